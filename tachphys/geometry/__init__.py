@@ -1,0 +1,1 @@
+"""Meshes, shapes and mass properties, in NumPy alone."""
