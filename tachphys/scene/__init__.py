@@ -1,0 +1,27 @@
+"""The scene: plain, validated data that says what to simulate."""
+
+from tachphys.scene.body import Body
+from tachphys.scene.parts import Damping, Friction, MotionKey, Oscillation, Pin, Repeat
+from tachphys.scene.scene import Scene
+from tachphys.scene.settings import SimulationSettings, SolverSettings
+from tachphys.scene.shapes import Box, Capsule, Cylinder, Plane, Shape, Sphere, Torus
+
+__all__ = [
+    "Body",
+    "Box",
+    "Capsule",
+    "Cylinder",
+    "Damping",
+    "Friction",
+    "MotionKey",
+    "Oscillation",
+    "Pin",
+    "Plane",
+    "Repeat",
+    "Scene",
+    "Shape",
+    "SimulationSettings",
+    "SolverSettings",
+    "Sphere",
+    "Torus",
+]

@@ -1,0 +1,105 @@
+"""The small tables inside a body."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from tachphys.scene.table import BadKey, Table
+from tachphys.scene.values import (
+    Coefficient,
+    NotNegative,
+    Number,
+    Positive,
+    Vector,
+    list_of,
+    read_coefficient,
+    read_count,
+)
+
+
+class Friction(Table):
+    """Coulomb coefficients; `inf` never slips."""
+
+    static: Coefficient
+    kinetic: Coefficient
+
+    @model_validator(mode="after")
+    def _kinetic_is_no_larger(self) -> Self:
+        if self.kinetic > self.static:
+            raise BadKey(f"must not exceed static ({self.static:g}), but is {self.kinetic:g}.", ("kinetic",))
+        return self
+
+
+def read_friction(value: Any) -> Friction | None:
+    """One coefficient for both, or a table of the two."""
+    if value is None or isinstance(value, Friction):
+        return value
+    if isinstance(value, Mapping):
+        return Friction(**value)
+    coefficient = read_coefficient(value)
+    return Friction(static=coefficient, kinetic=coefficient)
+
+
+class Damping(Table):
+    """Rayleigh damping."""
+
+    mass: NotNegative = 0.0
+    """In 1/s."""
+    stiffness: NotNegative = 0.0
+    """In seconds."""
+
+
+class Pin(Table):
+    """A box, in the body's own axes, whose nodes stay put or ride on the fixed body named `body`."""
+
+    min: Vector
+    max: Vector
+    body: str | None = None
+
+    @model_validator(mode="after")
+    def _corners_are_in_order(self) -> Self:
+        for axis, low, high in zip("xyz", self.min, self.max, strict=True):
+            if low > high:
+                raise BadKey(f"is above max along {axis} ({low:g} > {high:g}). Swap the two.", ("min",))
+        return self
+
+
+class MotionKey(Table):
+    """A fixed body's world pose at `time`. What is None carries forward from the key before."""
+
+    time: NotNegative
+    position: Vector | None = None
+    rotation: Vector | None = None
+    """Degrees about world x, then y, then z."""
+    surface_velocity: Vector | None = None
+
+
+class Oscillation(Table):
+    """Adds amplitude · sin(2π · frequency · t + phase) to the position."""
+
+    amplitude: Vector
+    frequency: Positive
+    """In hertz."""
+    phase: Number = 0.0
+    """In degrees."""
+
+
+class Repeat(Table):
+    """A grid of copies, numbered along x first, then y, then z."""
+
+    count: Annotated[tuple[int, int, int], BeforeValidator(list_of(3, read_count))]
+    spacing: Vector
+
+    @model_validator(mode="after")
+    def _copies_are_apart(self) -> Self:
+        for axis, count, spacing in zip("xyz", self.count, self.spacing, strict=True):
+            if count > 1 and spacing == 0:
+                problem = f"is 0 along {axis}, which puts copies in the same place. Give the distance between them."
+                raise BadKey(problem, ("spacing",))
+        return self
+
+    @property
+    def copies(self) -> int:
+        return math.prod(self.count)

@@ -1,0 +1,110 @@
+"""Finds a scene file and reads it into plain tables."""
+
+import codecs
+import os
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tachphys.errors import InputError
+from tachphys.scene.body import Body
+from tachphys.scene.limits import MAX_FILE_BYTES
+from tachphys.scene.shipped import shipped_scenes
+from tachphys.scene.table import BadKey, suggest
+
+
+def find_scene(scene: str | os.PathLike[str]) -> tuple[Path, str]:
+    """The file that a path, a run folder or a shipped scene's name stands for, and its name for messages."""
+    name = os.fspath(scene)
+    path = Path(name)
+    shipped = shipped_scenes()
+    try:
+        if path.exists() and not path.is_dir():
+            return path, name
+        # A run folder named after a shipped scene must not change what that name means.
+        if name in shipped:
+            return shipped[name], name
+        if (path / "scene.toml").is_file():
+            return path / "scene.toml", str(path / "scene.toml")
+        if path.is_dir():
+            raise InputError(f"{path} is a folder with no scene.toml in it. Give a scene file.")
+        if (with_suffix := Path(f"{name}.toml")).is_file():
+            return with_suffix, str(with_suffix)
+    except OSError as error:
+        raise InputError(f"{name}: cannot be read: {error.strerror}.") from None
+    if len(path.parts) > 1 or (path.suffix and path.stem not in shipped) or not shipped:
+        raise InputError(f"{name}: no such file. Check the path, or list the shipped scenes with 'tachphys scenes'.")
+    raise InputError(f"{name}: no such file or shipped scene. {suggest(path.stem, shipped)}")
+
+
+def read_tables(path: Path, source: str) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{source}: cannot be read: {error.strerror}.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(
+            f"{source}: the file is over the limit of {MAX_FILE_BYTES // 2**20} MiB for a scene. "
+            "Use repeat for many copies of a body."
+        )
+    text = _decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        raise InputError(f"{source}: this is not a text file. A scene is written in TOML.")
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        reason = "brackets are nested too deeply" if isinstance(error, RecursionError) else str(error)
+        raise InputError(f"{source}: not valid TOML: {reason}. {_hint(text, reason)}") from None
+
+
+def _decode(data: bytes) -> str:
+    """UTF-8, or what Windows editors save instead."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def _hint(text: str, reason: str) -> str:
+    number = reason.partition("(at line ")[2].partition(",")[0]
+    if not number.isdigit():
+        return "Check that every bracket and quote is closed."
+    line = text.split("\n")[int(number) - 1].strip()
+    if any(quote in line for quote in "“”‘’"):
+        return f"Replace the curly quotes in {line[:80]!r} with straight ones."
+    if "\\" in line:
+        return f"Write paths with / in {line[:80]!r}."
+    if line == "[body]":
+        return "Start each body with [[body]], in double brackets."
+    return f"Correct the line {line[:80]!r}."
+
+
+def body_tables(tables: dict[str, Any]) -> list[dict[str, Any]]:
+    """The [[body]] tables of a file that has not been validated yet."""
+    bodies = tables.get("body")
+    return [body for body in (bodies if isinstance(bodies, list) else [bodies]) if isinstance(body, dict)]
+
+
+def resolve_meshes(tables: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Makes the mesh paths in `tables` relative to `folder`, in place."""
+    for body in body_tables(tables):
+        name = body.get("mesh")
+        if isinstance(name, str) and name.strip() and "\0" not in name:
+            path = folder / os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+            # A scene written on Windows.
+            if "\\" in name and not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a long name)
+                path = folder / name.replace("\\", "/")
+            body["mesh"] = path
+    return tables
+
+
+def check_meshes_exist(bodies: Iterable[Body], source: str) -> None:
+    for body in bodies:
+        if body.mesh is not None and not os.path.isfile(body.mesh):  # noqa: PTH113 (as above)
+            problem = f"no such file: {body.mesh}. In a scene file, paths are relative to that file's folder."
+            raise BadKey(problem, (body.name, "mesh"), source)

@@ -1,0 +1,154 @@
+"""A whole scene, and the checks that need more than one of its tables."""
+
+import math
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BeforeValidator, PrivateAttr, model_validator
+
+from tachphys.arrays import Floats
+from tachphys.scene.body import Body
+from tachphys.scene.limits import MAX_BODIES, MAX_FRAMES, MAX_ROWS, MAX_STEPS
+from tachphys.scene.overrides import apply_overrides
+from tachphys.scene.reading import check_meshes_exist, find_scene, read_tables, resolve_meshes
+from tachphys.scene.settings import SimulationSettings, SolverSettings
+from tachphys.scene.table import BadKey, KeyPath, Table, suggest
+from tachphys.scene.values import as_list
+
+_FILE_TABLES = ("simulation", "solver", "body")
+
+
+class Scene(Table):
+    """What to simulate: `Scene.load(file)`, or `Scene(bodies=[Body(...)], simulation={"duration": 1})`."""
+
+    simulation: SimulationSettings
+    solver: SolverSettings = SolverSettings()
+    bodies: Annotated[tuple[Body, ...], BeforeValidator(as_list)] = ()
+    _source: str = PrivateAttr("scene")
+
+    def __init__(self, /, **tables: Any) -> None:
+        try:
+            super().__init__(**{"simulation": {}, **tables})
+        except BadKey as fault:
+            raise BadKey(fault.problem, _as_users_write(fault.path)) from None
+
+    @classmethod
+    def load(cls, scene: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Self:
+        """Reads a TOML file, or a shipped scene by name. `overrides` maps keys such as "torus.friction" to values."""
+        path, source = find_scene(scene)
+        tables = resolve_meshes(read_tables(path, source), path.parent)
+        loaded = cls._from_tables(tables, source, overrides)
+        check_meshes_exist(loaded.bodies, source)
+        return loaded
+
+    @classmethod
+    def _from_tables(cls, tables: dict[str, Any], source: str, overrides: Mapping[str, Any] | None = None) -> Self:
+        """From the tables of a file, which it may change. Faults name `source`."""
+        try:
+            for key in tables:
+                if key not in _FILE_TABLES:
+                    raise BadKey(_unknown_table(key), (key,))
+            apply_overrides(tables, overrides or {})
+            scene = cls(**{"bodies" if key == "body" else key: table for key, table in tables.items()})
+        except BadKey as fault:
+            raise BadKey(fault.problem, fault.path, source) from None
+        scene._source = source
+        return scene
+
+    def __eq__(self, other: object) -> bool:
+        # Where a scene came from is no part of what it says.
+        return isinstance(other, Scene) and self.__dict__ == other.__dict__
+
+    def __hash__(self) -> int:
+        return hash((self.simulation, self.solver, self.bodies))
+
+    @property
+    def source(self) -> str:
+        """The file's name for messages, or "scene"."""
+        return self._source
+
+    @property
+    def gravity_vector(self) -> Floats:
+        """(3,) m/s², with `slope` applied."""
+        x, y, z = self.simulation.gravity
+        angle = math.radians(self.simulation.slope)
+        return np.array([x * math.cos(angle) - z * math.sin(angle), y, x * math.sin(angle) + z * math.cos(angle)])
+
+    @property
+    def last_frame(self) -> int:
+        return math.floor(self.simulation.duration * self.simulation.fps + 1e-9)
+
+    def expanded_bodies(self) -> list[Body]:
+        """The bodies in the order of every result, with each `repeat` replaced by its copies."""
+        return [copy for body in self.bodies for copy in body.copies()]
+
+    @model_validator(mode="after")
+    def _tables_agree(self) -> Self:
+        if not self.bodies:
+            raise BadKey("the scene has no bodies. Add a [[body]] table.", ("body",))
+        self._check_limits()
+        self._check_names()
+        return self
+
+    def _check_limits(self) -> None:
+        bodies = 0
+        for body in self.bodies:
+            bodies += body.repeat.copies if body.repeat else 1
+            if bodies > MAX_BODIES:
+                path = (body.name, "repeat", "count") if body.repeat else ("body",)
+                raise BadKey(f"the scene has more than the limit of {MAX_BODIES:,} bodies. Use fewer.", path)
+        settings = self.simulation
+        frames = settings.duration * settings.fps
+        if frames > MAX_FRAMES:
+            problem = f"makes {frames:.3g} frames, over the limit of {MAX_FRAMES:,}. Shorten it, or lower fps."
+            raise BadKey(problem, ("simulation", "duration"))
+        if frames * bodies > MAX_ROWS:
+            problem = (
+                f"{frames:,.0f} frames of {bodies:,} bodies are over the limit of {MAX_ROWS:,} recorded rows. "
+                "Shorten it, or lower fps."
+            )
+            raise BadKey(problem, ("simulation", "duration"))
+        # One frame can always be stepped, however short the duration.
+        steps = max(settings.duration, 1 / settings.fps) / settings.dt if settings.dt else 0
+        if steps > MAX_STEPS:
+            problem = f"makes {steps:.3g} steps, over the limit of {MAX_STEPS:,}. Lengthen it, or remove it."
+            raise BadKey(problem, ("simulation", "dt"))
+
+    def _check_names(self) -> None:
+        kinds: dict[str, str] = {}
+        repeated = [body for body in self.bodies if body.repeat]
+        names = [(body.name, body) for body in self.bodies]
+        names += [(name, body) for body in repeated for name in body.copy_names()]
+        for name, body in names:
+            if name in kinds:
+                raise BadKey(f"duplicate name: two bodies are called {name!r}. Rename one.", (body.name, "name"))
+            kinds[name] = body.kind
+        for body in repeated:
+            del kinds[body.name]
+        for body in self.bodies:
+            for number, pin in enumerate(body.pin):
+                if pin.body is not None and kinds.get(pin.body) != "fixed":
+                    fixed = [name for name, kind in kinds.items() if kind == "fixed"]
+                    remedy = suggest(pin.body, fixed) if fixed else "Add one, or remove this key."
+                    raise BadKey(f"no fixed body is called {pin.body!r}. {remedy}", (body.name, "pin", number, "body"))
+
+
+def _as_users_write(path: KeyPath) -> KeyPath:
+    """("bodies", 2, "torus", "young") becomes ("torus", "young"), the spelling of --set."""
+    if path[0] != "bodies":
+        return path
+    if len(path) == 1:
+        return ("body",)
+    if len(path) == 2 or path[2] == "body":
+        return (f"body number {int(path[1]) + 1}", *path[3:])
+    return path[2:]
+
+
+def _unknown_table(key: str) -> str:
+    if key in SimulationSettings.model_fields:
+        return "unknown key here. Put it under [simulation]."
+    if key == "bodies":
+        return "unknown key. Did you mean 'body'?"
+    return f"unknown key. {suggest(key, _FILE_TABLES)}"

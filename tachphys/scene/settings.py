@@ -1,0 +1,34 @@
+"""The [simulation] and [solver] tables."""
+
+from typing import Annotated, Literal, get_args
+
+from tachphys.scene.table import Table
+from tachphys.scene.values import Count, Number, Positive, Vector, one_of
+
+ContactModel = Literal["portable", "impulse", "barrier"]
+Integrator = Literal["auto", "symplectic", "backward-euler", "newmark", "quasi-static"]
+FrictionCombine = Literal["geometric", "average", "min", "max", "product"]
+Optimizer = Literal["newton", "lbfgs", "gradient"]
+
+CONTACT_MODELS: tuple[str, ...] = get_args(ContactModel)
+
+
+class SimulationSettings(Table):
+    duration: Positive
+    """In seconds."""
+    fps: Positive = 60.0
+    gravity: Vector = (0.0, 0.0, -9.81)
+    slope: Number = 0.0
+    """Tilts gravity by this many degrees, so that +x is downhill."""
+    contact: Annotated[ContactModel, one_of(CONTACT_MODELS)] = "portable"
+    integrator: Annotated[Integrator, one_of(get_args(Integrator))] = "auto"
+    friction_combine: Annotated[FrictionCombine, one_of(get_args(FrictionCombine))] = "geometric"
+    dt: Positive | None = None
+    """The longest step allowed, in seconds; None lets the engine choose."""
+
+
+class SolverSettings(Table):
+    optimizer: Annotated[Optimizer, one_of(get_args(Optimizer))] = "newton"
+    iterations: Count | None = None
+    tolerance: Positive | None = None
+    """In metres."""

@@ -1,0 +1,83 @@
+"""The built-in shapes. All are centred on the body's origin; lengths are in metres."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from tachphys.scene.table import BadKey, Table, shown, suggest
+from tachphys.scene.values import NotNegative, Positive, PositiveVector, read_choice
+
+
+class Plane(Table):
+    """Through the origin, with normal +z."""
+
+    type: Literal["plane"] = "plane"
+
+
+class Box(Table):
+    type: Literal["box"] = "box"
+    size: PositiveVector
+    """Full edge lengths."""
+
+
+class Sphere(Table):
+    type: Literal["sphere"] = "sphere"
+    radius: Positive
+
+
+class Cylinder(Table):
+    """Its axis is z."""
+
+    type: Literal["cylinder"] = "cylinder"
+    radius: Positive
+    height: Positive
+
+
+class Capsule(Table):
+    """Its axis is z."""
+
+    type: Literal["capsule"] = "capsule"
+    radius: Positive
+    height: NotNegative
+    """Without the caps."""
+
+
+class Torus(Table):
+    """Its axis is z."""
+
+    type: Literal["torus"] = "torus"
+    major_radius: Positive
+    minor_radius: Positive
+
+    @model_validator(mode="after")
+    def _has_a_hole(self) -> Self:
+        if self.minor_radius >= self.major_radius:
+            problem = f"must be less than major_radius ({self.major_radius:g}), or the torus has no hole."
+            raise BadKey(problem, ("minor_radius",))
+        return self
+
+
+Shape = Plane | Box | Sphere | Cylinder | Capsule | Torus
+_BY_TYPE: dict[str, type[Shape]] = {
+    "plane": Plane,
+    "box": Box,
+    "sphere": Sphere,
+    "cylinder": Cylinder,
+    "capsule": Capsule,
+    "torus": Torus,
+}
+
+
+def read_shape(value: Any) -> Shape | None:
+    if value is None or isinstance(value, Shape):
+        return value
+    if not isinstance(value, Mapping):
+        raise BadKey(f'must be a table, such as {{ type = "sphere", radius = 0.1 }}, not {shown(value)}.')
+    if "type" not in value:
+        raise BadKey(f"is required. {suggest('', _BY_TYPE)}", ("type",))
+    try:
+        name = read_choice(value["type"], list(_BY_TYPE))
+    except BadKey as fault:
+        raise BadKey(fault.problem, ("type",)) from None
+    return _BY_TYPE[name](**{**value, "type": name})
