@@ -1,0 +1,86 @@
+"""Measures and connectivity of arrays of tetrahedra and triangles."""
+
+import numpy as np
+
+from tachphys.arrays import Floats, Ints
+from tachphys.geometry.mesh import Mesh
+
+# Face k lies opposite node k, and is anticlockwise from outside a positive tetrahedron.
+TETRAHEDRON_FACES = np.array([[1, 2, 3], [0, 3, 2], [0, 1, 3], [0, 2, 1]])
+
+
+def signed_volumes(points: Floats, tetrahedra: Ints) -> Floats:
+    first = points[tetrahedra[:, 0]]
+    a, b, c = (points[tetrahedra[:, k]] - first for k in (1, 2, 3))
+    volumes: Floats = np.einsum("ij,ij->i", np.cross(a, b), c) / 6
+    return volumes
+
+
+def area_vectors(points: Floats, triangles: Ints) -> Floats:
+    """(m, 3): each triangle's normal times its area."""
+    first = points[triangles[:, 0]]
+    return np.cross(points[triangles[:, 1]] - first, points[triangles[:, 2]] - first) / 2
+
+
+def made_positive(points: Floats, tetrahedra: Ints) -> Ints:
+    negative = signed_volumes(points, tetrahedra) < 0
+    return np.where(negative[:, None], tetrahedra[:, [0, 1, 3, 2]], tetrahedra)
+
+
+def group_cells(cells: Ints) -> tuple[Ints, Ints]:
+    """Label rows that hold the same nodes in any order. Returns each row's label, and each label's first row."""
+    if len(cells) == 0:
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    ordered = np.sort(cells, axis=1)
+    base = int(ordered.max()) + 1
+    key = ordered[:, 0].astype(np.int64)
+    for column in ordered.T[1:]:
+        if (int(key.max()) + 1) * base >= 2**63:
+            key = np.unique(key, return_inverse=True)[1]
+        key = key * base + column
+    _, first, labels = np.unique(key, return_index=True, return_inverse=True)
+    return labels, first
+
+
+def boundary_triangles(tetrahedra: Ints) -> Ints:
+    """The faces that belong to one tetrahedron only, wound outwards."""
+    faces = tetrahedra[:, TETRAHEDRON_FACES].reshape(-1, 3)
+    labels, _ = group_cells(faces)
+    boundary: Ints = faces[np.bincount(labels)[labels] == 1]
+    return boundary
+
+
+def without_unused(points: Floats, cells: Ints) -> tuple[Floats, Ints]:
+    """Drop the points that no cell uses, keeping the order of the rest."""
+    used = np.zeros(len(points), bool)
+    used[cells] = True
+    return points[used], (np.cumsum(used, dtype=np.int32) - 1)[cells]
+
+
+def solid_mesh(points: Floats, tetrahedra: Ints) -> Mesh:
+    """A Mesh of these tetrahedra, whichever way round they come."""
+    points, tetrahedra = without_unused(points, tetrahedra)
+    tetrahedra = made_positive(points, tetrahedra)
+    return Mesh(points, boundary_triangles(tetrahedra), tetrahedra)
+
+
+def surface_of(mesh: Mesh) -> Mesh:
+    """The triangles alone, without inner nodes."""
+    points, triangles = without_unused(mesh.points, mesh.triangles)
+    return Mesh(points, triangles, closed=mesh.closed, repairs=mesh.repairs)
+
+
+def smallest_dihedral_angles(points: Floats, tetrahedra: Ints) -> Floats:
+    """(k,), degrees: 70.5 for a regular tetrahedron, 0 for a flat one."""
+    normals = [area_vectors(points, tetrahedra[:, face]) for face in TETRAHEDRON_FACES]
+    normals = [normal / np.linalg.norm(normal, axis=1, keepdims=True) for normal in normals]
+    cosines = [-np.einsum("ij,ij->i", normals[i], normals[j]) for i in range(4) for j in range(i)]
+    angles: Floats = np.degrees(np.arccos(np.clip(np.max(cosines, axis=0), -1, 1)))
+    return angles
+
+
+def smallest_heights(points: Floats, tetrahedra: Ints) -> Floats:
+    """(k,): the least distance from a node to the face opposite, which sets the explicit step."""
+    areas = [np.linalg.norm(area_vectors(points, tetrahedra[:, face]), axis=1) for face in TETRAHEDRON_FACES]
+    heights: Floats = 3 * np.abs(signed_volumes(points, tetrahedra)) / np.maximum(np.max(areas, axis=0), 1e-300)
+    return heights
