@@ -2,11 +2,11 @@
 
 import copy
 import tomllib
-import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
 from tachphys.scene.body import EXCLUSIVE_KEYS, KINDS, KINDS_OF_KEY, MESH_KEYS, Body
+from tachphys.scene.names import plain
 from tachphys.scene.reading import body_tables
 from tachphys.scene.settings import SimulationSettings
 from tachphys.scene.table import BadKey, KeyPath, shown, suggest
@@ -52,9 +52,8 @@ def apply_overrides(tables: dict[str, Any], overrides: Mapping[str, Any]) -> Non
 
 
 def _find_body(tables: dict[str, Any], path: tuple[str, ...]) -> dict[str, Any]:
-    # A terminal and an editor may spell the same accent with different code points.
-    bodies = {unicodedata.normalize("NFC", str(body.get("name"))): body for body in body_tables(tables)}
-    name = unicodedata.normalize("NFC", path[0])
+    bodies = {plain(str(body.get("name"))): body for body in body_tables(tables)}
+    name = plain(path[0])
     if name not in bodies:
         raise BadKey(f"no body is called {name!r}. {suggest(name, ['simulation', 'solver', *bodies])}", path)
     if path[1] not in Body.model_fields:

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, PrivateAttr, model_validator
 from tachphys.arrays import Floats
 from tachphys.scene.body import Body
 from tachphys.scene.limits import MAX_BODIES, MAX_FRAMES, MAX_ROWS, MAX_STEPS
+from tachphys.scene.names import plain
 from tachphys.scene.overrides import apply_overrides
 from tachphys.scene.reading import check_meshes_exist, find_scene, read_tables, resolve_meshes
 from tachphys.scene.settings import SimulationSettings, SolverSettings
@@ -118,12 +119,14 @@ class Scene(Table):
 
     def _check_names(self) -> None:
         kinds: dict[str, str] = {}
+        taken: set[str] = set()
         repeated = [body for body in self.bodies if body.repeat]
         names = [(body.name, body) for body in self.bodies]
         names += [(name, body) for body in repeated for name in body.copy_names()]
         for name, body in names:
-            if name in kinds:
+            if plain(name) in taken:
                 raise BadKey(f"duplicate name: two bodies are called {name!r}. Rename one.", (body.name, "name"))
+            taken.add(plain(name))
             kinds[name] = body.kind
         for body in repeated:
             del kinds[body.name]

@@ -1,0 +1,83 @@
+"""The arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tachphys.errors import InputError
+
+if TYPE_CHECKING:
+    from tachphys.scene import Scene
+
+
+class Backend(StrEnum):
+    AUTO = "auto"
+    CUDA = "cuda"
+    VULKAN = "vulkan"
+    CPU = "cpu"
+
+
+class Precision(StrEnum):
+    SINGLE = "single"
+    DOUBLE = "double"
+
+
+SceneArgument = Annotated[
+    str,
+    typer.Argument(metavar="SCENE", help="A scene file, the name of a shipped scene, or a mesh to drop on a slope."),
+]
+OutOption = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="DIR", help="The folder to write.", show_default="a new one under runs/"),
+]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace the run that is already in --out.")]
+BackendOption = Annotated[
+    Backend,
+    typer.Option("--backend", case_sensitive=False, help="auto takes a real GPU if one works, else the CPU."),
+]
+ThreadsOption = Annotated[
+    int | None, typer.Option("--threads", metavar="N", min=1, help="CPU threads.", show_default="automatic")
+]
+PrecisionOption = Annotated[
+    Precision, typer.Option("--precision", case_sensitive=False, help="Of the numbers on the device.")
+]
+NoFramesOption = Annotated[bool, typer.Option("--no-frames", help="Write no frames/ and no pictures.")]
+QuietOption = Annotated[bool, typer.Option("--quiet", help="Print only warnings and errors.")]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change the scene, as in simulation.dt=1e-3 or torus.position.z=0.3. May be repeated.",
+    ),
+]
+
+
+def split_assignment(text: str, option: str, example: str) -> tuple[str, str]:
+    """KEY=VALUE as two texts. A key always holds a dot, and a body's name before that dot may hold an equals sign."""
+    dot = text.find(".")
+    equals = text.find("=", dot) if dot >= 0 else -1
+    if equals < 0 or not text[equals + 1 :].strip():
+        raise InputError(f"{option} {text}: give a table or body, a key and a value, as in {option} {example}")
+    return text[:equals].strip(), text[equals + 1 :].strip()
+
+
+def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
+    """The values of --set, by key, in the order in which they apply."""
+    from tachphys.scene.overrides import parse_value
+
+    overrides: dict[str, Any] = {}
+    for assignment in assignments or []:
+        key, text = split_assignment(assignment, "--set", "torus.friction=0.3")
+        overrides.pop(key, None)
+        overrides[key] = parse_value(text)
+    return overrides
+
+
+def load_scene(scene: str, assignments: list[str] | None = None) -> "Scene":
+    """The scene that SCENE and --set stand for."""
+    from tachphys.scene import Scene
+
+    return Scene.load(scene, parse_overrides(assignments))

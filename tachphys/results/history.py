@@ -1,0 +1,57 @@
+"""The numbers recorded for each body in each frame."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tachphys.arrays import Floats
+from tachphys.model.records import Frame
+
+COLUMNS_OF = {
+    "position": ("x", "y", "z"),
+    "velocity": ("vx", "vy", "vz"),
+    "orientation": ("qw", "qx", "qy", "qz"),
+    "angular_velocity": ("wx", "wy", "wz"),
+    "force": ("fx", "fy", "fz"),
+    "kinetic": ("kinetic",),
+    "potential": ("potential",),
+    "elastic": ("elastic",),
+}
+COLUMNS = tuple(column for columns in COLUMNS_OF.values() for column in columns)
+
+
+def frame_rows(frame: Frame) -> Floats:
+    """(bodies, len(COLUMNS))."""
+    return np.column_stack([getattr(frame, quantity) for quantity in COLUMNS_OF]).astype(np.float64, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class BodyHistory:
+    """A body through a run. The first axis is the frame; units are SI and axes are the world's."""
+
+    position: Floats
+    """(frames, 3): the centre of mass; for a fixed body, its origin."""
+    velocity: Floats
+    """(frames, 3)."""
+    orientation: Floats
+    """(frames, 4): the body-to-world quaternion w, x, y, z; for a soft body, the best fit."""
+    angular_velocity: Floats
+    """(frames, 3), in rad/s."""
+    force: Floats
+    """(frames, 3): the contact force on the body, averaged since the frame before."""
+    kinetic: Floats
+    """(frames,), in joules."""
+    potential: Floats
+    """(frames,): −m g·x."""
+    elastic: Floats
+    """(frames,)."""
+
+    @classmethod
+    def from_rows(cls, rows: Floats) -> Self:
+        """Views of `rows`, whose last axis is COLUMNS."""
+        quantities = {}
+        for quantity, columns in COLUMNS_OF.items():
+            first = COLUMNS.index(columns[0])
+            quantities[quantity] = rows[..., first : first + len(columns)] if len(columns) > 1 else rows[..., first]
+        return cls(**quantities)

@@ -1,0 +1,105 @@
+"""A recorded run."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from tachphys.arrays import Floats
+from tachphys.errors import InputError
+from tachphys.model.records import Fields
+from tachphys.results.history import BodyHistory
+from tachphys.results.stores import FolderStore, MemoryStore
+from tachphys.results.topology import Topology
+from tachphys.scene import Scene
+from tachphys.scene.names import BodyNames
+
+
+class Result:
+    """A recorded run, from `tachphys.run` or `Result.load`. Arrays are copies, in SI units and world axes."""
+
+    def __init__(self, summary: dict[str, Any], store: FolderStore | MemoryStore) -> None:
+        self.summary = summary
+        """What summary.json holds."""
+        self._store = store
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """Reads a run folder, whether the run finished or not."""
+        path = Path(folder)
+        if not path.is_dir():
+            raise InputError(f"{path}: no such folder. Give a folder that a run wrote.")
+        if not (path / "summary.json").exists():
+            inner = sorted(path.glob("*/summary.json"))
+            remedy = f"Give one of the runs inside it, such as {inner[0].parent}." if inner else "Check the path."
+            raise InputError(f"{path} is not a run folder: it has no summary.json. {remedy}")
+        store = FolderStore(path)
+        return cls(store.summary, store)
+
+    @property
+    def folder(self) -> Path | None:
+        """The run folder, or None for a run that was kept in memory."""
+        return self._store.folder if isinstance(self._store, FolderStore) else None
+
+    @property
+    def scene(self) -> Scene:
+        return self._store.scene
+
+    @property
+    def time(self) -> Floats:
+        """(frames,), in seconds."""
+        return self._store.table[0].copy()
+
+    @property
+    def body_names(self) -> list[str]:
+        """In scene order, with each `repeat` expanded."""
+        return [body["name"] for body in self.summary["bodies"]]
+
+    def body(self, name: str) -> BodyHistory:
+        """One body's position, velocity, orientation, angular velocity, contact force and energies in every frame."""
+        return BodyHistory.from_rows(self._store.table[1][:, self._names.index(name)].copy())
+
+    @property
+    def all_bodies(self) -> BodyHistory:
+        """Like `body`, with the body as a second axis: position is (frames, bodies, 3). Read-only, and not copied."""
+        rows = self._store.table[1].view()
+        rows.flags.writeable = False
+        return BodyHistory.from_rows(rows)
+
+    @property
+    def has_frames(self) -> bool:
+        """Whether the points of the bodies were recorded too."""
+        return self._store.has_frames
+
+    def fields(self, frame: int) -> Fields:
+        """The points of all bodies in one frame. A negative number counts from the end."""
+        self._require_frames()
+        frames = len(self._store.table[0])
+        if not -frames <= frame < frames:
+            raise InputError(f"There is no frame {frame}: this run has frames 0 to {frames - 1}.")
+        return self._store.fields(int(frame) % frames)
+
+    @property
+    def topology(self) -> Topology:
+        """Which body each point of `fields` belongs to, and how the points join up."""
+        self._require_frames()
+        return self._store.topology
+
+    def _require_frames(self) -> None:
+        if not self.has_frames:
+            raise InputError(
+                f"{self.folder or 'This run'} has no frames. Run it again without --no-frames (or frames=False)."
+            )
+
+    @cached_property
+    def _names(self) -> BodyNames:
+        return BodyNames(self.body_names)
+
+    def __repr__(self) -> str:
+        place = f"in {self.folder}" if self.folder else "in memory"
+        return f"<Result of {len(self.summary['bodies'])} bodies, {self.summary['status']}, {place}>"
+
+    def _repr_html_(self) -> str:
+        from tachphys.pictures.report import notebook_html
+
+        return notebook_html(self)

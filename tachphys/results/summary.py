@@ -1,0 +1,66 @@
+"""What summary.json holds."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import to_json
+
+if TYPE_CHECKING:
+    from tachphys.model.bodies import BuiltBody
+
+FORMAT = 1
+_KEYS = ("status", "backend", "precision", "contact", "integrator", "dt", "steps", "max_penetration", "seconds")
+
+
+def describe_bodies(bodies: "Sequence[BuiltBody]") -> list[dict[str, Any]]:
+    return [
+        {
+            "name": body.name,
+            "kind": body.kind,
+            "mass": float(body.mass),
+            "volume": float(body.volume),
+            "centre_of_mass": body.centre_of_mass.tolist(),
+            "inertia": body.inertia.tolist(),
+            "nodes": len(body.mesh.points) if body.mesh else 0,
+            "tetrahedra": len(body.mesh.tetrahedra) if body.mesh else 0,
+        }
+        for body in bodies
+    ]
+
+
+def encode_summary(summary: dict[str, Any]) -> bytes:
+    """Strict JSON, with a line to each key and to each body, which stays readable with thousands of them."""
+
+    def encode(value: Any) -> bytes:
+        if isinstance(value, list) and value:
+            return b"[\n    %s\n  ]" % b",\n    ".join([encode_inline(item) for item in value])
+        return encode_inline(value)
+
+    def encode_inline(value: Any) -> bytes:
+        if isinstance(value, str):  # A message may quote a file name that is not valid Unicode.
+            value = value.encode(errors="replace").decode()
+        return to_json(value, inf_nan_mode="null")
+
+    return b"{\n%s\n}\n" % b",\n".join([b'  "%s": %s' % (key.encode(), encode(summary[key])) for key in summary])
+
+
+def read_summary(path: Path) -> dict[str, Any]:
+    """Raises ValueError if the file is damaged, or of a newer format."""
+    summary = json.loads(path.read_bytes())
+    if not isinstance(summary, dict) or not isinstance(summary.get("format"), int):
+        raise ValueError("it has no format number")
+    if summary["format"] > FORMAT:
+        raise ValueError(f"its format ({summary['format']}) is newer than this version of tachphys reads ({FORMAT})")
+    if missing := [key for key in _KEYS if key not in summary]:
+        raise ValueError(f"it has no {missing[0]!r}")
+    bodies = summary.get("bodies")
+    if not bodies or not isinstance(bodies, list) or not all(map(_is_body, bodies)):
+        raise ValueError("its list of bodies is missing or incomplete")
+    summary.setdefault("warnings", [])
+    return summary
+
+
+def _is_body(entry: object) -> bool:
+    return isinstance(entry, dict) and isinstance(entry.get("name"), str) and {"kind", "mass", "nodes"} <= entry.keys()

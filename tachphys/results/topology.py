@@ -1,0 +1,48 @@
+"""How the points of a frame join up. It is the same in every frame of a run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from tachphys.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from tachphys.model.bodies import BuiltBody
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """Indices count through the points of all bodies, end to end in scene order. Planes have no points."""
+
+    point_offsets: Ints
+    """(bodies + 1,): body b has the points from point_offsets[b] up to point_offsets[b + 1]."""
+    triangles: Ints
+    """(triangles, 3): the surface of every body, in scene order."""
+    triangle_body: Ints
+    """(triangles,)."""
+    tetrahedra: Ints
+    """(tetrahedra, 4): those of the soft bodies, in the order of Fields.von_mises."""
+    radii: Floats
+    """(bodies,): the grain radius of particles, else 0."""
+
+    @classmethod
+    def from_bodies(cls, bodies: "Sequence[BuiltBody]") -> Self:
+        offsets = np.cumsum([0, *(len(body.mesh.points) if body.mesh else 0 for body in bodies)])
+        none = np.empty((0, 4), np.int32)
+        triangles, triangle_body = _joined([b.mesh.triangles if b.mesh else none[:, :3] for b in bodies], offsets)
+        tetrahedra, _ = _joined([b.mesh.tetrahedra if b.mesh and b.kind == "soft" else none for b in bodies], offsets)
+        radii = np.array([body.spec.radius or 0.0 for body in bodies])
+        return cls(offsets, triangles, triangle_body, tetrahedra, radii)
+
+    @property
+    def point_body(self) -> Ints:
+        """(points,): the body that each point belongs to."""
+        return np.repeat(np.arange(len(self.radii), dtype=np.int32), np.diff(self.point_offsets))
+
+
+def _joined(cells_by_body: list[Ints], offsets: Ints) -> tuple[Ints, Ints]:
+    """All the cells, numbered through all the points, and the body of each."""
+    owner = np.repeat(np.arange(len(cells_by_body), dtype=np.int32), [len(cells) for cells in cells_by_body])
+    return (np.concatenate(cells_by_body) + offsets[owner, None]).astype(np.int32), owner
