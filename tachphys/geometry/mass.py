@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
+from tachphys.geometry.cells import signed_volumes
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,25 +16,43 @@ class MassProperties:
     inertia: Floats
     """(3, 3), about the centre, at a density of 1."""
 
+    @classmethod
+    def from_second_moment(cls, volume: float, centre: Floats, moment: Floats) -> "MassProperties":
+        moment = (moment + moment.T) / 2
+        return cls(volume, centre, np.trace(moment) * np.eye(3) - moment)
 
-def _from_second_moment(volume: float, centre: Floats, moment: Floats) -> MassProperties:
-    return MassProperties(volume, centre, np.trace(moment) * np.eye(3) - moment)
+    @property
+    def second_moment(self) -> Floats:
+        """(3, 3): the integral of r rᵀ about the centre."""
+        return np.asarray(np.trace(self.inertia) / 2 * np.eye(3) - self.inertia)
+
+    def transformed(self, matrix: Floats) -> "MassProperties":
+        """Of the body after the linear map `matrix`."""
+        ratio = abs(float(np.dot(matrix[0], np.cross(matrix[1], matrix[2]))))
+        moment = ratio * matrix @ self.second_moment @ matrix.T
+        return self.from_second_moment(ratio * self.volume, matrix @ self.centre, moment)
 
 
 def polyhedron_properties(points: Floats, triangles: Ints) -> MassProperties:
     """Exact for any closed surface that is wound outwards, as a signed sum of tetrahedra with a common apex."""
-    # An apex amid the points keeps the digits of a part modelled far from its origin.
-    apex = (points.min(axis=0) + points.max(axis=0)) / 2
-    a, b, c = (points[triangles[:, k]] - apex for k in range(3))
-    volumes = np.einsum("ij,ij->i", np.cross(a, b), c) / 6
+    apex = np.vstack([points, (points.min(axis=0) + points.max(axis=0)) / 2])
+    return tetrahedra_properties(apex, np.column_stack([np.full(len(triangles), len(points)), triangles]))
+
+
+def tetrahedra_properties(points: Floats, tetrahedra: Ints) -> MassProperties:
+    # Measuring from amid the points keeps the digits of a part modelled far from its origin.
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2
+    points = points - middle
+    volumes = signed_volumes(points, tetrahedra)
     volume = float(volumes.sum())
     if volume == 0:
-        return MassProperties(0.0, apex, np.zeros((3, 3)))
-    total = a + b + c
-    centre = np.einsum("n,ni->i", volumes, total) / (4 * volume)
+        return MassProperties(0.0, middle, np.zeros((3, 3)))
+    sums = points[tetrahedra[:, 0]] + points[tetrahedra[:, 1]] + points[tetrahedra[:, 2]] + points[tetrahedra[:, 3]]
+    shares = np.bincount(tetrahedra.reshape(-1), np.repeat(volumes, 4), len(points))
     # einsum and not a matrix product, whose rounding depends on the number of BLAS threads.
-    moment = np.sum([np.einsum("n,ni,nj->ij", volumes, v, v) for v in (a, b, c, total)], axis=0) / 20
-    return _from_second_moment(volume, apex + centre, (moment + moment.T) / 2 - volume * np.outer(centre, centre))
+    centre = np.einsum("n,ni->i", volumes, sums) / (4 * volume)
+    moment = (np.einsum("n,ni,nj->ij", shares, points, points) + np.einsum("n,ni,nj->ij", volumes, sums, sums)) / 20
+    return MassProperties.from_second_moment(volume, middle + centre, moment - volume * np.outer(centre, centre))
 
 
 def grain_properties(centres: Floats, radius: float) -> MassProperties:
@@ -42,4 +61,4 @@ def grain_properties(centres: Floats, radius: float) -> MassProperties:
     centre = centres.mean(axis=0)
     offsets = centres - centre
     moment = each * (np.einsum("ni,nj->ij", offsets, offsets) + len(centres) * radius**2 / 5 * np.eye(3))
-    return _from_second_moment(each * len(centres), centre, moment)
+    return MassProperties.from_second_moment(each * len(centres), centre, moment)

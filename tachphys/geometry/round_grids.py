@@ -7,6 +7,7 @@ import numpy as np
 from tachphys.arrays import Floats, Ints
 from tachphys.geometry.cells import boundary_triangles, made_positive, solid_mesh
 from tachphys.geometry.mesh import Mesh
+from tachphys.geometry.splitting import split_octahedra
 
 
 def cylinder_grid(radius: float, height: float, rings: int, sides: int, layers: int) -> Mesh:
@@ -117,15 +118,7 @@ def _ball_octant(shells: int) -> tuple[Floats, Ints]:
         tetrahedra = [
             renumber[cells(1, [0, i, j, k])],
             renumber[cells(3, [i + j, j + k, k + i, i + j + k])],
-            _split_octahedra(points, renumber[cells(2, [i, j + k, j, k + i, k, i + j])]),
+            split_octahedra(points, renumber[cells(2, [i, j + k, j, k + i, k, i + j])]),
         ]
         parts.append((points, made_positive(points, np.concatenate(tetrahedra))))
     return _joined(parts)
-
-
-def _split_octahedra(points: Floats, octahedra: Ints) -> Ints:
-    """Four tetrahedra around the shortest diagonal. Each row lists three pairs of opposite corners."""
-    pairs = octahedra.reshape(-1, 3, 2)
-    shortest = np.linalg.norm(points[pairs[:, :, 0]] - points[pairs[:, :, 1]], axis=2).round(12).argmin(axis=1)
-    turned = pairs[np.arange(len(pairs))[:, None], (shortest[:, None] + np.arange(3)) % 3].reshape(-1, 6)
-    return turned[:, [[0, 1, 2, 4], [0, 1, 4, 3], [0, 1, 3, 5], [0, 1, 5, 2]]].reshape(-1, 4)

@@ -1,0 +1,59 @@
+"""STL, binary or text, with any number of solids."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from tachphys.arrays import Floats
+from tachphys.geometry.formats.contents import BadMesh, Contents, truncated
+from tachphys.geometry.formats.scanning import Table, chunks, plain_text, without_mark
+from tachphys.geometry.welding import merge_equal
+
+_HEADER_BYTES = 84
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
+
+
+def read_stl(data: bytes, path: Path) -> Contents:
+    count = int.from_bytes(data[80:_HEADER_BYTES], "little")
+    # Binary files may start with "solid" too, so their length and their zero bytes tell the two apart.
+    if len(data) == _HEADER_BYTES + count * _FACET.itemsize or b"\0" in without_mark(data)[:4096]:
+        corners = _binary_corners(data, count)
+    else:
+        corners = _text_corners(plain_text(data, comment=None).lower())
+    if len(corners) == 0:
+        raise BadMesh("it is empty: it has no triangles. Export it again.")
+    # STL has no shared vertices, so joining equal corners is part of reading it and not a repair.
+    points, numbers = merge_equal(corners)
+    contents = Contents(points)
+    contents.add("triangle", numbers.reshape(-1, 3))
+    return contents
+
+
+def _binary_corners(data: bytes, count: int) -> Floats:
+    held = (len(data) - _HEADER_BYTES) // _FACET.itemsize
+    if held < count:
+        raise truncated(f"{count:,} triangles are announced and {max(held, 0):,} follow")
+    if held > count and data[_HEADER_BYTES + count * _FACET.itemsize :].strip(b"\0 \r\n"):
+        raise BadMesh(f"its header announces {count:,} triangles, but it has room for {held:,}. Export it again.")
+    return np.frombuffer(data, _FACET, count, _HEADER_BYTES)["corners"].reshape(-1, 3).astype(np.float64)
+
+
+def _text_corners(text: bytes) -> Floats:
+    corners, facets, solids, ends = [np.empty((0, 3))], 0, 0, 0
+    for chunk in chunks(text):
+        chunk = re.sub(rb"#[^\n]*", b"", chunk)
+        if b"solid" in chunk:
+            chunk, ended = re.subn(rb"end ?solid[^\n]*", b"", chunk)
+            chunk, begun = re.subn(rb"solid[^\n]*", b"", chunk)
+            solids, ends = solids + begun, ends + ended
+        facets += chunk.count(b"endfacet") + chunk.count(b"end facet")
+        table = Table.parse(b"\n".join(re.findall(rb"vertex([^\n]*)", chunk)))
+        corners.append(table.columns(0, 3, "vertices"))
+    if solids == 0:
+        raise BadMesh("it is not an STL file: it neither starts with 'solid' nor is binary. Check its suffix.")
+    if ends < solids:
+        raise truncated("'endsolid' is missing")
+    if (found := sum(map(len, corners))) != 3 * facets:
+        raise BadMesh(f"its {facets:,} facets have {found:,} vertices, not three each. Export it again.")
+    return np.concatenate(corners)

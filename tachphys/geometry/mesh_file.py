@@ -1,0 +1,115 @@
+"""A mesh file, read and repaired; and the surface that its author drew."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from tachphys.arrays import Floats, Ints
+from tachphys.errors import InputError
+from tachphys.geometry.formats import read_contents
+from tachphys.geometry.formats.contents import BadMesh
+from tachphys.geometry.mass import MassProperties, tetrahedra_properties
+from tachphys.geometry.mesh import Mesh
+from tachphys.geometry.polygons import triangulated
+from tachphys.geometry.repair_log import RepairLog
+from tachphys.geometry.solid_repair import repair_solid
+from tachphys.geometry.surface_repair import repair_surface
+from tachphys.geometry.welding import merge_equal
+
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+
+
+@dataclass(frozen=True, eq=False)
+class MeshFile:
+    """In the file's own units and axes."""
+
+    path: Path
+    mesh: Mesh
+    """Tetrahedra with their boundary, a surface with any holes left open, or bare points."""
+    solid: Mesh | None
+    """`mesh` with any holes capped; None for bare points or a flat sheet."""
+    properties: MassProperties
+    companions: tuple[Path, ...]
+    """The other files that it needs, all in its folder or below."""
+
+    def require_solid(self) -> Mesh:
+        if self.solid is not None:
+            return self.solid
+        if len(self.mesh.triangles):
+            raise InputError(
+                f"{self.path}: it is flat and encloses no volume, so it cannot be a solid. Give it a thickness, "
+                'or use it with kind = "fixed".'
+            )
+        raise InputError(
+            f"{self.path}: it has points but no faces or cells, so it cannot be a solid. If it is not truncated, "
+            'use it with kind = "particles".'
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class OriginalSurface:
+    """Unrepaired, in the file's own units and axes."""
+
+    points: Floats
+    """(n, 3): every vertex, in the file's order. For STL, its distinct corners as they first appear."""
+    face_sizes: Ints
+    """(faces,): the number of corners of each polygon."""
+    face_vertices: Ints
+    """(corners,): rows of `points`, face after face."""
+    uvs: Floats | None
+    """(corners, 2), with v upwards."""
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BadMesh as fault:
+        raise InputError(f"{path}: {fault}") from None
+    except MemoryError:
+        raise InputError(f"{path}: it needs more memory than there is. Simplify it, or check that it is whole.") from None
+
+
+def load_mesh(path: Path) -> MeshFile:
+    with _naming(path):
+        contents = read_contents(path)
+        companions = tuple(dict.fromkeys(contents.companions))
+        if contents.solids:
+            mesh = repair_solid(contents.points, contents.solids)
+            return MeshFile(path, mesh, mesh, tetrahedra_properties(mesh.points, mesh.tetrahedra), companions)
+        if contents.faces:
+            repaired = repair_surface(contents.points, triangulated(contents.points, *contents.polygons()))
+            return MeshFile(path, repaired.surface, repaired.solid, repaired.properties, companions)
+        points, _ = merge_equal(contents.points)
+        log = RepairLog()
+        log.count("dropped", len(contents.points) - len(points), "duplicate point")
+        nothing = MassProperties(0.0, points.mean(axis=0), np.zeros((3, 3)))
+        return MeshFile(path, Mesh(points, closed=False, repairs=tuple(log)), None, nothing, companions)
+
+
+def original_surface(path: Path) -> OriginalSurface | None:
+    """None for a file of volume cells, which is simulated on its own nodes, or of bare points."""
+    with _naming(path):
+        contents = read_contents(path)
+    if contents.solids or not contents.faces:
+        return None
+    return OriginalSurface(contents.points, *contents.polygons(), contents.uvs)
+
+
+def file_transform(path: Path, units: str, up: str | None, scale: tuple[float, float, float]) -> Floats:
+    """(3, 3), from the file's coordinates to the body's axes in metres: `points @ matrix.T`."""
+    if up is None:
+        up = "y" if path.suffix.lower() in (".glb", ".gltf") else "z"
+    upright = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]) if up == "y" else np.eye(3)
+    return np.asarray(np.array(scale)[:, None] * upright * METRES[units])
+
+
+def transformed(mesh: Mesh, matrix: Floats) -> Mesh:
+    """A mirror image is wound again, so that it is not inside out."""
+    mesh = replace(mesh, points=np.einsum("ij,nj->ni", matrix, mesh.points))
+    if np.linalg.slogdet(matrix)[0] < 0:
+        return replace(mesh, triangles=mesh.triangles[:, [0, 2, 1]], tetrahedra=mesh.tetrahedra[:, [0, 1, 3, 2]])
+    return mesh

@@ -1,0 +1,82 @@
+"""From the volume cells of a file to positive tetrahedra on the file's own nodes."""
+
+import itertools
+
+import numpy as np
+
+from tachphys.arrays import Bools, Floats, Ints
+from tachphys.geometry.cells import (
+    TETRAHEDRON_FACES,
+    boundary_triangles,
+    group_cells,
+    made_positive,
+    signed_volumes,
+    smallest_heights,
+)
+from tachphys.geometry.formats.contents import BadMesh
+from tachphys.geometry.limits import MAX_TETRAHEDRA
+from tachphys.geometry.mesh import Mesh
+from tachphys.geometry.repair_log import RepairLog
+from tachphys.geometry.splitting import CORNERS, Blocks, tetrahedra_of
+
+# A tetrahedron is degenerate if its least height is below this fraction of its longest edge.
+_FLAT = 1e-6
+_PLURALS = {"tetra": "tetrahedra", "hexahedron": "hexahedra", "wedge": "wedges", "pyramid": "pyramids"}
+
+
+def repair_solid(points: Floats, blocks: Blocks) -> Mesh:
+    """Nodes are never welded: parts that a mesher left apart are meant to be."""
+    log = RepairLog()
+    blocks = _without_duplicates(blocks, log)
+    for kind, cells in blocks:
+        if (curved := cells.shape[1] > CORNERS[kind]) or kind != "tetra":
+            order = "second-order " if curved else ""
+            one = "tetrahedron" if kind == "tetra" else kind
+            log.count("split", len(cells), order + one, order + _PLURALS[kind], " into tetrahedra")
+    pieces = sum(len(cells) * (1 if kind == "tetra" else 6) * (1 + 7 * (cells.shape[1] > 8)) for kind, cells in blocks)
+    if pieces > MAX_TETRAHEDRA:
+        raise BadMesh(f"it makes about {pieces:,} tetrahedra, and the limit is {MAX_TETRAHEDRA:,}. Mesh it more coarsely.")
+    points, tetrahedra = tetrahedra_of(points, blocks)
+
+    flat = _flat(points, tetrahedra)
+    if flat.all():
+        raise BadMesh("it is flat: none of its cells has any volume. Give it a thickness, or mesh it again.")
+    log.count("dropped", int(flat.sum()), "degenerate tetrahedron", "degenerate tetrahedra")
+    inverted = int((signed_volumes(points, tetrahedra[~flat]) < 0).sum())
+    log.count("mended", inverted, "inverted tetrahedron", "inverted tetrahedra")
+    kept = made_positive(points, tetrahedra[~flat])
+    triangles = _without_inner_slits(boundary_triangles(kept), tetrahedra[flat])
+
+    used = np.zeros(len(points), bool)
+    used[kept] = True
+    log.count("dropped", int((~used).sum()), "unused node")
+    renumber = np.cumsum(used, dtype=np.int32) - 1
+    return Mesh(points[used], renumber[triangles], renumber[kept], repairs=tuple(log))
+
+
+def _without_duplicates(blocks: Blocks, log: RepairLog) -> Blocks:
+    """One block for each type. Gmsh writes a cell once for each physical group that it is in."""
+    merged = []
+    for kind, size in dict.fromkeys((kind, cells.shape[1]) for kind, cells in blocks):
+        cells = np.concatenate([cells for other, cells in blocks if (other, cells.shape[1]) == (kind, size)])
+        merged.append((kind, cells[np.sort(group_cells(cells[:, : CORNERS[kind]])[1])]))
+    log.count("dropped", sum(len(c) for _, c in blocks) - sum(len(c) for _, c in merged), "duplicate cell")
+    return merged
+
+
+def _flat(points: Floats, tetrahedra: Ints) -> Bools:
+    longest = np.zeros(len(tetrahedra))
+    for a, b in itertools.combinations(range(4), 2):
+        longest = np.maximum(longest, np.linalg.norm(points[tetrahedra[:, a]] - points[tetrahedra[:, b]], axis=1))
+    return smallest_heights(points, tetrahedra) <= _FLAT * longest
+
+
+def _without_inner_slits(triangles: Ints, dropped: Ints) -> Ints:
+    """A flat tetrahedron dropped from the inside bares four faces, which are no part of the surface."""
+    if len(dropped) == 0:
+        return triangles
+    labels, first = group_cells(np.concatenate([triangles, dropped[:, TETRAHEDRON_FACES].reshape(-1, 3)]))
+    faces = labels[len(triangles) :].reshape(-1, 4)
+    inner = (first[faces] < len(triangles)).all(axis=1)
+    kept: Ints = triangles[~np.isin(labels[: len(triangles)], faces[inner])]
+    return kept

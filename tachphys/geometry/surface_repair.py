@@ -1,0 +1,167 @@
+"""From the triangles of a file to a welded, consistently wound surface and the solid that it bounds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tachphys.arrays import Bools, Floats, Ints
+from tachphys.geometry.cells import area_vectors, group_cells, without_unused
+from tachphys.geometry.enclosure import cavities, union_properties
+from tachphys.geometry.formats.contents import BadMesh
+from tachphys.geometry.mass import MassProperties
+from tachphys.geometry.mesh import Mesh
+from tachphys.geometry.repair_log import RepairLog
+from tachphys.geometry.welding import Edges, components, diagonal, proper, weld_seams
+
+# A solid whose volume over area is below this fraction of its diagonal is a sheet with rounding errors.
+_FLAT = 1e-6
+# An open shell whose holes are under this fraction of its area is a leaky solid, and is turned outwards like one.
+_LEAKY = 0.01
+_MOST_PATCHES_TO_TURN = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class RepairedSurface:
+    surface: Mesh
+    """Holes are left open, and an open sheet faces the way that most of it did."""
+    solid: Mesh | None
+    """With holes capped and wound outwards; None if it is flat."""
+    properties: MassProperties
+
+
+def repair_surface(points: Floats, triangles: Ints) -> RepairedSurface:
+    log = RepairLog()
+    given_points, given_triangles = len(points), len(triangles)
+    points, triangles = without_unused(points, triangles)
+    log.count("dropped", given_points - len(points), "unused vertex", "unused vertices")
+    triangles, welded = weld_seams(points, proper(triangles))
+    log.count("welded", welded, "duplicate vertex", "duplicate vertices")
+    collapsed = given_triangles - len(triangles)
+    triangles = _without_duplicates(triangles, log)
+    areas = np.linalg.norm(area_vectors(points, triangles), axis=1)
+    if not areas.any():
+        raise BadMesh("all its faces are degenerate: none has any area. Export it again.")
+
+    edges = Edges.of(triangles)
+    turned = _winding_mends(edges, areas)
+    capped_points, caps, holes = _caps(points, edges, turned)
+    whole = np.concatenate([_turned(triangles, turned), caps])
+    whole_areas = np.concatenate([areas, np.linalg.norm(area_vectors(capped_points, caps), axis=1)])
+    shells = _shells(Edges.of(whole) if len(caps) else edges)
+    inward = _shell_volumes(capped_points, whole, shells) < 0
+    hollow = cavities(capped_points, _turned(whole, inward[shells]), shells)
+    reverse = (inward != hollow)[shells]
+    whole = _turned(whole, reverse)
+    properties, overlap = union_properties(capped_points, whole)
+
+    own = slice(len(triangles))
+    cap_areas = np.bincount(shells[own.stop :], whole_areas[own.stop :], len(hollow))
+    turned ^= reverse[own] & (cap_areas <= _LEAKY * np.bincount(shells, whole_areas))[shells[own]]
+    # Triangles with their corners in a line have held their neighbours together until now.
+    sound = whole_areas > 1e-12 * _longest_edges_squared(capped_points, whole)
+    log.count("dropped", collapsed + int((~sound[own]).sum()), "degenerate face")
+    log.count("reversed", int(turned.sum()), "wrongly wound face")
+    log.count("kept", int(hollow.sum()), "cavity", "cavities")
+    flat = properties.volume <= _FLAT * areas.sum() * diagonal(points)
+    if not flat:
+        log.count("capped", holes, "hole", tail=" to find the volume")
+    if overlap and not flat:
+        log.append(f"counted overlapping parts once ({100 * abs(overlap) / properties.volume:.2g}% of the volume)")
+    if not sound[own].any():
+        raise BadMesh("all its faces are degenerate: none has any area. Export it again.")
+
+    kept = without_unused(points, _turned(triangles, turned)[sound[own]])
+    surface = Mesh(*kept, closed=holes == 0 and not flat, repairs=tuple(log))
+    if flat:
+        return RepairedSurface(surface, None, MassProperties(0.0, points.mean(axis=0), np.zeros((3, 3))))
+    solid = Mesh(*without_unused(capped_points, whole[sound]), repairs=tuple(log)) if holes else surface
+    return RepairedSurface(surface, solid, properties)
+
+
+def _turned(triangles: Ints, which: Bools) -> Ints:
+    return np.where(which[:, None], triangles[:, [0, 2, 1]], triangles)
+
+
+def _longest_edges_squared(points: Floats, triangles: Ints) -> Floats:
+    sides = (points[triangles[:, k]] - points[triangles[:, k - 1]] for k in range(3))
+    longest: Floats = np.max([np.einsum("ij,ij->i", side, side) for side in sides], axis=0)
+    return longest
+
+
+def _without_duplicates(triangles: Ints, log: RepairLog) -> Ints:
+    """A face given twice is a slip, or else the wall between two pieces: whichever reading leaves fewer open edges."""
+    labels, first = group_cells(triangles)
+    if len(first) == len(triangles):
+        return triangles
+    once_each = triangles[np.sort(first)]
+    without_walls = triangles[np.sort(first[np.bincount(labels) % 2 == 1])]
+    open_edges = [(Edges.of(choice).valence % 2).sum() for choice in (once_each, without_walls)]
+    kept = without_walls if len(without_walls) and open_edges[1] < open_edges[0] else once_each
+    log.count("dropped", len(triangles) - len(kept), "duplicate face")
+    return kept
+
+
+def _winding_mends(edges: Edges, areas: Floats) -> Bools:
+    """Which triangles to reverse so that neighbours agree, changing the smaller part of each patch."""
+    count = len(areas)
+    first, second = edges.order[edges.valence[edges.edge[edges.order]] == 2].reshape(-1, 2).T
+    clash = edges.direction[first] == edges.direction[second]
+    if not clash.any() and edges.valence.max() <= 2:
+        return np.zeros(count, bool)
+    # Each triangle is in the graph twice, as it is and reversed; a component is one consistent way to wind a patch.
+    a, b = first // 3, second // 3
+    ways = components(2 * count, np.concatenate([a, a + count]), np.concatenate([b + count * clash, b + count * ~clash]))
+    as_given, reversed_ = ways[:count], ways[count:]
+    kept_area = np.bincount(as_given, areas, 2 * count)
+    gain = kept_area[reversed_] - kept_area[as_given]
+    turned: Bools = (gain > 0) | ((gain == 0) & (reversed_ < as_given))
+    return _balanced(edges, turned, np.minimum(as_given, reversed_))
+
+
+def _balanced(edges: Edges, turned: Bools, patches: Ints) -> Bools:
+    """Where over two faces meet, as many must run each way along the edge. Reverse whole patches to that end."""
+    halves = np.flatnonzero(((edges.valence > 2) & (edges.valence % 2 == 0))[edges.edge])
+    if len(halves) == 0:
+        return turned
+    edge = np.unique(edges.edge[halves], return_inverse=True)[1]
+    patch = patches[halves // 3]
+    signs = edges.direction[halves] * np.where(turned[halves // 3], -1, 1)
+    imbalance = np.bincount(edge, signs)
+    reverse = np.zeros(patches.max() + 1, bool)
+    suspects = np.unique(patch[imbalance[edge] != 0])[:_MOST_PATCHES_TO_TURN]
+    for suspect in suspects[np.argsort(np.bincount(patches)[suspects], kind="stable")]:
+        mine = patch == suspect
+        trial = imbalance - 2 * np.bincount(edge[mine], signs[mine], len(imbalance))
+        if np.abs(trial).sum() < np.abs(imbalance).sum():
+            imbalance, reverse[suspect] = trial, True
+    return turned ^ reverse[patches]
+
+
+def _caps(points: Floats, edges: Edges, turned: Bools) -> tuple[Floats, Ints, int]:
+    """The points with one more amid each hole, the fans of triangles that close the holes, and their number."""
+    signs = edges.direction * np.repeat(np.where(turned, -1, 1), 3)
+    imbalance = np.bincount(edges.edge, signs).astype(np.int64)
+    unmatched = np.flatnonzero(imbalance)
+    if len(unmatched) == 0:
+        return points, np.empty((0, 3), np.int32), 0
+    halves = edges.order[(np.cumsum(edges.valence) - edges.valence)[unmatched]]
+    rim = np.column_stack([edges.tails[halves], edges.heads[halves]])
+    rim = np.where((edges.direction[halves] * imbalance[unmatched] > 0)[:, None], rim[:, ::-1], rim)
+    rim = np.repeat(rim, np.abs(imbalance[unmatched]), axis=0)
+    hole = np.unique(components(len(points), *rim.T)[rim[:, 0]], return_inverse=True)[1]
+    lengths = np.linalg.norm(points[rim[:, 0]] - points[rim[:, 1]], axis=1) + 1e-100
+    middles = points[rim].mean(axis=1)
+    centres = np.column_stack([np.bincount(hole, lengths * x) / np.bincount(hole, lengths) for x in middles.T])
+    return np.vstack([points, centres]), np.column_stack([rim, len(points) + hole]).astype(np.int32), len(centres)
+
+
+def _shells(edges: Edges) -> Ints:
+    """For each triangle, the number of the piece that it hangs together with by edges."""
+    same_edge = np.diff(edges.edge[edges.order]) == 0
+    return components(len(edges.edge) // 3, edges.order[:-1][same_edge] // 3, edges.order[1:][same_edge] // 3)
+
+
+def _shell_volumes(points: Floats, triangles: Ints, shells: Ints) -> Floats:
+    apexes = points[triangles[np.unique(shells, return_index=True)[1], 0]]
+    heights = points[triangles[:, 0]] - apexes[shells]
+    return np.asarray(np.bincount(shells, np.einsum("ij,ij->i", area_vectors(points, triangles), heights)) / 3)
