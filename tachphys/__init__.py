@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tachphys.errors import InputError, SimulationError, TachphysError, TachphysWarning
 
+__version__ = "0.1.0"
 __all__ = [
     "Body",
     "InputError",
@@ -38,8 +39,6 @@ else:
     }
 
     def __getattr__(name):
-        if name == "__version__":
-            return importlib.import_module("importlib.metadata").version("tachphys")
         if name not in _MODULES:
             raise AttributeError(f"module 'tachphys' has no attribute {name!r}")
         globals()[name] = getattr(importlib.import_module(_MODULES[name]), name)

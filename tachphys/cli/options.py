@@ -1,6 +1,8 @@
 """The arguments and options that several commands share."""
 
+from collections.abc import Callable, Mapping
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -76,8 +78,29 @@ def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
     return overrides
 
 
+def is_mesh_file(scene: str) -> bool:
+    """Whether SCENE names a mesh, to be dropped on a slope, instead of a scene."""
+    if Path(scene).suffix.lower() in ("", ".toml"):
+        return False
+    from tachphys.geometry.formats import READERS
+
+    return Path(scene).suffix.lower() in READERS
+
+
+def scene_loader(scene: str, assignments: list[str] | None) -> "Callable[[Mapping[str, Any]], Scene]":
+    """Gives the scene that SCENE and --set stand for, with further overrides on top."""
+    from tachphys.scene import Scene
+    from tachphys.scene.writing import with_overrides
+
+    overrides = parse_overrides(assignments)
+    load: Callable[[Mapping[str, Any]], Scene] = partial(Scene.load, scene)
+    if is_mesh_file(scene):
+        from tachphys.model.drop_scene import drop_scene
+
+        load = partial(with_overrides, drop_scene(Path(scene)))
+    return lambda more: load({key: value for key, value in overrides.items() if key not in more} | dict(more))
+
+
 def load_scene(scene: str, assignments: list[str] | None = None) -> "Scene":
     """The scene that SCENE and --set stand for."""
-    from tachphys.scene import Scene
-
-    return Scene.load(scene, parse_overrides(assignments))
+    return scene_loader(scene, assignments)({})

@@ -29,7 +29,7 @@ class Topology:
 
     @classmethod
     def from_bodies(cls, bodies: "Sequence[BuiltBody]") -> Self:
-        offsets = np.cumsum([0, *(len(body.mesh.points) if body.mesh else 0 for body in bodies)])
+        offsets = point_offsets(bodies)
         none = np.empty((0, 4), np.int32)
         triangles, triangle_body = _joined([b.mesh.triangles if b.mesh else none[:, :3] for b in bodies], offsets)
         tetrahedra, _ = _joined([b.mesh.tetrahedra if b.mesh and b.kind == "soft" else none for b in bodies], offsets)
@@ -40,6 +40,10 @@ class Topology:
     def point_body(self) -> Ints:
         """(points,): the body that each point belongs to."""
         return np.repeat(np.arange(len(self.radii), dtype=np.int32), np.diff(self.point_offsets))
+
+
+def point_offsets(bodies: "Sequence[BuiltBody]") -> Ints:
+    return np.cumsum([0, *(len(body.mesh.points) if body.mesh else 0 for body in bodies)])
 
 
 def _joined(cells_by_body: list[Ints], offsets: Ints) -> tuple[Ints, Ints]:

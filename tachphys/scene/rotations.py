@@ -11,7 +11,7 @@ from tachphys.arrays import Floats
 def unit_quaternion(rotation: Sequence[float] | None, orientation: Sequence[float] | None) -> Floats:
     """(4,) w, x, y, z, from a quaternion of any length or from degrees about world x, then y, then z."""
     if orientation is not None:
-        return np.array(orientation, dtype=float) / math.hypot(*orientation)
+        return np.array([part / math.hypot(*orientation) for part in orientation])
     halves = [math.radians(angle) / 2 for angle in rotation or (0, 0, 0)]
     cx, cy, cz = map(math.cos, halves)
     sx, sy, sz = map(math.sin, halves)

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from tachphys.scene.table import BadKey, Table, shown, suggest
+from tachphys.scene.table import BadKey, Table, reading_key, shown, suggest
 from tachphys.scene.values import NotNegative, Positive, PositiveVector, read_choice
 
 
@@ -76,8 +76,6 @@ def read_shape(value: Any) -> Shape | None:
         raise BadKey(f'must be a table, such as {{ type = "sphere", radius = 0.1 }}, not {shown(value)}.')
     if "type" not in value:
         raise BadKey(f"is required. {suggest('', _BY_TYPE)}", ("type",))
-    try:
+    with reading_key("type"):
         name = read_choice(value["type"], list(_BY_TYPE))
-    except BadKey as fault:
-        raise BadKey(fault.problem, ("type",)) from None
     return _BY_TYPE[name](**{**value, "type": name})

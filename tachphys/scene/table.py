@@ -1,7 +1,8 @@
 """The base of every table in a scene, and the wording of what is wrong with one."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -19,6 +20,15 @@ class BadKey(InputError):
         super().__init__(": ".join([*where, problem]))
         self.problem = problem
         self.path = path
+
+
+@contextlib.contextmanager
+def reading_key(*path: str) -> Iterator[None]:
+    """Blames the faults of the block on this key."""
+    try:
+        yield
+    except BadKey as fault:
+        raise BadKey(fault.problem, path + fault.path) from None
 
 
 class Table(BaseModel):

@@ -1,0 +1,93 @@
+"""tachphys compare"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tachphys.cli import options
+from tachphys.cli.simulating import LISTED_BODIES, Runner, chosen_folder
+from tachphys.cli.terminal import aligned, complain, metres, say
+from tachphys.errors import InputError, SimulationError
+
+if TYPE_CHECKING:
+    from tachphys.studies.endings import Ending
+
+VaryOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--vary",
+        metavar="KEY=A,B",
+        help="The values to try, as in torus.friction=0,inf or simulation.slope=10:30:3. Repeat it for a grid.",
+        show_default="the contact models that fit the scene",
+    ),
+]
+
+
+def compare(
+    scene: options.SceneArgument,
+    vary: VaryOption = None,
+    out: options.OutOption = None,
+    overwrite: options.OverwriteOption = False,
+    assignments: options.SetOption = None,
+    backend: options.BackendOption = options.Backend.AUTO,
+    threads: options.ThreadsOption = None,
+    precision: options.PrecisionOption = options.Precision.SINGLE,
+    no_frames: options.NoFramesOption = False,
+    quiet: options.QuietOption = False,
+) -> None:
+    """Run a few variants of a scene and show them side by side."""
+    from tachphys.studies.variants import make_variants
+
+    variants = make_variants(options.scene_loader(scene, assignments), _varied_values(vary))
+
+    from tachphys.studies import compare as study
+
+    runner = Runner(backend, precision, threads, overwrite, not no_frames, quiet)
+    with chosen_folder(out, variants[0].scene) as folder:
+        endings = study.compare(
+            variants,
+            folder,
+            lambda variant, inner, on_frame: runner.run(variant.scene, inner, variant.label, on_frame),
+            overwrite=overwrite,
+            frames=not no_frames,
+        )
+    skipped = [f"Skipped {ending.variant.label}: {ending.reason}" for ending in endings if ending.status == "skipped"]
+    if not quiet:
+        drawn = not no_frames and any(ending.result for ending in endings)
+        pictures = f", {study.PLOTS} and figure.png, or open {folder / 'report.html'}" if drawn else ""
+        say(*_table(endings), *skipped, f"Wrote {folder}: see {study.TABLE}{pictures}")
+    elif skipped:
+        complain("\n".join(skipped))
+    if failed := [f"{ending.variant.label}: {ending.reason}" for ending in endings if ending.status == "failed"]:
+        raise SimulationError("\n".join(failed))
+
+
+def _varied_values(vary: list[str] | None) -> dict[str, list[str]]:
+    from tachphys.scene.settings import CONTACT_MODELS
+    from tachphys.studies.variants import split_values
+
+    varied: dict[str, list[str]] = {}
+    for assignment in vary or []:
+        key, text = options.split_assignment(assignment, "--vary", "torus.friction=0,inf")
+        if key in varied:
+            raise InputError(f"--vary {key} is given twice. Put all its values in one, between commas.")
+        varied[key] = split_values(key, text)
+    return varied or {"simulation.contact": list(CONTACT_MODELS)}
+
+
+def _table(endings: Sequence["Ending"]) -> list[str]:
+    from tachphys.studies.endings import body_endings, energy_lost
+
+    rows = [["variant", "body", "x (m)", "y (m)", "z (m)", "penetration (mm)", "energy lost (J)", "seconds"]]
+    for ending in endings:
+        if ending.result is None:
+            continue
+        summary, bodies = ending.result.summary, body_endings(ending.result)
+        places = [[body.name, *map(metres, body.position)] for body in bodies[:LISTED_BODIES]] or [[""] * 4]
+        if len(bodies) > LISTED_BODIES:
+            places.append([f"{len(bodies) - LISTED_BODIES:,} more", "", "", ""])
+        totals = [f"{1e3 * summary['max_penetration']:.3g}", f"{energy_lost(ending.result):z.4g}"]
+        rows.append([ending.variant.label, *places[0], *totals, f"{summary['seconds']['step']:.2f}"])
+        rows += [["", *place, "", "", ""] for place in places[1:]]
+    return [*aligned(rows, right=range(2, 8)), ""] if len(rows) > 1 else []

@@ -1,0 +1,57 @@
+"""tachphys run"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tachphys.cli import options
+from tachphys.cli.simulating import LISTED_BODIES, Runner, chosen_folder
+from tachphys.cli.terminal import aligned, counted, metres, say
+
+if TYPE_CHECKING:
+    from tachphys.results import Result
+
+
+def run(
+    scene: options.SceneArgument,
+    out: options.OutOption = None,
+    overwrite: options.OverwriteOption = False,
+    assignments: options.SetOption = None,
+    backend: options.BackendOption = options.Backend.AUTO,
+    threads: options.ThreadsOption = None,
+    precision: options.PrecisionOption = options.Precision.SINGLE,
+    no_frames: options.NoFramesOption = False,
+    quiet: options.QuietOption = False,
+) -> None:
+    """Simulate a scene and write a run folder."""
+    loaded = options.load_scene(scene, assignments)
+    runner = Runner(backend, precision, threads, overwrite, not no_frames, quiet)
+    with chosen_folder(out, loaded) as folder:
+        result = runner.run(loaded, folder, Path(loaded.source).name)
+    if quiet:
+        return
+    say(*_summary(result), "")
+    say(f"Wrote {folder}" + ("" if no_frames else f": see figure.png, or open {folder / 'report.html'}"))
+    if options.is_mesh_file(scene):
+        say(f"To change the scene, edit {folder / 'scene.toml'} and run that.")
+
+
+def _summary(result: "Result") -> list[str]:
+    from tachphys.studies.endings import body_endings
+
+    summary, time = result.summary, result.time
+    seconds = summary["seconds"]
+    lines = [
+        f"Simulated {time[-1]:g} s in {counted(summary['steps'], 'step')} of {summary['dt']:.3g} s: "
+        f"{summary['contact']} contact, {summary['backend']}, {summary['precision']} precision.",
+        f"Took {sum(seconds.values()):.1f} s: " + ", ".join(f"{key} {seconds[key]:.1f}" for key in seconds) + ".",
+        f"Deepest penetration {1e3 * summary['max_penetration']:.3g} mm.",
+    ]
+    if summary["unconverged_steps"]:
+        lines.append(f"{counted(summary['unconverged_steps'], 'step')} did not converge.")
+    if endings := body_endings(result):
+        rows = [["body", "x (m)", "y (m)", "z (m)", "moved (m)"]]
+        rows += [[body.name, *map(metres, (*body.position, body.moved))] for body in endings[:LISTED_BODIES]]
+        lines += ["", *aligned(rows, right=range(1, 5))]
+    if len(endings) > LISTED_BODIES:
+        lines.append(f"and {len(endings) - LISTED_BODIES:,} more in bodies.csv")
+    return lines

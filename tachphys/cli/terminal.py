@@ -1,0 +1,73 @@
+"""What the commands print. Nothing here reads users' text as markup."""
+
+import contextlib
+import re
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import TextIO
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(*lines: str) -> None:
+    _write(sys.stdout, "\n".join(lines))
+
+
+def complain(*sentences: str) -> None:
+    _write(sys.stderr, " ".join(sentences))
+
+
+def _write(stream: TextIO, text: str) -> None:
+    """Control codes from a file are shown, not obeyed, and a letter that the terminal lacks is no error."""
+    text = _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+    encoding = stream.encoding or "utf-8"
+    stream.write(text.encode(encoding, errors="backslashreplace").decode(encoding) + "\n")
+    stream.flush()
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> list[str]:
+    """Lines of a plain table, never cut to fit, so that it survives a pipe. The columns in `right` align right."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        padding = " " * (widths[column] - cell_len(cell))
+        return padding + cell if column in right else cell + padding
+
+    return ["  ".join(padded(column, cell) for column, cell in enumerate(row)).rstrip() for row in rows]
+
+
+def metres(length: float) -> str:
+    """To a tenth of a millimetre, with no minus sign on zero."""
+    return f"{length:z.4f}" if abs(length) < 1e6 else f"{length:.4g}"
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+@contextlib.contextmanager
+def progress_bar(title: str, quiet: bool) -> Iterator[Callable[[int, int], None]]:
+    """Yields the `progress` of tachphys.run. The bar is drawn on standard error, and only on a terminal."""
+    if quiet or not sys.stderr.isatty():
+        yield lambda frame, last_frame: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[stage]}", markup=False),
+        TimeElapsedColumn(),
+        TimeRemainingColumn(),
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task(_CONTROL.sub("", title), total=None, stage="setting up and compiling kernels")
+
+        def show(frame: int, last_frame: int) -> None:
+            stage = f"frame {frame:,} of {last_frame:,}" if frame < last_frame else "writing results"
+            bar.update(task, completed=frame, total=last_frame + 1e-3, stage=stage)
+
+        yield show

@@ -1,0 +1,21 @@
+"""The run folder's scene.toml and meshes/: enough to repeat the run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tachphys.model.bodies import BuiltBody
+from tachphys.model.damping import default_stiffness_damping
+from tachphys.scene import Scene
+from tachphys.scene.writing import scene_tables, tables_as_toml
+
+_HEADING = "# The scene as run, with overrides and defaults written out. Run this file to repeat it.\n\n"
+
+
+def write_scene_copy(scene: Scene, bodies: Sequence[BuiltBody], folder: Path) -> None:
+    tables = scene_tables(scene)
+    first_copy = 0
+    for spec, table in zip(scene.bodies, tables["body"], strict=True):
+        if spec.kind == "soft" and spec.damping is None:
+            table["damping"] = {"mass": 0.0, "stiffness": default_stiffness_damping(bodies[first_copy])}
+        first_copy += spec.repeat.copies if spec.repeat else 1
+    (folder / "scene.toml").write_text(_HEADING + tables_as_toml(tables), encoding="utf-8")

@@ -1,0 +1,30 @@
+"""What a valid scene may not do as its author expects."""
+
+import warnings
+from collections.abc import Iterator
+
+from tachphys.errors import TachphysWarning
+from tachphys.scene.scene import Scene
+
+
+def warn_about(scene: Scene) -> None:
+    for doubt in _doubts(scene):
+        warnings.warn(doubt, TachphysWarning, stacklevel=2)
+
+
+def _doubts(scene: Scene) -> Iterator[str]:
+    settings = scene.simulation
+    if scene.last_frame == 0:
+        yield (
+            f"{scene.source}: simulation.duration: {settings.duration:g} s is less than one frame at "
+            f"{settings.fps:g} fps, so a run records only the start. Lengthen it, or raise fps."
+        )
+    for body in scene.bodies:
+        shaking = body.oscillation
+        # Two frames a cycle is Nyquist's limit: at or below it, the frames show a slower motion than the real one.
+        if shaking and any(shaking.amplitude) and settings.fps <= 2 * shaking.frequency:
+            yield (
+                f"{scene.source}: {body.name}.oscillation: at {settings.fps:g} fps the frames hide an oscillation of "
+                f"{shaking.frequency:g} Hz. It is still simulated; to see it, set simulation.fps to "
+                f"{8 * shaking.frequency:g} or so."
+            )

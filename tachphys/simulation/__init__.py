@@ -1,0 +1,5 @@
+"""Joins the layers below: builds a scene's bodies, steps the engine and records what it returns."""
+
+from tachphys.simulation.simulation import Simulation, run
+
+__all__ = ["Simulation", "run"]

@@ -1,0 +1,181 @@
+"""Simulation, which steps a scene frame by frame, and run(), which takes one to its end."""
+
+import os
+from collections.abc import Callable
+from types import TracebackType
+from typing import TYPE_CHECKING, Self
+
+from tachphys.errors import InputError, SimulationError
+from tachphys.model.bodies import build_bodies
+from tachphys.model.records import Contacts, Fields
+from tachphys.results import Result
+from tachphys.results.recorders import FolderRecorder, MemoryRecorder
+from tachphys.results.topology import point_offsets
+from tachphys.scene import Scene
+from tachphys.scene.advice import warn_about
+from tachphys.scene.names import BodyNames
+from tachphys.simulation.handle import BodyHandle
+from tachphys.simulation.options import read_device_options
+from tachphys.simulation.recording import Recording
+
+if TYPE_CHECKING:
+    from tachphys.engine import Engine
+
+
+class Simulation:
+    """A scene in motion, which can be read and steered between frames. Use it in a `with` block, or `close` it.
+
+    Args:
+        scene: a Scene, or what `Scene.load` takes.
+        backend: "auto", "cuda", "vulkan" or "cpu".
+        out: a run folder to record into. Without one, nothing is recorded.
+        precision: "single" or "double".
+        threads: CPU threads; None chooses.
+        overwrite: whether to replace a run that is already in `out`.
+        frames: False records no points and draws no pictures.
+    """
+
+    def __init__(
+        self,
+        scene: Scene | str | os.PathLike[str],
+        backend: str = "auto",
+        out: str | os.PathLike[str] | None = None,
+        *,
+        precision: str = "single",
+        threads: int | None = None,
+        overwrite: bool = False,
+        frames: bool = True,
+    ) -> None:
+        if not isinstance(scene, Scene | str | os.PathLike):
+            raise InputError(f"scene must be a Scene, a file or a shipped scene's name, not {type(scene).__name__}.")
+        self.scene = scene if isinstance(scene, Scene) else Scene.load(scene)
+        device = read_device_options(backend, precision, threads)
+        self._recording = recording = Recording(self._recorder(out, overwrite, frames))
+        self._fields: Fields | None = None
+        self._stopped_by: BaseException | None = None
+        self._closed = False
+
+        with recording.stage("setup"):
+            warn_about(self.scene)
+            self._bodies = build_bodies(self.scene)
+            self._names = BodyNames(self.body_names)
+            self._point_offsets = point_offsets(self._bodies)
+        with recording.stage("setup"):
+            from tachphys.engine import Engine  # Only now, so that bad input is refused without waiting for Taichi.
+
+            self._engine = Engine(self.scene, self._bodies, *device)
+        try:
+            with recording.stage("compile"):
+                self._engine.compile()
+            self._frame = self._engine.frame
+            recording.start(self.scene, self._bodies, self._engine)
+            recording.add(self._frame, self._current_fields)
+        except BaseException as error:
+            self._stopped_by = error
+            self.close()
+            raise
+
+    def _recorder(
+        self, out: str | os.PathLike[str] | None, overwrite: bool, frames: bool
+    ) -> FolderRecorder | MemoryRecorder | None:
+        return None if out is None else FolderRecorder(out, overwrite, frames)
+
+    def step(self) -> None:
+        """Advances by one frame, 1 / fps seconds. It may go past the scene's duration."""
+        engine = self._open_engine()
+        if isinstance(self._stopped_by, SimulationError):
+            raise SimulationError(f"This simulation cannot go on. {self._stopped_by}")
+        if self._stopped_by is not None:
+            raise SimulationError("This simulation was stopped in the middle of a frame. Start a new one.")
+        try:
+            with self._recording.stage("step"):
+                self._frame, self._fields = engine.advance(), None
+            self._recording.add(self._frame, self._current_fields)
+        except BaseException as error:
+            self._stopped_by = error
+            raise
+
+    @property
+    def time(self) -> float:
+        """Simulated seconds."""
+        return self._frame.time
+
+    @property
+    def body_names(self) -> list[str]:
+        """In scene order, with each `repeat` expanded. Contacts name bodies by their place in this list."""
+        return [body.name for body in self._bodies]
+
+    def body(self, name: str) -> BodyHandle:
+        """A live handle on one body, to read and to steer it."""
+        return BodyHandle(self, self._names.index(name))
+
+    def contacts(self) -> Contacts:
+        """The contacts that carried force in the last step: arrays body_a, body_b, point, normal, force and stuck."""
+        return self._open_engine().contacts()
+
+    def close(self) -> None:
+        """Frees the device's memory, and completes the run folder if there is one."""
+        if self._closed:
+            return
+        self._closed = True
+        try:
+            self._recording.finish(self._stopped_by)
+        finally:
+            self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        # An error in the caller's own code cuts the run short; it is no failure of the simulation.
+        if error is not None and self._stopped_by is None:
+            self._stopped_by = KeyboardInterrupt()
+        self.close()
+
+    def _open_engine(self) -> "Engine":
+        if self._closed:
+            raise InputError("This simulation is closed. Use it inside its `with` block, or start a new one.")
+        return self._engine
+
+    def _current_fields(self) -> Fields:
+        if self._fields is None:
+            self._fields = self._open_engine().fields()
+        return self._fields
+
+
+class _AlwaysRecorded(Simulation):
+    """With no folder to write, keeps its frames in memory."""
+
+    def _recorder(
+        self, out: str | os.PathLike[str] | None, overwrite: bool, frames: bool
+    ) -> FolderRecorder | MemoryRecorder:
+        return super()._recorder(out, overwrite, frames) or MemoryRecorder(frames)
+
+
+def run(
+    scene: Scene | str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    backend: str = "auto",
+    precision: str = "single",
+    threads: int | None = None,
+    overwrite: bool = False,
+    frames: bool = True,
+    progress: Callable[[int, int], object] | None = None,
+) -> Result:
+    """Simulates a scene to its end, into the run folder `out` or else into memory.
+
+    The options are those of Simulation. `progress(frame, last_frame)` is called after each frame, from 0 on.
+    """
+    with _AlwaysRecorded(
+        scene, backend, out, precision=precision, threads=threads, overwrite=overwrite, frames=frames
+    ) as simulation:
+        last_frame = simulation.scene.last_frame
+        for frame in range(last_frame + 1):
+            if frame > 0:
+                simulation.step()
+            if progress:
+                progress(frame, last_frame)
+    return simulation._recording.result()

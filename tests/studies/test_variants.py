@@ -1,0 +1,44 @@
+"""Reading --vary."""
+
+import pytest
+
+from tachphys import InputError, Scene
+from tachphys.scene.writing import with_overrides
+from tachphys.studies.variants import make_variants, split_values
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("0, 0.5,inf", ["0", "0.5", "inf"]),
+        ("[0, 0, 1],[0,0,2]", ["[0, 0, 1]", "[0,0,2]"]),
+        ("{static=0.6,kinetic=0.3},0.2", ["{static=0.6,kinetic=0.3}", "0.2"]),
+        ('"a,b.obj",c.obj', ['"a,b.obj"', "c.obj"]),
+        ("0:0.3:4", ["0", "0.1", "0.2", "0.3"]),
+    ],
+)
+def test_values_split_at_outer_commas(text, values):
+    assert split_values("a.b", text) == values
+
+
+@pytest.mark.parametrize("text", ["1,,2", "[1,2", "0:1:1", "0:1:2.5", "0:1:1000000000"])
+def test_bad_values_are_refused(text):
+    with pytest.raises(InputError, match=r"--vary a\.b="):
+        split_values("a.b", text)
+
+
+def load(overrides):
+    ball = {"name": "ball", "kind": "rigid", "shape": {"type": "sphere", "radius": 1}}
+    return with_overrides(Scene(bodies=[ball], simulation={"duration": 1}), overrides)
+
+
+def test_several_keys_make_a_grid():
+    variants = make_variants(load, {"simulation.slope": ["10", "20"], "ball.mass": ["1", "2"]})
+    pairs = [(variant.scene.simulation.slope, variant.scene.bodies[0].mass) for variant in variants]
+    assert pairs == [(10, 1), (10, 2), (20, 1), (20, 2)]
+    assert variants[1].label == "slope = 10, ball.mass = 2"
+
+
+def test_too_large_a_grid_is_refused():
+    with pytest.raises(InputError, match="81 variants"):
+        make_variants(load, {"simulation.slope": ["1"] * 9, "ball.mass": ["1"] * 9})
