@@ -36,10 +36,14 @@ def cavities(points: Floats, triangles: Ints, shells: Ints) -> Bools:
     probes = np.einsum("nk,nkj->nj", weights, skewed[triangles[probed]])
     hits = crossings(skewed, triangles, probes[:, :2])
     inner, outer = hits.line // _PROBES_PER_SHELL, shells[hits.triangle]
-    counted = (hits.height < probes[hits.line, 2]) & ((low[outer] < low[inner]) & (high[inner] < high[outer])).all(axis=1)
+    counted = (hits.height < probes[hits.line, 2]) & ((low[outer] < low[inner]) & (high[inner] < high[outer])).all(
+        axis=1
+    )
     pairs, pair = np.unique(hits.line[counted] * count + outer[counted], return_inverse=True)
     wrapped = pairs[np.bincount(pair, hits.step[counted], len(pairs)) > 0]
-    nested, probes_inside = np.unique(wrapped // count // _PROBES_PER_SHELL * count + wrapped % count, return_counts=True)
+    nested, probes_inside = np.unique(
+        wrapped // count // _PROBES_PER_SHELL * count + wrapped % count, return_counts=True
+    )
     odd: Bools = np.bincount(nested[probes_inside == _PROBES_PER_SHELL] // count, minlength=count) % 2 == 1
     return odd
 
@@ -51,7 +55,10 @@ def union_properties(points: Floats, triangles: Ints) -> tuple[MassProperties, f
     """
     summed = polyhedron_properties(points, triangles)
     skewed, middle = _skewed(points)
-    if summed.volume <= 0 or abs(_excess(skewed, triangles, _LINES_TO_DETECT)[0].sum()) < _NEGLIGIBLE_OVERLAP * summed.volume:
+    if (
+        summed.volume <= 0
+        or abs(_excess(skewed, triangles, _LINES_TO_DETECT)[0].sum()) < _NEGLIGIBLE_OVERLAP * summed.volume
+    ):
         return summed, 0.0
     volumes, places = _excess(skewed, triangles, _LINES_TO_MEASURE)
     offsets = np.einsum("ji,nj->ni", _SKEW, places) + (middle - summed.centre)
@@ -59,7 +66,9 @@ def union_properties(points: Floats, triangles: Ints) -> tuple[MassProperties, f
     if volume <= 0:
         return summed, 0.0
     shift = -np.einsum("n,ni->i", volumes, offsets) / volume
-    moment = summed.second_moment - np.einsum("n,ni,nj->ij", volumes, offsets, offsets) - volume * np.outer(shift, shift)
+    moment = (
+        summed.second_moment - np.einsum("n,ni,nj->ij", volumes, offsets, offsets) - volume * np.outer(shift, shift)
+    )
     return MassProperties.from_second_moment(volume, summed.centre + shift, moment), summed.volume - volume
 
 
@@ -76,5 +85,7 @@ def _excess(points: Floats, triangles: Ints, lines: int) -> tuple[Floats, Floats
     spans = np.flatnonzero(extra)
     lengths = height[spans + 1] - height[spans]
     # Two Gauss points on each span give its second moment exactly.
-    places = [np.column_stack([sites[line[spans]], height[spans] + lengths * (0.5 + side / 12**0.5)]) for side in (-1, 1)]
+    places = [
+        np.column_stack([sites[line[spans]], height[spans] + lengths * (0.5 + side / 12**0.5)]) for side in (-1, 1)
+    ]
     return np.tile(extra[spans] * lengths * size[0] * size[1] / lines**2 / 2, 2), np.concatenate(places)

@@ -32,8 +32,6 @@ class MeshFile:
     solid: Mesh | None
     """`mesh` with any holes capped; None for bare points or a flat sheet."""
     properties: MassProperties
-    companions: tuple[Path, ...]
-    """The other files that it needs, all in its folder or below."""
 
     def require_solid(self) -> Mesh:
         if self.solid is not None:
@@ -64,35 +62,36 @@ class OriginalSurface:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
     try:
         yield
     except BadMesh as fault:
         raise InputError(f"{path}: {fault}") from None
     except MemoryError:
-        raise InputError(f"{path}: it needs more memory than there is. Simplify it, or check that it is whole.") from None
+        raise InputError(
+            f"{path}: it needs more memory than there is. Simplify it, or check that it is whole."
+        ) from None
 
 
 def load_mesh(path: Path) -> MeshFile:
-    with _naming(path):
+    with naming(path):
         contents = read_contents(path)
-        companions = tuple(dict.fromkeys(contents.companions))
         if contents.solids:
             mesh = repair_solid(contents.points, contents.solids)
-            return MeshFile(path, mesh, mesh, tetrahedra_properties(mesh.points, mesh.tetrahedra), companions)
+            return MeshFile(path, mesh, mesh, tetrahedra_properties(mesh.points, mesh.tetrahedra))
         if contents.faces:
             repaired = repair_surface(contents.points, triangulated(contents.points, *contents.polygons()))
-            return MeshFile(path, repaired.surface, repaired.solid, repaired.properties, companions)
+            return MeshFile(path, repaired.surface, repaired.solid, repaired.properties)
         points, _ = merge_equal(contents.points)
         log = RepairLog()
         log.count("dropped", len(contents.points) - len(points), "duplicate point")
         nothing = MassProperties(0.0, points.mean(axis=0), np.zeros((3, 3)))
-        return MeshFile(path, Mesh(points, closed=False, repairs=tuple(log)), None, nothing, companions)
+        return MeshFile(path, Mesh(points, closed=False, repairs=tuple(log)), None, nothing)
 
 
 def original_surface(path: Path) -> OriginalSurface | None:
     """None for a file of volume cells, which is simulated on its own nodes, or of bare points."""
-    with _naming(path):
+    with naming(path):
         contents = read_contents(path)
     if contents.solids or not contents.faces:
         return None

@@ -6,7 +6,6 @@ import numpy as np
 
 from tachphys.arrays import Bools, Floats, Ints
 from tachphys.geometry.cells import (
-    TETRAHEDRON_FACES,
     boundary_triangles,
     group_cells,
     made_positive,
@@ -18,24 +17,21 @@ from tachphys.geometry.limits import MAX_TETRAHEDRA
 from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.repair_log import RepairLog
 from tachphys.geometry.splitting import CORNERS, Blocks, tetrahedra_of
+from tachphys.geometry.welding import Edges
 
 # A tetrahedron is degenerate if its least height is below this fraction of its longest edge.
 _FLAT = 1e-6
-_PLURALS = {"tetra": "tetrahedra", "hexahedron": "hexahedra", "wedge": "wedges", "pyramid": "pyramids"}
 
 
 def repair_solid(points: Floats, blocks: Blocks) -> Mesh:
     """Nodes are never welded: parts that a mesher left apart are meant to be."""
     log = RepairLog()
     blocks = _without_duplicates(blocks, log)
-    for kind, cells in blocks:
-        if (curved := cells.shape[1] > CORNERS[kind]) or kind != "tetra":
-            order = "second-order " if curved else ""
-            one = "tetrahedron" if kind == "tetra" else kind
-            log.count("split", len(cells), order + one, order + _PLURALS[kind], " into tetrahedra")
     pieces = sum(len(cells) * (1 if kind == "tetra" else 6) * (1 + 7 * (cells.shape[1] > 8)) for kind, cells in blocks)
     if pieces > MAX_TETRAHEDRA:
-        raise BadMesh(f"it makes about {pieces:,} tetrahedra, and the limit is {MAX_TETRAHEDRA:,}. Mesh it more coarsely.")
+        raise BadMesh(
+            f"it makes about {pieces:,} tetrahedra, and the limit is {MAX_TETRAHEDRA:,}. Mesh it more coarsely."
+        )
     points, tetrahedra = tetrahedra_of(points, blocks)
 
     flat = _flat(points, tetrahedra)
@@ -45,7 +41,7 @@ def repair_solid(points: Floats, blocks: Blocks) -> Mesh:
     inverted = int((signed_volumes(points, tetrahedra[~flat]) < 0).sum())
     log.count("mended", inverted, "inverted tetrahedron", "inverted tetrahedra")
     kept = made_positive(points, tetrahedra[~flat])
-    triangles = _without_inner_slits(boundary_triangles(kept), tetrahedra[flat])
+    triangles = _without_inner_slits(points, boundary_triangles(kept))
 
     used = np.zeros(len(points), bool)
     used[kept] = True
@@ -71,12 +67,12 @@ def _flat(points: Floats, tetrahedra: Ints) -> Bools:
     return smallest_heights(points, tetrahedra) <= _FLAT * longest
 
 
-def _without_inner_slits(triangles: Ints, dropped: Ints) -> Ints:
-    """A flat tetrahedron dropped from the inside bares four faces, which are no part of the surface."""
-    if len(dropped) == 0:
-        return triangles
-    labels, first = group_cells(np.concatenate([triangles, dropped[:, TETRAHEDRON_FACES].reshape(-1, 3)]))
-    faces = labels[len(triangles) :].reshape(-1, 4)
-    inner = (first[faces] < len(triangles)).all(axis=1)
-    kept: Ints = triangles[~np.isin(labels[: len(triangles)], faces[inner])]
-    return kept
+def _without_inner_slits(points: Floats, triangles: Ints) -> Ints:
+    """Where cells meet on a flat four-sided face but cut it along different diagonals, it is no part of the surface."""
+    edges = Edges.of(triangles)
+    halves = edges.order[edges.valence[edges.edge[edges.order]] == 2].reshape(-1, 2)
+    tips = triangles[halves // 3, (halves + 2) % 3]
+    quads = np.column_stack([edges.tails[halves[:, 0]], edges.heads[halves[:, 0]], tips])
+    labels, _ = group_cells(quads)
+    twice = np.flatnonzero(np.bincount(labels)[labels] > 1)
+    return np.delete(triangles, halves[twice[_flat(points, quads[twice])]].reshape(-1) // 3, axis=0)

@@ -61,7 +61,10 @@ def repair_surface(points: Floats, triangles: Ints) -> RepairedSurface:
     sound = whole_areas > 1e-12 * _longest_edges_squared(capped_points, whole)
     log.count("dropped", collapsed + int((~sound[own]).sum()), "degenerate face")
     log.count("reversed", int(turned.sum()), "wrongly wound face")
-    log.count("kept", int(hollow.sum()), "cavity", "cavities")
+    log.count(
+        "took", int((hollow & ~inward).sum()), "piece inside another as a cavity", "pieces inside others as cavities"
+    )
+    surface_repairs = tuple(log)
     flat = properties.volume <= _FLAT * areas.sum() * diagonal(points)
     if not flat:
         log.count("capped", holes, "hole", tail=" to find the volume")
@@ -71,10 +74,10 @@ def repair_surface(points: Floats, triangles: Ints) -> RepairedSurface:
         raise BadMesh("all its faces are degenerate: none has any area. Export it again.")
 
     kept = without_unused(points, _turned(triangles, turned)[sound[own]])
-    surface = Mesh(*kept, closed=holes == 0 and not flat, repairs=tuple(log))
+    surface = Mesh(*kept, closed=holes == 0 and not flat, repairs=surface_repairs)
     if flat:
         return RepairedSurface(surface, None, MassProperties(0.0, points.mean(axis=0), np.zeros((3, 3))))
-    solid = Mesh(*without_unused(capped_points, whole[sound]), repairs=tuple(log)) if holes else surface
+    solid = Mesh(*(without_unused(capped_points, whole[sound]) if holes else kept), repairs=tuple(log))
     return RepairedSurface(surface, solid, properties)
 
 
@@ -110,7 +113,9 @@ def _winding_mends(edges: Edges, areas: Floats) -> Bools:
         return np.zeros(count, bool)
     # Each triangle is in the graph twice, as it is and reversed; a component is one consistent way to wind a patch.
     a, b = first // 3, second // 3
-    ways = components(2 * count, np.concatenate([a, a + count]), np.concatenate([b + count * clash, b + count * ~clash]))
+    ways = components(
+        2 * count, np.concatenate([a, a + count]), np.concatenate([b + count * clash, b + count * ~clash])
+    )
     as_given, reversed_ = ways[:count], ways[count:]
     kept_area = np.bincount(as_given, areas, 2 * count)
     gain = kept_area[reversed_] - kept_area[as_given]

@@ -1,15 +1,22 @@
 """From the bodies that a scene describes to their meshes, masses and pins."""
 
+import itertools
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.errors import InputError, TachphysWarning
+from tachphys.geometry.formats import self_contained
 from tachphys.geometry.mesh import Mesh
+from tachphys.geometry.mesh_file import naming
+from tachphys.geometry.meshing import kept_path
+from tachphys.geometry.writing import write_mesh
 from tachphys.model.body_geometry import Blueprint, Geometry, blueprint, check_totals, geometry_key
 from tachphys.scene import Body, Scene
 
@@ -32,6 +39,8 @@ class BuiltBody:
     """(3, 3), about the centre of mass."""
     pinned: Ints
     """For each node of a soft body: −1 if it is free, else an index into `spec.pin`. Empty for other kinds."""
+    cache_key: str | None = None
+    """Set if the tetrahedra were generated from a surface file."""
 
 
 def build_bodies(scene: Scene) -> list[BuiltBody]:
@@ -60,6 +69,32 @@ def build_bodies(scene: Scene) -> list[BuiltBody]:
     return bodies
 
 
+def keep_meshes(bodies: Sequence[BuiltBody], folder: Path) -> dict[Path, Path]:
+    """Write into `folder`, with no subfolders, all that is needed to build these bodies again bit for bit.
+
+    Returns the copy that stands for each `spec.mesh`.
+    """
+    copies: dict[Path, Path] = {}
+    stems: set[str] = set()
+    for body in bodies:
+        if (path := body.spec.mesh) is None:
+            continue
+        if path not in copies:
+            plain = re.sub(r"[\\:\x00-\x1f\ud800-\udfff]", "_", path.stem)[:60]
+            numbered = (f"{plain}-{number}" for number in itertools.count(2))
+            stem = next(name for name in itertools.chain([plain], numbered) if name.casefold() not in stems)
+            stems.add(stem.casefold())
+            with naming(path):
+                files = self_contained(path)
+            folder.mkdir(parents=True, exist_ok=True)
+            for suffix, data in files.items():
+                (folder / f"{stem}{suffix}").write_bytes(data)
+            copies[path] = folder / f"{stem}{path.suffix.lower()}"
+        if body.cache_key and body.mesh and not (kept := kept_path(copies[path], body.cache_key)).exists():
+            write_mesh(body.mesh, kept)
+    return copies
+
+
 @contextmanager
 def _blaming(scene: Scene, spec: Body) -> Iterator[None]:
     try:
@@ -79,7 +114,9 @@ def _weighed(scene: Scene, spec: Body, geometry: Geometry) -> BuiltBody:
     pinned = np.empty(0, np.int32)
     if spec.kind == "soft" and geometry.mesh is not None:
         pinned = _pinned_nodes(scene, spec, geometry.mesh.points)
-    return BuiltBody(spec, spec.name, spec.kind, geometry.mesh, mass, unit.volume, unit.centre, inertia, pinned)
+    return BuiltBody(
+        spec, spec.name, spec.kind, geometry.mesh, mass, unit.volume, unit.centre, inertia, pinned, geometry.cache_key
+    )
 
 
 def _pinned_nodes(scene: Scene, spec: Body, points: Floats) -> Ints:

@@ -1,19 +1,26 @@
 """The mesh and unit-density mass properties that a body's shape or mesh file gives it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from tachphys.arrays import Floats
 from tachphys.errors import InputError
 from tachphys.geometry import primitives
-from tachphys.geometry.grains import expected_grains, grains_in_primitive
+from tachphys.geometry.cells import surface_of
+from tachphys.geometry.grains import expected_grains, grains_in_mesh, grains_in_primitive
 from tachphys.geometry.limits import MAX_GRAINS, MAX_NODES, MAX_TETRAHEDRA, check_count
-from tachphys.geometry.mass import MassProperties, grain_properties, polyhedron_properties
+from tachphys.geometry.mass import MassProperties, grain_properties, tetrahedra_properties
 from tachphys.geometry.mesh import Mesh
+from tachphys.geometry.mesh_file import file_transform, load_mesh, transformed
+from tachphys.geometry.meshing import MeshingJob
 from tachphys.scene import Body, Box, Capsule, Cylinder, Sphere, Torus
 
+# In metres. A mesh outside these sizes is more likely to be in another unit than to be so large or small.
+SMALLEST_LIKELY, LARGEST_LIKELY, LARGEST_LIKELY_FIXED = 0.002, 5.0, 50.0
 _NOTHING = MassProperties(0.0, np.zeros(3), np.zeros((3, 3)))
 
 
@@ -23,6 +30,8 @@ class Geometry:
     properties: MassProperties
     notes: tuple[str, ...] = ()
     """What the user should be warned of."""
+    cache_key: str | None = None
+    """Set if the tetrahedra were generated from a surface file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +63,13 @@ def geometry_key(spec: Body) -> object:
 
 def blueprint(spec: Body) -> Blueprint:
     if spec.mesh is not None:
-        return _file_blueprint(spec)
+        return _file_blueprint(spec, spec.mesh)
     shape = _primitive(spec)
     if shape is None:
         return Blueprint(lambda: Geometry(None, _NOTHING))
     if spec.kind == "soft":
         plan = shape.plan(spec.resolution)
-        return Blueprint(lambda: _polyhedron(plan.build()), nodes=plan.tetrahedra / 5, tetrahedra=plan.tetrahedra)
+        return Blueprint(lambda: _tetrahedral(plan.build()), nodes=plan.tetrahedra / 5, tetrahedra=plan.tetrahedra)
     if spec.kind == "particles":
         radius = spec.radius or 0.0
         grains = expected_grains(shape.mass_properties().volume, radius)
@@ -84,12 +93,62 @@ def _primitive(spec: Body) -> primitives.Primitive | None:
     return None
 
 
-def _file_blueprint(spec: Body) -> Blueprint:
-    raise InputError("mesh files cannot be read yet. Use a shape.")
+def _file_blueprint(spec: Body, path: Path) -> Blueprint:
+    file = load_mesh(path)
+    matrix = file_transform(path, spec.units, spec.up, spec.scale)
+    is_cloud = len(file.mesh.triangles) == 0
+    if spec.kind == "fixed" and not is_cloud:
+        mesh = transformed(file.mesh, matrix)
+    else:
+        mesh = transformed(file.mesh if spec.kind == "particles" and is_cloud else file.require_solid(), matrix)
+    properties = file.properties.transformed(matrix)
+    notes = [*_size_notes(spec, path, mesh), *([f"{path.name}: {'; '.join(mesh.repairs)}."] if mesh.repairs else [])]
+
+    if spec.kind == "particles":
+        radius = spec.radius or 0.0
+        if is_cloud:
+            notes += _crowding_notes(path, mesh.points, radius)
+            return Blueprint(lambda: _grains(mesh.points, radius, tuple(notes)), grains=len(mesh.points))
+        grains = expected_grains(properties.volume, radius)
+        return Blueprint(lambda: _grains(grains_in_mesh(mesh, radius), radius, tuple(notes)), grains=grains)
+    if spec.kind != "soft":
+        surface = surface_of(mesh)
+        return Blueprint(lambda: Geometry(surface, properties, tuple(notes)), nodes=len(surface.points))
+    if len(mesh.tetrahedra):
+        if spec.resolution is not None:
+            notes.append(f"resolution is not used: {path.name} has its own volume cells.")
+        return Blueprint(lambda: Geometry(mesh, properties, tuple(notes)), len(mesh.points), len(mesh.tetrahedra))
+    job = MeshingJob(path, mesh, properties.volume, spec.resolution)
+
+    def filled() -> Geometry:
+        solid = job.run()
+        return replace(_tetrahedral(solid), notes=(*notes, *job.notes(solid)), cache_key=job.key)
+
+    return Blueprint(filled, nodes=job.expected_tetrahedra / 5, tetrahedra=job.expected_tetrahedra)
 
 
-def _polyhedron(mesh: Mesh, notes: tuple[str, ...] = ()) -> Geometry:
-    return Geometry(mesh, polyhedron_properties(mesh.points, mesh.triangles), notes)
+def _size_notes(spec: Body, path: Path, mesh: Mesh) -> list[str]:
+    size = float(np.ptp(mesh.points, axis=0).max())
+    if size > (LARGEST_LIKELY_FIXED if spec.kind == "fixed" else LARGEST_LIKELY):
+        hint = 'If the file is in millimetres, set units = "mm".' if spec.units != "mm" else "Check units and scale."
+    elif 0 < size < SMALLEST_LIKELY:
+        hint = 'If the file is in metres, set units = "m".' if spec.units != "m" else "Check units and scale."
+    else:
+        return []
+    return [f"{path.name} comes out {size:.4g} m across, which suggests the wrong unit. {hint}"]
+
+
+def _crowding_notes(path: Path, centres: Floats, radius: float) -> list[str]:
+    nearest = float(KDTree(centres).query(centres, k=2)[0][:, 1].min())
+    if nearest >= 2 * radius * (1 - 1e-4):
+        return []
+    return [
+        f"grains overlap: points of {path.name} are as little as {nearest:.3g} m apart. Use a radius under half that."
+    ]
+
+
+def _tetrahedral(mesh: Mesh) -> Geometry:
+    return Geometry(mesh, tetrahedra_properties(mesh.points, mesh.tetrahedra))
 
 
 def _grains(centres: Floats, radius: float, notes: tuple[str, ...] = ()) -> Geometry:

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from tachphys.geometry.formats.abaqus import read_abaqus
+from tachphys.geometry.formats.abaqus import read_abaqus, whole_abaqus
 from tachphys.geometry.formats.contents import BadMesh, Contents, read_bytes, truncated
+from tachphys.geometry.formats.gltf import read_gltf, whole_gltf
 from tachphys.geometry.formats.gmsh import read_gmsh
-from tachphys.geometry.formats.libraries import read_binary_medit, read_gltf, read_vtu
-from tachphys.geometry.formats.lists import read_medit, read_off, read_points, read_tetgen
-from tachphys.geometry.formats.nastran import read_nastran
+from tachphys.geometry.formats.lists import read_medit, read_off, read_points, read_tetgen, tetgen_pair
+from tachphys.geometry.formats.nastran import read_nastran, whole_nastran
 from tachphys.geometry.formats.obj import read_obj
 from tachphys.geometry.formats.ply import read_ply
 from tachphys.geometry.formats.stl import read_stl
+from tachphys.geometry.formats.through_meshio import read_binary_medit, read_vtu
 from tachphys.geometry.formats.vtk import read_vtk
 
 READERS: dict[str, Callable[[bytes, Path], Contents]] = {
@@ -45,7 +46,9 @@ def read_contents(path: Path) -> Contents:
     data = read_bytes(path)
     reader = READERS.get(path.suffix.lower())
     if reader is None:
-        raise BadMesh(f"{path.suffix or 'a name with no suffix'} is an unknown format. Use one of {', '.join(READERS)}.")
+        raise BadMesh(
+            f"{path.suffix or 'a name with no suffix'} is an unknown format. Use one of {', '.join(READERS)}."
+        )
     if data[:200].lstrip().lower().startswith((b"<!doctype html", b"<html")):
         raise BadMesh("it is a web page, not a mesh. Download the raw file.")
     with np.errstate(all="ignore"):
@@ -60,3 +63,12 @@ def read_contents(path: Path) -> Contents:
     if any((sizes < 3).any() for sizes, _ in contents.faces):
         raise truncated("a face has fewer than three corners")
     return contents
+
+
+def self_contained(path: Path) -> dict[str, bytes]:
+    """Files by suffix that read as `path` does under any one stem, and need no others."""
+    data, suffix = read_bytes(path), path.suffix.lower()
+    if READERS[suffix] is read_tetgen:
+        return tetgen_pair(data, path)
+    inline = {read_abaqus: whole_abaqus, read_nastran: whole_nastran, read_gltf: whole_gltf}.get(READERS[suffix])
+    return {suffix: inline(data, path) if inline else data}

@@ -9,14 +9,21 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from tachphys.arrays import Floats, Ints
-from tachphys.geometry.formats.contents import BadMesh, Contents, NodeNumbers, read_companion, truncated, unsupported_cells
+from tachphys.geometry.formats.contents import (
+    BadMesh,
+    Contents,
+    NodeNumbers,
+    truncated,
+    unsupported_cells,
+    with_includes,
+)
 from tachphys.geometry.formats.scanning import Table, numbers, plain_text, shown, whole
 from tachphys.geometry.limits import MAX_NODES
 
 _SOLIDS = {4: "tetra", 10: "tetra", 5: "pyramid", 6: "wedge", 15: "wedge"} | dict.fromkeys((8, 20, 27), "hexahedron")
 _FACES = {3: "triangle", 6: "triangle", 4: "quad", 8: "quad", 9: "quad"}
 _GENERATORS = (b"ngen", b"nfill", b"ncopy", b"nmap", b"elgen", b"elcopy")
-_MAX_INCLUDES = 1000
+_INCLUDE = rb"(?i)\n[ \t]*\*include\s*,\s*input\s*=([^\n,]*)[^\n]*"
 
 
 @dataclass
@@ -33,7 +40,7 @@ def read_abaqus(data: bytes, path: Path) -> Contents:
     placed: list[tuple[_Part, Table]] = [(model, Table.parse(b""))]
     system = Table.parse(b"")
     unclosed: list[bytes] = []
-    for keyword, options, body in _keywords(_with_includes(data, path, contents.companions)):
+    for keyword, options, body in _keywords(whole_abaqus(data, path)):
         if keyword in (b"part", b"instance", b"assembly"):
             unclosed.append(keyword)
         if keyword == b"part":
@@ -48,8 +55,6 @@ def read_abaqus(data: bytes, path: Path) -> Contents:
         elif keyword == b"system":
             system = _table(body)
         elif keyword in (b"node", b"element"):
-            if b"input" in options:
-                body = _with_includes(_companion(path, options[b"input"], contents.companions), path, contents.companions)
             if keyword == b"node":
                 _add_nodes(current, _table(body), options.get(b"system", b"r").lower(), system)
             else:
@@ -64,20 +69,17 @@ def read_abaqus(data: bytes, path: Path) -> Contents:
     return contents
 
 
-def _companion(path: Path, name: bytes, companions: list[Path]) -> bytes:
-    if len(companions) >= _MAX_INCLUDES:
-        raise BadMesh(f"it includes over {_MAX_INCLUDES} files. Join them into one.")
-    return read_companion(path, name.decode("utf-8", "replace"), companions)
+def whole_abaqus(data: bytes, path: Path) -> bytes:
+    """Without comments, and with the files that it includes written in."""
+    return with_includes(data, path, _cleaned, _INCLUDE, lambda match: match[1].strip(b" \t\"'"))
 
 
-def _with_includes(data: bytes, path: Path, companions: list[Path], depth: int = 0) -> bytes:
-    def included(match: re.Match[bytes]) -> bytes:
-        if depth >= 8:
-            raise BadMesh("its *Include files include each other. Break the loop.")
-        return _with_includes(_companion(path, match[1].strip(b" \t\"'"), companions), path, companions, depth + 1)
-
+def _cleaned(data: bytes) -> bytes:
     text = re.sub(rb"\n[ \t]*(?:\*\*|#)[^\n]*", b"", b"\n" + plain_text(data, comment=None))
-    return re.sub(rb"(?i)\n[ \t]*\*include\s*,\s*input\s*=([^\n,]*)[^\n]*", included, text)
+    # "*Node, input=FILE" means the same as "*Node" followed by an *Include.
+    return re.sub(
+        rb"(?i)(\n[ \t]*\*(?:node|element)\s*(?:,[^\n]*)?),\s*(input\s*=[^\n,]*)([^\n]*)", rb"\1\3\n*include,\2", text
+    )
 
 
 def _keywords(text: bytes) -> Iterator[tuple[bytes, dict[bytes, bytes], bytes]]:
@@ -161,7 +163,11 @@ def _placed(points: Floats, placement: Table) -> Floats:
         values = placement.values[start : start + length]
         if length <= 3:
             points = points + np.pad(values, (0, 3 - length))
-        elif length == 7 and np.isfinite(values).all() and 0 < (span := np.linalg.norm(values[3:6] - values[:3])) < np.inf:
+        elif (
+            length == 7
+            and np.isfinite(values).all()
+            and 0 < (span := np.linalg.norm(values[3:6] - values[:3])) < np.inf
+        ):
             turn = Rotation.from_rotvec((values[3:6] - values[:3]) / span * (values[6] % 360), degrees=True)
             points = values[:3] + np.einsum("ij,nj->ni", turn.as_matrix(), points - values[:3])
         else:

@@ -1,5 +1,7 @@
 """What a reader hands over: a file's nodes, faces and cells as written, before any repair."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,8 +33,6 @@ class Contents:
     """Blocks of polygons: the number of corners of each, and the corners' nodes end to end."""
     uvs: Floats | None = None
     """(corners, 2): texture coordinates, with v upwards."""
-    companions: list[Path] = field(default_factory=list)
-    """The other files that were read."""
 
     def add(self, kind: str, cells: Ints) -> None:
         """Take a block of cells: a key of SOLID_SIZES, "triangle", "quad" or "polygon"; "line"s are passed over."""
@@ -84,8 +84,8 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
-def read_companion(path: Path, name: str, companions: list[Path]) -> bytes:
-    """Read the file that `path` refers to as `name`, and note it in `companions`."""
+def read_companion(path: Path, name: str) -> bytes:
+    """Read the file that `path` refers to as `name`."""
     relative = Path(name.replace("\\", "/"))
     # Companions are copied into run folders, which get shared: a mesh must not be able to name any file it likes.
     if relative.is_absolute() or ".." in relative.parts or not name.isprintable():
@@ -94,11 +94,33 @@ def read_companion(path: Path, name: str, companions: list[Path]) -> bytes:
     if not companion.exists():
         raise BadMesh(f"its companion file {name} is missing. Put it in the same folder.")
     try:
-        data = read_bytes(companion)
+        return read_bytes(companion)
     except BadMesh as fault:
         raise BadMesh(f"its companion {name}: {fault}") from None
-    companions.append(companion)
-    return data
+
+
+def with_includes(
+    data: bytes,
+    path: Path,
+    cleaned: Callable[[bytes], bytes],
+    pattern: bytes,
+    name_in: Callable[[re.Match[bytes]], bytes],
+) -> bytes:
+    """The `cleaned` text, with each match of `pattern` replaced by the file that it names."""
+    files = size = 0
+
+    def expanded(data: bytes, depth: int) -> bytes:
+        nonlocal files, size
+        files, size = files + 1, size + len(data)
+        if depth > 8 or files > 1000 or size > MAX_FILE_BYTES:
+            raise BadMesh("the files that it includes include each other, or are too many. Join them into one.")
+
+        def included(match: re.Match[bytes]) -> bytes:
+            return expanded(read_companion(path, name_in(match).decode("utf-8", "replace")), depth + 1)
+
+        return re.sub(pattern, included, cleaned(data))
+
+    return expanded(data, 0)
 
 
 class NodeNumbers:

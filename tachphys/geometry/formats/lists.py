@@ -46,25 +46,27 @@ def read_off(data: bytes, path: Path) -> Contents:
     return Contents(vertices.columns(0, 3, "vertices"), faces=[(sizes, corners)] if len(sizes) else [])
 
 
-def read_tetgen(data: bytes, path: Path) -> Contents:
-    """Given either of the .node and .ele files."""
-    given_nodes = path.suffix.lower() == ".node"
-    suffix = ".ele" if given_nodes else ".node"
-    names = [path.stem + spelling for spelling in (suffix, suffix.upper(), suffix.title())]
-    companions: list[Path] = []
-    other = read_companion(path, next((name for name in names if path.with_name(name).exists()), names[0]), companions)
-    node_data, element_data = (data, other) if given_nodes else (other, data)
+def tetgen_pair(data: bytes, path: Path) -> dict[str, bytes]:
+    """The .node and .ele files by suffix, given either."""
+    given = path.suffix.lower()
+    other = ".ele" if given == ".node" else ".node"
+    names = [path.stem + spelling for spelling in (other, other.upper(), other.title())]
+    name = next((name for name in names if path.with_name(name).exists()), names[0])
+    return {given: data, other: read_companion(path, name)}
 
-    (count, dimension), nodes = _counted(plain_text(node_data), 2)
+
+def read_tetgen(data: bytes, path: Path) -> Contents:
+    pair = tetgen_pair(data, path)
+    (count, dimension), nodes = _counted(plain_text(pair[".node"]), 2)
     if dimension != 3:
         raise _not_three_dimensional(dimension)
     nodes.expect(count, "nodes")
-    (count, size), elements = _counted(plain_text(element_data), 2)
+    (count, size), elements = _counted(plain_text(pair[".ele"]), 2)
     elements.expect(count, "elements")
     if count == 0 or size not in (4, 10):
         raise BadMesh("its .ele file lists no tetrahedra of 4 or 10 nodes. Mesh it again.")
     labels = NodeNumbers(whole(nodes.columns(0, 1, "nodes"))[:, 0])
-    contents = Contents(nodes.columns(1, 3, "nodes"), companions=companions)
+    contents = Contents(nodes.columns(1, 3, "nodes"))
     contents.add("tetra", labels.rows(whole(elements.columns(1, size, "elements"))))
     return contents
 

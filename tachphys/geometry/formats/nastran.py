@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tachphys.arrays import Floats
-from tachphys.geometry.formats.contents import BadMesh, Contents, NodeNumbers, read_companion, truncated
+from tachphys.geometry.formats.contents import BadMesh, Contents, NodeNumbers, truncated, with_includes
 from tachphys.geometry.formats.scanning import count_in, number, plain_text
 
 # The kind of cell, its corners, and the most nodes that it may have.
@@ -25,13 +25,12 @@ _ELEMENTS = {
     b"CQUAD8": ("quad", 4, 8),
 }
 _SYSTEMS = (b"CORD2R", b"CORD2C", b"CORD2S")
-_MAX_INCLUDES = 1000
+_INCLUDE = rb"(?i)\n[ \t]*INCLUDE[ \t]+(?:['\"]([^'\"]+)['\"]|(\S+))"
 Card = list[bytes]
 
 
 def read_nastran(data: bytes, path: Path) -> Contents:
-    companions: list[Path] = []
-    text = _with_includes(data, path, companions).upper()
+    text = whole_nastran(data, path).upper()
     begin, end = re.search(rb"\n\s*BEGIN\s+BULK[^\n]*", text), re.search(rb"\n[ \t]*ENDDATA", text)
     if begin and not end:
         raise truncated("ENDDATA is missing")
@@ -62,22 +61,20 @@ def read_nastran(data: bytes, path: Path) -> Contents:
     given_in = np.array([_integer(grid[2]) if grid[2] else default_system for grid in grids], np.int64)
     for system in np.unique(given_in):
         points[given_in == system] = _to_basic(points[given_in == system], int(system), systems)
-    contents = Contents(points, companions=companions)
+    contents = Contents(points)
     lookup = NodeNumbers(np.array([_integer(grid[1]) for grid in grids], np.int64))
     for (kind, _), cells in blocks.items():
         contents.add(kind, lookup.rows(np.array(cells)))
     return contents
 
 
-def _with_includes(data: bytes, path: Path, companions: list[Path], depth: int = 0) -> bytes:
-    def included(match: re.Match[bytes]) -> bytes:
-        if depth >= 8 or len(companions) >= _MAX_INCLUDES:
-            raise BadMesh("its INCLUDE files include each other, or are too many. Join them into one.")
-        name = b"".join(line.strip() for line in (match[1] or match[2]).splitlines()).decode("utf-8", "replace")
-        return _with_includes(read_companion(path, name, companions), path, companions, depth + 1)
+def whole_nastran(data: bytes, path: Path) -> bytes:
+    """Without comments, and with the files that it includes written in."""
 
-    text = b"\n" + plain_text(data, comment=b"$")
-    return re.sub(rb"(?i)\n[ \t]*INCLUDE[ \t]+(?:['\"]([^'\"]+)['\"]|(\S+))", included, text)
+    def name_in(match: re.Match[bytes]) -> bytes:
+        return b"".join(line.strip() for line in (match[1] or match[2]).splitlines())
+
+    return with_includes(data, path, lambda data: b"\n" + plain_text(data, comment=b"$"), _INCLUDE, name_in)
 
 
 def _cards(text: bytes) -> Iterator[Card]:

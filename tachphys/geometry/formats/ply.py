@@ -117,7 +117,9 @@ def _binary_columns(element: _Element, cursor: Cursor) -> Columns:
             cursor.records(size, np.dtype(code), element.things)
             fields.append((f"values{k}", cursor.byte_order + code, (size,)))
         dtype = np.dtype(fields)
-        run = np.frombuffer(cursor.source, dtype, min(left, guess, (len(cursor.source) - start) // dtype.itemsize), start)
+        run = np.frombuffer(
+            cursor.source, dtype, min(left, guess, (len(cursor.source) - start) // dtype.itemsize), start
+        )
         for name in (name for name, _, _ in fields if name.startswith("size")):
             run = run[: int((run[name] != run[name][0]).argmax()) or len(run)]
         runs.append(run)

@@ -1,0 +1,63 @@
+"""Writes every mesh in this folder: python meshes/generate.py [FOLDER]. Lengths are metres unless noted."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from tachphys.geometry.cells import surface_of
+from tachphys.geometry.mesh import Mesh
+from tachphys.geometry.primitives import TorusPrimitive
+from tachphys.geometry.revolve import revolve
+from tachphys.geometry.writing import write_mesh
+
+
+def torus() -> Mesh:
+    """Tetrahedra, R = 0.1 and r = 0.04."""
+    return TorusPrimitive(0.1, 0.04).plan(None).build()
+
+
+def bowl() -> Mesh:
+    """Inside, an ellipsoid 0.45 in radius and 0.3 deep whose bottom is the origin. The wall is 0.04 thick."""
+    angles = np.linspace(0, np.pi / 2, 11)
+    outside = np.column_stack([0.49 * np.sin(angles[::2]), 0.3 - 0.34 * np.cos(angles[::2])])
+    inside = np.column_stack([0.45 * np.sin(angles), 0.3 - 0.3 * np.cos(angles)])
+    return revolve(np.vstack([outside, inside[::-1]]), 40)
+
+
+def bottle() -> Mesh:
+    """Solid, 0.06 wide and 0.2 tall, standing on the origin."""
+    profile = [(0, 0), (0.03, 0), (0.03, 0.125), (0.025, 0.145), (0.013, 0.165), (0.013, 0.2), (0, 0.2)]
+    return revolve(np.array(profile, float), 32)
+
+
+def pawn() -> Mesh:
+    """A chess pawn, 120 tall in millimetres as CAD programs export, standing on the origin."""
+    stem = [(0, 0), (34, 0), (34, 10), (24, 20), (15, 40), (12, 68), (22, 72), (22, 78)]
+    angles = np.linspace(np.radians(40), np.pi, 8)
+    head = np.column_stack([21 * np.sin(angles), 99 - 21 * np.cos(angles)]).round(9)
+    return revolve(np.vstack([stem, head]), 24)
+
+
+def helix() -> Mesh:
+    """Points on four turns of a ribbon, at least 0.011 apart."""
+    angles, radii = (grid.ravel() for grid in np.meshgrid(np.arange(160) * np.pi / 20, [0.072, 0.084, 0.096]))
+    return Mesh(np.column_stack([radii * np.cos(angles), radii * np.sin(angles), 0.008 * angles]), closed=False)
+
+
+def write_text(mesh: Mesh, path: Path) -> None:
+    """OBJ or XYZ with nine decimals and no date, so that the files change only when the shapes do."""
+    lines = [("v " if path.suffix == ".obj" else "") + " ".join(f"{x:z.9f}" for x in point) for point in mesh.points]
+    lines += ["f " + " ".join(map(str, triangle + 1)) for triangle in mesh.triangles]
+    path.write_text("\n".join(lines) + "\n", newline="\n")
+
+
+def main(folder: Path) -> None:
+    write_mesh(torus(), folder / "torus.vtu")
+    write_mesh(surface_of(pawn()), folder / "pawn.stl")
+    for name, mesh in {"bowl.obj": bowl(), "bottle.obj": bottle(), "helix.xyz": helix()}.items():
+        write_text(mesh, folder / name)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent)

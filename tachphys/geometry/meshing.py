@@ -1,0 +1,144 @@
+"""Filling a surface with tetrahedra, by fTetWild, and remembering the result.
+
+fTetWild gives another mesh each time, writes into the working folder, and may run for ever or crash. So it runs in a
+process of its own, and its meshes are kept: in the user's cache, and beside the surface's copy in a run folder.
+"""
+
+import contextlib
+import hashlib
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from tachphys.errors import InputError, SimulationError
+from tachphys.geometry.cells import area_vectors, signed_volumes
+from tachphys.geometry.limits import MAX_TETRAHEDRA, check_count
+from tachphys.geometry.mesh import Mesh
+from tachphys.geometry.mesh_file import load_mesh
+from tachphys.geometry.solid_repair import repair_solid
+from tachphys.geometry.welding import diagonal
+from tachphys.geometry.writing import write_mesh
+
+# As fractions of the diagonal: the default edge, and how far the first try may stray from the surface.
+DEFAULT_EDGE = 0.08
+FIRST_TOLERANCE = 5e-3
+VOLUME_TOLERANCE = 0.018
+SECONDS = 600.0
+"""The time limit for a small mesh; a further second is allowed for every 200 tetrahedra."""
+_TRIES = 4
+_WORKER = Path(__file__).with_name("meshing_worker.py")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tachphys" / "meshes"
+
+
+def kept_path(surface_path: Path, key: str) -> Path:
+    """Where tetrahedra made from this file are looked for before the cache."""
+    return surface_path.with_name(f"tetrahedra-{key}.vtu")
+
+
+@dataclass(frozen=True, eq=False)
+class MeshingJob:
+    path: Path
+    surface: Mesh
+    """Closed and wound outwards."""
+    volume: float
+    resolution: float | None
+
+    @cached_property
+    def key(self) -> str:
+        digest = hashlib.sha256(repr((self.resolution, len(self.surface.points))).encode())
+        digest.update((self.surface.points + 0.0).astype("<f8").tobytes())
+        digest.update(self.surface.triangles.astype("<i4").tobytes())
+        return digest.hexdigest()[:24]
+
+    @cached_property
+    def edge(self) -> float:
+        return self.resolution or DEFAULT_EDGE * diagonal(self.surface.points)
+
+    @property
+    def expected_tetrahedra(self) -> float:
+        return 16 * self.volume / self.edge / self.edge / self.edge
+
+    def notes(self, solid: Mesh) -> list[str]:
+        """What to warn of in the result."""
+        if abs(error := self._volume_error(solid)) <= 0.02:
+            return []
+        return [f"the tetrahedra of {self.path.name} miss its volume by {error:+.1%}. Try a finer resolution."]
+
+    def run(self) -> Mesh:
+        cached = cache_folder() / f"{self.key}.vtu"
+        if (kept := kept_path(self.path, self.key)).exists():
+            return load_mesh(kept).mesh
+        with contextlib.suppress(InputError):  # missing or damaged
+            return load_mesh(cached).mesh
+        check_count(self.expected_tetrahedra, MAX_TETRAHEDRA, "tetrahedra", "Use a larger resolution.")
+        solid = self._best_mesh()
+        # If another run has got there first, its mesh is the one that later runs will find.
+        with contextlib.suppress(InputError):
+            return load_mesh(cached).mesh
+        with contextlib.suppress(OSError):  # A read-only home only costs time.
+            cached.parent.mkdir(parents=True, exist_ok=True)
+            write_mesh(solid, cached)
+        return solid
+
+    def _volume_error(self, solid: Mesh) -> float:
+        return float(signed_volumes(solid.points, solid.tetrahedra).sum() / self.volume - 1)
+
+    def _best_mesh(self) -> Mesh:
+        """A looser fit to the surface gives fewer and better elements, so it is tightened only as the volume asks."""
+        if importlib.util.find_spec("pytetwild") is None:
+            raise InputError(
+                f"{self.path}: filling a surface with tetrahedra needs pytetwild. Install it with `pip install "
+                "pytetwild==0.2.3`, or give a file that has volume cells."
+            )
+        size = diagonal(self.surface.points)
+        area = np.linalg.norm(area_vectors(self.surface.points, self.surface.triangles), axis=1).sum()
+        # Volume over area is half the thickness of a thin wall, whose two sides must not be taken for one.
+        tolerance = min(FIRST_TOLERANCE * size, self.edge / 8, 0.4 * self.volume / float(area))
+        limit = SECONDS + self.expected_tetrahedra / 200
+        deadline = time.monotonic() + limit
+        meshes: list[Mesh] = []
+        failure = "found no volume in it"
+        for attempt in range(_TRIES):
+            try:
+                solid = self._one_try(tolerance / 2**attempt, deadline - time.monotonic())
+            except subprocess.TimeoutExpired:
+                failure = f"did not finish in {limit:.0f} s"
+                break
+            except subprocess.CalledProcessError as error:
+                failure = f"stopped with status {error.returncode} ({error.stderr.strip()[-200:] or 'no message'})"
+                continue
+            if solid is not None:
+                meshes.append(solid)
+                if abs(self._volume_error(solid)) <= VOLUME_TOLERANCE:
+                    break
+        if not meshes:
+            raise SimulationError(
+                f"{self.path}: the tetrahedral mesher {failure}. Use a larger resolution, simplify or thicken the "
+                "part, or give a file that has volume cells."
+            )
+        return min(meshes, key=lambda solid: abs(self._volume_error(solid)))
+
+    def _one_try(self, tolerance: float, seconds: float) -> Mesh | None:
+        points = self.surface.points
+        middle, size = (points.min(axis=0) + points.max(axis=0)) / 2, diagonal(points)
+        with tempfile.TemporaryDirectory(prefix="tachphys-") as folder:
+            np.savez(Path(folder, "surface.npz"), points=(points - middle) / size, triangles=self.surface.triangles)
+            command = [sys.executable, "-P", str(_WORKER), repr(min(self.edge / size, 1.0)), repr(tolerance / size)]
+            subprocess.run(command, cwd=folder, timeout=seconds, check=True, capture_output=True, errors="replace")
+            with np.load(Path(folder, "solid.npz")) as result:
+                nodes, tetrahedra = result["points"] * size + middle, result["tetrahedra"]
+        if len(tetrahedra) == 0:
+            return None
+        # Repaired as it will be when read back, so that this run and the next get the same arrays.
+        return replace(repair_solid(nodes, [("tetra", tetrahedra)]), repairs=())
