@@ -1,0 +1,50 @@
+"""tachphys render"""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tachphys.cli import options
+from tachphys.cli.terminal import progress_bar, say
+from tachphys.errors import InputError
+
+
+def render(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that run or compare wrote.")],
+    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="A .png strip, a .gif or an .mp4.")],
+    width: Annotated[
+        int | None,
+        typer.Option(min=200, max=6000, metavar="PIXELS", help="By default 2100 (.png), 720 (.gif) or 1280 (.mp4)."),
+    ] = None,
+    snapshots: Annotated[
+        int | None, typer.Option(min=1, max=24, metavar="N", help="How many a strip shows; by default 4 to 6.")
+    ] = None,
+    speed: Annotated[
+        float | None, typer.Option(metavar="FACTOR", help="Of a film: 0.25 is slow motion; by default real time.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE if it exists.")] = False,
+    quiet: options.QuietOption = False,
+) -> None:
+    """Draw a run as a strip of snapshots or a film."""
+    from tachphys.pictures.files import check_destination
+    from tachphys.pictures.film import write_film
+    from tachphys.pictures.sources import load_rows
+    from tachphys.pictures.strip import WIDTH, write_figure
+
+    check_destination(out, (".png", ".gif", ".mp4"), overwrite)
+    is_strip = out.suffix.lower() == ".png"
+    if (speed if is_strip else snapshots) is not None:
+        option, fits = ("--speed", "a .gif or an .mp4") if is_strip else ("--snapshots", "a .png")
+        raise InputError(f"{option} applies only to {fits}. Leave it out, or change --out.")
+    if speed is not None and not 0 < speed < math.inf:
+        raise InputError(f"--speed {speed:g}: must be a number above 0, such as 0.25.")
+    rows = load_rows(folder)
+    if is_strip:
+        write_figure(rows, out, width=width or WIDTH, snapshots=snapshots)
+    else:
+        with progress_bar(out.name, quiet) as progress:
+            write_film(rows, out, width=width, speed=speed or 1.0, progress=progress)
+    if not quiet:
+        say(f"Wrote {out}")

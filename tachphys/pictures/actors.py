@@ -1,0 +1,178 @@
+"""How bodies look. The figures, the report and the live view all draw these same actors."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from tachphys.arrays import Floats, Ints
+from tachphys.model.body_geometry import geometry_key
+from tachphys.pictures import palette
+from tachphys.pictures.surfaces import split_at_creases, unit_ball, vertex_normals
+from tachphys.results.topology import Topology
+from tachphys.scene import Body, Box, Cylinder, Plane, Scene, Sphere
+
+Style = Literal["solid", "skin", "grains", "floor"]
+CHECK_CONTRAST = 0.11
+QUARTER_CONTRAST = 0.15
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Where everything is at one time, in world axes."""
+
+    time: float
+    position: Floats
+    """(bodies, 3)."""
+    orientation: Floats
+    """(bodies, 4): w, x, y, z."""
+    points: Floats
+    """(points, 3), laid out as in `Fields`. May be empty where no body deforms."""
+
+    def rotations(self, bodies: Ints) -> Floats:
+        """(len(bodies), 3, 3): body to world."""
+        matrices: Floats = Rotation.from_quat(self.orientation[bodies], scalar_first=True).as_matrix()
+        return matrices
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Bodies of one shape and kind. Solids and floors follow a pose; skins and grains follow their points."""
+
+    spec: Body
+    """The first of them."""
+    style: Style
+    bodies: Ints
+    """(copies,): indices into a snapshot."""
+    colours: Floats
+    """(copies, 3), from 0 to 1."""
+    points: Floats
+    """(vertices, 3) at time 0, from the body's position and in its axes. Vertices are doubled along creases."""
+    triangles: Ints
+    source: Ints
+    """(copies, vertices): where a skin's or grains' vertices lie in `Snapshot.points`. Empty for the others."""
+    pattern: Floats
+    """(vertices, 2): coordinates on a chessboard of unit squares, whose odd squares are darker by `contrast`."""
+    contrast: float = 0.0
+    square: float = 1.0
+    """The side of one square, in metres."""
+    radius: float = 0.0
+    """Of a grain, or of a solid that is a sphere; else 0."""
+    glass: bool = False
+    """Whether it is drawn see-through, since it would hide the action."""
+
+    @property
+    def moves_freely(self) -> bool:
+        return self.spec.kind != "fixed"
+
+    @property
+    def deforms(self) -> bool:
+        return self.style in ("skin", "grains")
+
+    def world_points(self, snapshot: Snapshot, vertices: Ints | slice = slice(None)) -> Floats:
+        """(copies, vertices, 3)."""
+        if self.deforms:
+            return snapshot.points[self.source[:, vertices]]
+        turned = self.points[vertices] @ snapshot.rotations(self.bodies).transpose(0, 2, 1)
+        placed: Floats = turned + snapshot.position[self.bodies, None]
+        return placed
+
+    def pattern_shift(self, time: float) -> Floats:
+        """(2,) squares: how far a belt has carried its pattern by `time`."""
+        speeds = {0.0: self.spec.surface_velocity}
+        for key in self.spec.motion:
+            speeds[key.time] = key.surface_velocity or speeds[max(speeds)]
+        times = [*(at for at in speeds if at < time), time]
+        along = [np.interp(times, list(speeds), [speed[axis] for speed in speeds.values()]) for axis in range(2)]
+        return np.asarray(np.trapezoid(along, times)) / self.square
+
+
+def body_tables(scene: Scene) -> list[tuple[Body, Ints]]:
+    """Each [[body]] table, with the indices of its copies."""
+    counts = [body.repeat.copies if body.repeat else 1 for body in scene.bodies]
+    return list(zip(scene.bodies, np.split(np.arange(sum(counts)), np.cumsum(counts)[:-1]), strict=True))
+
+
+def body_colours(scene: Scene) -> dict[str, str]:
+    """The colour of each table of free bodies, by name."""
+    free = [body.name for body in scene.bodies if body.kind != "fixed"]
+    return {name: palette.distinct(number) for number, name in enumerate(free)}
+
+
+def build_actors(scene: Scene, topology: Topology, first: Snapshot) -> list[Actor]:
+    """Actors for all bodies but planes. `first` must hold the points of all bodies."""
+    named = body_colours(scene)
+    groups: dict[object, list[tuple[Body, Ints, Floats]]] = {}
+    for spec, bodies in body_tables(scene):
+        if spec.kind != "fixed":
+            groups.setdefault(geometry_key(spec), []).append(
+                (spec, bodies, palette.shades(named[spec.name], len(bodies)))
+            )
+        elif not isinstance(spec.shape, Plane):
+            groups[spec.name] = [(spec, bodies, np.tile(palette.rgb(palette.FIXED), (len(bodies), 1)))]
+    actors = []
+    for group in groups.values():
+        specs, copies, colours = zip(*group, strict=True)
+        actors.append(_actor(specs[0], np.concatenate(copies), np.concatenate(colours), topology, first))
+    return actors
+
+
+def own_triangles(topology: Topology, body: int) -> Ints:
+    """A body's surface, numbered through its own points."""
+    first, end = np.searchsorted(topology.triangle_body, np.array([body, body + 1], topology.triangle_body.dtype))
+    triangles: Ints = topology.triangles[first:end] - topology.point_offsets[body]
+    return triangles
+
+
+def round_length(metres: float) -> float:
+    """The largest of 1, 2 or 5 times a power of ten that is no more than `metres`."""
+    power = 10.0 ** np.floor(np.log10(metres) + 1e-9)
+    return float(max(digit for digit in (1, 2, 5) if digit * power <= metres * (1 + 1e-6)) * power)
+
+
+def chessboard(points: Floats, triangles: Ints, square: float) -> Floats:
+    """(vertices, 2) pattern coordinates for a mesh whose faces share no vertices, each mapped along its main axis."""
+    facing = np.abs(vertex_normals(points, triangles)).argmax(axis=1)
+    # With x first on the sides that run along it and on the top, a belt's pattern travels as the belt does.
+    return np.take_along_axis(points, np.array([[2, 1], [0, 2], [0, 1]])[facing], axis=1) / square
+
+
+def _actor(spec: Body, bodies: Ints, colours: Floats, topology: Topology, first: Snapshot) -> Actor:
+    body = bodies[0]
+    start, end = topology.point_offsets[body : body + 2]
+    points = (first.points[start:end] - first.position[body]) @ first.rotations(bodies[:1])[0]
+    starts = topology.point_offsets[bodies, None]
+    if spec.kind == "particles":
+        source, nothing = starts + np.arange(len(points)), np.empty((0, 3), np.int64)
+        radius = float(topology.radii[body])
+        return Actor(spec, "grains", bodies, colours, points, nothing, source, points[:, :2] * 0, radius=radius)
+
+    radius = 0.0
+    vertices: Ints
+    if isinstance(spec.shape, Sphere) and spec.kind != "soft":
+        radius = spec.shape.radius
+        points, triangles = unit_ball(16 if len(bodies) < 100 else 6)
+        points, vertices = points * radius, np.arange(len(points))
+    else:
+        vertices, triangles = split_at_creases(points, own_triangles(topology, int(body)), crease_angle(spec))
+        points = points[vertices]
+
+    size = float(np.ptp(points, axis=0).max())
+    pattern, contrast, square = points[:, :2] * 0, 0.0, 1.0
+    if isinstance(spec.shape, Box) and spec.kind == "fixed":
+        square = round_length(min(sorted(spec.shape.size)[1] / 2, size / 6))
+        pattern, contrast = chessboard(points, triangles, square), CHECK_CONTRAST
+    elif spec.shape is not None and not isinstance(spec.shape, Box):
+        # Alternate quarters are darker, or a round body would look the same rolling as sliding.
+        pattern, contrast, square = points[:, :2] / size, QUARTER_CONTRAST, size
+    style: Style = "skin" if spec.kind == "soft" else "solid"
+    source = starts + (vertices if style == "skin" else vertices[:0])
+    return Actor(spec, style, bodies, colours, points, triangles, source, pattern, contrast, square, radius)
+
+
+def crease_angle(spec: Body) -> float:
+    """Shapes are smooth however coarse their mesh, except at edges, which are right angles."""
+    if spec.shape is None:
+        return 40
+    return 65 if isinstance(spec.shape, Box | Cylinder) else 180

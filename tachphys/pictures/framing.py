@@ -1,0 +1,180 @@
+"""Where the camera stands and what it takes in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tachphys.arrays import Floats
+from tachphys.pictures.actors import Snapshot
+from tachphys.pictures.canvas import Camera, Shapes, axes_from
+from tachphys.pictures.stage import Stage
+from tachphys.pictures.surfaces import unit
+
+_MARGIN = 1.16
+_SMALLEST_SHARE = 1 / 6
+"""The camera follows if, standing still, it would leave the bodies less than this much of the picture."""
+_CROWD = 1000
+"""With more probes than this, a few strays are let out of the picture."""
+
+
+@dataclass(frozen=True)
+class Action:
+    """Where a run's free bodies are at some sampled times. Points are (n, 3), in upright axes."""
+
+    times: Floats
+    outlines: list[Floats]
+    """The free bodies, and the spots on the floor below them."""
+    travel: Floats
+    """(3,): the mean displacement from the first sample to the last."""
+    size: float
+    """How large the free bodies are together, at the sample where they are most compact."""
+    scenery: Floats
+    """The fixed bodies that are small enough to be shown whole."""
+
+    @classmethod
+    def of(cls, stage: Stage, snapshots: Sequence[Snapshot], scenery_reach: float = 2.5) -> Self:
+        """A fixed body counts as small if showing it makes the picture at most `scenery_reach` times as large."""
+        fixed = [stage.probes(snapshot, free=False) for snapshot in snapshots]
+        free = [stage.probes(snapshot) for snapshot in snapshots]
+        subjects = [np.vstack(one or other or [np.eye(3)]) for one, other in zip(free, fixed, strict=True)]
+        subjects = [points[np.isfinite(points).all(axis=1)] for points in subjects]
+        subjects = [points if len(points) else subjects[0] for points in subjects]
+        travel = subjects[-1].mean(axis=0) - subjects[0].mean(axis=0)
+        if fixed[0] and not len(stage.supports[0]):
+            subjects = _without_the_fallen(subjects, np.vstack([points for sample in fixed for points in sample]))
+        subjects = [_without_strays(points) for points in subjects]
+        size = max(min(_extent(points) for points in subjects), 1e-9)
+
+        outlines = [np.vstack([points, _feet(stage, points)]) for points in subjects]
+        reach = _extent(np.vstack(outlines))
+        swept = [np.vstack(samples) for samples in zip(*fixed, strict=True)]
+        everything = np.vstack(outlines)
+        small = [points for points in swept if _extent(np.vstack([points, everything])) < scenery_reach * reach]
+        times = np.array([snapshot.time for snapshot in snapshots])
+        return cls(times, outlines, travel, size, np.vstack([np.empty((0, 3)), *small]))
+
+    @property
+    def points(self) -> Floats:
+        return np.vstack([*self.outlines, self.scenery])
+
+    def centre(self, time: float) -> Floats:
+        """(3,): the middle of the free bodies, moving smoothly between samples."""
+        middles = np.array([(points.min(axis=0) + points.max(axis=0)) / 2 for points in self.outlines])
+        return np.array([np.interp(time, self.times, middles[:, axis]) for axis in range(3)])
+
+
+@dataclass(frozen=True)
+class Framing:
+    """One direction and one scale for all variants. The camera stands still, or follows each variant's bodies."""
+
+    axes: Floats
+    centre: Floats | None
+    """None where the camera follows."""
+    span: tuple[float, float]
+    """The width and height that must be seen, in metres."""
+
+    @classmethod
+    def of(cls, stages: Sequence[Stage], actions: Sequence[Action]) -> Self:
+        axes = _telling_side(stages, actions)
+        seen = np.vstack([action.points for action in actions] + [*map(_near_edge, stages, actions)]) @ axes.T
+        low, high = seen.min(axis=0), seen.max(axis=0)
+        about_centre = [
+            np.abs((points - action.centre(time)) @ axes.T).max(axis=0)
+            for action in actions
+            for time, points in zip(action.times, action.outlines, strict=True)
+        ]
+        close = 2 * float(np.max(about_centre, axis=0)[:2].max())
+        width, height = np.maximum((high - low)[:2], 1e-9) * _MARGIN
+        if close < _SMALLEST_SHARE * max(width, height):
+            side = max(1.25 * close, 2.6 * max(action.size for action in actions))
+            return cls(axes, None, (side, side))
+        return cls(axes, (low + high) / 2 @ axes, (float(width), float(height)))
+
+    def aspect(self, least: float, most: float) -> float:
+        return float(np.clip(self.span[0] / self.span[1], least, most))
+
+    def camera(self, action: Action, time: float, width: int, height: int) -> Camera:
+        centre = action.centre(time) if self.centre is None else self.centre
+        return Camera(self.axes, centre, min(width / self.span[0], height / self.span[1]), width, height)
+
+
+def with_glass(stage: Stage, snapshots: Sequence[Snapshot], cameras: Sequence[Camera]) -> Stage:
+    """Makes see-through each fixed body that would hide much of the free ones, such as the near wall of a bin."""
+    fixed = [number for number, actor in enumerate(stage.actors) if not actor.moves_freely and actor.style != "floor"]
+    if not fixed:
+        return stage
+    free = [actor for actor in stage.actors if actor.moves_freely]
+    hidden = np.zeros(len(stage.actors))
+    for snapshot, camera in zip(snapshots, cameras, strict=True):
+        subjects = Shapes.of(free, snapshot, stage.upright).seen_by(camera)
+        covered = subjects.number >= 0
+        scenery = Shapes.of([stage.actors[number] for number in fixed], snapshot, stage.upright)
+        sight = scenery.seen_by(camera)
+        body = np.concatenate([scenery.point_paint[sight.triangles[:, 0], 4], scenery.sphere_paint[:, 4]])
+        hiding = body[sight.number[covered & (sight.depth < subjects.depth)]]
+        for number in fixed:
+            share = np.isin(hiding, stage.actors[number].bodies).sum() / max(covered.sum(), 1)
+            hidden[number] = max(hidden[number], share)
+    pairs = zip(stage.actors, hidden > 0.2, strict=True)
+    return replace(stage, actors=tuple(replace(one, glass=True, contrast=0) if hides else one for one, hides in pairs))
+
+
+def _telling_side(stages: Sequence[Stage], actions: Sequence[Action]) -> Floats:
+    """From the side and a little ahead, so that things fall, slide or line up from left to right."""
+    slopes = [stage.downhill for stage in stages if stage.downhill is not None]
+    travel = max((action.travel * [1, 1, 0] / action.size for action in actions), key=lambda way: float(way @ way))
+    spread, directions = np.linalg.eigh(np.cov(np.vstack([action.points for action in actions])[:, :2].T))
+    swing, elevation = 30, 24
+    if slopes:
+        forward, swing, elevation = slopes[0], 22, 17
+    elif np.linalg.norm(travel) > 0.2:
+        forward = travel
+    elif spread[1] > 2 * spread[0]:
+        longest = directions[:, 1]
+        forward = np.append(longest * np.sign(longest[np.abs(longest).argmax()]), 0)
+    else:
+        forward = np.array([1.0, 0, 0])
+    forward = unit(forward)
+    level = np.cos(np.radians(swing)) * np.cross(forward, [0, 0, 1]) + np.sin(np.radians(swing)) * forward
+    return axes_from(level + np.array([0, 0, np.tan(np.radians(elevation))]))
+
+
+def _near_edge(stage: Stage, action: Action) -> Floats:
+    """A slope is told by its edge, so one that is drawn is kept in the picture."""
+    tilted = stage.downhill is not None
+    floors = [actor.world_points(stage.first)[0] for actor in stage.actors if actor.style == "floor" and tilted]
+    return np.vstack([action.outlines[0], *(points @ stage.upright.T for points in floors)])
+
+
+def _feet(stage: Stage, points: Floats) -> Floats:
+    """Where points would land if dropped straight onto the planes."""
+    origins, normals = stage.supports
+    if not len(origins):
+        return points[:0]
+    drop = ((points @ normals.T - (origins * normals).sum(axis=1)) / normals[:, 2]).min(axis=1)
+    # A floor that is far below everything is no part of the action yet.
+    return np.compress(drop < 30 * _extent(points), points - np.outer(drop, [0, 0, 1]), axis=0)
+
+
+def _without_the_fallen(samples: list[Floats], scenery: Floats) -> list[Floats]:
+    """Leaves out what has dropped past all scenery, as with no floor it would draw the camera away for ever."""
+    lowest = min(scenery[:, 2].min(), samples[0][:, 2].min()) - max(_extent(samples[0]), 0.3 * _extent(scenery))
+    kept = [samples[0]]
+    for points in samples[1:]:
+        above = points[points[:, 2] > lowest]
+        kept.append(above if len(above) == len(points) or len(above) > 7 else kept[-1])
+    return kept
+
+
+def _without_strays(points: Floats) -> Floats:
+    if len(points) < _CROWD:
+        return points
+    low, high = np.quantile(points, [0.02, 0.98], axis=0)
+    slack = 0.25 * (high - low).max()
+    return np.compress(((points >= low - slack) & (points <= high + slack)).all(axis=1), points, axis=0)
+
+
+def _extent(points: Floats) -> float:
+    return float(np.ptp(points, axis=0).max())

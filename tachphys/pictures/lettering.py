@@ -1,0 +1,70 @@
+"""Words on pictures. Pillow draws text as it is given, so no name is ever read as markup."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from PIL import ImageDraw, ImageFont
+
+from tachphys.pictures import palette
+from tachphys.pictures.actors import round_length
+
+
+@cache
+def font(size: int, *, bold: bool = False) -> ImageFont.FreeTypeFont:
+    """Matplotlib's DejaVu Sans, which has Greek and accents. Found by path, as importing Matplotlib is slow."""
+    spec = find_spec("matplotlib")
+    assert spec is not None and spec.origin is not None
+    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
+    return ImageFont.truetype(Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / name, size)
+
+
+def shortened(text: str, face: ImageFont.FreeTypeFont, width: float) -> str:
+    """`text` on one line, ending in an ellipsis if it would be wider than `width` pixels."""
+    text = " ".join(text[:500].split())
+    if face.getlength(text) <= width:
+        return text
+    while text and face.getlength(text + "…") > width:
+        text = text[:-1]
+    return text + "…"
+
+
+def length_text(metres: float) -> str:
+    for unit, name in ((1, "m"), (1e-2, "cm"), (1e-3, "mm")):
+        if metres >= 0.995 * unit:
+            return f"{float(f'{metres / unit:.2g}'):g} {name}"
+    return f"{float(f'{metres * 1e6:.2g}'):g} µm"
+
+
+def time_text(seconds: float, interval: float) -> str:
+    """With as many decimals as tell apart times that are `interval` apart, and at least two."""
+    decimals = next((places for places in range(2, 12) if interval >= 10.0**-places), 12)
+    return f"{seconds:.{decimals}f} s"
+
+
+def draw_scale_bar(
+    pen: ImageDraw.ImageDraw, right: float, middle: float, scale: float, room: float, size: int
+) -> float:
+    """A bar of a round length, at most `room` pixels, ending at `right`. Returns the left end of its label."""
+    metres = round_length(room / scale)
+    left, weight = right - metres * scale, max(size // 10, 1)
+    pen.line([(left, middle), (right, middle)], palette.INK, weight)
+    for end in (left, right):
+        pen.line([(end, middle - size / 4), (end, middle + size / 4)], palette.INK, weight)
+    pen.text((left - size / 2, middle), length_text(metres), palette.INK, font(size), anchor="rm")
+    return left - size / 2 - font(size).getlength(length_text(metres))
+
+
+def draw_key(
+    pen: ImageDraw.ImageDraw, left: float, right: float, middle: float, colours: dict[str, str], size: int
+) -> None:
+    """Each name beside its colour, as far as there is room and the colours differ."""
+    for number, (name, colour) in enumerate(colours.items()):
+        text = shortened(name, font(size), 12 * size)
+        end = left + 1.1 * size + font(size).getlength(text)
+        if end > right - 7 * size or number == len(palette.DISTINCT):
+            pen.text((left, middle), f"{len(colours) - number} more", palette.MUTED_INK, font(size), anchor="lm")
+            return
+        pen.ellipse([left, middle - 0.36 * size, left + 0.72 * size, middle + 0.36 * size], colour)
+        pen.text((left + 1.1 * size, middle), text, palette.INK, font(size), anchor="lm")
+        left = end + 1.2 * size

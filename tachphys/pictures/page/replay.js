@@ -1,0 +1,244 @@
+// The report's 3D replay, on three.js. Its data comes from pictures/replay.py.
+"use strict";
+
+function unpack(text, Type) {
+  const letters = atob(text);
+  const bytes = new Uint8Array(letters.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i);
+  return new Type(bytes.buffer);
+}
+
+function chessboard(contrast) {
+  const side = 64;
+  const texels = new Uint8Array(4 * side * side).fill(255);
+  for (let i = 0; i < side * side; i++) {
+    const odd = (i % side < side / 2) !== (i < (side * side) / 2);
+    if (odd) texels.fill(255 * (1 - contrast), 4 * i, 4 * i + 3);
+  }
+  const texture = new THREE.DataTexture(texels, side, side);
+  Object.assign(texture, {
+    wrapS: THREE.RepeatWrapping,
+    wrapT: THREE.RepeatWrapping,
+    minFilter: THREE.LinearMipmapLinearFilter,
+    encoding: THREE.sRGBEncoding,
+    generateMipmaps: true,
+    anisotropy: 8,
+    needsUpdate: true,
+  });
+  texture.repeat.set(0.5, 0.5);
+  return texture;
+}
+
+function materialOf(actor) {
+  return new THREE.MeshPhongMaterial({
+    map: actor.contrast ? chessboard(actor.contrast) : null,
+    specular: actor.style === "floor" ? 0x000000 : 0x181818,
+    opacity: actor.opacity,
+    transparent: actor.opacity < 1,
+    depthWrite: actor.opacity === 1,
+  });
+}
+
+function geometryOf(actor) {
+  const geometry = new THREE.BufferGeometry();
+  geometry.setAttribute("position", new THREE.BufferAttribute(unpack(actor.points, Float32Array), 3));
+  geometry.setAttribute("uv", new THREE.BufferAttribute(unpack(actor.pattern, Float32Array), 2));
+  geometry.setIndex(new THREE.BufferAttribute(unpack(actor.triangles, Uint32Array), 1));
+  geometry.computeVertexNormals();
+  return geometry;
+}
+
+function coloursOf(actor) {
+  const bytes = unpack(actor.colours, Uint8Array);
+  return Array.from({ length: bytes.length / 3 }, (_, copy) =>
+    new THREE.Color().fromArray(bytes, 3 * copy).multiplyScalar(1 / 255).convertSRGBToLinear());
+}
+
+// Returns read(frame, first, count, into, stride), which writes the x, y and z of some of a frame's points.
+function pointReader(actor) {
+  const boxes = unpack(actor.boxes, Float32Array);
+  const shares = unpack(actor.shares, Uint16Array);
+  const perFrame = shares.length / (boxes.length / 6) / 3;
+  const read = (frame, first, count, into, stride, offset = 0) => {
+    for (let point = 0; point < count; point++) {
+      for (let axis = 0; axis < 3; axis++) {
+        const share = shares[3 * (frame * perFrame + first + point) + axis];
+        into[offset + stride * point + axis] = boxes[6 * frame + axis] + share * boxes[6 * frame + 3 + axis];
+      }
+    }
+  };
+  return [read, perFrame];
+}
+
+// Each builder returns the objects to draw, and a function that poses them at a frame.
+function buildSolid(actor) {
+  const colours = coloursOf(actor);
+  const mesh = new THREE.InstancedMesh(geometryOf(actor), materialOf(actor), colours.length);
+  colours.forEach((colour, copy) => mesh.setColorAt(copy, colour));
+  const positions = unpack(actor.positions, Float32Array);
+  const orientations = unpack(actor.orientations, Int16Array);
+  const shifts = actor.shifts && unpack(actor.shifts, Float32Array);
+  const pose = new THREE.Object3D();
+  return [[mesh], (frame) => {
+    for (let copy = 0; copy < colours.length; copy++) {
+      const row = frame * colours.length + copy;
+      const [w, x, y, z] = orientations.subarray(4 * row, 4 * row + 4);
+      pose.position.fromArray(positions, 3 * row);
+      pose.quaternion.set(x, y, z, w).normalize();
+      pose.updateMatrix();
+      mesh.setMatrixAt(copy, pose.matrix);
+    }
+    mesh.instanceMatrix.needsUpdate = true;
+    if (shifts) mesh.material.map?.offset.fromArray(shifts, 2 * frame).multiplyScalar(-0.5);
+  }];
+}
+
+function buildSkin(actor) {
+  const [geometry, material, [read]] = [geometryOf(actor), materialOf(actor), pointReader(actor)];
+  const meshes = coloursOf(actor).map((colour) =>
+    new THREE.Mesh(geometry.clone(), Object.assign(material.clone(), { color: colour })));
+  return [meshes, (frame) => meshes.forEach((mesh, copy) => {
+    const points = mesh.geometry.attributes.position;
+    read(frame, copy * points.count, points.count, points.array, 3);
+    points.needsUpdate = true;
+    mesh.geometry.computeVertexNormals();
+  })];
+}
+
+function buildGrains(actor) {
+  const [colours, [read, count]] = [coloursOf(actor), pointReader(actor)];
+  const rings = count < 3000 ? 10 : 4;
+  const ball = new THREE.SphereGeometry(actor.radius, 1.5 * rings, rings);
+  const mesh = new THREE.InstancedMesh(ball, materialOf(actor), count);
+  const unmoved = new THREE.Matrix4();
+  for (let grain = 0; grain < count; grain++) {
+    const shade = 0.75 + 0.35 * ((grain * 0.618034) % 1);
+    mesh.setColorAt(grain, colours[Math.floor((grain * colours.length) / count)].clone().multiplyScalar(shade));
+    mesh.setMatrixAt(grain, unmoved);
+  }
+  return [[mesh], (frame) => {
+    read(frame, 0, count, mesh.instanceMatrix.array, 16, 12);
+    mesh.instanceMatrix.needsUpdate = true;
+  }];
+}
+
+const BUILDERS = { solid: buildSolid, floor: buildSolid, skin: buildSkin, grains: buildGrains };
+
+class Variant {
+  constructor(data, canvas, reach) {
+    Object.assign(this, { canvas, reach, times: data.times, frame: -1, centre: new THREE.Vector3() });
+    this.centres = unpack(data.centres, Float32Array);
+    this.towardsLight = new THREE.Vector3(...data.light);
+    this.sun = new THREE.DirectionalLight(0xffffff, 0.5);
+    this.sun.castShadow = true;
+    this.sun.shadow.mapSize.set(2048, 2048);
+    this.sun.shadow.normalBias = reach / 400;
+    Object.assign(this.sun.shadow.camera, { left: -reach, right: reach, top: reach, bottom: -reach });
+    Object.assign(this.sun.shadow.camera, { near: reach, far: 9 * reach });
+    this.lamp = new THREE.DirectionalLight(0xffffff, 0.3);
+    const sky = new THREE.HemisphereLight(0xffffff, 0xb0b0b0, 0.45);
+    sky.position.set(0, 0, 1);
+
+    const world = new THREE.Group();
+    world.quaternion.fromArray(data.upright);
+    this.posers = data.actors.map((actor) => {
+      const [objects, pose] = BUILDERS[actor.style](actor);
+      const castShadow = actor.style !== "floor" && actor.opacity === 1;
+      for (const object of objects) {
+        object.material.shadowSide = THREE.FrontSide;
+        world.add(Object.assign(object, { castShadow, receiveShadow: true, frustumCulled: false }));
+      }
+      return pose;
+    });
+    this.scene = new THREE.Scene().add(world, sky, this.lamp, this.sun, this.sun.target);
+  }
+
+  // Shows the last frame at or before `time`.
+  seek(time) {
+    const after = this.times.findIndex((at) => at > time + 1e-9);
+    const frame = after < 0 ? this.times.length - 1 : Math.max(after - 1, 0);
+    if (frame === this.frame) return;
+    this.frame = frame;
+    this.canvas.dataset.time = this.times[frame];
+    this.posers.forEach((pose) => pose(frame));
+    this.centre.fromArray(this.centres, 3 * frame);
+    this.sun.target.position.copy(this.centre);
+    this.sun.position.copy(this.centre).addScaledVector(this.towardsLight, 5 * this.reach);
+  }
+}
+
+// One renderer draws every variant in turn, from one point of view: browsers allow a page only a few of them.
+class Replay {
+  constructor(data, canvases, onChange) {
+    this.view = data.view;
+    this.reach = Math.hypot(...data.view.span);
+    this.renderer = new THREE.WebGLRenderer({ antialias: true });
+    this.renderer.outputEncoding = THREE.sRGBEncoding;
+    this.renderer.setClearColor(0xffffff);
+    Object.assign(this.renderer.shadowMap, { enabled: true, type: THREE.PCFSoftShadowMap });
+    this.camera = new THREE.PerspectiveCamera(18);
+    this.camera.up.set(0, 0, 1);
+    this.variants = data.variants.map((variant, number) => new Variant(variant, canvases[number], this.reach));
+    this.resetView();
+    canvases.forEach((canvas) => this.listen(canvas, onChange));
+  }
+
+  resetView() {
+    const [x, y, z] = this.view.away;
+    Object.assign(this, { azimuth: Math.atan2(-y, -x), elevation: Math.asin(-z), zoom: 1, pan: new THREE.Vector3() });
+  }
+
+  listen(canvas, onChange) {
+    let last;
+    canvas.addEventListener("pointerdown", (event) => {
+      canvas.setPointerCapture(event.pointerId);
+      last = event;
+    });
+    canvas.addEventListener("pointermove", (event) => {
+      if (!canvas.hasPointerCapture(event.pointerId)) return;
+      const [right, down] = [event.clientX - last.clientX, event.clientY - last.clientY];
+      last = event;
+      if (event.shiftKey || event.buttons !== 1) {
+        const shift = new THREE.Vector3(-right, down, 0).applyQuaternion(this.camera.quaternion);
+        this.pan.addScaledVector(shift, this.heightSeen(canvas) / canvas.clientHeight);
+      } else {
+        this.azimuth -= right / 150;
+        this.elevation = THREE.MathUtils.clamp(this.elevation + down / 150, -1.55, 1.55);
+      }
+      onChange();
+    });
+    canvas.addEventListener("wheel", (event) => {
+      event.preventDefault();
+      this.zoom = THREE.MathUtils.clamp(this.zoom * 1.12 ** -Math.sign(event.deltaY), 0.03, 100);
+      onChange();
+    }, { passive: false });
+    canvas.addEventListener("contextmenu", (event) => event.preventDefault());
+  }
+
+  heightSeen(canvas) {
+    const [width, height] = this.view.span;
+    return (1.1 * Math.max(height, (width * canvas.clientHeight) / canvas.clientWidth)) / this.zoom;
+  }
+
+  draw(time) {
+    const level = Math.cos(this.elevation);
+    const toEye = new THREE.Vector3(level * Math.cos(this.azimuth), level * Math.sin(this.azimuth), Math.sin(this.elevation));
+    for (const variant of this.variants) {
+      const { canvas } = variant;
+      const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
+      if (!width || !height) continue;
+      variant.seek(time);
+      const distance = this.heightSeen(canvas) / 2 / Math.tan(THREE.MathUtils.degToRad(this.camera.fov / 2));
+      const target = variant.centre.clone().add(this.pan);
+      Object.assign(this.camera, { aspect: width / height, near: distance / 20, far: 20 * (distance + this.reach) });
+      this.camera.position.copy(target).addScaledVector(toEye, distance);
+      this.camera.lookAt(target);
+      this.camera.updateProjectionMatrix();
+      variant.lamp.position.copy(toEye);
+      const drawn = this.renderer.domElement;
+      if (drawn.width !== width || drawn.height !== height) this.renderer.setSize(width, height, false);
+      this.renderer.render(variant.scene, this.camera);
+      Object.assign(canvas, { width, height }).getContext("2d").drawImage(drawn, 0, 0);
+    }
+  }
+}

@@ -1,0 +1,105 @@
+"""Charts drawn by Matplotlib: the sheet that compares variants, and the report's."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from tachphys.pictures import palette
+from tachphys.pictures.curves import Chart, energy_chart, path_charts, speed_chart
+from tachphys.pictures.files import replacing
+from tachphys.pictures.recording import Recording, Rows
+
+SVG_AXES = (0.175, 0.155, 0.79, 0.785)
+"""Left, bottom, width and height of the axes, as shares of an SVG chart, so that a page can put a cursor on them."""
+_LONGEST_LABEL = 100
+
+
+def write_comparison_plots(rows: Rows, path: Path) -> None:
+    """Path, speed and energy, with a line for each labelled result."""
+    variants = [(label, Recording(result)) for label, result in rows]
+    charts = [*path_charts(variants), speed_chart(variants), energy_chart(variants)]
+    labels = [label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…" for label, _ in rows]
+    columns = max(1, min(len(rows), 100 // (max(map(len, labels)) + 8)))
+    with _style():
+        figure = Figure(figsize=(10, 7 + 0.22 * len(rows) / columns), layout="constrained")
+        panels = figure.subplots(2, 2).ravel()
+        for axes, chart in zip(panels, charts, strict=True):
+            _draw(axes, chart)
+            axes.set_title(chart.title, loc="left")
+        _finish_paths(panels[:2], charts[:2])
+        if len(rows) > 1:
+            handles = panels[0].get_lines()[: len(rows)]
+            legend = figure.legend(handles, ["x"] * len(rows), loc="outside upper left", ncols=columns, frameon=False)
+            # Set afterwards, because Matplotlib drops a label that starts with an underscore.
+            for text, label in zip(legend.get_texts(), labels, strict=True):
+                text.set_text(label)
+        else:
+            for axes in panels[2:]:
+                axes.legend(frameon=False)
+        with replacing(path) as draft:
+            figure.savefig(draft, dpi=160)
+
+
+def chart_svg(chart: Chart, duration: float) -> bytes:
+    """A chart against time, without its title or legend."""
+    with _style():
+        figure = Figure(figsize=(4.6, 3.1))
+        axes = figure.add_axes(SVG_AXES)
+        _draw(axes, chart)
+        axes.set_xlim(0, duration or 1)
+        file = io.BytesIO()
+        figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return file.getvalue()
+
+
+@contextmanager
+def _style() -> Iterator[None]:
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(
+            {
+                "text.parse_math": False,
+                "svg.hashsalt": "tachphys",
+                "axes.spines.top": False,
+                "axes.spines.right": False,
+                "axes.grid": True,
+                "grid.color": "#E4E6E9",
+                "axes.edgecolor": palette.MUTED_INK,
+                "axes.formatter.useoffset": False,
+                "axes.formatter.limits": (-3, 5),
+                "legend.handlelength": 3.2,
+            }
+        )
+        yield
+
+
+def _draw(axes: Axes, chart: Chart) -> None:
+    for curve in chart.curves:
+        axes.plot(curve.x, curve.y, color=curve.colour, dashes=curve.dashes, linewidth=1.8, label=curve.label)
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    low, high = axes.get_ylim()
+    if chart.least_top:
+        high = max(high, chart.least_top)
+        axes.set_ylim(-0.03 * high, high)
+    elif high - low < 0.01 * abs(high):
+        # A quantity that is conserved should look flat, not like its rounding error.
+        axes.set_ylim((low + high) / 2 - 0.005 * abs(high), (low + high) / 2 + 0.005 * abs(high))
+
+
+def _finish_paths(panels: np.ndarray, charts: list[Chart]) -> None:
+    """Puts a dot where each path ends, and widens any axis that would magnify a mere tremor."""
+    limits = np.array([[axes.get_xlim(), axes.get_ylim()] for axes in panels])
+    spans = np.array([np.ptp(np.hstack([[curve.x, curve.y] for curve in chart.curves]), axis=1) for chart in charts])
+    halves = 0.55 * np.maximum(spans, max(0.05 * np.nanmax(spans), 1e-3))
+    for axes, chart, (x, y), (across, up) in zip(panels, charts, limits.mean(axis=2), halves, strict=True):
+        for curve in chart.curves:
+            axes.plot(curve.x[-1], curve.y[-1], "o", color=curve.colour, markeredgecolor="white")
+        axes.set(xlim=(x - across, x + across), ylim=(y - up, y + up))

@@ -1,0 +1,77 @@
+"""A recorded run, as the things that draw it need it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from tachphys.arrays import Floats, Ints
+from tachphys.errors import InputError
+from tachphys.model.records import Fields
+from tachphys.pictures.actors import Snapshot
+from tachphys.pictures.stage import Stage
+from tachphys.results.result import Result
+
+Rows = Sequence[tuple[str, Result]]
+"""Results to show together, each with its label."""
+_SAMPLES = 25
+
+
+class Recording:
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.scene = result.scene
+        self.time = result.time
+        if not len(self.time):
+            raise InputError(f"{result.folder or 'This run'} stopped before its first frame. Run the scene again.")
+        self.history = result.all_bodies
+        self.mass: Floats = np.array([body["mass"] for body in result.summary["bodies"]], float)
+        self.free: Ints = np.flatnonzero([body["kind"] != "fixed" for body in result.summary["bodies"]])
+
+    @cached_property
+    def stage(self) -> Stage:
+        return Stage.of(self.scene, self.result.topology, self._snapshot(0, self.result.fields(0).points))
+
+    def snapshot(self, frame: int, fields: Fields | None = None) -> Snapshot:
+        """`fields` spares reading the frame's file again. Rigid bodies need only their poses, and no file."""
+        if fields is None and self.stage.deforms:
+            fields = self.result.fields(frame)
+        return self._snapshot(frame, fields.points if fields else np.empty((0, 3)))
+
+    def frame_at(self, time: float) -> int:
+        return int(np.abs(self.time - time).argmin())
+
+    def sample_frames(self) -> list[int]:
+        """Few enough to read quickly, and spread by motion as well as by time, so that a short bounce is not missed."""
+        frames = np.arange(len(self.time))
+        by_time = np.linspace(0, frames[-1], _SAMPLES // 2)
+        by_motion = np.interp(np.linspace(0, self.progress[-1], _SAMPLES // 2), self.progress, frames)
+        extremes = [*self.centre_of_mass.argmin(axis=0), *self.centre_of_mass.argmax(axis=0)]
+        return [int(frame) for frame in np.unique(np.rint([*by_time, *by_motion, *extremes]))]
+
+    @cached_property
+    def centre_of_mass(self) -> Floats:
+        """(frames, 3), of all free bodies."""
+        return self.mean_by_mass(self.history.position)
+
+    def mean_by_mass(self, values: Floats) -> Floats:
+        """Averages (frames, bodies, ...) over the free bodies."""
+        mean: Floats = np.einsum("fb...,b->f...", values, self.mass / (self.mass.sum() or 1))
+        return mean
+
+    def distance_moved(self, frame: int) -> float:
+        return float(np.linalg.norm(self.centre_of_mass[frame] - self.centre_of_mass[0]))
+
+    @cached_property
+    def progress(self) -> Floats:
+        """(frames,): roughly how far the matter of a free body has travelled, in metres, spin and wobble included."""
+        if not len(self.free):
+            return np.zeros(len(self.time))
+        shift = np.linalg.norm(np.diff(self.history.position[:, self.free], axis=0), axis=2)
+        speed = np.sqrt(2 * np.abs(self.history.kinetic[:, self.free]) / self.mass[self.free])
+        stir = (speed[1:] + speed[:-1]) / 2 * np.diff(self.time)[:, None]
+        travelled = np.concatenate([[0], np.cumsum(np.nan_to_num(np.maximum(shift, stir).mean(axis=1), posinf=0))])
+        return travelled if travelled[-1] > 1e-6 else travelled * 0
+
+    def _snapshot(self, frame: int, points: Floats) -> Snapshot:
+        return Snapshot(float(self.time[frame]), self.history.position[frame], self.history.orientation[frame], points)

@@ -1,0 +1,117 @@
+"""The data of the report's 3D replay, and the library that shows it. page/replay.js reads what this packs."""
+
+import base64
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from tachphys.arrays import Floats, Ints
+from tachphys.pictures.actors import Actor
+from tachphys.pictures.recording import Recording
+from tachphys.pictures.shading import GLASS_OPACITY
+from tachphys.pictures.shoot import Shoot
+from tachphys.pictures.thinning import thinned
+
+_THREE = re.compile(
+    r"/\*\*\s*\* @license\s*\* Copyright [^\n]*Three\.js Authors.*?\*/\s*[^\n]*\.THREE=\{\}[^\n]*", re.S
+)
+
+
+@cache
+def three_js() -> str | None:
+    """The copy of three.js inside trimesh's own viewer page, with its licence notice; None if it is not there."""
+    spec = find_spec("trimesh")
+    if spec is None or spec.origin is None:
+        return None
+    try:
+        with zipfile.ZipFile(Path(spec.origin).parent / "resources" / "templates" / "viewer.zip") as archive:
+            page = io.TextIOWrapper(archive.open("viewer.html.template"), "utf-8").read()
+    except (OSError, KeyError, zipfile.BadZipFile):
+        return None
+    found = _THREE.search(page)
+    return found.group() if found else None
+
+
+def pack_replay(recordings: Sequence[Recording], budget: int) -> tuple[dict[str, Any], list[str]]:
+    """The replay as JSON data of at most about `budget` characters, and notes on what was thinned out."""
+    shoot = Shoot(recordings)
+    variants, notes = [], set()
+    for row, (recording, stage) in enumerate(zip(recordings, shoot.stages, strict=True)):
+        actors, frames, simplified = thinned(list(stage.actors), len(recording.time), 0.73 * budget / len(recordings))
+        if len(frames) < len(recording.time):
+            notes.add(f"The replay shows {len(frames):,} of {len(recording.time):,} frames, to keep this file small.")
+        if simplified:
+            notes.add(
+                "The replay shows fewer grains, bodies or triangles than were simulated, to keep this file small."
+            )
+        # Single precision is enough on the page once the origin is among the bodies.
+        origin = shoot.camera(row, 0, 1, 1).centre
+        tracks = _tracks(recording, actors, frames, origin @ stage.upright)
+        variants.append(
+            {
+                "times": recording.time[frames].tolist(),
+                "upright": Rotation.from_matrix(stage.upright).as_quat().tolist(),
+                "centres": _packed([shoot.camera(row, frame, 1, 1).centre - origin for frame in frames], "<f4"),
+                "light": stage.towards_light(shoot.framing.axes).tolist(),
+                "actors": [_looks(actor) | track for actor, track in zip(actors, tracks, strict=True)],
+            }
+        )
+    view = {"away": shoot.framing.axes[2].tolist(), "span": shoot.framing.span}
+    return {"view": view, "variants": variants}, sorted(notes)
+
+
+def _looks(actor: Actor) -> dict[str, Any]:
+    looks = {
+        "style": actor.style,
+        "colours": _packed(np.rint(255 * actor.colours), "u1"),
+        "contrast": actor.contrast,
+        "opacity": GLASS_OPACITY if actor.glass else 1,
+        "radius": actor.radius,
+    }
+    if actor.style != "grains":
+        looks["points"] = _packed(actor.points, "<f4")
+        looks["pattern"] = _packed(actor.pattern, "<f4")
+        looks["triangles"] = _packed(actor.triangles, "<u4")
+    return looks
+
+
+def _tracks(recording: Recording, actors: list[Actor], frames: Ints, origin: Floats) -> list[dict[str, Any]]:
+    """Each actor's motion: poses, or points as 16-bit shares of each frame's bounding box."""
+    boxes: list[list[Floats]] = [[] for _ in actors]
+    shares: list[list[Any]] = [[] for _ in actors]
+    for frame in frames if recording.stage.deforms else []:
+        snapshot = recording.snapshot(frame)
+        for number, actor in enumerate(actors):
+            if actor.deforms:
+                points = np.nan_to_num(actor.world_points(snapshot).reshape(-1, 3) - origin)
+                low, step = points.min(axis=0), np.maximum(np.ptp(points, axis=0), 1e-30) / 65535
+                boxes[number].append(np.concatenate([low, step]))
+                shares[number].append(np.rint((points - low) / step).astype("<u2"))
+
+    tracks: list[dict[str, Any]] = []
+    for actor, box, share in zip(actors, boxes, shares, strict=True):
+        if actor.deforms:
+            tracks.append({"boxes": _packed(box, "<f4"), "shares": _packed(share, "<u2")})
+            continue
+        chosen = np.ix_(frames, actor.bodies)
+        track = {
+            "positions": _packed(recording.history.position[chosen] - origin, "<f4"),
+            "orientations": _packed(np.rint(32767 * recording.history.orientation[chosen]), "<i2"),
+        }
+        if any(actor.spec.surface_velocity) or any(key.surface_velocity for key in actor.spec.motion):
+            track["shifts"] = _packed([actor.pattern_shift(time) % 2 for time in recording.time[frames]], "<f4")
+        tracks.append(track)
+    return tracks
+
+
+def _packed(values: ArrayLike, dtype: str) -> str:
+    return base64.b64encode(np.asarray(values).astype(dtype).tobytes()).decode()

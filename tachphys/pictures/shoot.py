@@ -1,0 +1,54 @@
+"""Recorded runs, staged and framed together, ready to be drawn at any frame."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+from PIL import Image
+
+from tachphys.pictures.canvas import Camera
+from tachphys.pictures.framing import Action, Framing, with_glass
+from tachphys.pictures.recording import Recording
+from tachphys.pictures.shading import draw
+
+_THREADS = min(os.cpu_count() or 1, 4)
+
+
+class Shoot:
+    def __init__(self, recordings: Sequence[Recording]) -> None:
+        self.recordings = recordings
+        samples = [[recording.snapshot(frame) for frame in recording.sample_frames()] for recording in recordings]
+        stages = [recording.stage for recording in recordings]
+        self.actions = [Action.of(stage, sampled) for stage, sampled in zip(stages, samples, strict=True)]
+        size = max(action.size for action in self.actions)
+        self.stages = []
+        for stage in stages:
+            # Variants that differ in slope stand on different floors; the others share one, so that they compare.
+            alike = [
+                action.points
+                for action, other in zip(self.actions, stages, strict=True)
+                if np.array_equal(np.ravel(other.supports), np.ravel(stage.supports))
+            ]
+            self.stages.append(stage.with_floors(np.vstack(alike), size))
+        self.framing = Framing.of(self.stages, self.actions)
+        for row, sampled in enumerate(samples):
+            few = [sampled[0], sampled[len(sampled) // 2], sampled[-1]]
+            cameras = [self.framing.camera(self.actions[row], snapshot.time, 160, 160) for snapshot in few]
+            self.stages[row] = with_glass(self.stages[row], few, cameras)
+
+    def camera(self, row: int, frame: int, width: int, height: int) -> Camera:
+        return self.framing.camera(self.actions[row], self.recordings[row].time[frame], width, height)
+
+    def pictures(self, shots: Iterable[tuple[int, int]], width: int, height: int) -> Iterator[Image.Image]:
+        """A picture for each (row, frame), in order. Only a few are held at once, however long the film."""
+        with ThreadPoolExecutor(_THREADS) as pool:
+            waiting: deque[Future[Image.Image]] = deque()
+            for row, frame in shots:
+                snapshot, camera = self.recordings[row].snapshot(frame), self.camera(row, frame, width, height)
+                waiting.append(pool.submit(draw, self.stages[row], snapshot, camera))
+                if len(waiting) > _THREADS:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()

@@ -1,0 +1,101 @@
+"""A scene's actors together, turned so that gravity points down the page."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Self
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from tachphys.arrays import Floats, Ints
+from tachphys.pictures.actors import Actor, Snapshot, build_actors, round_length
+from tachphys.pictures.floors import LEVEL, WALL, build_floors, planes_of
+from tachphys.pictures.surfaces import unit
+from tachphys.results.topology import Topology
+from tachphys.scene import Box, Scene
+
+_DIRECTIONS = np.array([way for way in product((-1, 0, 1), repeat=3) if any(way)], float)
+_MOST_PROBES = 4000
+
+
+@dataclass(frozen=True)
+class Stage:
+    scene: Scene
+    first: Snapshot
+    actors: tuple[Actor, ...]
+
+    @classmethod
+    def of(cls, scene: Scene, topology: Topology, first: Snapshot) -> Self:
+        """Without floors, whose size depends on the action."""
+        return cls(scene, first, tuple(build_actors(scene, topology, first)))
+
+    def with_floors(self, action: Floats, size: float) -> Self:
+        """`action` is (points, 3) in upright axes, and `size` the scale of what moves there, in metres."""
+        floors = build_floors(self.scene, self.first, self.upright[2], action @ self.upright, size)
+        square = round_length(size / 2.5)
+        actors = [
+            # On a box far larger than the bodies, its own squares would be too large to show them sliding.
+            replace(actor, pattern=actor.pattern * actor.square / square, square=square)
+            if isinstance(actor.spec.shape, Box) and not actor.moves_freely and actor.square > square
+            else actor
+            for actor in self.actors
+        ]
+        return replace(self, actors=(*actors, *floors))
+
+    @cached_property
+    def upright(self) -> Floats:
+        """(3, 3): the least rotation from world axes to upright ones, in which gravity points along −z."""
+        gravity = self.scene.gravity_vector
+        axis = np.cross(gravity, [0, 0, -1])
+        sine = np.linalg.norm(axis)
+        if sine <= 1e-12 * np.linalg.norm(gravity):
+            return np.eye(3)
+        matrix: Floats = Rotation.from_rotvec(axis / sine * np.arctan2(sine, -gravity[2])).as_matrix()
+        return matrix
+
+    @cached_property
+    def deforms(self) -> bool:
+        return any(actor.deforms for actor in self.actors)
+
+    @cached_property
+    def supports(self) -> tuple[Floats, Floats]:
+        """A point and the normal, (planes, 3) each in upright axes, of the planes that can be stood on at time 0."""
+        bodies = np.array([body for _, body in planes_of(self.scene)], np.int64)
+        if not len(bodies):
+            return np.empty((0, 3)), np.empty((0, 3))
+        normals = self.first.rotations(bodies)[:, :, 2] @ self.upright.T
+        return (self.first.position[bodies] @ self.upright.T)[normals[:, 2] >= WALL], normals[normals[:, 2] >= WALL]
+
+    @cached_property
+    def downhill(self) -> Floats | None:
+        """(3,): the horizontal direction in which the steepest slope falls, or None where all is level."""
+        normals = np.vstack([self.supports[1], self.upright[:, 2]])
+        slopes = normals[(normals[:, 2] > 0.1) & (normals[:, 2] < LEVEL)]
+        return unit(slopes[slopes[:, 2].argmin()] * [1, 1, 0]) if len(slopes) else None
+
+    def towards_light(self, camera_axes: Floats) -> Floats:
+        """High and a little to one side, so that a shadow stays near its body and is not hidden behind it."""
+        right, _, away = camera_axes
+        aside = 0.42 * right - 0.22 * unit(away * [1, 1, 0]) if self.downhill is None else -0.12 * right
+        return unit(np.array([0, 0, 1]) + aside)
+
+    def probes(self, snapshot: Snapshot, *, free: bool = True) -> list[Floats]:
+        """For each free (or each fixed) actor, (points, 3) in upright axes: enough of them to know its outline."""
+        found: list[Floats] = []
+        for actor, vertices in zip(self.actors, self._probed_vertices, strict=True):
+            if actor.moves_freely == free and actor.style != "floor":
+                points = actor.world_points(snapshot, vertices).reshape(-1, 3)
+                if actor.style == "grains":
+                    points = points + actor.radius * _DIRECTIONS[np.arange(len(points)) % len(_DIRECTIONS)]
+                if len(points) > _MOST_PROBES:
+                    points = points[np.random.default_rng(0).choice(len(points), _MOST_PROBES, replace=False)]
+                found.append(points @ self.upright.T)
+        return found
+
+    @cached_property
+    def _probed_vertices(self) -> list[Ints | slice]:
+        return [
+            slice(None) if actor.deforms else np.unique((actor.points @ _DIRECTIONS.T).argmax(axis=0))
+            for actor in self.actors
+        ]

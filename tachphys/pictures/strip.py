@@ -1,0 +1,88 @@
+"""figure.png: a strip of snapshots, one row per variant."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from tachphys.arrays import Floats
+from tachphys.pictures import palette
+from tachphys.pictures.actors import body_colours
+from tachphys.pictures.files import replacing
+from tachphys.pictures.lettering import draw_key, draw_scale_bar, font, length_text, shortened, time_text
+from tachphys.pictures.recording import Recording, Rows
+from tachphys.pictures.shoot import Shoot
+
+WIDTH = 2100
+"""Seven inches, a page's text width, at 300 dots per inch."""
+
+
+def write_figure(rows: Rows, path: Path, *, width: int = WIDTH, snapshots: int | None = None) -> None:
+    """Draws each labelled result as a row. All rows share their times, their point of view and their scale."""
+    recordings = [Recording(result) for _, result in rows]
+    shoot = Shoot(recordings)
+    aspect = shoot.framing.aspect(0.7, 2.0)
+    times = telling_times(recordings, snapshots or (6 if aspect < 1.25 else 5 if aspect < 1.7 else 4))
+
+    size = max(round(width / 66), 9)
+    gap, line = max(size // 3, 2), round(1.7 * size)
+    panel_width = max((width - gap) // len(times) - gap, 1)
+    if snapshots is None:
+        panel_width = min(panel_width, width // 2)
+    panel_height = max(round(panel_width / aspect), 1)
+    labelled = any(label for label, _ in rows)
+    row_height = line * labelled + panel_height + line
+    sheet = Image.new("RGB", (width, gap + len(rows) * row_height + line + gap), "white")
+    pen = ImageDraw.Draw(sheet)
+
+    frames = [[recording.frame_at(time) for time in times] for recording in recordings]
+    shots = [(row, frame) for row in range(len(rows)) for frame in frames[row]]
+    panels = iter(shoot.pictures(shots, panel_width, panel_height))
+    interval = float(np.diff(times).min(initial=1))
+    for row, ((label, _), recording) in enumerate(zip(rows, recordings, strict=True)):
+        top = gap + row * row_height + line * labelled
+        heading = font(size, bold=True)
+        pen.text((gap, top - line / 2), shortened(label, heading, width - 2 * gap), palette.INK, heading, anchor="lm")
+        for column, frame in enumerate(frames[row]):
+            left = gap + column * (panel_width + gap)
+            sheet.paste(next(panels), (left, top))
+            pen.rectangle([left, top, left + panel_width - 1, top + panel_height - 1], outline=palette.RULE)
+            caption = time_text(recording.time[frame], interval)
+            if times[column] > recording.time[-1] + 1 / recording.scene.simulation.fps:
+                caption += " (ended)"
+            elif shoot.framing.centre is None and frame:
+                caption += f", moved {length_text(recording.distance_moved(frame))}"
+            face = font(round(0.85 * size))
+            middle = (left + panel_width / 2, top + panel_height + 0.45 * line)
+            pen.text(middle, shortened(caption, face, panel_width), palette.INK, face, anchor="mm")
+
+    middle_of_footer, small = sheet.height - gap - line / 2, round(0.85 * size)
+    scale = shoot.camera(0, 0, panel_width, panel_height).scale
+    right = draw_scale_bar(pen, width - 2 * gap, middle_of_footer, scale, 0.6 * panel_width, small)
+    draw_key(pen, gap, right, middle_of_footer, body_colours(recordings[0].scene), small)
+    with replacing(path) as draft:
+        sheet.save(draft, "PNG", dpi=(300, 300), compress_level=4)
+
+
+def telling_times(recordings: Sequence[Recording], count: int) -> Floats:
+    """Up to `count` frame times from the start until all has settled, closer together where more happens."""
+    clock = max((recording.time for recording in recordings), key=lambda time: time[-1])
+    count = min(count, len(clock))
+    if count == 1:
+        return clock[-1:]
+    moving = [recording for recording in recordings if recording.progress[-1] > 0]
+    last, pace = len(clock) - 1, clock / clock[-1]
+    if moving:
+        most = max(recording.progress[-1] for recording in moving)
+        # The root gives a variant that moves less some say, but next to none to one that only trembles.
+        progress = sum(
+            np.interp(clock, one.time, one.progress) / np.sqrt(one.progress[-1] * most) for one in moving
+        ) + np.zeros(len(clock))
+        last = int(np.clip(np.searchsorted(progress, 0.97 * progress[-1]), count - 1, last))
+        pace = clock / clock[last] + progress / max(progress[last], 1e-300)
+    frames = np.rint(np.interp(np.linspace(0, pace[last], count), pace, np.arange(len(clock)))).astype(int)
+    # The last snapshot is the outcome, even if the bodies came to rest long before.
+    frames[-1] = len(clock) - 1
+    steps = np.arange(count)
+    return clock[np.minimum(np.maximum.accumulate(frames - steps), len(clock) - count) + steps]

@@ -1,0 +1,72 @@
+"""Fits a replay into a number of bytes: first by showing fewer frames, and only then by showing less in each."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tachphys.arrays import Ints
+from tachphys.pictures.actors import Actor
+
+FEWEST_FRAMES = 12
+_MOST_FRAMES = 900
+_POSE_BYTES, _POINT_BYTES, _VERTEX_BYTES, _TRIANGLE_BYTES, _ACTOR_BYTES = 20, 6, 20, 12, 400
+
+
+def thinned(actors: list[Actor], frames: int, budget: float) -> tuple[list[Actor], Ints, bool]:
+    """The actors and the frames to show within `budget` bytes, and whether any actor lost detail."""
+    fewest, simplified = min(frames, FEWEST_FRAMES), False
+    actors = list(actors)
+    while True:
+        once, each = np.array([_cost(actor) for actor in actors], float).reshape(-1, 2).T
+        costs = once + fewest * each
+        if costs.sum() <= budget:
+            break
+        simplified = True
+        halves = [
+            _halved(actor) if cost > costs.max() / 2 else actor for actor, cost in zip(actors, costs, strict=True)
+        ]
+        # With nothing left to halve, the scene is a multitude of small, different bodies.
+        actors = halves if any(new is not old for new, old in zip(halves, actors, strict=True)) else actors[:-1:2]
+    room = (budget - once.sum()) // max(each.sum(), 1)
+    count = int(max(min(room, frames, _MOST_FRAMES), fewest))
+    stride = max(-(-(frames - 1) // max(count - 1, 1)), 1)
+    return actors, np.unique([*range(0, frames, stride), frames - 1]), simplified
+
+
+def _cost(actor: Actor) -> tuple[int, int]:
+    """Bytes stored once, and bytes per frame."""
+    once = _ACTOR_BYTES + 3 * len(actor.bodies)
+    if actor.style != "grains":
+        once += _VERTEX_BYTES * len(actor.points) + _TRIANGLE_BYTES * len(actor.triangles)
+    return once, _POINT_BYTES * actor.source.size + 24 if actor.deforms else _POSE_BYTES * len(actor.bodies)
+
+
+def _halved(actor: Actor) -> Actor:
+    """About half as costly, or the same actor if it is too small to bother."""
+    if len(actor.points) > 2000 and actor.style == "grains":
+        kept = np.sort(np.random.default_rng(0).permutation(len(actor.points))[::2])
+        # The grains that remain grow, so that a heap keeps its bulk.
+        return replace(
+            actor, points=actor.points[kept], source=actor.source[:, kept], radius=actor.radius * 2 ** (1 / 3)
+        )
+    if len(actor.points) > 2000:
+        return _clustered(actor)
+    if len(actor.bodies) > 1:
+        kept = np.sort(np.random.default_rng(0).permutation(len(actor.bodies))[::2])
+        return replace(actor, bodies=actor.bodies[kept], colours=actor.colours[kept], source=actor.source[kept])
+    return actor
+
+
+def _clustered(actor: Actor) -> Actor:
+    """Merges the vertices in each cell of a grid into one of them."""
+    cell = max(float(np.ptp(actor.points, axis=0).max()), 1e-300) / np.sqrt(len(actor.points))
+    while True:
+        place = ((actor.points - actor.points.min(axis=0)) / cell).astype(np.int64)
+        _, kept, merged = np.unique(place @ [1, 2**20, 2**40], return_index=True, return_inverse=True)
+        if len(kept) <= 0.6 * len(actor.points):
+            break
+        cell *= 1.3
+    triangles = merged[actor.triangles]
+    triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
+    source = actor.source[:, kept] if actor.deforms else actor.source
+    return replace(actor, points=actor.points[kept], triangles=triangles, pattern=actor.pattern[kept], source=source)

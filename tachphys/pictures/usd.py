@@ -1,0 +1,159 @@
+"""A run as a USD animation: transforms for rigid and fixed bodies, moving points for the others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pxr import Gf, Sdf, Tf, Usd, UsdGeom, Vt
+from scipy.spatial.transform import Rotation
+
+from tachphys.arrays import Floats, Ints
+from tachphys.errors import SimulationError
+from tachphys.geometry.mesh_file import file_transform, original_surface
+from tachphys.pictures import palette
+from tachphys.pictures.actors import body_colours, body_tables, crease_angle, own_triangles
+from tachphys.pictures.embedding import Embedding
+from tachphys.pictures.files import replacing
+from tachphys.pictures.recording import Recording
+from tachphys.pictures.surfaces import split_at_creases, vertex_normals
+from tachphys.results.result import Result
+from tachphys.scene import Body, Plane
+
+
+@dataclass(frozen=True)
+class _Surface:
+    """Of one [[body]] table, in the body's own axes."""
+
+    points: Floats
+    face_sizes: Ints
+    face_vertices: Ints
+    carry: Callable[[Floats], Floats]
+    """From the body's simulated points to these."""
+    uvs: Floats | None = None
+    normals: Floats | None = None
+    """Like `uvs`, one for each corner of each face."""
+    mirrored: bool = False
+
+
+def write_usd(result: Result, path: Path) -> None:
+    """One prim under /World for each body, in metres with z up. Time code k is frame k."""
+    recording = Recording(result)
+    stage = Usd.Stage.CreateInMemory()
+    UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
+    UsdGeom.SetStageMetersPerUnit(stage, 1.0)
+    stage.SetTimeCodesPerSecond(result.scene.simulation.fps)
+    stage.SetFramesPerSecond(result.scene.simulation.fps)
+    stage.SetStartTimeCode(0)
+    stage.SetEndTimeCode(len(recording.time) - 1)
+    stage.SetDefaultPrim(UsdGeom.Xform.Define(stage, "/World").GetPrim())
+
+    names, colours, first = result.body_names, body_colours(result.scene), result.fields(0).points
+    deforming = []
+    for spec, bodies in body_tables(result.scene):
+        surface = _surface(recording, spec, int(bodies[0]), first)
+        for body in bodies:
+            prim = _define(stage, names[body], spec, surface, colours.get(spec.name, palette.FIXED))
+            if spec.kind in ("soft", "particles"):
+                deforming.append((prim, slice(*result.topology.point_offsets[body : body + 2]), surface, spec.radius))
+            else:
+                _set_points(prim, surface.points, Usd.TimeCode.Default())
+                _animate_pose(prim, recording, int(body))
+    for frame in range(len(recording.time)) if deforming else []:
+        points = result.fields(frame).points
+        for prim, own, surface, radius in deforming:
+            for time in [frame] if frame else [Usd.TimeCode.Default(), 0]:
+                _set_points(prim, surface.carry(points[own]), time, radius or 0)
+
+    with replacing(path) as draft:
+        try:
+            written = stage.GetRootLayer().Export(str(draft))
+        except Tf.ErrorException:
+            written = False
+        if not written:
+            raise SimulationError(f"{path}: USD could not write it. Make room, or choose another --out.")
+
+
+def _surface(recording: Recording, spec: Body, body: int, first: Floats) -> _Surface:
+    """The user's own surface where there is one, and else the one that was simulated."""
+    if isinstance(spec.shape, Plane):
+        travel = np.linalg.norm(recording.history.position - spec.position, axis=2).max()
+        half = travel + (np.ptp(first, axis=0).max() if len(first) else 1)
+        square = half * np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]], float)
+        return _Surface(square, np.array([4]), np.arange(4), np.asarray)
+
+    topology = recording.result.topology
+    start, end = topology.point_offsets[body : body + 2]
+    nodes = (first[start:end] - spec.position) @ Rotation.from_quat(spec.quaternion, scalar_first=True).as_matrix()
+    if spec.kind == "particles":
+        return _Surface(nodes, np.arange(0), np.arange(0), np.asarray)
+
+    if spec.mesh and (original := original_surface(spec.mesh)):
+        matrix = file_transform(spec.mesh, spec.units, spec.up, spec.scale)
+        points = original.points @ matrix.T
+        carry: Callable[[Floats], Floats] = np.asarray
+        if spec.kind == "soft":
+            own = (topology.tetrahedra[:, 0] >= start) & (topology.tetrahedra[:, 0] < end)
+            carry = Embedding.of(points, nodes, topology.tetrahedra[own] - start).carried
+        mirrored = bool(np.linalg.slogdet(matrix)[0] < 0)
+        return _Surface(points, original.face_sizes, original.face_vertices, carry, original.uvs, mirrored=mirrored)
+
+    triangles = own_triangles(topology, body)
+    used, corners = np.unique(triangles.ravel(), return_inverse=True)
+    normals = None
+    if spec.kind != "soft":
+        source, split = split_at_creases(nodes, triangles, crease_angle(spec))
+        normals = vertex_normals(nodes[source], split)[split.ravel()]
+    return _Surface(nodes[used], np.full(len(triangles), 3), corners, lambda now: now[used], normals=normals)
+
+
+def _define(stage: Any, name: str, spec: Body, surface: _Surface, colour: str) -> Any:
+    # A prim's name is an identifier, so the body's own is kept as the name that is displayed.
+    place = stem = "/World/" + Tf.MakeValidIdentifier(("_" if name[0].isdigit() else "") + name.removesuffix("]"))
+    number = 1
+    while stage.GetPrimAtPath(place):
+        number += 1
+        place = f"{stem}_{number}"
+    if spec.kind == "particles":
+        prim = UsdGeom.Points.Define(stage, place)
+        prim.CreateWidthsAttr(Vt.FloatArray.FromNumpy(np.full(len(surface.points), 2 * (spec.radius or 0), np.float32)))
+    else:
+        prim = UsdGeom.Mesh.Define(stage, place)
+        prim.CreateFaceVertexCountsAttr(Vt.IntArray.FromNumpy(surface.face_sizes.astype(np.int32)))
+        prim.CreateFaceVertexIndicesAttr(Vt.IntArray.FromNumpy(surface.face_vertices.astype(np.int32)))
+        prim.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
+    if surface.mirrored:
+        prim.CreateOrientationAttr(UsdGeom.Tokens.leftHanded)
+    if surface.normals is not None:
+        prim.CreateNormalsAttr(_vectors(surface.normals))
+        prim.SetNormalsInterpolation(UsdGeom.Tokens.faceVarying)
+    if surface.uvs is not None:
+        kind, spread = Sdf.ValueTypeNames.TexCoord2fArray, UsdGeom.Tokens.faceVarying
+        uvs = Vt.Vec2fArray.FromNumpy(np.ascontiguousarray(surface.uvs, np.float32))
+        UsdGeom.PrimvarsAPI(prim).CreatePrimvar("st", kind, spread).Set(uvs)
+    prim.GetPrim().SetMetadata("displayName", name)
+    prim.CreateDisplayColorAttr(_vectors(palette.linear(palette.rgb(colour))[None]))
+    return prim
+
+
+def _set_points(prim: Any, points: Floats, time: Any, margin: float = 0) -> None:
+    prim.CreatePointsAttr().Set(_vectors(points), time)
+    prim.CreateExtentAttr().Set(_vectors(np.array([points.min(axis=0) - margin, points.max(axis=0) + margin])), time)
+
+
+def _animate_pose(prim: Any, recording: Recording, body: int) -> None:
+    """The transform is that of the body's origin, where a run records its centre of mass."""
+    described, history = recording.result.summary["bodies"][body], recording.history
+    origins, quaternions = history.position[:, body], history.orientation[:, body]
+    if described["kind"] == "rigid":
+        origins = origins - Rotation.from_quat(quaternions.copy(), scalar_first=True).apply(described["centre_of_mass"])
+    move, turn = prim.AddTranslateOp(), prim.AddOrientOp(UsdGeom.XformOp.PrecisionDouble)
+    for operation, values, kind in ((move, origins, Gf.Vec3d), (turn, quaternions, Gf.Quatd)):
+        operation.Set(kind(*values[0].tolist()))
+        for frame, value in enumerate(values.tolist() if (values != values[0]).any() else []):
+            operation.Set(kind(*value), frame)
+
+
+def _vectors(rows: Floats) -> Any:
+    return Vt.Vec3fArray.FromNumpy(np.ascontiguousarray(rows, np.float32))

@@ -1,0 +1,1 @@
+"""The view in a browser, live or replayed, served by viser."""

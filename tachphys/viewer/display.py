@@ -1,0 +1,173 @@
+"""The 3D view, and the controls for how it looks, which the live view and the replay share."""
+
+from collections.abc import Callable
+from html import escape
+from itertools import islice
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import numpy as np
+import viser
+
+from tachphys.arrays import Floats
+from tachphys.pictures import palette
+from tachphys.pictures.actors import body_colours
+from tachphys.pictures.framing import Framing
+from tachphys.pictures.stage import Stage
+from tachphys.results.topology import Topology
+from tachphys.viewer.nodes import Copies, Paint, Placement, Scenery, Skins
+from tachphys.viewer.readings import BODY, CONTACT, SPEED, STRESS, Colouring, Readings
+
+SHOWN_SIZE = 3.0
+"""What the framed part of the scene measures in the browser's units."""
+PLAYBACK_RATES = {"Real time": 1.0, "1/2": 0.5, "1/4": 0.25, "1/10": 0.1}
+_MOST_ARROWS = 400
+_FIELD_OF_VIEW = np.radians(30)
+
+
+class Inbox:
+    """Hands the browser's events to the thread that owns the simulation, in the order in which they came."""
+
+    def __init__(self) -> None:
+        self._queue: SimpleQueue[tuple[Callable[[Any], object], Any]] = SimpleQueue()
+
+    def relay(self, handler: Callable[[Any], object]) -> Callable[[Any], Any]:
+        # viser keeps the order only of callbacks that are coroutines.
+        async def callback(event: Any) -> None:
+            if event.client is not None:  # Else it is the echo of a value that we set ourselves.
+                self._queue.put((handler, event))
+
+        return callback
+
+    def handle(self, wait: float) -> bool:
+        """Handles all that has come, waiting up to `wait` seconds for the first. Returns whether there was any."""
+        try:
+            events = [self._queue.get(timeout=max(wait, 0))]
+        except Empty:
+            return False
+        events += [self._queue.get() for _ in range(self._queue.qsize())]
+        for handler, event in events:
+            handler(event)
+        return True
+
+
+def set_value(control: Any, value: object) -> None:
+    """Moves a control. viser's types call `value` read-only, though setting it is the documented way."""
+    if control.value != value:
+        control.value = value
+
+
+def paragraph(html: str) -> str:
+    return f'<div style="padding: 0 0.9em 0.6em; font-size: 0.82em; overflow-wrap: anywhere">{html}</div>'
+
+
+class Looks:
+    """The controls that change only what is shown."""
+
+    def __init__(self, gui: viser.GuiApi, inbox: Inbox, *, stress: bool, follow: bool, arrows_hint: str) -> None:
+        with gui.add_folder("Show"):
+            self.colour = gui.add_dropdown("Colour by", [BODY, SPEED, *([STRESS] if stress else []), CONTACT])
+            self.legend = gui.add_html("")
+            self.arrows = gui.add_checkbox("Contact forces", False, hint=arrows_hint)
+            self.arrow_scale = gui.add_html("")
+            self.follow = gui.add_checkbox("Follow bodies", follow)
+        for control in (self.colour, self.arrows, self.follow):
+            control.on_update(inbox.relay(lambda _: None))  # Any event brings a fresh picture.
+
+    @property
+    def needs_contacts(self) -> bool:
+        return self.arrows.value or self.colour.value == CONTACT
+
+
+class Display:
+    def __init__(
+        self,
+        server: viser.ViserServer,
+        looks: Looks,
+        stage: Stage,
+        topology: Topology,
+        framing: Framing,
+        centre: Floats,
+    ) -> None:
+        """`centre` is the point, in upright axes, that the camera looks at."""
+        self._server, self._looks, self._stage, self._topology = server, looks, stage, topology
+        self._home = centre
+        self.placement = Placement(stage.upright, SHOWN_SIZE / max(framing.span), centre)
+        self.nodes = [
+            (Scenery if not actor.moves_freely else Skins if actor.style == "skin" else Copies)(
+                server.scene, f"/actor{number}", actor, self.placement
+            )
+            for number, actor in enumerate(stage.actors)
+        ]
+        self._free = np.concatenate([actor.bodies for actor in stage.actors if actor.moves_freely] or [np.arange(1)])
+        self._names = {escape(name[:40]): colour for name, colour in islice(body_colours(stage.scene).items(), 7)}
+        self._arrows: viser.ArrowsHandle | None = None
+        self.start_afresh()
+
+        camera = server.initial_camera
+        distance = 0.62 * SHOWN_SIZE / np.tan(_FIELD_OF_VIEW / 2)
+        camera.position, camera.look_at, camera.fov = -distance * framing.axes[2], (0, 0, 0), _FIELD_OF_VIEW
+        self._light(framing.axes)
+
+    def _light(self, camera_axes: Floats) -> None:
+        """As in the figures. viser's own lighting is so bright that it washes the colours out."""
+        scene = self._server.scene
+        scene.configure_environment_map(None)
+        scene.configure_default_lights(enabled=False)
+        scene.add_light_ambient("/sky", intensity=0.8)
+        sun, lamp = self._stage.towards_light(camera_axes), -camera_axes[2] - 0.5 * camera_axes[0]
+        scene.add_light_directional("/sun", intensity=1.4, cast_shadow=True, position=tuple(10 * sun))
+        scene.add_light_directional("/lamp", intensity=0.7, position=tuple(10 * lamp))
+
+    def remove(self) -> None:
+        for handle in [*(handle for node in self.nodes for handle in node.handles), self._arrows]:
+            if handle:
+                handle.remove()
+
+    def start_afresh(self) -> None:
+        """Forgets the largest values seen, and any place that the camera was held at."""
+        self._centre = self._home
+        self._colouring = Colouring(self._looks.colour.value, self._topology)
+        self._largest_force = 0.0
+
+    def stop_following(self) -> None:
+        """Holds the camera where it is, until the next `start_afresh`."""
+        self._centre = self.placement.origin
+        set_value(self._looks.follow, False)
+
+    def middle(self, readings: Readings) -> Floats:
+        """(3,) in world axes: where the free bodies are."""
+        middle: Floats = readings.snapshot.position[self._free].mean(axis=0)
+        return middle
+
+    def show(self, readings: Readings) -> None:
+        if self._colouring.mode != self._looks.colour.value:
+            self._colouring = Colouring(self._looks.colour.value, self._topology)
+        follow = self._looks.follow.value
+        self.placement.origin = self._stage.upright @ self.middle(readings) if follow else self._centre
+        levels = self._colouring.levels([node.actor for node in self.nodes], readings)
+        opacity = 0.6 if self._looks.arrows.value else 1  # A contact pushes into the body, so its arrow lies inside.
+        with self._server.atomic():
+            for node, level in zip(self.nodes, levels, strict=True):
+                node.show(readings.snapshot, Paint(level, self._colouring.ramp, self._colouring.mode != BODY, opacity))
+            self._looks.legend.content = paragraph(self._colouring.legend_html(self._names))
+            self._show_arrows(readings)
+
+    def _show_arrows(self, readings: Readings) -> None:
+        """Arrows start where a force acts. Their scale eases down after an impact, so that weights show again."""
+        sizes = np.nan_to_num(np.linalg.norm(readings.forces, axis=1)) * self._looks.arrows.value
+        self._largest_force = max(0.9 * self._largest_force, float(sizes.max(initial=0)))
+        chosen = np.argsort(-sizes)[: min(_MOST_ARROWS, int((sizes > 0.03 * self._largest_force).sum()))]
+        self._looks.arrow_scale.content = paragraph(f"Longest arrow: {sizes.max():.3g} N") if len(chosen) else ""
+        if not len(chosen):
+            if self._arrows:
+                self._arrows.visible = False
+            return
+        starts = self.placement.shown(readings.force_points[chosen])
+        lengths = readings.forces[chosen] @ self._stage.upright.T * (0.2 * SHOWN_SIZE / self._largest_force)
+        points = np.stack([starts, starts + lengths], axis=1).astype(np.float32)
+        if self._arrows is None:
+            self._arrows = self._server.scene.add_arrows(
+                "/forces", points, palette.rgb(palette.INK), shaft_radius=0.008, head_radius=0.025, head_length=0.05
+            )
+        self._arrows.points, self._arrows.visible = points, True

@@ -1,0 +1,234 @@
+"""The live view: controls, and the loop that keeps the simulation in step with the clock."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import viser
+
+from tachphys.errors import TachphysError
+from tachphys.pictures.framing import Action, Framing, with_glass
+from tachphys.pictures.stage import Stage
+from tachphys.viewer.display import PLAYBACK_RATES, Display, Inbox, Looks, paragraph, set_value
+from tachphys.viewer.nodes import Copies, Scenery, Skins
+from tachphys.viewer.readings import Readings
+from tachphys.viewer.steering import Steering
+
+_PICTURE_INTERVAL = 1 / 31
+_MOST_TILT = 60
+_FLOOR_REACH = 6
+"""How far a plane is drawn each way, in sizes of the scene."""
+
+
+class LiveView:
+    def __init__(self, server: viser.ViserServer, steering: Steering, complain: Callable[[str], None]) -> None:
+        self._server, self._steering, self._complain, self._inbox = server, steering, complain, Inbox()
+        self._playing, self._failure = True, ""
+        self._pace: deque[tuple[float, float]] = deque()
+        """The clock and the simulated time over the last second of play."""
+        self._add_transport()
+        self._add_contact_controls()
+        self._add_tilt_controls()
+        self._add_display()
+        help_text = "Drag a body to pull it. Drag elsewhere to orbit, with the right button to pan; scroll to zoom."
+        server.gui.add_html(paragraph(help_text + (" Shift-drag the scenery to tilt it." if steering.tiltable else "")))
+
+    def run(self) -> None:
+        """Until Ctrl-C. With no page open, the simulation waits."""
+        due = shown = time.perf_counter()
+        stale = True
+        while True:
+            watched = bool(self._server.get_clients())
+            running, now = self._playing and watched, time.perf_counter()
+            if running and now >= due:
+                self._step()
+                # A short stall is caught up with; a scene that is too slow does not pile up debt.
+                due = max(due, now - 0.25) + 1 / self._steering.scene.simulation.fps / PLAYBACK_RATES[self._rate.value]
+                stale = True
+            elif not running:
+                due = now if watched else now + 1  # A page takes a moment to draw after it connects.
+                self._pace.clear()
+            if stale and (not running or now - shown >= _PICTURE_INTERVAL):
+                self._show()
+                stale, shown = False, now
+            stale |= self._inbox.handle(min(due - time.perf_counter(), 0.05) if running else 0.05)
+
+    def _add_transport(self) -> None:
+        gui, relay = self._server.gui, self._inbox.relay
+        gui.add_html(paragraph(f"<b>{escape(Path(self._steering.scene.source).name)}</b>"))
+        self._status = gui.add_html("")
+        self._play = gui.add_button("Pause")
+        self._play.on_click(relay(lambda _: self._set_playing(not self._playing)))
+        buttons = gui.add_button_group("", ["Step", "Reset"])
+        buttons.on_click(relay(lambda event: self._reset() if event.target.value == "Reset" else self._single_step()))
+        self._rate = gui.add_dropdown("Pace", list(PLAYBACK_RATES))
+
+    def _add_contact_controls(self) -> None:
+        gui, relay, steering = self._server.gui, self._inbox.relay, self._steering
+        static, kinetic, restitution = steering.scene_coefficients()
+        top = max(1.5, *(math.ceil(value) for value in (static, kinetic, 0) if math.isfinite(value)))
+        reasons = steering.contact_models()
+        hint = " ".join(["Changing it starts again.", *(reason for reason in reasons.values() if reason)])
+        with gui.add_folder("Contact"):
+            self._model = gui.add_dropdown(
+                "Model",
+                [model for model, reason in reasons.items() if not reason],
+                initial_value=steering.scene.simulation.contact,
+                hint=hint,
+            )
+            self._static = gui.add_slider("Static friction", 0.0, top, 0.01, round(min(static, top), 2))
+            self._kinetic = gui.add_slider("Kinetic friction", 0.0, top, 0.01, round(min(kinetic, top), 2))
+            bounce = gui.add_slider("Restitution", 0.0, 1.0, 0.01, restitution, hint="Of rigid bodies and grains.")
+            self._unbounded = gui.add_html(
+                paragraph("Friction is infinite until a friction slider is moved."), visible=math.isinf(static)
+            )
+        self._model.on_update(relay(lambda _: self._reset(self._model.value)))
+        self._static.on_update(relay(lambda _: self._change_friction(leader=self._static)))
+        self._kinetic.on_update(relay(lambda _: self._change_friction(leader=self._kinetic)))
+        bounce.on_update(relay(lambda _: steering.set_restitution(_within(bounce))))
+
+    def _add_tilt_controls(self) -> None:
+        with self._server.gui.add_folder("Tilt", visible=bool(self._steering.tiltable)):
+            self._tilts = [
+                self._server.gui.add_slider(f"About {axis} (°)", -_MOST_TILT * 1.0, _MOST_TILT * 1.0, 0.5, 0.0)
+                for axis in "xy"
+            ]
+        for slider in self._tilts:
+            slider.on_update(self._inbox.relay(lambda _: self._aim_tilt(*map(_within, self._tilts))))
+
+    def _add_display(self) -> None:
+        steering = self._steering
+        first = steering.readings(fields=True, contacts=False).snapshot
+        stage = Stage.of(steering.scene, steering.topology, first)
+        action = Action.of(stage, [first], scenery_reach=8)
+        framing = Framing.of([stage], [action])
+        assert framing.centre is not None
+        stage = with_glass(stage, [first], [framing.camera(action, 0, 160, 160)])
+        # Nothing is known yet of where the bodies will go, so they are given room.
+        self._size = max(max(framing.span), 2.5 * action.size if len(stage.supports[0]) else 0)
+        corners = np.array([[x, y, 0] for x in (-1, 1) for y in (-1, 1)]) @ stage.upright.T
+        stage = stage.with_floors(
+            np.vstack([action.points, framing.centre + _FLOOR_REACH * self._size * corners]), action.size
+        )
+
+        self._deforms = stage.deforms
+        self._looks = Looks(
+            self._server.gui,
+            self._inbox,
+            stress=bool(len(steering.topology.tetrahedra)),
+            follow=stage.downhill is not None,
+            arrows_hint="On the free body, at each point of contact.",
+        )
+        roomy = replace(framing, span=(self._size, self._size))
+        self._display = Display(self._server, self._looks, stage, steering.topology, roomy, framing.centre)
+        for node in self._display.nodes:
+            for handle in node.handles:
+                if not isinstance(node, Scenery):
+                    handle.on_drag(self._inbox.relay(partial(self._drag, node)))
+                elif node.actor.bodies[0] in steering.tiltable:
+                    handle.on_drag("left", modifier="shift")(self._inbox.relay(self._drag_scenery))
+
+    def _set_playing(self, playing: bool) -> None:
+        self._playing = playing and not self._failure
+        self._play.label = "Pause" if self._playing else "Play"
+
+    def _single_step(self) -> None:
+        self._set_playing(False)
+        if not self._failure:
+            self._step()
+
+    def _step(self) -> None:
+        try:
+            self._steering.step()
+        except TachphysError as error:
+            self._fail(error)
+        self._pace.append((time.perf_counter(), self._steering.simulation.time))
+        while len(self._pace) > 2 and self._pace[-1][0] - self._pace[0][0] > 1:
+            self._pace.popleft()
+
+    def _fail(self, error: TachphysError) -> None:
+        self._failure = f"{error} Reset to start again."
+        self._complain(f"Error: {error}")
+        self._set_playing(False)
+
+    def _reset(self, contact: str | None = None) -> None:
+        self._status.content = paragraph("Setting up…<br>&nbsp;")
+        self._server.flush()
+        self._failure = ""
+        try:
+            self._steering.reset(contact)
+        except TachphysError as error:
+            self._fail(error)
+        self._aim_tilt(0, 0)
+        self._display.start_afresh()
+        self._pace.clear()
+
+    def _change_friction(self, leader: viser.GuiSliderHandle[float]) -> None:
+        """Kinetic friction cannot exceed static, so the slider that was moved pushes the other."""
+        static, kinetic = _within(self._static), _within(self._kinetic)
+        if kinetic > static:
+            static = kinetic = _within(leader)
+            set_value(self._kinetic if leader is self._static else self._static, static)
+        self._steering.set_friction(static, kinetic)
+        self._unbounded.visible = False
+
+    def _aim_tilt(self, *degrees: float) -> None:
+        self._steering.tilt_target = np.clip(degrees, -_MOST_TILT, _MOST_TILT).astype(float)
+        for slider, angle in zip(self._tilts, self._steering.tilt_target, strict=True):
+            set_value(slider, float(angle))
+
+    def _drag(self, node: Copies | Skins, event: viser.SceneNodeDragEvent[Any]) -> None:
+        if event.phase == "end":
+            self._steering.release()
+            return
+        # A camera that followed the body would carry the pointer's target along with it for ever.
+        self._display.stop_following()
+        held, target = (
+            self._display.placement.world(np.array(at)) for at in (event.start_position, event.end_position)
+        )
+        self._steering.pull(node.body(event.target, event.instance_index), held, target)
+
+    def _drag_scenery(self, event: viser.SceneNodeDragEvent[Any]) -> None:
+        """The scenery leans the way that the pointer moves."""
+        if event.phase == "start":
+            self._tilt_grip = np.array(event.end_screen_pos), self._steering.tilt_target.copy()
+        start, tilt = self._tilt_grip
+        right, down = np.array(event.end_screen_pos) - start
+        camera = event.client.camera
+        away = (camera.look_at - camera.position)[:2]
+        away /= np.linalg.norm(away) or 1
+        self._aim_tilt(*np.round(2 * (tilt + 90 * (right * away + down * np.array([away[1], -away[0]])))) / 2)
+
+    def _show(self) -> None:
+        status = f"Simulated {self._steering.simulation.time:.2f} s<br>"
+        if self._failure:
+            status += f'<span style="color: #B23C00">{escape(self._failure)}</span>'
+        else:
+            readings = self._steering.readings(fields=self._deforms, contacts=self._looks.needs_contacts)
+            self._keep_floors_under(readings)
+            self._display.show(readings)
+            clock, simulated = np.subtract(self._pace[-1], self._pace[0]) if len(self._pace) > 1 else (0, 0)
+            status += f"{simulated / clock:.2f} × real time" if clock else "&nbsp;" if self._playing else "Paused"
+        self._status.content = paragraph(status)
+
+    def _keep_floors_under(self, readings: Readings) -> None:
+        """A plane has no end, so its slab moves along with the bodies, by whole patterns so that none can tell."""
+        floors = [node for node in self._display.nodes if isinstance(node, Scenery) and node.actor.style == "floor"]
+        if len(floors) == 1:  # Several are cut to meet each other, and must stay where they are.
+            actor, snapshot = floors[0].actor, readings.snapshot
+            axes = snapshot.rotations(actor.bodies)[0, :, :2]
+            strayed = (self._display.middle(readings) - snapshot.position[actor.bodies[0]]) @ axes
+            leap = 2 * actor.square * math.ceil(self._size * _FLOOR_REACH / 4 / actor.square)
+            floors[0].slide = axes @ (np.trunc((strayed - actor.points[:4, :2].mean(axis=0)) / leap) * leap)
+
+
+def _within(slider: viser.GuiSliderHandle[float]) -> float:
+    """A slider's box takes any number that is typed."""
+    return float(np.clip(np.nan_to_num(slider.value), slider.min, slider.max))

@@ -1,0 +1,105 @@
+"""What is shown of one frame, and the colours that it maps to."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from matplotlib import colormaps
+
+from tachphys.arrays import Floats, Ints
+from tachphys.model.records import FREE, SLIDING, STUCK, Fields
+from tachphys.pictures import palette
+from tachphys.pictures.actors import Actor, Snapshot
+from tachphys.results.topology import Topology
+
+BODY, SPEED, STRESS, CONTACT = "Body", "Speed", "Stress", "Stuck or sliding"
+_CONTACT_COLOURS = {"stuck": "#0072B2", "free": "#D9D9D9", "sliding": "#D55E00"}
+_CONTACT_LEVELS = np.zeros(3)
+_CONTACT_LEVELS[[STUCK, FREE, SLIDING]] = 0, 0.5, 1
+NEUTRAL = palette.rgb(_CONTACT_COLOURS["free"])
+
+
+@dataclass(frozen=True)
+class Readings:
+    snapshot: Snapshot
+    velocity: Floats
+    """(bodies, 3)."""
+    fields: Fields | None
+    """Needed if any body deforms."""
+    contact: Ints
+    """(bodies,): SLIDING if any of a body's contacts slides, else STUCK if it has any, else FREE."""
+    force_points: Floats
+    """(arrows, 3)."""
+    forces: Floats
+    """(arrows, 3), in newtons."""
+
+
+class Colouring:
+    """Turns a quantity into levels from 0 to 1. The top of the scale is the most seen so far, so colours stay put."""
+
+    def __init__(self, mode: str, topology: Topology) -> None:
+        self.mode = mode
+        self._tetrahedra = topology.tetrahedra
+        self._top = 1e-3 if mode == SPEED else 1.0
+
+    def levels(self, actors: list[Actor], readings: Readings) -> list[Floats | None]:
+        """For each actor: a level per vertex if it deforms, else per copy; None where it keeps a plain colour."""
+        if self.mode == BODY:
+            return [None] * len(actors)
+        per_point, per_body = self._values(readings)
+        values: list[Floats | None] = []
+        for actor in actors:
+            if not actor.moves_freely or (self.mode == STRESS and actor.style != "skin"):
+                values.append(None)
+            else:
+                values.append(per_point[actor.source.ravel()] if actor.deforms else per_body[actor.bodies])
+        if self.mode == CONTACT:
+            return values
+        for shown in values:
+            if shown is not None and np.isfinite(top := np.quantile(shown, 0.98, method="higher")):
+                self._top = max(self._top, float(top))
+        return [None if shown is None else np.clip(np.nan_to_num(shown / self._top), 0, 1) for shown in values]
+
+    def _values(self, readings: Readings) -> tuple[Floats, Floats]:
+        fields, nothing = readings.fields, np.empty(0)
+        if self.mode == CONTACT:
+            return _CONTACT_LEVELS[fields.contact] if fields else nothing, _CONTACT_LEVELS[readings.contact]
+        if self.mode == SPEED:
+            return np.linalg.norm(fields.velocity, axis=1) if fields else nothing, np.linalg.norm(
+                readings.velocity, axis=1
+            )
+        assert fields is not None
+        nodes, count = self._tetrahedra.ravel(), len(fields.points)
+        sums = np.bincount(nodes, np.repeat(fields.von_mises, 4), count)
+        return sums / np.maximum(np.bincount(nodes, minlength=count), 1), nothing
+
+    @property
+    def ramp(self) -> Floats:
+        """(256, 3): the colours of the levels."""
+        return _ramp(self.mode == CONTACT)
+
+    def legend_html(self, named_colours: dict[str, str]) -> str:
+        """`named_colours` are those of the bodies, with their names already escaped."""
+        if self.mode in (BODY, CONTACT):
+            colours = named_colours if self.mode == BODY else _CONTACT_COLOURS
+            return " ".join(
+                f'<span style="display: inline-block; margin-right: 0.7em">'
+                f'<span style="color: {colour}; font-size: 1.3em">●</span> {name}</span>'
+                for name, colour in colours.items()
+            )
+        stops = ", ".join(f"rgb({red:.0f} {green:.0f} {blue:.0f})" for red, green, blue in 255 * self.ramp[::51])
+        name, top = (
+            ("speed", f"{self._top:.3g} m/s") if self.mode == SPEED else ("von Mises", f"{self._top / 1e3:.3g} kPa")
+        )
+        return (
+            f'<div style="height: 0.8em; background: linear-gradient(to right, {stops})"></div>'
+            f'<div style="display: flex; justify-content: space-between"><span>0</span><span>{name}</span>'
+            f"<span>{top}</span></div>"
+        )
+
+
+@cache
+def _ramp(for_contact: bool) -> Floats:
+    if for_contact:
+        return np.repeat([palette.rgb(colour) for colour in _CONTACT_COLOURS.values()], [64, 128, 64], axis=0)
+    return np.asarray(colormaps["viridis"](np.arange(256)))[:, :3]

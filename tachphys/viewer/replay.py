@@ -1,0 +1,106 @@
+"""A recorded run in the browser, with a timeline."""
+
+import time
+from html import escape
+from pathlib import Path
+
+import numpy as np
+import viser
+
+from tachphys.model.records import FREE
+from tachphys.pictures.recording import Recording
+from tachphys.pictures.shoot import Shoot
+from tachphys.pictures.sources import load_rows
+from tachphys.viewer.display import PLAYBACK_RATES, Display, Inbox, Looks, paragraph, set_value
+from tachphys.viewer.readings import BODY, Readings
+
+
+def open_runs(folder: Path) -> tuple[list[str], Shoot]:
+    """The labels of the runs in a folder, and the runs staged. A damaged folder is refused before serving."""
+    rows = load_rows(folder)
+    recordings = [Recording(result) for _, result in rows]
+    for recording in recordings:
+        recording.result.fields(-1)
+    return [f"{number}: {label}" for number, (label, _) in enumerate(rows, start=1)], Shoot(recordings)
+
+
+class Replay:
+    def __init__(self, server: viser.ViserServer, runs: tuple[list[str], Shoot], title: str) -> None:
+        self._server, self._inbox = server, Inbox()
+        self._labels, self._shoot = runs
+        self._clock = max((recording.time for recording in self._shoot.recordings), key=lambda times: times[-1])
+        self._time, self._playing = 0.0, False
+
+        gui, relay = server.gui, self._inbox.relay
+        gui.add_html(paragraph(f"<b>{escape(title)}</b>"))
+        self._status = gui.add_html("")
+        self._variant = gui.add_dropdown("Variant", self._labels, visible=len(self._labels) > 1)
+        self._play = gui.add_button("Play")
+        steps = gui.add_button_group("", ["Back", "Step", "Reset"])
+        self._timeline = gui.add_slider("Frame", 0, max(len(self._clock) - 1, 1), 1, 0)
+        self._rate = gui.add_dropdown("Pace", list(PLAYBACK_RATES))
+        self._looks = Looks(
+            gui,
+            self._inbox,
+            stress=all(len(recording.result.topology.tetrahedra) for recording in self._shoot.recordings),
+            follow=self._shoot.framing.centre is None,
+            arrows_hint="Their sum on each free body, drawn from its centre of mass.",
+        )
+        moves = {"Back": -1, "Step": 1, "Reset": -len(self._clock)}
+        self._variant.on_update(relay(lambda _: self._change_variant()))
+        self._play.on_click(relay(lambda _: self._set_playing(not self._playing)))
+        steps.on_click(relay(lambda _: self._seek(self._frame() + moves[steps.value])))
+        self._timeline.on_update(relay(lambda _: self._seek(self._timeline.value)))
+        self._stage_variant()
+
+    def run(self) -> None:
+        """Until Ctrl-C."""
+        last, shown = time.perf_counter(), None
+        while True:
+            changed = self._inbox.handle(1 / 60)
+            now = time.perf_counter()
+            if self._playing:
+                self._time += (now - last) * PLAYBACK_RATES[self._rate.value]
+                set_value(self._timeline, self._frame())
+                self._set_playing(self._time < self._clock[-1])
+            last = now
+            if changed or shown != self._frame():
+                shown = self._frame()
+                self._show()
+
+    def _frame(self) -> int:
+        return int(np.searchsorted(self._clock, self._time, side="right")) - 1
+
+    def _seek(self, frame: float) -> None:
+        frame = int(np.clip(frame, 0, len(self._clock) - 1))
+        self._time = float(self._clock[frame])
+        set_value(self._timeline, frame)
+        self._set_playing(False)
+
+    def _set_playing(self, playing: bool) -> None:
+        if playing and self._time >= self._clock[-1]:
+            self._time = 0.0
+        self._playing, self._play.label = playing, "Pause" if playing else "Play"
+
+    def _change_variant(self) -> None:
+        self._display.remove()
+        self._stage_variant()
+
+    def _stage_variant(self) -> None:
+        row, shoot = self._labels.index(self._variant.value), self._shoot
+        self._recording = shoot.recordings[row]
+        topology, centre = self._recording.result.topology, shoot.camera(row, 0, 1, 1).centre
+        self._point_body = topology.point_body
+        self._display = Display(self._server, self._looks, shoot.stages[row], topology, shoot.framing, centre)
+
+    def _show(self) -> None:
+        recording = self._recording
+        frame, history = recording.frame_at(self._clock[self._frame()]), recording.history
+        labels, fields = np.full(len(recording.mass), FREE), None
+        if recording.stage.deforms or self._looks.colour.value != BODY:
+            fields = recording.result.fields(frame)
+            np.maximum.at(labels, self._point_body, fields.contact)
+        snapshot = recording.snapshot(frame, fields)
+        points, forces = history.position[frame, recording.free], history.force[frame, recording.free]
+        self._display.show(Readings(snapshot, history.velocity[frame], fields, labels, points, forces))
+        self._status.content = paragraph(f"Time {snapshot.time:.3f} s of {recording.time[-1]:.3f} s")
