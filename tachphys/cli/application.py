@@ -13,6 +13,7 @@ import typer
 from typer.core import TyperGroup
 
 from tachphys import __version__
+from tachphys.cli import mesh
 from tachphys.cli.compare import compare
 from tachphys.cli.doctor import doctor
 from tachphys.cli.export import export
@@ -100,6 +101,7 @@ def _options(
 
 for _command in (run, compare, view, render, export, scenes, doctor):
     app.command()(_command)
+app.add_typer(mesh.app, name="mesh")
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

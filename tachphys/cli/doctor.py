@@ -8,7 +8,7 @@ from tachphys.errors import SimulationError
 
 
 def doctor() -> None:
-    """Say which backends work on this machine, and why the others do not."""
+    """Say which backends work here, and why others do not."""
     from importlib.metadata import version
 
     from tachphys.device.backends import probe_backends

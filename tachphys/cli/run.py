@@ -38,7 +38,8 @@ def run(
 def _summary(result: "Result") -> list[str]:
     from tachphys.studies.endings import body_endings
 
-    summary, time = result.summary, result.time
+    summary = result.summary
+    time, _ = result._ends
     seconds = summary["seconds"]
     lines = [
         f"Simulated {time[-1]:g} s in {counted(summary['steps'], 'step')} of {summary['dt']:.3g} s: "

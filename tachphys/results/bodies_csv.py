@@ -29,7 +29,9 @@ class RowFormatter:
 
     def lines(self, frame: Frame) -> bytes:
         # This JSON writer gives the shortest digits that round-trip, as repr does, in a tenth of the time.
-        rows = to_json(frame_rows(frame).tolist())[2:-2].split(b"],[")
+        letters = np.frombuffer(to_json(frame_rows(frame).ravel().tolist()), np.uint8)[1:-1].copy()
+        letters[np.flatnonzero(letters == ord(","))[len(COLUMNS) - 1 :: len(COLUMNS)]] = ord("\n")
+        rows = letters.tobytes().split(b"\n")
         time = repr(float(frame.time)).encode()
         return b"".join([b"%s,%s,%s\n" % (time, name, row) for name, row in zip(self._names, rows, strict=True)])
 

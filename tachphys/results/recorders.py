@@ -20,7 +20,7 @@ from tachphys.results.folder import OutputFolder
 from tachphys.results.history import frame_rows
 from tachphys.results.result import Result
 from tachphys.results.scene_copy import write_scene_copy
-from tachphys.results.stores import MemoryStore
+from tachphys.results.stores import FolderStore, MemoryStore
 from tachphys.results.summary import encode_summary
 from tachphys.results.topology import Topology
 from tachphys.scene import Scene
@@ -38,6 +38,7 @@ class FolderRecorder:
         self.folder = OutputFolder(out, overwrite)
         self.keeps_frames = frames
         self._encoder: vtu.FrameEncoder | None = None
+        self._first: Frame | None = None
         self._check_folder([])
 
     def _check_folder(self, more_names: list[str]) -> None:
@@ -74,6 +75,7 @@ class FolderRecorder:
                 self._add_points(frame, fields())
             with (self.folder.path / "bodies.csv").open("ab") as table:
                 table.write(self._rows.lines(frame))
+        self._first, self._last = self._first or frame, frame
 
     def _add_points(self, frame: Frame, fields: Fields) -> None:
         if self._encoder is None:
@@ -90,12 +92,15 @@ class FolderRecorder:
             collection.write(vtu.collection_entry(frame.index, frame.time) + vtu.COLLECTION_END)
 
     def write_summary(self, summary: dict[str, Any]) -> None:
+        self._summary = summary
         with self.folder.writing():
             (self.folder.path / _NEXT_SUMMARY).write_bytes(encode_summary(summary))
             (self.folder.path / _NEXT_SUMMARY).replace(self.folder.path / _SUMMARY)
 
     def result(self) -> Result:
-        return Result.load(self.folder.path)
+        frames = (self._first or self._last, self._last)
+        ends = np.array([frame.time for frame in frames]), np.stack([frame_rows(frame) for frame in frames])
+        return Result(self._summary, FolderStore(self.folder.path, self._summary, ends))
 
 
 class MemoryRecorder:

@@ -67,6 +67,12 @@ class Result:
         return BodyHistory.from_rows(rows)
 
     @property
+    def _ends(self) -> tuple[Floats, BodyHistory]:
+        """Like `time` and `all_bodies` with only the first and the last frame, which is cheap after a long run."""
+        times, rows = self._store.ends
+        return times, BodyHistory.from_rows(rows)
+
+    @property
     def has_frames(self) -> bool:
         """Whether the points of the bodies were recorded too."""
         return self._store.has_frames

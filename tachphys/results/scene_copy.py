@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tachphys.model.bodies import BuiltBody
+from tachphys.model.bodies import BuiltBody, keep_meshes
 from tachphys.model.damping import default_stiffness_damping
 from tachphys.scene import Scene
 from tachphys.scene.writing import scene_tables, tables_as_toml
@@ -13,8 +13,11 @@ _HEADING = "# The scene as run, with overrides and defaults written out. Run thi
 
 def write_scene_copy(scene: Scene, bodies: Sequence[BuiltBody], folder: Path) -> None:
     tables = scene_tables(scene)
+    meshes = keep_meshes(bodies, folder / "meshes")
     first_copy = 0
     for spec, table in zip(scene.bodies, tables["body"], strict=True):
+        if spec.mesh is not None:
+            table["mesh"] = meshes[spec.mesh].relative_to(folder).as_posix()
         if spec.kind == "soft" and spec.damping is None:
             table["damping"] = {"mass": 0.0, "stiffness": default_stiffness_damping(bodies[first_copy])}
         first_copy += spec.repeat.copies if spec.repeat else 1

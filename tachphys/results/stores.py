@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,17 +19,26 @@ from tachphys.results.vtu import frame_name, read_fields, read_topology
 from tachphys.scene import Scene
 from tachphys.scene.reading import read_tables, resolve_meshes
 
+Table = tuple[Floats, Floats]
+"""Times (frames,) and rows (frames, bodies, columns)."""
 _READ_AT_ONCE_BYTES = 16 * 2**20
+
+
+def _ends_of(table: Table) -> Table:
+    return table[0][[0, -1]], table[1][[0, -1]]
 
 
 @dataclass(frozen=True, eq=False)
 class MemoryStore:
     scene: Scene
-    table: tuple[Floats, Floats]
-    """Times (frames,) and rows (frames, bodies, columns)."""
+    table: Table
     topology: Topology
     frames: list[Fields]
     """Empty if they were not kept."""
+
+    @property
+    def ends(self) -> Table:
+        return _ends_of(self.table)
 
     @property
     def has_frames(self) -> bool:
@@ -40,10 +50,12 @@ class MemoryStore:
 
 
 class FolderStore:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, summary: dict[str, Any] | None = None, ends: Table | None = None) -> None:
+        """The run that wrote the folder passes on what it still holds, which saves reading large files back."""
         self.folder = folder.absolute()
+        self._ends = ends
         with self._reading("summary.json") as path:
-            self.summary = read_summary(path)
+            self.summary = summary or read_summary(path)
         with self._reading("bodies.csv") as path:
             size = path.stat().st_size
         # A small table is read now, so that the Result outlives a temporary folder. A long run's waits until asked for.
@@ -51,9 +63,13 @@ class FolderStore:
             _ = self.table
 
     @cached_property
-    def table(self) -> tuple[Floats, Floats]:
+    def table(self) -> Table:
         with self._reading("bodies.csv") as path:
             return read_bodies_csv(path, len(self.summary["bodies"]))
+
+    @property
+    def ends(self) -> Table:
+        return self._ends or _ends_of(self.table)
 
     @cached_property
     def scene(self) -> Scene:

@@ -15,14 +15,17 @@ _KEYS = ("status", "backend", "precision", "contact", "integrator", "dt", "steps
 
 
 def describe_bodies(bodies: "Sequence[BuiltBody]") -> list[dict[str, Any]]:
+    # The copies of a repeated body share their arrays, and a list for each copy would take seconds in a large scene.
+    arrays = {id(array): array for body in bodies for array in (body.centre_of_mass, body.inertia)}
+    lists = {identity: array.tolist() for identity, array in arrays.items()}
     return [
         {
             "name": body.name,
             "kind": body.kind,
             "mass": float(body.mass),
             "volume": float(body.volume),
-            "centre_of_mass": body.centre_of_mass.tolist(),
-            "inertia": body.inertia.tolist(),
+            "centre_of_mass": lists[id(body.centre_of_mass)],
+            "inertia": lists[id(body.inertia)],
             "nodes": len(body.mesh.points) if body.mesh else 0,
             "tetrahedra": len(body.mesh.tetrahedra) if body.mesh else 0,
         }

@@ -29,7 +29,7 @@ class BodyEnding:
 
 def body_endings(result: Result) -> list[BodyEnding]:
     """Of the bodies that are not fixed."""
-    history = result.all_bodies
+    _, history = result._ends
     moved = np.linalg.norm(history.position[-1] - history.position[0], axis=1)
     alignment = (_z_axes(history.orientation[0]) * _z_axes(history.orientation[-1])).sum(axis=1)
     toppled = alignment < math.cos(math.radians(TOPPLED_DEGREES))
@@ -49,7 +49,7 @@ def _z_axes(quaternions: Floats) -> Floats:
 
 def energy_lost(result: Result) -> float:
     """Kinetic, potential and elastic energy of all bodies at the start, less that at the end, in joules."""
-    history = result.all_bodies
+    _, history = result._ends
     first, last = (history.kinetic[k].sum() + history.potential[k].sum() + history.elastic[k].sum() for k in (0, -1))
     return float(first - last)
 
