@@ -77,6 +77,8 @@ def _hint(text: str, reason: str) -> str:
     line = text.split("\n")[int(number) - 1].strip()
     if any(quote in line for quote in "“”‘’"):
         return f"Replace the curly quotes in {line[:80]!r} with straight ones."
+    if "\u00a0" in line:
+        return f"Replace the no-break space in {line[:80]!r} with a plain one."
     if "\\" in line:
         return f"Write paths with / in {line[:80]!r}."
     if line == "[body]":
