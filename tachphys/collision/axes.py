@@ -1,0 +1,138 @@
+"""Chooses the contact normal of two convex pieces: the axis along which they are, and stay, furthest apart."""
+
+from tachphys.collision.gjk import shortest_way
+from tachphys.collision.pieces import FACET, can_face, face_towards, is_over_face, middle_of, support, width
+from tachphys.device.algebra import (
+    HUGE,
+    TINY,
+    cross,
+    dot,
+    length,
+    normalised,
+    row,
+    sign,
+    square,
+    times,
+    unit,
+    zero,
+)
+from tachphys.device.language import Bool, Real, Struct, Vec, bundle, formula, func, ti
+from tachphys.device.memory import Memory
+
+_FACE_TRIALS = 6
+_ROUNDS = 6
+
+
+@formula
+def new_axis() -> Struct:
+    """`normal` points from b to a; `point` is a's nearest, on its core. A separation of HUGE means no such axis."""
+    return bundle(normal=unit(2), separation=HUGE, score=-HUGE, point=zero())
+
+
+@formula
+def landing_time(pair: Struct, normal: Vec, separation: Real) -> Real:
+    """The share of the step after which the gap closes; 0 if it is closed already or stays open."""
+    approach = -dot(normal, pair.motion)
+    return ti.select(ti.min(separation - pair.noise, approach - separation) > 0, separation / (approach + TINY), 0.0)
+
+
+@formula
+def _score(pair: Struct, normal: Vec, separation: Real) -> Real:
+    """The separation at the worse end of the step. An axis that separates now beats every one that does not.
+
+    So a box does not trip over the seam between two others, and a fast one does not pass through a thin plate.
+    """
+    coming = ti.select(separation < -pair.slop, -length(pair.motion), ti.min(dot(normal, pair.motion), 0.0))
+    return separation + coming
+
+
+@func
+def box_axis(pair: Struct, a: Struct, b: Struct, axis: Struct) -> None:
+    """The separating-axis test for two boxes: six faces, then nine pairs of edges."""
+    offset = a.centre - b.centre
+    for k in range(15):
+        normal = ti.select(k < 3, row(b.axes, k), row(a.axes, k - 3))
+        if k >= 6:
+            normal = cross(row(a.axes, (k - 6) // 3), row(b.axes, k % 3))
+            if square(normal) < 1e-5:
+                continue
+            normal = normalised(normal)
+        normal *= sign(dot(normal, offset))
+        extent = dot(ti.abs(times(a.axes, normal)), a.half) + dot(ti.abs(times(b.axes, normal)), b.half)
+        separation = dot(normal, offset) - extent
+        score = _score(pair, normal, separation) - ti.select(k < 3, 0.0, ti.select(k < 6, 0.1, 2.0) * pair.slop)
+        if score > axis.score or separation > pair.margin:
+            axis.normal, axis.separation, axis.score = normal, separation, score
+        if separation > pair.margin:
+            break
+
+
+@func
+def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, nearest: Struct) -> None:
+    """Find the best face of either piece, and the shortest way between them.
+
+    The shortest way is ill defined for cores that touch or overlap. So a is lifted clear along the best direction so
+    far, and the search repeats from there; this climbs to the way of least overlap. For pieces that are still apart,
+    a is instead moved on to where it would land, so that a near miss is not taken for a hit.
+    """
+    radii, hollow = a.radius + b.radius, a.kind == FACET or b.kind == FACET
+    guess, guess_separation = normalised(middle_of(a) - middle_of(b)), -HUGE
+    if square(guess) < 0.5:
+        guess = unit(2)
+    shift, apart, lifted, squarely = zero(), False, False, False
+    for trial in range(_FACE_TRIALS + _ROUNDS):
+        normal, point, found = zero(), zero(), True
+        if trial < 3:
+            normal = face_towards(b, trial, middle_of(a))
+        elif trial < _FACE_TRIALS:
+            normal = -face_towards(a, trial - 3, middle_of(b))
+        elif squarely:
+            break
+        else:
+            normal, point, bound = shortest_way(a, b, shift, guess, pair.noise)
+            found = bound > 4 * pair.noise
+            apart = apart or (trial == _FACE_TRIALS and bound - radii > 4 * pair.noise)
+            normal = ti.select(found, normal, guess)
+        if square(normal) < 0.5:
+            continue
+        lowest, highest = support(a, -normal), support(b, normal)
+        separation = dot(lowest - highest, normal) - radii
+        if separation > pair.margin:
+            face.separation, nearest.separation = HUGE, HUGE
+            break
+        settled = trial > _FACE_TRIALS and square(normal - guess) < 1e-8
+        if separation > guess_separation or (trial >= _FACE_TRIALS and found):
+            guess, guess_separation = normal, separation
+        score, landing = _score(pair, normal, separation), landing_time(pair, normal, separation)
+        possible = found and can_face(m, a, -normal) and can_face(m, b, normal)
+        if trial >= _FACE_TRIALS:
+            if found:
+                nearest.normal, nearest.point, nearest.score = normal, point, score
+                nearest.separation = ti.select(possible, separation, HUGE)
+            lifted = lifted or not found
+            if found and (settled or not (lifted or landing > 0)):
+                break
+            clear = ti.max(0.02 * pair.size - radii - ti.select(landing > 0, 0.0, guess_separation), 0.0)
+            shift = pair.motion * landing + guess * clear
+        elif possible and score > face.score + 0.1 * pair.slop:
+            face.normal, face.separation, face.score = normal, separation, score
+            # A corner that comes down squarely on a face is the shortest way, with no need to search.
+            squarely = separation > ti.select(hollow, -10 * pair.slop, -0.02 * pair.size - radii)
+            if trial < 3:
+                squarely = squarely and is_over_face(b, normal, lowest + pair.motion * landing)
+            else:
+                squarely = squarely and is_over_face(a, -normal, highest - pair.motion * landing)
+    if hollow:
+        _drop_if_behind(pair, a, b, face, nearest, apart)
+
+
+@func
+def _drop_if_behind(pair: Struct, a: Struct, b: Struct, face: Struct, nearest: Struct, apart: Bool) -> None:
+    """A facet has no inside. A piece that does not cross it, or is mostly past it, is behind it and not sunk into it."""
+    for k in range(2):
+        normal, separation = ti.select(k, nearest.normal, face.normal), ti.select(k, nearest.separation, face.separation)
+        if separation < -10 * pair.slop and (apart or -2 * separation > ti.max(width(a, normal), width(b, normal))):
+            if k:
+                nearest.separation = HUGE
+            else:
+                face.separation = HUGE

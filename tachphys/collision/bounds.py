@@ -1,0 +1,139 @@
+"""The bounding box of each proxy, and quick tests of whether two can touch at all."""
+
+from tachphys.collision.primitives import distance_to
+from tachphys.collision.reach import ROOM
+from tachphys.device.algebra import (
+    cross,
+    dot,
+    largest,
+    length,
+    normalised,
+    smallest,
+    square,
+    times,
+    transposed,
+    zero,
+)
+from tachphys.device.language import Bool, Int, Mat, Real, Vec, formula, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.state.positions import between, rough_position
+from tachphys.state.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, MESH, PLANE, SPHERE
+
+_TURNING_ALLOWANCE = 0.9
+"""In radians: how far two faces of one body may turn towards each other before pairs are found again."""
+
+
+@formula
+def overlap(low_a: Vec, high_a: Vec, low_b: Vec, high_b: Vec) -> Bool:
+    return smallest(ti.min(high_a - low_b, high_b - low_a)) >= 0
+
+
+@formula
+def turned_box(rotation: Mat, low: Vec, high: Vec) -> tuple[Vec, Vec]:
+    """The centre and half sizes of the box around a turned box."""
+    return times(rotation, (low + high) / 2), times(ti.abs(rotation), (high - low) / 2)
+
+
+@formula
+def angle_between(a: Vec, b: Vec) -> Real:
+    """Between unit vectors, to within 0.06 rad: enough for culling, and no trigonometry."""
+    chord = length(a - b)
+    return ti.select(chord < 1.414, chord * (1 + chord * chord / 18), 3.1416 - length(a + b) * 1.11)
+
+
+@func
+def _bound_face(m: Memory, proxy: Row) -> tuple[Vec, Vec, Real]:
+    face = m.face[proxy.item]
+    nodes, wings = face.nodes, face.wings
+    first = m.node[nodes[0]]
+    b, c = between(m, first, m.node[nodes[1]]), between(m, first, m.node[nodes[2]])
+    normal = normalised(cross(b, c))
+    corners = (zero(), b, c)
+    farthest = normal
+    for k in ti.static(range(3)):
+        wing = between(m, first, m.node[wings[k]]) - corners[k]
+        neighbour = normalised(cross(wing, corners[(k + 1) % 3] - corners[k]))
+        farthest = ti.select(square(neighbour - normal) > square(farthest - normal), neighbour, farthest)
+    proxy.normal = normal
+    proxy.spread = angle_between(normal, farthest)
+    origin = rough_position(m, first)
+    reach = ti.max(m.track[nodes[0]].reach, m.track[nodes[1]].reach, m.track[nodes[2]].reach)
+    return origin + ti.min(b, c, 0.0), origin + ti.max(b, c, 0.0), reach
+
+
+@func
+def bound_proxy(m: Memory, p: Int) -> None:
+    """Set the box that holds the proxy wherever its reach can take it, and ask for new pairs if it has strayed."""
+    proxy = m.proxy[p]
+    body = m.body[proxy.body]
+    low, high, reach, size = zero(), zero(), 0.0, 0.0
+    if proxy.kind == FACE_PROXY:
+        if ti.static(m.has.faces):
+            low, high, reach = _bound_face(m, proxy)
+            size = m.face[proxy.item].size
+    else:
+        index = ti.select(proxy.kind == GRAIN_PROXY, proxy.item, body.node)
+        centre, half = rough_position(m, m.node[index]), zero() + body.radius
+        reach, size = m.track[index].reach, m.track[index].size
+        if proxy.kind == BODY_PROXY:
+            shape = m.shape[body.shape]
+            if m.track[index].roamed + reach > proxy.allowance:  # it may have turned within its box
+                m.world.stale_pairs = 1
+            if shape.kind != SPHERE:
+                middle, half = turned_box(body.rotation, shape.low, shape.high)
+                centre += middle
+        low, high = centre - half, centre + half
+    padding = reach + m.world.rounding * largest(ti.max(ti.abs(low), ti.abs(high)))
+    proxy.low = low - padding
+    proxy.high = high + padding
+    proxy.room = ROOM * size + reach * ti.select(m.world.pairs == 0, 1.0, 0.5)
+    if not smallest(ti.min(proxy.low - proxy.roomy_low, proxy.roomy_high - proxy.high)) >= 0 or m.world.pairs == 0:
+        m.world.stale_pairs = 1
+
+
+@func
+def _box_meets_body(m: Memory, low: Vec, high: Vec, partner: Row) -> Bool:
+    body = m.body[partner.body]
+    shape = m.shape[body.shape]
+    slack = partner.allowance + m.world.rounding * largest(ti.abs(low) + ti.abs(high))
+    origin = rough_position(m, m.node[body.node])
+    centre, half = turned_box(transposed(body.rotation), low - origin, high - origin)
+    meets = False
+    if shape.kind == MESH:
+        k = shape.first_branch
+        while k < shape.last_branch and not meets:
+            branch = m.branch[k]
+            k += 1
+            if overlap(centre - half - slack, centre + half + slack, branch.low, branch.high):
+                meets = branch.piece >= 0
+            else:
+                k = branch.skip
+    else:
+        distance, normal = distance_to(shape, centre)
+        meets = distance < ti.select(shape.kind == PLANE, dot(half, normal), length(high - low) / 2) + slack
+    return meets
+
+
+@formula
+def face_each_other(a: Row, b: Row, allowance: Real) -> Bool:
+    """Two features touch only with opposite normals, and each face's features have theirs within its cone."""
+    return angle_between(a.normal, -b.normal) < a.spread + b.spread + allowance
+
+
+@func
+def can_meet(m: Memory, a: Row, b: Row) -> Bool:
+    """For two proxies whose roomy boxes overlap, with `a` the earlier."""
+    meets = m.body[a.body].kind != FIXED
+    if b.kind == BODY_PROXY:
+        on_plane = m.shape[m.body[b.body].shape].kind == PLANE
+        if a.kind == FACE_PROXY and on_plane:  # the nodes see to it
+            meets = False
+        elif meets and (a.kind != BODY_PROXY or on_plane):
+            meets = _box_meets_body(m, a.roomy_low, a.roomy_high, b)
+    elif ti.static(m.has.faces):
+        if a.kind == FACE_PROXY and a.body == b.body:
+            meets = m.body[a.body].touches_itself != 0 and face_each_other(a, b, _TURNING_ALLOWANCE)
+            if meets:
+                ours, theirs = m.face[a.item].nodes, m.face[b.item].nodes
+                meets = smallest(ti.min(ti.abs(ours - theirs[0]), ti.abs(ours - theirs[1]), ti.abs(ours - theirs[2]))) > 0
+    return meets

@@ -1,0 +1,74 @@
+"""The direction of the shortest way between the cores of two convex pieces, after Gilbert, Johnson and Keerthi."""
+
+from tachphys.collision.pieces import support
+from tachphys.collision.triangles import nearest_on_triangle
+from tachphys.device.algebra import (
+    HUGE,
+    across,
+    cross,
+    dot,
+    normalised,
+    row,
+    rows,
+    sign,
+    smallest,
+    square,
+    transpose_times,
+    unit,
+    zero,
+)
+from tachphys.device.language import Int, Mat, Real, Struct, Vec, formula, func, ti
+
+
+@formula
+def _with_row(matrix: Mat, k: Int, new: Vec) -> Mat:
+    return rows(*(ti.select(k == j, new, row(matrix, j)) for j in range(3)))
+
+
+@func
+def _sharpened(simplex: Mat, weights: Vec) -> Vec:
+    """The nearest point's direction, taken from the simplex's edges: the point itself is a difference of large terms."""
+    nearest = transpose_times(simplex, weights)
+    a, b, c = row(simplex, 0), row(simplex, 1), row(simplex, 2)
+    if smallest(weights) > 0:
+        normal = cross(b - a, c - a)
+        nearest = normal * sign(dot(normal, nearest))
+    else:
+        edge = ti.select(weights[0] == 0, c - b, ti.select(weights[1] == 0, c - a, b - a))
+        if ti.max(weights[0], weights[1], weights[2]) < 1:
+            nearest = across(nearest, normalised(edge))
+    return normalised(nearest)
+
+
+@func
+def shortest_way(a: Struct, b: Struct, shift: Vec, guess: Vec, noise: Real) -> tuple[Vec, Vec, Real]:
+    """With a moved by `shift`: the direction from b to a, the nearest point of a (unmoved), and a bound on the distance.
+
+    The bound is from below, and not positive if the cores meet; the other two then mean little.
+    """
+    simplex, on_a, weights = rows(zero(), zero(), zero()), rows(zero(), zero(), zero()), unit(0)
+    direction, distance = guess, HUGE
+    best, best_point, bound = guess, a.centre, -HUGE
+    for turn in range(24):
+        point = support(a, -direction)
+        new = point + shift - support(b, direction)
+        if turn == 0:
+            simplex, on_a = rows(new, new, new), rows(point, point, point)
+        if dot(new, direction) >= bound:
+            best, best_point, bound = direction, transpose_times(on_a, weights), dot(new, direction)
+        if turn > 0 and (distance - bound < noise or distance < noise):
+            break
+        # The nearest point now lies on one of the three triangles that have the new corner.
+        replaced, least = -1, distance * distance * (1 - 1e-6) if turn > 0 else HUGE
+        for k in range(3):
+            trial = _with_row(simplex, k, new)
+            mix = nearest_on_triangle(row(trial, 0), row(trial, 1), row(trial, 2))
+            if square(transpose_times(trial, mix)) < least:
+                replaced, least, weights = k, square(transpose_times(trial, mix)), mix
+        if replaced < 0:
+            break
+        simplex, on_a = _with_row(simplex, replaced, new), _with_row(on_a, replaced, point)
+        direction, distance = _sharpened(simplex, weights), ti.sqrt(least)
+        if square(direction) < 0.5:
+            break
+    return best, best_point, bound

@@ -1,0 +1,54 @@
+"""The points at which a rigid body can touch a plane. Round shapes touch at their exact support points."""
+
+from tachphys.collision.manifold import add_point
+from tachphys.device.algebra import across, cross, dot, normalised, row, square, times, transposed, zero
+from tachphys.device.language import Struct, Vec, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.state.positions import in_fixed_axes
+from tachphys.state.tables import CYLINDER, SPHERE, TORUS
+
+_RING = 8
+_RING_STEP = 0.5**0.5
+"""The sine and cosine of the angle between points of a ring."""
+
+
+@func
+def _lowest_side(body: Row, axes: Vec, normal: Vec) -> Vec:
+    """Where a ring is lowest. One that lies flat has no such place; it gets the side over which it would tip."""
+    lean = -normal + 1e-4 * normalised(across(body.acceleration, normal)) + 1e-5 * row(axes, 0)
+    return normalised(across(across(lean, row(axes, 2)), row(axes, 2)))
+
+
+@func
+def touch_plane(m: Memory, manifold: Struct, body: Row, plane: Row) -> None:
+    shape = m.shape[body.shape]
+    kind, half, rotation = shape.kind, shape.half, body.rotation
+    axes = transposed(rotation)
+    axis, normal = row(axes, 2), row(transposed(plane.rotation), 2)
+    height = in_fixed_axes(m, m.node[body.node], plane)[2]
+
+    # A round shape is a ring or a point, at one end of its axis or both, thickened by a radius.
+    count, per_end, ring, thickness = shape.last_hull - shape.first_hull, 1, 0.0, 0.0
+    side, later_side = zero(), zero()
+    if count == 0:
+        thickness = ti.select(kind == CYLINDER, 0.0, half[0])
+        if kind == CYLINDER or kind == TORUS:
+            per_end, ring = _RING + 1, ti.select(kind == TORUS, half[2], half[0])
+            side = _lowest_side(body, axes, normal)
+            later_side = _lowest_side(body, axes, normal - cross(body.spin - plane.spin, normal) * m.world.dt)
+        count = per_end * ti.select(kind == SPHERE or kind == TORUS, 1, 2)
+    for k in range(count):
+        core, feature, wanted = zero(), -1, True
+        if shape.last_hull > shape.first_hull:
+            core, feature = times(rotation, m.hull[shape.first_hull + k].position), k
+        else:
+            # A ring gives its lowest point, others for when it lies flat, and the one that is lowest after this step.
+            spoke = later_side
+            if k % per_end == _RING:
+                wanted = square(later_side - side) > 1e-3
+            else:
+                spoke = side
+                side = _RING_STEP * (side + cross(axis, side))
+            core = ring * spoke + axis * ti.select(k < per_end, -half[1], half[1])
+        if wanted:
+            add_point(manifold, core - thickness * normal, normal, height + dot(core, normal) - thickness, feature)

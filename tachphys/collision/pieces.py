@@ -1,0 +1,176 @@
+"""Convex pieces, from which every solid shape is made: a core, thickened by a radius.
+
+| Kind | Core | Rows of `axes` |
+|---|---|---|
+| BLOCK | a box, which zero half sizes reduce to a segment or a point | its axes |
+| DRUM | a cylinder | its axes |
+| ARC | the hull of a short arc of a torus's centre line | to its start, to its end, the torus's axis |
+| FACET | a triangle of a mesh | its corners, from `centre` |
+"""
+
+import math
+
+from tachphys.device.algebra import (
+    across,
+    cross,
+    dot,
+    largest,
+    normalised,
+    row,
+    rows,
+    sign,
+    smallest,
+    square,
+    times,
+    transpose_times,
+    transposed,
+    unit,
+    vec,
+    zero,
+)
+from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.state.tables import BOX, CYLINDER, MESH, TORUS
+
+BLOCK, DRUM, ARC, FACET = range(4)
+ARCS = 48
+"""In a torus. Its outer side is exact; its inner side is a polygon, within 0.2% of the major radius."""
+_ARC_COSINE, _ARC_SINE = math.cos(2 * math.pi / ARCS), math.sin(2 * math.pi / ARCS)
+_CONE_TOLERANCE = 0.02
+
+
+@func
+def load_piece(m: Memory, body: Row, origin: Vec, index: Int) -> Struct:
+    """A piece of a body whose centre is at `origin`, in world axes."""
+    shape = m.shape[body.shape]
+    kind, half, rotation = shape.kind, shape.half, body.rotation
+    piece = bundle(kind=BLOCK, centre=origin, axes=transposed(rotation), half=half, radius=0.0, index=index, body=body)
+    if ti.static(m.has.curved_pairs):
+        if kind == CYLINDER:
+            piece.kind = DRUM
+            piece.half = vec(half[0], half[0], half[1])
+        elif kind == TORUS:
+            start = times(rotation, m.spoke[index].direction)
+            axis = row(piece.axes, 2)
+            piece.kind = ARC
+            piece.axes = rows(start, _ARC_COSINE * start + _ARC_SINE * cross(axis, start), axis)
+            piece.radius = half[0]
+        elif kind == MESH:
+            corners = m.facet[index].corners
+            middle = (row(corners, 0) + row(corners, 1) + row(corners, 2)) / 3
+            piece.kind = FACET
+            piece.centre += times(rotation, middle)
+            piece.axes = rows(
+                times(rotation, row(corners, 0) - middle),
+                times(rotation, row(corners, 1) - middle),
+                times(rotation, row(corners, 2) - middle),
+            )
+        elif kind != BOX:
+            piece.half = vec(0.0, 0.0, half[1])
+            piece.radius = half[0]
+    return piece
+
+
+@func
+def _highest_corner(piece: Struct, direction: Vec) -> Int:
+    heights = times(piece.axes, direction)
+    return ti.select(heights[0] == largest(heights), 0, ti.select(heights[1] > heights[2], 1, 2))
+
+
+@func
+def support(piece: Struct, direction: Vec) -> Vec:
+    """The point of the core that lies furthest in a direction."""
+    along = times(piece.axes, direction)
+    weights = sign(along) * piece.half
+    if piece.kind == DRUM:
+        radial = normalised(vec(along[0], along[1], 0.0)) * piece.half[0]
+        weights = vec(radial[0], radial[1], weights[2])
+    elif piece.kind == ARC:
+        # The direction's flat part, as a mix of the two ends; outside the arc one share is negative.
+        mix = vec(along[0] - _ARC_COSINE * along[1], along[1] - _ARC_COSINE * along[0], 0.0)
+        weights = unit(ti.select(along[0] > along[1], 0, 1)) * piece.half[2]
+        if mix[0] > 1e-9 and mix[1] > 1e-9:
+            weights = mix * (piece.half[2] / ti.sqrt(square(mix) + 2 * _ARC_COSINE * mix[0] * mix[1]))
+    elif piece.kind == FACET:
+        weights = unit(_highest_corner(piece, direction))
+    return piece.centre + transpose_times(piece.axes, weights)
+
+
+@func
+def middle_of(piece: Struct) -> Vec:
+    middle = piece.centre
+    if piece.kind == ARC:
+        middle += (row(piece.axes, 0) + row(piece.axes, 1)) * (piece.half[2] / 2)
+    return middle
+
+
+@func
+def facet_normal(piece: Struct) -> Vec:
+    return normalised(cross(row(piece.axes, 1) - row(piece.axes, 0), row(piece.axes, 2) - row(piece.axes, 0)))
+
+
+@func
+def face_towards(piece: Struct, k: Int, target: Vec) -> Vec:
+    """The outward normal of the piece's k-th face on the side of a point, for k below 3; zero if it has none."""
+    offset, normal = target - piece.centre, zero()
+    if piece.kind == FACET:
+        if k == 0:
+            normal = facet_normal(piece)
+    elif piece.kind != ARC and piece.half[2] > 0:
+        axis = row(piece.axes, k)
+        if piece.half[0] > 0 and (piece.kind == BLOCK or k == 2):
+            normal = axis * sign(dot(axis, offset))
+        elif k == 0:
+            normal = normalised(across(offset, row(piece.axes, 2)))
+    return normal
+
+
+@func
+def is_over_face(piece: Struct, normal: Vec, point: Vec) -> Bool:
+    """Whether a point lies squarely over the flat face that has this normal."""
+    offset = across(point - piece.centre, normal)
+    over = piece.kind == BLOCK and piece.half[0] > 0 and largest(ti.abs(times(piece.axes, offset)) - piece.half) < 0
+    if piece.kind == FACET:
+        over = True
+        for k in ti.static(range(3)):
+            start = row(piece.axes, k)
+            over = over and dot(cross(row(piece.axes, (k + 1) % 3) - start, offset - start), normal) >= 0
+    return over
+
+
+@func
+def can_face(m: Memory, piece: Struct, direction: Vec) -> Bool:
+    """Whether the whole solid, and not just this piece of it, has this outward normal here.
+
+    The edge between two facets of a flat floor has no sideways normal, and must not trip what slides over it.
+    """
+    faces = True
+    if piece.kind == FACET:
+        facet = m.facet[piece.index]
+        local, normal = transpose_times(piece.body.rotation, direction), facet_normal(piece)
+        for k in ti.static(range(3)):
+            outwards = normalised(cross(row(piece.axes, (k + 1) % 3) - row(piece.axes, k), normal))
+            if ti.min(dot(outwards, direction), dot(row(facet.wings, k), local)) > _CONE_TOLERANCE:
+                faces = False
+        if not faces:  # it may still be the normal at a corner that no neighbour overtops
+            corner = _highest_corner(piece, direction)
+            first, last = facet.first_spoke, facet.last_spoke
+            faces = True
+            for s in range(first[corner], last[corner]):
+                if dot(m.spoke[s].direction, local) > _CONE_TOLERANCE:
+                    faces = False
+                    break
+        faces = faces and dot(normal, direction) > -_CONE_TOLERANCE
+    return faces
+
+
+@func
+def width(piece: Struct, direction: Vec) -> Real:
+    """Roughly, along a direction."""
+    along = times(piece.axes, direction)
+    core = 2 * dot(ti.abs(along), piece.half)
+    if piece.kind == FACET:
+        core = largest(along) - smallest(along)
+    elif piece.kind == ARC:
+        core = 0.0
+    return core + 2 * piece.radius

@@ -1,0 +1,47 @@
+"""Decides on the device when contacts must be found again.
+
+Links are found for everything within `reach`, and then only have their gaps updated. They go stale when a node has
+moved so far that their normals and levers no longer hold (`leash`), or when its next step could leave the reach.
+"""
+
+from tachphys.device.algebra import length, square
+from tachphys.device.language import Int, Real, Vec, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.state.tables import FIXED, PARTICLES, SOFT
+
+ROOM = 0.25
+"""How far, in units of its size, a proxy can go before pairs are found again."""
+
+
+@func
+def set_reach(m: Memory, i: Int) -> None:
+    node, track = m.node[i], m.track[i]
+    body, dt, size = m.body[track.body], m.world.dt, track.size
+    travel = (length(node.velocity) + length(body.acceleration) * dt + length(body.spin) * body.swing) * dt
+    reach, leash = 1.5 * travel + 0.08 * size, 0.04 * size
+    if body.kind != SOFT:
+        # A body at rest may be struck within the step, and must then know what lies behind it.
+        struck = ti.min(m.world.fastest * dt, 0.2 * size)
+        reach, leash = ti.max(1.1 * travel, struck) + 0.01 * size, 0.0005 * size
+        if body.kind == PARTICLES:
+            reach, leash = reach + 0.03 * size, 0.01 * size
+        elif body.kind == FIXED:
+            reach, leash = travel * 1.1 + ti.select(travel > 0, 0.01 * size, 0.0), 0.005 * size
+    track.reach = reach
+    track.leash = leash
+    track.roamed += length(track.drift) + track.swept
+    track.drift = 0.0
+    track.swept = 0.0
+
+
+@func
+def note_travel(m: Memory, track: Row, moved: Vec, swept: Real) -> None:
+    drift = track.drift + moved
+    track.drift = drift
+    track.swept += swept
+    allowed = ti.min(track.leash, track.reach - length(moved) - swept)
+    if m.world.pairs == 0:  # nothing is near, so only the roomy boxes matter
+        allowed = ROOM * track.size + 2 * track.reach - length(moved) - swept
+    allowed -= track.swept
+    if allowed < 0 or square(drift) > allowed * allowed:
+        m.world.stale_links = 1

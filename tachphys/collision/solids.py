@@ -1,0 +1,89 @@
+"""The narrow phase for two solids: rigid against rigid or fixed. One link holds all their contact points."""
+
+from tachphys.collision.axes import box_axis, general_axes, new_axis
+from tachphys.collision.bounds import overlap, turned_box
+from tachphys.collision.clipping import clip
+from tachphys.collision.links import open_link, set_point
+from tachphys.collision.manifold import add_point, new_manifold
+from tachphys.collision.on_plane import touch_plane
+from tachphys.collision.pieces import load_piece
+from tachphys.device.algebra import HUGE, dot, get, length, product, transpose_times, transposed, vec, zero
+from tachphys.device.language import Int, Struct, Vec, bundle, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.state.positions import between
+from tachphys.state.tables import BOX, PLANE
+
+
+@func
+def _touch_pieces(m: Memory, pair: Struct, a: Struct, b: Struct, manifold: Struct) -> None:
+    face, nearest = new_axis(), new_axis()
+    if ti.static(m.has.curved_pairs):
+        if pair.boxes:
+            box_axis(pair, a, b, face)
+        else:
+            general_axes(m, pair, a, b, face, nearest)
+    else:
+        box_axis(pair, a, b, face)
+    has_face, has_nearest = face.separation <= pair.margin, nearest.separation < HUGE
+    by_face = has_face and not (has_nearest and nearest.score > face.score + pair.slop)
+    if has_face or has_nearest:
+        normal = ti.select(by_face, face.normal, nearest.normal)
+        found = clip(m, pair, a, b, normal, ti.select(by_face, face.separation, nearest.separation), manifold)
+        if ti.static(m.has.curved_pairs):
+            # A face that gave no points leaves it to the nearest point, unless it shows that the pieces stay apart.
+            unresolved = found == 0 and (face.score < -pair.slop or dot(normal, nearest.normal) > 0.99)
+            if has_nearest and (not by_face or unresolved):
+                add_point(manifold, nearest.point - a.radius * nearest.normal, nearest.normal, nearest.separation, -1)
+
+
+@func
+def _touch_trees(m: Memory, pair: Struct, a: Row, b: Row, offset: Vec, manifold: Struct) -> None:
+    """Take each of a's pieces that is near b down b's tree."""
+    shape_a, shape_b = m.shape[a.shape], m.shape[b.shape]
+    relative, origin = product(transposed(b.rotation), a.rotation), -transpose_times(b.rotation, offset)
+    i = shape_a.first_branch
+    while i < shape_a.last_branch:
+        ours = m.branch[i]
+        centre, half = turned_box(relative, ours.low, ours.high)
+        low, high = origin + centre - half - pair.margin, origin + centre + half + pair.margin
+        near = False
+        j = shape_b.first_branch
+        while j < shape_b.last_branch:
+            theirs = m.branch[j]
+            j += 1
+            if not overlap(low, high, theirs.low, theirs.high):
+                j = theirs.skip
+            elif theirs.piece >= 0:
+                near = True
+                if ours.piece < 0:
+                    break
+                _touch_pieces(m, pair, load_piece(m, a, zero(), ours.piece), load_piece(m, b, offset, theirs.piece), manifold)
+        i = ti.select(near, i + 1, ours.skip)
+
+
+@func
+def touch_solids(m: Memory, p: Int) -> None:
+    a, b = m.body[m.proxy[m.pair[p].a].body], m.body[m.proxy[m.pair[p].b].body]
+    node_a, node_b, dt = m.node[a.node], m.node[b.node], m.world.dt
+    reach_a, reach_b = m.track[a.node].reach, m.track[b.node].reach
+    offset, motion = between(m, node_a, node_b), (node_a.velocity - node_b.velocity) * dt
+    # Two bodies that fall together need to see only as far as one of them goes, in case the other is stopped.
+    closing = 1.1 * (length(motion) + (length(a.spin) * a.swing + length(b.spin) * b.swing) * dt)
+    size = ti.min(a.size, b.size)
+    margin = ti.min(reach_a + reach_b, ti.max(reach_a, reach_b, closing) + 0.01 * size)
+    manifold = new_manifold(margin, ti.min(a.radius, b.radius))
+    noise = m.world.rounding * a.radius
+    if m.shape[b.shape].kind == PLANE:
+        touch_plane(m, manifold, a, b)
+    elif ti.static(m.has.solid_pairs):
+        noise += m.world.rounding * length(offset)
+        boxes = m.shape[a.shape].kind == BOX and m.shape[b.shape].kind == BOX
+        slop = ti.max(ti.min(1e-4 * size, 1e-5), 2 * noise)
+        pair = bundle(margin=margin, motion=motion, size=size, noise=noise, slop=slop, boxes=boxes)
+        _touch_trees(m, pair, a, b, offset, manifold)
+    if manifold.count > 0:
+        nodes = vec(a.node, b.node, a.node, a.node)
+        first = open_link(m, p, manifold.count, nodes, vec(1.0, -1.0, 0.0, 0.0), 0, noise)
+        for k in range(ti.select(first < 0, 0, manifold.count)):
+            lever = get(manifold.positions, k)
+            set_point(m.point[first + k], get(manifold.normals, k), lever, lever - offset, manifold.gaps[k], manifold.features[k])

@@ -1,0 +1,1 @@
+"""The contact models and the friction rules that they share."""

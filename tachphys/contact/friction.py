@@ -1,0 +1,41 @@
+"""The friction rules that all contact models share, and the clamp as kernels call it."""
+
+from tachphys.contact.clamp import correction
+from tachphys.device.algebra import TINY, dot, vec
+from tachphys.device.language import CompileTimeObject, Vec, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.state.tables import COMBINE_RULES
+
+NEVER_SLIPS = 1e15
+"""Stands for an infinite coefficient. Being finite, it makes 0 with `inf` give 0."""
+DEFAULT_FRICTION = 0.5
+_GEOMETRIC, _AVERAGE, _MIN, _MAX, _PRODUCT = range(len(COMBINE_RULES))
+
+
+class _DeviceOps(CompileTimeObject):
+    dot, sqrt, max, select = (staticmethod(op) for op in (dot, ti.sqrt, ti.max, ti.select))
+    tiny = TINY
+
+
+DEVICE = _DeviceOps()
+clamp = func(correction)
+
+
+@func
+def pair_friction(m: Memory, body_a: Row, body_b: Row) -> Vec:
+    """The static and kinetic coefficients of a pair. If only one body has any, the pair has those, whatever the rule."""
+    a, b = body_a.friction, body_b.friction
+    rule = m.world.combine
+    combined = ti.max(a, b)
+    if a[0] < 0 and b[0] < 0:
+        combined = vec(DEFAULT_FRICTION, DEFAULT_FRICTION)
+    elif a[0] >= 0 and b[0] >= 0:
+        if rule == _GEOMETRIC:
+            combined = ti.sqrt(a * b)
+        elif rule == _AVERAGE:
+            combined = (a + b) / 2
+        elif rule == _MIN:
+            combined = ti.min(a, b)
+        elif rule == _PRODUCT:
+            combined = ti.min(a * b, NEVER_SLIPS)
+    return combined

@@ -1,0 +1,133 @@
+"""The paper's own case: the clamp applied to one soft node against fixed primitives, with no contact list."""
+
+from tachphys.collision.primitives import barrier_for, distance_to
+from tachphys.contact.friction import DEVICE, clamp, pair_friction
+from tachphys.contact.reactions import deposit
+from tachphys.device.algebra import HUGE, across, dot, largest, length, square, times, transpose_times, zero
+from tachphys.device.language import Int, Real, Vec, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.model.records import FREE, SLIDING, STUCK
+from tachphys.state.positions import in_fixed_axes
+from tachphys.state.tables import PLANE, TOUCH_SLOTS
+
+CORNER_SWEEPS = 32
+
+
+@func
+def _rounding(m: Memory, shape: Row, local: Vec) -> Real:
+    """Below this a gap is noise. It must count as zero, or the out-projection would let a stuck node inch along."""
+    size = ti.select(shape.kind == PLANE, 0.0, ti.min(largest(shape.half), largest(ti.abs(local))))
+    return ti.min(m.world.rounding * (size + 8 * m.world.cell_size), 4e-7)
+
+
+@func
+def _find_surfaces(m: Memory, i: Int, proposed: Vec) -> Int:
+    """Fill the node's `touch` rows with the surfaces within reach, and return how many there are."""
+    node, track = m.node[i], m.track[i]
+    count, clearance = 0, HUGE
+    for c in range(m.world.colliders):
+        index = m.collider[c].body
+        body = m.body[index]
+        shape = m.shape[body.shape]
+        local = in_fixed_axes(m, node, body)
+        rotation = body.rotation
+        drift = (m.node[body.node].velocity + times(body.rotation_rate, local)) * m.world.dt
+        rounding = _rounding(m, shape, local)
+        gap, normal = barrier_for(shape, local, transpose_times(rotation, proposed - drift), rounding)
+        clearance = ti.min(clearance, gap)
+        # Another surface may turn the displacement aside, or carry the node along, but cannot lengthen it further.
+        if gap < length(proposed) + length(drift) + 2 * m.world.driven_speed * m.world.dt + rounding:
+            place = count
+            if count == TOUCH_SLOTS:
+                farthest = gap
+                for k in range(TOUCH_SLOTS):
+                    if m.touch[i * TOUCH_SLOTS + k].gap > farthest:
+                        place, farthest = k, m.touch[i * TOUCH_SLOTS + k].gap
+            if place < TOUCH_SLOTS:
+                count = ti.max(count, place + 1)
+                touch = m.touch[i * TOUCH_SLOTS + place]
+                normal = times(rotation, normal)
+                touch.body = index
+                touch.normal = normal
+                touch.gap = ti.select(ti.abs(gap) < rounding, 0.0, gap)
+                touch.drift = drift + across(body.belt, normal) * m.world.dt
+                touch.correction = 0.0
+    track.clearance = clearance
+    return count
+
+
+@func
+def _clamp_to_surfaces(m: Memory, i: Int, count: Int, proposed: Vec) -> Vec:
+    """One clamp settles one surface. In a corner, each surface's correction is redone until they agree."""
+    track = m.track[i]
+    moved = proposed
+    for _ in range(ti.select(count == 1, 1, CORNER_SWEEPS)):
+        change = 0.0
+        for k in range(count):
+            touch = m.touch[i * TOUCH_SLOTS + k]
+            normal = touch.normal
+            friction = pair_friction(m, m.body[track.body], m.body[touch.body])
+            arrives_slipping = length(across(track.incoming - touch.drift / m.world.dt, normal)) > m.world.slip_speed
+            slipping = track.label == SLIDING or (track.label == FREE and arrives_slipping)
+            holding = ti.select(slipping, friction[1], friction[0])
+            unaided = moved - touch.correction
+            sliding = ti.select(count == 1, friction[1], holding)  # a jump between the two would stall the iteration
+            added, stuck = clamp(DEVICE, unaided - touch.drift, normal, ti.max(touch.gap, 0.0), holding, sliding, 0.0)
+            change += square(added - touch.correction)
+            touch.correction = added
+            touch.stuck = stuck
+            moved = unaided + added
+        if change <= 1e-12 * square(proposed):
+            break
+    return moved
+
+
+@func
+def _way_out(m: Memory, i: Int, count: Int, moved: Vec) -> Vec:
+    """The further shift that leaves the node outside every surface. It gives no speed."""
+    shift = m.track[i].shift
+    for _ in range(CORNER_SWEEPS):
+        worst = 0.0
+        for k in range(count):
+            touch = m.touch[i * TOUCH_SLOTS + k]
+            depth = -(touch.gap + dot(moved + shift - touch.drift, touch.normal))
+            if depth > m.world.rounding * (length(moved) + length(touch.correction) + ti.abs(touch.gap)):
+                shift += depth * touch.normal
+                worst = depth
+        if worst == 0:
+            break
+    return shift
+
+
+@func
+def clamp_node(m: Memory, i: Int, proposed: Vec) -> Vec:
+    """The displacement that fixed primitives allow a soft node. Also sets its label and `shift`."""
+    track = m.track[i]
+    moved, count, label = proposed, 0, FREE
+    travel = length(proposed + track.shift) + m.world.driven_speed * m.world.dt
+    if track.clearance <= travel:
+        count = _find_surfaces(m, i, proposed)
+    if count > 0:
+        moved = _clamp_to_surfaces(m, i, count, proposed)
+        track.shift = _way_out(m, i, count, moved)
+        for k in range(count):
+            touch = m.touch[i * TOUCH_SLOTS + k]
+            if dot(touch.correction, touch.normal) > 0:
+                label = ti.max(label, ti.select(touch.stuck, STUCK, SLIDING))
+                deposit(m.body[touch.body], touch.correction * (-m.node[i].mass / m.world.dt))
+    track.clearance -= travel
+    track.touches = count
+    track.label = label
+    return moved
+
+
+@func
+def deepest_escape(m: Memory, node: Row) -> Vec:
+    """The shortest way out of the fixed primitive that a node is deepest in; zero if it is in none."""
+    escape, deepest = zero(), 0.0
+    for c in range(m.world.colliders):
+        body = m.body[m.collider[c].body]
+        gap, normal = distance_to(m.shape[body.shape], in_fixed_axes(m, node, body))
+        if gap < deepest:
+            escape, deepest = -gap * times(body.rotation, normal), gap
+    return escape

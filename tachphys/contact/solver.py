@@ -1,0 +1,101 @@
+"""The contact solve of one step: impacts, warm start, sweeps until nothing changes, and the easing of overlap.
+
+A sweep only visits links next to a node that the sweep before stirred, so settled parts of a scene cost almost nothing
+while the rest converges. Nothing is put to sleep: every link is solved at least once in every step.
+"""
+
+from collections.abc import Callable
+
+from tachphys.contact.relax import ease_apart, finish, note_shifts, prepare, relax, warm_start
+from tachphys.contact.restitution import bounce
+from tachphys.device.language import Bool, Int, func, ti
+from tachphys.device.memory import Memory
+from tachphys.device.stages import Each, Once, Repeat, Stages, While
+from tachphys.state.tables import COLOURS
+
+_IMPACT_SWEEPS = 64
+_EASING_SWEEPS = 12
+
+LinkWork = Callable[[Memory, Int], None]
+
+
+@func
+def _threads_in_batch(m: Memory) -> Int:
+    count = m.batch[m.world.batch].count
+    return ti.select(m.world.batch == COLOURS, ti.min(count, 1), count)
+
+
+@func
+def _next_batch(m: Memory) -> None:
+    m.world.batch = (m.world.batch + 1) % m.world.batches
+
+
+def _sweep(work: LinkWork, coloured: bool) -> Stages:
+    """`work` on every link, in an order that never has two threads at one node."""
+
+    @func
+    def in_order(m: Memory, rank: Int) -> None:
+        work(m, m.order[rank].link)
+
+    @func
+    def in_batch(m: Memory, thread: Int) -> None:
+        batch = m.batch[m.world.batch]
+        for seat in range(thread, ti.select(m.world.batch == COLOURS, batch.count, thread + 1)):
+            work(m, m.batched[batch.first + seat].link)
+
+    if coloured:
+        return (Repeat("batches", (Each(_threads_in_batch, in_batch), Once(_next_batch))),)
+    return (Each("links", in_order),)
+
+
+@func
+def _goes_on(m: Memory) -> Bool:
+    return m.world.unsettled != 0 and m.world.sweep < m.world.last_sweep
+
+
+@func
+def _next_sweep(m: Memory) -> None:
+    m.world.sweep += 1
+    m.world.unsettled = 0
+
+
+def _until_settled(work: LinkWork, coloured: bool, limit: int = 0) -> Stages:
+    @func
+    def begin(m: Memory) -> None:
+        m.world.first_sweep = m.world.sweep + 1
+        m.world.last_sweep = m.world.sweep + ti.select(limit > 0, limit, m.world.sweep_limit)
+        m.world.unsettled = 1
+
+    return Once(begin), While(_goes_on, (Once(_next_sweep), *_sweep(work, coloured)))
+
+
+@func
+def _begin_step(m: Memory) -> None:
+    m.world.sweep = 0
+    m.world.overlapping = 0
+
+
+@func
+def _count_failure(m: Memory) -> None:
+    m.world.unconverged += m.world.unsettled
+    m.world.sweeps += m.world.sweep
+
+
+@func
+def _any_shifts(m: Memory) -> Bool:
+    return m.world.overlapping != 0 or m.world.bouncy != 0
+
+
+def solve_links(coloured: bool, bodies_bounce: bool) -> Stages:
+    impacts = (Repeat("bouncy", _until_settled(bounce, coloured, _IMPACT_SWEEPS)),) if bodies_bounce else ()
+    return (
+        Once(_begin_step),
+        Each("links", prepare),
+        *impacts,
+        *_sweep(warm_start, coloured),
+        *_until_settled(relax, coloured),
+        Once(_count_failure),
+        Each("links", finish),
+        Repeat("overlapping", _until_settled(ease_apart, coloured, _EASING_SWEEPS)),
+        Repeat(_any_shifts, (Each("links", note_shifts),)),
+    )

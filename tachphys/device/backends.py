@@ -1,0 +1,99 @@
+"""Finds out which backends work on this machine. Taichi is tried in a subprocess, since a bad driver can crash it."""
+
+import ctypes
+import functools
+import platform
+import subprocess
+import sys
+from dataclasses import dataclass
+
+BACKENDS = ("cuda", "vulkan", "cpu")
+_PROBE_SECONDS = 120
+_VULKAN_CPU_DEVICE = 4
+
+
+@dataclass(frozen=True)
+class BackendStatus:
+    name: str
+    works: bool
+    detail: str
+    """The device's name, or why the backend does not work."""
+    software: bool = False
+    """Whether a driver emulates the GPU on the CPU."""
+
+
+def _load(*names: str) -> ctypes.CDLL | None:
+    for name in names:
+        try:
+            return ctypes.CDLL(name)
+        except OSError:
+            continue
+    return None
+
+
+def _cuda_device() -> BackendStatus:
+    driver = _load("libcuda.so.1", "libcuda.so", "nvcuda.dll")
+    if driver is None:
+        return BackendStatus("cuda", False, "no NVIDIA driver (libcuda) is installed")
+    device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
+    if driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0) or driver.cuDeviceGetName(name, 256, device):
+        return BackendStatus("cuda", False, "the NVIDIA driver finds no GPU")
+    return BackendStatus("cuda", True, name.value.decode(errors="replace"))
+
+
+def _vulkan_device() -> BackendStatus:
+    loader = _load("libvulkan.so.1", "vulkan-1.dll", "libvulkan.dylib", "libMoltenVK.dylib")
+    if loader is None:
+        return BackendStatus("vulkan", False, "no Vulkan loader (libvulkan) is installed")
+    # VkInstanceCreateInfo is 64 bytes, all zero here but for its type.
+    request, instance = (ctypes.c_uint32 * 16)(1), ctypes.c_void_p()
+    if loader.vkCreateInstance(request, None, ctypes.byref(instance)):
+        return BackendStatus("vulkan", False, "no Vulkan driver is installed")
+    count, handles = ctypes.c_uint32(16), (ctypes.c_void_p * 16)()
+    loader.vkEnumeratePhysicalDevices(instance, ctypes.byref(count), handles)
+    devices = []
+    for handle in handles[: count.value]:
+        # VkPhysicalDeviceProperties: the device's type is at byte 16 and its name at byte 20.
+        properties = ctypes.create_string_buffer(2048)
+        loader.vkGetPhysicalDeviceProperties(ctypes.c_void_p(handle), properties)
+        software = int.from_bytes(properties.raw[16:20], sys.byteorder) == _VULKAN_CPU_DEVICE
+        devices.append((software, properties.raw[20:276].split(b"\0")[0].decode(errors="replace")))
+    loader.vkDestroyInstance(instance, None)
+    if not devices:
+        return BackendStatus("vulkan", False, "the Vulkan driver finds no device")
+    software, name = min(devices, key=lambda device: device[0])
+    return BackendStatus("vulkan", True, name + (", a software driver" if software else ""), software)
+
+
+@functools.cache
+def find_device(backend: str) -> BackendStatus:
+    """What the driver reports, without starting Taichi."""
+    if backend == "cpu":
+        return BackendStatus("cpu", True, platform.processor() or platform.machine())
+    return _cuda_device() if backend == "cuda" else _vulkan_device()
+
+
+@functools.cache
+def probe(backend: str) -> BackendStatus:
+    """Whether a kernel really runs on a backend."""
+    device = find_device(backend)
+    if not device.works:
+        return device
+    command = [sys.executable, "-c", f"from tachphys.device.runtime import self_test; self_test({backend!r})"]
+    try:
+        trial = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_PROBE_SECONDS)
+    except subprocess.TimeoutExpired:
+        return BackendStatus(backend, False, f"a test kernel did not finish within {_PROBE_SECONDS} s")
+    if trial.returncode == 0:
+        return device
+    reason = (trial.stderr.strip().splitlines() or [f"exit status {trial.returncode}"])[-1]
+    return BackendStatus(backend, False, f"a test kernel failed on {device.detail}: {reason}")
+
+
+def probe_backends() -> list[BackendStatus]:
+    return [probe(backend) for backend in BACKENDS]
+
+
+def best_backend() -> str:
+    """A real GPU where one works, and the CPU otherwise."""
+    return next((b for b in BACKENDS[:-1] if not find_device(b).software and probe(b).works), "cpu")

@@ -1,0 +1,150 @@
+"""The kernel language. This is the one module that imports Taichi, and the one that touches its internals.
+
+Kernel code is annotated with the aliases below. They document and satisfy mypy; Taichi never sees them, except `Ref`.
+"""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar, cast
+
+# Without the first, starting Taichi posts an identifier to a server.
+os.environ["TI_SKIP_VERSION_CHECK"] = "ON"
+os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "False")
+
+import taichi
+from taichi.lang import impl, kernel_impl, matrix
+from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
+from taichi.lang.expr import Expr
+
+ti: Any = taichi
+
+Real: TypeAlias = Any
+Int: TypeAlias = Any
+Bool: TypeAlias = Any
+Vec: TypeAlias = Any
+Mat: TypeAlias = Any
+Quat: TypeAlias = Any
+"""w, x, y, z."""
+Struct: TypeAlias = Any
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Reference:
+    """Marks an argument that is passed by reference."""
+
+
+Ref: TypeAlias = Any
+globals()["Ref"] = _Reference
+
+
+def func(function: Function) -> Function:
+    """Compile a function into the kernels that call it."""
+    function.__annotations__ = {
+        name: ti.template() for name, annotation in function.__annotations__.items() if annotation is _Reference
+    }
+    return cast(Function, ti.func(function))
+
+
+def let(value: Any) -> Any:
+    """Evaluate an expression once, here, into a variable of the kernel being built."""
+    return impl.expr_init(value)
+
+
+def inline(function: Function) -> Function:
+    """Let kernel code call plain Python, which gets symbolic values by reference."""
+    cast(Any, function)._is_wrapped_kernel = False  # silences Taichi's warning about foreign functions
+    return function
+
+
+def formula(function: Function) -> Function:
+    """Like `func` for code with no branch or loop on device values, and many times quicker to compile.
+
+    The body runs as plain Python on symbolic values, so Taichi need not parse it again at every call.
+    """
+
+    @functools.wraps(function)
+    def traced(*arguments: Any) -> Any:
+        result = function(*(let(a) if isinstance(a, Expr) else a for a in arguments))
+        return let(result) if isinstance(result, Expr) else result
+
+    return cast(Function, inline(traced))
+
+
+def at(container: Any, *indices: Any) -> Any:
+    """`container[indices]`, for use inside a formula."""
+    return impl.subscript(None, container, *indices)
+
+
+def tensor(entries: Sequence[Any]) -> Any:
+    """A vector from a list, or a matrix from a list of rows, for use inside a formula."""
+    return matrix.make_matrix(list(entries))
+
+
+class CompileTimeObject:
+    """A Python object that kernel code may bind to a name and pass to functions."""
+
+    _data_oriented = True
+
+
+class Bundle(CompileTimeObject):
+    """Named kernel variables that travel together, by reference."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        self.__dict__.update({name: let(value) for name, value in values.items()})
+
+
+@inline
+def bundle(**values: Any) -> Struct:
+    return Bundle(values)
+
+
+class Place(Expr):  # type: ignore[misc]
+    """A scalar, vector or matrix kept in consecutive slots of a flat array, which can be assigned as a whole.
+
+    `+=` on it is a plain read and write. Code that needs an atomic operation calls one by name.
+    """
+
+    def __init__(self, slots: Sequence[Any], shape: tuple[int, ...]) -> None:
+        self.slots, self._shape = slots, shape
+        if len(shape) == 2:
+            value = tensor([list(slots[k : k + shape[1]]) for k in range(0, len(slots), shape[1])])
+        else:
+            value = tensor(slots) if shape else slots[0]
+        super().__init__(value)
+
+    def _assign(self, value: Any) -> None:
+        value = let(value)
+        for k, slot in enumerate(self.slots):
+            index = divmod(k, self._shape[1]) if len(self._shape) == 2 else (k,)
+            slot._assign(at(value, *index) if value.is_tensor() else value)
+
+    def _augassign(self, value: Any, operator: str) -> None:
+        method = {"Add": "__add__", "Sub": "__sub__", "Mult": "__mul__", "BitOr": "__or__"}[operator]
+        self._assign(getattr(Expr(self), method)(value))
+
+
+def compile_kernel(kernel: Any, *arguments: Any) -> None:
+    """Build a kernel, or fetch it from the cache on disk, without running it."""
+    primal = kernel._primal
+    program = impl.get_runtime().prog
+    built = primal.compiled_kernels[primal.ensure_compiled(*arguments)]
+    program.compile_kernel(program.config(), program.get_device_caps(), built)
+
+
+def save_kernel_cache() -> None:
+    """Write new kernels to the cache now. Taichi would do so only if the process ended normally."""
+    program = impl.get_runtime().prog
+    if program is not None and hasattr(program, "dump_cache_data_to_disk"):
+        program.dump_cache_data_to_disk()
+
+
+def _brief_position(context: Any, node: Any) -> str:
+    return f'File "{context.file}", line {node.lineno + context.lineno_offset}:\n'
+
+
+# Taichi lays out an underlined source excerpt for every syntax node and rereads a function's file at every call, even
+# when the kernel is in its cache. These two replacements halve the time to the first step.
+ASTTransformerContext.get_pos_info = _brief_position
+kernel_impl.getsourcelines = functools.cache(kernel_impl.getsourcelines)

@@ -1,0 +1,144 @@
+"""Turns stages into kernels and runs them: each loop spread over the device, or whole stretches on one thread."""
+
+import itertools
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from tachphys.device.arena import Arena
+from tachphys.device.language import CompileTimeObject, Int, Ref, compile_kernel, formula, func, ti
+from tachphys.device.memory import Memory
+from tachphys.device.schema import Schema
+from tachphys.device.stages import Count, Each, Kernel, Once, Repeat, Stages, While
+
+_FLAT = ti.types.ndarray(ndim=1)
+
+
+class _Context(CompileTimeObject):
+    def __init__(self, schema: Schema, features: Hashable, watch_loops: bool) -> None:
+        self.schema, self.features, self.watch_loops = schema, features, watch_loops
+
+
+@formula
+def _memory(context: _Context, reals: Any, ints: Any) -> Memory:
+    return Memory(reals, ints, context.schema, context.features)
+
+
+@formula
+def _evaluate(m: Memory, count: Count) -> Int:
+    return ti.cast(getattr(m.world, count) if isinstance(count, str) else count(m), ti.i32)
+
+
+@func
+def _watch_loops(context: _Context, m: Memory) -> None:
+    """Mesa's software Vulkan driver silently ends a thread's loops after 65,535 turns in all. Notice if it has."""
+    if ti.static(context.watch_loops):
+        turns = 0
+        while turns < m.world.loops_cut_short + 2:
+            turns += 1 + (m.world.loops_cut_short & 2)
+        if turns < 2:
+            m.world.loops_cut_short = 1
+
+
+@func
+def _run_serially(m: Memory, stages: Ref) -> None:
+    for k in ti.static(range(len(stages))):
+        if ti.static(isinstance(stages[k], Each)):
+            for i in range(_evaluate(m, stages[k].count)):
+                stages[k].work(m, i)
+        elif ti.static(isinstance(stages[k], Once)):
+            stages[k].work(m)
+        elif ti.static(isinstance(stages[k], Repeat)):
+            for _ in range(_evaluate(m, stages[k].count)):
+                _run_serially(m, stages[k].body)
+        elif ti.static(isinstance(stages[k], While)):
+            while _evaluate(m, stages[k].condition):
+                _run_serially(m, stages[k].body)
+        else:
+            _run_serially(m, stages[k].body)
+
+
+def _kernel(function: Callable[..., Any], **annotations: Any) -> Any:
+    function.__annotations__ = {"reals": _FLAT, "ints": _FLAT, **annotations}
+    return ti.kernel(function)
+
+
+def _serial_kernel(context: _Context, stages: Stages) -> Any:
+    def serial(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
+        m = _memory(context, reals, ints)
+        if m.world.loops_cut_short == 0:  # a loop is spread over threads only at a kernel's top level
+            _run_serially(m, stages)
+            _watch_loops(context, m)
+
+    return _kernel(serial)
+
+
+def _spread_kernel(context: _Context, stages: Any) -> Any:
+    def spread(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
+        m = _memory(context, reals, ints)
+        for k in ti.static(range(len(stages))):
+            if ti.static(isinstance(stages[k], Each)):
+                for i in range(_evaluate(m, stages[k].count)):
+                    stages[k].work(m, i)
+                    _watch_loops(context, m)
+            elif m.world.loops_cut_short == 0:
+                stages[k].work(m)
+
+    return _kernel(spread)
+
+
+def _count_kernel(context: _Context, count: Count) -> Any:
+    def ask(reals: Any, ints: Any) -> Int:
+        m = _memory(context, reals, ints)
+        return ti.select(m.world.loops_cut_short == 0, _evaluate(m, count), 0)
+
+    return _kernel(ask, **{"return": ti.i32})
+
+
+class Program:
+    """Stages made ready to run on any arena of one schema."""
+
+    def __init__(self, stages: Stages, schema: Schema, features: Hashable, watch_loops: bool) -> None:
+        self._context = _Context(schema, features, watch_loops)
+        self._kernels: list[Any] = []
+        self._run = self._sequence(stages)
+
+    def compile(self, arena: Arena) -> None:
+        for kernel in self._kernels:
+            compile_kernel(kernel, *arena.arrays)
+
+    def __call__(self, arena: Arena) -> None:
+        self._run(*arena.arrays)
+
+    def _keep(self, kernel: Any) -> Any:
+        self._kernels.append(kernel)
+        return kernel
+
+    def _sequence(self, stages: Stages) -> Callable[..., None]:
+        calls = []
+        for flat, group in itertools.groupby(stages, lambda stage: isinstance(stage, Each | Once)):
+            if flat:
+                calls.append(self._keep(_spread_kernel(self._context, tuple(group))))
+            else:
+                calls += [self._control(stage) for stage in group]
+
+        def run(*arrays: Any) -> None:
+            for call in calls:
+                call(*arrays)
+
+        return run
+
+    def _control(self, stage: Any) -> Any:
+        if isinstance(stage, Kernel):
+            return self._keep(_serial_kernel(self._context, stage.body)) if stage.serial else self._sequence(stage.body)
+        body = self._sequence(stage.body)
+        ask = self._keep(_count_kernel(self._context, stage.count if isinstance(stage, Repeat) else stage.condition))
+
+        def repeat(*arrays: Any) -> None:
+            for _ in range(ask(*arrays)):
+                body(*arrays)
+
+        def loop(*arrays: Any) -> None:
+            while ask(*arrays):
+                body(*arrays)
+
+        return repeat if isinstance(stage, Repeat) else loop

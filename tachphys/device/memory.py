@@ -1,0 +1,87 @@
+"""A world's tables as kernels see them: `m.node[i].velocity` reads and assigns like a field of a struct.
+
+Kernels take two arrays whatever the scene, so launches are cheap and one compiled kernel serves every size.
+A vector column is assigned whole; `row.velocity[0] = x` would only change a temporary.
+"""
+
+from typing import Any
+
+from tachphys.device.language import CompileTimeObject, Int, Place, at, formula, inline, let
+from tachphys.device.schema import Schema, Table
+
+ADDRESS_MASK = 2**30 - 1
+"""Tells the compiler that adding a column's offset cannot overflow, so that it folds into the load."""
+
+
+class Row(CompileTimeObject):
+    """One row of a table. Its index is fixed when it is made."""
+
+    def __init__(self, arrays: tuple[Any, Any], table: Table, starts: list[Any]) -> None:
+        self._arrays, self._table, self._starts = arrays, table, starts
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._table.columns:
+            raise AttributeError(name)
+        column = self._table.columns[name]
+        array, start, offset = self._arrays[column.whole], self._starts[column.whole], self._table.offsets[name]
+        return Place([at(array, start + (offset + k)) for k in range(column.width)], column.shape)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Kernel code assigns through `Place`; this only lets mypy accept it."""
+        object.__setattr__(self, name, value)
+
+
+class Rows(CompileTimeObject):
+    def __init__(self, arrays: tuple[Any, Any], table: Table, entry: int) -> None:
+        self.arrays, self.table, self.entry = arrays, table, entry
+
+    def __getitem__(self, index: Int) -> Row:
+        index = let(index)
+        starts = [
+            let((at(self.arrays[1], self.entry + kind) + index * width) & ADDRESS_MASK) if width else None
+            for kind, width in enumerate(self.table.widths)
+        ]
+        return Row(self.arrays, self.table, starts)
+
+
+class Memory(CompileTimeObject):
+    """All tables of one world. `has` holds what is known of the scene at compile time."""
+
+    def __init__(self, reals: Any, ints: Any, schema: Schema, features: Any) -> None:
+        self._arrays, self._schema = (reals, ints), schema
+        self.has = features
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._schema.tables:
+            raise AttributeError(name)
+        table = self._schema.tables[name]
+        if name == self._schema.single:
+            return Row(self._arrays, table, [0, self._schema.directory_size])
+        return Rows(self._arrays, table, self._schema.entries[name])
+
+
+@formula
+def exchange(first: Rows, second: Rows) -> None:
+    """Swap the contents of two tables of one layout and capacity, by swapping their directory entries."""
+    for kind in range(2):
+        a, b = at(first.arrays[1], first.entry + kind), at(second.arrays[1], second.entry + kind)
+        kept = let(a)
+        a._assign(b)
+        b._assign(kept)
+
+
+@formula
+def column(of: Row, name: str) -> Any:
+    """A column chosen by name at compile time."""
+    return getattr(of, name)
+
+
+@formula
+def store(into: Row, name: str, value: Any) -> None:
+    getattr(into, name)._assign(value)
+
+
+@inline
+def slot(of: Row, name: str, k: int) -> Any:
+    """One entry of a vector column, as the target of an atomic operation."""
+    return getattr(of, name).slots[k]

@@ -1,0 +1,115 @@
+"""Starts Taichi's runtime, which belongs to the process and is shared by all open simulations."""
+
+import contextlib
+import io
+import itertools
+import os
+import weakref
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tachphys.device.arena import Arena
+from tachphys.device.backends import BACKENDS, best_backend, find_device
+from tachphys.device.language import ti
+from tachphys.device.schema import Schema, Table, real
+from tachphys.errors import InputError, SimulationError
+
+PRECISIONS = {"single": np.float32, "double": np.float64}
+
+
+@dataclass(frozen=True)
+class Runtime:
+    backend: str
+    precision: str
+    threads: int
+    generation: int = field(default=0, compare=False)
+    """Counts the starts in this process. Kernels and arrays do not outlive theirs."""
+
+    @property
+    def real_type(self) -> type:
+        return PRECISIONS[self.precision]
+
+    def __str__(self) -> str:
+        return f"backend {self.backend}, {self.precision} precision and {self.threads} threads"
+
+
+_current: Runtime | None = None
+_generations = itertools.count()
+_users: weakref.WeakSet[object] = weakref.WeakSet()
+
+
+def _available_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _start(runtime: Runtime) -> None:
+    global _current
+    device = find_device(runtime.backend)
+    if not device.works:
+        raise SimulationError(
+            f"The backend {runtime.backend} does not work on this machine: {device.detail}. "
+            "Use the backend cpu, or see `tachphys doctor`."
+        )
+    _current = None
+    os.environ.pop("TI_ARCH", None)  # it would override the choice silently
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            ti.init(
+                arch=getattr(ti, runtime.backend),
+                enable_fallback=False,
+                default_fp=ti.f32 if runtime.precision == "single" else ti.f64,
+                cpu_max_num_threads=runtime.threads,
+                log_level=ti.ERROR,
+                # Positions rely on the order of additions, and failures on NaN staying NaN.
+                fast_math=False,
+                # LLVM and the drivers redo what these passes do, in a fraction of the time.
+                advanced_optimization=False,
+                cfg_optimization=False,
+                # Gives stale reads in nested loops.
+                cache_loop_invariant_global_vars=False,
+                # Blocks of work are handed out as threads fall idle: pairs of bodies differ widely in cost.
+                make_cpu_multithreading_loop=False,
+                default_cpu_block_dim=128,
+                unrolling_limit=0,
+                offline_cache_max_size_of_files=2**30,
+            )
+    except RuntimeError as error:
+        raise SimulationError(f"The backend {runtime.backend} failed to start: {error}") from None
+    _current = replace(runtime, generation=next(_generations))
+
+
+def acquire(user: object, backend: str, precision: str, threads: int | None) -> Runtime:
+    """The runtime with these settings, started if need be. It keeps them until `user` is released or collected."""
+    if backend not in ("auto", *BACKENDS):
+        raise InputError(f"There is no backend {backend!r}. Choose auto, cuda, vulkan or cpu.")
+    if precision not in PRECISIONS:
+        raise InputError(f"There is no precision {precision!r}. Choose single or double.")
+    if threads is not None and threads < 1:
+        raise InputError(f"The number of threads must be 1 or more, not {threads}.")
+    shared = _current if _users else None
+    wanted = Runtime(
+        backend if backend != "auto" else shared.backend if shared else best_backend(),
+        precision,
+        threads or (shared.threads if shared else _available_threads()),
+    )
+    if shared and wanted != shared:
+        raise InputError(f"An open simulation uses {shared}; one process cannot also use {wanted}. Close it first.")
+    if wanted != _current:
+        _start(wanted)
+    _users.add(user)
+    assert _current is not None
+    return _current
+
+
+def release(user: object) -> None:
+    _users.discard(user)
+
+
+def self_test(backend: str) -> None:
+    """Run a kernel on a backend, and raise if it gives the wrong answer."""
+    _start(Runtime(backend, "single", 1))
+    arena = Arena(Schema(trial=Table(state=True, values=real(3))), {}, np.float32)
+    arena.write("trial", values=[1, 2, 3])
+    if arena.read("trial").values.tolist() != [[1, 2, 3]]:
+        raise SimulationError("a kernel gave the wrong answer")

@@ -1,0 +1,47 @@
+"""Describes tables of named columns. A world's tables lie end to end in one array of reals and one of integers."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Column:
+    whole: bool
+    shape: tuple[int, ...]
+
+    @property
+    def width(self) -> int:
+        return math.prod(self.shape)
+
+
+def real(*shape: int) -> Column:
+    return Column(False, shape)
+
+
+def whole(*shape: int) -> Column:
+    return Column(True, shape)
+
+
+class Table:
+    """Rows of equal layout. `state` marks a table that a frame changes and the next one reads."""
+
+    def __init__(self, *, state: bool, **columns: Column) -> None:
+        self.state = state
+        self.columns = columns
+        self.offsets: dict[str, int] = {}
+        self.widths = [0, 0]
+        """Reals and integers in a row."""
+        for name, column in columns.items():
+            self.offsets[name] = self.widths[column.whole]
+            self.widths[column.whole] += column.width
+
+
+class Schema:
+    """Named tables. The first has a single row at a fixed place; a directory before it says where each other starts."""
+
+    def __init__(self, **tables: Table) -> None:
+        self.tables = tables
+        self.single = next(iter(tables))
+        self.entries = {name: 2 * k for k, name in enumerate(tables)}
+        """Where the directory holds a table's first real; its first integer is in the next slot."""
+        self.directory_size = 2 * len(tables)

@@ -1,0 +1,92 @@
+"""The control flow of a step, as data. The physics is written once, in these terms; `launcher` decides how it runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from tachphys.device.language import Int, func, ti
+from tachphys.device.memory import Memory, column, store
+
+Count: TypeAlias = Callable[[Memory], Int] | str
+"""A device function, or the name of a column of the world."""
+
+
+@dataclass(frozen=True)
+class Each:
+    """`work(m, i)` for every i below a count. The calls must not depend on one another."""
+
+    count: Count
+    work: Callable[[Memory, Int], None]
+
+
+@dataclass(frozen=True)
+class Once:
+    work: Callable[[Memory], None]
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """The body as many times as a count that is taken beforehand. A flag as the count makes this an `if`."""
+
+    count: Count
+    body: "Stages"
+
+
+@dataclass(frozen=True)
+class While:
+    condition: Count
+    body: "Stages"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Stages that are compiled apart from their neighbours, which keeps compile times short.
+
+    With `serial`, one thread runs them, loops included, in one launch.
+    """
+
+    body: "Stages"
+    serial: bool
+
+
+Stage: TypeAlias = Each | Once | Repeat | While | Kernel
+Stages: TypeAlias = tuple[Stage, ...]
+
+SCAN_BLOCK = 256
+
+
+def scan(table: str, count: str, sizes: str, starts: str, total: str) -> Stages:
+    """Fill the column `starts` of a table with the running sum of its column `sizes`, and the world's `total`.
+
+    `count` names the world's column with the number of rows. The table `scan_block` is scratch.
+    """
+
+    @func
+    def blocks(m: Memory) -> Int:
+        return (column(m.world, count) + SCAN_BLOCK - 1) // SCAN_BLOCK
+
+    @func
+    def sum_block(m: Memory, block: Int) -> None:
+        running = 0
+        for i in range(block * SCAN_BLOCK, ti.min((block + 1) * SCAN_BLOCK, column(m.world, count))):
+            running += column(column(m, table)[i], sizes)  # type: ignore[arg-type]
+        m.scan_block[block].start = running
+
+    @func
+    def place_blocks(m: Memory) -> None:
+        running = 0
+        for block in range(blocks(m)):
+            size = m.scan_block[block].start
+            m.scan_block[block].start = running
+            running += size
+        store(m.world, total, running)
+
+    @func
+    def fill_block(m: Memory, block: Int) -> None:
+        running = m.scan_block[block].start
+        for i in range(block * SCAN_BLOCK, ti.min((block + 1) * SCAN_BLOCK, column(m.world, count))):
+            entry = column(m, table)[i]  # type: ignore[arg-type]
+            store(entry, starts, running)
+            running += column(entry, sizes)
+
+    return Each(blocks, sum_block), Once(place_blocks), Each(blocks, fill_block)

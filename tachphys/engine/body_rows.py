@@ -1,0 +1,97 @@
+"""Bodies and their proxies, as rows."""
+
+import numpy as np
+
+from tachphys.arrays import Floats, Ints
+from tachphys.contact.friction import NEVER_SLIPS
+from tachphys.contact.reactions import deposit_unit
+from tachphys.engine.contents import Contents
+from tachphys.engine.layout import Layout, shape_name
+from tachphys.model.bodies import BuiltBody
+from tachphys.model.damping import default_stiffness_damping
+from tachphys.model.stable_step import lame
+from tachphys.scene import Friction
+from tachphys.state.positions import split_axes
+from tachphys.state.tables import BODY_PROXY, COROTATED, FACE_PROXY, FIXED, GRAIN_PROXY, NEO_HOOKEAN, PARTICLES, RIGID
+
+
+def friction_column(friction: Friction | None) -> tuple[float, float]:
+    return (-1.0, -1.0) if friction is None else (min(friction.static, NEVER_SLIPS), min(friction.kinetic, NEVER_SLIPS))
+
+
+def stiffness_damping(body: BuiltBody) -> float:
+    if body.kind != "soft":
+        return 0.0
+    return body.spec.damping.stiffness if body.spec.damping else default_stiffness_damping(body)
+
+
+def accelerations(layout: Layout, gravity: Floats, forces: Floats) -> Floats:
+    moving = (layout.kind != FIXED)[:, None]
+    return np.asarray(moving * (gravity + forces / np.where(moving, layout.mass[:, None], 1)))
+
+
+def swings(layout: Layout, positions: Floats) -> Floats:
+    """The column `swing`. A plane's is the distance to the furthest body, with room for that body to travel."""
+    names = np.array([shape_name(body) for body in layout.bodies])
+    swing = np.where((layout.kind < RIGID) | (names == "sphere"), 0.0, layout.radius)
+    moving = layout.kind != FIXED
+    for k in np.flatnonzero(names == "plane"):
+        swing[k] = 2 * (np.linalg.norm(positions[moving] - positions[k], axis=1) + layout.radius[moving]).max(initial=0)
+    return swing
+
+
+def add_bodies(contents: Contents, layout: Layout, shapes: Ints) -> None:
+    specs, rotation, rigid = [body.spec for body in layout.bodies], layout.rotation, layout.kind == RIGID
+    inertia = np.where(rigid[:, None, None], np.array([body.inertia for body in layout.bodies]), np.eye(3))
+    moments, axes = np.linalg.eigh(inertia)
+    # Moments that differ only by rounding are made equal, so that a cube or a ball turns about a fixed axis.
+    moments = np.where(np.abs(moments - moments[:, 1:2]) < 1e-9 * moments[:, 1:2], moments[:, 1:2], moments)
+    in_world = rotation @ inertia @ np.swapaxes(rotation, 1, 2)
+    spin = np.array([spec.angular_velocity for spec in specs], float) * rigid[:, None]
+    moduli = np.array([lame(spec.young or 0.0, spec.poisson) for spec in specs])
+    axes_whole, axes_rest = split_axes(rotation)
+    contents.add(
+        "body",
+        len(specs),
+        kind=layout.kind,
+        node=layout.first_node,
+        shape=shapes,
+        touches_itself=[spec.self_contact for spec in specs],
+        material=[COROTATED if spec.material == "corotated" else NEO_HOOKEAN for spec in specs],
+        shear=moduli[:, 0],
+        lame=moduli[:, 1],
+        stiffness_damping=[stiffness_damping(body) for body in layout.bodies],
+        mass_damping=[spec.damping.mass if spec.damping else 0.0 for spec in specs],
+        friction=[friction_column(spec.friction) for spec in specs],
+        restitution=[spec.restitution for spec in specs],
+        torque=[spec.torque for spec in specs],
+        size=np.minimum(layout.size, 1e30),
+        radius=layout.radius,
+        swing=swings(layout, layout.origin),
+        orientation=layout.orientation,
+        rotation=rotation,
+        spin=spin,
+        momentum=np.einsum("bij,bj->bi", in_world, spin),
+        inverse_inertia=np.linalg.inv(in_world) * rigid[:, None, None],
+        principal_axes=np.swapaxes(axes, 1, 2),
+        inverse_moments=1 / moments,
+        belt=np.einsum("bij,bj->bi", rotation, np.array([spec.surface_velocity for spec in specs], float)),
+        axes_whole=axes_whole,
+        axes_rest=axes_rest,
+        deposit_unit=deposit_unit(float(layout.mass.sum()) or 1.0),
+    )
+    primitives = [k for k in layout.of_kind(FIXED) if specs[k].shape is not None]
+    contents.add("collider", len(primitives), body=primitives)
+
+
+def add_proxies(contents: Contents, layout: Layout, face_bodies: Ints) -> int:
+    """Grains, faces, rigid bodies from small to large, fixed bodies, planes. Returns the index of the first plane."""
+    for k in layout.of_kind(PARTICLES):
+        nodes = layout.nodes_of(k)
+        contents.add("proxy", layout.node_count[k], kind=GRAIN_PROXY, item=np.arange(nodes.start, nodes.stop), body=k)
+    contents.add("proxy", len(face_bodies), kind=FACE_PROXY, item=np.arange(len(face_bodies)), body=face_bodies)
+    solids = layout.solids
+    planes = np.array([layout.bodies[k].mesh is None for k in solids], bool)
+    solids = solids[np.lexsort((layout.radius[solids], planes, layout.kind[solids]))]
+    contents.add("proxy", len(solids), kind=BODY_PROXY, item=solids, body=solids)
+    return contents.counts["proxy"] - int(planes.sum())

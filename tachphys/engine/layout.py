@@ -1,0 +1,97 @@
+"""Where each body's nodes lie in the world's tables, and the per-body numbers that the host keeps using."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from tachphys.arrays import Floats, Ints
+from tachphys.geometry.mesh import Mesh
+from tachphys.model import turns
+from tachphys.model.bodies import BuiltBody
+from tachphys.model.motion import Motion, is_driven
+from tachphys.model.stable_step import lumped_volumes
+from tachphys.state.tables import FIXED, PARTICLES, RIGID, SOFT
+
+KINDS = {"soft": SOFT, "particles": PARTICLES, "rigid": RIGID, "fixed": FIXED}
+
+
+def mesh_of(body: BuiltBody) -> Mesh:
+    assert body.mesh is not None
+    return body.mesh
+
+
+def shape_name(body: BuiltBody) -> str:
+    return body.spec.shape.type if body.spec.shape else "mesh"
+
+
+class Layout:
+    """Arrays have the body, in scene order, as their first axis."""
+
+    def __init__(self, bodies: Sequence[BuiltBody]) -> None:
+        self.bodies = bodies
+        self.kind = np.array([KINDS[body.kind] for body in bodies], int)
+        self.mass = np.array([body.mass for body in bodies])
+        self.centre = np.array([body.centre_of_mass * (body.kind != "fixed") for body in bodies]).reshape(-1, 3)
+        """Of mass, in body axes. A fixed body's centre is its origin."""
+        self.orientation = np.array([body.spec.quaternion for body in bodies]).reshape(-1, 4)
+        self.origin = np.array([body.spec.position for body in bodies], float).reshape(-1, 3)
+        self.motions = {k: Motion(body.spec) for k, body in enumerate(bodies) if is_driven(body.spec)}
+        for k, motion in self.motions.items():
+            (self.origin[k],), (self.orientation[k],), _ = motion.at(np.zeros(1))
+        self.rotation = turns.to_matrix(self.orientation)
+
+        self.node_count = np.array([len(mesh_of(b).points) if KINDS[b.kind] < RIGID else 1 for b in bodies], int)
+        self.by_node = np.argsort(self.kind, kind="stable")
+        """The bodies in the order of their nodes."""
+        self.first_node = np.empty(len(bodies), int)
+        self.first_node[self.by_node] = np.cumsum(self.node_count[self.by_node]) - self.node_count[self.by_node]
+        self.node_ends = [int(self.node_count[self.kind <= kind].sum()) for kind in (SOFT, PARTICLES, RIGID, FIXED)]
+        self.clouds = self.by_node[self.kind[self.by_node] < RIGID]
+        """Soft bodies and particles."""
+        self.solids = self.by_node[self.kind[self.by_node] >= RIGID]
+        self.soft = self.of_kind(SOFT)
+
+        self._measured: dict[tuple[int, float | None], tuple[float, float]] = {}
+        self.size, self.radius = np.array([self._size_and_radius(k) for k in range(len(bodies))]).reshape(-1, 2).T
+
+    def of_kind(self, kind: int) -> Ints:
+        return np.flatnonzero(self.kind == kind)
+
+    def nodes_of(self, k: int) -> slice:
+        return slice(self.first_node[k], self.first_node[k] + self.node_count[k])
+
+    def _size_and_radius(self, k: int) -> tuple[float, float]:
+        """A rigid body's thickness, a grain's diameter or a soft body's usual edge; and the radius about the centre."""
+        body = self.bodies[k]
+        key = (id(body.mesh), body.spec.radius or -self.kind[k])
+        if key not in self._measured:
+            if body.mesh is None:
+                self._measured[key] = np.inf, 0.0
+            elif body.spec.radius:
+                self._measured[key] = 2 * body.spec.radius, body.spec.radius
+            else:
+                points, triangles = body.mesh.points, body.mesh.triangles
+                size = float(np.ptp(points, axis=0).min())
+                if body.kind == "soft":
+                    size = float(np.median(np.linalg.norm(points[triangles[:, 0]] - points[triangles[:, 1]], axis=1)))
+                radius = float(np.linalg.norm(points - self.centre[k], axis=1).max())
+                self._measured[key] = (np.inf if body.kind == "fixed" else size), radius
+        return self._measured[key]
+
+    @functools.cached_property
+    def smallest_size(self) -> float:
+        return float(self.size[self.kind != FIXED].min()) if (self.kind != FIXED).any() else 1.0
+
+    @functools.cached_property
+    def cell_size(self) -> float:
+        """A power of two well below the smallest detail, yet such that 2³⁰ cells go far beyond the scene."""
+        fine = np.clip(np.floor(np.log2(self.smallest_size / 16)), -18, -10)
+        extent = float((np.abs(self.origin).max(1, initial=0) + np.abs(self.centre).max(1) + self.radius).max(initial=1))
+        return float(2.0 ** max(fine, np.ceil(np.log2(extent)) - 26))
+
+    def node_masses(self, k: int) -> Floats:
+        """Of a soft body or of particles."""
+        mesh = mesh_of(self.bodies[k])
+        shares = lumped_volumes(mesh.points, mesh.tetrahedra) if self.kind[k] == SOFT else np.ones(len(mesh.points))
+        return np.asarray(shares * (self.mass[k] / shares.sum()))

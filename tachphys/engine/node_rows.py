@@ -1,0 +1,104 @@
+"""Nodes, tetrahedra and soft faces, as rows."""
+
+import numpy as np
+
+from tachphys.arrays import Floats, Ints
+from tachphys.engine.contents import Contents
+from tachphys.engine.layout import Layout, mesh_of
+from tachphys.engine.measure import CHUNK
+from tachphys.model import adjacency
+from tachphys.state.positions import split
+from tachphys.state.tables import NOT_PINNED, PINNED_IN_PLACE, SOFT
+
+
+def _add_tetrahedra(contents: Contents, layout: Layout, k: int) -> Ints:
+    """Returns where each node's run of corners starts (nodes + 1,)."""
+    mesh = mesh_of(layout.bodies[k])
+    tetrahedra = mesh.tetrahedra
+    edges = np.swapaxes(mesh.points[tetrahedra[:, 1:]] - mesh.points[tetrahedra[:, :1]], 1, 2)
+    triangular = np.linalg.qr(edges, mode="r")
+    triangular *= np.sign(np.einsum("tii->ti", triangular))[:, :, None]
+    first = contents.add(
+        "tetrahedron",
+        len(tetrahedra),
+        nodes=tetrahedra + layout.first_node[k],
+        body=k,
+        inverse_edges=np.linalg.inv(triangular)[:, [0, 0, 1, 0, 1, 2], [0, 1, 1, 2, 2, 2]],
+        volume=np.einsum("tii->ti", triangular).prod(1) / 6,
+    )
+    order = np.argsort(tetrahedra.ravel(), kind="stable")
+    first_corner = contents.add("corner", len(order), index=order + 4 * first)
+    return first_corner + np.searchsorted(tetrahedra.ravel()[order], np.arange(len(mesh.points) + 1))
+
+
+def _pins(layout: Layout, k: int, positions: Floats) -> tuple[Ints, Floats]:
+    """Each node's column `pin`, and its place in the axes of the body that it rides on."""
+    body = layout.bodies[k]
+    pin, anchor = np.full(len(positions), NOT_PINNED), np.zeros_like(positions)
+    for number, box in enumerate(body.spec.pin):
+        held = body.pinned == number
+        pin[held] = PINNED_IN_PLACE
+        if box.body is not None:
+            base = next(j for j, other in enumerate(layout.bodies) if other.name == box.body)
+            pin[held], anchor[held] = base, (positions[held] - layout.origin[base]) @ layout.rotation[base]
+    return pin, anchor
+
+
+def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
+    spec, points = layout.bodies[k].spec, mesh_of(layout.bodies[k]).points
+    count, first, mass = len(points), layout.first_node[k], layout.node_masses(k)
+    rest = points - mass @ points / mass.sum()
+    positions = points @ layout.rotation[k].T + layout.origin[k]
+    velocity = np.array(spec.velocity) + np.cross(spec.angular_velocity, rest @ layout.rotation[k].T)
+    pin, anchor = _pins(layout, k, positions)
+    free = pin == NOT_PINNED
+    corners = _add_tetrahedra(contents, layout, k) if layout.kind[k] == SOFT else np.zeros(count + 1, int)
+    cell, offset = split(positions, layout.cell_size)
+    contents.add("node", count, cell=cell, offset=offset, velocity=velocity * free[:, None], mass=mass, inverse_mass=free / mass)
+    contents.add("track", count, body=k, pin=pin, first_corner=corners[:-1], last_corner=corners[1:], size=layout.size[k])
+    contents.add("rest", count, position=rest, anchor=anchor)
+    starts = np.arange(first, first + count, CHUNK)
+    contents.add("chunk", len(starts), body=k, first=starts, last=np.minimum(starts + CHUNK, first + count))
+
+
+def add_nodes(contents: Contents, layout: Layout) -> None:
+    for k in layout.clouds:
+        _add_cloud(contents, layout, k)
+    solids = layout.solids
+    mass = layout.mass[solids]
+    centres = layout.origin[solids] + np.einsum("bij,bj->bi", layout.rotation[solids], layout.centre[solids])
+    cell, offset = split(centres, layout.cell_size)
+    velocity = np.array([layout.bodies[k].spec.velocity for k in solids], float).reshape(-1, 3)
+    inverse = np.divide(1, mass, out=np.zeros_like(mass), where=mass > 0)
+    contents.add("node", len(solids), cell=cell, offset=offset, velocity=velocity, mass=mass, inverse_mass=inverse, stirred=-1)
+    size = np.where(mass > 0, layout.size[solids], layout.smallest_size)
+    contents.add("track", len(solids), body=solids, pin=NOT_PINNED, size=size)
+
+
+def _depths(points: Floats, triangles: Ints, tetrahedra: Ints) -> Floats:
+    """For each face, a low estimate of the solid's thickness behind it: the least height of a tetrahedron nearby."""
+    corners = points[tetrahedra]
+    volumes = np.abs(np.linalg.det(corners[:, 1:] - corners[:, :1]))
+    areas = [np.cross(corners[:, b] - corners[:, a], corners[:, c] - corners[:, a]) for a, b, c in ((0, 1, 2), (0, 1, 3), (0, 2, 3), (1, 2, 3))]
+    heights = volumes / np.linalg.norm(areas, axis=-1).max(0)
+    at_node = np.bincount(tetrahedra.ravel(), np.repeat(heights, 4), len(points)) / np.maximum(np.bincount(tetrahedra.ravel(), minlength=len(points)), 1)
+    return np.asarray(at_node[triangles].min(1))
+
+
+def add_faces(contents: Contents, layout: Layout) -> Ints:
+    """Returns each face's body."""
+    owners = []
+    for k in layout.soft:
+        mesh, first = mesh_of(layout.bodies[k]), layout.first_node[k]
+        corners, wings = mesh.points[mesh.triangles], adjacency.wings(mesh.triangles)
+        contents.add(
+            "face",
+            len(corners),
+            nodes=mesh.triangles + first,
+            wings=np.where(wings < 0, np.roll(mesh.triangles, -2, axis=1), wings) + first,
+            owns=adjacency.ownership(mesh.triangles),
+            size=layout.size[k],
+            depth=_depths(mesh.points, mesh.triangles, mesh.tetrahedra),
+        )
+        owners.append(np.full(len(corners), k))
+    return np.concatenate(owners)

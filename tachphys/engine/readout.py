@@ -1,0 +1,110 @@
+"""Reads the details that a frame leaves out: every mesh point, and every contact."""
+
+import functools
+
+import numpy as np
+
+from tachphys.arrays import Floats, Ints
+from tachphys.device.arena import Arena
+from tachphys.engine.layout import Layout
+from tachphys.model import turns
+from tachphys.model.records import FREE, SLIDING, STUCK, Contacts, Fields, Frame
+from tachphys.state.positions import join
+from tachphys.state.tables import RIGID, TOUCH_SLOTS
+
+
+def _runs(starts: Ints, counts: Ints) -> Ints:
+    """The ranges from each start, end to end."""
+    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+
+
+class Readout:
+    def __init__(self, layout: Layout, arena: Arena) -> None:
+        self._layout, self._arena = layout, arena
+
+    @functools.cached_property
+    def _point_counts(self) -> Ints:
+        return np.array([0 if body.mesh is None else len(body.mesh.points) for body in self._layout.bodies], int)
+
+    @functools.cached_property
+    def _first_points(self) -> Ints:
+        return np.cumsum(self._point_counts) - self._point_counts
+
+    @functools.cached_property
+    def _solid_points(self) -> tuple[Ints, Ints, Floats]:
+        """The place in `Fields`, the body, and the position from the centre in body axes, of every solid's points."""
+        layout, solids = self._layout, self._layout.solids
+        meshes = [(layout.bodies[k].mesh, layout.centre[k]) for k in solids]
+        local = np.concatenate([np.empty((0, 3)), *(mesh.points - centre for mesh, centre in meshes if mesh)])
+        counts = self._point_counts[solids]
+        return _runs(self._first_points[solids], counts), np.repeat(solids, counts), local
+
+    def _touches(self, positions: Floats, dt: float) -> tuple[Contacts, Ints]:
+        """Soft nodes on fixed primitives, and the node of each."""
+        count = self._layout.node_ends[0]
+        track, touch = self._arena.read("track", 0, count), self._arena.read("touch", 0, TOUCH_SLOTS * count)
+        rows = _runs(TOUCH_SLOTS * np.arange(count), track.touches)
+        rows = rows[(touch.correction[rows] * touch.normal[rows]).sum(1) > 0]
+        nodes = rows // TOUCH_SLOTS
+        force = touch.correction[rows] * self._arena.read("node", 0, count).mass[nodes, None].astype(float) / dt**2
+        contacts = Contacts(track.body[nodes], touch.body[rows], positions[nodes], touch.normal[rows], force, touch.stuck[rows] != 0)
+        return contacts, nodes
+
+    def _links(self, positions: Floats, dt: float) -> tuple[Contacts, Ints]:
+        """The loaded points of links, and for each the node that bears most of it on either side (points, 2)."""
+        arena = self._arena
+        arena.refresh_directory()
+        world = arena.read("world")
+        age = "" if world.links_stepped[0] else "old_"
+        link = arena.read(f"{age}link", 0, int(getattr(world, f"{age}links")[0]))
+        point = arena.read(f"{age}point", 0, int(getattr(world, f"{age}points")[0]))
+        order = arena.read(f"{age}order", 0, len(link.first)).link
+        counts = (link.last - link.first)[order]
+        rows, links = _runs(link.first[order], counts), np.repeat(order, counts)
+        loaded = (point.impulse[rows] * point.normal[rows]).sum(1) > 0
+        rows, links = rows[loaded], links[loaded]
+        nodes, weights = link.nodes[links], link.weights[links].astype(float)
+        side_a = np.maximum(weights, 0)
+        where = np.einsum("pk,pki->pi", side_a / side_a.sum(1, keepdims=True), positions[nodes]) + point.lever_a[rows]
+        force = point.impulse[rows].astype(float) / dt
+        contacts = Contacts(link.body_a[links], link.body_b[links], where, point.normal[rows], force, point.sliding[rows] == 0)
+        return contacts, np.take_along_axis(nodes, np.stack([weights.argmax(1), weights.argmin(1)], 1), 1)
+
+    def contacts(self, dt: float) -> Contacts:
+        node = self._arena.read("node")
+        positions = join(node.cell, node.offset, self._layout.cell_size)
+        parts = vars(self._touches(positions, dt)[0]), vars(self._links(positions, dt)[0])
+        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return Contacts(**joined | {"normal": joined["normal"].astype(float)})
+
+    def _nearest_points(self, points: Floats, bodies: Ints, places: Floats) -> Ints:
+        """For contacts on solids, the nearest point of the solid's mesh."""
+        from scipy.spatial import cKDTree
+
+        rows, owners, _ = self._solid_points
+        # A fourth coordinate keeps the search within each body.
+        apart = 4 * float(self._layout.radius.max())
+        tree = cKDTree(np.column_stack([points[rows], apart * owners]), balanced_tree=False, compact_nodes=False)
+        return rows[tree.query(np.column_stack([places, apart * bodies]))[1]]
+
+    def fields(self, frame: Frame, dt: float) -> Fields:
+        layout, total, clouds = self._layout, int(self._point_counts.sum()), self._layout.clouds
+        points, velocity, label = np.empty((total, 3)), np.empty((total, 3)), np.full(total, FREE, np.int32)
+        node = self._arena.read("node")
+        positions = join(node.cell, node.offset, layout.cell_size)
+        cloud_rows = _runs(self._first_points[clouds], self._point_counts[clouds])
+        points[cloud_rows], velocity[cloud_rows] = positions[: len(cloud_rows)], node.velocity[: len(cloud_rows)]
+        label[cloud_rows] = self._arena.read("track", 0, len(cloud_rows)).label
+        rows, owners, local = self._solid_points
+        arm = np.einsum("pij,pj->pi", turns.to_matrix(frame.orientation)[owners], local)
+        points[rows] = frame.position[owners] + arm
+        velocity[rows] = frame.velocity[owners] + np.cross(frame.angular_velocity[owners], arm)
+
+        contacts, nodes = self._links(positions, dt)
+        state = np.where(contacts.stuck, STUCK, SLIDING)
+        for side, bodies in enumerate((contacts.body_a, contacts.body_b)):
+            on_cloud, on_rigid = layout.kind[bodies] < RIGID, layout.kind[bodies] == RIGID
+            np.maximum.at(label, cloud_rows[nodes[on_cloud, side]], state[on_cloud])
+            if on_rigid.any() and np.isfinite(points).all():
+                np.maximum.at(label, self._nearest_points(points, bodies[on_rigid], contacts.point[on_rigid]), state[on_rigid])
+        return Fields(points, velocity, label, self._arena.read("strain").von_mises.astype(float))

@@ -1,0 +1,131 @@
+"""The shapes of rigid and fixed bodies, as rows: dimensions, facets with their neighbours, trees and hulls."""
+
+import itertools
+
+import numpy as np
+
+from tachphys.arrays import Floats, Ints
+from tachphys.collision.pieces import ARCS
+from tachphys.engine.contents import Contents
+from tachphys.engine.layout import Layout, mesh_of
+from tachphys.geometry.mesh import Mesh
+from tachphys.model import adjacency
+from tachphys.model.bodies import BuiltBody
+from tachphys.model.box_tree import box_tree
+from tachphys.scene import Box, Capsule, Cylinder, Plane, Sphere, Torus
+from tachphys.state.tables import BOX, CAPSULE, CYLINDER, MESH, PLANE, SPHERE, TORUS
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300))
+
+
+def _add_tree(contents: Contents, low: Floats, high: Floats, first_piece: int) -> tuple[int, int]:
+    tree, first = box_tree(low, high), contents.counts["branch"]
+    piece = np.where(tree.piece < 0, -1, tree.piece + first_piece)
+    contents.add("branch", len(piece), piece=piece, skip=tree.skip + first, low=tree.low, high=tree.high)
+    return first, first + len(piece)
+
+
+def _add_facets(contents: Contents, mesh: Mesh, points: Floats) -> tuple[int, int]:
+    """An open surface has no inside, so it gets both of its sides."""
+    hub, tip, starts = adjacency.spokes(mesh.triangles, len(points))
+    starts = starts + contents.add("spoke", len(hub), direction=_unit(points[tip] - points[hub]))
+    sides = [mesh.triangles] if mesh.closed else [mesh.triangles, mesh.triangles[:, ::-1]]
+    first = contents.counts["facet"]
+    for triangles in sides:
+        corners, far = points[triangles], adjacency.wings(triangles)
+        edges = _unit(np.roll(corners, -1, axis=1) - corners)
+        away = points[far] - corners
+        away = _unit(away - edges * (away * edges).sum(-1, keepdims=True))
+        inwards = -_unit(np.cross(edges[:, 0], edges[:, 1]))
+        contents.add(
+            "facet",
+            len(triangles),
+            corners=corners,
+            wings=np.where(far[..., None] < 0, inwards[:, None], away),
+            first_spoke=starts[triangles],
+            last_spoke=starts[triangles + 1],
+            owns=adjacency.ownership(triangles),
+        )
+    corners = points[np.concatenate(sides)]
+    return _add_tree(contents, corners.min(1), corners.max(1), first)
+
+
+def _hull(points: Floats) -> Floats:
+    from scipy.spatial import ConvexHull, QhullError
+
+    try:
+        return points[np.sort(ConvexHull(points).vertices)]
+    except QhullError:  # too flat to have one
+        return points
+
+
+def _add_arcs(contents: Contents, torus: Torus) -> tuple[int, int]:
+    angles = 2 * np.pi * np.arange(ARCS + 1) / ARCS
+    spokes = np.stack([np.cos(angles), np.sin(angles), 0 * angles], 1)
+    first = contents.add("spoke", ARCS, direction=spokes[:-1])
+    # ARCS is a multiple of four, so no arc bulges past its ends along an axis.
+    ends = torus.major_radius * np.stack([spokes[:-1], spokes[1:]])
+    return _add_tree(contents, ends.min(0) - torus.minor_radius, ends.max(0) + torus.minor_radius, first)
+
+
+def _dimensions(body: BuiltBody) -> tuple[int, Floats, Floats]:
+    """The kind, the column `half`, and the half sizes of the bounding box."""
+    match body.spec.shape:
+        case Box(size=size):
+            return BOX, np.array(size) / 2, np.array(size) / 2
+        case Sphere(radius=r):
+            return SPHERE, np.array([r, 0, 0]), np.array([r, r, r])
+        case Capsule(radius=r, height=h):
+            return CAPSULE, np.array([r, h / 2, 0]), np.array([r, r, r + h / 2])
+        case Cylinder(radius=r, height=h):
+            return CYLINDER, np.array([r, h / 2, 0]), np.array([r, r, h / 2])
+        case Torus(major_radius=major, minor_radius=r):
+            return TORUS, np.array([r, 0, major]), np.array([major + r, major + r, r])
+    return PLANE if isinstance(body.spec.shape, Plane) else MESH, np.zeros(3), np.zeros(3)
+
+
+def _add_shape(contents: Contents, body: BuiltBody, centre: Floats) -> int:
+    kind, half, high = _dimensions(body)
+    low, hull, pieces, facets = -high, np.empty((0, 3)), (0, 0), (0, 0)
+    if kind in (BOX, MESH):
+        points = mesh_of(body).points - centre
+        low, high, facets = points.min(0), points.max(0), _add_facets(contents, mesh_of(body), points)
+        if kind == BOX:
+            hull = np.array(list(itertools.product((-1, 1), repeat=3))) * half
+        elif body.kind == "rigid":
+            hull = _hull(points)
+    if kind == MESH:
+        pieces = facets
+    elif isinstance(body.spec.shape, Torus):
+        pieces = _add_arcs(contents, body.spec.shape)
+    elif kind != PLANE:
+        pieces = _add_tree(contents, low[None], high[None], 0)
+    first_hull = contents.add("hull", len(hull), position=hull)
+    return contents.add(
+        "shape",
+        1,
+        kind=kind,
+        half=half,
+        low=low,
+        high=high,
+        first_branch=pieces[0],
+        last_branch=pieces[1],
+        first_facet_branch=facets[0],
+        last_facet_branch=facets[1],
+        first_hull=first_hull,
+        last_hull=first_hull + len(hull),
+    )
+
+
+def add_shapes(contents: Contents, layout: Layout) -> Ints:
+    """Returns each body's row in `shape`. Copies of a body share one."""
+    rows, known = np.zeros(len(layout.bodies), int), {}
+    for k in layout.solids:
+        body = layout.bodies[k]
+        key = (id(body.mesh), body.kind)
+        if key not in known:
+            known[key] = _add_shape(contents, body, layout.centre[k])
+        rows[k] = known[key]
+    return rows

@@ -1,0 +1,84 @@
+"""Judges each frame before it is accepted."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from tachphys.arrays import Floats
+from tachphys.engine.layout import Layout
+from tachphys.engine.observation import Observation
+from tachphys.errors import SimulationError, TachphysWarning
+from tachphys.scene import Scene
+from tachphys.state.positions import CELL_LIMIT
+from tachphys.state.tables import FIXED, SOFT
+
+_CRUSHED = 0.2
+"""An overlap of this share of a body's size, which contact cannot remove, means that the body has no room."""
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """A reason to take a frame again with shorter steps."""
+
+    shortening: float
+    message: str
+    """For when that does not help."""
+
+
+class Watch:
+    def __init__(self, scene: Scene, layout: Layout) -> None:
+        self._scene, self._layout = scene, layout
+        self._works = any(any(body.spec.torque) or any(body.spec.surface_velocity) for body in layout.bodies)
+        self._doubted = -1
+        self._reported: set[int] = set()
+        self._overlap = np.inf
+
+    def expect_work(self) -> None:
+        """Something now adds energy that `trouble` cannot count."""
+        self._works = True
+
+    def _failure(self, k: int, seen: Observation, what: str) -> str:
+        return f'{self._scene.source}: the body "{self._layout.bodies[k].name}" {what} by t = {seen.frame.time:g} s.'
+
+    def _gains_energy(self, before: Observation, seen: Observation, forces: Floats) -> bool:
+        """An instability that came and went within the frame shows only as energy from nowhere."""
+        if self._works or self._layout.motions or before.frame.penetration > 1e-3 * self._layout.smallest_size:
+            return False
+        old, new = before.frame, seen.frame
+        held = old.kinetic.sum() + old.elastic.sum()
+        supplied = (old.potential - new.potential).sum() + (forces * (new.position - old.position)).sum()
+        noise = (self._layout.mass * (1e-2 * self._layout.smallest_size * self._scene.simulation.fps) ** 2).sum()
+        return bool(new.kinetic.sum() + new.elastic.sum() > 1.1 * held + supplied + 0.1 * abs(supplied) + noise)
+
+    def trouble(self, before: Observation, seen: Observation, margins: Floats, forces: Floats) -> Trouble | None:
+        """`margins` is each soft body's stability limit over the step that was used."""
+        layout, frame = self._layout, seen.frame
+        sound = np.isfinite(frame.position.sum(1) + frame.orientation.sum(1) + frame.kinetic + frame.elastic)
+        if not sound.all():
+            k = int(np.argmin(sound))
+            message = self._failure(k, seen, "has values that are not finite") + " Check its forces, speed and stiffness."
+            if layout.kind[k] != SOFT or not np.isfinite(before.frame.kinetic[k]):
+                raise SimulationError(message)
+            return Trouble(2.0, message)
+        if len(margins) and not margins.min() >= 1:
+            k = layout.soft[np.argmin(margins)]
+            advice = " It is too soft for its load, or has no room between two driven bodies."
+            return Trouble(1 / margins.min() if margins.min() > 0 else 2.0, self._failure(k, seen, "is crushed or torn") + advice)
+        if len(margins) and self._doubted != frame.index and self._gains_energy(before, seen, forces):
+            self._doubted = frame.index
+            return Trouble(1.5, self._failure(layout.soft[np.argmax(frame.kinetic[layout.soft])], seen, "went unstable"))
+        reach = np.abs(frame.position).max(1) + 2 * seen.speed / self._scene.simulation.fps
+        if (outside := (reach > CELL_LIMIT * layout.cell_size) & (layout.kind != FIXED)).any():
+            edge = f"is leaving the world, which ends {CELL_LIMIT * layout.cell_size:,.0f} m from the origin,"
+            raise SimulationError(self._failure(int(np.argmax(outside)), seen, edge) + " Check its forces and speed.")
+        return None
+
+    def accept(self, seen: Observation) -> None:
+        """Warn, once for each, of bodies that are being crushed: deep in another, and going deeper."""
+        depth, k = seen.frame.penetration, seen.deepest_body
+        if depth > self._overlap and depth > _CRUSHED * self._layout.size[k] and k not in self._reported:
+            self._reported.add(k)
+            message = self._failure(k, seen, f"is crushed {depth:.3g} m into another")
+            warnings.warn(f"{message} Its motion from then on is not physical.", TachphysWarning, stacklevel=2)
+        self._overlap = depth

@@ -1,0 +1,124 @@
+"""Builds a scene's world on the device, and chooses the code that will run it."""
+
+from collections import Counter
+
+import numpy as np
+
+from tachphys.device.arena import Arena
+from tachphys.device.runtime import Runtime
+from tachphys.device.stages import SCAN_BLOCK
+from tachphys.engine.body_rows import add_bodies, add_proxies
+from tachphys.engine.contents import Contents
+from tachphys.engine.layout import Layout, mesh_of, shape_name
+from tachphys.engine.node_rows import add_faces, add_nodes
+from tachphys.engine.shape_rows import add_shapes
+from tachphys.engine.step import Launch
+from tachphys.scene import Scene
+from tachphys.state.tables import (
+    COLOURS,
+    COMBINE_RULES,
+    FIXED,
+    GRID_LEVELS,
+    IMPULSE,
+    PARTICLES,
+    PORTABLE,
+    RIGID,
+    SCHEMA,
+    TOUCH_SLOTS,
+    Features,
+)
+
+_SERIAL_STEP_WORK = 30_000
+"""In tetrahedra, or their like. Below it, waking the CPU's threads for each loop costs more than they save."""
+_SERIAL_COLLISION_WORK = 4_000
+_SERIAL_GPU_BODIES = 4
+
+
+def choose_launch(layout: Layout, backend: str) -> Launch:
+    tetrahedra = sum(len(mesh_of(layout.bodies[k]).tetrahedra) for k in layout.soft)
+    rigid, grains = len(layout.of_kind(RIGID)), layout.node_ends[PARTICLES] - layout.node_ends[0]
+    if backend != "cpu":
+        tiny = tetrahedra + grains == 0 and rigid <= _SERIAL_GPU_BODIES and len(layout.bodies) <= 4 * _SERIAL_GPU_BODIES
+        return Launch(serial_collision=tiny, serial_step=tiny, many_steps=False)
+    serial_step = tetrahedra + 10 * rigid + 3 * grains < _SERIAL_STEP_WORK
+    return Launch(tetrahedra + 40 * rigid + 5 * grains < _SERIAL_COLLISION_WORK, serial_step, many_steps=serial_step)
+
+
+def choose_features(layout: Layout, launch: Launch) -> Features:
+    soft = [layout.bodies[k].spec for k in layout.soft]
+    rigid, fixed = (Counter(shape_name(layout.bodies[k]) for k in layout.of_kind(kind)) for kind in (RIGID, FIXED))
+    del fixed["plane"]
+    grains = layout.node_ends[PARTICLES] > layout.node_ends[0]
+    solid_pairs = bool(rigid) and (rigid + fixed).total() > 1
+    faces = bool(soft) and (len(soft) > 1 or soft[0].self_contact or grains or bool(rigid + fixed))
+    return Features(
+        soft=bool(soft),
+        corotated=any(spec.material == "corotated" for spec in soft),
+        solids=bool(rigid),
+        grains=grains,
+        solid_pairs=solid_pairs,
+        curved_pairs=solid_pairs and set(rigid + fixed) != {"box"},
+        faces=faces,
+        coloured=not launch.serial_step and (bool(rigid) or grains or faces),
+    )
+
+
+def make_room(arena: Arena, pairs: int, links: int, points: int) -> None:
+    """Grow the contact buffers to hold at least this much."""
+    longest = max(pairs, links, arena.capacities["proxy"], arena.capacities["bucket"])
+    arena.grow(
+        {
+            **dict.fromkeys(("pair", "found_pair"), pairs),
+            **dict.fromkeys(("link", "old_link", "order", "old_order", "batched", "leftover"), links),
+            **dict.fromkeys(("point", "old_point"), points),
+            "scan_block": longest // SCAN_BLOCK + 1,
+        }
+    )
+    arena.write("world", **{f"{name}_room": arena.capacities[name] for name in ("pair", "link", "point")})
+
+
+def build_world(scene: Scene, layout: Layout, has: Features, runtime: Runtime) -> Arena:
+    contents = Contents()
+    add_nodes(contents, layout)
+    add_bodies(contents, layout, add_shapes(contents, layout))
+    first_plane = add_proxies(contents, layout, add_faces(contents, layout) if has.faces else np.empty(0, int))
+    counts = contents.counts
+    soft_nodes, grain_end, moving_nodes, all_nodes = layout.node_ends
+    buckets = 1 << (2 * first_plane).bit_length()
+    contents.add(
+        "world",
+        1,
+        cell_size=layout.cell_size,
+        rounding=4 * np.finfo(runtime.real_type).eps,
+        grid_size=layout.smallest_size,
+        model=IMPULSE if scene.simulation.contact == "impulse" else PORTABLE,
+        combine=COMBINE_RULES.index(scene.simulation.friction_combine),
+        bodies=len(layout.bodies),
+        soft_nodes=soft_nodes,
+        grain_end=grain_end,
+        moving_nodes=moving_nodes,
+        all_nodes=all_nodes,
+        tetrahedra=counts["tetrahedron"],
+        chunks=counts["chunk"],
+        colliders=counts["collider"],
+        proxies=counts["proxy"],
+        first_plane=first_plane,
+        buckets=buckets,
+        stale_links=has.links,
+    )
+    scratch = {
+        "corner_force": 4 * counts["tetrahedron"],
+        "strain": counts["tetrahedron"],
+        "touch": TOUCH_SLOTS * soft_nodes,
+        "report": all_nodes - grain_end,
+        "bucket": buckets,
+        "occupant": first_plane,
+        "level": GRID_LEVELS,
+        "claim": moving_nodes,
+        "batch": COLOURS + 1,
+    }
+    arena = Arena(SCHEMA, counts | scratch, runtime.real_type)
+    contents.upload(arena)
+    movers = moving_nodes - soft_nodes
+    make_room(arena, 4 * movers + 64, 2 * movers + 64, 2 * movers + 6 * (moving_nodes - grain_end) + 256)
+    return arena

@@ -1,0 +1,1 @@
+"""Advances nodes and rigid bodies through one step."""

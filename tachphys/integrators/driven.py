@@ -1,0 +1,25 @@
+"""Fixed bodies that move take their pose for each step from a table that the host fills once a frame."""
+
+from tachphys.collision.reach import note_travel
+from tachphys.device.algebra import length
+from tachphys.device.language import Int, func, ti
+from tachphys.device.memory import Memory, column, store
+from tachphys.state.positions import between
+
+_OF_BODY = ("orientation", "rotation", "spin", "belt", "rotation_rate", "axes_whole", "axes_rest")
+_OF_NODE = ("cell", "offset", "velocity")
+
+
+@func
+def take_pose(m: Memory, k: Int) -> None:
+    pose = m.pose[m.world.step * m.world.drivers + k]
+    body = m.body[pose.body]
+    node, track = m.node[body.node], m.track[body.node]
+    if ti.static(m.has.links):
+        note_travel(m, track, between(m, node, pose), length(body.spin) * m.world.dt * body.swing)
+        if (length(pose.velocity) + length(pose.spin) * body.swing) * m.world.dt > track.reach - length(track.drift):
+            m.world.stale_links = 1
+    for name in ti.static(_OF_BODY):
+        store(body, name, column(pose, name))
+    for name in ti.static(_OF_NODE):
+        store(node, name, column(pose, name))

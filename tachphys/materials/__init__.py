@@ -1,0 +1,1 @@
+"""Elastic energies and damping, one module each."""

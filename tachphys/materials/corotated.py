@@ -1,0 +1,42 @@
+"""Corotated linear elasticity: Ψ = μ |F − R|² + λ/2 (t − 3)², where F = R S, R is a rotation and t = tr S.
+
+No singular value decomposition is needed. With I = |F|², J = det F and G = |cof F|², t is the largest root of
+(t² − I)² − 8 J t − 4 G, and R = ∂t/∂F. For an inverted element that root takes the smallest stretch as negative, so R
+stays a rotation and the stress turns the element back.
+"""
+
+from tachphys.device.algebra import cofactors, contraction, dot, product, row, transposed
+from tachphys.device.language import Mat, Real, func, ti
+
+
+@func
+def _polar(deformation: Mat) -> tuple[Mat, Real]:
+    areas = cofactors(deformation)
+    stretch, area = contraction(deformation, deformation), contraction(areas, areas)
+    volume = dot(row(deformation, 0), row(areas, 0))
+    total = ti.sqrt(stretch + 2 * ti.sqrt(3 * area))  # never below the root, so Newton's method descends to it
+    for _ in range(12):
+        excess = total * total - stretch
+        change = (excess * excess - 8 * volume * total - 4 * area) / ti.max(4 * total * excess - 8 * volume, 1e-6)
+        total -= change
+        if change < 1e-6 * total:
+            break
+    excess = total * total - stretch
+    cubic = product(product(deformation, transposed(deformation)), deformation)
+    slope = (excess + 2 * stretch) * deformation + 2 * total * areas - 2 * cubic
+    return slope / ti.max(total * excess - 2 * volume, 1e-4), total
+
+
+@func
+def stress(deformation: Mat, shear: Real, lame: Real) -> Mat:
+    """The first Piola–Kirchhoff stress ∂Ψ/∂F. Given Fᵀ, it returns the transpose."""
+    rotation, total = _polar(deformation)
+    return 2 * shear * (deformation - rotation) + lame * (total - 3) * rotation
+
+
+@func
+def energy(deformation: Mat, shear: Real, lame: Real) -> Real:
+    """Ψ in J/m³."""
+    rotation, total = _polar(deformation)
+    strain = deformation - rotation
+    return shear * contraction(strain, strain) + lame / 2 * (total - 3) * (total - 3)

@@ -1,0 +1,42 @@
+"""The stable Neo-Hookean solid of Smith, de Goes and Kim (2018), defined for every F, inverted ones too.
+
+    Ψ = m/2 (I − 3 − log((I + 1) / 4)) − μ (J − 1) + l/2 (J − 1)²,    I = |F|², J = det F
+
+m = 4μ/3 and l = λ + 5μ/6 make it agree with linear elasticity at small strain.
+"""
+
+from tachphys.device.algebra import cofactors, contraction, dot, plus_diagonal, product, row, trace, transposed
+from tachphys.device.language import Mat, Real, formula, func, let, ti
+
+
+@formula
+def stress(deformation: Mat, shear: Real, lame: Real) -> Mat:
+    """The first Piola–Kirchhoff stress ∂Ψ/∂F. Given Fᵀ, it returns the transpose."""
+    areas = cofactors(deformation)
+    stretch = contraction(deformation, deformation)
+    pressure = let((lame + 5 / 6 * shear) * (dot(row(deformation, 0), row(areas, 0)) - 1) - shear)
+    return let(4 / 3 * shear * stretch / (stretch + 1)) * deformation + pressure * areas
+
+
+@func
+def _excess_over_log(x: Real) -> Real:
+    """x − log(1 + x), from log(1 + x) = 2 artanh z, which keeps its digits when x is small."""
+    z = x / (2 + x)
+    series = 0.0
+    for k in range(24):
+        series = (series + 1 / (49 - 2 * k)) * z * z
+    return ti.select(ti.abs(z) < 0.5, x * z - 2 * z * series, x - ti.log(ti.cast(1 + x, ti.f32)))
+
+
+@func
+def energy(deformation: Mat, shear: Real, lame: Real) -> Real:
+    """Ψ in J/m³, written in the strain A = FᵀF − 1 so that its first-order terms cancel on paper, not in rounding.
+
+    J² = det(1 + A) = 1 + tr A + c, where c holds the higher invariants; so tr A / 2 − (J − 1) = ((J − 1)² − c) / 2.
+    """
+    strain = plus_diagonal(product(deformation, transposed(deformation)), -1.0)
+    minors = cofactors(strain)
+    higher = trace(minors) + dot(row(strain, 0), row(minors, 0))
+    dilation = dot(row(deformation, 0), row(cofactors(deformation), 0)) - 1
+    distortion = (dilation * dilation - higher) / 2 + 2 / 3 * _excess_over_log(trace(strain) / 4)
+    return shear * distortion + (lame + 5 / 6 * shear) / 2 * dilation * dilation

@@ -1,0 +1,59 @@
+"""Rotations of many bodies at once. Quaternions are (..., 4) as w, x, y, z.
+
+SciPy has the same, but importing it and building its objects would cost more than a small scene's whole frame.
+"""
+
+import numpy as np
+
+from tachphys.arrays import Floats
+
+
+def to_matrix(q: Floats) -> Floats:
+    w, x, y, z = np.moveaxis(q / np.linalg.norm(q, axis=-1, keepdims=True), -1, 0)
+    entries = [
+        [1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)],
+        [2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)],
+        [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)],
+    ]
+    return np.moveaxis(np.array(entries), (0, 1), (-2, -1))
+
+
+def compose(a: Floats, b: Floats) -> Floats:
+    """The turn b, then a."""
+    scalar = a[..., :1] * b[..., :1] - (a[..., 1:] * b[..., 1:]).sum(-1, keepdims=True)
+    vector = a[..., :1] * b[..., 1:] + b[..., :1] * a[..., 1:] + np.cross(a[..., 1:], b[..., 1:])
+    return np.concatenate([scalar, vector], -1)
+
+
+def from_vector(angle: Floats) -> Floats:
+    half = np.linalg.norm(angle, axis=-1, keepdims=True) / 2
+    return np.concatenate([np.cos(half), angle * np.sinc(half / np.pi) / 2], -1)
+
+
+def from_degrees(angles: Floats) -> Floats:
+    """Turns about world x, then y, then z."""
+    x, y, z = (from_vector(np.radians(angles) * axis) for axis in np.eye(3))
+    return compose(z, compose(y, x))
+
+
+def turn_between(start: Floats, end: Floats) -> Floats:
+    """The rotation vector, in world axes, of the shortest turn from one orientation to another."""
+    change = compose(end, start * [1, -1, -1, -1])
+    change = change * np.where(change[..., :1] < 0, -1, 1)
+    sine = np.linalg.norm(change[..., 1:], axis=-1, keepdims=True)
+    return np.asarray(change[..., 1:] * 2 * np.arctan2(sine, change[..., :1]) / np.maximum(sine, 1e-300))
+
+
+def best_fit(moment: Floats, near: Floats) -> Floats:
+    """The rotation that best takes rest positions to present ones, from Σ mass × present ⊗ rest (Horn, 1987).
+
+    Of the two quaternions for it, the one closer to `near`. Where any would fit, as for one grain, `near` itself.
+    """
+    trace = np.einsum("...ii", moment)
+    skew = (moment - np.swapaxes(moment, -1, -2))[..., [2, 0, 1], [1, 2, 0]]
+    form = np.empty((*trace.shape, 4, 4))
+    form[..., 0, 0], form[..., 0, 1:], form[..., 1:, 0] = trace, skew, skew
+    form[..., 1:, 1:] = moment + np.swapaxes(moment, -1, -2) - trace[..., None, None] * np.eye(3)
+    lean = 1e-12 * np.abs(moment).max((-1, -2), keepdims=True) + 1e-200
+    q = np.linalg.eigh(form + lean * near[..., :, None] * near[..., None, :])[1][..., -1]
+    return np.asarray(q * np.where((q * near).sum(-1, keepdims=True) < 0, -1, 1))

@@ -1,0 +1,74 @@
+"""Positions as a whole number of small cells plus an offset within the cell.
+
+A single-precision world coordinate 10 m out is off by up to 0.5 µm: more than a stiff body's strain, and a hundred
+times what gravity moves it in a step. Whole cells subtract exactly, so differences here are as good at any distance.
+"""
+
+import numpy as np
+
+from tachphys.arrays import Floats, Ints
+from tachphys.device.algebra import largest, times
+from tachphys.device.language import Vec, at, formula, let, tensor, ti
+from tachphys.device.memory import Memory, Row
+
+AXIS_SCALE = 2**14
+CELL_LIMIT = 2**30
+
+
+def split(position: Floats, cell_size: float) -> tuple[Ints, Floats]:
+    cell = np.rint(position / cell_size)
+    return cell.astype(np.int64), position - cell * cell_size
+
+
+def join(cell: Ints, offset: Floats, cell_size: float) -> Floats:
+    return cell * np.float64(cell_size) + offset
+
+
+def split_axes(rotation: Floats) -> tuple[Ints, Floats]:
+    """A body's axes, as rows, in the two parts that `in_fixed_axes` needs."""
+    return split(np.swapaxes(rotation, -1, -2), 1 / AXIS_SCALE)
+
+
+@formula
+def between(m: Memory, start: Row, end: Row) -> Vec:
+    """The vector from one node to another."""
+    return ti.cast(end.cell - start.cell, float) * let(m.world.cell_size) + (end.offset - start.offset)
+
+
+@formula
+def rough_position(m: Memory, node: Row) -> Vec:
+    """A world position, good enough for bounding boxes."""
+    return ti.cast(node.cell, float) * let(m.world.cell_size) + node.offset
+
+
+@formula
+def move(m: Memory, node: Row, displacement: Vec) -> None:
+    cell_size = let(m.world.cell_size)
+    offset = let(node.offset + displacement)
+    carry = let(ti.floor(offset * let(1 / cell_size) + 0.5))
+    node.cell._assign(node.cell + ti.cast(carry, int))
+    node.offset._assign(offset - carry * cell_size)
+
+
+@formula
+def in_fixed_axes(m: Memory, node: Row, body: Row) -> Vec:
+    """A node's position in a fixed body's axes, each coordinate exact to its own last place.
+
+    The height above a tilted plane is a small difference of large products. The leading 14 bits of each axis meet the
+    cells in integer arithmetic, which is exact even if partial sums wrap, as long as the result itself fits.
+    """
+    origin = m.node[body.node]
+    cell_size = let(m.world.cell_size)
+    cells, whole_axes = let(node.cell - origin.cell), let(body.axes_whole)
+    far, near = let(ti.cast(cells, float) * cell_size), let(node.offset - origin.offset)
+    lead_axes, rest_axes = let(ti.cast(whole_axes, float) / AXIS_SCALE), let(body.axes_rest)
+    exact = let(ti.cast(times(whole_axes, cells), float) * let(cell_size / AXIS_SCALE))
+    rough = times(lead_axes, far)
+    fits = let(cell_size * (CELL_LIMIT / AXIS_SCALE))
+    lead = tensor([ti.select(ti.abs(at(rough, k)) < fits, at(exact, k), at(rough, k)) for k in range(3)])
+    return lead + times(rest_axes, far) + times(lead_axes + rest_axes, near)
+
+
+@formula
+def rounding_at(m: Memory, position: Vec) -> Vec:
+    return m.world.rounding * largest(ti.abs(position))
