@@ -27,6 +27,12 @@ def made_positive(points: Floats, tetrahedra: Ints) -> Ints:
     return np.where(negative[:, None], tetrahedra[:, [0, 1, 3, 2]], tetrahedra)
 
 
+def edge_keys(first: Ints, second: Ints) -> Ints:
+    """One number for each pair of nodes, the same either way round."""
+    keys: Ints = (np.minimum(first, second).astype(np.int64) << 32) | np.maximum(first, second)
+    return keys
+
+
 def group_cells(cells: Ints) -> tuple[Ints, Ints]:
     """Label rows that hold the same nodes in any order. Returns each row's label, and each label's first row."""
     if len(cells) == 0:

@@ -84,7 +84,7 @@ def load_mesh(path: Path) -> MeshFile:
             return MeshFile(path, repaired.surface, repaired.solid, repaired.properties)
         points, _ = merge_equal(contents.points)
         log = RepairLog()
-        log.count("dropped", len(contents.points) - len(points), "duplicate point")
+        log.note("dropped", len(contents.points) - len(points), "duplicate point")
         nothing = MassProperties(0.0, points.mean(axis=0), np.zeros((3, 3)))
         return MeshFile(path, Mesh(points, closed=False, repairs=tuple(log)), None, nothing)
 

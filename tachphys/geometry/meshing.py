@@ -18,8 +18,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tachphys.arrays import Floats, Ints
 from tachphys.errors import InputError, SimulationError
-from tachphys.geometry.cells import area_vectors, signed_volumes
+from tachphys.geometry.cells import area_vectors, signed_volumes, smallest_heights
 from tachphys.geometry.limits import MAX_TETRAHEDRA, check_count
 from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.mesh_file import load_mesh
@@ -140,5 +141,22 @@ class MeshingJob:
                 nodes, tetrahedra = result["points"] * size + middle, result["tetrahedra"]
         if len(tetrahedra) == 0:
             return None
+        nodes = _within_bounds(nodes, tetrahedra, points.min(axis=0), points.max(axis=0))
         # Repaired as it will be when read back, so that this run and the next get the same arrays.
         return replace(repair_solid(nodes, [("tetra", tetrahedra)]), repairs=())
+
+
+def _within_bounds(nodes: Floats, tetrahedra: Ints, low: Floats, high: Floats) -> Floats:
+    """Pull stray nodes back into the part's box, so that a part set on the floor does not start in it.
+
+    A node stays where it is if moving it would make an element much worse.
+    """
+    signs, heights = np.sign(signed_volumes(nodes, tetrahedra)), smallest_heights(nodes, tetrahedra)
+    floor = np.maximum(0.4 * heights, 0.7 * heights.min())
+    moved = np.clip(nodes, low, high)
+    while True:
+        spoilt = signs * np.sign(signed_volumes(moved, tetrahedra)) * smallest_heights(moved, tetrahedra) < floor
+        undone = tetrahedra[spoilt]
+        if np.array_equal(moved[undone], nodes[undone]):
+            return np.asarray(moved)
+        moved[undone] = nodes[undone]

@@ -6,11 +6,11 @@ import numpy as np
 
 
 def main(edge: float, tolerance: float) -> None:
-    import pytetwild
+    from pytetwild.pytetwild import tetrahedralize
 
     with np.load("surface.npz") as surface:
         points, triangles = surface["points"], surface["triangles"].astype(np.int32)
-    nodes, tetrahedra = pytetwild.tetrahedralize(points, triangles, edge_length_abs=edge, epsilon=tolerance)
+    nodes, tetrahedra = tetrahedralize(points, triangles, edge_length_abs=edge, epsilon=tolerance)
     np.savez("solid.npz", points=nodes, tetrahedra=tetrahedra)
 
 

@@ -72,7 +72,7 @@ class BoxPrimitive(Primitive):
     size: tuple[float, float, float]
 
     def half_extents(self) -> Floats:
-        return np.array(self.size) / 2
+        return np.array([side / 2 for side in self.size])
 
     def mass_properties(self) -> MassProperties:
         squares = np.square(self.size)

@@ -2,7 +2,7 @@
 
 
 class RepairLog(list[str]):
-    def count(self, verb: str, number: int, one: str, many: str | None = None, tail: str = "") -> None:
+    def note(self, verb: str, number: int, one: str, many: str | None = None, tail: str = "") -> None:
         """Note "dropped 3 unused nodes", unless the number is 0."""
         if number:
             self.append(f"{verb} {number:,} {one if number == 1 else many or one + 's'}{tail}")

@@ -90,7 +90,7 @@ def _prisms(triangles: Ints, nodes: int, layers: int) -> Ints:
     ordered = np.sort(triangles, axis=1)
     layer = np.arange(layers)[:, None, None]
     both = np.concatenate([ordered + nodes * (layer + layer % 2), ordered + nodes * (layer + 1 - layer % 2)], axis=2)
-    return both[:, :, [[0, 1, 2, 5], [0, 1, 4, 5], [0, 3, 4, 5]]].reshape(-1, 4)
+    return np.asarray(both[:, :, [[0, 1, 2, 5], [0, 1, 4, 5], [0, 3, 4, 5]]].reshape(-1, 4))
 
 
 def _ball_octant(shells: int) -> tuple[Floats, Ints]:
@@ -103,7 +103,7 @@ def _ball_octant(shells: int) -> tuple[Floats, Ints]:
     i, j, k = strides
 
     def cells(depth: int, offsets: list[int]) -> Ints:
-        return np.flatnonzero(shell <= shells - depth)[:, None] + np.array(offsets)
+        return np.asarray(np.flatnonzero(shell <= shells - depth)[:, None] + np.array(offsets))
 
     inside = shell <= shells
     renumber = np.cumsum(inside) - 1

@@ -37,15 +37,15 @@ def repair_solid(points: Floats, blocks: Blocks) -> Mesh:
     flat = _flat(points, tetrahedra)
     if flat.all():
         raise BadMesh("it is flat: none of its cells has any volume. Give it a thickness, or mesh it again.")
-    log.count("dropped", int(flat.sum()), "degenerate tetrahedron", "degenerate tetrahedra")
+    log.note("dropped", int(flat.sum()), "degenerate tetrahedron", "degenerate tetrahedra")
     inverted = int((signed_volumes(points, tetrahedra[~flat]) < 0).sum())
-    log.count("mended", inverted, "inverted tetrahedron", "inverted tetrahedra")
+    log.note("mended", inverted, "inverted tetrahedron", "inverted tetrahedra")
     kept = made_positive(points, tetrahedra[~flat])
     triangles = _without_inner_slits(points, boundary_triangles(kept))
 
     used = np.zeros(len(points), bool)
     used[kept] = True
-    log.count("dropped", int((~used).sum()), "unused node")
+    log.note("dropped", int((~used).sum()), "unused node")
     renumber = np.cumsum(used, dtype=np.int32) - 1
     return Mesh(points[used], renumber[triangles], renumber[kept], repairs=tuple(log))
 
@@ -56,7 +56,7 @@ def _without_duplicates(blocks: Blocks, log: RepairLog) -> Blocks:
     for kind, size in dict.fromkeys((kind, cells.shape[1]) for kind, cells in blocks):
         cells = np.concatenate([cells for other, cells in blocks if (other, cells.shape[1]) == (kind, size)])
         merged.append((kind, cells[np.sort(group_cells(cells[:, : CORNERS[kind]])[1])]))
-    log.count("dropped", sum(len(c) for _, c in blocks) - sum(len(c) for _, c in merged), "duplicate cell")
+    log.note("dropped", sum(len(c) for _, c in blocks) - sum(len(c) for _, c in merged), "duplicate cell")
     return merged
 
 

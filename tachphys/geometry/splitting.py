@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from tachphys.arrays import Bools, Floats, Ints
-from tachphys.geometry.cells import TETRAHEDRON_FACES, group_cells, signed_volumes
+from tachphys.geometry.cells import TETRAHEDRON_FACES, edge_keys, group_cells, signed_volumes
 
 # Anticlockwise from outside a positive cell.
 FACES: dict[str, list[list[int]]] = {
@@ -92,7 +92,7 @@ def split_octahedra(points: Floats, octahedra: Ints) -> Ints:
     lengths = np.linalg.norm(points[pairs[:, :, 0]] - points[pairs[:, :, 1]], axis=2)
     shortest = (lengths <= lengths.min(axis=1, keepdims=True) * (1 + 1e-9)).argmax(axis=1)
     turned = pairs[np.arange(len(pairs))[:, None], (shortest[:, None] + np.arange(3)) % 3].reshape(-1, 6)
-    return turned[:, [[0, 1, 2, 4], [0, 1, 4, 3], [0, 1, 3, 5], [0, 1, 5, 2]]].reshape(-1, 4)
+    return np.asarray(turned[:, [[0, 1, 2, 4], [0, 1, 4, 3], [0, 1, 3, 5], [0, 1, 5, 2]]].reshape(-1, 4))
 
 
 def _nodes_by_site(points: Floats, kind: str, cells: Ints) -> dict[Site, Ints]:
@@ -129,16 +129,12 @@ def _add_missing_sites(points: Floats, curved: list[tuple[str, dict[Site, Ints]]
     return points
 
 
-def _edge_keys(first: Ints, second: Ints) -> Ints:
-    return (np.minimum(first, second).astype(np.int64) << 32) | np.maximum(first, second)
-
-
 def _triangle_edges(blocks: Blocks) -> Ints:
     """The edges of three-sided faces: where one is the diagonal of a neighbour's face, that diagonal is settled."""
     keys: list[Ints] = [np.empty(0, np.int64)]
     for kind, cells in blocks:
         pairs = {pair for face in FACES[kind] if len(face) == 3 for pair in itertools.combinations(sorted(face), 2)}
-        keys += [_edge_keys(cells[:, a], cells[:, b]) for a, b in pairs]
+        keys += [edge_keys(cells[:, a], cells[:, b]) for a, b in pairs]
     return np.concatenate(keys)
 
 
@@ -155,7 +151,7 @@ def _cones(points: Floats, blocks: Blocks, settled: Ints) -> tuple[Floats, list[
     outer = np.split(np.bincount(labels)[labels] == 1, np.cumsum([faces.size // 4 for faces in quads])[:-1])
     tetrahedra = []
     for (kind, cells), faces, unshared in zip(blocks, quads, outer, strict=True):
-        fixed = [np.isin(_edge_keys(faces[..., k], faces[..., k + 2]), settled) for k in (0, 1)]
+        fixed = [np.isin(edge_keys(faces[..., k], faces[..., k + 2]), settled) for k in (0, 1)]
         second = np.where(fixed[0] != fixed[1], fixed[1], faces.argmin(axis=2) % 2 == 1)
         faces = np.where(second[..., None], np.roll(faces, -1, axis=2), faces)
         three_sided = np.array([face for face in FACES[kind] if len(face) == 3], int).reshape(-1, 3)

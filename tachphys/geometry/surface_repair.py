@@ -33,9 +33,9 @@ def repair_surface(points: Floats, triangles: Ints) -> RepairedSurface:
     log = RepairLog()
     given_points, given_triangles = len(points), len(triangles)
     points, triangles = without_unused(points, triangles)
-    log.count("dropped", given_points - len(points), "unused vertex", "unused vertices")
+    log.note("dropped", given_points - len(points), "unused vertex", "unused vertices")
     triangles, welded = weld_seams(points, proper(triangles))
-    log.count("welded", welded, "duplicate vertex", "duplicate vertices")
+    log.note("welded", welded, "duplicate vertex", "duplicate vertices")
     collapsed = given_triangles - len(triangles)
     triangles = _without_duplicates(triangles, log)
     areas = np.linalg.norm(area_vectors(points, triangles), axis=1)
@@ -59,15 +59,15 @@ def repair_surface(points: Floats, triangles: Ints) -> RepairedSurface:
     turned ^= reverse[own] & (cap_areas <= _LEAKY * np.bincount(shells, whole_areas))[shells[own]]
     # Triangles with their corners in a line have held their neighbours together until now.
     sound = whole_areas > 1e-12 * _longest_edges_squared(capped_points, whole)
-    log.count("dropped", collapsed + int((~sound[own]).sum()), "degenerate face")
-    log.count("reversed", int(turned.sum()), "wrongly wound face")
-    log.count(
+    log.note("dropped", collapsed + int((~sound[own]).sum()), "degenerate face")
+    log.note("reversed", int(turned.sum()), "wrongly wound face")
+    log.note(
         "took", int((hollow & ~inward).sum()), "piece inside another as a cavity", "pieces inside others as cavities"
     )
     surface_repairs = tuple(log)
     flat = properties.volume <= _FLAT * areas.sum() * diagonal(points)
     if not flat:
-        log.count("capped", holes, "hole", tail=" to find the volume")
+        log.note("capped", holes, "hole", tail=" to find the volume")
     if overlap and not flat:
         log.append(f"counted overlapping parts once ({100 * abs(overlap) / properties.volume:.2g}% of the volume)")
     if not sound[own].any():
@@ -100,7 +100,7 @@ def _without_duplicates(triangles: Ints, log: RepairLog) -> Ints:
     without_walls = triangles[np.sort(first[np.bincount(labels) % 2 == 1])]
     open_edges = [(Edges.of(choice).valence % 2).sum() for choice in (once_each, without_walls)]
     kept = without_walls if len(without_walls) and open_edges[1] < open_edges[0] else once_each
-    log.count("dropped", len(triangles) - len(kept), "duplicate face")
+    log.note("dropped", len(triangles) - len(kept), "duplicate face")
     return kept
 
 

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from tachphys.arrays import Floats, Ints
+from tachphys.geometry.cells import edge_keys
 
 # As fractions of the diagonal. Each is tried only on the vertices that the one before left on open edges.
 WELD_TOLERANCES = (1e-8, 1e-6, 1e-4)
@@ -31,7 +32,7 @@ class Edges:
     @classmethod
     def of(cls, triangles: Ints) -> "Edges":
         tails, heads = triangles.reshape(-1), triangles[:, [1, 2, 0]].reshape(-1)
-        keys = (np.minimum(tails, heads).astype(np.int64) << 32) | np.maximum(tails, heads)
+        keys = edge_keys(tails, heads)
         order = np.argsort(keys, kind="stable")
         edge = np.empty(len(keys), np.int32)
         edge[order] = np.cumsum(np.diff(keys[order], prepend=-1) != 0) - 1

@@ -43,6 +43,7 @@ def write_mesh(mesh: Mesh, path: Path) -> Mesh:
 
     check_writable(path)
     suffix = path.suffix.lower()
+    cells: list[tuple[str, Any]]
     if len(mesh.triangles) == 0:
         if suffix not in _POINT_SUFFIXES:
             raise InputError(f"{path}: bare points cannot be written so. Use one of {', '.join(_POINT_SUFFIXES)}.")

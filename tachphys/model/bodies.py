@@ -106,12 +106,13 @@ def _blaming(scene: Scene, spec: Body) -> Iterator[None]:
 
 def _weighed(scene: Scene, spec: Body, geometry: Geometry) -> BuiltBody:
     unit = geometry.properties
+    inertia: Floats
     if spec.kind == "fixed":
         mass, inertia = 0.0, np.zeros((3, 3))
     else:
         mass = spec.density * unit.volume if spec.mass is None else spec.mass
         inertia = unit.inertia * (mass / unit.volume) if spec.inertia is None else np.diag(spec.inertia)
-    pinned = np.empty(0, np.int32)
+    pinned: Ints = np.empty(0, np.int32)
     if spec.kind == "soft" and geometry.mesh is not None:
         pinned = _pinned_nodes(scene, spec, geometry.mesh.points)
     return BuiltBody(

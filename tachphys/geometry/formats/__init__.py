@@ -14,8 +14,9 @@ from tachphys.geometry.formats.nastran import read_nastran, whole_nastran
 from tachphys.geometry.formats.obj import read_obj
 from tachphys.geometry.formats.ply import read_ply
 from tachphys.geometry.formats.stl import read_stl
-from tachphys.geometry.formats.through_meshio import read_binary_medit, read_vtu
+from tachphys.geometry.formats.through_meshio import read_binary_medit
 from tachphys.geometry.formats.vtk import read_vtk
+from tachphys.geometry.formats.vtk_xml import read_vtk_xml
 
 READERS: dict[str, Callable[[bytes, Path], Contents]] = {
     ".stl": read_stl,
@@ -30,13 +31,19 @@ READERS: dict[str, Callable[[bytes, Path], Contents]] = {
     ".mesh": read_medit,
     ".meshb": read_binary_medit,
     ".vtk": read_vtk,
-    ".vtu": read_vtu,
+    ".vtu": read_vtk_xml,
+    ".vtp": read_vtk_xml,
     ".inp": read_abaqus,
     ".bdf": read_nastran,
     ".nas": read_nastran,
     ".fem": read_nastran,
     ".xyz": read_points,
     ".csv": read_points,
+}
+_INLINERS: dict[object, Callable[[bytes, Path], bytes]] = {
+    read_abaqus: whole_abaqus,
+    read_nastran: whole_nastran,
+    read_gltf: whole_gltf,
 }
 # Inertia goes with the fifth power of size, and must not overflow.
 _LARGEST_COORDINATE = 1e30
@@ -70,5 +77,5 @@ def self_contained(path: Path) -> dict[str, bytes]:
     data, suffix = read_bytes(path), path.suffix.lower()
     if READERS[suffix] is read_tetgen:
         return tetgen_pair(data, path)
-    inline = {read_abaqus: whole_abaqus, read_nastran: whole_nastran, read_gltf: whole_gltf}.get(READERS[suffix])
+    inline = _INLINERS.get(READERS[suffix])
     return {suffix: inline(data, path) if inline else data}

@@ -120,8 +120,8 @@ def _binary_columns(element: _Element, cursor: Cursor) -> Columns:
         run = np.frombuffer(
             cursor.source, dtype, min(left, guess, (len(cursor.source) - start) // dtype.itemsize), start
         )
-        for name in (name for name, _, _ in fields if name.startswith("size")):
-            run = run[: int((run[name] != run[name][0]).argmax()) or len(run)]
+        for key in (key for key, _, _ in fields if key.startswith("size")):
+            run = run[: int((run[key] != run[key][0]).argmax()) or len(run)]
         runs.append(run)
         cursor.position, left, guess = start + run.nbytes, left - len(run), 8 * len(run)
     columns: Columns = {}

@@ -40,7 +40,8 @@ def _binary_corners(data: bytes, count: int) -> Floats:
 
 
 def _text_corners(text: bytes) -> Floats:
-    corners, facets, solids, ends = [np.empty((0, 3))], 0, 0, 0
+    corners: list[Floats] = [np.empty((0, 3))]
+    facets = solids = ends = 0
     for chunk in chunks(text):
         chunk = re.sub(rb"#[^\n]*", b"", chunk)
         if b"solid" in chunk:

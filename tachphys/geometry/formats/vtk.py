@@ -22,7 +22,7 @@ _KINDS = {
     **dict.fromkeys((14, 27), "pyramid"),
     **dict.fromkeys((6, 7), "polygon"),
 }
-_STRIP, _POLYGON, _PIXEL, _VOXEL = 6, 7, 8, 11
+STRIP, POLYGON, _PIXEL, _VOXEL = 6, 7, 8, 11
 _CODES = {b"float": "f4", b"double": "f8", b"int": "i4", b"long": "i8", b"vtktypeint32": "i4", b"vtktypeint64": "i8"}
 
 
@@ -43,7 +43,7 @@ def read_vtk(data: bytes, path: Path) -> Contents:
         raise truncated("POINTS is missing")
     contents = Contents(body.take(3 * count_in(words[0]), words[1], "points").reshape(-1, 3).astype(np.float64))
     if header[2].lower() == b"polydata":
-        for keyword, number in ((b"POLYGONS", _POLYGON), (b"TRIANGLE_STRIPS", _STRIP)):
+        for keyword, number in ((b"POLYGONS", POLYGON), (b"TRIANGLE_STRIPS", STRIP)):
             if cells := body.cells(keyword):
                 add_vtk_cells(contents, np.full(len(cells[0]), number), *cells)
         return contents
@@ -64,7 +64,7 @@ def add_vtk_cells(contents: Contents, types: Ints, sizes: Ints, nodes: Ints) -> 
         chosen = types == number
         if _KINDS[number] == "polygon":
             corners = nodes[np.repeat(starts[chosen], sizes[chosen]) + ranks(sizes[chosen])]
-            if number == _STRIP:
+            if number == STRIP:
                 contents.add("triangle", strip_triangles(sizes[chosen], corners))
             else:
                 contents.faces.append((sizes[chosen], corners))
