@@ -46,7 +46,7 @@ def build_floors(scene: Scene, first: Snapshot, up: Floats, action: Floats, size
             underside = outline - (np.outer(outline @ up - base, up) if rests else 0.08 * size * normal)
         points, triangles = _slab(outline, underside)
         points = (points - origin) @ rotation
-        square = round_length(size / 2.5)
+        square = round_length(size / 1.9)
         # The sides are left plain by keeping them within one square.
         pattern = np.where(np.arange(len(points))[:, None] < len(outline), points[:, :2] / square, 0.5)
         bodies, colours, source = np.array([body]), palette.rgb(palette.FLOOR)[None], np.empty((1, 0), np.int64)

@@ -12,9 +12,9 @@ from tachphys.pictures.canvas import Camera, Shapes, axes_from
 from tachphys.pictures.stage import Stage
 from tachphys.pictures.surfaces import unit
 
-_MARGIN = 1.16
+_MARGIN = 1.2
 _SMALLEST_SHARE = 1 / 6
-"""The camera follows if, standing still, it would leave the bodies less than this much of the picture."""
+"""The camera follows if, standing still, it would give the bodies less than this of the picture's height."""
 _CROWD = 1000
 """With more probes than this, a few strays are let out of the picture."""
 
@@ -34,17 +34,20 @@ class Action:
     """The fixed bodies that are small enough to be shown whole."""
 
     @classmethod
-    def of(cls, stage: Stage, snapshots: Sequence[Snapshot], scenery_reach: float = 2.5) -> Self:
-        """A fixed body counts as small if showing it makes the picture at most `scenery_reach` times as large."""
+    def of(
+        cls, stage: Stage, snapshots: Sequence[Snapshot], abyss: float = -np.inf, scenery_reach: float = 2.5
+    ) -> Self:
+        """Leaves out what is below the height `abyss`.
+
+        A fixed body counts as small if showing it makes the picture at most `scenery_reach` times as large.
+        """
         fixed = [stage.probes(snapshot, free=False) for snapshot in snapshots]
         free = [stage.probes(snapshot) for snapshot in snapshots]
         subjects = [np.vstack(one or other or [np.eye(3)]) for one, other in zip(free, fixed, strict=True)]
         subjects = [points[np.isfinite(points).all(axis=1)] for points in subjects]
         subjects = [points if len(points) else subjects[0] for points in subjects]
         travel = subjects[-1].mean(axis=0) - subjects[0].mean(axis=0)
-        if fixed[0] and not len(stage.supports[0]):
-            subjects = _without_the_fallen(subjects, np.vstack([points for sample in fixed for points in sample]))
-        subjects = [_without_strays(points) for points in subjects]
+        subjects = [_without_strays(points) for points in _without_the_fallen(subjects, abyss)]
         size = max(min(_extent(points) for points in subjects), 1e-9)
 
         outlines = [np.vstack([points, _feet(stage, points)]) for points in subjects]
@@ -87,10 +90,14 @@ class Framing:
         ]
         close = 2 * float(np.max(about_centre, axis=0)[:2].max())
         width, height = np.maximum((high - low)[:2], 1e-9) * _MARGIN
-        if close < _SMALLEST_SHARE * max(width, height):
-            side = max(1.25 * close, 2.6 * max(action.size for action in actions))
+        size = max(action.size for action in actions)
+        scenery = np.vstack([action.scenery for action in actions])
+        # Inside a bowl or along a track, a close-up would lose the surroundings that explain the motion.
+        has_setting = len(scenery) and _extent(scenery) > 0.5 * max(width, height)
+        if close < _SMALLEST_SHARE * max(width / 1.5, height) / (3 if has_setting else 1):
+            side = max(1.25 * close, 2.8 * size)
             return cls(axes, None, (side, side))
-        return cls(axes, (low + high) / 2 @ axes, (float(width), float(height)))
+        return cls(axes, (low + high) / 2 @ axes, (max(float(width), 1.5 * size), float(height)))
 
     def aspect(self, least: float, most: float) -> float:
         return float(np.clip(self.span[0] / self.span[1], least, most))
@@ -158,12 +165,10 @@ def _feet(stage: Stage, points: Floats) -> Floats:
     return np.compress(drop < 30 * _extent(points), points - np.outer(drop, [0, 0, 1]), axis=0)
 
 
-def _without_the_fallen(samples: list[Floats], scenery: Floats) -> list[Floats]:
-    """Leaves out what has dropped past all scenery, as with no floor it would draw the camera away for ever."""
-    lowest = min(scenery[:, 2].min(), samples[0][:, 2].min()) - max(_extent(samples[0]), 0.3 * _extent(scenery))
+def _without_the_fallen(samples: list[Floats], abyss: float) -> list[Floats]:
     kept = [samples[0]]
     for points in samples[1:]:
-        above = points[points[:, 2] > lowest]
+        above = points[points[:, 2] > abyss]
         kept.append(above if len(above) == len(points) or len(above) > 7 else kept[-1])
     return kept
 

@@ -70,8 +70,21 @@ class Recording:
         shift = np.linalg.norm(np.diff(self.history.position[:, self.free], axis=0), axis=2)
         speed = np.sqrt(2 * np.abs(self.history.kinetic[:, self.free]) / self.mass[self.free])
         stir = (speed[1:] + speed[:-1]) / 2 * np.diff(self.time)[:, None]
-        travelled = np.concatenate([[0], np.cumsum(np.nan_to_num(np.maximum(shift, stir).mean(axis=1), posinf=0))])
+        in_sight = self.history.position[1:, self.free] @ self.stage.upright[2] > self.abyss
+        steps = np.where(in_sight, np.nan_to_num(np.maximum(shift, stir), posinf=0), 0)
+        travelled = np.concatenate([[0], np.cumsum(steps.mean(axis=1))])
         return travelled if travelled[-1] > 1e-6 else travelled * 0
+
+    @cached_property
+    def abyss(self) -> float:
+        """The height at which a body has dropped past all scenery. With no floor, it would draw the camera for ever."""
+        stage = self.stage
+        fixed, free = stage.probes(stage.first, free=False), stage.probes(stage.first)
+        if len(stage.supports[0]) or not fixed or not free:
+            return -np.inf
+        heights = np.delete(self.history.position, self.free, axis=1) @ stage.upright[2]
+        clearance = max(np.ptp(np.vstack(free), axis=0).max(), 0.3 * np.ptp(np.vstack(fixed), axis=0).max())
+        return float(np.vstack([*fixed, *free])[:, 2].min() + (heights - heights[0]).min() - clearance)
 
     def _snapshot(self, frame: int, points: Floats) -> Snapshot:
         return Snapshot(float(self.time[frame]), self.history.position[frame], self.history.orientation[frame], points)

@@ -21,7 +21,9 @@ class Shoot:
         self.recordings = recordings
         samples = [[recording.snapshot(frame) for frame in recording.sample_frames()] for recording in recordings]
         stages = [recording.stage for recording in recordings]
-        self.actions = [Action.of(stage, sampled) for stage, sampled in zip(stages, samples, strict=True)]
+        self.actions = [
+            Action.of(one.stage, sampled, one.abyss) for one, sampled in zip(recordings, samples, strict=True)
+        ]
         size = max(action.size for action in self.actions)
         self.stages = []
         for stage in stages:

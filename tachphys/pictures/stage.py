@@ -33,7 +33,7 @@ class Stage:
     def with_floors(self, action: Floats, size: float) -> Self:
         """`action` is (points, 3) in upright axes, and `size` the scale of what moves there, in metres."""
         floors = build_floors(self.scene, self.first, self.upright[2], action @ self.upright, size)
-        square = round_length(size / 2.5)
+        square = round_length(size / 1.9)
         actors = [
             # On a box far larger than the bodies, its own squares would be too large to show them sliding.
             replace(actor, pattern=actor.pattern * actor.square / square, square=square)

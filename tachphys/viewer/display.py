@@ -114,10 +114,10 @@ class Display:
         scene = self._server.scene
         scene.configure_environment_map(None)
         scene.configure_default_lights(enabled=False)
-        scene.add_light_ambient("/sky", intensity=0.8)
+        scene.add_light_ambient("/sky", intensity=1.3)
         sun, lamp = self._stage.towards_light(camera_axes), -camera_axes[2] - 0.5 * camera_axes[0]
-        scene.add_light_directional("/sun", intensity=1.4, cast_shadow=True, position=tuple(10 * sun))
-        scene.add_light_directional("/lamp", intensity=0.7, position=tuple(10 * lamp))
+        scene.add_light_directional("/sun", intensity=1.7, cast_shadow=True, position=tuple(10 * sun))
+        scene.add_light_directional("/lamp", intensity=0.8, position=tuple(10 * lamp))
 
     def remove(self) -> None:
         for handle in [*(handle for node in self.nodes for handle in node.handles), self._arrows]:

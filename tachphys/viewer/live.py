@@ -109,14 +109,12 @@ class LiveView:
         stage = Stage.of(steering.scene, steering.topology, first)
         action = Action.of(stage, [first], scenery_reach=8)
         framing = Framing.of([stage], [action])
-        assert framing.centre is not None
+        centre = action.centre(0) if framing.centre is None else framing.centre
         stage = with_glass(stage, [first], [framing.camera(action, 0, 160, 160)])
         # Nothing is known yet of where the bodies will go, so they are given room.
         self._size = max(max(framing.span), 2.5 * action.size if len(stage.supports[0]) else 0)
         corners = np.array([[x, y, 0] for x in (-1, 1) for y in (-1, 1)]) @ stage.upright.T
-        stage = stage.with_floors(
-            np.vstack([action.points, framing.centre + _FLOOR_REACH * self._size * corners]), action.size
-        )
+        stage = stage.with_floors(np.vstack([action.points, centre + _FLOOR_REACH * self._size * corners]), action.size)
 
         self._deforms = stage.deforms
         self._looks = Looks(
@@ -127,7 +125,7 @@ class LiveView:
             arrows_hint="On the free body, at each point of contact.",
         )
         roomy = replace(framing, span=(self._size, self._size))
-        self._display = Display(self._server, self._looks, stage, steering.topology, roomy, framing.centre)
+        self._display = Display(self._server, self._looks, stage, steering.topology, roomy, centre)
         for node in self._display.nodes:
             for handle in node.handles:
                 if not isinstance(node, Scenery):
