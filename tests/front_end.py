@@ -25,8 +25,8 @@ friction = 0.3
 """
 CUBE = {"name": "cube", "kind": "rigid", "shape": {"type": "box", "size": [0.1, 0.1, 0.1]}, "position": [0, 0, 0.05]}
 FLOOR = {"name": "floor", "kind": "fixed", "shape": {"type": "plane"}}
-# Its energy overflows even double precision in the first frame.
-RUNAWAY = {"force": [1e300, 0, 0]}
+# The square of this spin overflows single precision in the first step.
+RUNAWAY = {"angular_velocity": [1e30, 0, 0]}
 
 
 def small_scene(*bodies, **simulation):

@@ -59,8 +59,9 @@ def compare(
         say(*_table(endings), *skipped, f"Wrote {folder}: see {study.TABLE}{pictures}")
     elif skipped:
         complain("\n".join(skipped))
-    if failed := [f"{ending.variant.label}: {ending.reason}" for ending in endings if ending.status == "failed"]:
-        raise SimulationError("\n".join(failed))
+    if failed := [ending for ending in endings if ending.status == "failed"]:
+        error = InputError if all(ending.bad_input for ending in failed) else SimulationError
+        raise error("\n".join(f"{ending.variant.label}: {ending.reason}" for ending in failed))
 
 
 def _varied_values(vary: list[str] | None) -> dict[str, list[str]]:

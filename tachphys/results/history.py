@@ -23,8 +23,8 @@ COLUMNS = tuple(column for columns in COLUMNS_OF.values() for column in columns)
 
 def frame_rows(frame: Frame) -> Floats:
     """(bodies, len(COLUMNS))."""
-    rows = np.column_stack([getattr(frame, quantity) for quantity in COLUMNS_OF])
-    return np.add(rows, 0.0, dtype=np.float64)  # Adding zero turns -0.0 into 0.0.
+    rows: Floats = np.column_stack([getattr(frame, quantity) for quantity in COLUMNS_OF]).astype(np.float64)
+    return rows + 0.0  # Adding zero turns -0.0 into 0.0.
 
 
 @dataclass(frozen=True, eq=False)

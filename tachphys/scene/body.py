@@ -15,9 +15,12 @@ from tachphys.scene.shapes import Plane, Shape, read_shape
 from tachphys.scene.table import BadKey, Table, shown
 from tachphys.scene.values import (
     ZERO,
+    Amount,
+    Amounts,
     Fraction,
+    Length,
+    Place,
     Positive,
-    PositiveVector,
     Quaternion,
     Triple,
     Vector,
@@ -79,17 +82,17 @@ class Body(Table):
     """None is the file format's own: y for glTF, else z."""
     scale: Annotated[Triple, BeforeValidator(read_scale)] = (1.0, 1.0, 1.0)
     resolution: Positive | None = None
-    radius: Positive | None = None
-    position: Vector = ZERO
+    radius: Length | None = None
+    position: Place = ZERO
     rotation: Vector | None = None
     orientation: Quaternion | None = None
     velocity: Vector = ZERO
     angular_velocity: Vector = ZERO
-    density: Positive = 1000.0
+    density: Amount = 1000.0
     """Unused where `mass` is given."""
-    mass: Positive | None = None
-    inertia: PositiveVector | None = None
-    young: Positive | None = None
+    mass: Amount | None = None
+    inertia: Amounts | None = None
+    young: Amount | None = None
     poisson: Annotated[float, BeforeValidator(_read_poisson)] = 0.3
     material: Annotated[Material, one_of(get_args(Material))] = "neo-hookean"
     damping: Damping | None = None

@@ -11,6 +11,7 @@ from tachphys.scene.values import (
     Coefficient,
     NotNegative,
     Number,
+    Place,
     Positive,
     Vector,
     list_of,
@@ -70,7 +71,7 @@ class MotionKey(Table):
     """A fixed body's world pose at `time`. What is None carries forward from the key before."""
 
     time: NotNegative
-    position: Vector | None = None
+    position: Place | None = None
     rotation: Vector | None = None
     """Degrees about world x, then y, then z."""
     surface_velocity: Vector | None = None
@@ -90,7 +91,7 @@ class Repeat(Table):
     """A grid of copies, numbered along x first, then y, then z."""
 
     count: Annotated[tuple[int, int, int], BeforeValidator(list_of(3, read_count))]
-    spacing: Vector
+    spacing: Place
 
     @model_validator(mode="after")
     def _copies_are_apart(self) -> Self:

@@ -1,12 +1,12 @@
 """The built-in shapes. All are centred on the body's origin; lengths are in metres."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
 from tachphys.scene.table import BadKey, Table, reading_key, shown, suggest
-from tachphys.scene.values import NotNegative, Positive, PositiveVector, read_choice
+from tachphys.scene.values import Length, Lengths, read_choice, read_length, read_number
 
 
 class Plane(Table):
@@ -17,38 +17,38 @@ class Plane(Table):
 
 class Box(Table):
     type: Literal["box"] = "box"
-    size: PositiveVector
+    size: Lengths
     """Full edge lengths."""
 
 
 class Sphere(Table):
     type: Literal["sphere"] = "sphere"
-    radius: Positive
+    radius: Length
 
 
 class Cylinder(Table):
     """Its axis is z."""
 
     type: Literal["cylinder"] = "cylinder"
-    radius: Positive
-    height: Positive
+    radius: Length
+    height: Length
 
 
 class Capsule(Table):
     """Its axis is z."""
 
     type: Literal["capsule"] = "capsule"
-    radius: Positive
-    height: NotNegative
-    """Without the caps."""
+    radius: Length
+    height: Annotated[float, BeforeValidator(lambda value: read_number(value) and read_length(value))]
+    """Without the caps; it may be 0."""
 
 
 class Torus(Table):
     """Its axis is z."""
 
     type: Literal["torus"] = "torus"
-    major_radius: Positive
-    minor_radius: Positive
+    major_radius: Length
+    minor_radius: Length
 
     @model_validator(mode="after")
     def _has_a_hole(self) -> Self:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from tachphys.scene.limits import AMOUNTS, LENGTHS
 from tachphys.scene.table import BadKey, shown, suggest
 
 Triple = tuple[float, float, float]
@@ -48,6 +49,15 @@ read_positive = number_that(lambda x: x > 0, "greater than 0")
 read_fraction = number_that(lambda x: 0 <= x <= 1, "between 0 and 1")
 
 
+def positive_within(least: float, most: float) -> Callable[[Any], float]:
+    read_in_range = number_that(lambda x: least <= x <= most, f"within the limits of {least:g} and {most:g}")
+    return lambda value: read_in_range(read_positive(value))
+
+
+read_length = positive_within(*LENGTHS)
+read_amount = positive_within(*AMOUNTS)
+
+
 def read_coefficient(value: Any) -> float:
     number = read_real(value)
     if number < 0:
@@ -73,6 +83,7 @@ def list_of(length: int, read_part: Callable[[Any], float]) -> Callable[[Any], t
 
 
 read_vector = list_of(3, read_number)
+read_place = list_of(3, number_that(lambda x: abs(x) <= LENGTHS[1], f"within {LENGTHS[1]:g} m of the origin"))
 
 
 def read_quaternion(value: Any) -> tuple[float, ...]:
@@ -119,5 +130,9 @@ Fraction = Annotated[float, BeforeValidator(read_fraction)]
 Coefficient = Annotated[float, BeforeValidator(read_coefficient)]
 Count = Annotated[int, BeforeValidator(read_count)]
 Vector = Annotated[Triple, BeforeValidator(read_vector)]
-PositiveVector = Annotated[Triple, BeforeValidator(list_of(3, read_positive))]
+Place = Annotated[Triple, BeforeValidator(read_place)]
+Length = Annotated[float, BeforeValidator(read_length)]
+Lengths = Annotated[Triple, BeforeValidator(list_of(3, read_length))]
+Amount = Annotated[float, BeforeValidator(read_amount)]
+Amounts = Annotated[Triple, BeforeValidator(list_of(3, read_amount))]
 Quaternion = Annotated[tuple[float, float, float, float], BeforeValidator(read_quaternion)]

@@ -7,7 +7,7 @@ from tachphys.arrays import Floats
 from tachphys.scene.body import KINDS_OF_KEY
 from tachphys.scene.parts import read_friction
 from tachphys.scene.table import BadKey, reading_key
-from tachphys.scene.values import read_fraction, read_quaternion, read_vector
+from tachphys.scene.values import read_fraction, read_place, read_quaternion, read_vector
 
 if TYPE_CHECKING:
     from tachphys.simulation.simulation import Simulation
@@ -95,7 +95,7 @@ class BodyHandle:
             if position is None and rotation is None and orientation is None:
                 raise BadKey("needs a position, a rotation or an orientation.")
             with reading_key("position"):
-                position = None if position is None else read_vector(position)
+                position = None if position is None else read_place(position)
             with reading_key("rotation"):
                 rotation = None if rotation is None else read_vector(rotation)
             with reading_key("orientation"):

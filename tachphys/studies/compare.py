@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tachphys.engine.support import unsupported
-from tachphys.errors import InputError, SimulationError, TachphysWarning
+from tachphys.errors import InputError, TachphysError, TachphysWarning
 from tachphys.model.bodies import build_bodies
 from tachphys.results import Result
 from tachphys.results.folder import OutputFolder
@@ -54,10 +54,10 @@ def compare(variants: Sequence[Variant], out: Path, run: RunVariant, *, overwrit
             continue
         try:
             endings.append(Ending(variant, "finished", run(variant, out / folders[number], start_folder)))
-        except SimulationError as error:
+        except TachphysError as error:
             if not started:
-                raise  # The machine failed before any step, as it would for every variant.
-            endings.append(Ending(variant, "failed", reason=str(error)))
+                raise  # Nothing has run yet, and the cause is likely to stop every variant.
+            endings.append(Ending(variant, "failed", reason=str(error), bad_input=isinstance(error, InputError)))
     _write_comparison(endings, folder, frames)
     return endings
 

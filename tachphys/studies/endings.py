@@ -63,6 +63,8 @@ class Ending:
     """Only if it finished."""
     reason: str = ""
     """Why it did not."""
+    bad_input: bool = False
+    """Whether it failed because the engine refused its scene."""
 
 
 _BODY_COLUMNS = ("body", "outcome", "x", "y", "z", "moved")

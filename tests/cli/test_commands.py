@@ -62,7 +62,7 @@ def test_a_warning_is_one_plain_line():
         (["run", "slide.toml", "--backend", "metal"], "metal"),
         (["compare", "slide.toml", "--vary", "cube.fiction=0,1"], "Did you mean 'friction'"),
         (["compare", "slide.toml", "--vary", "cube.mass=1,0"], "cube.mass"),
-        (["scenes", "--copy", "torus_fal"], "Did you mean 'torus_fall'"),
+        (["scenes", "--copy", "mesh_volum"], "Did you mean 'mesh_volume'"),
     ],
 )
 def test_bad_input_exits_with_2_and_writes_nothing(arguments, message):
@@ -73,7 +73,7 @@ def test_bad_input_exits_with_2_and_writes_nothing(arguments, message):
 
 
 def test_a_failed_run_exits_with_1_and_says_where_its_frames_are():
-    outcome = tachphys("run", "slide.toml", *QUICK, "--set", "cube.force.x=1e300", "--out", "bang", status=1)
+    outcome = tachphys("run", "slide.toml", *QUICK, "--set", "cube.angular_velocity.x=1e30", "--out", "bang", status=1)
     assert "cube" in outcome.stderr
     assert "kept in bang" in outcome.stderr
 
@@ -112,15 +112,21 @@ def test_compare_tries_each_contact_model_and_names_those_that_do_not_fit():
 
 
 def test_compare_goes_on_after_a_variant_fails():
-    tachphys("compare", "slide.toml", *QUICK, "--vary", "cube.force.x=1e300,0", "--out", "c", status=1)
+    tachphys("compare", "slide.toml", *QUICK, "--vary", "cube.angular_velocity.x=1e30,0", "--out", "c", status=1)
     assert [row["status"] for row in read_rows(Path("c/compare.csv"))] == ["failed", "finished"]
 
 
+def test_compare_goes_on_after_a_variant_is_refused():
+    outcome = tachphys("compare", "slide.toml", *QUICK, "--vary", "cube.force.x=0,1e30,1", "--out", "c", status=2)
+    assert "cube.force.x = 1e30" in outcome.stderr
+    assert [row["status"] for row in read_rows(Path("c/compare.csv"))] == ["finished", "failed", "finished"]
+
+
 def test_a_copied_scene_runs():
-    assert "torus_fall" in tachphys("scenes").stdout
-    tachphys("scenes", "--copy", "torus_fall")
-    tachphys("run", "torus_fall.toml", *QUICK, "--set", "simulation.duration=0.02", "--out", "copy")
-    assert Result.load("copy").body("torus").velocity[-1, 2] < 0
+    assert "mesh_volume" in tachphys("scenes").stdout
+    tachphys("scenes", "--copy", "mesh_volume")
+    tachphys("run", "mesh_volume.toml", *QUICK, "--set", "simulation.duration=0.02", "--out", "copy")
+    assert Result.load("copy").all_bodies.velocity[-1, :, 2].min() < 0
 
 
 def test_the_version_is_that_of_the_package():

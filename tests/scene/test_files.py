@@ -93,8 +93,8 @@ def test_a_bad_file_is_named(file, text, message):
 def test_a_missing_file_and_a_misspelt_name(tmp_path):
     with pytest.raises(InputError, match=r"absent\.toml: no such file"):
         Scene.load(tmp_path / "absent.toml")
-    with pytest.raises(InputError, match="Did you mean 'torus_fall'"):
-        Scene.load("torus_fal")
+    with pytest.raises(InputError, match="Did you mean 'mesh_rigid'"):
+        Scene.load("mesh_rigi")
 
 
 def test_a_file_over_the_limit_is_refused_unparsed(file):
@@ -182,7 +182,7 @@ def test_a_written_scene_reads_back_equal_and_shows_defaults(file):
     st.floats(allow_nan=False, allow_infinity=False),
 )
 def test_any_name_and_number_survive_writing(name, number):
-    body = Body(name=f"x{name}", kind="fixed", shape={"type": "plane"}, position=[number] * 3, rotation=[0, 0, 0])
+    body = Body(name=f"x{name}", kind="fixed", shape={"type": "plane"}, rotation=[number] * 3)
     text = tables_as_toml(scene_tables(Scene(bodies=[body], simulation={"duration": 1})))
     assert Body(**tomllib.loads(text)["body"][0]) == body
 
@@ -207,7 +207,7 @@ def test_a_shipped_scene_is_described_and_its_copy_is_the_same(name, tmp_path):
 
 
 def test_a_copy_never_replaces_an_edited_file(tmp_path):
-    (tmp_path / "torus_fall.toml").write_text("mine")
+    (tmp_path / "mesh_rigid.toml").write_text("mine")
     with pytest.raises(InputError, match="exists already"):
-        copy_shipped("torus_fall", tmp_path)
+        copy_shipped("mesh_rigid", tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

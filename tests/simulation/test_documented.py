@@ -1,0 +1,35 @@
+"""The examples in the reference pages work as written."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tachphys import Body, Scene
+from tachphys.scene import SimulationSettings, SolverSettings
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_the_python_examples_run():
+    # Simulations in one process share a backend, and the other tests here use the CPU.
+    program = re.sub(r"\(scene\)", '(scene, backend="cpu")', "\n".join(examples("python.md", "python")))
+    names = {}
+    exec(program, names)
+    assert names["result"].body("cube").position[-1, 0] == pytest.approx(0.5 * 2.356 * 0.5**2, rel=0.02)
+    assert names["sim"].time == pytest.approx(0.2)
+
+
+def test_the_scene_examples_load(tmp_path):
+    (tmp_path / "example.toml").write_text("".join(examples("scenes.md", "toml")), encoding="utf-8")
+    assert Scene.load(tmp_path / "example.toml").bodies[1].motion[1].rotation == (0, 30, 0)
+
+
+def test_every_key_is_documented():
+    page = (DOCS / "scenes.md").read_text(encoding="utf-8")
+    keys = [key for table in (Body, SimulationSettings, SolverSettings) for key in table.model_fields]
+    assert [key for key in keys if f"`{key}`" not in page] == []
