@@ -1,6 +1,7 @@
 """Registers the commands, and turns errors into a sentence and an exit status."""
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -105,6 +106,8 @@ app.add_typer(mesh.app, name="mesh")
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    # Start-up and large scenes make many objects and little garbage, so the usual frequent collections find nothing.
+    gc.set_threshold(100_000)
     try:
         app(args=arguments, prog_name="tachphys")
     except Exception as error:

@@ -88,7 +88,7 @@ def _table(endings: Sequence["Ending"]) -> list[str]:
         places = [[body.name, *map(metres, body.position)] for body in bodies[:LISTED_BODIES]] or [[""] * 4]
         if len(bodies) > LISTED_BODIES:
             places.append([f"{len(bodies) - LISTED_BODIES:,} more", "", "", ""])
-        totals = [f"{1e3 * summary['max_penetration']:.3g}", f"{energy_lost(ending.result):z.4g}"]
+        totals = [f"{1e3 * summary['max_penetration']:.4f}", f"{energy_lost(ending.result):z.4g}"]
         rows.append([ending.variant.label, *places[0], *totals, f"{summary['seconds']['step']:.2f}"])
         rows += [["", *place, "", "", ""] for place in places[1:]]
     return [*aligned(rows, right=range(2, 8)), ""] if len(rows) > 1 else []

@@ -45,7 +45,7 @@ def _summary(result: "Result") -> list[str]:
         f"Simulated {time[-1]:g} s in {counted(summary['steps'], 'step')} of {summary['dt']:.3g} s: "
         f"{summary['contact']} contact, {summary['backend']}, {summary['precision']} precision.",
         f"Took {sum(seconds.values()):.1f} s: " + ", ".join(f"{key} {seconds[key]:.1f}" for key in seconds) + ".",
-        f"Deepest penetration {1e3 * summary['max_penetration']:.3g} mm.",
+        f"Deepest penetration {1e3 * summary['max_penetration']:.4f} mm.",
     ]
     if summary["unconverged_steps"]:
         lines.append(f"{counted(summary['unconverged_steps'], 'step')} did not converge.")
