@@ -14,7 +14,8 @@ _LINES_TO_DETECT, _LINES_TO_MEASURE = 96, 512
 _NEGLIGIBLE_OVERLAP = 1e-5
 
 
-def _skewed(points: Floats) -> tuple[Floats, Floats]:
+def skewed(points: Floats) -> tuple[Floats, Floats]:
+    """The points turned about their middle, and that middle."""
     middle = (points.min(axis=0) + points.max(axis=0)) / 2
     return np.einsum("ij,nj->ni", _SKEW, points - middle), middle
 
@@ -30,11 +31,11 @@ def cavities(points: Floats, triangles: Ints, shells: Ints) -> Bools:
     corners = points[triangles[order]]
     low, high = np.minimum.reduceat(corners.min(axis=1), starts), np.maximum.reduceat(corners.max(axis=1), starts)
     probed = order[starts[:, None] + sizes[:, None] * np.arange(_PROBES_PER_SHELL) // _PROBES_PER_SHELL].reshape(-1)
-    skewed, _ = _skewed(points)
+    tilted, _ = skewed(points)
     # Near a corner, where a piece that pokes out of another does so furthest.
     weights = np.roll(np.eye(3), 1, axis=0)[np.arange(len(probed)) % 3] * 0.97 + 0.01
-    probes = np.einsum("nk,nkj->nj", weights, skewed[triangles[probed]])
-    hits = crossings(skewed, triangles, probes[:, :2])
+    probes = np.einsum("nk,nkj->nj", weights, tilted[triangles[probed]])
+    hits = crossings(tilted, triangles, probes[:, :2])
     inner, outer = hits.line // _PROBES_PER_SHELL, shells[hits.triangle]
     counted = (hits.height < probes[hits.line, 2]) & ((low[outer] < low[inner]) & (high[inner] < high[outer])).all(
         axis=1
@@ -54,13 +55,13 @@ def union_properties(points: Floats, triangles: Ints) -> tuple[MassProperties, f
     The sum over faces is exact. Only the excess, where there is any, is measured along a grid of lines.
     """
     summed = polyhedron_properties(points, triangles)
-    skewed, middle = _skewed(points)
+    tilted, middle = skewed(points)
     if (
         summed.volume <= 0
-        or abs(_excess(skewed, triangles, _LINES_TO_DETECT)[0].sum()) < _NEGLIGIBLE_OVERLAP * summed.volume
+        or abs(_excess(tilted, triangles, _LINES_TO_DETECT)[0].sum()) < _NEGLIGIBLE_OVERLAP * summed.volume
     ):
         return summed, 0.0
-    volumes, places = _excess(skewed, triangles, _LINES_TO_MEASURE)
+    volumes, places = _excess(tilted, triangles, _LINES_TO_MEASURE)
     offsets = np.einsum("ji,nj->ni", _SKEW, places) + (middle - summed.centre)
     volume = summed.volume - float(volumes.sum())
     if volume <= 0:

@@ -1,4 +1,7 @@
-"""Run as a script by meshing.py: surface.npz to solid.npz in the working folder, given an edge and a tolerance."""
+"""Run as a script by meshing.py: surface.npz to solid.npz in the working folder, given an edge and a tolerance.
+
+The surface has a diagonal of 1.
+"""
 
 import sys
 
@@ -10,7 +13,11 @@ def main(edge: float, tolerance: float) -> None:
 
     with np.load("surface.npz") as surface:
         points, triangles = surface["points"], surface["triangles"].astype(np.int32)
-    nodes, tetrahedra = tetrahedralize(points, triangles, edge_length_abs=edge, epsilon=tolerance)
+    # fTetWild starts from a grid of a twentieth of the diagonal, and gets far from it only if told to coarsen,
+    # which overshoots the edge that is asked for.
+    coarsen = edge > 0.13
+    edge = edge / 1.4 if coarsen else edge
+    nodes, tetrahedra = tetrahedralize(points, triangles, edge_length_abs=edge, epsilon=tolerance, coarsen=coarsen)
     np.savez("solid.npz", points=nodes, tetrahedra=tetrahedra)
 
 

@@ -10,6 +10,7 @@ from tachphys.geometry.enclosure import cavities, union_properties
 from tachphys.geometry.formats.contents import BadMesh
 from tachphys.geometry.mass import MassProperties
 from tachphys.geometry.mesh import Mesh
+from tachphys.geometry.orientation import winding_mends
 from tachphys.geometry.repair_log import RepairLog
 from tachphys.geometry.welding import Edges, components, diagonal, proper, weld_seams
 
@@ -17,7 +18,6 @@ from tachphys.geometry.welding import Edges, components, diagonal, proper, weld_
 _FLAT = 1e-6
 # An open shell whose holes are under this fraction of its area is a leaky solid, and is turned outwards like one.
 _LEAKY = 0.01
-_MOST_PATCHES_TO_TURN = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +43,11 @@ def repair_surface(points: Floats, triangles: Ints) -> RepairedSurface:
         raise BadMesh("all its faces are degenerate: none has any area. Export it again.")
 
     edges = Edges.of(triangles)
-    turned = _winding_mends(edges, areas)
+    turned = winding_mends(points, triangles, edges, areas)
     capped_points, caps, holes = _caps(points, edges, turned)
     whole = np.concatenate([_turned(triangles, turned), caps])
     whole_areas = np.concatenate([areas, np.linalg.norm(area_vectors(capped_points, caps), axis=1)])
-    shells = _shells(Edges.of(whole) if len(caps) else edges)
+    shells = (Edges.of(whole) if len(caps) else edges).shells()
     inward = _shell_volumes(capped_points, whole, shells) < 0
     hollow = cavities(capped_points, _turned(whole, inward[shells]), shells)
     reverse = (inward != hollow)[shells]
@@ -104,44 +104,6 @@ def _without_duplicates(triangles: Ints, log: RepairLog) -> Ints:
     return kept
 
 
-def _winding_mends(edges: Edges, areas: Floats) -> Bools:
-    """Which triangles to reverse so that neighbours agree, changing the smaller part of each patch."""
-    count = len(areas)
-    first, second = edges.order[edges.valence[edges.edge[edges.order]] == 2].reshape(-1, 2).T
-    clash = edges.direction[first] == edges.direction[second]
-    if not clash.any() and edges.valence.max() <= 2:
-        return np.zeros(count, bool)
-    # Each triangle is in the graph twice, as it is and reversed; a component is one consistent way to wind a patch.
-    a, b = first // 3, second // 3
-    ways = components(
-        2 * count, np.concatenate([a, a + count]), np.concatenate([b + count * clash, b + count * ~clash])
-    )
-    as_given, reversed_ = ways[:count], ways[count:]
-    kept_area = np.bincount(as_given, areas, 2 * count)
-    gain = kept_area[reversed_] - kept_area[as_given]
-    turned: Bools = (gain > 0) | ((gain == 0) & (reversed_ < as_given))
-    return _balanced(edges, turned, np.minimum(as_given, reversed_))
-
-
-def _balanced(edges: Edges, turned: Bools, patches: Ints) -> Bools:
-    """Where over two faces meet, as many must run each way along the edge. Reverse whole patches to that end."""
-    halves = np.flatnonzero(((edges.valence > 2) & (edges.valence % 2 == 0))[edges.edge])
-    if len(halves) == 0:
-        return turned
-    edge = np.unique(edges.edge[halves], return_inverse=True)[1]
-    patch = patches[halves // 3]
-    signs = edges.direction[halves] * np.where(turned[halves // 3], -1, 1)
-    imbalance = np.bincount(edge, signs)
-    reverse = np.zeros(patches.max() + 1, bool)
-    suspects = np.unique(patch[imbalance[edge] != 0])[:_MOST_PATCHES_TO_TURN]
-    for suspect in suspects[np.argsort(np.bincount(patches)[suspects], kind="stable")]:
-        mine = patch == suspect
-        trial = imbalance - 2 * np.bincount(edge[mine], signs[mine], len(imbalance))
-        if np.abs(trial).sum() < np.abs(imbalance).sum():
-            imbalance, reverse[suspect] = trial, True
-    return turned ^ reverse[patches]
-
-
 def _caps(points: Floats, edges: Edges, turned: Bools) -> tuple[Floats, Ints, int]:
     """The points with one more amid each hole, the fans of triangles that close the holes, and their number."""
     signs = edges.direction * np.repeat(np.where(turned, -1, 1), 3)
@@ -158,12 +120,6 @@ def _caps(points: Floats, edges: Edges, turned: Bools) -> tuple[Floats, Ints, in
     middles = points[rim].mean(axis=1)
     centres = np.column_stack([np.bincount(hole, lengths * x) / np.bincount(hole, lengths) for x in middles.T])
     return np.vstack([points, centres]), np.column_stack([rim, len(points) + hole]).astype(np.int32), len(centres)
-
-
-def _shells(edges: Edges) -> Ints:
-    """For each triangle, the number of the piece that it hangs together with by edges."""
-    same_edge = np.diff(edges.edge[edges.order]) == 0
-    return components(len(edges.edge) // 3, edges.order[:-1][same_edge] // 3, edges.order[1:][same_edge] // 3)
 
 
 def _shell_volumes(points: Floats, triangles: Ints, shells: Ints) -> Floats:

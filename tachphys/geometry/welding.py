@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from tachphys.arrays import Floats, Ints
-from tachphys.geometry.cells import edge_keys
+from tachphys.geometry.cells import edge_keys, group_cells
 
 # As fractions of the diagonal. Each is tried only on the vertices that the one before left on open edges.
 WELD_TOLERANCES = (1e-8, 1e-6, 1e-4)
@@ -37,6 +37,11 @@ class Edges:
         edge = np.empty(len(keys), np.int32)
         edge[order] = np.cumsum(np.diff(keys[order], prepend=-1) != 0) - 1
         return cls(tails, heads, edge, np.where(tails < heads, 1, -1).astype(np.int8), np.bincount(edge), order)
+
+    def shells(self) -> Ints:
+        """For each triangle, the number of the piece that it hangs together with by edges."""
+        same_edge = np.diff(self.edge[self.order]) == 0
+        return components(len(self.edge) // 3, self.order[:-1][same_edge] // 3, self.order[1:][same_edge] // 3)
 
 
 def components(count: int, first: Ints, second: Ints) -> Ints:
@@ -71,13 +76,18 @@ def proper(triangles: Ints) -> Ints:
     return kept
 
 
+def _distinct_edges(triangles: Ints) -> Edges:
+    """A face that is given twice must not pass for its own neighbour."""
+    return Edges.of(triangles[np.sort(group_cells(triangles)[1])])
+
+
 def weld_seams(points: Floats, triangles: Ints) -> tuple[Ints, int]:
     """Close open edges by joining nearby vertices. Returns the triangles, and how many vertices were merged away.
 
     Vertices with no open edge are left alone, so closed pieces that merely touch stay apart.
     """
     size, merged = diagonal(points), 0
-    edges = Edges.of(triangles)
+    edges = _distinct_edges(triangles)
     for tolerance in (0, *WELD_TOLERANCES):
         is_open = edges.valence[edges.edge] % 2 == 1
         if not is_open.any():
@@ -100,5 +110,5 @@ def weld_seams(points: Floats, triangles: Ints) -> tuple[Ints, int]:
             renumber = np.arange(len(points), dtype=np.int32)
             renumber[loose] = loose[firsts[labels]]
             triangles = proper(renumber[triangles])
-            edges = Edges.of(triangles)
+            edges = _distinct_edges(triangles)
     return triangles, merged

@@ -34,7 +34,8 @@ def read_gmsh(data: bytes, path: Path) -> Contents:
     if not binary:
         data = plain_text(data)
     byte_order = ">" if data[header.end() : header.end() + 4] == b"\0\0\0\1" else "<"
-    nodes, elements = _section(data, b"Nodes"), _section(data, b"Elements")
+    nodes = _section(data, b"ParametricNodes" if not binary and b"$ParametricNodes" in data else b"Nodes")
+    elements = _section(data, b"Elements")
 
     if version == "4.1":
         cursors = [Cursor(section if binary else numbers(section), 0, byte_order) for section in (nodes, elements)]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tachphys.arrays import Ints
+from tachphys.geometry.cells import signed_volumes
 from tachphys.geometry.formats.contents import BadMesh, Contents, checked, truncated, unsupported_cells
 from tachphys.geometry.formats.ply import strip_triangles
 from tachphys.geometry.formats.scanning import Cursor, count_in, numbers, plain_text, ranks, shown, whole, without_mark
@@ -22,6 +23,7 @@ _KINDS = {
     **dict.fromkeys((14, 27), "pyramid"),
     **dict.fromkeys((6, 7), "polygon"),
 }
+_LINE_SIZES = {0: 0, 1: 1, 3: 2, 21: 3}
 STRIP, POLYGON, _PIXEL, _VOXEL = 6, 7, 8, 11
 _CODES = {b"float": "f4", b"double": "f8", b"int": "i4", b"long": "i8", b"vtktypeint32": "i4", b"vtktypeint64": "i8"}
 
@@ -71,8 +73,13 @@ def add_vtk_cells(contents: Contents, types: Ints, sizes: Ints, nodes: Ints) -> 
             continue
         for size in np.unique(sizes[chosen]):
             cells = nodes[starts[chosen & (sizes == size), None] + np.arange(size)]
+            if size != _LINE_SIZES.get(number, size):
+                raise truncated(f"a cell of type {number} has {size} nodes")
             if number in (_PIXEL, _VOXEL) and size in (4, 8):
                 cells = cells[:, [0, 1, 3, 2, 4, 5, 7, 6][:size]]
+            # Writers disagree on which way round a wedge goes, so neither way is a fault to report.
+            if _KINDS[number] == "wedge" and size >= 6 and signed_volumes(contents.points, cells[:, :4]).sum() < 0:
+                cells[:, :6] = cells[:, [0, 2, 1, 3, 5, 4]]
             contents.add(_KINDS[number], cells)
 
 

@@ -1,0 +1,77 @@
+"""Making neighbouring triangles agree on which side is outside."""
+
+import numpy as np
+
+from tachphys.arrays import Bools, Floats, Ints
+from tachphys.geometry.cells import area_vectors
+from tachphys.geometry.enclosure import skewed
+from tachphys.geometry.welding import Edges, components
+from tachphys.geometry.winding import crossings
+
+_PROBES_PER_PATCH = 4
+_MOST_PATCHES_TO_TURN = 2000
+
+
+def winding_mends(points: Floats, triangles: Ints, edges: Edges, areas: Floats) -> Bools:
+    """Which triangles to reverse so that neighbours agree, changing the smaller part of each patch."""
+    count = len(areas)
+    first, second = edges.order[edges.valence[edges.edge[edges.order]] == 2].reshape(-1, 2).T
+    clash = edges.direction[first] == edges.direction[second]
+    if not clash.any() and edges.valence.max() <= 2:
+        return np.zeros(count, bool)
+    # Each triangle is in the graph twice, as it is and reversed; a component is one consistent way to wind a patch.
+    a, b = first // 3, second // 3
+    ways = components(
+        2 * count, np.concatenate([a, a + count]), np.concatenate([b + count * clash, b + count * ~clash])
+    )
+    as_given, reversed_ = ways[:count], ways[count:]
+    kept_area = np.bincount(as_given, areas, 2 * count)
+    gain = kept_area[reversed_] - kept_area[as_given]
+    turned: Bools = (gain > 0) | ((gain == 0) & (reversed_ < as_given))
+    junctions = np.flatnonzero(((edges.valence > 2) & (edges.valence % 2 == 0))[edges.edge])
+    if len(junctions) == 0:
+        return turned
+    patches = np.unique(np.minimum(as_given, reversed_), return_inverse=True)[1]
+    facing = _facing(points, triangles, edges, turned, patches, np.unique(patches[junctions // 3]))
+    return _balanced(edges, junctions, turned ^ (facing < 0)[patches], patches, facing == 0)
+
+
+def _facing(points: Floats, triangles: Ints, edges: Edges, turned: Bools, patches: Ints, asked: Ints) -> Ints:
+    """For each patch: +1 if it faces out of its shell, −1 if into it, 0 if that is unclear or was not `asked`.
+
+    Where over two faces meet on an edge, neighbours tell nothing, but a line from inside crosses an odd number.
+    """
+    shells, sizes = edges.shells(), np.bincount(patches)
+    places = (np.cumsum(sizes) - sizes)[asked, None] + sizes[asked, None] * np.arange(
+        _PROBES_PER_PATCH
+    ) // _PROBES_PER_PATCH
+    probed = np.argsort(patches, kind="stable")[places.reshape(-1)]
+    points, _ = skewed(points)
+    normals = area_vectors(points, triangles[probed]) * np.where(turned[probed], -1, 1)[:, None]
+    nudges = 1e-4 * normals / np.sqrt(np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300)
+    middles = points[triangles[probed]].mean(axis=1)
+    probes = np.vstack([middles - nudges, middles + nudges])
+    hits = crossings(points, triangles, probes[:, :2])
+    counted = (hits.height < probes[hits.line, 2]) & (shells[hits.triangle] == shells[np.tile(probed, 2)[hits.line]])
+    behind, ahead = (np.bincount(hits.line[counted], minlength=len(probes)) % 2).reshape(2, -1, _PROBES_PER_PATCH)
+    votes = (behind - ahead).sum(axis=1)
+    facing = np.zeros(len(sizes), int)
+    facing[asked] = np.sign(votes) * (np.abs(votes) == _PROBES_PER_PATCH)
+    facing[patches[np.isin(shells, shells[np.flatnonzero(edges.valence[edges.edge] == 1) // 3])]] = 0  # open shells
+    return facing
+
+
+def _balanced(edges: Edges, halves: Ints, turned: Bools, patches: Ints, free: Bools) -> Bools:
+    """Reverse `free` patches, such as walls between pieces, until as many `halves` run each way on every edge."""
+    edge = np.unique(edges.edge[halves], return_inverse=True)[1]
+    patch = patches[halves // 3]
+    signs = edges.direction[halves] * np.where(turned[halves // 3], -1, 1)
+    imbalance = np.bincount(edge, signs)
+    reverse = np.zeros(patches.max() + 1, bool)
+    suspects = np.unique(patch[(imbalance[edge] != 0) & free[patch]])[:_MOST_PATCHES_TO_TURN]
+    for suspect in suspects[np.argsort(np.bincount(patches)[suspects], kind="stable")]:
+        mine = patch == suspect
+        trial = imbalance - 2 * np.bincount(edge[mine], signs[mine], len(imbalance))
+        if np.abs(trial).sum() < np.abs(imbalance).sum():
+            imbalance, reverse[suspect] = trial, True
+    return turned ^ reverse[patches]
