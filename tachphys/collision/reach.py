@@ -35,13 +35,15 @@ def set_reach(m: Memory, i: Int) -> None:
 
 
 @func
-def note_travel(m: Memory, track: Row, moved: Vec, swept: Real) -> None:
+def note_travel(m: Memory, track: Row, moved: Vec, pace: Real, swept: Real) -> None:
+    """`pace` is how far the next step is expected to take the surface; `swept`, how far this one turned it."""
     drift = track.drift + moved
     track.drift = drift
-    track.swept += swept
-    allowed = ti.min(track.leash, track.reach - length(moved) - swept)
+    if swept > 0:
+        track.swept += swept
+    allowed = ti.min(track.leash, track.reach - pace)
     if m.world.pairs == 0:  # nothing is near, so only the roomy boxes matter
-        allowed = ROOM * track.size + 2 * track.reach - length(moved) - swept
+        allowed = ROOM * track.size + 2 * track.reach - pace
     allowed -= track.swept
     if allowed < 0 or square(drift) > allowed * allowed:
         m.world.stale_links = 1

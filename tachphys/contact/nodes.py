@@ -21,7 +21,7 @@ def _rounding(m: Memory, shape: Row, local: Vec) -> Real:
 
 
 @func
-def _find_surfaces(m: Memory, i: Int, proposed: Vec) -> Int:
+def _find_surfaces(m: Memory, i: Int, proposed: Vec, leeway: Real) -> Int:
     """Fill the node's `touch` rows with the surfaces within reach, and return how many there are."""
     node, track = m.node[i], m.track[i]
     count, clearance = 0, HUGE
@@ -36,7 +36,7 @@ def _find_surfaces(m: Memory, i: Int, proposed: Vec) -> Int:
         gap, normal = barrier_for(shape, local, transpose_times(rotation, proposed - drift), rounding)
         clearance = ti.min(clearance, gap)
         # Another surface may turn the displacement aside, or carry the node along, but cannot lengthen it further.
-        if gap < length(proposed) + length(drift) + 2 * m.world.driven_speed * m.world.dt + rounding:
+        if gap < length(proposed) + length(drift) + leeway + 2 * m.world.driven_speed * m.world.dt + rounding:
             place = count
             if count == TOUCH_SLOTS:
                 farthest = gap
@@ -57,7 +57,7 @@ def _find_surfaces(m: Memory, i: Int, proposed: Vec) -> Int:
 
 
 @func
-def _clamp_to_surfaces(m: Memory, i: Int, count: Int, proposed: Vec) -> Vec:
+def _clamp_to_surfaces(m: Memory, i: Int, count: Int, incoming: Vec, proposed: Vec) -> Vec:
     """One clamp settles one surface. In a corner, each surface's correction is redone until they agree."""
     track = m.track[i]
     moved = proposed
@@ -67,7 +67,7 @@ def _clamp_to_surfaces(m: Memory, i: Int, count: Int, proposed: Vec) -> Vec:
             touch = m.touch[i * TOUCH_SLOTS + k]
             normal = touch.normal
             friction = pair_friction(m, m.body[track.body], m.body[touch.body])
-            arrives_slipping = length(across(track.incoming - touch.drift / m.world.dt, normal)) > m.world.slip_speed
+            arrives_slipping = length(across(incoming - touch.drift / m.world.dt, normal)) > m.world.slip_speed
             slipping = track.label == SLIDING or (track.label == FREE and arrives_slipping)
             holding = ti.select(slipping, friction[1], friction[0])
             unaided = moved - touch.correction
@@ -83,9 +83,8 @@ def _clamp_to_surfaces(m: Memory, i: Int, count: Int, proposed: Vec) -> Vec:
 
 
 @func
-def _way_out(m: Memory, i: Int, count: Int, moved: Vec) -> Vec:
+def _way_out(m: Memory, i: Int, count: Int, moved: Vec, shift: Vec) -> Vec:
     """The further shift that leaves the node outside every surface. It gives no speed."""
-    shift = m.track[i].shift
     for _ in range(CORNER_SWEEPS):
         worst = 0.0
         for k in range(count):
@@ -100,25 +99,25 @@ def _way_out(m: Memory, i: Int, count: Int, moved: Vec) -> Vec:
 
 
 @func
-def clamp_node(m: Memory, i: Int, proposed: Vec) -> Vec:
-    """The displacement that fixed primitives allow a soft node. Also sets its label and `shift`."""
+def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, shift: Vec) -> tuple[Vec, Vec]:
+    """The displacement that fixed primitives allow a soft node, and its shift. Also sets the node's label.
+
+    `incoming` is its velocity before this step's forces, which tells whether it arrives slipping.
+    """
     track = m.track[i]
-    moved, count, label = proposed, 0, FREE
-    travel = length(proposed + track.shift) + m.world.driven_speed * m.world.dt
-    if track.clearance <= travel:
-        count = _find_surfaces(m, i, proposed)
+    moved, count, label = proposed, _find_surfaces(m, i, proposed, length(shift)), FREE
     if count > 0:
-        moved = _clamp_to_surfaces(m, i, count, proposed)
-        track.shift = _way_out(m, i, count, moved)
+        moved = _clamp_to_surfaces(m, i, count, incoming, proposed)
+        shift = _way_out(m, i, count, moved, shift)
         for k in range(count):
             touch = m.touch[i * TOUCH_SLOTS + k]
             if dot(touch.correction, touch.normal) > 0:
                 label = ti.max(label, ti.select(touch.stuck, STUCK, SLIDING))
                 deposit(m.body[touch.body], touch.correction * (-m.node[i].mass / m.world.dt))
-    track.clearance -= travel
+        track.clearance = 0.0  # so that the next step comes here again, and sees the node leave
     track.touches = count
     track.label = label
-    return moved
+    return moved, shift
 
 
 @func

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tachphys.device.language import ti
+from tachphys.device.language import host_view, ti
 from tachphys.device.memory import ADDRESS_MASK
 from tachphys.device.schema import Schema, Table
 from tachphys.errors import SimulationError
@@ -19,7 +19,23 @@ def _copy_slots(source, first, target, target_first, count):  # type: ignore[no-
 
 _flat = ti.types.ndarray(ndim=1)
 _copy_slots.__annotations__ = {"source": _flat, "first": int, "target": _flat, "target_first": int, "count": int}
-_copy = ti.kernel(_copy_slots)
+_copy_kernel = ti.kernel(_copy_slots)
+
+
+class _Buffer:
+    def __init__(self, dtype: type, size: int) -> None:
+        self.device = ti.ndarray({np.float32: ti.f32, np.float64: ti.f64, np.int32: ti.i32}[dtype], size)
+        self.view = host_view(self.device, dtype)
+
+
+def _copy(source: _Buffer | NDArray[Any], first: int, target: _Buffer | NDArray[Any], target_first: int, count: int) -> None:
+    ends = (source, target)
+    source_view, target_view = (end.view if isinstance(end, _Buffer) else end for end in ends)
+    if source_view is not None and target_view is not None:
+        target_view[target_first : target_first + count] = source_view[first : first + count]
+    else:
+        source_array, target_array = (end.device if isinstance(end, _Buffer) else end for end in ends)
+        _copy_kernel(source_array, first, target_array, target_first, count)
 
 
 class Records:
@@ -54,18 +70,22 @@ class Arena:
                 self._state_sizes = list(ends)
         if max(ends) > ADDRESS_MASK:
             raise SimulationError("The scene needs more than 2³⁰ numbers on the device. Use fewer or coarser bodies.")
-        kinds = (ti.f32 if self.types[0] is np.float32 else ti.f64, ti.i32)
         try:
-            self.arrays = [ti.ndarray(kind, size) for kind, size in zip(kinds, ends, strict=True)]
-            self._saved = [ti.ndarray(kind, size) for kind, size in zip(kinds, self._state_sizes, strict=True)]
+            self._buffers = [_Buffer(kind, size) for kind, size in zip(self.types, ends, strict=True)]
+            self._saved = [_Buffer(kind, size) for kind, size in zip(self.types, self._state_sizes, strict=True)]
         except RuntimeError as error:
             raise SimulationError(f"The device has no room for this scene: {error}") from None
         self._directory = directory.astype(np.int32)
-        _copy(self._directory, 0, self.arrays[1], 0, len(directory))
+        _copy(self._directory, 0, self._buffers[1], 0, len(directory))
+
+    @property
+    def arrays(self) -> list[Any]:
+        """The reals and the integers, as kernels take them."""
+        return [buffer.device for buffer in self._buffers]
 
     def refresh_directory(self) -> None:
         """Call before reading tables that kernels may have exchanged."""
-        _copy(self.arrays[1], 0, self._directory, 0, len(self._directory))
+        _copy(self._buffers[1], 0, self._directory, 0, len(self._directory))
 
     def _start(self, name: str, kind: int, first: int = 0) -> int:
         return int(self._directory[self.schema.entries[name] + kind]) + first * self.schema.tables[name].widths[kind]
@@ -76,7 +96,7 @@ class Arena:
         blocks = [np.empty((count, width), kind) for width, kind in zip(table.widths, self.types, strict=True)]
         for kind, block in enumerate(blocks):
             if block.size:
-                _copy(self.arrays[kind], self._start(name, kind, first), block.reshape(-1), 0, block.size)
+                _copy(self._buffers[kind], self._start(name, kind, first), block.reshape(-1), 0, block.size)
         return Records(table, blocks)
 
     def write(self, name: str, first: int = 0, count: int | None = None, /, **columns: ArrayLike) -> None:
@@ -87,20 +107,20 @@ class Arena:
         for kind in {records.table.columns[column].whole for column in columns}:
             block = records.blocks[kind]
             if block.size:
-                _copy(block.reshape(-1), 0, self.arrays[kind], self._start(name, kind, first), block.size)
+                _copy(block.reshape(-1), 0, self._buffers[kind], self._start(name, kind, first), block.size)
 
     def save(self) -> None:
-        for array, saved, size in zip(self.arrays, self._saved, self._state_sizes, strict=True):
+        for array, saved, size in zip(self._buffers, self._saved, self._state_sizes, strict=True):
             _copy(array, 0, saved, 0, size)
 
     def restore(self) -> None:
-        for array, saved, size in zip(self.arrays, self._saved, self._state_sizes, strict=True):
+        for array, saved, size in zip(self._buffers, self._saved, self._state_sizes, strict=True):
             _copy(saved, 0, array, 0, size)
 
     def grow(self, capacities: Mapping[str, int]) -> None:
         """Give some tables more rows, keeping all contents. The snapshot is dropped."""
         self.refresh_directory()
-        old_arrays, old_capacities = self.arrays, self.capacities
+        old_arrays, old_capacities = self._buffers, self.capacities
         old_starts = {(name, kind): self._start(name, kind) for name in self.schema.tables for kind in range(2)}
         self.capacities = {name: max(rows, capacities.get(name, 0)) for name, rows in old_capacities.items()}
         self._saved = []
@@ -108,7 +128,7 @@ class Arena:
         for (name, kind), start in old_starts.items():
             size = old_capacities[name] * self.schema.tables[name].widths[kind]
             if size:
-                _copy(old_arrays[kind], start, self.arrays[kind], self._start(name, kind), size)
+                _copy(old_arrays[kind], start, self._buffers[kind], self._start(name, kind), size)
 
     def release(self) -> None:
-        self.arrays, self._saved = [], []
+        self._buffers, self._saved = [], []

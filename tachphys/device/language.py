@@ -3,10 +3,16 @@
 Kernel code is annotated with the aliases below. They document and satisfy mypy; Taichi never sees them, except `Ref`.
 """
 
+import ctypes
 import functools
+import inspect
 import os
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
 
 # Without the first, starting Taichi posts an identifier to a server.
 os.environ["TI_SKIP_VERSION_CHECK"] = "ON"
@@ -107,7 +113,7 @@ class Place(Expr):  # type: ignore[misc]
     """
 
     def __init__(self, slots: Sequence[Any], shape: tuple[int, ...]) -> None:
-        self.slots, self._shape = slots, shape
+        self._slots, self._shape = slots, shape
         if len(shape) == 2:
             value = tensor([list(slots[k : k + shape[1]]) for k in range(0, len(slots), shape[1])])
         else:
@@ -116,7 +122,7 @@ class Place(Expr):  # type: ignore[misc]
 
     def _assign(self, value: Any) -> None:
         value = let(value)
-        for k, slot in enumerate(self.slots):
+        for k, slot in enumerate(self._slots):
             index = divmod(k, self._shape[1]) if len(self._shape) == 2 else (k,)
             slot._assign(at(value, *index) if value.is_tensor() else value)
 
@@ -125,12 +131,44 @@ class Place(Expr):  # type: ignore[misc]
         self._assign(getattr(Expr(self), method)(value))
 
 
-def compile_kernel(kernel: Any, *arguments: Any) -> None:
-    """Build a kernel, or fetch it from the cache on disk, without running it."""
-    primal = kernel._primal
+class ArrayKernel:
+    """A kernel whose arguments are all device arrays, launched without Taichi's checks, which cost 100 µs a call."""
+
+    def __init__(self, function: Callable[..., Any], *, returns_int: bool = False) -> None:
+        names = inspect.signature(function).parameters
+        function.__annotations__ = dict.fromkeys(names, ti.types.ndarray(ndim=1))
+        if returns_int:
+            function.__annotations__["return"] = ti.i32
+        self._kernel, self._returns_int = ti.kernel(function)._primal, returns_int
+        self._program: Any = None
+
+    def compile(self, *arrays: Any) -> None:
+        """Build it, or fetch it from the cache on disk."""
+        if self._program is None:
+            program = impl.get_runtime().prog
+            self._built = self._kernel.compiled_kernels[self._kernel.ensure_compiled(*arrays)]
+            self._compiled = program.compile_kernel(program.config(), program.get_device_caps(), self._built)
+            self._program = weakref.proxy(program)
+
+    def __call__(self, *arrays: Any) -> int:
+        self.compile(*arrays)
+        context = self._built.make_launch_context()
+        for k, array in enumerate(arrays):
+            context.set_arg_ndarray((k,), array.arr)
+        self._program.launch_kernel(self._compiled, context)
+        if not self._returns_int:
+            return 0
+        self._program.synchronize()
+        return int(context.get_struct_ret_int((0,)))
+
+
+def host_view(array: Any, dtype: type) -> NDArray[Any] | None:
+    """A flat device array as a NumPy array on the same memory, if the device is the CPU."""
     program = impl.get_runtime().prog
-    built = primal.compiled_kernels[primal.ensure_compiled(*arguments)]
-    program.compile_kernel(program.config(), program.get_device_caps(), built)
+    if program.config().arch != ti.cpu:
+        return None
+    size = array.shape[0] * np.dtype(dtype).itemsize
+    return np.frombuffer((ctypes.c_char * size).from_address(program.get_ndarray_data_ptr_as_int(array.arr)), dtype)
 
 
 def save_kernel_cache() -> None:

@@ -5,12 +5,10 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from tachphys.device.arena import Arena
-from tachphys.device.language import CompileTimeObject, Int, Ref, compile_kernel, formula, func, ti
+from tachphys.device.language import ArrayKernel, CompileTimeObject, Int, Ref, formula, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.schema import Schema
 from tachphys.device.stages import Count, Each, Kernel, Once, Repeat, Stages, While
-
-_FLAT = ti.types.ndarray(ndim=1)
 
 
 class _Context(CompileTimeObject):
@@ -57,11 +55,6 @@ def _run_serially(m: Memory, stages: Ref) -> None:
             _run_serially(m, stages[k].body)
 
 
-def _kernel(function: Callable[..., Any], **annotations: Any) -> Any:
-    function.__annotations__ = {"reals": _FLAT, "ints": _FLAT, **annotations}
-    return ti.kernel(function)
-
-
 def _serial_kernel(context: _Context, stages: Stages) -> Any:
     def serial(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
         m = _memory(context, reals, ints)
@@ -69,7 +62,7 @@ def _serial_kernel(context: _Context, stages: Stages) -> Any:
             _run_serially(m, stages)
             _watch_loops(context, m)
 
-    return _kernel(serial)
+    return ArrayKernel(serial)
 
 
 def _spread_kernel(context: _Context, stages: Any) -> Any:
@@ -83,7 +76,7 @@ def _spread_kernel(context: _Context, stages: Any) -> Any:
             elif m.world.loops_cut_short == 0:
                 stages[k].work(m)
 
-    return _kernel(spread)
+    return ArrayKernel(spread)
 
 
 def _count_kernel(context: _Context, count: Count) -> Any:
@@ -91,7 +84,7 @@ def _count_kernel(context: _Context, count: Count) -> Any:
         m = _memory(context, reals, ints)
         return ti.select(m.world.loops_cut_short == 0, _evaluate(m, count), 0)
 
-    return _kernel(ask, **{"return": ti.i32})
+    return ArrayKernel(ask, returns_int=True)
 
 
 class Program:
@@ -104,7 +97,7 @@ class Program:
 
     def compile(self, arena: Arena) -> None:
         for kernel in self._kernels:
-            compile_kernel(kernel, *arena.arrays)
+            kernel.compile(*arena.arrays)
 
     def __call__(self, arena: Arena) -> None:
         self._run(*arena.arrays)

@@ -82,6 +82,12 @@ def store(into: Row, name: str, value: Any) -> None:
 
 
 @inline
-def slot(of: Row, name: str, k: int) -> Any:
-    """One entry of a vector column, as the target of an atomic operation."""
-    return getattr(of, name).slots[k]
+def slot(of: Row, name: str, k: Int) -> Any:
+    """One entry of a vector column, to read, or as the target of an atomic operation."""
+    kind = of._table.columns[name].whole
+    return at(of._arrays[kind], of._starts[kind] + (of._table.offsets[name] + k))
+
+
+@inline
+def set_slot(of: Row, name: str, k: Int, value: Any) -> None:
+    slot(of, name, k)._assign(value)

@@ -6,12 +6,12 @@ from tachphys.arrays import Floats, Ints
 from tachphys.contact.friction import NEVER_SLIPS
 from tachphys.contact.reactions import deposit_unit
 from tachphys.engine.contents import Contents
-from tachphys.engine.layout import Layout, shape_name
+from tachphys.engine.layout import Layout, mesh_of, shape_name
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.damping import default_stiffness_damping
 from tachphys.model.stable_step import lame
 from tachphys.scene import Friction
-from tachphys.state.positions import split_axes
+from tachphys.state.positions import fine_unit, split_axes
 from tachphys.state.tables import BODY_PROXY, COROTATED, FACE_PROXY, FIXED, GRAIN_PROXY, NEO_HOOKEAN, PARTICLES, RIGID
 
 
@@ -49,6 +49,11 @@ def add_bodies(contents: Contents, layout: Layout, shapes: Ints) -> None:
     in_world = rotation @ inertia @ np.swapaxes(rotation, 1, 2)
     spin = np.array([spec.angular_velocity for spec in specs], float) * rigid[:, None]
     moduli = np.array([lame(spec.young or 0.0, spec.poisson) for spec in specs])
+    units = np.full(len(specs), layout.cell_size)
+    for k in layout.soft:
+        mesh = mesh_of(layout.bodies[k])
+        edges = mesh.points[mesh.tetrahedra[:, 1:]] - mesh.points[mesh.tetrahedra[:, :1]]
+        units[k] = fine_unit(float(np.linalg.norm(edges, axis=2).max()), layout.cell_size)
     axes_whole, axes_rest = split_axes(rotation)
     contents.add(
         "body",
@@ -58,6 +63,8 @@ def add_bodies(contents: Contents, layout: Layout, shapes: Ints) -> None:
         shape=shapes,
         touches_itself=[spec.self_contact for spec in specs],
         material=[COROTATED if spec.material == "corotated" else NEO_HOOKEAN for spec in specs],
+        fine_unit=units,
+        fine_per_cell=layout.cell_size / units,
         shear=moduli[:, 0],
         lame=moduli[:, 1],
         stiffness_damping=[stiffness_damping(body) for body in layout.bodies],

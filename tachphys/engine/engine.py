@@ -52,7 +52,7 @@ class Engine:
         device = runtime.acquire(self, backend, precision, threads)
         self.backend, self.precision = device.backend, device.precision
         launch = launch or choose_launch(self._layout, self.backend)
-        self._has = choose_features(self._layout, launch)
+        self._has = choose_features(self._layout, launch, device)
         self._programs = programs(self._has, launch, device, device.generation)
         self._arena = build_world(scene, self._layout, self._has, device)
         self._observer, self._readout = Observer(self._layout, scene.gravity_vector), Readout(self._layout, self._arena)

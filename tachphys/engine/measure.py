@@ -3,7 +3,8 @@
 from tachphys.contact.nodes import deepest_escape
 from tachphys.device.algebra import cross, outer, rows, square, zero
 from tachphys.device.language import Int, func, ti
-from tachphys.device.memory import Memory
+from tachphys.device.memory import Memory, slot
+from tachphys.materials.elements import corner_at
 from tachphys.state.tables import NOT_PINNED
 
 CHUNK = 64
@@ -33,9 +34,9 @@ def measure_chunk(m: Memory, c: Int) -> None:
         if ti.static(m.has.soft):
             around = 0.0
             for k in range(track.first_corner, track.last_corner):
-                strain, corner = m.strain[m.corner[k].index >> 2], m.corner[k].index & 3
-                stiffnesses = strain.stiffness
-                around += stiffnesses[corner]
+                t, corner = corner_at(m.corner[k].index)
+                strain = m.strain[t]
+                around += slot(strain, "stiffness", corner)
                 if corner == 0:
                     elastic += strain.energy
                     stretch = ti.max(stretch, strain.stretch)

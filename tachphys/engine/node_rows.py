@@ -8,7 +8,7 @@ from tachphys.engine.layout import Layout, mesh_of
 from tachphys.engine.measure import CHUNK
 from tachphys.model import adjacency
 from tachphys.state.positions import split
-from tachphys.state.tables import NOT_PINNED, PINNED_IN_PLACE, SOFT
+from tachphys.state.tables import LANES, NOT_PINNED, PINNED_IN_PLACE, SOFT
 
 
 def _add_tetrahedra(contents: Contents, layout: Layout, k: int) -> Ints:
@@ -18,16 +18,20 @@ def _add_tetrahedra(contents: Contents, layout: Layout, k: int) -> Ints:
     edges = np.swapaxes(mesh.points[tetrahedra[:, 1:]] - mesh.points[tetrahedra[:, :1]], 1, 2)
     triangular = np.linalg.qr(edges, mode="r")
     triangular *= np.sign(np.einsum("tii->ti", triangular))[:, :, None]
+    count, blocks = len(tetrahedra), -(-len(tetrahedra) // LANES)
+    lanes = np.arange(blocks * LANES).reshape(blocks, LANES)
+    source = np.minimum(lanes, count - 1)
     first = contents.add(
-        "tetrahedron",
-        len(tetrahedra),
-        nodes=tetrahedra + layout.first_node[k],
+        "block",
+        blocks,
+        nodes=np.swapaxes(tetrahedra[source], 1, 2) + layout.first_node[k],
         body=k,
-        inverse_edges=np.linalg.inv(triangular)[:, [0, 0, 1, 0, 1, 2], [0, 1, 1, 2, 2, 2]],
-        volume=np.einsum("tii->ti", triangular).prod(1) / 6,
+        inverse_edges=np.swapaxes(np.linalg.inv(triangular)[:, [0, 0, 1, 0, 1, 2], [0, 1, 1, 2, 2, 2]][source], 1, 2),
+        volume=np.einsum("tii->ti", triangular).prod(1)[source] / 6 * (lanes < count),
     )
     order = np.argsort(tetrahedra.ravel(), kind="stable")
-    first_corner = contents.add("corner", len(order), index=order + 4 * first)
+    (block, lane), corner = np.divmod(order // 4, LANES), order % 4
+    first_corner = contents.add("corner", len(order), index=((first + block) * 4 + corner) * 3 * LANES + lane)
     return first_corner + np.searchsorted(tetrahedra.ravel()[order], np.arange(len(mesh.points) + 1))
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.device.arena import Arena
-from tachphys.engine.layout import Layout
+from tachphys.engine.layout import Layout, mesh_of
 from tachphys.model import turns
 from tachphys.model.records import FREE, SLIDING, STUCK, Contacts, Fields, Frame
 from tachphys.state.positions import join
-from tachphys.state.tables import RIGID, TOUCH_SLOTS
+from tachphys.state.tables import LANES, RIGID, TOUCH_SLOTS
 
 
 def _runs(starts: Ints, counts: Ints) -> Ints:
@@ -107,4 +107,7 @@ class Readout:
             np.maximum.at(label, cloud_rows[nodes[on_cloud, side]], state[on_cloud])
             if on_rigid.any() and np.isfinite(points).all():
                 np.maximum.at(label, self._nearest_points(points, bodies[on_rigid], contacts.point[on_rigid]), state[on_rigid])
-        return Fields(points, velocity, label, self._arena.read("strain").von_mises.astype(float))
+        counts = np.array([len(mesh_of(layout.bodies[k]).tetrahedra) for k in layout.soft], int)
+        padded = -(-counts // LANES) * LANES
+        von_mises = self._arena.read("strain").von_mises[_runs(np.cumsum(padded) - padded, counts)]
+        return Fields(points, velocity, label, von_mises.astype(float))

@@ -17,8 +17,8 @@ from tachphys.device.stages import Each, Kernel, Once, Repeat, Stages, While
 from tachphys.engine.measure import measure_chunk, report_solid, solid_count
 from tachphys.integrators.driven import take_pose
 from tachphys.integrators.rigid import accelerate_rigid, advance_rigid, rigid_movers
-from tachphys.integrators.soft import accelerate_node, advance_node
-from tachphys.materials.elements import corner_forces, measure_element
+from tachphys.integrators.soft import accelerate_node, advance_node, place_node
+from tachphys.materials.elements import corner_forces, force_threads, measure_element
 from tachphys.state.tables import SCHEMA, Features
 
 
@@ -67,10 +67,11 @@ def _end_frame(m: Memory) -> None:
 
 def _step(has: Features) -> Stages:
     rigid = has.solids or has.grains
+    solve = (*_only(has.faces, Each("soft_nodes", accelerate_node)), *solve_links(has.coloured, bodies_bounce=rigid))
     return (
-        *_only(has.soft, Each("tetrahedra", corner_forces), Each("soft_nodes", accelerate_node)),
+        *_only(has.soft, Each(force_threads, corner_forces)),
         *_only(rigid, Each(rigid_movers, accelerate_rigid)),
-        *_only(has.links, Repeat(_has_links, solve_links(has.coloured, bodies_bounce=rigid))),
+        *_only(has.links, Repeat(_has_links, solve)),
         *_only(has.soft, Each("soft_nodes", advance_node)),
         *_only(rigid, Each(rigid_movers, advance_rigid)),
         Each(fixed_bodies, collect_deposits),
@@ -107,7 +108,7 @@ def programs(has: Features, launch: Launch, runtime: Runtime, generation: int) -
     collide = _collide(has, launch)
     steps = (While(_can_step, _step(has)),) if launch.many_steps else (Repeat(_can_step, _step(has)),)
     advance = (
-        Kernel((Each("drivers", take_pose),), serial=launch.serial_step),
+        Kernel((Each("drivers", take_pose), *_only(has.soft, Each("soft_nodes", place_node))), serial=launch.serial_step),
         While(_steps_left, (*collide, Kernel(steps, launch.serial_step))),
     )
     measures = (

@@ -20,6 +20,7 @@ from tachphys.state.tables import (
     FIXED,
     GRID_LEVELS,
     IMPULSE,
+    LANES,
     PARTICLES,
     PORTABLE,
     RIGID,
@@ -44,7 +45,7 @@ def choose_launch(layout: Layout, backend: str) -> Launch:
     return Launch(tetrahedra + 40 * rigid + 5 * grains < _SERIAL_COLLISION_WORK, serial_step, many_steps=serial_step)
 
 
-def choose_features(layout: Layout, launch: Launch) -> Features:
+def choose_features(layout: Layout, launch: Launch, runtime: Runtime) -> Features:
     soft = [layout.bodies[k].spec for k in layout.soft]
     rigid, fixed = (Counter(shape_name(layout.bodies[k]) for k in layout.of_kind(kind)) for kind in (RIGID, FIXED))
     del fixed["plane"]
@@ -52,6 +53,8 @@ def choose_features(layout: Layout, launch: Launch) -> Features:
     solid_pairs = bool(rigid) and (rigid + fixed).total() > 1
     faces = bool(soft) and (len(soft) > 1 or soft[0].self_contact or grains or bool(rigid + fixed))
     return Features(
+        single=runtime.precision == "single",
+        lanes=LANES if runtime.backend == "cpu" else 1,
         soft=bool(soft),
         corotated=any(spec.material == "corotated" for spec in soft),
         solids=bool(rigid),
@@ -98,7 +101,7 @@ def build_world(scene: Scene, layout: Layout, has: Features, runtime: Runtime) -
         grain_end=grain_end,
         moving_nodes=moving_nodes,
         all_nodes=all_nodes,
-        tetrahedra=counts["tetrahedron"],
+        tetrahedra=LANES * counts["block"],
         chunks=counts["chunk"],
         colliders=counts["collider"],
         proxies=counts["proxy"],
@@ -107,8 +110,8 @@ def build_world(scene: Scene, layout: Layout, has: Features, runtime: Runtime) -
         stale_links=has.links,
     )
     scratch = {
-        "corner_force": 4 * counts["tetrahedron"],
-        "strain": counts["tetrahedron"],
+        "block_force": counts["block"],
+        "strain": LANES * counts["block"],
         "touch": TOUCH_SLOTS * soft_nodes,
         "report": all_nodes - grain_end,
         "bucket": buckets,

@@ -16,9 +16,8 @@ def take_pose(m: Memory, k: Int) -> None:
     body = m.body[pose.body]
     node, track = m.node[body.node], m.track[body.node]
     if ti.static(m.has.links):
-        note_travel(m, track, between(m, node, pose), length(body.spin) * m.world.dt * body.swing)
-        if (length(pose.velocity) + length(pose.spin) * body.swing) * m.world.dt > track.reach - length(track.drift):
-            m.world.stale_links = 1
+        pace = (length(pose.velocity) + length(pose.spin) * body.swing) * m.world.dt
+        note_travel(m, track, between(m, node, pose), pace, length(body.spin) * m.world.dt * body.swing)
     for name in ti.static(_OF_BODY):
         store(body, name, column(pose, name))
     for name in ti.static(_OF_NODE):

@@ -90,4 +90,4 @@ def advance_rigid(m: Memory, k: Int) -> None:
     if ti.static(m.has.solids):
         if body.kind == RIGID:
             swept = _turn(m, body)
-    note_travel(m, track, moved, swept)
+    note_travel(m, track, moved, length(moved) + swept, swept)

@@ -2,57 +2,75 @@
 
 from tachphys.collision.reach import note_travel
 from tachphys.contact.nodes import clamp_node
-from tachphys.device.algebra import times, zero
-from tachphys.device.language import Int, func, ti
+from tachphys.device.algebra import dot, times, vec, zero
+from tachphys.device.language import Int, Vec, func, ti
 from tachphys.device.memory import Memory
-from tachphys.state.positions import move
+from tachphys.materials.elements import node_force
+from tachphys.model.records import FREE
+from tachphys.state.positions import move, refresh_fine
 from tachphys.state.tables import NOT_PINNED, PINNED_IN_PLACE
 
 
 @func
-def accelerate_node(m: Memory, i: Int) -> None:
+def place_node(m: Memory, i: Int) -> None:
+    refresh_fine(m, m.node[i], m.body[m.track[i].body])
+
+
+@func
+def _free_velocity(m: Memory, i: Int) -> Vec:
     node, track = m.node[i], m.track[i]
     velocity = zero()
     if track.pin == NOT_PINNED:
         body, dt = m.body[track.body], m.world.dt
-        force = zero()
-        for k in range(track.first_corner, track.last_corner):  # a gather in fixed order gives the same bits every run
-            force += m.corner_force[m.corner[k].index].force
-        acceleration = force * node.inverse_mass + body.acceleration
-        drag = body.mass_damping
-        velocity = node.velocity + (acceleration - drag * node.velocity) * (dt / (1 + drag * dt))
+        acceleration = node_force(m, track) * node.inverse_mass + body.acceleration
+        if body.mass_damping > 0:  # taken at the step's end, so that it is stable at any strength
+            acceleration = (acceleration - body.mass_damping * node.velocity) / (1 + body.mass_damping * dt)
+        velocity = node.velocity + acceleration * dt
     elif track.pin != PINNED_IN_PLACE:
         base = m.body[track.pin]
         velocity = m.node[base.node].velocity + times(base.rotation_rate, m.rest[i].anchor)
+    return velocity
+
+
+@func
+def accelerate_node(m: Memory, i: Int) -> None:
+    """Only in steps with links. These see the node as fixed primitives last held it, so that the two agree at rest."""
+    node, track = m.node[i], m.track[i]
+    velocity = _free_velocity(m, i)
     track.incoming = node.velocity
     track.free = velocity
-    if ti.static(m.has.faces):
-        # Links see the node as the fixed primitives held it in the last step, so that the two agree at rest.
-        velocity += track.held
-        node.stirred = -1
-    node.velocity = velocity
+    node.velocity = velocity + track.held
+    node.stirred = -1
 
 
 @func
 def advance_node(m: Memory, i: Int) -> None:
-    node, track = m.node[i], m.track[i]
-    dt = m.world.dt
-    velocity = node.velocity
+    node, track, dt = m.node[i], m.track[i], m.world.dt
+    incoming, velocity, shift, linked = node.velocity, zero(), zero(), False
     if ti.static(m.has.faces):
-        velocity = ti.select(node.stirred < 0, track.free, velocity - track.held)
+        linked = m.world.links > 0
+    if linked:
+        incoming, velocity = track.incoming, track.free
+        if node.stirred >= 0:
+            velocity, shift = node.velocity - track.held, track.shift
+            track.impulse += node.mass * (velocity - track.free)
+            track.shift = 0.0
+    else:
+        velocity = _free_velocity(m, i)
     moved = velocity * dt
-    if track.pin == NOT_PINNED:
-        proposed = moved
-        moved = clamp_node(m, i, proposed)
+    # The sum of the components bounds the length, and needs no square root.
+    travel = dot(ti.abs(moved) + ti.abs(shift), vec(1.0, 1.0, 1.0)) + m.world.driven_speed * dt
+    if track.clearance <= travel and track.pin == NOT_PINNED:
+        moved, shift = clamp_node(m, i, incoming, moved, shift)
         held = zero()
-        if track.touches > 0:
+        if track.label != FREE:
             held = moved / dt - velocity
             velocity = moved / dt
         track.held = held
-        track.impulse += node.mass * (velocity - track.free)
+        track.impulse += node.mass * held
+    track.clearance -= travel
     node.velocity = velocity
-    moved += track.shift
-    track.shift = 0.0
-    move(m, node, moved)
+    move(m, node, moved + shift)
+    refresh_fine(m, node, m.body[track.body])
     if ti.static(m.has.faces):
-        note_travel(m, track, moved, 0.0)
+        note_travel(m, track, moved + shift, travel, 0.0)

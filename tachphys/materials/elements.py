@@ -17,18 +17,19 @@ from tachphys.device.algebra import (
     transpose_times,
     transposed,
     vec,
+    zero,
 )
-from tachphys.device.language import Int, Mat, Real, Vec, at, formula, func, ti
-from tachphys.device.memory import Memory, Row
+from tachphys.device.language import Int, Mat, Real, Vec, at, formula, func, inline, let, tensor, ti
+from tachphys.device.memory import ADDRESS_MASK, Memory, Row, set_slot, slot
 from tachphys.materials import corotated, neo_hookean, viscosity
 from tachphys.state.positions import between
-from tachphys.state.tables import COROTATED
+from tachphys.state.tables import COROTATED, LANE_BITS, LANES
 
 
 @formula
-def _gradient(inverse: Vec, first: Vec, second: Vec, third: Vec) -> Mat:
+def _gradient(inverse: Vec, edges: Mat) -> Mat:
     """The transposed gradient of a field, from its differences along the three edges."""
-    b = [at(inverse, k) for k in range(6)]
+    b, (first, second, third) = [at(inverse, k) for k in range(6)], (row(edges, k) for k in range(3))
     return rows(b[0] * first, b[1] * first + b[2] * second, b[3] * first + b[4] * second + b[5] * third)
 
 
@@ -40,8 +41,31 @@ def _edge_forces(inverse: Vec, stress: Mat) -> Mat:
 
 
 @formula
-def _corners(m: Memory, element: Row) -> tuple[Row, ...]:
-    return tuple(m.node[at(element.nodes, k)] for k in range(4))
+def _corners(m: Memory, block: Row, lane: Int) -> tuple[Row, ...]:
+    return tuple(m.node[slot(block, "nodes", k * LANES + lane)] for k in range(4))
+
+
+@formula
+def _inverse_edges(block: Row, lane: Int) -> Vec:
+    return vec(*(slot(block, "inverse_edges", k * LANES + lane) for k in range(6)))
+
+
+@inline
+def _lanes(m: Memory, whole: bool = False) -> Mat:
+    """A 3 × 3 matrix for each of a thread's tetrahedra, with the same entry of all of them side by side."""
+    return let(tensor([0 if whole else 0.0] * (9 * m.has.lanes)))
+
+
+@inline
+def _get(m: Memory, lanes: Mat, k: Int) -> Mat:
+    return let(tensor([[at(lanes, (3 * i + j) * m.has.lanes + k) for j in range(3)] for i in range(3)]))
+
+
+@inline
+def _put(m: Memory, lanes: Mat, k: Int, matrix: Mat) -> None:
+    matrix = let(matrix)
+    for entry in range(9):
+        at(lanes, entry * m.has.lanes + k)._assign(at(matrix, *divmod(entry, 3)))
 
 
 @func
@@ -54,22 +78,69 @@ def _elastic_stress(m: Memory, body: Row, deformation: Mat) -> Mat:
 
 
 @func
-def corner_forces(m: Memory, t: Int) -> None:
-    element = m.tetrahedron[t]
-    body = m.body[element.body]
-    a, b, c, d = _corners(m, element)
-    inverse = element.inverse_edges
-    deformation = _gradient(inverse, between(m, a, b), between(m, a, c), between(m, a, d))
-    stress = _elastic_stress(m, body, deformation)
-    damping = body.stiffness_damping
+def force_threads(m: Memory) -> Int:
+    return m.world.tetrahedra // m.has.lanes
+
+
+@func
+def corner_forces(m: Memory, thread: Int) -> None:
+    """LLVM vectorises a long loop over lanes only if it has no branch and touches no table, hence the many loops."""
+    index, first = thread * m.has.lanes >> LANE_BITS, thread * m.has.lanes & (LANES - 1)
+    block = m.block[index]
+    body = m.body[block.body]
+    shear, lame, damping, dt = body.shear, body.lame, body.stiffness_damping, m.world.dt
+    unit = body.fine_unit if ti.static(m.has.single) else 1.0
+    edges, deformations, stresses = _lanes(m, m.has.single), _lanes(m), _lanes(m)
+    for k in range(m.has.lanes):
+        a, b, c, d = _corners(m, block, first + k)
+        if ti.static(m.has.single):
+            _put(m, edges, k, rows(b.fine - a.fine, c.fine - a.fine, d.fine - a.fine))
+        else:
+            _put(m, edges, k, rows(between(m, a, b), between(m, a, c), between(m, a, d)))
+    for k in range(m.has.lanes):
+        _put(m, deformations, k, _gradient(_inverse_edges(block, first + k) * unit, ti.cast(_get(m, edges, k), float)))
+    for k in range(m.has.lanes):
+        _put(m, stresses, k, neo_hookean.stress(_get(m, deformations, k), shear, lame))
+    if ti.static(m.has.corotated):
+        if body.material == COROTATED:
+            for k in range(m.has.lanes):
+                _put(m, stresses, k, corotated.stress(_get(m, deformations, k), shear, lame))
     if damping > 0:
-        base = a.velocity
-        rate = _gradient(inverse, b.velocity - base, c.velocity - base, d.velocity - base)
-        stress += viscosity.stress(deformation, rate, m.world.dt, damping * body.shear, damping * body.lame)
-    pulls = _edge_forces(inverse * -element.volume, stress)
-    m.corner_force[4 * t].force = -(row(pulls, 0) + row(pulls, 1) + row(pulls, 2))
-    for k in ti.static(range(3)):
-        m.corner_force[4 * t + k + 1].force = row(pulls, k)
+        rates = _lanes(m)
+        for k in range(m.has.lanes):
+            a, b, c, d = _corners(m, block, first + k)
+            _put(m, rates, k, rows(b.velocity - a.velocity, c.velocity - a.velocity, d.velocity - a.velocity))
+        for k in range(m.has.lanes):
+            _put(m, rates, k, _gradient(_inverse_edges(block, first + k), _get(m, rates, k)))
+        for k in range(m.has.lanes):
+            viscous = viscosity.stress(_get(m, deformations, k), _get(m, rates, k), dt, damping * shear, damping * lame)
+            _put(m, stresses, k, _get(m, stresses, k) + viscous)
+    for k in range(m.has.lanes):
+        inverse = _inverse_edges(block, first + k) * -slot(block, "volume", first + k)
+        _put(m, stresses, k, _edge_forces(inverse, _get(m, stresses, k)))
+    out = m.block_force[index]
+    for k in range(m.has.lanes):
+        pulls = _get(m, stresses, k)
+        for j in ti.static(range(3)):
+            set_slot(out, "forces", j * LANES + first + k, -(pulls[0, j] + pulls[1, j] + pulls[2, j]))
+            for i in ti.static(range(3)):
+                set_slot(out, "forces", (3 * i + 3 + j) * LANES + first + k, pulls[i, j])
+
+
+@func
+def node_force(m: Memory, track: Row) -> Vec:
+    """A gather in fixed order gives the same bits on every run, as atomic additions would not."""
+    force, start = zero(), m.block_force[0]
+    for k in range(track.first_corner, track.last_corner):
+        place = m.corner[k].index & ADDRESS_MASK // 2
+        force += vec(slot(start, "forces", place), slot(start, "forces", place + LANES), slot(start, "forces", place + 2 * LANES))
+    return force
+
+
+@formula
+def corner_at(place: Int) -> tuple[Int, Int]:
+    """The tetrahedron and its corner, for a place in `block_force`."""
+    return place // (12 * LANES) * LANES + place % LANES, place // (3 * LANES) % 4
 
 
 @func
@@ -84,14 +155,14 @@ def _energy(m: Memory, body: Row, deformation: Mat) -> Real:
 @func
 def measure_element(m: Memory, t: Int) -> None:
     """Energy, stress, and how stiff each corner is now, from which the host scales the stable step."""
-    element, out = m.tetrahedron[t], m.strain[t]
-    body = m.body[element.body]
-    a, b, c, d = _corners(m, element)
-    inverse = element.inverse_edges
-    deformation = _gradient(inverse, between(m, a, b), between(m, a, c), between(m, a, d))
+    block, lane, out = m.block[t // LANES], t % LANES, m.strain[t]
+    body = m.body[block.body]
+    a, b, c, d = _corners(m, block, lane)
+    inverse, rest_volume = _inverse_edges(block, lane), slot(block, "volume", lane)
+    deformation = _gradient(inverse, rows(between(m, a, b), between(m, a, c), between(m, a, d)))
     areas = cofactors(deformation)
     volume = dot(row(deformation, 0), row(areas, 0))
-    out.energy = element.volume * _energy(m, body, deformation)
+    out.energy = rest_volume * _energy(m, body, deformation)
     cauchy = product(transposed(_elastic_stress(m, body, deformation)), deformation) / ti.max(ti.abs(volume), 1e-3)
     deviator = plus_diagonal(cauchy, -trace(cauchy) / 3)
     out.von_mises = ti.sqrt(1.5 * contraction(deviator, deviator))
@@ -109,6 +180,6 @@ def measure_element(m: Memory, t: Int) -> None:
         if ti.static(k > 0):
             slope = row(slopes, ti.static(k - 1))
         stiffness[k] = shear * square(slope) + bulk * square(transpose_times(areas, slope))
-    out.stiffness = element.volume * stiffness
+    out.stiffness = rest_volume * stiffness
     metric = product(deformation, transposed(deformation))
     out.stretch = contraction(metric, metric) / ti.max(stretch, 1e-6)

@@ -23,9 +23,12 @@ def _excess_over_log(x: Real) -> Real:
     """x − log(1 + x), from log(1 + x) = 2 artanh z, which keeps its digits when x is small."""
     z = x / (2 + x)
     series = 0.0
-    for k in range(24):
-        series = (series + 1 / (49 - 2 * k)) * z * z
-    return ti.select(ti.abs(z) < 0.5, x * z - 2 * z * series, x - ti.log(ti.cast(1 + x, ti.f32)))
+    for power in ti.static(range(13, 1, -2)):
+        series = (series + 1 / power) * z * z
+    excess = x * z - 2 * z * series
+    if ti.abs(z) > 0.25:
+        excess = x - ti.log(ti.cast(1 + x, ti.f32))  # Vulkan has no logarithm in double precision
+    return excess
 
 
 @func

@@ -7,7 +7,7 @@ times what gravity moves it in a step. Whole cells subtract exactly, so differen
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
-from tachphys.device.algebra import largest, times
+from tachphys.device.algebra import times
 from tachphys.device.language import Vec, at, formula, let, tensor, ti
 from tachphys.device.memory import Memory, Row
 
@@ -69,6 +69,16 @@ def in_fixed_axes(m: Memory, node: Row, body: Row) -> Vec:
     return lead + times(rest_axes, far) + times(lead_axes + rest_axes, near)
 
 
+def fine_unit(longest_edge: float, cell_size: float) -> float:
+    """A power of two that lets an edge stretch sixteenfold before its difference of fine positions wraps."""
+    return max(2.0 ** float(np.ceil(np.log2(longest_edge)) - 27), cell_size / 2**30)
+
+
 @formula
-def rounding_at(m: Memory, position: Vec) -> Vec:
-    return m.world.rounding * largest(ti.abs(position))
+def refresh_fine(m: Memory, node: Row, body: Row) -> None:
+    """In single precision, tetrahedra read positions as one integer per axis. It wraps around, but differences of
+    neighbours do not, and are finer than a float of an edge's length.
+    """
+    if m.has.single:
+        within = ti.cast(ti.floor(node.offset * let(1 / body.fine_unit) + 0.5), int)
+        node.fine._assign(node.cell * let(body.fine_per_cell) + within)

@@ -21,12 +21,18 @@ TOUCH_SLOTS = 4
 COLOURS = 31
 """One bit each in a node's mask. Links that find none free go in a last batch, which one thread takes in order."""
 GRID_LEVELS = 30
+LANE_BITS = 3
+LANES = 2**LANE_BITS
 
 
 @dataclass(frozen=True)
 class Features:
     """What a scene needs, as far as it changes which code is compiled."""
 
+    single: bool
+    """Precision."""
+    lanes: int
+    """Tetrahedra that one thread takes at once: LANES on the CPU, for its vector units, and 1 on a GPU."""
     soft: bool
     corotated: bool
     solids: bool
@@ -73,7 +79,7 @@ _world = Table(
     grain_end=whole(),  # nodes: soft ones, then grains, then centres of rigid bodies, then origins of fixed ones
     moving_nodes=whole(),
     all_nodes=whole(),
-    tetrahedra=whole(),
+    tetrahedra=whole(),  # spare lanes included
     chunks=whole(),
     colliders=whole(),
     drivers=whole(),
@@ -113,6 +119,8 @@ _body = Table(
     shape=whole(),
     touches_itself=whole(),
     material=whole(),
+    fine_unit=real(),  # soft: see positions.refresh_fine
+    fine_per_cell=whole(),
     shear=real(),
     lame=real(),
     stiffness_damping=real(),
@@ -157,6 +165,7 @@ _pose = Table(
 _node = Table(
     state=True,
     cell=whole(3),  # position = cell × cell_size + offset; see positions
+    fine=whole(3),  # soft nodes: the position in the body's `fine_unit`, modulo 2³²
     stirred=whole(),  # the last sweep that changed its velocity by more than the tolerance
     offset=real(3),
     velocity=real(3),
@@ -265,14 +274,14 @@ SCHEMA = Schema(
     batched=Table(state=True, link=whole()),  # links by colour
     batch=Table(state=True, first=whole(), count=whole()),
     # Constant.
-    tetrahedron=Table(
+    block=Table(  # tetrahedra of one body, side by side so that they load as vectors; spare lanes have no volume
         state=False,
-        nodes=whole(4),
+        nodes=whole(4, LANES),
         body=whole(),
-        inverse_edges=real(6),  # the upper triangle, by columns, of the inverse of the rest edges in their own frame
-        volume=real(),
+        inverse_edges=real(6, LANES),  # of the rest edges in their own frame: the upper triangle, by columns
+        volume=real(LANES),
     ),
-    corner=Table(state=False, index=whole()),  # 4 × tetrahedron + corner, sorted by node
+    corner=Table(state=False, index=whole()),  # sorted by node: where in `block_force` a corner's force starts
     rest=Table(state=False, position=real(3), anchor=real(3)),  # from the rest centre; in a pin's body's axes
     face=Table(
         state=False,
@@ -309,7 +318,7 @@ SCHEMA = Schema(
     collider=Table(state=False, body=whole()),  # fixed primitives
     pose=_pose,
     # Scratch.
-    corner_force=Table(state=False, force=real(3)),  # a row for each corner of each tetrahedron
+    block_force=Table(state=False, forces=real(4, 3, LANES)),
     touch=Table(
         state=False,
         body=whole(),
