@@ -22,11 +22,10 @@ def export(
     from tachphys.results import Result
 
     check_destination(out, (".usdc", ".usda", ".usd"), overwrite)
-    result = Result.load(folder)
     if find_spec("pxr") is None:
         raise InputError('Writing USD needs the usd extra: pip install ".[usd]" in a clone of tachphys.')
     from tachphys.pictures.usd import write_usd
 
-    write_usd(result, out)
+    write_usd(Result.load(folder), out)
     if not quiet:
         say(f"Wrote {out}")

@@ -34,9 +34,9 @@ def write_film(
     encode = write_gif if is_gif else mp4_encoder()
     recordings = [Recording(result) for _, result in rows]
     duration = max(recording.time[-1] for recording in recordings)
-    recorded_rate = speed * max(recording.scene.simulation.fps for recording in recordings)
+    recorded_rate = float(np.clip(speed * max(recording.scene.simulation.fps for recording in recordings), 1, 1e9))
     # A whole number of recorded frames to each of the film's keeps the motion even.
-    rate = max(recorded_rate / math.ceil(recorded_rate / (30 if is_gif else 60) - 1e-9), 1.0)
+    rate = recorded_rate / math.ceil(recorded_rate / (30 if is_gif else 60) - 1e-9)
     count = math.ceil(min(duration * rate / speed, _MOST_FRAMES) - 1e-9) + 1
     times = np.minimum(np.arange(count) * speed / rate, duration)
 
@@ -60,7 +60,7 @@ class _Screen:
     def __init__(self, rows: Rows, shoot: Shoot, width: int) -> None:
         self._shoot = shoot
         columns = len(rows) if len(rows) <= 3 else math.ceil(math.sqrt(len(rows)))
-        self._text = size = max(round(width / 55), 9)
+        self._text = size = max(round(width / 48), 9)
         gap, line = max(size // 3, 2), round(1.7 * size)
         panel_width = max((width - gap) // columns - gap, 1)
         aspect = shoot.framing.aspect(*((1.5, 2.0) if len(rows) == 1 else (0.8, 1.6)))

@@ -47,8 +47,8 @@ def build_floors(scene: Scene, first: Snapshot, up: Floats, action: Floats, size
         points, triangles = _slab(outline, underside)
         points = (points - origin) @ rotation
         square = round_length(size / 1.9)
-        # The sides are left plain by keeping them within one square.
-        pattern = np.where(np.arange(len(points))[:, None] < len(outline), points[:, :2] / square, 0.5)
+        # The sides are left plain by keeping them within one dark square.
+        pattern = np.where(np.arange(len(points))[:, None] < len(outline), points[:, :2] / square, [0.5, 1.5])
         bodies, colours, source = np.array([body]), palette.rgb(palette.FLOOR)[None], np.empty((1, 0), np.int64)
         floors.append(Actor(spec, "floor", bodies, colours, points, triangles, source, pattern, CHECK_CONTRAST, square))
     return floors

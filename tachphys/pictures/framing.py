@@ -130,9 +130,10 @@ def with_glass(stage: Stage, snapshots: Sequence[Snapshot], cameras: Sequence[Ca
 
 def _telling_side(stages: Sequence[Stage], actions: Sequence[Action]) -> Floats:
     """From the side and a little ahead, so that things fall, slide or line up from left to right."""
-    slopes = [stage.downhill for stage in stages if stage.downhill is not None]
+    slopes = [stage.slope_normal * [1, 1, 0] for stage in stages if stage.slope_normal is not None]
     travel = max((action.travel * [1, 1, 0] / action.size for action in actions), key=lambda way: float(way @ way))
     spread, directions = np.linalg.eigh(np.cov(np.vstack([action.points for action in actions])[:, :2].T))
+    forward: Floats
     swing, elevation = 30, 24
     if slopes:
         forward, swing, elevation = slopes[0], 22, 17
@@ -150,7 +151,7 @@ def _telling_side(stages: Sequence[Stage], actions: Sequence[Action]) -> Floats:
 
 def _near_edge(stage: Stage, action: Action) -> Floats:
     """A slope is told by its edge, so one that is drawn is kept in the picture."""
-    tilted = stage.downhill is not None
+    tilted = stage.slope_normal is not None
     floors = [actor.world_points(stage.first)[0] for actor in stage.actors if actor.style == "floor" and tilted]
     return np.vstack([action.outlines[0], *(points @ stage.upright.T for points in floors)])
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from tachphys.arrays import Floats, Ints
 from tachphys.errors import InputError
@@ -15,6 +16,7 @@ from tachphys.results.result import Result
 Rows = Sequence[tuple[str, Result]]
 """Results to show together, each with its label."""
 _SAMPLES = 25
+_MOST_POSES = 200_000
 
 
 class Recording:
@@ -64,16 +66,23 @@ class Recording:
 
     @cached_property
     def progress(self) -> Floats:
-        """(frames,): roughly how far the matter of a free body has travelled, in metres, spin and wobble included."""
+        """(frames,): how much has happened by each frame, roughly in metres travelled by a free body.
+
+        Reaching a new place or attitude counts in full, and going over old ground, as in a wobble, only a little.
+        """
         if not len(self.free):
             return np.zeros(len(self.time))
-        shift = np.linalg.norm(np.diff(self.history.position[:, self.free], axis=0), axis=2)
-        speed = np.sqrt(2 * np.abs(self.history.kinetic[:, self.free]) / self.mass[self.free])
-        stir = (speed[1:] + speed[:-1]) / 2 * np.diff(self.time)[:, None]
-        in_sight = self.history.position[1:, self.free] @ self.stage.upright[2] > self.abyss
-        steps = np.where(in_sight, np.nan_to_num(np.maximum(shift, stir), posinf=0), 0)
-        travelled = np.concatenate([[0], np.cumsum(steps.mean(axis=1))])
-        return travelled if travelled[-1] > 1e-6 else travelled * 0
+        bodies = np.random.default_rng(0).permutation(self.free)[: max(_MOST_POSES // len(self.time), 1)]
+        position, mass = self.history.position[:, bodies], self.mass[bodies]
+        inertia = np.array([np.trace(self.result.summary["bodies"][body]["inertia"]) for body in bodies])
+        turns = Rotation.from_quat(self.history.orientation[:, bodies].reshape(-1, 4), scalar_first=True).as_matrix()
+        pose = np.dstack([position, turns.reshape(len(self.time), -1, 9) * np.sqrt(inertia / mass / 6)[:, None]])
+        ground = np.maximum.accumulate(pose) - np.minimum.accumulate(pose)
+        speed = np.sqrt(2 * np.abs(self.history.kinetic[1:, bodies]) / mass)
+        steps = np.linalg.norm(np.diff(ground, axis=0), axis=2) + 0.1 * speed * np.diff(self.time)[:, None]
+        in_sight = position[1:] @ self.stage.upright[2] > self.abyss
+        total = np.concatenate([[0], np.cumsum((np.nan_to_num(steps, posinf=0) * in_sight).mean(axis=1))])
+        return total if total[-1] > 1e-6 else total * 0
 
     @cached_property
     def abyss(self) -> float:

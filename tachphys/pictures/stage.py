@@ -68,16 +68,19 @@ class Stage:
         return (self.first.position[bodies] @ self.upright.T)[normals[:, 2] >= WALL], normals[normals[:, 2] >= WALL]
 
     @cached_property
-    def downhill(self) -> Floats | None:
-        """(3,): the horizontal direction in which the steepest slope falls, or None where all is level."""
+    def slope_normal(self) -> Floats | None:
+        """(3,), of the steepest slope; None where all is level."""
         normals = np.vstack([self.supports[1], self.upright[:, 2]])
         slopes = normals[(normals[:, 2] > 0.1) & (normals[:, 2] < LEVEL)]
-        return unit(slopes[slopes[:, 2].argmin()] * [1, 1, 0]) if len(slopes) else None
+        return slopes[slopes[:, 2].argmin()] if len(slopes) else None
 
     def towards_light(self, camera_axes: Floats) -> Floats:
         """High and a little to one side, so that a shadow stays near its body and is not hidden behind it."""
         right, _, away = camera_axes
-        aside = 0.42 * right - 0.22 * unit(away * [1, 1, 0]) if self.downhill is None else -0.12 * right
+        aside = 0.42 * right - 0.22 * unit(away * [1, 1, 0])
+        if self.slope_normal is not None:
+            # 24° uphill of the normal lights a slope well, and still throws shadows clear of the bodies.
+            aside = np.tan(np.arccos(self.slope_normal[2]) - np.radians(24)) * unit(self.slope_normal * [1, 1, 0])
         return unit(np.array([0, 0, 1]) + aside)
 
     def probes(self, snapshot: Snapshot, *, free: bool = True) -> list[Floats]:

@@ -79,8 +79,8 @@ def telling_times(recordings: Sequence[Recording], count: int) -> Floats:
         progress = sum(
             np.interp(clock, one.time, one.progress) / np.sqrt(one.progress[-1] * most) for one in moving
         ) + np.zeros(len(clock))
-        last = int(np.clip(np.searchsorted(progress, 0.97 * progress[-1]), count - 1, last))
-        pace = clock / clock[last] + progress / max(progress[last], 1e-300)
+        last = int(np.clip(np.searchsorted(progress, 0.95 * progress[-1]), count - 1, last))
+        pace = 0.3 * clock / clock[last] + progress / max(progress[last], 1e-300)
     frames = np.rint(np.interp(np.linspace(0, pace[last], count), pace, np.arange(len(clock)))).astype(int)
     # The last snapshot is the outcome, even if the bodies came to rest long before.
     frames[-1] = len(clock) - 1

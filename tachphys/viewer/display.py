@@ -22,6 +22,7 @@ SHOWN_SIZE = 3.0
 """What the framed part of the scene measures in the browser's units."""
 PLAYBACK_RATES = {"Real time": 1.0, "1/2": 0.5, "1/4": 0.25, "1/10": 0.1}
 _MOST_ARROWS = 400
+_DOT_SIZE = 0.04
 _FIELD_OF_VIEW = np.radians(30)
 
 
@@ -102,6 +103,15 @@ class Display:
         self._free = np.concatenate([actor.bodies for actor in stage.actors if actor.moves_freely] or [np.arange(1)])
         self._names = {escape(name[:40]): colour for name, colour in islice(body_colours(stage.scene).items(), 7)}
         self._arrows: viser.ArrowsHandle | None = None
+        self._dots = server.scene.add_point_cloud(
+            "/dots",
+            np.zeros((1, 3)),
+            (0, 0, 0),
+            visible=False,
+            point_size=_DOT_SIZE,
+            point_shape="circle",
+            precision="float32",
+        )
         self.start_afresh()
 
         camera = server.initial_camera
@@ -120,7 +130,7 @@ class Display:
         scene.add_light_directional("/lamp", intensity=0.8, position=tuple(10 * lamp))
 
     def remove(self) -> None:
-        for handle in [*(handle for node in self.nodes for handle in node.handles), self._arrows]:
+        for handle in [*(handle for node in self.nodes for handle in node.handles), self._dots, self._arrows]:
             if handle:
                 handle.remove()
 
@@ -145,11 +155,19 @@ class Display:
             self._colouring = Colouring(self._looks.colour.value, self._topology)
         follow = self._looks.follow.value
         self.placement.origin = self._stage.upright @ self.middle(readings) if follow else self._centre
-        levels = self._colouring.levels([node.actor for node in self.nodes], readings)
-        opacity = 0.6 if self._looks.arrows.value else 1  # A contact pushes into the body, so its arrow lies inside.
+        colouring, actors = self._colouring, [node.actor for node in self.nodes]
+        levels = colouring.levels(actors, readings)
+        dots, dot_colours = colouring.touching(actors, readings)
         with self._server.atomic():
             for node, level in zip(self.nodes, levels, strict=True):
-                node.show(readings.snapshot, Paint(level, self._colouring.ramp, self._colouring.mode != BODY, opacity))
+                # A contact pushes into the body, so its arrow lies inside, and its dot beneath.
+                see_through = self._looks.arrows.value or (colouring.mode == CONTACT and node.actor.style == "skin")
+                paint = Paint(level, colouring.ramp, colouring.mode != BODY, 0.55 if see_through else 1)
+                node.show(readings.snapshot, paint)
+            self._dots.visible = bool(len(dots))
+            if len(dots):
+                self._dots.points = self.placement.shown(dots) + np.array([0, 0, _DOT_SIZE], np.float32)
+                self._dots.colors = (255 * dot_colours).astype(np.uint8)
             self._looks.legend.content = paragraph(self._colouring.legend_html(self._names))
             self._show_arrows(readings)
 

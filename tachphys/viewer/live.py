@@ -16,6 +16,7 @@ import viser
 from tachphys.errors import TachphysError
 from tachphys.pictures.framing import Action, Framing, with_glass
 from tachphys.pictures.stage import Stage
+from tachphys.pictures.surfaces import unit
 from tachphys.viewer.display import PLAYBACK_RATES, Display, Inbox, Looks, paragraph, set_value
 from tachphys.viewer.nodes import Copies, Scenery, Skins
 from tachphys.viewer.readings import Readings
@@ -89,6 +90,7 @@ class LiveView:
             self._unbounded = gui.add_html(
                 paragraph("Friction is infinite until a friction slider is moved."), visible=math.isinf(static)
             )
+        self._asked_static, self._asked_kinetic = self._static.value, self._kinetic.value
         self._model.on_update(relay(lambda _: self._reset(self._model.value)))
         self._static.on_update(relay(lambda _: self._change_friction(leader=self._static)))
         self._kinetic.on_update(relay(lambda _: self._change_friction(leader=self._kinetic)))
@@ -113,7 +115,11 @@ class LiveView:
         stage = with_glass(stage, [first], [framing.camera(action, 0, 160, 160)])
         # Nothing is known yet of where the bodies will go, so they are given room.
         self._size = max(max(framing.span), 2.5 * action.size if len(stage.supports[0]) else 0)
-        corners = np.array([[x, y, 0] for x in (-1, 1) for y in (-1, 1)]) @ stage.upright.T
+        corners = np.array([[1.0, 1, 0], [-1, 1, 0], [1, -1, 0], [-1, -1, 0]])
+        self._floor_leap = self._size * _FLOOR_REACH / 4
+        if (normal := stage.slope_normal) is not None:
+            # A slope is kept narrow, as only its edge shows that it is one.
+            corners, self._floor_leap = np.outer([-1, 1], unit(normal * normal[2] - [0, 0, 1])), 1e-9 * self._size
         stage = stage.with_floors(np.vstack([action.points, centre + _FLOOR_REACH * self._size * corners]), action.size)
 
         self._deforms = stage.deforms
@@ -121,7 +127,7 @@ class LiveView:
             self._server.gui,
             self._inbox,
             stress=bool(len(steering.topology.tetrahedra)),
-            follow=stage.downhill is not None,
+            follow=stage.slope_normal is not None,
             arrows_hint="On the free body, at each point of contact.",
         )
         roomy = replace(framing, span=(self._size, self._size))
@@ -169,11 +175,13 @@ class LiveView:
         self._pace.clear()
 
     def _change_friction(self, leader: viser.GuiSliderHandle[float]) -> None:
-        """Kinetic friction cannot exceed static, so the slider that was moved pushes the other."""
-        static, kinetic = _within(self._static), _within(self._kinetic)
-        if kinetic > static:
-            static = kinetic = _within(leader)
-            set_value(self._kinetic if leader is self._static else self._static, static)
+        """Kinetic friction cannot exceed static, so the slider that moves pushes the other, which springs back."""
+        if leader is self._static:
+            self._asked_static = static = _within(leader)
+            set_value(self._kinetic, kinetic := min(self._asked_kinetic, static))
+        else:
+            self._asked_kinetic = kinetic = _within(leader)
+            set_value(self._static, static := max(self._asked_static, kinetic))
         self._steering.set_friction(static, kinetic)
         self._unbounded.visible = False
 
@@ -223,7 +231,7 @@ class LiveView:
             actor, snapshot = floors[0].actor, readings.snapshot
             axes = snapshot.rotations(actor.bodies)[0, :, :2]
             strayed = (self._display.middle(readings) - snapshot.position[actor.bodies[0]]) @ axes
-            leap = 2 * actor.square * math.ceil(self._size * _FLOOR_REACH / 4 / actor.square)
+            leap = 2 * actor.square * math.ceil(self._floor_leap / actor.square)
             floors[0].slide = axes @ (np.trunc((strayed - actor.points[:4, :2].mean(axis=0)) / leap) * leap)
 
 

@@ -13,7 +13,7 @@ from tachphys.pictures.actors import Actor, Snapshot
 from tachphys.results.topology import Topology
 
 BODY, SPEED, STRESS, CONTACT = "Body", "Speed", "Stress", "Stuck or sliding"
-_CONTACT_COLOURS = {"stuck": "#0072B2", "free": "#D9D9D9", "sliding": "#D55E00"}
+_CONTACT_COLOURS = {"stuck": "#0072B2", "free": "#A9AEB4", "sliding": "#D55E00"}
 _CONTACT_LEVELS = np.zeros(3)
 _CONTACT_LEVELS[[STUCK, FREE, SLIDING]] = 0, 0.5, 1
 NEUTRAL = palette.rgb(_CONTACT_COLOURS["free"])
@@ -77,6 +77,16 @@ class Colouring:
     def ramp(self) -> Floats:
         """(256, 3): the colours of the levels."""
         return _ramp(self.mode == CONTACT)
+
+    def touching(self, actors: list[Actor], readings: Readings) -> tuple[Floats, Floats]:
+        """Points and colours, (n, 3) each, of soft bodies' nodes in contact, which lie where they are hard to see."""
+        nodes = [actor.source.ravel() for actor in actors if actor.style == "skin"]
+        if self.mode != CONTACT or not nodes or readings.fields is None:
+            return np.empty((0, 3)), np.empty((0, 3))
+        surface = np.concatenate(nodes)
+        surface = surface[readings.fields.contact[surface] != FREE]
+        levels = _CONTACT_LEVELS[readings.fields.contact[surface]]
+        return readings.fields.points[surface], self.ramp[(255 * levels).astype(int)]
 
     def legend_html(self, named_colours: dict[str, str]) -> str:
         """`named_colours` are those of the bodies, with their names already escaped."""
