@@ -79,9 +79,10 @@ def main() -> int:
                 # Written elsewhere too, since a child inherits its parent's peak memory.
                 in_fresh_process("--write", Path(folder, name), "--triangles", triangles)
                 seconds, peak, volume = json.loads(in_fresh_process("--measure", Path(folder, name)))
+            per_million = 1e6 * seconds / triangles
             error = volume / (2 * np.pi**2 * MAJOR * MINOR**2) - 1
             print(
-                f"{name:<12}{triangles:>11,}{seconds:>9.2f}{1e6 * seconds / triangles:>11.2f}{peak:>9.0f}{error:>14.1e}",
+                f"{name:<12}{triangles:>11,}{seconds:>9.2f}{per_million:>11.2f}{peak:>9.0f}{error:>14.1e}",
                 flush=True,
             )
             failed |= abs(error) > 0.005 or (triangles <= 10**6 and (seconds > MOST_SECONDS or peak > MOST_MEGABYTES))

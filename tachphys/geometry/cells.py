@@ -1,5 +1,7 @@
 """Measures and connectivity of arrays of tetrahedra and triangles."""
 
+import itertools
+
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
@@ -9,17 +11,21 @@ from tachphys.geometry.mesh import Mesh
 TETRAHEDRON_FACES = np.array([[1, 2, 3], [0, 3, 2], [0, 1, 3], [0, 2, 1]])
 
 
+def corners_of(points: Floats, cells: Ints) -> list[Floats]:
+    """An (m, 3) array for each column of `cells`. `take` is several times faster than indexing."""
+    return [points.take(column, axis=0) for column in cells.T]
+
+
 def signed_volumes(points: Floats, tetrahedra: Ints) -> Floats:
-    first = points[tetrahedra[:, 0]]
-    a, b, c = (points[tetrahedra[:, k]] - first for k in (1, 2, 3))
-    volumes: Floats = np.einsum("ij,ij->i", np.cross(a, b), c) / 6
+    first, a, b, c = corners_of(points, tetrahedra)
+    volumes: Floats = np.einsum("ij,ij->i", np.cross(a - first, b - first), c - first) / 6
     return volumes
 
 
 def area_vectors(points: Floats, triangles: Ints) -> Floats:
     """(m, 3): each triangle's normal times its area."""
-    first = points[triangles[:, 0]]
-    return np.cross(points[triangles[:, 1]] - first, points[triangles[:, 2]] - first) / 2
+    a, b, c = corners_of(points, triangles)
+    return np.cross(b - a, c - a) / 2
 
 
 def made_positive(points: Floats, tetrahedra: Ints) -> Ints:
@@ -44,8 +50,18 @@ def group_cells(cells: Ints) -> tuple[Ints, Ints]:
         if (int(key.max()) + 1) * base >= 2**63:
             key = np.unique(key, return_inverse=True)[1]
         key = key * base + column
-    _, first, labels = np.unique(key, return_index=True, return_inverse=True)
-    return labels, first
+    return group_keys(key)
+
+
+def group_keys(keys: Ints) -> tuple[Ints, Ints]:
+    """Label equal keys. Returns each key's label, and each label's first key. Faster than np.unique's stable sort."""
+    order = np.argsort(keys)
+    is_new = np.ones(len(keys), bool)
+    ordered = keys[order]
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    labels = np.empty(len(keys), np.int64)
+    labels[order] = np.cumsum(is_new) - 1
+    return labels, np.minimum.reduceat(order, np.flatnonzero(is_new))
 
 
 def boundary_triangles(tetrahedra: Ints) -> Ints:
@@ -83,6 +99,13 @@ def smallest_dihedral_angles(points: Floats, tetrahedra: Ints) -> Floats:
     cosines = [-np.einsum("ij,ij->i", normals[i], normals[j]) for i in range(4) for j in range(i)]
     angles: Floats = np.degrees(np.arccos(np.clip(np.max(cosines, axis=0), -1, 1)))
     return angles
+
+
+def longest_edges(points: Floats, cells: Ints) -> Floats:
+    squares = np.zeros(len(cells))
+    for side in (a - b for a, b in itertools.combinations(corners_of(points, cells), 2)):
+        np.maximum(squares, np.einsum("ij,ij->i", side, side), out=squares)
+    return np.sqrt(squares)
 
 
 def smallest_heights(points: Floats, tetrahedra: Ints) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
-from tachphys.geometry.cells import signed_volumes
+from tachphys.geometry.cells import corners_of, signed_volumes
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ def tetrahedra_properties(points: Floats, tetrahedra: Ints) -> MassProperties:
     volume = float(volumes.sum())
     if volume == 0:
         return MassProperties(0.0, middle, np.zeros((3, 3)))
-    sums = points[tetrahedra[:, 0]] + points[tetrahedra[:, 1]] + points[tetrahedra[:, 2]] + points[tetrahedra[:, 3]]
+    sums = sum(corners_of(points, tetrahedra))
     shares = np.bincount(tetrahedra.reshape(-1), np.repeat(volumes, 4), len(points))
     # einsum and not a matrix product, whose rounding depends on the number of BLAS threads.
     centre = np.einsum("n,ni->i", volumes, sums) / (4 * volume)

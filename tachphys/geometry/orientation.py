@@ -12,42 +12,52 @@ _PROBES_PER_PATCH = 4
 _MOST_PATCHES_TO_TURN = 2000
 
 
-def winding_mends(points: Floats, triangles: Ints, edges: Edges, areas: Floats) -> Bools:
-    """Which triangles to reverse so that neighbours agree, changing the smaller part of each patch."""
-    count = len(areas)
-    first, second = edges.order[edges.valence[edges.edge[edges.order]] == 2].reshape(-1, 2).T
+def winding_mends(points: Floats, triangles: Ints, edges: Edges, areas: Floats) -> tuple[Bools, Ints]:
+    """Which triangles to reverse so that neighbours agree, changing the smaller part of each patch.
+
+    Also returns the number of each triangle's shell: the piece that it hangs together with by edges.
+    """
+    first, second = edges.links()
+    simple = edges.valence[edges.edge[first]] == 2
     clash = edges.direction[first] == edges.direction[second]
-    if not clash.any() and edges.valence.max() <= 2:
-        return np.zeros(count, bool)
-    # Each triangle is in the graph twice, as it is and reversed; a component is one consistent way to wind a patch.
-    a, b = first // 3, second // 3
-    ways = components(
-        2 * count, np.concatenate([a, a + count]), np.concatenate([b + count * clash, b + count * ~clash])
-    )
+    first, second = first // 3, second // 3
+    agreeing = components(len(areas), first[simple & ~clash], second[simple & ~clash])
+    # Each agreeing region is in the graph twice, as it is and reversed: a component is one way to wind a patch.
+    count = int(agreeing.max()) + 1
+    a, b = agreeing[first[simple & clash]], agreeing[second[simple & clash]]
+    ways = components(2 * count, np.concatenate([a, a + count]), np.concatenate([b + count, b]))
     as_given, reversed_ = ways[:count], ways[count:]
-    kept_area = np.bincount(as_given, areas, 2 * count)
+    kept_area = np.bincount(as_given, np.bincount(agreeing, areas), 2 * count)
     gain = kept_area[reversed_] - kept_area[as_given]
-    turned: Bools = (gain > 0) | ((gain == 0) & (reversed_ < as_given))
+    turned = ((gain > 0) | ((gain == 0) & (reversed_ < as_given)))[agreeing]
+    patches = np.unique(np.minimum(as_given, reversed_), return_inverse=True)[1][agreeing]
+    shells = components(int(patches.max()) + 1, patches[first[~simple]], patches[second[~simple]])[patches]
+
     junctions = np.flatnonzero(((edges.valence > 2) & (edges.valence % 2 == 0))[edges.edge])
     if len(junctions) == 0:
-        return turned
-    patches = np.unique(np.minimum(as_given, reversed_), return_inverse=True)[1]
-    facing = _facing(points, triangles, edges, turned, patches, np.unique(patches[junctions // 3]))
-    return _balanced(edges, junctions, turned ^ (facing < 0)[patches], patches, facing == 0)
+        return turned, shells
+    open_shells = shells[np.flatnonzero(edges.valence[edges.edge] == 1) // 3]
+    asked = np.unique(patches[junctions // 3][~np.isin(shells[junctions // 3], open_shells)])
+    facing = _facing(points, turned_over(triangles, turned), shells, patches, asked)
+    return _balanced(edges, junctions, turned ^ (facing < 0)[patches], patches, facing == 0), shells
 
 
-def _facing(points: Floats, triangles: Ints, edges: Edges, turned: Bools, patches: Ints, asked: Ints) -> Ints:
+def turned_over(triangles: Ints, which: Bools) -> Ints:
+    return np.where(which[:, None], triangles[:, [0, 2, 1]], triangles)
+
+
+def _facing(points: Floats, triangles: Ints, shells: Ints, patches: Ints, asked: Ints) -> Ints:
     """For each patch: +1 if it faces out of its shell, −1 if into it, 0 if that is unclear or was not `asked`.
 
     Where over two faces meet on an edge, neighbours tell nothing, but a line from inside crosses an odd number.
     """
-    shells, sizes = edges.shells(), np.bincount(patches)
+    sizes = np.bincount(patches)
     places = (np.cumsum(sizes) - sizes)[asked, None] + sizes[asked, None] * np.arange(
         _PROBES_PER_PATCH
     ) // _PROBES_PER_PATCH
     probed = np.argsort(patches, kind="stable")[places.reshape(-1)]
     points, _ = skewed(points)
-    normals = area_vectors(points, triangles[probed]) * np.where(turned[probed], -1, 1)[:, None]
+    normals = area_vectors(points, triangles[probed])
     nudges = 1e-4 * normals / np.sqrt(np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300)
     middles = points[triangles[probed]].mean(axis=1)
     probes = np.vstack([middles - nudges, middles + nudges])
@@ -57,7 +67,6 @@ def _facing(points: Floats, triangles: Ints, edges: Edges, turned: Bools, patche
     votes = (behind - ahead).sum(axis=1)
     facing = np.zeros(len(sizes), int)
     facing[asked] = np.sign(votes) * (np.abs(votes) == _PROBES_PER_PATCH)
-    facing[patches[np.isin(shells, shells[np.flatnonzero(edges.valence[edges.edge] == 1) // 3])]] = 0  # open shells
     return facing
 
 

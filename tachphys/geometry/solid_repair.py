@@ -1,13 +1,12 @@
 """From the volume cells of a file to positive tetrahedra on the file's own nodes."""
 
-import itertools
-
 import numpy as np
 
 from tachphys.arrays import Bools, Floats, Ints
 from tachphys.geometry.cells import (
     boundary_triangles,
     group_cells,
+    longest_edges,
     made_positive,
     signed_volumes,
     smallest_heights,
@@ -61,10 +60,7 @@ def _without_duplicates(blocks: Blocks, log: RepairLog) -> Blocks:
 
 
 def _flat(points: Floats, tetrahedra: Ints) -> Bools:
-    longest = np.zeros(len(tetrahedra))
-    for a, b in itertools.combinations(range(4), 2):
-        longest = np.maximum(longest, np.linalg.norm(points[tetrahedra[:, a]] - points[tetrahedra[:, b]], axis=1))
-    return smallest_heights(points, tetrahedra) <= _FLAT * longest
+    return smallest_heights(points, tetrahedra) <= _FLAT * longest_edges(points, tetrahedra)
 
 
 def _without_inner_slits(points: Floats, triangles: Ints) -> Ints:
@@ -73,6 +69,9 @@ def _without_inner_slits(points: Floats, triangles: Ints) -> Ints:
     halves = edges.order[edges.valence[edges.edge[edges.order]] == 2].reshape(-1, 2)
     tips = triangles[halves // 3, (halves + 2) % 3]
     quads = np.column_stack([edges.tails[halves[:, 0]], edges.heads[halves[:, 0]], tips])
-    labels, _ = group_cells(quads)
-    twice = np.flatnonzero(np.bincount(labels)[labels] > 1)
-    return np.delete(triangles, halves[twice[_flat(points, quads[twice])]].reshape(-1) // 3, axis=0)
+    labels, first = group_cells(quads)
+    # All four triangles on the same four nodes; three would be a node amid a flat part of the surface.
+    members = np.unique(np.repeat(labels, 2) * len(triangles) + halves.reshape(-1) // 3)
+    whole = np.bincount(members // len(triangles), minlength=len(first)) == 4
+    whole[whole] = _flat(points, quads[first[whole]])
+    return np.delete(triangles, halves[whole[labels]].reshape(-1) // 3, axis=0)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tachphys.arrays import Bools, Floats, Ints
-from tachphys.geometry.cells import area_vectors, group_cells, without_unused
+from tachphys.geometry.cells import area_vectors, group_cells, group_keys, longest_edges, without_unused
 from tachphys.geometry.enclosure import cavities, union_properties
 from tachphys.geometry.formats.contents import BadMesh
 from tachphys.geometry.mass import MassProperties
 from tachphys.geometry.mesh import Mesh
-from tachphys.geometry.orientation import winding_mends
+from tachphys.geometry.orientation import turned_over, winding_mends
 from tachphys.geometry.repair_log import RepairLog
 from tachphys.geometry.welding import Edges, components, diagonal, proper, weld_seams
 
@@ -43,22 +43,26 @@ def repair_surface(points: Floats, triangles: Ints) -> RepairedSurface:
         raise BadMesh("all its faces are degenerate: none has any area. Export it again.")
 
     edges = Edges.of(triangles)
-    turned = winding_mends(points, triangles, edges, areas)
-    capped_points, caps, holes = _caps(points, edges, turned)
-    whole = np.concatenate([_turned(triangles, turned), caps])
+    turned, shells = winding_mends(points, triangles, edges, areas)
+    capped_points, caps, neighbours = _caps(points, edges, turned)
+    holes = len(capped_points) - len(points)
+    whole = np.concatenate([turned_over(triangles, turned), caps])
     whole_areas = np.concatenate([areas, np.linalg.norm(area_vectors(capped_points, caps), axis=1)])
-    shells = (Edges.of(whole) if len(caps) else edges).shells()
+    # Shells that border on one hole are one shell once it is capped.
+    count = int(shells.max()) + 1
+    joined = components(count + holes, shells[neighbours], count + caps[:, 2] - len(points))
+    shells = joined[np.concatenate([shells, shells[neighbours]])]
     inward = _shell_volumes(capped_points, whole, shells) < 0
-    hollow = cavities(capped_points, _turned(whole, inward[shells]), shells)
+    hollow = cavities(capped_points, turned_over(whole, inward[shells]), shells)
     reverse = (inward != hollow)[shells]
-    whole = _turned(whole, reverse)
+    whole = turned_over(whole, reverse)
     properties, overlap = union_properties(capped_points, whole)
 
     own = slice(len(triangles))
     cap_areas = np.bincount(shells[own.stop :], whole_areas[own.stop :], len(hollow))
     turned ^= reverse[own] & (cap_areas <= _LEAKY * np.bincount(shells, whole_areas))[shells[own]]
     # Triangles with their corners in a line have held their neighbours together until now.
-    sound = whole_areas > 1e-12 * _longest_edges_squared(capped_points, whole)
+    sound = whole_areas > 1e-12 * longest_edges(capped_points, whole) ** 2
     log.note("dropped", collapsed + int((~sound[own]).sum()), "degenerate face")
     log.note("reversed", int(turned.sum()), "wrongly wound face")
     log.note(
@@ -73,22 +77,12 @@ def repair_surface(points: Floats, triangles: Ints) -> RepairedSurface:
     if not sound[own].any():
         raise BadMesh("all its faces are degenerate: none has any area. Export it again.")
 
-    kept = without_unused(points, _turned(triangles, turned)[sound[own]])
+    kept = without_unused(points, turned_over(triangles, turned)[sound[own]])
     surface = Mesh(*kept, closed=holes == 0 and not flat, repairs=surface_repairs)
     if flat:
         return RepairedSurface(surface, None, MassProperties(0.0, points.mean(axis=0), np.zeros((3, 3))))
     solid = Mesh(*(without_unused(capped_points, whole[sound]) if holes else kept), repairs=tuple(log))
     return RepairedSurface(surface, solid, properties)
-
-
-def _turned(triangles: Ints, which: Bools) -> Ints:
-    return np.where(which[:, None], triangles[:, [0, 2, 1]], triangles)
-
-
-def _longest_edges_squared(points: Floats, triangles: Ints) -> Floats:
-    sides = (points[triangles[:, k]] - points[triangles[:, k - 1]] for k in range(3))
-    longest: Floats = np.max([np.einsum("ij,ij->i", side, side) for side in sides], axis=0)
-    return longest
 
 
 def _without_duplicates(triangles: Ints, log: RepairLog) -> Ints:
@@ -104,25 +98,26 @@ def _without_duplicates(triangles: Ints, log: RepairLog) -> Ints:
     return kept
 
 
-def _caps(points: Floats, edges: Edges, turned: Bools) -> tuple[Floats, Ints, int]:
-    """The points with one more amid each hole, the fans of triangles that close the holes, and their number."""
+def _caps(points: Floats, edges: Edges, turned: Bools) -> tuple[Floats, Ints, Ints]:
+    """The points with one more amid each hole, the triangles that close the holes, and each one's neighbour."""
     signs = edges.direction * np.repeat(np.where(turned, -1, 1), 3)
     imbalance = np.bincount(edges.edge, signs).astype(np.int64)
     unmatched = np.flatnonzero(imbalance)
     if len(unmatched) == 0:
-        return points, np.empty((0, 3), np.int32), 0
+        return points, np.empty((0, 3), np.int32), unmatched
     halves = edges.order[(np.cumsum(edges.valence) - edges.valence)[unmatched]]
     rim = np.column_stack([edges.tails[halves], edges.heads[halves]])
     rim = np.where((edges.direction[halves] * imbalance[unmatched] > 0)[:, None], rim[:, ::-1], rim)
     rim = np.repeat(rim, np.abs(imbalance[unmatched]), axis=0)
+    neighbours = np.repeat(halves // 3, np.abs(imbalance[unmatched]))
     hole = np.unique(components(len(points), *rim.T)[rim[:, 0]], return_inverse=True)[1]
     lengths = np.linalg.norm(points[rim[:, 0]] - points[rim[:, 1]], axis=1) + 1e-100
     middles = points[rim].mean(axis=1)
     centres = np.column_stack([np.bincount(hole, lengths * x) / np.bincount(hole, lengths) for x in middles.T])
-    return np.vstack([points, centres]), np.column_stack([rim, len(points) + hole]).astype(np.int32), len(centres)
+    return np.vstack([points, centres]), np.column_stack([rim, len(points) + hole]).astype(np.int32), neighbours
 
 
 def _shell_volumes(points: Floats, triangles: Ints, shells: Ints) -> Floats:
-    apexes = points[triangles[np.unique(shells, return_index=True)[1], 0]]
+    apexes = points[triangles[group_keys(shells)[1], 0]]
     heights = points[triangles[:, 0]] - apexes[shells]
     return np.asarray(np.bincount(shells, np.einsum("ij,ij->i", area_vectors(points, triangles), heights)) / 3)

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from tachphys.arrays import Floats, Ints
-from tachphys.geometry.cells import edge_keys, group_cells
+from tachphys.geometry.cells import edge_keys, group_cells, group_keys
 
 # As fractions of the diagonal. Each is tried only on the vertices that the one before left on open edges.
 WELD_TOLERANCES = (1e-8, 1e-6, 1e-4)
@@ -27,21 +27,21 @@ class Edges:
     valence: Ints
     """For each edge, its number of triangles."""
     order: Ints
-    """The half-edges, sorted by edge."""
+    """The half-edges, sorted by edge, and in no particular order within one."""
 
     @classmethod
     def of(cls, triangles: Ints) -> "Edges":
         tails, heads = triangles.reshape(-1), triangles[:, [1, 2, 0]].reshape(-1)
         keys = edge_keys(tails, heads)
-        order = np.argsort(keys, kind="stable")
+        order = np.argsort(keys)
         edge = np.empty(len(keys), np.int32)
         edge[order] = np.cumsum(np.diff(keys[order], prepend=-1) != 0) - 1
         return cls(tails, heads, edge, np.where(tails < heads, 1, -1).astype(np.int8), np.bincount(edge), order)
 
-    def shells(self) -> Ints:
-        """For each triangle, the number of the piece that it hangs together with by edges."""
+    def links(self) -> tuple[Ints, Ints]:
+        """Pairs of half-edges, enough to chain together all those of each edge."""
         same_edge = np.diff(self.edge[self.order]) == 0
-        return components(len(self.edge) // 3, self.order[:-1][same_edge] // 3, self.order[1:][same_edge] // 3)
+        return self.order[:-1][same_edge], self.order[1:][same_edge]
 
 
 def components(count: int, first: Ints, second: Ints) -> Ints:
@@ -63,7 +63,7 @@ def merge_equal(points: Floats) -> tuple[Floats, Ints]:
     for column in bits.T:
         hashes = (hashes ^ column ^ (column >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(29)
-    _, first, labels = np.unique(hashes, return_index=True, return_inverse=True)
+    labels, first = group_keys(hashes)
     twins = first[labels]
     twins = np.where((bits[twins] == bits).all(axis=1), twins, np.arange(len(points)))
     is_first = twins == np.arange(len(points))
@@ -76,9 +76,13 @@ def proper(triangles: Ints) -> Ints:
     return kept
 
 
-def _distinct_edges(triangles: Ints) -> Edges:
-    """A face that is given twice must not pass for its own neighbour."""
-    return Edges.of(triangles[np.sort(group_cells(triangles)[1])])
+def _unpaired(tails: Ints, heads: Ints) -> Ints:
+    """(2, k): the ends of the edges that are listed an odd number of times."""
+    keys = np.sort(edge_keys(tails, heads))
+    starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    odd = keys[starts[np.diff(starts, append=len(keys)) % 2 == 1]]
+    ends = np.stack([odd >> 32, odd & 0xFFFFFFFF])
+    return ends[:, ends[0] != ends[1]]
 
 
 def weld_seams(points: Floats, triangles: Ints) -> tuple[Ints, int]:
@@ -87,12 +91,12 @@ def weld_seams(points: Floats, triangles: Ints) -> tuple[Ints, int]:
     Vertices with no open edge are left alone, so closed pieces that merely touch stay apart.
     """
     size, merged = diagonal(points), 0
-    edges = _distinct_edges(triangles)
+    # A face that is given twice must not pass for its own neighbour.
+    distinct = triangles[group_cells(triangles)[1]]
+    ends = _unpaired(distinct.reshape(-1), distinct[:, [1, 2, 0]].reshape(-1))
     for tolerance in (0, *WELD_TOLERANCES):
-        is_open = edges.valence[edges.edge] % 2 == 1
-        if not is_open.any():
+        if ends.size == 0:
             break
-        ends = np.stack([edges.tails[is_open], edges.heads[is_open]])
         loose = np.flatnonzero(np.bincount(ends.reshape(-1)))
         if tolerance == 0:
             labels = merge_equal(points[loose])[1]
@@ -104,11 +108,11 @@ def weld_seams(points: Floats, triangles: Ints) -> tuple[Ints, int]:
             distances, near = KDTree(points[loose]).query(points[loose], k=8, distance_upper_bound=tolerance * size)
             rows, columns = np.nonzero(distances <= reach[loose, None])
             labels = components(len(loose), rows, near[rows, columns])
-        firsts = np.unique(labels, return_index=True)[1]
+        firsts = group_keys(labels)[1]
         if len(firsts) < len(loose):
             merged += len(loose) - len(firsts)
             renumber = np.arange(len(points), dtype=np.int32)
             renumber[loose] = loose[firsts[labels]]
             triangles = proper(renumber[triangles])
-            edges = _distinct_edges(triangles)
+            ends = _unpaired(*renumber[ends])
     return triangles, merged

@@ -114,3 +114,8 @@ def test_a_face_cut_both_ways_is_not_surface():
     points = np.vstack([CUBE[:4], [[0.5, 0.5, 1], [0.5, 0.5, -1]]])
     cells = np.array([[0, 1, 2, 4], [0, 2, 3, 4], [1, 0, 3, 5], [1, 3, 2, 5]])
     assert len(repair_solid(points, [("tetra", cells)]).triangles) == 8
+
+
+def test_a_node_amid_a_flat_triangle_is_surface():
+    points = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [0.3, 0.3, 0]])
+    assert len(repair_solid(points, [("tetra", np.array([[0, 1, 4, 3], [1, 2, 4, 3], [2, 0, 4, 3]]))]).triangles) == 6

@@ -17,7 +17,7 @@ from tachphys.geometry.formats.contents import (
     unsupported_cells,
     with_includes,
 )
-from tachphys.geometry.formats.scanning import Table, numbers, plain_text, shown, whole
+from tachphys.geometry.formats.scanning import Table, plain_text, shown, whole
 from tachphys.geometry.limits import MAX_NODES
 
 _SOLIDS = {4: "tetra", 10: "tetra", 5: "pyramid", 6: "wedge", 15: "wedge"} | dict.fromkeys((8, 20, 27), "hexahedron")
@@ -136,8 +136,10 @@ def _add_elements(part: _Part, name: bytes, body: bytes) -> None:
         return  # Beams, springs, masses and the like have no volume.
     if size not in kinds:
         raise unsupported_cells(f"elements of type {shown(name)}")
-    values = whole(numbers(body.replace(b",", b" ")))
-    if len(values) % (size + 1):
+    table = Table.parse(body.replace(b",", b" "))
+    values = whole(table.values)
+    # An element may run over several lines, but starts a new one.
+    if len(values) % (size + 1) or (table.starts % (size + 1) == 0).sum() != len(values) // (size + 1):
         raise truncated(f"an element of type {shown(name)} does not have {size} nodes")
     part.cells.append((kinds[size], values.reshape(-1, size + 1)[:, 1:]))
 

@@ -40,9 +40,11 @@ def _corners(faces: bytes) -> Ints:
     if b"/" not in filled:
         vertices = whole(numbers(filled))
         return np.stack([vertices, np.zeros_like(vertices)])
-    table = Table.parse(b"\n".join(filled.split()).replace(b"/", b" "))
-    if len(table) != words_per_line(faces).sum() or re.search(rb"\s/", b" " + faces):
+    if re.search(rb"/(?<!\S/)", filled):
         raise BadMesh("a face has a corner without a vertex number. Export it again.")
+    table = Table.parse(filled.replace(b" ", b"\n").replace(b"/", b" "))
+    if len(table) != words_per_line(faces).sum():
+        raise BadMesh("a face has a stray character. Export it again.")
     textured = table.lengths > 1
     return whole(np.stack([table.values[table.starts], table.values[table.starts + textured] * textured]))
 

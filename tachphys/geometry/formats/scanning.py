@@ -12,7 +12,6 @@ from tachphys.arrays import Bools, Floats, Ints
 from tachphys.geometry.formats.contents import BadMesh, truncated
 
 _CHUNK_BYTES = 1 << 22
-_IS_SPACE = np.isin(np.arange(256), list(b" \t\n\r\v\f"))
 
 
 def without_mark(data: bytes) -> bytes:
@@ -90,9 +89,9 @@ def words_per_line(text: bytes) -> Ints:
     counts = [np.empty(0, np.int64)]
     for chunk in chunks(text):
         letters = np.frombuffer(b" " + chunk, np.uint8)
-        space = _IS_SPACE[letters]
-        lines = np.searchsorted(np.flatnonzero(letters == 10), np.flatnonzero(space[:-1] & ~space[1:]) + 1)
-        per_line = np.bincount(lines)
+        space = letters <= ord(" ")
+        starts = np.flatnonzero(space[:-1] > space[1:])
+        per_line = np.diff(np.searchsorted(starts, np.flatnonzero(letters == ord("\n"))), prepend=0, append=len(starts))
         counts.append(per_line[per_line > 0])
     return np.concatenate(counts)
 

@@ -1,11 +1,13 @@
 """STL, binary or text, with any number of solids."""
 
+import itertools
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
-from tachphys.arrays import Floats
+from tachphys.arrays import Floats, Ints
 from tachphys.geometry.formats.contents import BadMesh, Contents, truncated
 from tachphys.geometry.formats.scanning import Table, chunks, plain_text, without_mark
 from tachphys.geometry.welding import merge_equal
@@ -19,14 +21,15 @@ def read_stl(data: bytes, path: Path) -> Contents:
     # Binary files may start with "solid" too, so their length and their zero bytes tell the two apart.
     if len(data) == _HEADER_BYTES + count * _FACET.itemsize or b"\0" in without_mark(data)[:4096]:
         corners = _binary_corners(data, count)
+        rows: Ints = np.arange(len(corners))
     else:
-        corners = _text_corners(plain_text(data, comment=None).lower())
+        corners, rows = _text_corners(plain_text(data, comment=None))
     if len(corners) == 0:
         raise BadMesh("it is empty: it has no triangles. Export it again.")
     # STL has no shared vertices, so joining equal corners is part of reading it and not a repair.
     points, numbers = merge_equal(corners)
     contents = Contents(points)
-    contents.add("triangle", numbers.reshape(-1, 3))
+    contents.add("triangle", numbers[rows].reshape(-1, 3))
     return contents
 
 
@@ -39,22 +42,25 @@ def _binary_corners(data: bytes, count: int) -> Floats:
     return np.frombuffer(data, _FACET, count, _HEADER_BYTES)["corners"].reshape(-1, 3).astype(np.float64)
 
 
-def _text_corners(text: bytes) -> Floats:
-    corners: list[Floats] = [np.empty((0, 3))]
+def _text_corners(text: bytes) -> tuple[Floats, Ints]:
+    """The distinct vertex lines, and each corner's row among them. Lines recur, and are parsed once."""
+    lines: defaultdict[bytes, int] = defaultdict(itertools.count().__next__)
+    rows: list[Ints] = []
     facets = solids = ends = 0
     for chunk in chunks(text):
-        chunk = re.sub(rb"#[^\n]*", b"", chunk)
+        chunk = (re.sub(rb"#[^\n]*", b"", chunk) if b"#" in chunk else chunk).lower()
         if b"solid" in chunk:
             chunk, ended = re.subn(rb"end ?solid[^\n]*", b"", chunk)
             chunk, begun = re.subn(rb"solid[^\n]*", b"", chunk)
             solids, ends = solids + begun, ends + ended
         facets += chunk.count(b"endfacet") + chunk.count(b"end facet")
-        table = Table.parse(b"\n".join(re.findall(rb"vertex([^\n]*)", chunk)))
-        corners.append(table.columns(0, 3, "vertices"))
+        rows.append(np.fromiter(map(lines.__getitem__, re.findall(rb"vertex([^\n]*)", chunk)), np.int64))
     if solids == 0:
         raise BadMesh("it is not an STL file: it neither starts with 'solid' nor is binary. Check its suffix.")
     if ends < solids:
         raise truncated("'endsolid' is missing")
-    if (found := sum(map(len, corners))) != 3 * facets:
+    if (found := sum(map(len, rows))) != 3 * facets:
         raise BadMesh(f"its {facets:,} facets have {found:,} vertices, not three each. Export it again.")
-    return np.concatenate(corners)
+    table = Table.parse(b"\n".join(lines))
+    table.expect(len(lines), "vertices")
+    return table.columns(0, 3, "vertices"), np.concatenate(rows)
