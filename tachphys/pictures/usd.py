@@ -151,8 +151,12 @@ def _animate_pose(prim: Any, recording: Recording, body: int) -> None:
     move, turn = prim.AddTranslateOp(), prim.AddOrientOp(UsdGeom.XformOp.PrecisionDouble)
     for operation, values, kind in ((move, origins, Gf.Vec3d), (turn, quaternions, Gf.Quatd)):
         operation.Set(kind(*values[0].tolist()))
-        for frame, value in enumerate(values.tolist() if (values != values[0]).any() else []):
-            operation.Set(kind(*value), frame)
+        if (values != values[0]).any():
+            # Straight into the layer, which is several times as fast as through the stage.
+            layer, place = prim.GetPrim().GetStage().GetRootLayer(), operation.GetAttr().GetPath()
+            with Sdf.ChangeBlock():
+                for frame, value in enumerate(values.tolist()):
+                    layer.SetTimeSample(place, frame, kind(*value))
 
 
 def _vectors(rows: Floats) -> Any:
