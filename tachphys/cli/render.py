@@ -19,7 +19,7 @@ def render(
         typer.Option(min=200, max=6000, metavar="PIXELS", help="By default 2100 (.png), 720 (.gif) or 1280 (.mp4)."),
     ] = None,
     snapshots: Annotated[
-        int | None, typer.Option(min=1, max=24, metavar="N", help="How many a strip shows; by default 4 to 6.")
+        int | None, typer.Option(min=1, max=24, metavar="N", help="How many a strip shows; by default 5 or 6.")
     ] = None,
     speed: Annotated[
         float | None, typer.Option(metavar="FACTOR", help="Of a film: 0.25 is slow motion; by default real time.")

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from tachphys.arrays import Floats, Ints
+from tachphys.model import turns
 from tachphys.model.body_geometry import geometry_key
 from tachphys.pictures import palette
 from tachphys.pictures.surfaces import split_at_creases, unit_ball, vertex_normals
@@ -32,8 +32,7 @@ class Snapshot:
 
     def rotations(self, bodies: Ints) -> Floats:
         """(len(bodies), 3, 3): body to world."""
-        matrices: Floats = Rotation.from_quat(self.orientation[bodies], scalar_first=True).as_matrix()
-        return matrices
+        return turns.to_matrix(self.orientation[bodies])
 
 
 @dataclass(frozen=True)
@@ -70,6 +69,10 @@ class Actor:
     def deforms(self) -> bool:
         return self.style in ("skin", "grains")
 
+    @property
+    def is_belt(self) -> bool:
+        return any(self.spec.surface_velocity) or any(key.surface_velocity for key in self.spec.motion)
+
     def world_points(self, snapshot: Snapshot, vertices: Ints | slice = slice(None)) -> Floats:
         """(copies, vertices, 3)."""
         if self.deforms:
@@ -80,6 +83,8 @@ class Actor:
 
     def pattern_shift(self, time: float) -> Floats:
         """(2,) squares: how far a belt has carried its pattern by `time`."""
+        if not self.is_belt:
+            return np.zeros(2)
         speeds = {0.0: self.spec.surface_velocity}
         for key in self.spec.motion:
             speeds[key.time] = key.surface_velocity or speeds[max(speeds)]

@@ -97,7 +97,7 @@ class Framing:
         if close < _SMALLEST_SHARE * max(width / 1.5, height) / (3 if has_setting else 1):
             side = max(1.25 * close, 2.8 * size)
             return cls(axes, None, (side, side))
-        return cls(axes, (low + high) / 2 @ axes, (max(float(width), 1.5 * size), float(height)))
+        return cls(axes, (low + high) / 2 @ axes, (float(width), float(height)))
 
     def aspect(self, least: float, most: float) -> float:
         return float(np.clip(self.span[0] / self.span[1], least, most))

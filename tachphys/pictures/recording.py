@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from tachphys.arrays import Floats, Ints
 from tachphys.errors import InputError
+from tachphys.model import turns
 from tachphys.model.records import Fields
 from tachphys.pictures.actors import Snapshot
 from tachphys.pictures.stage import Stage
@@ -75,14 +75,16 @@ class Recording:
         bodies = np.random.default_rng(0).permutation(self.free)[: max(_MOST_POSES // len(self.time), 1)]
         position, mass = self.history.position[:, bodies], self.mass[bodies]
         inertia = np.array([np.trace(self.result.summary["bodies"][body]["inertia"]) for body in bodies])
-        turns = Rotation.from_quat(self.history.orientation[:, bodies].reshape(-1, 4), scalar_first=True).as_matrix()
-        pose = np.dstack([position, turns.reshape(len(self.time), -1, 9) * np.sqrt(inertia / mass / 6)[:, None]])
+        reach = np.sqrt(inertia / mass / 6)
+        axes = turns.to_matrix(self.history.orientation[:, bodies])
+        pose = np.dstack([position, axes.reshape(len(self.time), -1, 9) * reach[:, None]])
         ground = np.maximum.accumulate(pose) - np.minimum.accumulate(pose)
         speed = np.sqrt(2 * np.abs(self.history.kinetic[1:, bodies]) / mass)
         steps = np.linalg.norm(np.diff(ground, axis=0), axis=2) + 0.1 * speed * np.diff(self.time)[:, None]
         in_sight = position[1:] @ self.stage.upright[2] > self.abyss
         total = np.concatenate([[0], np.cumsum((np.nan_to_num(steps, posinf=0) * in_sight).mean(axis=1))])
-        return total if total[-1] > 1e-6 else total * 0
+        # Settling by a small part of a body's size cannot be seen.
+        return total if total[-1] > 0.1 * reach.mean() else total * 0
 
     @cached_property
     def abyss(self) -> float:

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from tachphys.arrays import Floats, Ints
 from tachphys.pictures.actors import Actor
@@ -59,7 +58,7 @@ def pack_replay(recordings: Sequence[Recording], budget: int) -> tuple[dict[str,
         variants.append(
             {
                 "times": recording.time[frames].tolist(),
-                "upright": Rotation.from_matrix(stage.upright).as_quat().tolist(),
+                "upright": np.roll(stage.upright_turn, -1).tolist(),
                 "centres": _packed([shoot.camera(row, frame, 1, 1).centre - origin for frame in frames], "<f4"),
                 "light": stage.towards_light(shoot.framing.axes).tolist(),
                 "actors": [_looks(actor) | track for actor, track in zip(actors, tracks, strict=True)],
@@ -107,7 +106,7 @@ def _tracks(recording: Recording, actors: list[Actor], frames: Ints, origin: Flo
             "positions": _packed(recording.history.position[chosen] - origin, "<f4"),
             "orientations": _packed(np.rint(32767 * recording.history.orientation[chosen]), "<i2"),
         }
-        if any(actor.spec.surface_velocity) or any(key.surface_velocity for key in actor.spec.motion):
+        if actor.is_belt:
             track["shifts"] = _packed([actor.pattern_shift(time) % 2 for time in recording.time[frames]], "<f4")
         tracks.append(track)
     return tracks

@@ -6,9 +6,9 @@ from itertools import product
 from typing import Self
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from tachphys.arrays import Floats, Ints
+from tachphys.model import turns
 from tachphys.pictures.actors import Actor, Snapshot, build_actors, round_length
 from tachphys.pictures.floors import LEVEL, WALL, build_floors, planes_of
 from tachphys.pictures.surfaces import unit
@@ -44,15 +44,16 @@ class Stage:
         return replace(self, actors=(*actors, *floors))
 
     @cached_property
-    def upright(self) -> Floats:
-        """(3, 3): the least rotation from world axes to upright ones, in which gravity points along −z."""
-        gravity = self.scene.gravity_vector
+    def upright_turn(self) -> Floats:
+        """(4,) w, x, y, z: the least rotation from world axes to upright ones, in which gravity points along −z."""
+        gravity = unit(self.scene.gravity_vector)
         axis = np.cross(gravity, [0, 0, -1])
-        sine = np.linalg.norm(axis)
-        if sine <= 1e-12 * np.linalg.norm(gravity):
-            return np.eye(3)
-        matrix: Floats = Rotation.from_rotvec(axis / sine * np.arctan2(sine, -gravity[2])).as_matrix()
-        return matrix
+        return turns.from_vector(unit(axis) * np.arctan2(np.linalg.norm(axis), -gravity[2]))
+
+    @cached_property
+    def upright(self) -> Floats:
+        """(3, 3): the same rotation."""
+        return turns.to_matrix(self.upright_turn)
 
     @cached_property
     def deforms(self) -> bool:
@@ -77,7 +78,7 @@ class Stage:
     def towards_light(self, camera_axes: Floats) -> Floats:
         """High and a little to one side, so that a shadow stays near its body and is not hidden behind it."""
         right, _, away = camera_axes
-        aside = 0.42 * right - 0.22 * unit(away * [1, 1, 0])
+        aside = 0.3 * right - 0.1 * unit(away * [1, 1, 0])
         if self.slope_normal is not None:
             # 24° uphill of the normal lights a slope well, and still throws shadows clear of the bodies.
             aside = np.tan(np.arccos(self.slope_normal[2]) - np.radians(24)) * unit(self.slope_normal * [1, 1, 0])

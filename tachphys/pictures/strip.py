@@ -23,7 +23,7 @@ def write_figure(rows: Rows, path: Path, *, width: int = WIDTH, snapshots: int |
     recordings = [Recording(result) for _, result in rows]
     shoot = Shoot(recordings)
     aspect = shoot.framing.aspect(0.7, 2.0)
-    times = telling_times(recordings, snapshots or (6 if aspect < 1.25 else 5 if aspect < 1.7 else 4))
+    times = telling_times(recordings, snapshots or (6 if aspect < 1.4 else 5))
 
     size = max(round(width / 66), 9)
     gap, line = max(size // 3, 2), round(1.7 * size)
@@ -75,10 +75,9 @@ def telling_times(recordings: Sequence[Recording], count: int) -> Floats:
     last, pace = len(clock) - 1, clock / clock[-1]
     if moving:
         most = max(recording.progress[-1] for recording in moving)
-        # The root gives a variant that moves less some say, but next to none to one that only trembles.
-        progress = sum(
-            np.interp(clock, one.time, one.progress) / np.sqrt(one.progress[-1] * most) for one in moving
-        ) + np.zeros(len(clock))
+        # Variants have an equal say, unless one barely moves beside the others.
+        shares = [np.interp(clock, one.time, one.progress) / max(one.progress[-1], 0.05 * most) for one in moving]
+        progress = np.sum(shares, axis=0)
         last = int(np.clip(np.searchsorted(progress, 0.95 * progress[-1]), count - 1, last))
         pace = 0.3 * clock / clock[last] + progress / max(progress[last], 1e-300)
     frames = np.rint(np.interp(np.linspace(0, pace[last], count), pace, np.arange(len(clock)))).astype(int)

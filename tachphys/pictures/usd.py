@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 from pxr import Gf, Sdf, Tf, Usd, UsdGeom, Vt
-from scipy.spatial.transform import Rotation
 
 from tachphys.arrays import Floats, Ints
 from tachphys.errors import SimulationError
 from tachphys.geometry.mesh_file import file_transform, original_surface
+from tachphys.model import turns
 from tachphys.pictures import palette
 from tachphys.pictures.actors import body_colours, body_tables, crease_angle, own_triangles
 from tachphys.pictures.embedding import Embedding
@@ -85,7 +85,7 @@ def _surface(recording: Recording, spec: Body, body: int, first: Floats) -> _Sur
 
     topology = recording.result.topology
     start, end = topology.point_offsets[body : body + 2]
-    nodes = (first[start:end] - spec.position) @ Rotation.from_quat(spec.quaternion, scalar_first=True).as_matrix()
+    nodes = (first[start:end] - spec.position) @ turns.to_matrix(spec.quaternion)
     if spec.kind == "particles":
         return _Surface(nodes, np.arange(0), np.arange(0), np.asarray)
 
@@ -147,7 +147,7 @@ def _animate_pose(prim: Any, recording: Recording, body: int) -> None:
     described, history = recording.result.summary["bodies"][body], recording.history
     origins, quaternions = history.position[:, body], history.orientation[:, body]
     if described["kind"] == "rigid":
-        origins = origins - Rotation.from_quat(quaternions.copy(), scalar_first=True).apply(described["centre_of_mass"])
+        origins = origins - turns.to_matrix(quaternions) @ described["centre_of_mass"]
     move, turn = prim.AddTranslateOp(), prim.AddOrientOp(UsdGeom.XformOp.PrecisionDouble)
     for operation, values, kind in ((move, origins, Gf.Vec3d), (turn, quaternions, Gf.Quatd)):
         operation.Set(kind(*values[0].tolist()))

@@ -93,7 +93,7 @@ class Display:
         """`centre` is the point, in upright axes, that the camera looks at."""
         self._server, self._looks, self._stage, self._topology = server, looks, stage, topology
         self._home = centre
-        self.placement = Placement(stage.upright, SHOWN_SIZE / max(framing.span), centre)
+        self.placement = Placement(stage.upright, stage.upright_turn, SHOWN_SIZE / max(framing.span), centre)
         self.nodes = [
             (Scenery if not actor.moves_freely else Skins if actor.style == "skin" else Copies)(
                 server.scene, f"/actor{number}", actor, self.placement

@@ -7,11 +7,11 @@ import numpy as np
 import trimesh
 import viser
 from PIL import Image
-from scipy.spatial.transform import Rotation
 from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
 from tachphys.arrays import Floats, Ints
+from tachphys.model import turns
 from tachphys.pictures.actors import Actor, Snapshot
 from tachphys.pictures.palette import linear
 from tachphys.pictures.shading import GLASS_OPACITY
@@ -24,6 +24,7 @@ class Placement:
     """From world axes to the browser's: upright, and scaled to the size that viser's camera and shadows suit."""
 
     upright: Floats
+    upright_turn: Floats
     scale: float
     origin: Floats
     """In upright axes."""
@@ -37,9 +38,7 @@ class Placement:
         return points
 
     def quaternions(self, snapshot: Snapshot, bodies: Ints) -> Floats:
-        turns = Rotation.from_matrix(self.upright) * Rotation.from_quat(snapshot.orientation[bodies], scalar_first=True)
-        quaternions: Floats = turns.as_quat(scalar_first=True).astype(np.float32)
-        return quaternions
+        return turns.compose(self.upright_turn, snapshot.orientation[bodies]).astype(np.float32)
 
 
 @dataclass(frozen=True)

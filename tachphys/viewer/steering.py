@@ -6,10 +6,10 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from tachphys.arrays import Floats
 from tachphys.engine.support import unsupported
+from tachphys.model import turns
 from tachphys.model.records import FREE, SLIDING, STUCK
 from tachphys.pictures.actors import Snapshot
 from tachphys.results.topology import Topology
@@ -133,14 +133,12 @@ class Steering:
         self._tilt_speed = (self._tilt_speed - _TILT_RATE * closing * interval) * decay
         if max(np.abs(gap).max(), np.abs(self._tilt_speed).max()) < 1e-3:
             self.tilt, self._tilt_speed = self.tilt_target.copy(), np.zeros(2)
-        turn = Rotation.from_euler("xy", self.tilt, degrees=True)
+        turn = turns.from_degrees(np.append(self.tilt, 0))
         specs = [self._specs[number] for number in self.tiltable]
         pivot = np.array(specs[0].position)
-        positions = pivot + turn.apply([spec.position for spec in specs] - pivot)
-        orientations = turn * Rotation.from_quat([spec.quaternion for spec in specs], scalar_first=True)
-        for number, position, orientation in zip(
-            self.tiltable, positions, orientations.as_quat(scalar_first=True), strict=True
-        ):
+        positions = pivot + (np.array([spec.position for spec in specs]) - pivot) @ turns.to_matrix(turn).T
+        orientations = turns.compose(turn, np.array([spec.quaternion for spec in specs]))
+        for number, position, orientation in zip(self.tiltable, positions, orientations, strict=True):
             self._handles[number].move_to(position, orientation=orientation)
 
     def _apply_pull(self, grip: _Grip, interval: float) -> None:

@@ -52,16 +52,14 @@ def test_a_ball_has_the_size_that_the_scale_gives_it_and_smooth_edges():
 
 
 def test_the_shadow_lies_where_the_light_throws_it():
-    result = floating(BALL | {"position": [0, 0, 0.2]}, FLOOR)
-    image, camera = picture(result)
-    light = Recording(result).stage.towards_light(camera.axes)
+    stage = Recording(floating(BALL | {"position": [0, 0, 0.2]}, FLOOR)).stage.with_floors(np.zeros((1, 3)), size=5)
+    camera = Camera(axes_from(np.array([0.5, -1, 0.5])), np.array([0, 0, 0.1]), 800, SIDE, SIDE)
+    image, light = draw(stage, stage.first, camera), stage.towards_light(camera.axes)
     expected = camera.project(np.array([0, 0, 0.2]) - 0.2 / light[2] * light)[:2]
     colours = pixels(image)
     dark = ndimage.binary_opening((colours.max(axis=2) < 180) & (np.ptp(colours, axis=2) < 15), iterations=2)
-    labels, _ = ndimage.label(dark)
-    column, row = expected.astype(int)
-    assert dark[row, column]
-    np.testing.assert_allclose(centroid(labels == labels[row, column]), expected, atol=2)
+    np.testing.assert_allclose(centroid(dark), expected, atol=2)
+    assert dark.sum() == pytest.approx(np.pi * 40**2 / light[2] * -camera.axes[2, 2], rel=0.2)
 
 
 def test_the_nearer_body_hides_the_farther_from_either_side():
