@@ -57,7 +57,7 @@ def test_the_shadow_lies_where_the_light_throws_it():
     image, light = draw(stage, stage.first, camera), stage.towards_light(camera.axes)
     expected = camera.project(np.array([0, 0, 0.2]) - 0.2 / light[2] * light)[:2]
     colours = pixels(image)
-    dark = ndimage.binary_opening((colours.max(axis=2) < 180) & (np.ptp(colours, axis=2) < 15), iterations=2)
+    dark = ndimage.binary_opening((colours.max(axis=2) < 198) & (np.ptp(colours, axis=2) < 15), iterations=2)
     np.testing.assert_allclose(centroid(dark), expected, atol=2)
     assert dark.sum() == pytest.approx(np.pi * 40**2 / light[2] * -camera.axes[2, 2], rel=0.2)
 
