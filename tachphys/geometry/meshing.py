@@ -131,6 +131,8 @@ class MeshingJob:
         return min(meshes, key=lambda solid: abs(self._volume_error(solid)))
 
     def _one_try(self, tolerance: float, seconds: float) -> Mesh | None:
+        from tachphys.geometry.smoothing import eased  # SciPy's optimisers are slow to import
+
         points = self.surface.points
         middle, size = (points.min(axis=0) + points.max(axis=0)) / 2, diagonal(points)
         with tempfile.TemporaryDirectory(prefix="tachphys-") as folder:
@@ -143,7 +145,11 @@ class MeshingJob:
             return None
         nodes = _within_bounds(nodes, tetrahedra, points.min(axis=0), points.max(axis=0))
         # Repaired as it will be when read back, so that this run and the next get the same arrays.
-        return replace(repair_solid(nodes, [("tetra", tetrahedra)]), repairs=())
+        solid = replace(repair_solid(nodes, [("tetra", tetrahedra)]), repairs=())
+        smoothed = replace(
+            solid, points=eased(solid, small=min(self.edge, DEFAULT_EDGE * size) / 10, slack=0.4 * tolerance)
+        )
+        return smoothed if abs(self._volume_error(smoothed)) <= VOLUME_TOLERANCE else solid
 
 
 def _within_bounds(nodes: Floats, tetrahedra: Ints, low: Floats, high: Floats) -> Floats:

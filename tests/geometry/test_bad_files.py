@@ -82,6 +82,7 @@ def test_other_causes(bricks, tmp_path, monkeypatch):
     assert "unknown format" in refusal(tmp_path, "a.step", "ISO-10303-21;")
     assert "a.ele is missing" in refusal(tmp_path, "a.node", "8 3 0 0\n" + rows(BRICK, first=0))
     assert "decimals" in refusal(tmp_path, "a.csv", "1,5;2,5;3,5\n")
+    assert "#N/A" in refusal(tmp_path, "a.csv", "1,2,3\n#N/A,2,3\n")
     assert "no faces" in refusal(tmp_path, "a.xyz", rows(BRICK))
     tilted_square = [[0, 0, 0], [1, 0, 0.333333], [1, 1, 0.666667], [0, 1, 0.333333]]
     assert "flat" in refusal(tmp_path, "a.obj", obj(tilted_square, [[0, 1, 2, 3]]))

@@ -165,6 +165,7 @@ def test_vtu_keeps_every_piece_and_reads_raw_appended_data(tmp_path):
         ("a.xyz", rows(BRICK, after=" 0 0 1")),
         ("a.csv", "id,Z,y,x\n" + rows(BRICK[:, ::-1], first=1, separator=",")),
         ("a.csv", '"x";"y";"z"\n' + rows(BRICK, separator=";")),
+        ("a.csv", "Scan 3\nname,,x,y,z\n" + rows(BRICK, '"a, b",,', separator=",")),
         ("a.obj", rows(BRICK, "v ")),
         ("a.off", "OFF 8 0 0\n" + rows(BRICK)),
     ],

@@ -9,10 +9,11 @@ from tachphys.geometry.formats.abaqus import read_abaqus, whole_abaqus
 from tachphys.geometry.formats.contents import BadMesh, Contents, read_bytes, truncated
 from tachphys.geometry.formats.gltf import read_gltf, whole_gltf
 from tachphys.geometry.formats.gmsh import read_gmsh
-from tachphys.geometry.formats.lists import read_medit, read_off, read_points, read_tetgen, tetgen_pair
+from tachphys.geometry.formats.lists import read_medit, read_off, read_tetgen, tetgen_pair
 from tachphys.geometry.formats.nastran import read_nastran, whole_nastran
 from tachphys.geometry.formats.obj import read_obj
 from tachphys.geometry.formats.ply import read_ply
+from tachphys.geometry.formats.points import read_points
 from tachphys.geometry.formats.stl import read_stl
 from tachphys.geometry.formats.through_meshio import read_binary_medit
 from tachphys.geometry.formats.vtk import read_vtk

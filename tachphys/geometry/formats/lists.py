@@ -1,4 +1,4 @@
-"""The formats that are plain lists of numbers: OFF, TetGen, Medit and point clouds."""
+"""The formats that are plain lists of numbers: OFF, TetGen and Medit."""
 
 import re
 from pathlib import Path
@@ -93,26 +93,6 @@ def read_medit(data: bytes, path: Path) -> Contents:
     if b"end" not in bodies and not contents.solids:
         raise truncated("'End' is missing")
     return contents
-
-
-def read_points(data: bytes, path: Path) -> Contents:
-    """x, y and z first on each line, under an optional line of column names."""
-    text = plain_text(data).replace(b'"', b"").strip()
-    first, _, rest = text.partition(b"\n")
-    columns = [0, 1, 2]
-    if re.match(rb"(?!nan|inf)[a-z/]", first.lower()):
-        names = re.split(rb"\s*[,;\t]\s*|\s+", first.lower().strip(b"/ "))
-        if not {b"x", b"y", b"z"} <= set(names):
-            raise BadMesh(f"its first line, {shown(first)}, does not name columns x, y and z. Rename or remove it.")
-        columns, text = [names.index(name) for name in (b"x", b"y", b"z")], rest
-    # Where semicolons, tabs or spaces part the columns, a comma is a decimal comma, and is refused as such.
-    separator = b";" if b";" in text or re.search(rb"\d,\d+[ \t]+[-+\d]", text) else b","
-    if re.search(rb"(?m)(?:^|%b)[ \t]*%b[ \t]*[-+.\d]" % (separator, separator), text):
-        raise BadMesh("a line has an empty field. Fill it in, or remove the line.")
-    table = Table.parse(text.replace(separator, b" "))
-    if len(table) and (table.lengths != table.lengths[0]).any():
-        raise truncated("its lines differ in their number of columns")
-    return Contents(table.columns(0, max(columns) + 1, "points")[:, columns])
 
 
 def _counted(text: bytes, count: int) -> tuple[list[int], Table]:
