@@ -84,6 +84,7 @@ def bound_proxy(m: Memory, p: Int) -> None:
                 centre += middle
         low, high = centre - half, centre + half
     padding = reach + m.world.rounding * largest(ti.max(ti.abs(low), ti.abs(high)))
+    proxy.reach = reach
     proxy.low = low - padding
     proxy.high = high + padding
     proxy.room = ROOM * size + reach * ti.select(m.world.pairs == 0, 1.0, 0.5)

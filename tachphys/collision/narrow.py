@@ -1,14 +1,15 @@
 """The whole of collision detection: bounds, pairs when they are stale, and links for every pair."""
 
 from tachphys.collision.bounds import bound_proxy, overlap
-from tachphys.collision.broad import FIND_PAIRS
-from tachphys.collision.links import FINISH_LINKS, set_aside
+from tachphys.collision.faces import touch_face
+from tachphys.collision.grains import touch_grain
+from tachphys.collision.links import set_aside
 from tachphys.collision.reach import set_reach
 from tachphys.collision.solids import touch_solids
 from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Stages
-from tachphys.state.tables import BODY_PROXY
+from tachphys.state.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY
 
 
 @func
@@ -28,6 +29,20 @@ def _link_solids(m: Memory, p: Int) -> None:
         touch_solids(m, p)
 
 
+@func
+def _link_grains(m: Memory, p: Int) -> None:
+    if m.proxy[m.pair[p].a].kind == GRAIN_PROXY and _is_close(m, p):
+        touch_grain(m, p)
+
+
+@func
+def _link_faces(m: Memory, p: Int) -> None:
+    if m.proxy[m.pair[p].a].kind == FACE_PROXY and _is_close(m, p):
+        touch_face(m, p)
+
+
 BOUND: Stages = (Once(set_aside), Each("all_nodes", set_reach), Each("proxies", bound_proxy))
 FORGET: Stages = (Each("pairs", _forget_links),)
 LINK_SOLIDS: Stages = (Each("pairs", _link_solids),)
+LINK_GRAINS: Stages = (Each("pairs", _link_grains),)
+LINK_FACES: Stages = (Each("pairs", _link_faces),)

@@ -145,13 +145,20 @@ def can_face(m: Memory, piece: Struct, direction: Vec) -> Bool:
     The edge between two facets of a flat floor has no sideways normal, and must not trip what slides over it.
     """
     faces = True
-    if piece.kind == FACET:
+    if piece.kind == ARC:
+        # The normal is square to the centre line somewhere along the arc. Lying flat, a torus may rest on any arc.
+        axis = row(piece.axes, 2)
+        start, end = dot(cross(axis, row(piece.axes, 0)), direction), dot(cross(axis, row(piece.axes, 1)), direction)
+        faces = start * end <= 0 or ti.min(ti.abs(start), ti.abs(end)) < 1e-4 + 0.15 * dot(axis, direction) ** 8
+    elif piece.kind == FACET:
         facet = m.facet[piece.index]
         local, normal = transpose_times(piece.body.rotation, direction), facet_normal(piece)
         for k in ti.static(range(3)):
             outwards = normalised(cross(row(piece.axes, (k + 1) % 3) - row(piece.axes, k), normal))
-            if ti.min(dot(outwards, direction), dot(row(facet.wings, k), local)) > _CONE_TOLERANCE:
-                faces = False
+            if dot(outwards, direction) > _CONE_TOLERANCE:
+                start = row(facet.corners, k)
+                onwards = across(row(facet.wings, k) - start, normalised(row(facet.corners, (k + 1) % 3) - start))
+                faces = faces and dot(normalised(onwards), local) <= _CONE_TOLERANCE
         if not faces:  # it may still be the normal at a corner that no neighbour overtops
             corner = _highest_corner(piece, direction)
             first, last = facet.first_spoke, facet.last_spoke

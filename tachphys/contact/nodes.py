@@ -121,12 +121,13 @@ def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, shift: Vec) -> t
 
 
 @func
-def deepest_escape(m: Memory, node: Row) -> Vec:
-    """The shortest way out of the fixed primitive that a node is deepest in; zero if it is in none."""
-    escape, deepest = zero(), 0.0
+def deepest_escape(m: Memory, node: Row) -> tuple[Vec, Int]:
+    """The shortest way out of the fixed primitive that a node is deepest in, zero if it is in none; and that body."""
+    escape, deepest, index = zero(), 0.0, 0
     for c in range(m.world.colliders):
         body = m.body[m.collider[c].body]
         gap, normal = distance_to(m.shape[body.shape], in_fixed_axes(m, node, body))
         if gap < deepest:
             escape, deepest = -gap * times(body.rotation, normal), gap
-    return escape
+            index = m.collider[c].body
+    return escape, index

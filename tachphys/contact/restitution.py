@@ -9,7 +9,7 @@ from tachphys.contact.reactions import deposit
 from tachphys.contact.relax import relax_points, surface_velocity
 from tachphys.contact.sides import apply, is_stirred, relative, shifts, store_shifts, store_velocities, velocities
 from tachphys.device.algebra import HUGE, TINY, dot, length, limited, zero
-from tachphys.device.language import Int, Real, Struct, bundle, func, ti
+from tachphys.device.language import Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.state.tables import FIXED
 
@@ -79,6 +79,13 @@ def _stop_and_rebound(m: Memory, link: Row, sides: Struct) -> None:
 
 
 @func
+def _move_levers(m: Memory, link: Row, travel: Vec) -> None:
+    """Angular momentum is kept only if both bodies are struck at one point, where they are when they meet."""
+    for k in range(link.first, link.last):
+        m.point[k].lever_b += travel
+
+
+@func
 def bounce(m: Memory, index: Int) -> None:
     link = m.link[index]
     if link.restitution > 0 and (m.world.sweep == m.world.first_sweep or is_stirred(m, link)):
@@ -86,12 +93,14 @@ def bounce(m: Memory, index: Int) -> None:
         sides = velocities(m, link)
         landing = _landing_time(m, link, sides)
         if landing < HUGE:
-            spin_a, spin_b = sides.spin_a, sides.spin_b
+            spin_a, spin_b, shifted = sides.spin_a, sides.spin_b, shifts(m, link)
+            travel = shifted.velocity + sides.velocity * (landing * dt)
             sides.velocity -= (a.acceleration - b.acceleration) * (dt * (1 - landing))  # as it is at that moment
+            _move_levers(m, link, travel)
             _stop_and_rebound(m, link, sides)
+            _move_levers(m, link, -travel)
             store_velocities(m, link, sides, True)
             # Until they meet, the bodies still go the way they were going.
-            shifted = shifts(m, link)
             shifted.impulse = sides.impulse * (-landing * dt)
             shifted.spin_a -= (sides.spin_a - spin_a) * (landing * dt)
             shifted.spin_b -= (sides.spin_b - spin_b) * (landing * dt)

@@ -8,11 +8,13 @@ from collections.abc import Callable
 
 from tachphys.contact.relax import ease_apart, finish, note_shifts, prepare, relax, warm_start
 from tachphys.contact.restitution import bounce
+from tachphys.device.algebra import limited
 from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, While
 from tachphys.state.tables import COLOURS
 
+_POINT_VISITS, _FEWEST_SWEEPS, _MOST_SWEEPS = 60_000, 40, 4000
 _IMPACT_SWEEPS = 64
 _EASING_SWEEPS = 12
 
@@ -59,11 +61,18 @@ def _next_sweep(m: Memory) -> None:
     m.world.unsettled = 0
 
 
+@func
+def _sweep_limit(m: Memory) -> Int:
+    """Unless the scene sets one. Few points can afford the many sweeps that a heavy body on a light one needs."""
+    afforded = limited(_POINT_VISITS // ti.max(m.world.points, 1), _FEWEST_SWEEPS, _MOST_SWEEPS)
+    return ti.select(m.world.sweep_limit > 0, m.world.sweep_limit, afforded)
+
+
 def _until_settled(work: LinkWork, coloured: bool, limit: int = 0) -> Stages:
     @func
     def begin(m: Memory) -> None:
         m.world.first_sweep = m.world.sweep + 1
-        m.world.last_sweep = m.world.sweep + ti.select(limit > 0, limit, m.world.sweep_limit)
+        m.world.last_sweep = m.world.sweep + ti.select(limit > 0, limit, _sweep_limit(m))
         m.world.unsettled = 1
 
     return Once(begin), While(_goes_on, (Once(_next_sweep), *_sweep(work, coloured)))

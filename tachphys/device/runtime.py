@@ -47,7 +47,7 @@ def _start(runtime: Runtime) -> None:
     global _current
     device = find_device(runtime.backend)
     if not device.works:
-        raise SimulationError(
+        raise InputError(
             f"The backend {runtime.backend} does not work on this machine: {device.detail}. "
             "Use the backend cpu, or see `tachphys doctor`."
         )

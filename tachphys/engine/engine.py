@@ -12,7 +12,7 @@ from tachphys.engine.body_rows import accelerations, friction_column, swings
 from tachphys.engine.drivers import write_poses
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observation, Observer
-from tachphys.engine.overlaps import lift_out, warn_of_overlaps
+from tachphys.engine.overlaps import lift_out, refuse_deep_overlaps, warn_of_overlaps
 from tachphys.engine.pacing import SAFETY, Pacing
 from tachphys.engine.readout import Readout
 from tachphys.engine.step import Launch, programs
@@ -26,7 +26,6 @@ from tachphys.model.records import Contacts, Fields, Frame
 from tachphys.scene import Friction, Scene
 from tachphys.scene.rotations import unit_quaternion
 
-_SWEEPS = 100
 _TOLERANCE = 1e-4
 """Of the speed that gravity adds in one step."""
 _RELATIVE_TOLERANCE = 1e-5
@@ -49,6 +48,7 @@ class Engine:
             raise InputError(f"{scene.source}: {reason}")
         self._scene, self._layout = scene, Layout(bodies)
         self._pacing = Pacing(scene, self._layout)
+        refuse_deep_overlaps(scene, self._layout)
         device = runtime.acquire(self, backend, precision, threads)
         self.backend, self.precision = device.backend, device.precision
         launch = launch or choose_launch(self._layout, self.backend)
@@ -91,9 +91,11 @@ class Engine:
             trouble = self._watch.trouble(before, seen, limit / self._pacing.dt, self._forces)
             if trouble is None:
                 break
-            self._arena.restore()
             if not self._pacing.shorten(min(2.0, trouble.shortening / SAFETY)):
+                if trouble.message is None:
+                    break
                 raise SimulationError(trouble.message)
+            self._arena.restore()
         self._seen, self._last_dt, self._changed = seen, self._pacing.dt, False
         self.steps += self._pacing.steps
         self.unconverged_steps += int(seen.world.unconverged[0])
@@ -179,7 +181,7 @@ class Engine:
             driven_speed=driven_speed,
             fastest=max(driven_speed, before.speed.max() if before else 0.0),
             bouncy=self._restitution.any(),
-            sweep_limit=solver.iterations or _SWEEPS,
+            sweep_limit=solver.iterations or 0,
             tolerance=tolerance,
             relative_tolerance=0.0 if solver.tolerance else _RELATIVE_TOLERANCE,
             slip_speed=min(1e-4, 1e-3 * layout.smallest_size),

@@ -42,8 +42,9 @@ def measure_chunk(m: Memory, c: Int) -> None:
                     stretch = ti.max(stretch, strain.stretch)
             stiffness = ti.max(stiffness, around / mass)
             if i < m.world.soft_nodes and track.clearance <= 0 and track.pin == NOT_PINNED:
-                way_out = deepest_escape(m, node)
-                escape = ti.select(square(way_out) > square(escape), way_out, escape)
+                way_out, collider = deepest_escape(m, node)
+                if square(way_out) > square(escape):
+                    escape, chunk.escape_from = way_out, collider
     chunk.cell, chunk.moment, chunk.momentum, chunk.angular_momentum = cell, moment, momentum, angular
     chunk.second_moment, chunk.fit, chunk.impulse, chunk.escape = second, fit, impulse, escape
     chunk.kinetic, chunk.elastic, chunk.stiffness, chunk.stretch = kinetic, elastic, stiffness, stretch

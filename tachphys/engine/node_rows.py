@@ -60,7 +60,9 @@ def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
     cell, offset = split(positions, layout.cell_size)
     contents.add("node", count, cell=cell, offset=offset, velocity=velocity * free[:, None], mass=mass, inverse_mass=free / mass)
     contents.add("track", count, body=k, pin=pin, first_corner=corners[:-1], last_corner=corners[1:], size=layout.size[k])
-    contents.add("rest", count, position=rest, anchor=anchor)
+    _, tips, runs = adjacency.spokes(mesh_of(layout.bodies[k]).triangles, count)
+    runs = runs + contents.add("neighbour", len(tips), node=tips + first)
+    contents.add("rest", count, position=rest, anchor=anchor, first_neighbour=runs[:-1], last_neighbour=runs[1:])
     starts = np.arange(first, first + count, CHUNK)
     contents.add("chunk", len(starts), body=k, first=starts, last=np.minimum(starts + CHUNK, first + count))
 

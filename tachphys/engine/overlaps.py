@@ -5,19 +5,75 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tachphys.arrays import Floats
 from tachphys.device.arena import Arena
-from tachphys.engine.layout import Layout
+from tachphys.engine.layout import Layout, mesh_of
 from tachphys.engine.observation import Observation
-from tachphys.errors import TachphysWarning
+from tachphys.errors import InputError, TachphysWarning
+from tachphys.geometry.winding import crossings
 from tachphys.scene import Scene
 from tachphys.state.positions import join, split
+from tachphys.state.tables import FIXED, PARTICLES, RIGID, SOFT
 
 _NAMED = 5
 _LIFTS = 8
 
 
+def _noticeable(layout: Layout, k: int) -> float:
+    return float(5e-3 * layout.size[k] if layout.kind[k] == SOFT else min(1e-3 * layout.size[k], 1e-4))
+
+
+def _deep_samples(layout: Layout, k: int) -> Floats:
+    """Points of a body that lie well behind its surface, in world axes."""
+    mesh = mesh_of(layout.bodies[k])
+    points = mesh.points
+    if layout.kind[k] == SOFT:
+        points = mesh.points[mesh.tetrahedra].mean(1)
+    elif layout.kind[k] != PARTICLES:
+        corners = mesh.points[mesh.triangles]
+        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        inset = 0.2 * min(layout.size[layout.soft].min(initial=np.inf), np.ptp(mesh.points, axis=0).min())
+        points = corners.mean(1) - inset * normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
+    return np.asarray(points @ layout.rotation[k].T + layout.origin[k])
+
+
+def _encloses_any(layout: Layout, k: int, samples: Floats) -> bool:
+    mesh = mesh_of(layout.bodies[k])
+    local = (samples - layout.origin[k]) @ layout.rotation[k]
+    local = local[((local > mesh.points.min(0)) & (local < mesh.points.max(0))).all(1)]
+    if not (len(local) and len(mesh.triangles) and mesh.closed):
+        return False
+    hits = crossings(mesh.points, mesh.triangles, local[:, :2])
+    return bool((np.bincount(hits.line, hits.step * (hits.height < local[hits.line, 2]), len(local)) > 0).any())
+
+
+def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
+    """Contact between surfaces sees only a little way behind them, so it cannot part bodies that start deep in each other.
+
+    Primitives have an inside: rigid bodies and grains can leave any of them, and soft bodies the fixed ones.
+    """
+    centres = layout.origin + np.einsum("bij,bj->bi", layout.rotation, layout.centre)
+    meshed = np.array([body.spec.mesh is not None for body in layout.bodies])
+    for a in layout.clouds:
+        if layout.kind[a] == SOFT:
+            others = ((layout.kind != FIXED) | meshed) & ((layout.kind != SOFT) | (np.arange(len(meshed)) > a))
+            extents = np.where(layout.kind == PARTICLES, np.inf, layout.radius)
+            others &= np.linalg.norm(centres - centres[a], axis=1) < extents + layout.radius[a]
+        else:
+            others = meshed & (layout.kind >= RIGID)
+        ours = _deep_samples(layout, a) if others.any() else centres
+        for b in np.flatnonzero(others):
+            if _encloses_any(layout, b, ours) or (layout.kind[a] == SOFT and _encloses_any(layout, a, _deep_samples(layout, b))):
+                raise InputError(
+                    f'{scene.source}: "{layout.bodies[a].name}" and "{layout.bodies[b].name}" start deep inside each '
+                    "other, where contact between their surfaces cannot tell the way out. Change a position."
+                )
+
+
 def warn_of_overlaps(scene: Scene, layout: Layout, arena: Arena, seen: Observation) -> None:
-    depths = {(int(k), -1): float(np.linalg.norm(seen.escape[k])) for k in layout.soft}
+    chunk = arena.read("chunk")
+    escapes = np.linalg.norm(chunk.escape, axis=1)
+    depths = {(int(chunk.body[c]), int(chunk.escape_from[c])): float(escapes[c]) for c in np.argsort(escapes) if escapes[c] > 0}
     if seen.world.deepest[0]:
         arena.refresh_directory()
         link, point = arena.read("link", 0, seen.world.links[0]), arena.read("point", 0, seen.world.points[0])
@@ -25,9 +81,9 @@ def warn_of_overlaps(scene: Scene, layout: Layout, arena: Arena, seen: Observati
         deepest = np.maximum.reduceat(-point.gap, link.first[order])
         for j in np.argsort(deepest)[np.sort(deepest) > 0]:
             depths[int(link.body_a[order[j]]), int(link.body_b[order[j]])] = float(deepest[j])
-    found = sorted((-depth, a, b) for (a, b), depth in depths.items() if depth > min(1e-3 * layout.size[a], 1e-4))
+    found = sorted((-depth, a, b) for (a, b), depth in depths.items() if depth > _noticeable(layout, a))
     if found:
-        names = [f'"{body.name}"' for body in layout.bodies] + ["a fixed body"]
+        names = [f'"{body.name}"' for body in layout.bodies]
         listed = "; ".join(f"{names[a]} and {names[b]} by {-depth:.3g} m" for depth, a, b in found[:_NAMED])
         more = f"; and {len(found) - _NAMED} more pairs" if len(found) > _NAMED else ""
         message = f"{scene.source}: these bodies start overlapping, and are eased apart: {listed}{more}."

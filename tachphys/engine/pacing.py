@@ -6,10 +6,11 @@ import numpy as np
 
 from tachphys.arrays import Floats
 from tachphys.engine.body_rows import stiffness_damping
-from tachphys.engine.layout import Layout, mesh_of, shape_name
+from tachphys.engine.layout import Layout, shape_name
 from tachphys.engine.observation import Observation
 from tachphys.errors import InputError
-from tachphys.model.stable_step import highest_frequency, stable_step
+from tachphys.model.damping import rest_frequency
+from tachphys.model.stable_step import stable_step
 from tachphys.scene import Scene
 from tachphys.state.tables import FIXED, PARTICLES, RIGID
 
@@ -24,7 +25,7 @@ class Pacing:
     def __init__(self, scene: Scene, layout: Layout) -> None:
         self._layout, self._fps, self._given = layout, scene.simulation.fps, scene.simulation.dt
         self._longest = self._given or self._accurate_step(scene)
-        self._frequency = self._rest_frequencies()
+        self._frequency = np.array([rest_frequency(layout.bodies[k]) for k in layout.soft])
         self._damping = np.array([stiffness_damping(layout.bodies[k]) for k in layout.soft])
         self._rest_stiffness: Floats | None = None
         self._tumbles = (layout.kind == RIGID) & np.array([shape_name(body) != "sphere" for body in layout.bodies])
@@ -33,6 +34,8 @@ class Pacing:
         total = self.steps * max(scene.last_frame, 1)
         if total > MOST_STEPS or self.steps > MOST_STEPS_IN_A_FRAME:
             key, remedy = "simulation.dt", "Lengthen the step or shorten the run."
+            if not self._given:
+                key, remedy = "simulation.duration", "Shorten the run, or check gravity, forces, sizes and frequencies."
             if limits.min(initial=math.inf) < self._longest:
                 key = f"{layout.bodies[layout.soft[limits.argmin()]].name}.young"
                 remedy = "Make the body softer, less damped or rigid, give it a coarser mesh, or shorten the run."
@@ -59,16 +62,6 @@ class Pacing:
                 length, share = (math.cbrt(body.volume), 1 / 48) if kind == RIGID else (size, 1 / 12)
                 steps.append(share * math.sqrt(length / pull))
         return min(steps)
-
-    def _rest_frequencies(self) -> Floats:
-        known: dict[tuple[int, float], float] = {}
-        frequencies = []
-        for body in (self._layout.bodies[k] for k in self._layout.soft):
-            mesh, key = mesh_of(body), (id(body.mesh), body.spec.poisson)
-            if key not in known:
-                known[key] = highest_frequency(mesh.points, mesh.tetrahedra, 1.0, body.spec.poisson, 1.0)
-            frequencies.append(known[key] * math.sqrt((body.spec.young or 0) * body.volume / body.mass))
-        return np.array(frequencies)
 
     def stability_limits(self, seen: Observation) -> Floats:
         """For each soft body, as it is now deformed. Strain stiffens it, and so raises its highest frequency."""

@@ -35,15 +35,14 @@ def _add_facets(contents: Contents, mesh: Mesh, points: Floats) -> tuple[int, in
     first = contents.counts["facet"]
     for triangles in sides:
         corners, far = points[triangles], adjacency.wings(triangles)
-        edges = _unit(np.roll(corners, -1, axis=1) - corners)
-        away = points[far] - corners
-        away = _unit(away - edges * (away * edges).sum(-1, keepdims=True))
-        inwards = -_unit(np.cross(edges[:, 0], edges[:, 1]))
+        edges = np.roll(corners, -1, axis=1) - corners
+        # An open edge is given a wall behind it.
+        behind = corners - _unit(np.cross(edges[:, 0], edges[:, 1]))[:, None] * np.linalg.norm(edges, axis=2, keepdims=True)
         contents.add(
             "facet",
             len(triangles),
             corners=corners,
-            wings=np.where(far[..., None] < 0, inwards[:, None], away),
+            wings=np.where(far[..., None] < 0, behind, points[far]),
             first_spoke=starts[triangles],
             last_spoke=starts[triangles + 1],
             owns=adjacency.ownership(triangles),
@@ -86,7 +85,7 @@ def _dimensions(body: BuiltBody) -> tuple[int, Floats, Floats]:
     return PLANE if isinstance(body.spec.shape, Plane) else MESH, np.zeros(3), np.zeros(3)
 
 
-def _add_shape(contents: Contents, body: BuiltBody, centre: Floats) -> int:
+def _add_shape(contents: Contents, body: BuiltBody, centre: Floats, meets_faces: bool) -> int:
     kind, half, high = _dimensions(body)
     low, hull, pieces, facets = -high, np.empty((0, 3)), (0, 0), (0, 0)
     if kind in (BOX, MESH):
@@ -96,6 +95,8 @@ def _add_shape(contents: Contents, body: BuiltBody, centre: Floats) -> int:
             hull = np.array(list(itertools.product((-1, 1), repeat=3))) * half
         elif body.kind == "rigid":
             hull = _hull(points)
+    elif kind == CYLINDER and meets_faces:  # for its rims
+        facets = _add_facets(contents, mesh_of(body), mesh_of(body).points)
     if kind == MESH:
         pieces = facets
     elif isinstance(body.spec.shape, Torus):
@@ -126,6 +127,6 @@ def add_shapes(contents: Contents, layout: Layout) -> Ints:
         body = layout.bodies[k]
         key = (id(body.mesh), body.kind)
         if key not in known:
-            known[key] = _add_shape(contents, body, layout.centre[k])
+            known[key] = _add_shape(contents, body, layout.centre[k], len(layout.soft) > 0)
         rows[k] = known[key]
     return rows

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tachphys.collision.broad import FIND_PAIRS
 from tachphys.collision.links import FINISH_LINKS
-from tachphys.collision.narrow import BOUND, FORGET, LINK_SOLIDS
+from tachphys.collision.narrow import BOUND, FORGET, LINK_FACES, LINK_GRAINS, LINK_SOLIDS
 from tachphys.contact.colouring import COLOUR_LINKS
 from tachphys.contact.reactions import collect_deposits, fixed_bodies
 from tachphys.contact.solver import solve_links
@@ -88,6 +88,8 @@ def _collide(has: Features, launch: Launch) -> Stages:
     stages = (
         kernel(*pairs),
         *_only(has.solids, kernel(*LINK_SOLIDS)),
+        *_only(has.grains, kernel(*LINK_GRAINS)),
+        *_only(has.faces, kernel(*LINK_FACES)),
         kernel(*FINISH_LINKS),
         *_only(has.coloured, kernel(*COLOUR_LINKS)),
     )

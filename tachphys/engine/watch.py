@@ -11,8 +11,9 @@ from tachphys.engine.observation import Observation
 from tachphys.errors import SimulationError, TachphysWarning
 from tachphys.scene import Scene
 from tachphys.state.positions import CELL_LIMIT
-from tachphys.state.tables import FIXED, SOFT
+from tachphys.state.tables import FIXED, RIGID, SOFT
 
+_SUNK, _FEW_POINTS = 7e-5, 200
 _CRUSHED = 0.2
 """An overlap of this share of a body's size, which contact cannot remove, means that the body has no room."""
 
@@ -22,8 +23,8 @@ class Trouble:
     """A reason to take a frame again with shorter steps."""
 
     shortening: float
-    message: str
-    """For when that does not help."""
+    message: str | None
+    """The failure if that does not help; None if the frame will do as it is."""
 
 
 class Watch:
@@ -31,6 +32,7 @@ class Watch:
         self._scene, self._layout = scene, layout
         self._works = any(any(body.spec.torque) or any(body.spec.surface_velocity) for body in layout.bodies)
         self._doubted = -1
+        self._sinkings: dict[int, int] = {}
         self._reported: set[int] = set()
         self._overlap = np.inf
 
@@ -51,6 +53,16 @@ class Watch:
         noise = (self._layout.mass * (1e-2 * self._layout.smallest_size * self._scene.simulation.fps) ** 2).sum()
         return bool(new.kinetic.sum() + new.elastic.sum() > 1.1 * held + supplied + 0.1 * abs(supplied) + noise)
 
+    def _sinks(self, before: Observation, seen: Observation) -> bool:
+        """A rigid body has met something that its contacts did not foresee, in a scene small enough to do again."""
+        return bool(
+            self._scene.simulation.dt is None
+            and self._layout.kind[seen.deepest_body] == RIGID
+            and seen.frame.penetration > max(_SUNK, 2 * before.frame.penetration, 1e-5 * self._layout.size[seen.deepest_body])
+            and seen.world.points[0] < _FEW_POINTS
+            and self._sinkings.get(seen.frame.index, 0) < 2
+        )
+
     def trouble(self, before: Observation, seen: Observation, margins: Floats, forces: Floats) -> Trouble | None:
         """`margins` is each soft body's stability limit over the step that was used."""
         layout, frame = self._layout, seen.frame
@@ -68,6 +80,9 @@ class Watch:
         if len(margins) and self._doubted != frame.index and self._gains_energy(before, seen, forces):
             self._doubted = frame.index
             return Trouble(1.5, self._failure(layout.soft[np.argmax(frame.kinetic[layout.soft])], seen, "went unstable"))
+        if self._sinks(before, seen):
+            self._sinkings[frame.index] = self._sinkings.get(frame.index, 0) + 1
+            return Trouble(2.0, None)
         reach = np.abs(frame.position).max(1) + 2 * seen.speed / self._scene.simulation.fps
         if (outside := (reach > CELL_LIMIT * layout.cell_size) & (layout.kind != FIXED)).any():
             edge = f"is leaving the world, which ends {CELL_LIMIT * layout.cell_size:,.0f} m from the origin,"
@@ -82,3 +97,4 @@ class Watch:
             message = self._failure(k, seen, f"is crushed {depth:.3g} m into another")
             warnings.warn(f"{message} Its motion from then on is not physical.", TachphysWarning, stacklevel=2)
         self._overlap = depth
+        self._sinkings.clear()

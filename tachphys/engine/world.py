@@ -87,7 +87,7 @@ def build_world(scene: Scene, layout: Layout, has: Features, runtime: Runtime) -
     first_plane = add_proxies(contents, layout, add_faces(contents, layout) if has.faces else np.empty(0, int))
     counts = contents.counts
     soft_nodes, grain_end, moving_nodes, all_nodes = layout.node_ends
-    buckets = 1 << (2 * first_plane).bit_length()
+    buckets = 1 << int(2 * first_plane).bit_length()
     contents.add(
         "world",
         1,

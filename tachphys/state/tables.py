@@ -259,6 +259,7 @@ SCHEMA = Schema(
         roomy_high=real(3),
         normal=real(3),  # faces: the axis and half angle of a cone that holds its features' normals
         spread=real(),
+        reach=real(),
         room=real(),
         allowance=real(),  # solids: the reach and the room, when the pairs were found
         low=real(3),
@@ -282,7 +283,14 @@ SCHEMA = Schema(
         volume=real(LANES),
     ),
     corner=Table(state=False, index=whole()),  # sorted by node: where in `block_force` a corner's force starts
-    rest=Table(state=False, position=real(3), anchor=real(3)),  # from the rest centre; in a pin's body's axes
+    rest=Table(
+        state=False,
+        position=real(3),  # from the rest centre
+        anchor=real(3),  # in the axes of the body that it is pinned to
+        first_neighbour=whole(),
+        last_neighbour=whole(),
+    ),
+    neighbour=Table(state=False, node=whole()),  # along the surface
     face=Table(
         state=False,
         nodes=whole(3),
@@ -299,7 +307,7 @@ SCHEMA = Schema(
         high=real(3),
         first_branch=whole(),  # the tree of its convex pieces
         last_branch=whole(),
-        first_facet_branch=whole(),  # the tree of its facets: the same for a mesh, and empty for round shapes
+        first_facet_branch=whole(),  # the tree of its facets: the same for a mesh, and empty for a sphere, capsule or torus
         last_facet_branch=whole(),
         first_hull=whole(),
         last_hull=whole(),
@@ -308,7 +316,7 @@ SCHEMA = Schema(
     facet=Table(
         state=False,
         corners=real(3, 3),  # in body axes, from the centre
-        wings=real(3, 3),  # across edge k: the unit vector that leaves it squarely along the neighbouring facet
+        wings=real(3, 3),  # across edge k: the far corner of the neighbouring facet
         first_spoke=whole(3),
         last_spoke=whole(3),
         owns=whole(),
@@ -360,5 +368,6 @@ SCHEMA = Schema(
         stretch=real(),
         speed=real(),
         escape=real(3),  # the way out for the node that lies deepest in a fixed primitive
+        escape_from=whole(),
     ),
 )

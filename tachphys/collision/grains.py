@@ -1,0 +1,126 @@
+"""The narrow phase for grains: against each other, soft faces and solids. A soft node is a grain with no radius."""
+
+from tachphys.collision.bounds import overlap
+from tachphys.collision.patches import (
+    blank_patch,
+    link_meeting,
+    load_face,
+    load_facet,
+    new_meeting,
+    share_of_step,
+    solid_move,
+    stand_for_solid,
+)
+from tachphys.collision.primitives import barrier_for, distance_to
+from tachphys.collision.triangles import nearest_on_triangle
+from tachphys.device.algebra import dot, length, normalised, row, square, times, transpose_times, unit, vec
+from tachphys.device.language import Int, Real, Struct, Vec, bundle, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.state.positions import between, in_fixed_axes
+from tachphys.state.tables import BODY_PROXY, FIXED, GRAIN_PROXY, MESH
+
+_LOOKS = 3
+"""A grain that is about to land is looked at again from where it would land, so that a near miss is not taken for a hit."""
+
+
+@func
+def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, centre: Vec, meeting: Struct) -> None:
+    """`centre` is the body's, from the node. `meeting.point` is from the node too."""
+    shape, rotation = m.shape[body.shape], body.rotation
+    local = transpose_times(rotation, -centre)
+    if body.kind == FIXED:
+        local = in_fixed_axes(m, node, body)
+    motion = transpose_times(rotation, node.velocity * m.world.dt - solid_move(m, body, -centre))
+    gap, normal, ahead = 0.0, unit(2), 0.0
+    if pair.radius == 0:
+        gap, normal = barrier_for(shape, local, motion, 0.002 * pair.size)
+    else:
+        for _ in range(_LOOKS):
+            gap, normal = distance_to(shape, local + motion * ahead)
+            gap -= pair.radius + dot(normal, motion) * ahead
+            before, ahead = ahead, share_of_step(gap, -dot(normal, motion))
+            if ahead <= before + 0.01:
+                break
+    meeting.found, meeting.gap, meeting.normal = gap < pair.margin, gap, times(rotation, normal)
+    meeting.point = -pair.radius * meeting.normal
+
+
+@func
+def _grain_on_triangle(pair: Struct, move: Vec, patch: Struct, meeting: Struct) -> None:
+    a, b, c = row(patch.corners, 0), row(patch.corners, 1), row(patch.corners, 2)
+    height = -dot(a, patch.normal)
+    if -0.5 * pair.radius < height < pair.radius + pair.margin:
+        ahead, travel, weights, normal, gap = 0.0, 0 * move, unit(0), patch.normal, 0.0
+        for _ in range(_LOOKS):
+            weights = nearest_on_triangle(a - travel, b - travel, c - travel)
+            point = transpose_times(patch.corners, weights)
+            normal = ti.select(ti.min(weights[0], weights[1], weights[2]) > 0, patch.normal, normalised(travel - point))
+            motion = move - transpose_times(patch.moves, weights)
+            gap = -dot(point, normal) - pair.radius
+            before, ahead = ahead, share_of_step(gap, -dot(normal, motion))
+            travel = motion * ahead
+            if ahead <= before + 0.01:
+                break
+        found = gap < pair.margin and dot(normal, patch.normal) > -0.02
+        for k in ti.static(range(3)):  # on an edge that the next triangle overtops, that triangle has the contact
+            if weights[(k + 2) % 3] == 0:
+                wing = row(patch.wings, k) - transpose_times(patch.corners, weights)
+                found = found and dot(wing, normal) < 0.01 * length(wing)
+        meeting.found, meeting.gap, meeting.normal, meeting.on_b = found, gap, normal, weights
+        meeting.point = -pair.radius * normal
+
+
+@func
+def _grain_on_grain(m: Memory, pair: Struct, grain: Row, other: Row, radius: Real, meeting: Struct) -> None:
+    offset, motion = between(m, other, grain), (grain.velocity - other.velocity) * m.world.dt
+    ahead = 0.0
+    for _ in range(_LOOKS):
+        apart = offset + motion * ahead
+        meeting.normal = ti.select(square(apart) > 0, normalised(apart), unit(2))
+        meeting.gap = dot(offset, meeting.normal) - pair.radius - radius
+        before, ahead = ahead, share_of_step(meeting.gap, -dot(meeting.normal, motion))
+        if ahead <= before + 0.01:
+            break
+    closing = 1.2 * length(motion) + 0.1 * pair.radius
+    meeting.found = meeting.gap < ti.min(pair.margin, ti.max(pair.margin / 2, closing))
+
+
+@func
+def touch_grain(m: Memory, p: Int) -> None:
+    ours, theirs = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
+    grain, body, radius = m.node[ours.item], m.body[theirs.body], m.body[ours.body].radius
+    margin, noise = m.track[ours.item].reach + theirs.reach, 4 * m.world.rounding * radius
+    pair = bundle(index=p, radius=radius, size=2 * radius, margin=margin, noise=noise)
+    a, b = blank_patch(), blank_patch()
+    a.nodes = vec(ours.item, ours.item, ours.item)
+    shape = m.shape[body.shape]
+    centre, local = between(m, grain, m.node[body.node]), unit(0)
+    k, last = 0, 1
+    meshed = theirs.kind == BODY_PROXY and shape.kind == MESH
+    if theirs.kind == BODY_PROXY:
+        stand_for_solid(b, body, centre)
+        pair.noise += m.world.rounding * ti.min(length(centre), body.radius)
+    if meshed:
+        k, last, local = shape.first_facet_branch, shape.last_facet_branch, transpose_times(body.rotation, -centre)
+    while k < last:
+        meeting, on_triangle = new_meeting(), False
+        k += 1
+        if meshed:
+            branch = m.branch[k - 1]
+            if not overlap(local - radius - margin, local + radius + margin, branch.low, branch.high):
+                k = branch.skip
+            elif branch.piece >= 0:
+                load_facet(m, b, branch.piece, body, centre)
+                on_triangle = True
+        elif theirs.kind == GRAIN_PROXY:
+            b.nodes = vec(theirs.item, theirs.item, theirs.item)
+            _grain_on_grain(m, pair, grain, m.node[theirs.item], body.radius, meeting)
+        elif theirs.kind == BODY_PROXY:
+            point_on_primitive(m, pair, grain, body, centre, meeting)
+        elif ti.static(m.has.faces):
+            load_face(m, b, theirs.item, grain)
+            on_triangle = True
+        if on_triangle:
+            _grain_on_triangle(pair, grain.velocity * m.world.dt, b, meeting)
+        if meeting.found:
+            link_meeting(m, pair, a, b, meeting, b.index)

@@ -1,0 +1,112 @@
+"""A triangle with its surroundings, from a soft surface or from a solid, and the link between two points on such.
+
+Positions are taken from the first node of the pair's first proxy.
+"""
+
+from tachphys.collision.links import open_link, set_point
+from tachphys.device.algebra import cross, dot, length, normalised, row, rows, times, transpose_times, unit, vec, zero
+from tachphys.device.language import Bool, Int, Mat, Real, Struct, Vec, bundle, formula, func, ti
+from tachphys.device.memory import Memory, Row, slot
+from tachphys.state.positions import between
+
+_OVERHANG = 0.6
+"""The sine of the steepest angle at which a corner's neighbours may lie below it, if it is to touch a face."""
+
+
+@formula
+def blank_patch() -> Struct:
+    """`moves` is each corner's expected displacement in a step. A solid's `nodes` are all its centre, at `centre`."""
+    none = rows(zero(), zero(), zero())
+    return bundle(
+        corners=none, wings=none, moves=none, normal=zero(), centre=zero(), nodes=vec(0, 0, 0), owns=0, index=0, solid=0
+    )
+
+
+@formula
+def _normal(corners: Mat) -> Vec:
+    return normalised(cross(row(corners, 1) - row(corners, 0), row(corners, 2) - row(corners, 0)))
+
+
+@func
+def load_face(m: Memory, patch: Struct, index: Int, origin: Row) -> None:
+    face = m.face[index]
+    nodes, wings, dt = face.nodes, face.wings, m.world.dt
+    a, b, c = m.node[nodes[0]], m.node[nodes[1]], m.node[nodes[2]]
+    patch.corners = rows(between(m, origin, a), between(m, origin, b), between(m, origin, c))
+    patch.wings = rows(
+        between(m, origin, m.node[wings[0]]), between(m, origin, m.node[wings[1]]), between(m, origin, m.node[wings[2]])
+    )
+    patch.moves = rows(a.velocity, b.velocity, c.velocity) * dt
+    patch.normal, patch.nodes, patch.owns, patch.index, patch.solid = _normal(patch.corners), nodes, face.owns, index, 0
+
+
+@formula
+def _placed(points: Mat, rotation: Mat, centre: Vec) -> Mat:
+    return rows(*(times(rotation, row(points, k)) + centre for k in range(3)))
+
+
+@formula
+def solid_move(m: Memory, body: Row, lever: Vec) -> Vec:
+    return (m.node[body.node].velocity + cross(body.spin, lever)) * m.world.dt
+
+
+@func
+def load_facet(m: Memory, patch: Struct, index: Int, body: Row, centre: Vec) -> None:
+    facet = m.facet[index]
+    corners = _placed(facet.corners, body.rotation, centre)
+    patch.corners, patch.wings = corners, _placed(facet.wings, body.rotation, centre)
+    patch.moves = rows(
+        solid_move(m, body, row(corners, 0) - centre),
+        solid_move(m, body, row(corners, 1) - centre),
+        solid_move(m, body, row(corners, 2) - centre),
+    )
+    patch.normal, patch.owns, patch.index = _normal(corners), facet.owns, index
+    stand_for_solid(patch, body, centre)
+
+
+@func
+def stand_for_solid(patch: Struct, body: Row, centre: Vec) -> None:
+    patch.nodes, patch.centre, patch.solid = vec(body.node, body.node, body.node), centre, 1
+
+
+@func
+def can_lead(m: Memory, patch: Struct, k: Int, body: Row, direction: Vec) -> Bool:
+    """Whether corner k is about the furthest of its neighbourhood in a direction, as a touching corner must be."""
+    leads = dot(patch.normal, direction) > -0.7
+    if patch.solid:
+        facet, local = m.facet[patch.index], transpose_times(body.rotation, direction)
+        for s in range(slot(facet, "first_spoke", k), slot(facet, "last_spoke", k)):
+            leads = leads and dot(m.spoke[s].direction, local) < _OVERHANG
+    else:
+        hub = slot(m.face[patch.index], "nodes", k)
+        for s in range(m.rest[hub].first_neighbour, m.rest[hub].last_neighbour):
+            spoke = between(m, m.node[hub], m.node[m.neighbour[s].node])
+            leads = leads and dot(spoke, direction) < _OVERHANG * length(spoke)
+    return leads
+
+
+@formula
+def new_meeting() -> Struct:
+    """A point of a and one of b, as barycentric weights. `point` is where; `normal` points from b to a."""
+    return bundle(found=0, on_a=vec(1.0, 0.0, 0.0), on_b=vec(1.0, 0.0, 0.0), point=zero(), normal=zero(), gap=0.0)
+
+
+@func
+def link_meeting(m: Memory, pair: Struct, a: Struct, b: Struct, meeting: Struct, feature: Int) -> None:
+    nodes, weights, count = vec(0, 0, 0, 0) + a.nodes[0], vec(0.0, 0.0, 0.0, 0.0), 0
+    for side in ti.static(range(2)):
+        ends, shares = (a.nodes, b.nodes)[side], (meeting.on_a, -ti.select(b.solid, unit(0), meeting.on_b))[side]
+        for k in ti.static(range(3)):
+            if shares[k] != 0 and count < 4:
+                nodes[count], weights[count] = ends[k], shares[k]
+                count += 1
+    first = open_link(m, pair.index, 1, nodes, weights, feature, pair.noise)
+    if first >= 0:
+        lever_b = ti.select(b.solid, meeting.point - b.centre, zero())
+        set_point(m.point[first], meeting.normal, -pair.radius * meeting.normal, lever_b, meeting.gap, 0)
+
+
+@formula
+def share_of_step(gap: Real, approach: Real) -> Real:
+    """After which a gap closes; 0 if it is closed already or stays open."""
+    return ti.select(ti.min(gap, approach - gap) > 0, gap / ti.max(approach, 1e-30), 0.0)

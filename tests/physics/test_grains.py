@@ -1,0 +1,55 @@
+"""Particles."""
+
+import numpy as np
+import pytest
+
+from rigs import G, acceleration, ball, below, box, close, coulomb, described, drift, floor, peaks, rod, run, slab
+from solids import write_box
+
+RADIUS = 0.005
+
+
+def grain(name, position, **keys):
+    return ball(name, 1.2 * RADIUS, position, "particles", **keys) | dict(radius=RADIUS)
+
+
+def column(friction):
+    return rod("sand", "cylinder", 0.04, 0.2, (0, 0, 0.11), "particles", friction=friction) | dict(radius=RADIUS)
+
+
+@pytest.mark.small
+def test_a_grain_sticks_or_slides_and_does_not_roll():
+    below(drift(run([grain("g", (0, 0, 0.007), friction=0.5), floor()], 1.5, slope=20), "g", 0.5), 1e-6)
+    result = run([grain("g", (0, 0, 0.007), friction=0.3), floor()], 1.5, slope=30)
+    close(acceleration(result, "g")[0], coulomb(30, 0.3), 1e-3)
+
+
+@pytest.mark.parametrize("meshed", [False, True])
+def test_a_grain_bounces_by_its_restitution(meshed, tmp_path):
+    ground = dict(name="ground", kind="fixed", mesh=write_box(tmp_path / "g.obj", (1, 1, 0.1), 4), position=[0, 0, -0.05])
+    heights = run([grain("g", (0, 0, 0.5), restitution=0.7), ground if meshed else floor()], 1, fps=240).body("g").position[:, 2]
+    close(peaks(heights)[0] - RADIUS, 0.49 * (heights[0] - RADIUS), 0.02)
+
+
+def test_poured_grains_form_a_heap_that_stands_still():
+    result = run([column(0.5), floor()], 8, frames=True, fps=10)
+    early, late = (result.fields(k).points[:, 2].max() + RADIUS for k in (30, 80))
+    below(8 * RADIUS, late)
+    close(late, early, 1e-3)
+    close(-result.body("floor").force[-1, 2], described(result, "sand")["mass"] * G, 0.01)
+    below(result.summary["max_penetration"], 0.05 * RADIUS)
+
+
+def test_grains_without_friction_spread_flat():
+    result = run([column(0), floor()], 3, frames=True, fps=10)
+    below(result.fields(30).points[:, 2].max(), 1.01 * RADIUS)
+    close(-result.body("floor").force[-1, 2], described(result, "sand")["mass"] * G, 0.01)
+
+
+@pytest.mark.parametrize("tray", [slab(), box("slab", (0.2, 0.2, 0.05), (0, 0, 0.025))], ids=["soft", "rigid"])
+def test_grains_weigh_on_what_they_lie_on(tray):
+    sand = box("sand", (0.08, 0.08, 0.04), (0, 0, 0.08), "particles", radius=RADIUS)
+    result = run([sand, tray, floor()], 1.5, frames=True)
+    below(0.053, result.fields(90).points[: described(result, "sand")["nodes"], 2].min())
+    close(-result.body("floor").force[-1, 2], (described(result, "sand")["mass"] + 2) * G, 0.01)
+    assert np.isin(result.fields(90).contact[: described(result, "sand")["nodes"]], [1, 2]).all()

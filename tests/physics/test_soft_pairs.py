@@ -1,0 +1,260 @@
+"""Soft bodies against each other, themselves, rigid bodies and fixed bodies of every shape."""
+
+import meshio
+import numpy as np
+import pytest
+
+import tachphys
+from overlap import deepest_overlap
+from rigs import (
+    OPTIONS,
+    G,
+    acceleration,
+    ball,
+    below,
+    box,
+    close,
+    coulomb,
+    described,
+    drift,
+    energy,
+    floor,
+    rod,
+    run,
+    simulation,
+    slab,
+    torus,
+)
+from solids import grid_solid, write_box
+
+WEIGHTLESS = dict(gravity=[0, 0, 0])
+KINDS = [("soft", "soft"), ("soft", "rigid"), ("rigid", "soft"), ("rigid", "rigid")]
+
+
+def block(name, kind, size, position, resolution, **keys):
+    soft = dict(young=1e5, resolution=resolution) if kind == "soft" else {}
+    return box(name, size, position, kind, **soft | keys)
+
+
+@pytest.mark.parametrize(("upper", "lower"), KINDS)
+def test_a_stack_sticks_on_a_slope(upper, lower):
+    top = block("top", upper, (0.11, 0.09, 0.04), (0.01, 0.005, 0.07), 0.021, rotation=[0, 0, 25])
+    result = run([top, block("base", lower, (0.2, 0.2, 0.05), (0, 0, 0.025), 0.028), floor()], 7, slope=15)
+    below(drift(result, "top", 2), 1e-5)
+    below(drift(result, "top", 0), 2e-3)
+
+
+@pytest.mark.parametrize(("upper", "lower"), KINDS)
+def test_a_slab_slides_over_a_free_one_by_coulombs_law(upper, lower):
+    top = block("top", upper, (0.12, 0.1, 0.03), (-0.35, 0.004, 0.055), 0.019, velocity=[1.5, 0, 0], friction=0.2)
+    base = block("base", lower, (1, 0.2, 0.04), (0, 0, 0.02), 0.033, friction=0.2)
+    result = run([top, base, floor(friction=0)], 0.6)
+    slowing = acceleration(result, "base", 0.1, 0.6) - acceleration(result, "top", 0.1, 0.6)
+    close(slowing[0], 0.2 * G * (1 + described(result, "top")["mass"] / described(result, "base")["mass"]), 0.02)
+
+
+def test_equal_cubes_stack_edge_to_edge():
+    cubes = [block(f"c{k}", "soft", 0.1, (0, 0, 0.05 + 0.1 * k), 0.034, young=1e6) for k in range(3)]
+    result = run([*cubes, floor()], 2, frames=True)
+    below(np.abs(result.body("c2").position[-1] - [0, 0, 0.25]).max(), 1e-3)
+    close(result.body("floor").force[-1, 2], -3 * G, 1e-3)
+
+
+@pytest.mark.parametrize("ground", ["box", "cylinder", "mesh"])
+def test_any_flat_ground_is_as_good_as_a_plane(ground, tmp_path):
+    fixed = {
+        "box": box("ground", (8, 1, 0.1), (3, 0, -0.05), "fixed"),
+        "cylinder": rod("ground", "cylinder", 4, 0.1, (0, 0, -0.05), "fixed"),
+        "mesh": dict(name="ground", kind="fixed", mesh=write_box(tmp_path / "g.obj", (8, 1, 0.1), 20), position=[3, 0.013, -0.05]),
+    }[ground]
+    below(drift(run([slab(friction=0.5, resolution=0.04), fixed], 3, slope=20), "slab", 2), 1e-6)
+    result = run([slab(friction=0.3, resolution=0.04), fixed], 1.5, slope=30, frames=True)
+    close(acceleration(result, "slab")[0], coulomb(30, 0.3), 1e-3)
+    below(-min(result.fields(k).points[: described(result, "slab")["nodes"], 2].min() for k in range(91)), 1e-6)
+
+
+def outside_distance(shape, points):
+    radial, z = np.linalg.norm(points[:, :2], axis=1), np.abs(points[:, 2])
+    return {
+        "box": (np.abs(points) - 0.04).max(1),
+        "sphere": np.hypot(radial, z) - 0.05,
+        "cylinder": np.maximum(radial - 0.04, z - 0.04),
+        "capsule": np.hypot(radial, np.maximum(z - 0.01, 0)) - 0.04,
+        "torus": np.hypot(radial - 0.05, z) - 0.02,
+    }[shape]
+
+
+@pytest.mark.parametrize("shape", ["box", "sphere", "cylinder", "capsule", "torus"])
+def test_no_node_enters_a_fixed_primitive(shape):
+    post = {
+        "box": box("post", 0.08, (0, 0, 0), "fixed"),
+        "sphere": ball("post", 0.05, (0, 0, 0), "fixed"),
+        "cylinder": rod("post", "cylinder", 0.04, 0.08, (0, 0, 0), "fixed"),
+        "capsule": rod("post", "capsule", 0.04, 0.02, (0, 0, 0), "fixed"),
+        "torus": torus("post", (0, 0, 0), "fixed", 0.05, 0.02),
+    }[shape]
+    falling = slab(position=(0.013, 0.007, 0.15), rotation=[10, 15, 20], damping=None)
+    result = run([falling, post, floor(position=(0, 0, -0.1))], 1, frames=True)
+    count = described(result, "slab")["nodes"]
+    assert np.abs(result.body("post").force).max() > 10
+    below(-min(outside_distance(shape, result.fields(k).points[:count]).min() for k in range(61)), 1e-6)
+    below((energy(result) - energy(result)[0]).max(), 1e-3)
+
+
+def test_a_soft_body_settles_in_a_corner_of_three_planes():
+    walls = [floor(f"wall{k}", rotation=[0, 60, 120 * k]) for k in range(3)]
+    result = run([ball("ball", 0.05, (0.01, 0, 0.2), "soft", young=2e4, resolution=0.02, damping=dict(mass=5)), *walls], 4)
+    below(result.summary["max_penetration"], 1e-6)
+    close(result.body("ball").force[-1, 2], described(result, "ball")["mass"] * G, 1e-3)
+
+
+@pytest.mark.parametrize("share", [2, 0.5])
+@pytest.mark.parametrize("jaw", ["rigid", "soft"])
+def test_a_grasp_holds_with_twice_the_force_it_needs(share, jaw):
+    # Two free jaws, held up by a force equal to their weight and that of their half of the block, squeeze it.
+    weight = 1000 * 0.05**3 * G
+    squeeze = share * weight / (2 * 0.5)
+    held = block("held", "soft", 0.05, (0, 0, 0.05), 0.017)
+    jaws = [
+        block(f"jaw{side}", jaw, (0.06, 0.09, 0.1), (0.055 * side, 0.002, 0.05), 0.027, force=[-side * squeeze, 0, 0])
+        for side in (-1, 1)
+    ]
+    rails = [box(f"rail{side}", (0.2, 0.2, 0.1), (0.12 * side, 0, -0.05), "fixed", friction=0) for side in (-1, 1)]
+    rails = [rail | dict(position=[0.126 * side, 0, -0.05]) for rail, side in zip(rails, (-1, 1), strict=True)]
+    bodies = [each | dict(friction=0.5) for each in (held, *jaws)] + rails
+    if share > 1:
+        result = run(bodies, 12)
+        below(drift(result, "held", 2), 1e-5)
+        below(drift(result, "held", 0), 5e-3)
+    else:
+        below(run(bodies, 0.5).body("held").position[-1, 2], -0.1)
+
+
+def test_bars_that_meet_end_on_part_after_a_wave_has_run_there_and_back():
+    keys = dict(young=1e6, poisson=0, damping=dict(stiffness=0))
+    bars = [box(f"bar{side}", (1, 0.1, 0.1), (0.501 * side, 0, 0), "soft", velocity=[-0.1 * side, 0, 0], **keys) for side in (-1, 1)]
+    result = run(bars, 0.15, fps=1000, **WEIGHTLESS)
+    touching = result.time[np.abs(result.body("bar1").force[:, 0]) > 0]
+    close(np.ptp(touching) + 0.001, 2 / np.sqrt(1e6 / 1000), 0.1)
+    below(0.09, result.body("bar1").velocity[-1, 0])
+    below(result.body("bar1").velocity[-1, 0], 0.1)
+    below(np.abs(result.all_bodies.velocity.sum(1)).max() / 0.1, 1e-5)
+    below(np.abs(result.all_bodies.force.sum(1)).max() / np.abs(result.all_bodies.force).max(), 1e-4)
+
+
+@pytest.mark.parametrize("cells", [2, 4, 8])
+@pytest.mark.parametrize("plate", [floor, lambda name, at, **keys: box(name, (0.3, 0.3, 0.02), np.add(at, [0, 0, np.sign(at[2]) * 0.01]), "fixed")], ids=["plane", "box"])
+def test_force_does_not_depend_on_the_mesh(cells, plate):
+    cube = box("cube", 0.1, (0, 0, 0), "soft", young=1e5, poisson=0, resolution=0.1 / cells, friction=0)
+    upper = plate("upper", (0, 0, 0.05), rotation=[180, 0, 0])
+    upper["motion"] = [dict(time=0.3, position=list(np.subtract(upper["position"], [0, 0, 1e-4])))]
+    result = run([cube, upper, plate("lower", (0, 0, -0.05))], 1.5, **WEIGHTLESS)
+    close(result.body("upper").force[-1, 2], 1, 0.01)
+    close(result.body("lower").force[-1, 2], -1, 0.01)
+
+
+def test_a_sphere_indents_a_block_as_hertz_says(tmp_path):
+    radius, patch, young, poisson = 0.07, 0.01, 1e5, 0.3
+    steps = np.cumsum(np.r_[[patch / 4] * 5, patch / 4 * 1.6 ** np.arange(1, 9)])
+    across = np.r_[steps[steps < 8 * patch], 10 * patch]
+    across, down = np.r_[-across[::-1], 0, across], -np.r_[0, steps[steps < 15 * patch], 20 * patch][::-1]
+    meshio.write(tmp_path / "block.vtu", grid_solid(across, across, down))
+    force = 4 / 3 * young / (1 - poisson**2) * patch**3 / radius
+    base = dict(min=[-1, -1, -1], max=[1, 1, -0.1999])
+    pad = dict(name="pad", kind="soft", mesh=tmp_path / "block.vtu", young=young, poisson=poisson, pin=[base], damping=dict(mass=100))
+    press = ball("ball", radius, (0, 0, radius), "fixed", friction=0, motion=[dict(time=0.1, position=[0, 0, radius - patch**2 / radius])])
+    close(run([pad, press], 0.3, **WEIGHTLESS).body("ball").force[-1, 2], force, 0.15)
+
+
+@pytest.mark.parametrize("kind", ["rigid", "particles", "soft"])
+def test_a_small_ball_does_not_slip_between_nodes(kind):
+    keys = {"rigid": {}, "particles": dict(radius=0.0025), "soft": dict(young=1e5, resolution=0.002)}[kind]
+    small = ball("ball", 0.0025 * (1 + 0.2 * (kind == "particles")), (0.033, 0.017, 0.06), kind, velocity=[0, 0, -2], **keys)
+    result = run([slab(resolution=0.05), small, floor()], 0.15, fps=200)
+    below(0.05 - result.body("ball").position[:, 2].min(), 0)
+
+
+@pytest.mark.parametrize("lower", ["soft", "rigid", "fixed"])
+def test_bars_that_cross_edge_to_edge_do_not_pass_through(lower):
+    # Each is turned on edge, and they meet midway between nodes.
+    top = box("top", (0.25, 0.05, 0.05), (0, 0, 0.08), "soft", young=1e6, resolution=0.05, rotation=[45, 0, 0], velocity=[0, 0, -1])
+    base = block("base", lower, (0.05, 0.25, 0.05), (0, 0, 0), 0.05, rotation=[0, 45, 0]) | (dict(young=1e6) if lower == "soft" else {})
+    result = run([top, base], 0.1, fps=500, frames=True, **WEIGHTLESS)
+    below(0.06, (result.body("top").position - result.body("base").position)[:, 2].min())
+    below(max(deepest_overlap(result, k) for k in range(51)), 0.02 * 0.05)
+
+
+@pytest.mark.parametrize("speed", [5, 10])
+def test_fast_tori_do_not_pass_through(speed):
+    keys = dict(kind="soft", young=1e6, resolution=0.03)
+    tori = [torus("a", (-0.16, 0.01, 0), velocity=[speed, 0, 0], **keys), torus("b", (0.16, 0, 0), velocity=[-speed, 0, 0], rotation=[80, 0, 0], **keys)]
+    result = run(tori, 0.05, fps=500, frames=True, **WEIGHTLESS)
+    below(max(deepest_overlap(result, k) for k in range(26)), 0.1 * 0.03)
+    assert result.body("b").velocity[-1, 0] > 0 > result.body("a").velocity[-1, 0]
+
+
+def test_a_strip_that_folds_does_not_pass_through_itself():
+    def folded(self_contact):
+        strip = box("strip", (0.012, 0.06, 0.5), (0, 0, 0.26), "soft", young=2e4, resolution=0.012, rotation=[0, 2, 0], self_contact=self_contact, friction=1)
+        result = run([strip, floor()], 1, frames=True)
+        return max(deepest_overlap(result, k, itself=True) for k in range(0, 61, 2))
+
+    below(folded(True), 0.05 * 0.012)
+    below(0.2 * 0.012, folded(False))
+
+
+def test_pins_ride_on_a_moving_body():
+    base = box("base", 0.02, (0, 0, 0.2), "fixed", motion=[dict(time=0.5, position=[0.2, 0, 0.3], rotation=[0, 0, 90])])
+    pin = dict(min=[-1, -1, 0.049], max=[1, 1, 1], body="base")
+    with simulation([box("finger", (0.04, 0.02, 0.1), (0, 0, 0.14), "soft", young=1e6, pin=[pin]), base]) as sim:
+        start = sim.body("finger").nodes
+        for _ in range(45):
+            sim.step()
+        pinned = start[:, 2] > 0.189
+        expected = start[pinned][:, [1, 0, 2]] * [-1, 1, 1] + [0.2, 0, 0.1]
+        below(np.abs(sim.body("finger").nodes[pinned] - expected).max(), 1e-6)
+        below(np.abs(sim.body("finger").position - [0.2, 0, 0.24]).max(), 5e-3)
+
+
+def test_contacts_add_up_to_the_forces_and_carry_labels():
+    bodies = [slab(), box("cube", 0.05, (0, 0, 0.075)), box("puck", 0.05, (0.3, 0, 0.025), velocity=[9, 0, 0]), floor()]
+    with simulation(bodies) as sim:
+        for _ in range(60):
+            sim.step()
+        found = sim.contacts()
+    for (a, b), mass, stuck in (((0, 3), 2.125, True), ((0, 1), -0.125, True), ((2, 3), 0.125, False)):
+        rows = (found.body_a == a) & (found.body_b == b)
+        close(found.force[rows, 2].sum(), mass * G, 1e-3)
+        assert found.stuck[rows].mean() > 0.5 if stuck else not found.stuck[rows].any()
+        np.testing.assert_allclose(found.point[rows, 2], 0.05 * (b == 1), atol=5e-4)
+        np.testing.assert_allclose(found.normal[rows, 2], np.sign(mass), atol=1e-2)
+
+
+def test_a_soft_body_that_starts_in_the_floor_is_lifted_without_a_jump():
+    with pytest.warns(tachphys.TachphysWarning, match='"slab" and "floor"'):
+        result = run([slab(position=(0, 0, 0.005)), floor()], 0.5)
+    below(np.abs(result.body("slab").position[1:, 2] - 0.025).max(), 2e-4)
+
+
+@pytest.mark.parametrize("other", ["soft", "rigid"])
+def test_a_body_that_starts_deep_in_a_soft_one_is_refused(other):
+    with pytest.raises(tachphys.InputError, match=r'"inner".*"slab"|"slab".*"inner"'):
+        run([slab(), block("inner", other, 0.04, (0.01, 0, 0.04), 0.02)], 0.1)
+
+
+@pytest.mark.parametrize("kind", ["soft", "rigid"])
+def test_a_crushed_body_is_reported(kind, recwarn):
+    press = floor("press", (0, 0, 0.1), rotation=[180, 0, 0], motion=[dict(time=0.4, position=[0, 0, -0.02])])
+    try:
+        result = run([block("victim", kind, 0.1, (0, 0, 0.05), 0.034), floor(), press], 0.5)
+        assert np.isfinite(result.all_bodies.position).all()
+        report = " ".join(str(warning.message) for warning in recwarn)
+    except tachphys.SimulationError as error:
+        report = str(error)
+    assert '"victim" is crushed' in report
+
+
+def test_the_gripper_lifts_and_holds_the_bottle():
+    result = tachphys.run("gripper", frames=False, **OPTIONS)
+    below(0.09, result.body("bottle").position[-1, 2] - result.body("bottle").position[0, 2])
+    below(drift(result, "bottle", result.time[-1] - 0.3), 1e-4)
