@@ -41,7 +41,7 @@ def compiled_kernels() -> int:
 def time_tilt_table(contact: str) -> tuple[float, float, int]:
     """Simulated seconds per second, the slowest frame in seconds, and the kernels compiled meanwhile.
 
-    The view is updated 30 times per simulated second, arrows included. Every slider moves twice a second, and the
+    The view is updated after every frame, arrows included. Every slider moves twice a second, and the
     table swings both ways, far enough to throw the block against the rim.
     """
     scene = tachphys.Scene.load("tilt_table", {"simulation.contact": contact})
@@ -49,15 +49,14 @@ def time_tilt_table(contact: str) -> tuple[float, float, int]:
         view = LiveView(server, steering, print)
         view._looks.arrows.value = True
         random, seconds, farthest, kernels = np.random.default_rng(0), [], 0.0, compiled_kernels()
-        for frame in range(600):
+        for frame in range(300):
             began = time.perf_counter()
-            if frame % 30 == 0:
-                steering.tilt_target = 35 * np.array([np.sin(frame / 60), np.cos(frame / 60)])
+            if frame % 15 == 0:
+                steering.tilt_target = 35 * np.array([np.sin(frame / 30), np.cos(frame / 30)])
                 steering.set_friction(random.uniform(0.4, 0.5), random.uniform(0.2, 0.4))
                 steering.set_restitution(random.uniform(0, 0.6))
             steering.step()
-            if frame % 2:
-                view._show()
+            view._show()
             seconds.append(time.perf_counter() - began)
             farthest = max(farthest, float(np.linalg.norm(steering.simulation.body("block").position)))
         assert 0.35 < farthest < 0.7, "the block should have reached the rim and stayed inside it"

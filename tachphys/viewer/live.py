@@ -22,7 +22,8 @@ from tachphys.viewer.nodes import Copies, Scenery, Skins
 from tachphys.viewer.readings import Readings
 from tachphys.viewer.steering import Steering
 
-_PICTURE_INTERVAL = 1 / 31
+_PICTURE_INTERVAL = 1 / 40
+"""At least; so a scene of 30 or 60 frames a second is drawn 30 times, despite jitter."""
 _MOST_TILT = 60
 _FLOOR_REACH = 6
 """How far a plane is drawn each way, in sizes of the scene."""

@@ -19,7 +19,7 @@ from tachphys.scene.writing import with_overrides
 from tachphys.simulation import Simulation
 from tachphys.viewer.readings import Readings
 
-_TILT_RATE = 4.0
+_TILT_RATE = 3.0
 """Per second: the tilt closes on its target as a critically damped spring does, so it neither throws nor overshoots."""
 _PULL_RATE = 12.0
 _MOST_PULL = 100.0

@@ -16,7 +16,7 @@ def steering(request):
 
 
 def play(steering, seconds):
-    for _ in range(round(60 * seconds)):
+    for _ in range(round(steering.scene.simulation.fps * seconds)):
         steering.step()
 
 
@@ -28,7 +28,7 @@ def block_on_table(steering):
 def test_the_block_slides_only_past_the_friction_angle_and_reset_puts_it_back(steering):
     assert steering.scene_coefficients() == pytest.approx((0.5, 0.35, 0.5))
     start, friction_angle = block_on_table(steering), np.degrees(np.arctan(0.5))
-    steering.tilt_target = np.array([0, friction_angle - 2])
+    steering.tilt_target = np.array([0, friction_angle - 0.5])
     play(steering, 3)
     np.testing.assert_allclose(block_on_table(steering), start, atol=1e-3)
     readings = steering.readings(fields=False, contacts=True)
@@ -36,8 +36,8 @@ def test_the_block_slides_only_past_the_friction_angle_and_reset_puts_it_back(st
     weight = 9.81 * sum(steering.simulation.body(name).mass for name in ("block", "ball"))
     np.testing.assert_allclose(readings.forces.sum(axis=0), [0, 0, weight], atol=0.02 * weight)
 
-    steering.tilt_target = np.array([0, friction_angle + 2])
-    play(steering, 0.8)
+    steering.tilt_target = np.array([0, friction_angle + 0.5])
+    play(steering, 0.9)
     assert steering.readings(fields=False, contacts=True).contact[0] == SLIDING
     play(steering, 2)
     assert block_on_table(steering)[0] == pytest.approx(0.5 - 0.06, abs=0.005)
@@ -66,7 +66,7 @@ def test_lowering_friction_acts_in_the_next_frame_and_outlasts_a_change_of_model
 def test_restitution_sets_the_height_of_the_next_bounce(steering):
     steering.set_restitution(0.9)
     play(steering, 0.25)
-    heights = [(steering.step(), steering.simulation.body("ball").position[2] - 0.05)[1] for _ in range(20)]
+    heights = [(steering.step(), steering.simulation.body("ball").position[2] - 0.05)[1] for _ in range(10)]
     assert max(heights) == pytest.approx(0.2 * 0.9**2, rel=0.04)
 
 

@@ -104,7 +104,7 @@ def test_tilting_past_the_friction_angle_slides_the_block_and_reset_puts_it_back
         assert simulated(page) == paused_at
         page.get_by_role("button", name="Step").click()
         let_run(page, 0.005)
-        assert simulated(page) == pytest.approx(paused_at + 1 / 60, abs=0.011)
+        assert simulated(page) == pytest.approx(paused_at + 1 / 30, abs=0.011)
         page.close()
 
 
