@@ -1,0 +1,62 @@
+"""Runs one case in one engine, and prints one line of JSON."""
+
+import argparse
+import importlib
+import json
+import time
+from importlib.metadata import version
+
+import numpy as np
+
+from sides.cases import make_case
+from sides.figures import figures
+
+_FURTHEST = 20.0
+"""In metres. Nothing in these scenes travels so far."""
+
+
+def run(case, side, cap):
+    frames, status = [np.array(side.positions(), float)], "ok"
+    done, total = 0, round(case.duration / side.dt)
+    seconds = cpu_seconds = 0.0
+    while done < total and status == "ok":
+        count = min(max(1, round(case.sample / side.dt)), total - done)
+        wall, cpu = time.perf_counter(), time.process_time()
+        try:
+            side.step(count)
+        except FloatingPointError as error:
+            return {"status": f"failed after {done * side.dt:.2f} s simulated: {error}"}
+        seconds += time.perf_counter() - wall
+        cpu_seconds += time.process_time() - cpu
+        done += count
+        frames.append(np.array(side.positions(), float))
+        if not (abs(frames[-1]) < _FURTHEST).all():
+            return {"status": f"diverged by {done * side.dt:.2f} s simulated"}
+        if seconds > cap and done < total:
+            status = f"given up after {seconds:.0f} s, with {done * side.dt:.2f} s simulated"
+    overlap, notes = figures(case, np.array(frames), side)
+    timing = {"seconds": seconds, "cpu_seconds": cpu_seconds}
+    return {"status": status, **timing, "overlap": float(overlap), "notes": notes + side.notes()}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("case", "engine", "variant"):
+        parser.add_argument(name)
+    parser.add_argument("--cap", type=float, default=120)
+    parser.add_argument("--threads", type=int)
+    parser.add_argument("--quick", action="store_true")
+    options = parser.parse_args()
+    module = importlib.import_module(f"sides.in_{options.engine}")
+    case, settings = make_case(options.case, options.quick), dict(module.VARIANTS[options.variant])
+    if case.dt:
+        settings["dt"] = case.dt
+    if options.engine == "tachphys":
+        settings["threads"] = options.threads
+    result = run(case, module.Side(case, settings), options.cap)
+    release = getattr(module, "VERSION", None) or version(options.engine)
+    print("\n" + json.dumps(result | {"version": release}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""The cases in tachphys, through its public interface. One `step` is one frame."""
+
+import tempfile
+from pathlib import Path
+
+import meshio
+import numpy as np
+
+import tachphys
+from sides.cases import DENSITY, FRICTION, GRAVITY, HALF, POISSON, YOUNG
+
+VERSION = tachphys.__version__
+VARIANTS = {
+    "portable": {"contact": "portable", "self_contact": False},
+    "self_contact": {"contact": "portable", "self_contact": True},
+    "impulse": {"contact": "impulse"},
+}
+
+
+def _soft_bodies(case, self_contact, folder):
+    material = {"young": YOUNG, "poisson": POISSON, "damping": {"stiffness": 0}, "self_contact": self_contact}
+    for k, points in enumerate(case.points):
+        path, centre = Path(folder, f"{k}.vtu"), points.mean(0)
+        meshio.write_points_cells(path, points - centre, [("tetra", case.tetrahedra)])
+        yield {"kind": "soft", "mesh": str(path), "position": centre.tolist(), **material}
+
+
+def _cubes(case):
+    shape = {"type": "box", "size": [2 * HALF] * 3}
+    for point, turn in zip(case.points.tolist(), np.roll(case.quaternions, 1, axis=1).tolist(), strict=True):
+        yield {"kind": "rigid", "shape": shape, "position": point, "orientation": turn}
+
+
+class Side:
+    def __init__(self, case, settings):
+        self.dt, self._soft = case.sample, case.soft
+        simulation = {"duration": case.duration, "fps": round(1 / case.sample), "gravity": GRAVITY}
+        simulation |= {key: settings[key] for key in ("contact", "dt") if key in settings}
+        with tempfile.TemporaryDirectory() as folder:
+            moving = _soft_bodies(case, settings["self_contact"], folder) if case.soft else _cubes(case)
+            bodies = [{"name": f"b{k}", "density": DENSITY, "friction": FRICTION, **b} for k, b in enumerate(moving)]
+            floor = {"name": "floor", "kind": "fixed", "shape": {"type": "plane"}, "friction": FRICTION}
+            scene = tachphys.Scene(simulation=simulation, bodies=[*bodies, floor])
+            self._simulation = tachphys.Simulation(scene, backend="cpu", threads=settings["threads"])
+        self._bodies = [self._simulation.body(body["name"]) for body in bodies]
+
+    def step(self, count):
+        try:
+            for _ in range(count):
+                self._simulation.step()
+        except tachphys.SimulationError as error:
+            raise FloatingPointError(error) from None
+
+    def positions(self):
+        return [body.nodes if self._soft else body.position for body in self._bodies]
+
+    def quaternions(self):
+        return np.roll([body.orientation for body in self._bodies], -1, axis=1)
+
+    def notes(self):
+        return []
