@@ -1,4 +1,4 @@
-"""Replays recorded tosses of a real cube (ContactNets: Pfrommer, Halm and Posa, 2020), with its published parameters."""
+"""Replays tosses of a real cube (ContactNets: Pfrommer, Halm and Posa, 2020), with its published parameters."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import rigs
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "cube_tosses" / "tosses.csv"
 SIDE = 0.1048
-CUBE = dict(mass=0.37, inertia=[0.00081] * 3, friction=0.18, restitution=0.125)
+CUBE = {"mass": 0.37, "inertia": [0.00081] * 3, "friction": 0.18, "restitution": 0.125}
 SPACING = 3.0
 """Between tosses that share a scene, in metres. Several times the length of a toss."""
 
@@ -25,12 +25,12 @@ def misses(tosses, contact):
     rows, places = np.divmod(np.arange(len(tosses)), int(np.ceil(np.sqrt(len(tosses)))))
     offsets = SPACING * np.column_stack([rows, places, np.zeros(len(tosses))])
     turns = columns("qw qx qy qz")
-    states = dict(
-        position=columns("x y z") + offsets,
-        orientation=turns / np.linalg.norm(turns, axis=1, keepdims=True),
-        velocity=columns("vx vy vz"),
-        angular_velocity=columns("wx wy wz"),
-    )
+    states = {
+        "position": columns("x y z") + offsets,
+        "orientation": turns / np.linalg.norm(turns, axis=1, keepdims=True),
+        "velocity": columns("vx vy vz"),
+        "angular_velocity": columns("wx wy wz"),
+    }
     cubes = [
         rigs.box(f"toss{k}", SIDE, **CUBE, **{key: values[k].tolist() for key, values in states.items()})
         for k in range(len(tosses))

@@ -134,18 +134,18 @@ def test_arguments_broadcast():
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (dict(displacement=[0, math.nan, 0]), "displacement"),
-        (dict(displacement="down"), "displacement"),
-        (dict(displacement=[0, 1]), "three components"),
-        (dict(normal=[0, 0, 0]), "normal is zero"),
-        (dict(gap=math.inf), "gap"),
-        (dict(friction=-0.1), "0 or more"),
-        (dict(friction=math.nan), "friction"),
-        (dict(friction={"static": 0.2, "kinetic": 0.5}), "no more than static"),
-        (dict(friction={"static": 0.2}), "static and kinetic"),
-        (dict(displacement=np.zeros((4, 3)), gap=np.zeros(5)), "different numbers"),
+        ({"displacement": [0, math.nan, 0]}, "displacement"),
+        ({"displacement": "down"}, "displacement"),
+        ({"displacement": [0, 1]}, "three components"),
+        ({"normal": [0, 0, 0]}, "normal is zero"),
+        ({"gap": math.inf}, "gap"),
+        ({"friction": -0.1}, "0 or more"),
+        ({"friction": math.nan}, "friction"),
+        ({"friction": {"static": 0.2, "kinetic": 0.5}}, "no more than static"),
+        ({"friction": {"static": 0.2}}, "static and kinetic"),
+        ({"displacement": np.zeros((4, 3)), "gap": np.zeros(5)}, "different numbers"),
     ],
 )
 def test_bad_input_is_named(change, words):
     with pytest.raises(InputError, match=words):
-        clamp(**dict(displacement=[0, 0, -1], normal=UP, gap=0, friction=0.5) | change)
+        clamp(**{"displacement": [0, 0, -1], "normal": UP, "gap": 0, "friction": 0.5} | change)

@@ -32,7 +32,7 @@ def test_a_run_that_goes_non_finite_names_the_body_and_time_and_keeps_its_frames
 
 @pytest.mark.parametrize(
     ("body", "settings", "key"),
-    [(cube(), dict(dt=1e-12), r"simulation\.dt"), (slab(young=1e20), {}, r"slab\.young")],
+    [(cube(), {"dt": 1e-12}, r"simulation\.dt"), (slab(young=1e20), {}, r"slab\.young")],
     ids=["short step", "stiff body"],
 )
 def test_too_many_steps_are_refused(body, settings, key):
