@@ -1,7 +1,6 @@
 """The bounding box of each proxy, and quick tests of whether two can touch at all."""
 
 from tachphys.collision.primitives import distance_to
-from tachphys.collision.reach import ROOM
 from tachphys.device.algebra import (
     cross,
     dot,
@@ -12,6 +11,7 @@ from tachphys.device.algebra import (
     square,
     times,
     transposed,
+    vec,
     zero,
 )
 from tachphys.device.language import Bool, Int, Mat, Real, Vec, formula, func, ti
@@ -20,7 +20,7 @@ from tachphys.state.positions import between, rough_position
 from tachphys.state.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, MESH, PLANE, SPHERE
 
 _TURNING_ALLOWANCE = 0.9
-"""In radians: how far two faces of one body may turn towards each other before pairs are found again."""
+"""In radians: how far two faces may turn towards each other before pairs are found again."""
 
 
 @formula
@@ -42,7 +42,8 @@ def angle_between(a: Vec, b: Vec) -> Real:
 
 
 @func
-def _bound_face(m: Memory, proxy: Row) -> tuple[Vec, Vec, Real]:
+def set_cone(m: Memory, proxy: Row) -> None:
+    """Of a face, when pairs are found."""
     face = m.face[proxy.item]
     nodes, wings = face.nodes, face.wings
     first = m.node[nodes[0]]
@@ -56,9 +57,13 @@ def _bound_face(m: Memory, proxy: Row) -> tuple[Vec, Vec, Real]:
         farthest = ti.select(square(neighbour - normal) > square(farthest - normal), neighbour, farthest)
     proxy.normal = normal
     proxy.spread = angle_between(normal, farthest)
-    origin = rough_position(m, first)
-    reach = ti.max(m.track[nodes[0]].reach, m.track[nodes[1]].reach, m.track[nodes[2]].reach)
-    return origin + ti.min(b, c, 0.0), origin + ti.max(b, c, 0.0), reach
+    proxy.centre = rough_position(m, first) + (b + c) / 3
+
+
+@func
+def _bound_face(m: Memory, nodes: Vec) -> tuple[Vec, Vec, Real]:
+    a, b, c = rough_position(m, m.node[nodes[0]]), rough_position(m, m.node[nodes[1]]), rough_position(m, m.node[nodes[2]])
+    return ti.min(a, b, c), ti.max(a, b, c), ti.max(m.track[nodes[0]].reach, m.track[nodes[1]].reach, m.track[nodes[2]].reach)
 
 
 @func
@@ -66,15 +71,15 @@ def bound_proxy(m: Memory, p: Int) -> None:
     """Set the box that holds the proxy wherever its reach can take it, and ask for new pairs if it has strayed."""
     proxy = m.proxy[p]
     body = m.body[proxy.body]
-    low, high, reach, size = zero(), zero(), 0.0, 0.0
+    low, high, reach, room = zero(), zero(), 0.0, 0.0
     if proxy.kind == FACE_PROXY:
         if ti.static(m.has.faces):
-            low, high, reach = _bound_face(m, proxy)
-            size = m.face[proxy.item].size
+            low, high, reach = _bound_face(m, m.face[proxy.item].nodes)
+            room = m.track[body.node].room
     else:
         index = ti.select(proxy.kind == GRAIN_PROXY, proxy.item, body.node)
         centre, half = rough_position(m, m.node[index]), zero() + body.radius
-        reach, size = m.track[index].reach, m.track[index].size
+        reach, room = m.track[index].reach, m.track[index].room
         if proxy.kind == BODY_PROXY:
             shape = m.shape[body.shape]
             if m.track[index].roamed + reach > proxy.allowance:  # it may have turned within its box
@@ -87,9 +92,26 @@ def bound_proxy(m: Memory, p: Int) -> None:
     proxy.reach = reach
     proxy.low = low - padding
     proxy.high = high + padding
-    proxy.room = ROOM * size + reach * ti.select(m.world.pairs == 0, 1.0, 0.5)
-    if not smallest(ti.min(proxy.low - proxy.roomy_low, proxy.roomy_high - proxy.high)) >= 0 or m.world.pairs == 0:
+    proxy.room = room + reach / 2
+    if not smallest(ti.min(proxy.low - proxy.roomy_low, proxy.roomy_high - proxy.high)) >= 0:
         m.world.stale_pairs = 1
+
+
+@formula
+def nodes_of(m: Memory, proxy: Row) -> Vec:
+    """A face's three nodes, or the one node of any other proxy three times."""
+    node = ti.select(proxy.kind == GRAIN_PROXY, proxy.item, m.body[proxy.body].node)
+    if not m.has.faces:
+        return vec(node, node, node)
+    is_face = proxy.kind == FACE_PROXY
+    return ti.select(is_face, m.face[ti.select(is_face, proxy.item, 0)].nodes, vec(node, node, node))
+
+
+@func
+def renew_bounds(m: Memory, p: Int) -> None:
+    nodes = nodes_of(m, m.proxy[p])
+    if m.track[nodes[0]].watched | m.track[nodes[1]].watched | m.track[nodes[2]].watched:
+        bound_proxy(m, p)
 
 
 @func
@@ -116,9 +138,22 @@ def _box_meets_body(m: Memory, low: Vec, high: Vec, partner: Row) -> Bool:
 
 
 @formula
-def face_each_other(a: Row, b: Row, allowance: Real) -> Bool:
+def _face_each_other(a: Row, b: Row) -> Bool:
     """Two features touch only with opposite normals, and each face's features have theirs within its cone."""
-    return angle_between(a.normal, -b.normal) < a.spread + b.spread + allowance
+    alike = dot(a.normal, b.normal)
+    least_angle = 1.571 + ti.min(alike, 1.571 * alike)
+    return least_angle < a.spread + b.spread + _TURNING_ALLOWANCE
+
+
+@func
+def _are_neighbours(m: Memory, a: Row, b: Row) -> Bool:
+    """Two faces of one body that share a node, or lie close together on a bulge and so look away from each other."""
+    face = m.face[a.item]
+    ours, theirs = face.nodes, m.face[b.item].nodes
+    shared = smallest(ti.min(ti.abs(ours - theirs[0]), ti.abs(ours - theirs[1]), ti.abs(ours - theirs[2]))) == 0
+    apart = b.centre - a.centre
+    close = square(m.rest[ours[0]].position - m.rest[theirs[0]].position) < 4 * square(apart) + 9 * face.size * face.size
+    return shared or (close and ti.max(dot(apart, a.normal), -dot(apart, b.normal)) < -0.1 * face.depth)
 
 
 @func
@@ -132,9 +167,8 @@ def can_meet(m: Memory, a: Row, b: Row) -> Bool:
         elif meets and (a.kind != BODY_PROXY or on_plane):
             meets = _box_meets_body(m, a.roomy_low, a.roomy_high, b)
     elif ti.static(m.has.faces):
-        if a.kind == FACE_PROXY and a.body == b.body:
-            meets = m.body[a.body].touches_itself != 0 and face_each_other(a, b, _TURNING_ALLOWANCE)
-            if meets:
-                ours, theirs = m.face[a.item].nodes, m.face[b.item].nodes
-                meets = smallest(ti.min(ti.abs(ours - theirs[0]), ti.abs(ours - theirs[1]), ti.abs(ours - theirs[2]))) > 0
+        if a.kind == FACE_PROXY:
+            meets = (a.body != b.body or m.body[a.body].touches_itself != 0) and _face_each_other(a, b)
+            if meets and a.body == b.body:
+                meets = not _are_neighbours(m, a, b)
     return meets

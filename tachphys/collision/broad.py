@@ -5,12 +5,13 @@ level. It then looks for partners on its own level and the coarser ones, a bound
 is linear however mixed the sizes. Pairs come out sorted, so the order in which threads found them does not matter.
 """
 
-from tachphys.collision.bounds import can_meet, overlap
+from tachphys.collision.bounds import bound_proxy, can_meet, nodes_of, overlap, set_cone
+from tachphys.collision.reach import set_reach
 from tachphys.device.algebra import largest, limited, vec
 from tachphys.device.language import Int, Real, Vec, at, formula, func, let, ti
 from tachphys.device.memory import Memory, Row, slot
 from tachphys.device.stages import Each, Once, Stages, scan
-from tachphys.state.tables import BODY_PROXY, GRID_LEVELS
+from tachphys.state.tables import BODY_PROXY, FACE_PROXY, GRID_LEVELS
 
 _WIDTH_STEPS = 64
 
@@ -50,6 +51,7 @@ def _empty_bucket(m: Memory, k: Int) -> None:
 def _place(m: Memory, p: Int) -> None:
     proxy = m.proxy[p]
     proxy.pair_count = 0
+    proxy.paired = 0
     room = proxy.room
     proxy.roomy_low = proxy.low - room
     proxy.roomy_high = proxy.high + room
@@ -57,6 +59,9 @@ def _place(m: Memory, p: Int) -> None:
         track = m.track[m.body[proxy.body].node]
         proxy.allowance = track.reach + room
         track.roamed = 0.0
+    if ti.static(m.has.faces):
+        if proxy.kind == FACE_PROXY:
+            set_cone(m, proxy)
     if p < m.world.first_plane:
         size = largest(proxy.roomy_high - proxy.roomy_low)
         level = 0
@@ -141,6 +146,8 @@ def _file_pair(m: Memory, k: Int) -> None:
     pair = m.pair[m.proxy[found.a].first_pair + found.ordinal]
     pair.a = found.a
     pair.b = found.b
+    m.proxy[found.a].paired = 1
+    m.proxy[found.b].paired = 1
 
 
 @func
@@ -160,7 +167,23 @@ def _sort_partners(m: Memory, p: Int) -> None:
             m.pair[j].b = partner
 
 
+@func
+def _ready_node(m: Memory, i: Int) -> None:
+    set_reach(m, i)
+    m.track[i].watched = 0
+
+
+@func
+def _watch(m: Memory, p: Int) -> None:
+    if m.proxy[p].paired:
+        nodes = nodes_of(m, m.proxy[p])
+        for k in ti.static(range(3)):
+            m.track[nodes[k]].watched = 1
+
+
 FIND_PAIRS: Stages = (
+    Each("all_nodes", _ready_node),
+    Each("proxies", bound_proxy),
     Once(_begin),
     Each("buckets", _empty_bucket),
     Each("proxies", _place),
@@ -172,4 +195,5 @@ FIND_PAIRS: Stages = (
     *scan("proxy", "proxies", "pair_count", "first_pair", "scanned"),
     Each("pairs", _file_pair),
     Each("proxies", _sort_partners),
+    Each("proxies", _watch),
 )

@@ -1,6 +1,6 @@
 """The narrow phase for soft faces: against other soft faces, their own body's included, and against solids."""
 
-from tachphys.collision.bounds import face_each_other, overlap
+from tachphys.collision.bounds import overlap
 from tachphys.collision.features import corner_on_face, edge_on_edge
 from tachphys.collision.grains import point_on_primitive
 from tachphys.collision.patches import blank_patch, link_meeting, load_face, load_facet, new_meeting, stand_for_solid
@@ -88,37 +88,36 @@ def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row) -
 def touch_face(m: Memory, p: Int) -> None:
     ours, theirs = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
     solid = theirs.kind == BODY_PROXY
-    if solid or face_each_other(ours, theirs, 0.6):
-        face, body = m.face[ours.item], m.body[theirs.body]
-        origin, shape = m.node[face.nodes[0]], m.shape[body.shape]
-        a, b = blank_patch(), blank_patch()
-        load_face(m, a, ours.item, origin)
-        size, noise = face.size, 4 * m.world.rounding * face.size
-        pair = bundle(index=p, radius=0.0, size=size, margin=ours.reach + theirs.reach, depth=0.3 * face.depth, noise=noise)
-        k, last, low, high = 0, 1, zero(), zero()
+    face, body = m.face[ours.item], m.body[theirs.body]
+    origin, shape = m.node[face.nodes[0]], m.shape[body.shape]
+    a, b = blank_patch(), blank_patch()
+    load_face(m, a, ours.item, origin)
+    size, noise = face.size, 4 * m.world.rounding * face.size
+    pair = bundle(index=p, radius=0.0, size=size, margin=ours.reach + theirs.reach, depth=0.3 * face.depth, noise=noise)
+    k, last, low, high = 0, 1, zero(), zero()
+    if solid:
+        stand_for_solid(b, body, between(m, origin, m.node[body.node]))
+        pair.noise += m.world.rounding * length(b.centre)
+        if shape.kind != MESH:
+            _touch_primitive(m, pair, a, b, body)
+        k, last = shape.first_facet_branch, shape.last_facet_branch
+        first = transpose_times(body.rotation, row(a.corners, 0) - b.centre)
+        second = transpose_times(body.rotation, row(a.corners, 1) - b.centre)
+        third = transpose_times(body.rotation, row(a.corners, 2) - b.centre)
+        low, high = ti.min(first, second, third) - pair.margin, ti.max(first, second, third) + pair.margin
+    else:
+        load_face(m, b, theirs.item, origin)
+        pair.size = ti.min(size, m.face[theirs.item].size)
+        pair.depth = 0.3 * ti.min(face.depth, m.face[theirs.item].depth)
+    while k < last:
+        loaded = not solid
+        k += 1
         if solid:
-            stand_for_solid(b, body, between(m, origin, m.node[body.node]))
-            pair.noise += m.world.rounding * length(b.centre)
-            if shape.kind != MESH:
-                _touch_primitive(m, pair, a, b, body)
-            k, last = shape.first_facet_branch, shape.last_facet_branch
-            first = transpose_times(body.rotation, row(a.corners, 0) - b.centre)
-            second = transpose_times(body.rotation, row(a.corners, 1) - b.centre)
-            third = transpose_times(body.rotation, row(a.corners, 2) - b.centre)
-            low, high = ti.min(first, second, third) - pair.margin, ti.max(first, second, third) + pair.margin
-        else:
-            load_face(m, b, theirs.item, origin)
-            pair.size = ti.min(size, m.face[theirs.item].size)
-            pair.depth = 0.3 * ti.min(face.depth, m.face[theirs.item].depth)
-        while k < last:
-            loaded = not solid
-            k += 1
-            if solid:
-                branch = m.branch[k - 1]
-                if not overlap(low, high, branch.low, branch.high):
-                    k = branch.skip
-                elif branch.piece >= 0:
-                    load_facet(m, b, branch.piece, body, b.centre)
-                    loaded = True
-            if loaded and _in_reach(pair, a, b) and _in_reach(pair, b, a):
-                _touch_patches(m, pair, a, b, body, not solid or shape.kind == MESH)
+            branch = m.branch[k - 1]
+            if not overlap(low, high, branch.low, branch.high):
+                k = branch.skip
+            elif branch.piece >= 0:
+                load_facet(m, b, branch.piece, body, b.centre)
+                loaded = True
+        if loaded and _in_reach(pair, a, b) and _in_reach(pair, b, a):
+            _touch_patches(m, pair, a, b, body, not solid or shape.kind == MESH)

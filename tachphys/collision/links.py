@@ -84,13 +84,18 @@ def _inherit(m: Memory, link: Row, old: Row) -> None:
                 heir, nearest = k, distance
         point = m.point[heir]
         if dot(point.normal, before.normal) > 0.9 and dot(before.impulse, before.normal) > 0:
-            point.impulse += before.impulse
+            point.impulse += before.impulse * m.world.step_ratio
             point.sliding = before.sliding
 
 
 @formula
 def _depth_bits(link: Row) -> Int:
     return ti.bit_cast(ti.cast(link.depth, ti.f32), ti.i32)
+
+
+@func
+def _done(m: Memory) -> None:
+    m.world.step_ratio = 1.0
 
 
 @func
@@ -155,4 +160,5 @@ FINISH_LINKS: Stages = (
     Each("links", _complete),
     Each("links", _name_deepest),
     Each("proxies", _note_links),
+    Once(_done),
 )

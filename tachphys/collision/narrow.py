@@ -1,10 +1,10 @@
 """The whole of collision detection: bounds, pairs when they are stale, and links for every pair."""
 
-from tachphys.collision.bounds import bound_proxy, overlap
+from tachphys.collision.bounds import overlap, renew_bounds
 from tachphys.collision.faces import touch_face
 from tachphys.collision.grains import touch_grain
 from tachphys.collision.links import set_aside
-from tachphys.collision.reach import set_reach
+from tachphys.collision.reach import renew_reach
 from tachphys.collision.solids import touch_solids
 from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
@@ -41,7 +41,7 @@ def _link_faces(m: Memory, p: Int) -> None:
         touch_face(m, p)
 
 
-BOUND: Stages = (Once(set_aside), Each("all_nodes", set_reach), Each("proxies", bound_proxy))
+BOUND: Stages = (Once(set_aside), Each("all_nodes", renew_reach), Each("proxies", renew_bounds))
 FORGET: Stages = (Each("pairs", _forget_links),)
 LINK_SOLIDS: Stages = (Each("pairs", _link_solids),)
 LINK_GRAINS: Stages = (Each("pairs", _link_grains),)

@@ -13,10 +13,9 @@ _RING_STEP = 0.5**0.5
 
 
 @func
-def _lowest_side(body: Row, axes: Vec, normal: Vec) -> Vec:
-    """Where a ring is lowest. One that lies flat has no such place; it gets the side over which it would tip."""
-    lean = -normal + 1e-4 * normalised(across(body.acceleration, normal)) + 1e-5 * row(axes, 0)
-    return normalised(across(across(lean, row(axes, 2)), row(axes, 2)))
+def _side_towards(axis: Vec, direction: Vec) -> Vec:
+    """Projected twice, because little may be left after the first, and rounding with it."""
+    return normalised(across(across(direction, axis), axis))
 
 
 @func
@@ -34,8 +33,11 @@ def touch_plane(m: Memory, manifold: Struct, body: Row, plane: Row) -> None:
         thickness = ti.select(kind == CYLINDER, 0.0, half[0])
         if kind == CYLINDER or kind == TORUS:
             per_end, ring = _RING + 1, ti.select(kind == TORUS, half[2], half[0])
-            side = _lowest_side(body, axes, normal)
-            later_side = _lowest_side(body, axes, normal - cross(body.spin - plane.spin, normal) * m.world.dt)
+            # A ring that lies flat has no lowest point. It starts from the side over which it would tip.
+            load = across(body.acceleration, normal)
+            tipping = ti.select(square(load) > 1e-6 * square(body.acceleration), normalised(load), row(axes, 0))
+            side = _side_towards(axis, 1e-3 * tipping - normal)
+            later_side = _side_towards(axis, cross(body.spin - plane.spin, normal) * m.world.dt - normal)
         count = per_end * ti.select(kind == SPHERE or kind == TORUS, 1, 2)
     for k in range(count):
         core, feature, wanted = zero(), -1, True
@@ -45,7 +47,7 @@ def touch_plane(m: Memory, manifold: Struct, body: Row, plane: Row) -> None:
             # A ring gives its lowest point, others for when it lies flat, and the one that is lowest after this step.
             spoke = later_side
             if k % per_end == _RING:
-                wanted = square(later_side - side) > 1e-3
+                wanted = square(later_side - side) > 1e-3 and square(across(normal, axis)) > 1e-9
             else:
                 spoke = side
                 side = _RING_STEP * (side + cross(axis, side))

@@ -93,13 +93,15 @@ def new_meeting() -> Struct:
 
 @func
 def link_meeting(m: Memory, pair: Struct, a: Struct, b: Struct, meeting: Struct, feature: Int) -> None:
-    nodes, weights, count = vec(0, 0, 0, 0) + a.nodes[0], vec(0.0, 0.0, 0.0, 0.0), 0
+    nodes, weights, count = vec(0, 0, 0, 0), vec(0.0, 0.0, 0.0, 0.0), 0
     for side in ti.static(range(2)):
         ends, shares = (a.nodes, b.nodes)[side], (meeting.on_a, -ti.select(b.solid, unit(0), meeting.on_b))[side]
         for k in ti.static(range(3)):
             if shares[k] != 0 and count < 4:
                 nodes[count], weights[count] = ends[k], shares[k]
                 count += 1
+    for k in ti.static(range(1, 4)):  # spare places repeat a node of the link, which no other thread can be at
+        nodes[k] = ti.select(k < count, nodes[k], nodes[0])
     first = open_link(m, pair.index, 1, nodes, weights, feature, pair.noise)
     if first >= 0:
         lever_b = ti.select(b.solid, meeting.point - b.centre, zero())

@@ -9,9 +9,6 @@ from tachphys.device.language import Int, Real, Vec, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.state.tables import FIXED, PARTICLES, SOFT
 
-ROOM = 0.25
-"""How far, in units of its size, a proxy can go before pairs are found again."""
-
 
 @func
 def set_reach(m: Memory, i: Int) -> None:
@@ -42,8 +39,16 @@ def note_travel(m: Memory, track: Row, moved: Vec, pace: Real, swept: Real) -> N
     if swept > 0:
         track.swept += swept
     allowed = ti.min(track.leash, track.reach - pace)
-    if m.world.pairs == 0:  # nothing is near, so only the roomy boxes matter
-        allowed = ROOM * track.size + 2 * track.reach - pace
+    if not track.watched:  # nothing is near, so only the roomy boxes matter
+        allowed = track.room + 1.5 * track.reach - pace
     allowed -= track.swept
     if allowed < 0 or square(drift) > allowed * allowed:
         m.world.stale_links = 1
+        if not track.watched:
+            m.world.stale_pairs = 1
+
+
+@func
+def renew_reach(m: Memory, i: Int) -> None:
+    if m.track[i].watched:
+        set_reach(m, i)

@@ -35,8 +35,12 @@ def _begin(m: Memory) -> None:
 
 @func
 def _clear_node(m: Memory, i: Int) -> None:
-    m.claim[i].priority = 0
     m.claim[i].colours = 0
+
+
+@func
+def _clear_bid(m: Memory, i: Int) -> None:
+    m.claim[i].priority = 0
 
 
 @func
@@ -83,7 +87,6 @@ def _take_colour(m: Memory, rank: Int) -> None:
             for k in ti.static(range(node_count(m))):
                 if _moves(m, link, k):
                     m.claim[link.nodes[k]].colours |= 1 << colour
-                    m.claim[link.nodes[k]].priority = 0
         else:
             m.world.uncoloured = 1
 
@@ -117,7 +120,7 @@ COLOUR_LINKS: Stages = (
     Once(_begin),
     Each("moving_nodes", _clear_node),
     Each("links", _clear_link),
-    While("uncoloured", (Once(_next_round), Each("links", _bid), Each("links", _take_colour))),
+    While("uncoloured", (Once(_next_round), Each("moving_nodes", _clear_bid), Each("links", _bid), Each("links", _take_colour))),
     Each("links", _mark_leftover),
     *scan("leftover", "links", "count", "first", "scanned"),
     Once(_place_batches),

@@ -1,7 +1,7 @@
 """The portable model between two moving sides: the clamp, applied to their relative displacement."""
 
 from tachphys.contact.friction import DEVICE, clamp
-from tachphys.device.algebra import across, dot
+from tachphys.device.algebra import dot
 from tachphys.device.language import Real, Vec, func
 from tachphys.device.memory import Row
 
@@ -10,13 +10,14 @@ from tachphys.device.memory import Row
 def portable_impulse(point: Row, velocity: Vec, friction: Real, carried: Real) -> Vec:
     """A point's new accumulated impulse. The clamp scales with its input, so it is taken per second, on velocities.
 
-    The proposal is the motion without this point's own correction. One scalar converts impulse to motion in both
-    tangent directions; a full 3 × 3 mass would turn friction away from the slip. Friction is anchored where the step
+    The proposal is the motion without this point's own correction. One scalar mass serves both
+    tangent directions; a full 3 × 3 one would turn friction away from the slip. Friction is anchored where the step
     began, so the gap only shifts the proposal.
     """
     normal, impulse = point.normal, point.impulse
-    normal_give, tangent_give = point.normal_give, point.tangent_give
-    own = tangent_give * impulse + (normal_give - tangent_give) * dot(impulse, normal) * normal
-    slope = friction * tangent_give / normal_give
-    added, _ = clamp(DEVICE, velocity - own + point.closing * normal, normal, 0.0, slope, slope, carried * tangent_give)
-    return normal * (dot(added, normal) / normal_give) + across(added, normal) / tangent_give
+    normal_mass, tangent_mass = point.normal_mass, point.tangent_mass
+    # Each direction is scaled by its mass, which leaves the clamp's cone as Coulomb's and its correction an impulse.
+    rising = dot(velocity, normal)
+    proposed = tangent_mass * (velocity - rising * normal) + normal_mass * (rising + point.closing) * normal - impulse
+    added, _ = clamp(DEVICE, proposed, normal, 0.0, friction, friction, carried)
+    return added

@@ -13,7 +13,7 @@ from tachphys.contact.sides import (
     store_velocities,
     velocities,
 )
-from tachphys.device.algebra import across, cross, dot, length, perpendicular, square, zero
+from tachphys.device.algebra import TINY, across, cross, dot, length, perpendicular, square, zero
 from tachphys.device.language import Int, Real, Struct, Vec, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.state.tables import FIXED, PORTABLE
@@ -37,7 +37,7 @@ def prepare(m: Memory, index: Int) -> None:
         carry = b.belt + cross(b.spin, cross(b.spin, first.lever_b - first.lever_a)) * (dt / 2)
     link.carry = carry
     speed = length(sides.velocity) + length(sides.spin_a) * m.body[link.body_a].swing
-    link.tolerance = m.world.tolerance + m.world.relative_tolerance * speed
+    link.tolerance = (m.world.tolerance + m.world.relative_tolerance * speed) * m.world.leniency
     for k in range(link.first, link.last):
         point = m.point[k]
         normal = point.normal
@@ -48,9 +48,9 @@ def prepare(m: Memory, index: Int) -> None:
             coupling, answer = response(m, sides, point, normal), response(m, sides, point, tangent)
             p, q, r = dot(tangent, answer), dot(other, response(m, sides, point, other)), dot(other, answer)
             normal_give, tangent_give = dot(normal, coupling), (p + q) / 2 + ti.sqrt((p - q) * (p - q) / 4 + r * r)
-        point.normal_give = normal_give
-        point.tangent_give = tangent_give
-        point.coupling = coupling
+        point.normal_mass = 1 / (normal_give + TINY)
+        point.tangent_mass = 1 / (tangent_give + TINY)
+        point.coupling = across(coupling, normal)
         point.friction = ti.select(point.sliding, link.friction[1], link.friction[0])
         point.rebound = 0.0
         point.push = 0.0
@@ -69,19 +69,24 @@ def warm_start(m: Memory, index: Int) -> None:
     sides, shifted = velocities(m, link), shifts(m, link)
     for k in range(link.first, link.last):
         point = m.point[k]
-        gap = point.gap + dot(relative(m, shifted, point), point.normal)
+        gap = point.gap
+        if m.world.bouncy:
+            gap += dot(relative(m, shifted, point), point.normal)
         point.closing = ti.select(gap > link.hover, gap / m.world.dt, 0.0)
-        apply(m, sides, point, point.impulse)
+        if square(point.impulse) > 0:
+            apply(m, sides, point, point.impulse)
     store_velocities(m, link, sides, False)
 
 
 @func
 def relax_points(m: Memory, link: Row, sides: Struct) -> Real:
     """One Gauss–Seidel pass over a link's points. Returns the square of the largest change of velocity."""
-    change = 0.0
+    change, portable, carried_along = 0.0, m.world.model == PORTABLE, square(link.carry) > 0
     for k in range(link.first, link.last):
         point = m.point[k]
-        velocity, before = surface_velocity(m, link, sides, point), point.impulse
+        velocity, before = relative(m, sides, point), point.impulse
+        if carried_along:
+            velocity -= across(link.carry, point.normal)
         if dot(velocity, point.normal) + point.closing < 0 or square(before) + point.rebound > 0:
             # Above μ = 1 the bound μ Pₙ would overshoot from pass to pass. Letting it go a share 1/μ of the way there
             # from the friction now in use leads to the same answer, and still works for μ = ∞.
@@ -91,14 +96,14 @@ def relax_points(m: Memory, link: Row, sides: Struct) -> Real:
                 carried = point.rebound + (1 - 1 / friction) * length(across(before, point.normal))
                 friction = 1.0
             after = zero()
-            if m.world.model == PORTABLE:
+            if portable:
                 after = portable_impulse(point, velocity, friction, carried)
             else:
                 after = sequential_impulse(point, velocity, friction, carried)
             point.impulse = after
             apply(m, sides, point, after - before)
-            change = ti.max(change, square((after - before) * point.normal_give))
-    return change
+            change = ti.max(change, square(after - before))
+    return change / (m.point[link.first].normal_mass * m.point[link.first].normal_mass)
 
 
 @func
@@ -108,6 +113,8 @@ def relax(m: Memory, index: Int) -> None:
         sides = velocities(m, link)
         change = relax_points(m, link, sides)
         store_velocities(m, link, sides, change > link.tolerance * link.tolerance)
+        if change * m.world.dt * m.world.dt > link.slop * link.slop:
+            m.world.last_rough_sweep = m.world.sweep
 
 
 @func
@@ -119,18 +126,20 @@ def finish(m: Memory, index: Int) -> None:
     for k in range(link.first, link.last):
         point = m.point[k]
         velocity, normal = surface_velocity(m, link, sides, point), point.normal
-        slipping = length(across(velocity, normal)) > m.world.slip_speed + 10 * link.tolerance
+        slipping = square(across(velocity, normal)) > (m.world.slip_speed + 3 * link.tolerance) ** 2
         pressed = dot(point.impulse, normal)
         # A point that slips only because the sweeps ended early has friction to spare.
-        point.sliding = slipping and length(across(point.impulse, normal)) >= 0.999 * point.friction * pressed
+        point.sliding = slipping and square(across(point.impulse, normal)) >= (0.999 * point.friction * pressed) ** 2
         point.gap += dot(velocity, normal) * m.world.dt
-        gap = point.gap + dot(relative(m, shifted, point), normal)
+        gap = point.gap
+        if m.world.bouncy:
+            gap += dot(relative(m, shifted, point), normal)
         excess = -gap - link.slop
         eased = ti.min(_EASING * excess, _EASING_SPEED * m.track[link.nodes[0]].size * m.world.dt)
         point.closing = ti.select(excess > 0, point.gap - gap - eased, point.gap + link.slop)
         overlap = ti.max(overlap, excess)
         total += point.impulse
-    link.overlapping = overlap > 0.1 * link.slop
+    link.overlapping = overlap > ti.min(0.3 * m.world.leniency, 4.0) * link.slop
     if link.overlapping:
         m.world.overlapping = 1
     if m.body[link.body_b].kind == FIXED:
@@ -145,9 +154,9 @@ def ease_apart(m: Memory, index: Int) -> None:
         sides, change = shifts(m, link), 0.0
         for k in range(link.first, link.last):
             point = m.point[k]
-            push = ti.max(point.push - (dot(relative(m, sides, point), point.normal) + point.closing) / point.normal_give, 0.0)
+            push = ti.max(point.push - (dot(relative(m, sides, point), point.normal) + point.closing) * point.normal_mass, 0.0)
             apply(m, sides, point, (push - point.push) * point.normal)
-            change = ti.max(change, ti.abs(push - point.push) * point.normal_give)
+            change = ti.max(change, ti.abs(push - point.push) / point.normal_mass)
             point.push = push
         link.overlapping = 0
         store_shifts(m, link, sides, change > 0.2 * link.slop)

@@ -14,9 +14,10 @@ from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, While
 from tachphys.state.tables import COLOURS
 
-_POINT_VISITS, _FEWEST_SWEEPS, _MOST_SWEEPS = 60_000, 40, 4000
+_POINT_VISITS, _SWEEPS = 2e7, 4000
+"""A simulated second may take this many of either. Short steps need few sweeps, as each starts from the last."""
 _IMPACT_SWEEPS = 64
-_EASING_SWEEPS = 12
+_EASING_SWEEPS = 4
 
 LinkWork = Callable[[Memory, Int], None]
 
@@ -64,8 +65,8 @@ def _next_sweep(m: Memory) -> None:
 @func
 def _sweep_limit(m: Memory) -> Int:
     """Unless the scene sets one. Few points can afford the many sweeps that a heavy body on a light one needs."""
-    afforded = limited(_POINT_VISITS // ti.max(m.world.points, 1), _FEWEST_SWEEPS, _MOST_SWEEPS)
-    return ti.select(m.world.sweep_limit > 0, m.world.sweep_limit, afforded)
+    afforded = ti.max(_POINT_VISITS / ti.max(m.world.points, 1), _SWEEPS) * m.world.dt
+    return ti.select(m.world.sweep_limit > 0, m.world.sweep_limit, ti.cast(limited(afforded, 6, 4000), int))
 
 
 def _until_settled(work: LinkWork, coloured: bool, limit: int = 0) -> Stages:
@@ -82,11 +83,14 @@ def _until_settled(work: LinkWork, coloured: bool, limit: int = 0) -> Stages:
 def _begin_step(m: Memory) -> None:
     m.world.sweep = 0
     m.world.overlapping = 0
+    m.world.last_rough_sweep = -1
+    # What a sweep leaves undone, the next step's warm start takes up. Large scenes lean on that more.
+    m.world.leniency = ti.select(m.world.relative_tolerance > 0, limited(m.world.points / 16, 1.0, 10.0), 1.0)
 
 
 @func
 def _count_failure(m: Memory) -> None:
-    m.world.unconverged += m.world.unsettled
+    m.world.unconverged += m.world.unsettled != 0 and m.world.last_rough_sweep == m.world.sweep
     m.world.sweeps += m.world.sweep
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tachphys.device.language import host_view, ti
+from tachphys.device.language import FEW_THREADS, host_view, ti
 from tachphys.device.memory import ADDRESS_MASK
 from tachphys.device.schema import Schema, Table
 from tachphys.errors import SimulationError
@@ -17,9 +17,17 @@ def _copy_slots(source, first, target, target_first, count):  # type: ignore[no-
         target[target_first + k] = source[first + k]
 
 
+def _copy_few_slots(source, first, target, target_first, count):  # type: ignore[no-untyped-def]
+    for thread in range(FEW_THREADS):
+        for turn in range((count - thread + FEW_THREADS - 1) // FEW_THREADS):
+            k = thread + turn * FEW_THREADS
+            target[target_first + k] = source[first + k]
+
+
 _flat = ti.types.ndarray(ndim=1)
-_copy_slots.__annotations__ = {"source": _flat, "first": int, "target": _flat, "target_first": int, "count": int}
-_copy_kernel = ti.kernel(_copy_slots)
+for _function in (_copy_slots, _copy_few_slots):
+    _function.__annotations__ = {"source": _flat, "first": int, "target": _flat, "target_first": int, "count": int}
+_copy_many, _copy_few = ti.kernel(_copy_slots), ti.kernel(_copy_few_slots)
 
 
 class _Buffer:
@@ -35,7 +43,8 @@ def _copy(source: _Buffer | NDArray[Any], first: int, target: _Buffer | NDArray[
         target_view[target_first : target_first + count] = source_view[first : first + count]
     else:
         source_array, target_array = (end.device if isinstance(end, _Buffer) else end for end in ends)
-        _copy_kernel(source_array, first, target_array, target_first, count)
+        kernel = _copy_few if count < 256 * FEW_THREADS else _copy_many
+        kernel(source_array, first, target_array, target_first, count)
 
 
 class Records:

@@ -34,6 +34,9 @@ Quat: TypeAlias = Any
 """w, x, y, z."""
 Struct: TypeAlias = Any
 
+FEW_THREADS = 256
+"""Under Vulkan a loop whose length is not a constant starts 131,072 threads. Short loops share this many instead."""
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

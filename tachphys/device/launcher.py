@@ -5,15 +5,15 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from tachphys.device.arena import Arena
-from tachphys.device.language import ArrayKernel, CompileTimeObject, Int, Ref, formula, func, ti
+from tachphys.device.language import FEW_THREADS, ArrayKernel, CompileTimeObject, Int, Ref, formula, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.schema import Schema
 from tachphys.device.stages import Count, Each, Kernel, Once, Repeat, Stages, While
 
 
 class _Context(CompileTimeObject):
-    def __init__(self, schema: Schema, features: Hashable, watch_loops: bool) -> None:
-        self.schema, self.features, self.watch_loops = schema, features, watch_loops
+    def __init__(self, schema: Schema, features: Hashable, watch_loops: bool, few_threads: bool) -> None:
+        self.schema, self.features, self.watch_loops, self.few_threads = schema, features, watch_loops, few_threads
 
 
 @formula
@@ -69,7 +69,14 @@ def _spread_kernel(context: _Context, stages: Any) -> Any:
     def spread(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
         m = _memory(context, reals, ints)
         for k in ti.static(range(len(stages))):
-            if ti.static(isinstance(stages[k], Each)):
+            if ti.static(isinstance(stages[k], Each) and context.few_threads):
+                for thread in range(FEW_THREADS):
+                    i, count = thread, _evaluate(m, stages[k].count)
+                    while i < count:
+                        stages[k].work(m, i)
+                        i += FEW_THREADS
+                    _watch_loops(context, m)
+            elif ti.static(isinstance(stages[k], Each)):
                 for i in range(_evaluate(m, stages[k].count)):
                     stages[k].work(m, i)
                     _watch_loops(context, m)
@@ -90,8 +97,8 @@ def _count_kernel(context: _Context, count: Count) -> Any:
 class Program:
     """Stages made ready to run on any arena of one schema."""
 
-    def __init__(self, stages: Stages, schema: Schema, features: Hashable, watch_loops: bool) -> None:
-        self._context = _Context(schema, features, watch_loops)
+    def __init__(self, stages: Stages, schema: Schema, features: Hashable, watch_loops: bool, few_threads: bool) -> None:
+        self._context = _Context(schema, features, watch_loops, few_threads)
         self._kernels: list[Any] = []
         self._run = self._sequence(stages)
 

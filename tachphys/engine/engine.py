@@ -26,8 +26,8 @@ from tachphys.model.records import Contacts, Fields, Frame
 from tachphys.scene import Friction, Scene
 from tachphys.scene.rotations import unit_quaternion
 
-_TOLERANCE = 1e-4
-"""Of the speed that gravity adds in one step."""
+_TOLERANCE = 2e-6
+"""As a share of the speed at which the smallest body falls through its own size."""
 _RELATIVE_TOLERANCE = 1e-5
 
 
@@ -91,11 +91,12 @@ class Engine:
             trouble = self._watch.trouble(before, seen, limit / self._pacing.dt, self._forces)
             if trouble is None:
                 break
-            if not self._pacing.shorten(min(2.0, trouble.shortening / SAFETY)):
-                if trouble.message is None:
-                    break
-                raise SimulationError(trouble.message)
+            again = self._pacing.shorten(trouble.shortening / SAFETY)
+            if not again and trouble.message is None:
+                break
             self._arena.restore()
+            if not again:
+                raise SimulationError(trouble.message)
         self._seen, self._last_dt, self._changed = seen, self._pacing.dt, False
         self.steps += self._pacing.steps
         self.unconverged_steps += int(seen.world.unconverged[0])
@@ -168,11 +169,12 @@ class Engine:
             driven_speed, last_step = max(driven_speed, float(speeds.max())), (velocity[-1], spin[-1])
         pull = float(np.linalg.norm(self._accelerations(), axis=1).max())
         # With no gravity to set the scale, take that of a body which falls its own size in a second.
-        tolerance = solver.tolerance / dt if solver.tolerance else _TOLERANCE * max(pull, layout.smallest_size) * dt
+        tolerance = solver.tolerance / dt if solver.tolerance else _TOLERANCE * np.sqrt(max(pull, layout.smallest_size) * layout.smallest_size)
         renew = self._has.links and (before is None or self._changed or dt != self._last_dt or before.frame.index == 0)
         self._arena.write(
             "world",
             dt=dt,
+            step_ratio=dt / self._last_dt if steps else 1.0,
             step=0,
             steps=steps,
             unconverged=0,
@@ -185,7 +187,7 @@ class Engine:
             tolerance=tolerance,
             relative_tolerance=0.0 if solver.tolerance else _RELATIVE_TOLERANCE,
             slip_speed=min(1e-4, 1e-3 * layout.smallest_size),
-            **({"stale_links": 1} if renew else {}),
+            **({"stale_links": 1, "stale_pairs": 1} if renew else {}),
         )
         return last_step
 
@@ -204,7 +206,8 @@ class Engine:
                     "The Vulkan driver cut a kernel's loops short, as Mesa's software driver does on large scenes. "
                     "Use the backend cpu."
                 )
-            if not seen.world.halted[0]:
+            # A body that has blown up comes near everything. It needs a shorter step, not more room.
+            if not seen.world.halted[0] or (steps and not (self._pacing.stability_limits(seen) >= self._pacing.dt).all()):
                 break
             arena.restore()
             make_room(arena, *(int(1.5 * wanted) for wanted in seen.world.wanted[0]))

@@ -10,6 +10,9 @@ from tachphys.model import adjacency
 from tachphys.state.positions import split
 from tachphys.state.tables import LANES, NOT_PINNED, PINNED_IN_PLACE, SOFT
 
+_ROOM, _FACE_ROOM = 0.25, 0.6
+"""In a proxy's own sizes. More room means fewer searches for pairs, but more pairs to look at in between."""
+
 
 def _add_tetrahedra(contents: Contents, layout: Layout, k: int) -> Ints:
     """Returns where each node's run of corners starts (nodes + 1,)."""
@@ -57,9 +60,10 @@ def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
     pin, anchor = _pins(layout, k, positions)
     free = pin == NOT_PINNED
     corners = _add_tetrahedra(contents, layout, k) if layout.kind[k] == SOFT else np.zeros(count + 1, int)
+    room = layout.size[k] * (_FACE_ROOM if layout.kind[k] == SOFT else _ROOM)
     cell, offset = split(positions, layout.cell_size)
     contents.add("node", count, cell=cell, offset=offset, velocity=velocity * free[:, None], mass=mass, inverse_mass=free / mass)
-    contents.add("track", count, body=k, pin=pin, first_corner=corners[:-1], last_corner=corners[1:], size=layout.size[k])
+    contents.add("track", count, body=k, pin=pin, first_corner=corners[:-1], last_corner=corners[1:], size=layout.size[k], room=room)
     _, tips, runs = adjacency.spokes(mesh_of(layout.bodies[k]).triangles, count)
     runs = runs + contents.add("neighbour", len(tips), node=tips + first)
     contents.add("rest", count, position=rest, anchor=anchor, first_neighbour=runs[:-1], last_neighbour=runs[1:])
@@ -78,7 +82,7 @@ def add_nodes(contents: Contents, layout: Layout) -> None:
     inverse = np.divide(1, mass, out=np.zeros_like(mass), where=mass > 0)
     contents.add("node", len(solids), cell=cell, offset=offset, velocity=velocity, mass=mass, inverse_mass=inverse, stirred=-1)
     size = np.where(mass > 0, layout.size[solids], layout.smallest_size)
-    contents.add("track", len(solids), body=solids, pin=NOT_PINNED, size=size)
+    contents.add("track", len(solids), body=solids, pin=NOT_PINNED, size=size, room=_ROOM * size)
 
 
 def _depths(points: Floats, triangles: Ints, tetrahedra: Ints) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tachphys.arrays import Floats
 from tachphys.device.arena import Arena
-from tachphys.engine.layout import Layout, mesh_of
+from tachphys.engine.layout import Layout, mesh_of, shape_name
 from tachphys.engine.observation import Observation
 from tachphys.errors import InputError, TachphysWarning
 from tachphys.geometry.winding import crossings
@@ -47,6 +47,13 @@ def _encloses_any(layout: Layout, k: int, samples: Floats) -> bool:
     return bool((np.bincount(hits.line, hits.step * (hits.height < local[hits.line, 2]), len(local)) > 0).any())
 
 
+def _too_deep(scene: Scene, layout: Layout, a: int, b: int) -> InputError:
+    return InputError(
+        f'{scene.source}: "{layout.bodies[a].name}" and "{layout.bodies[b].name}" start deep inside each other, '
+        "where contact between their surfaces cannot tell the way out. Change a position."
+    )
+
+
 def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
     """Contact between surfaces sees only a little way behind them, so it cannot part bodies that start deep in each other.
 
@@ -54,6 +61,12 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
     """
     centres = layout.origin + np.einsum("bij,bj->bi", layout.rotation, layout.centre)
     meshed = np.array([body.spec.mesh is not None for body in layout.bodies])
+    for b in layout.solids[meshed[layout.solids]]:
+        rigid = layout.of_kind(RIGID)
+        # A hollow body's centre is not in its material, so only those that are convex for certain are judged by it.
+        for a in rigid[np.linalg.norm(centres[rigid] - centres[b], axis=1) < layout.radius[b]]:
+            if shape_name(layout.bodies[a]) not in ("mesh", "torus") and _encloses_any(layout, b, centres[a : a + 1]):
+                raise _too_deep(scene, layout, a, b)
     for a in layout.clouds:
         if layout.kind[a] == SOFT:
             others = ((layout.kind != FIXED) | meshed) & ((layout.kind != SOFT) | (np.arange(len(meshed)) > a))
@@ -64,10 +77,7 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
         ours = _deep_samples(layout, a) if others.any() else centres
         for b in np.flatnonzero(others):
             if _encloses_any(layout, b, ours) or (layout.kind[a] == SOFT and _encloses_any(layout, a, _deep_samples(layout, b))):
-                raise InputError(
-                    f'{scene.source}: "{layout.bodies[a].name}" and "{layout.bodies[b].name}" start deep inside each '
-                    "other, where contact between their surfaces cannot tell the way out. Change a position."
-                )
+                raise _too_deep(scene, layout, a, b)
 
 
 def warn_of_overlaps(scene: Scene, layout: Layout, arena: Arena, seen: Observation) -> None:
@@ -104,7 +114,6 @@ def lift_out(arena: Arena, layout: Layout, seen: Observation, look: Callable[[],
         cell, offset = split(start + np.repeat(lifts, layout.node_count[layout.soft], axis=0), layout.cell_size)
         arena.write("node", 0, len(start), cell=cell, offset=offset)
         arena.write("track", 0, len(start), clearance=0)
-        arena.write("world", stale_links=arena.capacities["face"] > 0)
 
     for _ in range(_LIFTS):
         inside = free & (np.linalg.norm(seen.escape[layout.soft], axis=1) > 1e-7)

@@ -30,6 +30,7 @@ class Launch:
     serial_step: bool
     many_steps: bool
     """Whether one launch may take many steps. A GPU may give up on a long kernel."""
+    few_threads: bool = False
 
 
 def _only(condition: bool, *stages: Each | Once | Repeat | While | Kernel) -> Stages:
@@ -121,4 +122,4 @@ def programs(has: Features, launch: Launch, runtime: Runtime, generation: int) -
     )
     observe = (Kernel(measures, launch.serial_step and launch.many_steps), *collide)
     watch_loops = runtime.backend == "vulkan"
-    return Programs(Program(advance, SCHEMA, has, watch_loops), Program(observe, SCHEMA, has, watch_loops))
+    return Programs(*(Program(stages, SCHEMA, has, watch_loops, launch.few_threads) for stages in (advance, observe)))

@@ -8,7 +8,7 @@ import numpy as np
 from tachphys.arrays import Floats
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observation
-from tachphys.errors import SimulationError, TachphysWarning
+from tachphys.errors import TachphysWarning
 from tachphys.scene import Scene
 from tachphys.state.positions import CELL_LIMIT
 from tachphys.state.tables import FIXED, RIGID, SOFT
@@ -23,6 +23,7 @@ class Trouble:
     """A reason to take a frame again with shorter steps."""
 
     shortening: float
+    """Infinite if no step would help."""
     message: str | None
     """The failure if that does not help; None if the frame will do as it is."""
 
@@ -68,15 +69,13 @@ class Watch:
         layout, frame = self._layout, seen.frame
         sound = np.isfinite(frame.position.sum(1) + frame.orientation.sum(1) + frame.kinetic + frame.elastic)
         if not sound.all():
-            k = int(np.argmin(sound))
+            k = int(np.argmin(sound + (layout.kind != SOFT) / 2))  # a soft body first: shorter steps may save it
             message = self._failure(k, seen, "has values that are not finite") + " Check its forces, speed and stiffness."
-            if layout.kind[k] != SOFT or not np.isfinite(before.frame.kinetic[k]):
-                raise SimulationError(message)
-            return Trouble(2.0, message)
+            return Trouble(2.0 if layout.kind[k] == SOFT else np.inf, message)
         if len(margins) and not margins.min() >= 1:
             k = layout.soft[np.argmin(margins)]
             advice = " It is too soft for its load, or has no room between two driven bodies."
-            return Trouble(1 / margins.min() if margins.min() > 0 else 2.0, self._failure(k, seen, "is crushed or torn") + advice)
+            return Trouble(1 / margins.min() if margins.min() > 0.5 else 2.0, self._failure(k, seen, "is crushed or torn") + advice)
         if len(margins) and self._doubted != frame.index and self._gains_energy(before, seen, forces):
             self._doubted = frame.index
             return Trouble(1.5, self._failure(layout.soft[np.argmax(frame.kinetic[layout.soft])], seen, "went unstable"))
@@ -86,7 +85,7 @@ class Watch:
         reach = np.abs(frame.position).max(1) + 2 * seen.speed / self._scene.simulation.fps
         if (outside := (reach > CELL_LIMIT * layout.cell_size) & (layout.kind != FIXED)).any():
             edge = f"is leaving the world, which ends {CELL_LIMIT * layout.cell_size:,.0f} m from the origin,"
-            raise SimulationError(self._failure(int(np.argmax(outside)), seen, edge) + " Check its forces and speed.")
+            return Trouble(np.inf, self._failure(int(np.argmax(outside)), seen, edge) + " Check its forces and speed.")
         return None
 
     def accept(self, seen: Observation) -> None:

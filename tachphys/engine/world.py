@@ -32,6 +32,7 @@ from tachphys.state.tables import (
 _SERIAL_STEP_WORK = 30_000
 """In tetrahedra, or their like. Below it, waking the CPU's threads for each loop costs more than they save."""
 _SERIAL_COLLISION_WORK = 4_000
+_FEW_THREADS_WORK = 1_500
 _SERIAL_GPU_BODIES = 4
 
 
@@ -40,7 +41,8 @@ def choose_launch(layout: Layout, backend: str) -> Launch:
     rigid, grains = len(layout.of_kind(RIGID)), layout.node_ends[PARTICLES] - layout.node_ends[0]
     if backend != "cpu":
         tiny = tetrahedra + grains == 0 and rigid <= _SERIAL_GPU_BODIES and len(layout.bodies) <= 4 * _SERIAL_GPU_BODIES
-        return Launch(serial_collision=tiny, serial_step=tiny, many_steps=False)
+        short_loops = backend == "vulkan" and tetrahedra + 10 * rigid + 5 * grains < _FEW_THREADS_WORK
+        return Launch(serial_collision=tiny, serial_step=tiny, many_steps=False, few_threads=short_loops)
     serial_step = tetrahedra + 10 * rigid + 3 * grains < _SERIAL_STEP_WORK
     return Launch(tetrahedra + 40 * rigid + 5 * grains < _SERIAL_COLLISION_WORK, serial_step, many_steps=serial_step)
 
@@ -96,7 +98,6 @@ def build_world(scene: Scene, layout: Layout, has: Features, runtime: Runtime) -
         grid_size=layout.smallest_size,
         model=IMPULSE if scene.simulation.contact == "impulse" else PORTABLE,
         combine=COMBINE_RULES.index(scene.simulation.friction_combine),
-        bodies=len(layout.bodies),
         soft_nodes=soft_nodes,
         grain_end=grain_end,
         moving_nodes=moving_nodes,
@@ -108,6 +109,7 @@ def build_world(scene: Scene, layout: Layout, has: Features, runtime: Runtime) -
         first_plane=first_plane,
         buckets=buckets,
         stale_links=has.links,
+        stale_pairs=has.links,
     )
     scratch = {
         "block_force": counts["block"],

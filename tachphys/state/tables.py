@@ -55,10 +55,12 @@ class Features:
 _world = Table(
     state=True,
     dt=real(),
+    step_ratio=real(),  # of dt to that of the old links' impulses
     cell_size=real(),
     rounding=real(),  # a few units in the last place, relative
     tolerance=real(),  # m/s: a link that changes a velocity by less has converged
     relative_tolerance=real(),  # a share of its speed that is added to that
+    leniency=real(),  # a factor on both
     slip_speed=real(),  # below it a contact counts as stuck
     driven_speed=real(),  # a bound on the speed of any fixed surface near a node
     fastest=real(),  # the greatest speed of any body in the frame before
@@ -74,7 +76,6 @@ _world = Table(
     unconverged=whole(),
     sweeps=whole(),  # in this frame
     # How many rows of each table are in use.
-    bodies=whole(),
     soft_nodes=whole(),
     grain_end=whole(),  # nodes: soft ones, then grains, then centres of rigid bodies, then origins of fixed ones
     moving_nodes=whole(),
@@ -106,6 +107,7 @@ _world = Table(
     sweep=whole(),
     first_sweep=whole(),
     last_sweep=whole(),
+    last_rough_sweep=whole(),  # the last that moved a point by more than its slop
     unsettled=whole(),
     overlapping=whole(),
     deepest=whole(),  # the bits of a single-precision depth, which order like integers
@@ -181,6 +183,7 @@ _track = Table(
     last_corner=whole(),
     label=whole(),  # against fixed primitives: free, stuck or sliding
     touches=whole(),
+    watched=whole(),  # whether one of its proxies is in a pair
     incoming=real(3),  # velocity before this step's forces
     free=real(3),  # and after them, before contact
     held=real(3),  # what fixed primitives added to the velocity in the last step
@@ -193,6 +196,7 @@ _track = Table(
     reach=real(),  # the links cover this much motion
     leash=real(),  # and their geometry holds for this much
     size=real(),
+    room=real(),  # how much further it can go before pairs are found again
 )
 """The rest of what a node needs, kept apart so that the loop over tetrahedra reads less."""
 
@@ -232,8 +236,8 @@ _point = {
     "gap": real(),
     "impulse": real(3),  # on a, accumulated over the step
     "closing": real(),  # the speed of approach that the gap allows
-    "normal_give": real(),  # velocity per unit impulse
-    "tangent_give": real(),
+    "normal_mass": real(),  # impulse per unit velocity
+    "tangent_mass": real(),
     "coupling": real(3),  # tangential velocity per unit normal impulse
     "friction": real(),
     "rebound": real(),  # normal impulse already given by restitution
@@ -251,7 +255,8 @@ SCHEMA = Schema(
         item=whole(),  # a node, face or body
         body=whole(),
         first_pair=whole(),
-        pair_count=whole(),
+        pair_count=whole(),  # that it owns
+        paired=whole(),
         first_link=whole(),  # places in `old_order`
         last_link=whole(),
         place=whole(4),  # cell and level in the grid
@@ -259,6 +264,7 @@ SCHEMA = Schema(
         roomy_high=real(3),
         normal=real(3),  # faces: the axis and half angle of a cone that holds its features' normals
         spread=real(),
+        centre=real(3),
         reach=real(),
         room=real(),
         allowance=real(),  # solids: the reach and the room, when the pairs were found

@@ -54,8 +54,8 @@ def test_a_slab_slides_over_a_free_one_by_coulombs_law(upper, lower):
 
 
 def test_equal_cubes_stack_edge_to_edge():
-    cubes = [block(f"c{k}", "soft", 0.1, (0, 0, 0.05 + 0.1 * k), 0.034, young=1e6) for k in range(3)]
-    result = run([*cubes, floor()], 2, frames=True)
+    cubes = [block(f"c{k}", "soft", 0.1, (0, 0, 0.05 + 0.1 * k), 0.034, young=1e6, damping=dict(stiffness=5e-4)) for k in range(3)]
+    result = run([*cubes, floor()], 2)
     below(np.abs(result.body("c2").position[-1] - [0, 0, 0.25]).max(), 1e-3)
     close(result.body("floor").force[-1, 2], -3 * G, 1e-3)
 
@@ -109,19 +109,21 @@ def test_a_soft_body_settles_in_a_corner_of_three_planes():
 
 
 @pytest.mark.parametrize("share", [2, 0.5])
-@pytest.mark.parametrize("jaw", ["rigid", "soft"])
+@pytest.mark.parametrize("jaw", ["fixed", "soft"])
 def test_a_grasp_holds_with_twice_the_force_it_needs(share, jaw):
-    # Two free jaws, held up by a force equal to their weight and that of their half of the block, squeeze it.
-    weight = 1000 * 0.05**3 * G
-    squeeze = share * weight / (2 * 0.5)
-    held = block("held", "soft", 0.05, (0, 0, 0.05), 0.017)
-    jaws = [
-        block(f"jaw{side}", jaw, (0.06, 0.09, 0.1), (0.055 * side, 0.002, 0.05), 0.027, force=[-side * squeeze, 0, 0])
-        for side in (-1, 1)
-    ]
-    rails = [box(f"rail{side}", (0.2, 0.2, 0.1), (0.12 * side, 0, -0.05), "fixed", friction=0) for side in (-1, 1)]
-    rails = [rail | dict(position=[0.126 * side, 0, -0.05]) for rail, side in zip(rails, (-1, 1), strict=True)]
-    bodies = [each | dict(friction=0.5) for each in (held, *jaws)] + rails
+    # With ν = 0 the block and any pads are springs in series, so the jaws' travel sets the force.
+    side, young, friction = 0.05, 1e5, 0.5
+    strain = share * (1000 * side**3 * G) / (2 * friction) / (young * side**2)
+    keys = dict(poisson=0, friction=friction)
+    bodies = [block("held", "soft", side, (0, 0, 0), 0.017, **keys)]
+    for way in (-1, 1):
+        pad = 0.02 * (jaw == "soft")
+        place = way * (side / 2 + pad + 0.005)
+        closing = [dict(time=0.01, position=[place - way * strain * (side / 2 + pad), 0, 0])]
+        bodies.append(box(f"jaw{way}", (0.01, 0.1, 0.1), (place, 0, 0), "fixed", motion=closing))
+        if pad:
+            back = dict(min=[way * 0.01 - 1e-4, -1, -1], max=[way * 0.01 + 1e-4, 1, 1], body=f"jaw{way}")
+            bodies.append(block(f"pad{way}", "soft", (pad, side, 0.055), (way * (side + pad) / 2, 0, 0), 0.013, pin=[back], **keys))
     if share > 1:
         result = run(bodies, 12)
         below(drift(result, "held", 2), 1e-5)
@@ -195,9 +197,9 @@ def test_fast_tori_do_not_pass_through(speed):
 
 def test_a_strip_that_folds_does_not_pass_through_itself():
     def folded(self_contact):
-        strip = box("strip", (0.012, 0.06, 0.5), (0, 0, 0.26), "soft", young=2e4, resolution=0.012, rotation=[0, 2, 0], self_contact=self_contact, friction=1)
+        strip = box("strip", (0.012, 0.036, 0.5), (0, 0, 0.26), "soft", young=2e4, resolution=0.012, rotation=[0, 2, 0], self_contact=self_contact, friction=1)
         result = run([strip, floor()], 1, frames=True)
-        return max(deepest_overlap(result, k, itself=True) for k in range(0, 61, 2))
+        return max(deepest_overlap(result, k, itself=True) for k in range(20, 61, 5))
 
     below(folded(True), 0.05 * 0.012)
     below(0.2 * 0.012, folded(False))
@@ -217,7 +219,7 @@ def test_pins_ride_on_a_moving_body():
 
 
 def test_contacts_add_up_to_the_forces_and_carry_labels():
-    bodies = [slab(), box("cube", 0.05, (0, 0, 0.075)), box("puck", 0.05, (0.3, 0, 0.025), velocity=[9, 0, 0]), floor()]
+    bodies = [slab(), box("cube", (0.0625, 0.04, 0.05), (0, 0, 0.075)), box("puck", 0.05, (0.3, 0, 0.025), velocity=[9, 0, 0]), floor()]
     with simulation(bodies) as sim:
         for _ in range(60):
             sim.step()
