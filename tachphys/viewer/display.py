@@ -11,8 +11,9 @@ import viser
 
 from tachphys.arrays import Floats
 from tachphys.pictures import palette
-from tachphys.pictures.actors import body_colours
+from tachphys.pictures.actors import Actor, body_colours
 from tachphys.pictures.framing import Framing
+from tachphys.pictures.shading import GLASS_OPACITY
 from tachphys.pictures.stage import Stage
 from tachphys.results.topology import Topology
 from tachphys.viewer.nodes import Copies, Paint, Placement, Scenery, Skins
@@ -71,8 +72,9 @@ class Looks:
             self.legend = gui.add_html("")
             self.arrows = gui.add_checkbox("Contact forces", False, hint=arrows_hint)
             self.arrow_scale = gui.add_html("")
+            self.glass = gui.add_checkbox("Glass scenery", False)
             self.follow = gui.add_checkbox("Follow bodies", follow)
-        for control in (self.colour, self.arrows, self.follow):
+        for control in (self.colour, self.arrows, self.glass, self.follow):
             control.on_update(inbox.relay(lambda _: None))  # Any event brings a fresh picture.
 
     @property
@@ -160,9 +162,7 @@ class Display:
         dots, dot_colours = colouring.touching(actors, readings)
         with self._server.atomic():
             for node, level in zip(self.nodes, levels, strict=True):
-                # A contact pushes into the body, so its arrow lies inside, and its dot beneath.
-                see_through = self._looks.arrows.value or (colouring.mode == CONTACT and node.actor.style == "skin")
-                paint = Paint(level, colouring.ramp, colouring.mode != BODY, 0.55 if see_through else 1)
+                paint = Paint(level, colouring.ramp, colouring.mode != BODY, self._opacity(node.actor))
                 node.show(readings.snapshot, paint)
             self._dots.visible = bool(len(dots))
             if len(dots):
@@ -170,6 +170,12 @@ class Display:
                 self._dots.colors = (255 * dot_colours).astype(np.uint8)
             self._looks.legend.content = paragraph(self._colouring.legend_html(self._names))
             self._show_arrows(readings)
+
+    def _opacity(self, actor: Actor) -> float:
+        if not actor.moves_freely:
+            return GLASS_OPACITY if actor.glass or (self._looks.glass.value and actor.style != "floor") else 1
+        # A contact pushes into the body, so its arrow lies inside, and its dot beneath.
+        return 0.55 if self._looks.arrows.value or (self._colouring.mode == CONTACT and actor.style == "skin") else 1
 
     def _show_arrows(self, readings: Readings) -> None:
         """Arrows start where a force acts. Their scale eases down after an impact, so that weights show again."""

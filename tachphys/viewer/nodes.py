@@ -125,6 +125,7 @@ class Scenery:
 
     def __init__(self, scene: viser.SceneApi, name: str, actor: Actor, placement: Placement) -> None:
         self.actor, self._placement, self._shift = actor, placement, actor.pattern_shift(0)
+        self._opacity = GLASS_OPACITY if actor.glass else 1
         data = self._data()
         solid = actor.style != "floor" and not actor.glass
         self.handles = [scene.add_glb(f"{name}-{copy}", data, cast_shadow=solid) for copy in range(len(actor.bodies))]
@@ -133,18 +134,19 @@ class Scenery:
 
     def _data(self) -> bytes:
         actor = self.actor
-        image, opacity = _chessboard(actor.colours[0], actor.contrast), GLASS_OPACITY if actor.glass else 1
+        image = _chessboard(actor.colours[0], actor.contrast)
         uv = (actor.pattern - self._shift) / 2
-        return _glb(actor.points * self._placement.scale, actor.triangles, uv, image, opacity)
+        return _glb(actor.points * self._placement.scale, actor.triangles, uv, image, self._opacity)
 
     def show(self, snapshot: Snapshot, paint: Paint) -> None:
         bodies, shift = self.actor.bodies, self.actor.pattern_shift(snapshot.time) % 2
-        belt_moved, self._shift = (shift != self._shift).any(), shift
+        changed = (shift != self._shift).any() or paint.opacity != self._opacity
+        self._shift, self._opacity = shift, paint.opacity
         positions = self._placement.shown(snapshot.position[bodies] + self.slide)
         quaternions = self._placement.quaternions(snapshot, bodies)
         for handle, position, quaternion in zip(self.handles, positions, quaternions, strict=True):
             handle.position, handle.wxyz = position, quaternion
-            if belt_moved:
+            if changed:
                 handle.glb_data = self._data()
 
 
