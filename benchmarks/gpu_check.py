@@ -14,7 +14,7 @@ from workloads import run_workload
 from tachphys.device.backends import probe
 
 SIZES = {"tetrahedra": 100_000, "cubes": 1_000, "grains": 20_000}
-SMALL_SIZES = {"tetrahedra": 384, "cubes": 10, "grains": 90}
+SMALL_SIZES = {"tetrahedra": 320, "cubes": 10, "grains": 90}
 TESTS_SHARE = 0.6
 """Of the time. What the tests leave goes to the timings."""
 GPU_BACKENDS = ("cuda", "vulkan")

@@ -44,7 +44,7 @@ def tori(count):
 
 def tetrahedra(count):
     """A soft cube of at least so many, which lands on the floor."""
-    side = 0.01 * 2 * math.ceil((count / 6) ** (1 / 3) / 2)
+    side = 0.01 * 2 * math.ceil((count / 5) ** (1 / 3) / 2)
     body = {"kind": "soft", "shape": {"type": "box", "size": [side] * 3}, "resolution": 0.01000001, "young": 1e5}
     return body | {"position": [0, 0, side / 2 + 0.001]}, {"duration": 0.05}
 
