@@ -17,6 +17,8 @@ SIZES = {"tetrahedra": 100_000, "cubes": 1_000, "grains": 20_000}
 SMALL_SIZES = {"tetrahedra": 320, "cubes": 10, "grains": 90}
 TESTS_SHARE = 0.6
 """Of the time. What the tests leave goes to the timings."""
+OVERLAP_MARGIN = 5e-4
+"""In metres: by how much a backend may exceed twice the CPU's overlap, before its result counts as wrong."""
 GPU_BACKENDS = ("cuda", "vulkan")
 
 
@@ -31,7 +33,7 @@ def run_tests(backend, seconds, selection):
 
 
 def time_scenes(sizes, backends, deadline):
-    """Rows of a table, and whether every scene ran. A run may take up to twice its even share of the time left."""
+    """Rows of a table, and whether all ran soundly. A run may take up to twice its even share of the time left."""
     rows, sound, runs_left = [], True, len(sizes) * len(backends)
     for name, size in sizes.items():
         runs = {}
@@ -46,7 +48,10 @@ def time_scenes(sizes, backends, deadline):
                 continue
             gain = f"{runs['cpu']['seconds'] / run['seconds']:.2f}" if runs["cpu"]["status"] == "ok" else ""
             times = [f"{run[key]:.2f} s" for key in ("seconds", "compile_seconds")]
-            rows.append([f"{run['count']:,} {name}", backend, *times, gain, f"{1000 * run['overlap']:.2g} mm"])
+            overlap = f"{1000 * run['overlap']:.2g} mm"
+            if run["overlap"] > 2 * runs["cpu"].get("overlap", run["overlap"]) + OVERLAP_MARGIN:
+                overlap, sound = f"{overlap}: WRONG, far more than on the CPU", False
+            rows.append([f"{run['count']:,} {name}", backend, *times, gain, overlap])
     return rows, sound
 
 
