@@ -37,7 +37,7 @@ def _depth_in(samples, triangles):
 
 
 def _depth_in_itself(triangles):
-    """Where a surface passes through itself, points just outside one sheet are enclosed. Step out until they are not."""
+    """Where a surface passes through itself, points just outside one sheet are enclosed. Step on until not."""
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     edge = np.median(np.linalg.norm(triangles[:, 1] - triangles[:, 0], axis=1))

@@ -14,23 +14,23 @@ def body(name, kind, shape, position=(0, 0, 0), **keys):
 
 
 def floor(name="floor", position=(0, 0, 0), **keys):
-    return body(name, "fixed", dict(type="plane"), position, **keys)
+    return body(name, "fixed", {"type": "plane"}, position, **keys)
 
 
 def box(name, size, position, kind="rigid", **keys):
-    return body(name, kind, dict(type="box", size=(np.ones(3) * size).tolist()), position, **keys)
+    return body(name, kind, {"type": "box", "size": (np.ones(3) * size).tolist()}, position, **keys)
 
 
 def ball(name, radius, position, kind="rigid", **keys):
-    return body(name, kind, dict(type="sphere", radius=radius), position, **keys)
+    return body(name, kind, {"type": "sphere", "radius": radius}, position, **keys)
 
 
 def rod(name, shape, radius, height, position, kind="rigid", **keys):
-    return body(name, kind, dict(type=shape, radius=radius, height=height), position, **keys)
+    return body(name, kind, {"type": shape, "radius": radius, "height": height}, position, **keys)
 
 
 def torus(name, position, kind="rigid", major=0.1, minor=0.04, **keys):
-    return body(name, kind, dict(type="torus", major_radius=major, minor_radius=minor), position, **keys)
+    return body(name, kind, {"type": "torus", "major_radius": major, "minor_radius": minor}, position, **keys)
 
 
 def cube(**keys):
@@ -38,7 +38,7 @@ def cube(**keys):
 
 
 def slab(**keys):
-    keys = dict(young=1e5, damping=dict(stiffness=0.002)) | keys
+    keys = {"young": 1e5, "damping": {"stiffness": 0.002}} | keys
     keys = {key: value for key, value in keys.items() if value is not None}
     return box("slab", (0.2, 0.2, 0.05), keys.pop("position", (0, 0, 0.025)), "soft", **keys)
 
@@ -63,7 +63,11 @@ def on_slope(bodies, degrees, *, tilt="gravity", heading=0.0, away=0.0):
     turn = Rotation.from_euler("yz", [degrees, heading], degrees=True)
     heading_only = Rotation.from_euler("z", heading, degrees=True)
     frame = turn if tilt == "plane" else heading_only
-    gravity = [0, 0, -G] if tilt == "plane" else heading_only.apply(Rotation.from_euler("y", -degrees, degrees=True).apply([0, 0, -G]))
+    gravity = (
+        [0, 0, -G]
+        if tilt == "plane"
+        else heading_only.apply(Rotation.from_euler("y", -degrees, degrees=True).apply([0, 0, -G]))
+    )
     placed = []
     for each in [*bodies, floor()]:
         each = dict(each)
@@ -117,7 +121,9 @@ def described(result, name):
 def spin_momentum(result, name):
     """Of a rigid body about its centre, in world axes."""
     turns = rotations(result, name)
-    return turns.apply(turns.inv().apply(result.body(name).angular_velocity) @ np.array(described(result, name)["inertia"]))
+    return turns.apply(
+        turns.inv().apply(result.body(name).angular_velocity) @ np.array(described(result, name)["inertia"])
+    )
 
 
 def peaks(heights):

@@ -49,6 +49,8 @@ def grid_solid(x, y, z):
     points = np.stack(np.meshgrid(x, y, z, indexing="ij"), -1)
     index = np.arange(points.size // 3).reshape(points.shape[:3])
     cells = np.argwhere(np.ones(np.subtract(index.shape, 1)))
-    paths = [np.cumsum([[0, 0, 0], *np.eye(3, dtype=int)[list(order)]], 0) for order in itertools.permutations(range(3))]
+    paths = [
+        np.cumsum([[0, 0, 0], *np.eye(3, dtype=int)[list(order)]], 0) for order in itertools.permutations(range(3))
+    ]
     tetrahedra = np.concatenate([index[tuple(np.moveaxis(cells[:, None] + path, -1, 0))] for path in paths])
     return meshio.Mesh(points.reshape(-1, 3), [("tetra", tetrahedra)])

@@ -128,9 +128,12 @@ def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, ne
 
 @func
 def _drop_if_behind(pair: Struct, a: Struct, b: Struct, face: Struct, nearest: Struct, apart: Bool) -> None:
-    """A facet has no inside. A piece that does not cross it, or is mostly past it, is behind it and not sunk into it."""
+    """A facet has no inside. A piece that does not cross it, or is mostly past it, is behind it, not sunk in it."""
     for k in range(2):
-        normal, separation = ti.select(k, nearest.normal, face.normal), ti.select(k, nearest.separation, face.separation)
+        normal, separation = (
+            ti.select(k, nearest.normal, face.normal),
+            ti.select(k, nearest.separation, face.separation),
+        )
         if separation < -10 * pair.slop and (apart or -2 * separation > ti.max(width(a, normal), width(b, normal))):
             if k:
                 nearest.separation = HUGE

@@ -62,8 +62,16 @@ def set_cone(m: Memory, proxy: Row) -> None:
 
 @func
 def _bound_face(m: Memory, nodes: Vec) -> tuple[Vec, Vec, Real]:
-    a, b, c = rough_position(m, m.node[nodes[0]]), rough_position(m, m.node[nodes[1]]), rough_position(m, m.node[nodes[2]])
-    return ti.min(a, b, c), ti.max(a, b, c), ti.max(m.track[nodes[0]].reach, m.track[nodes[1]].reach, m.track[nodes[2]].reach)
+    a, b, c = (
+        rough_position(m, m.node[nodes[0]]),
+        rough_position(m, m.node[nodes[1]]),
+        rough_position(m, m.node[nodes[2]]),
+    )
+    return (
+        ti.min(a, b, c),
+        ti.max(a, b, c),
+        ti.max(m.track[nodes[0]].reach, m.track[nodes[1]].reach, m.track[nodes[2]].reach),
+    )
 
 
 @func
@@ -147,13 +155,18 @@ def _face_each_other(a: Row, b: Row) -> Bool:
 
 @func
 def _are_neighbours(m: Memory, a: Row, b: Row) -> Bool:
-    """Two faces of one body that share a node, or lie close together on a bulge and so look away from each other."""
+    """Two faces of one body that share a node, or lie close together on a bulge or across an open valley."""
     face = m.face[a.item]
     ours, theirs = face.nodes, m.face[b.item].nodes
     shared = smallest(ti.min(ti.abs(ours - theirs[0]), ti.abs(ours - theirs[1]), ti.abs(ours - theirs[2]))) == 0
     apart = b.centre - a.centre
-    close = square(m.rest[ours[0]].position - m.rest[theirs[0]].position) < 4 * square(apart) + 9 * face.size * face.size
-    return shared or (close and ti.max(dot(apart, a.normal), -dot(apart, b.normal)) < -0.1 * face.depth)
+    close = (
+        square(m.rest[ours[0]].position - m.rest[theirs[0]].position) < 4 * square(apart) + 9 * face.size * face.size
+    )
+    bulge = ti.max(dot(apart, a.normal), -dot(apart, b.normal)) < -0.1 * face.depth
+    # Faces that are far apart and not yet turned towards each other would need more than their room to fold together.
+    open_valley = dot(a.normal, b.normal) > -0.3 and square(apart) > 3 * face.size * face.size
+    return shared or (close and (bulge or open_valley))
 
 
 @func

@@ -1,6 +1,6 @@
 """The broad phase: which proxies (grains, soft faces, whole rigid and fixed bodies) are near each other.
 
-Each proxy goes in one cell of a hashed grid whose cells are at least as wide as it is; the width doubles from level to
+Each proxy goes in one cell of a hashed grid whose cells are about as wide as it is; the width doubles from level to
 level. It then looks for partners on its own level and the coarser ones, a bounded number of cells on each, so the cost
 is linear however mixed the sizes. Pairs come out sorted, so the order in which threads found them does not matter.
 """
@@ -8,8 +8,8 @@ is linear however mixed the sizes. Pairs come out sorted, so the order in which 
 from tachphys.collision.bounds import bound_proxy, can_meet, nodes_of, overlap, set_cone
 from tachphys.collision.reach import set_reach
 from tachphys.device.algebra import largest, limited, vec
-from tachphys.device.language import Int, Real, Vec, at, formula, func, let, ti
-from tachphys.device.memory import Memory, Row, slot
+from tachphys.device.language import Int, Real, Struct, Vec, at, formula, func, let, ti
+from tachphys.device.memory import Memory, slot
 from tachphys.device.stages import Each, Once, Stages, scan
 from tachphys.state.tables import BODY_PROXY, FACE_PROXY, GRID_LEVELS
 
@@ -22,12 +22,18 @@ def _width(m: Memory, level: Int) -> Real:
 
 
 @formula
+def _span(m: Memory) -> int:
+    """How many cells wide a proxy may be. Faces overlap many of their neighbours, so finer cells pay for them."""
+    return 2 if m.has.faces else 1
+
+
+@formula
 def _cell(position: Vec, width: Real) -> Vec:
     return ti.cast(limited(ti.floor(position / width), -1e9, 1e9), int)
 
 
 @formula
-def _bucket(m: Memory, place: Vec) -> Row:
+def _bucket(m: Memory, place: Vec) -> Struct:
     """Neighbours along x get neighbouring buckets, which keeps a query within few cache lines."""
     x, y, z, level = (at(place, k) for k in range(4))
     return m.bucket[(x + y * 19349663 + z * 83492791 + level * 73856093) & (m.world.buckets - 1)]
@@ -65,13 +71,13 @@ def _place(m: Memory, p: Int) -> None:
     if p < m.world.first_plane:
         size = largest(proxy.roomy_high - proxy.roomy_low)
         level = 0
-        while level < GRID_LEVELS - 1 and _width(m, level) < size:
+        while level < GRID_LEVELS - 1 and _width(m, level) * _span(m) < size:
             level += 1
         cell = _cell(proxy.roomy_low, _width(m, level))
         proxy.place = vec(cell[0], cell[1], cell[2], level)
         if not (m.world.grid_levels >> level) & 1:
             ti.atomic_or(m.world.grid_levels, 1 << level)
-        steps = ti.cast(ti.min(size / _width(m, level), 1.0) * _WIDTH_STEPS, int) + 1
+        steps = ti.cast(ti.min(size / _width(m, level), _span(m)) * _WIDTH_STEPS, int) + 1
         if steps > m.level[level].widest:
             ti.atomic_max(m.level[level].widest, steps)
         m.occupant[p].ordinal = ti.atomic_add(_bucket(m, proxy.place).count, 1)
@@ -110,7 +116,7 @@ def _look_around(m: Memory, k: Int) -> None:
         if (m.world.grid_levels >> level) & 1:
             width = _width(m, level)
             first, last = _cell(low - width * m.level[level].widest / _WIDTH_STEPS, width), _cell(high, width)
-            last = ti.min(last, first + 3)  # bounds the loops even if a position is not a number
+            last = ti.min(last, first + 2 * _span(m) + 1)  # bounds the loops even if a position is not a number
             if level == own:  # each pair on one level is found by the proxy in the lower layer of cells
                 first[2] = m.occupant[k].place[2]
             for z in range(first[2], last[2] + 1):

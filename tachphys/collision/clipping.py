@@ -26,7 +26,7 @@ _MOST_CORNERS = 8
 
 @func
 def _side_towards(m: Memory, piece: Struct, direction: Vec) -> Struct:
-    """The part of a core that faces a direction: `count` corners, evenly spaced on the ellipse centre + u cos + v sin."""
+    """The part of a core that faces a direction: `count` corners, evenly spaced on centre + u cos + v sin."""
     side = bundle(count=4, centre=piece.centre, u=zero(), v=zero(), normal=direction)
     along, half = times(piece.axes, direction), piece.half
     k = ti.select(ti.abs(along[2]) == largest(ti.abs(along)), 2, ti.select(ti.abs(along[0]) > ti.abs(along[1]), 0, 1))
@@ -69,7 +69,9 @@ def _chosen(first: Int, a: Struct, b: Struct) -> Struct:
 @func
 def _outline(side: Struct, normal: Vec) -> None:
     """Fill in the corners, and the outward normals of the walls that stand on the edges along the contact normal."""
-    cosine = ti.select(side.count == 4, 0.0, ti.select(side.count == 3, -0.5, ti.select(side.count > 4, 0.5**0.5, -1.0)))
+    cosine = ti.select(
+        side.count == 4, 0.0, ti.select(side.count == 3, -0.5, ti.select(side.count > 4, 0.5**0.5, -1.0))
+    )
     sine = ti.sqrt(1 - cosine * cosine)
     u, v = side.u, side.v
     put(side.corners, 0, side.centre + u)

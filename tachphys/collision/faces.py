@@ -64,7 +64,9 @@ def _face_on_round(m: Memory, pair: Struct, a: Struct, body: Row, centre: Vec, m
     point = transpose_times(a.corners, weights)
     normal = ti.select(smallest(weights) > 0, -a.normal, normalised(point - core))
     gap = dot(point - core, normal) - shape.half[0] + _BULGE * ti.min(pair.size, shape.half[0])
-    meeting.found = largest(weights) < 1 and -shape.half[0] - pair.depth < gap < pair.margin and dot(normal, a.normal) < 0.1
+    meeting.found = (
+        largest(weights) < 1 and -shape.half[0] - pair.depth < gap < pair.margin and dot(normal, a.normal) < 0.1
+    )
     meeting.on_a, meeting.point, meeting.normal, meeting.gap = weights, point, normal, gap
 
 
@@ -72,7 +74,9 @@ def _face_on_round(m: Memory, pair: Struct, a: Struct, body: Row, centre: Vec, m
 def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row) -> None:
     """The face's own nodes, unless the body is fixed and they are clamped to it directly; then a round body's bulge."""
     shape = m.shape[body.shape]
-    for feature in range(ti.select(body.kind == RIGID, 0, 3), ti.select(shape.last_facet_branch > shape.first_facet_branch, 3, 4)):
+    for feature in range(
+        ti.select(body.kind == RIGID, 0, 3), ti.select(shape.last_facet_branch > shape.first_facet_branch, 3, 4)
+    ):
         meeting = new_meeting()
         if feature == 3:
             _face_on_round(m, pair, a, body, b.centre, meeting)

@@ -4,7 +4,21 @@ Surfaces are one-sided. Gaps are signed, so a shallow overlap is seen and eased 
 """
 
 from tachphys.collision.patches import can_lead, share_of_step
-from tachphys.device.algebra import TINY, across, cross, dot, length, limited, normalised, row, sign, square, transpose_times, unit, vec
+from tachphys.device.algebra import (
+    TINY,
+    across,
+    cross,
+    dot,
+    length,
+    limited,
+    normalised,
+    row,
+    sign,
+    square,
+    transpose_times,
+    unit,
+    vec,
+)
 from tachphys.device.language import Int, Real, Struct, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 
@@ -26,7 +40,9 @@ def corner_on_face(m: Memory, pair: Struct, owner: Struct, k: Int, body: Row, fa
     if -pair.depth < gap < pair.margin:
         motion = row(owner.moves, k) - transpose_times(face.moves, vec(1.0, 1.0, 1.0)) / 3
         landing = point + motion * share_of_step(gap, -dot(motion, normal))
-        area = dot(cross(row(face.corners, 1) - row(face.corners, 0), row(face.corners, 2) - row(face.corners, 0)), normal)
+        area = dot(
+            cross(row(face.corners, 1) - row(face.corners, 0), row(face.corners, 2) - row(face.corners, 0)), normal
+        )
         inside = area > 0
         for j in ti.static(range(3)):
             start = row(face.corners, j)
@@ -81,7 +97,13 @@ def edge_on_edge(pair: Struct, a: Struct, i: Int, b: Struct, j: Int, meeting: St
             ridges = _ridge(a.normal, own_a, other_a) + _ridge(b.normal, own_b, other_b)
             past_ends = ti.max(ti.abs(s - 0.5) - 0.5, ti.abs(t - 0.5) - 0.5)
             within = past_ends < ti.select(gap > 0.01 * pair.size, 0.05, 0.002)
-            if within and gap > -pair.depth and tilt < _CONE_TOLERANCE and ridges > _LEAST_RIDGE and dot(facing, normal) < 0:
+            if (
+                within
+                and gap > -pair.depth
+                and tilt < _CONE_TOLERANCE
+                and ridges > _LEAST_RIDGE
+                and dot(facing, normal) < 0
+            ):
                 s, t = limited(s, 0.0, 1.0), limited(t, 0.0, 1.0)
                 meeting.found, meeting.point, meeting.normal, meeting.gap = 1, start_a + s * edge_a, normal, gap
                 meeting.on_a = unit(i) * (1 - s) + unit(_after(i)) * s

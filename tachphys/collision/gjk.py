@@ -27,7 +27,7 @@ def _with_row(matrix: Mat, k: Int, new: Vec) -> Mat:
 
 @func
 def _sharpened(simplex: Mat, weights: Vec) -> Vec:
-    """The nearest point's direction, taken from the simplex's edges: the point itself is a difference of large terms."""
+    """The nearest point's direction, from the simplex's edges: the point itself is a difference of large terms."""
     nearest = transpose_times(simplex, weights)
     a, b, c = row(simplex, 0), row(simplex, 1), row(simplex, 2)
     if smallest(weights) > 0:
@@ -42,7 +42,7 @@ def _sharpened(simplex: Mat, weights: Vec) -> Vec:
 
 @func
 def shortest_way(a: Struct, b: Struct, shift: Vec, guess: Vec, noise: Real) -> tuple[Vec, Vec, Real]:
-    """With a moved by `shift`: the direction from b to a, the nearest point of a (unmoved), and a bound on the distance.
+    """With a moved by `shift`: the direction from b to a, a's nearest point (unmoved), and a bound on the distance.
 
     The bound is from below, and not positive if the cores meet; the other two then mean little.
     """

@@ -20,7 +20,7 @@ from tachphys.state.positions import between, in_fixed_axes
 from tachphys.state.tables import BODY_PROXY, FIXED, GRAIN_PROXY, MESH
 
 _LOOKS = 3
-"""A grain that is about to land is looked at again from where it would land, so that a near miss is not taken for a hit."""
+"""A grain about to land is looked at again from where it would land, so that a near miss is not taken for a hit."""
 
 
 @func

@@ -1,10 +1,10 @@
 """Fills the contact buffer, and carries each contact's impulse and label over from the buffer before."""
 
-from tachphys.contact.friction import pair_friction
 from tachphys.device.algebra import HUGE, across, cross, dot, length, square, zero
 from tachphys.device.language import Int, Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row, exchange, slot
 from tachphys.device.stages import Each, Once, Stages, scan
+from tachphys.state.friction import pair_friction
 from tachphys.state.tables import RIGID, SOFT
 
 

@@ -6,7 +6,7 @@ from tachphys.collision.grains import touch_grain
 from tachphys.collision.links import set_aside
 from tachphys.collision.reach import renew_reach
 from tachphys.collision.solids import touch_solids
-from tachphys.device.language import Bool, Int, func, ti
+from tachphys.device.language import Bool, Int, func
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Stages
 from tachphys.state.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY

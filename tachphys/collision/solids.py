@@ -4,7 +4,7 @@ from tachphys.collision.axes import box_axis, general_axes, new_axis
 from tachphys.collision.bounds import overlap, turned_box
 from tachphys.collision.clipping import clip
 from tachphys.collision.links import open_link, set_point
-from tachphys.collision.manifold import add_point, new_manifold
+from tachphys.collision.manifold import add_point, new_manifold, thin_out
 from tachphys.collision.on_plane import touch_plane
 from tachphys.collision.pieces import load_piece
 from tachphys.device.algebra import HUGE, dot, get, length, product, transpose_times, transposed, vec, zero
@@ -12,6 +12,9 @@ from tachphys.device.language import Int, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.state.positions import between
 from tachphys.state.tables import BOX, PLANE
+
+_CROWD = 256
+"""With more rigid bodies than this, a little of each support polygon is given up for fewer points."""
 
 
 @func
@@ -57,7 +60,9 @@ def _touch_trees(m: Memory, pair: Struct, a: Row, b: Row, offset: Vec, manifold:
                 near = True
                 if ours.piece < 0:
                     break
-                _touch_pieces(m, pair, load_piece(m, a, zero(), ours.piece), load_piece(m, b, offset, theirs.piece), manifold)
+                _touch_pieces(
+                    m, pair, load_piece(m, a, zero(), ours.piece), load_piece(m, b, offset, theirs.piece), manifold
+                )
         i = ti.select(near, i + 1, ours.skip)
 
 
@@ -81,9 +86,18 @@ def touch_solids(m: Memory, p: Int) -> None:
         slop = ti.max(ti.min(1e-4 * size, 1e-5), 2 * noise)
         pair = bundle(margin=margin, motion=motion, size=size, noise=noise, slop=slop, boxes=boxes)
         _touch_trees(m, pair, a, b, offset, manifold)
+        if boxes and manifold.count > 4 and m.world.moving_nodes - m.world.grain_end > _CROWD:
+            thin_out(manifold)
     if manifold.count > 0:
         nodes = vec(a.node, b.node, a.node, a.node)
         first = open_link(m, p, manifold.count, nodes, vec(1.0, -1.0, 0.0, 0.0), 0, noise)
         for k in range(ti.select(first < 0, 0, manifold.count)):
             lever = get(manifold.positions, k)
-            set_point(m.point[first + k], get(manifold.normals, k), lever, lever - offset, manifold.gaps[k], manifold.features[k])
+            set_point(
+                m.point[first + k],
+                get(manifold.normals, k),
+                lever,
+                lever - offset,
+                manifold.gaps[k],
+                manifold.features[k],
+            )

@@ -33,7 +33,9 @@ def _coefficients(friction: Any) -> tuple[Floats, Floats]:
         if set(friction) != {"static", "kinetic"}:
             raise InputError("clamp: friction given as a table needs the keys static and kinetic, and no others.")
         friction = SimpleNamespace(**friction)
-    static, kinetic = (_numbers("friction", getattr(friction, k, friction), finite=False) for k in ("static", "kinetic"))
+    static, kinetic = (
+        _numbers("friction", getattr(friction, k, friction), finite=False) for k in ("static", "kinetic")
+    )
     if (kinetic < 0).any() or (kinetic > static).any():
         raise InputError("clamp: friction must be 0 or more, and kinetic friction no more than static.")
     return np.minimum(static, _NEVER_SLIPS), np.minimum(kinetic, _NEVER_SLIPS)

@@ -120,7 +120,10 @@ COLOUR_LINKS: Stages = (
     Once(_begin),
     Each("moving_nodes", _clear_node),
     Each("links", _clear_link),
-    While("uncoloured", (Once(_next_round), Each("moving_nodes", _clear_bid), Each("links", _bid), Each("links", _take_colour))),
+    While(
+        "uncoloured",
+        (Once(_next_round), Each("moving_nodes", _clear_bid), Each("links", _bid), Each("links", _take_colour)),
+    ),
     Each("links", _mark_leftover),
     *scan("leftover", "links", "count", "first", "scanned"),
     Once(_place_batches),

@@ -1,12 +1,13 @@
 """The paper's own case: the clamp applied to one soft node against fixed primitives, with no contact list."""
 
 from tachphys.collision.primitives import barrier_for, distance_to
-from tachphys.contact.friction import DEVICE, clamp, pair_friction
+from tachphys.contact.device_clamp import DEVICE, clamp
 from tachphys.contact.reactions import deposit
 from tachphys.device.algebra import HUGE, across, dot, largest, length, square, times, transpose_times, zero
 from tachphys.device.language import Int, Real, Vec, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.model.records import FREE, SLIDING, STUCK
+from tachphys.state.friction import pair_friction
 from tachphys.state.positions import in_fixed_axes
 from tachphys.state.tables import PLANE, TOUCH_SLOTS
 

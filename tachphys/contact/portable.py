@@ -1,6 +1,6 @@
 """The portable model between two moving sides: the clamp, applied to their relative displacement."""
 
-from tachphys.contact.friction import DEVICE, clamp
+from tachphys.contact.device_clamp import DEVICE, clamp
 from tachphys.device.algebra import dot
 from tachphys.device.language import Real, Vec, func
 from tachphys.device.memory import Row

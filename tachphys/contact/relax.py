@@ -95,6 +95,9 @@ def relax_points(m: Memory, link: Row, sides: Struct) -> Real:
             if friction > 1:
                 carried = point.rebound + (1 - 1 / friction) * length(across(before, point.normal))
                 friction = 1.0
+            if point.rebound > 0:
+                leaving = dot(velocity, point.normal) + point.closing - dot(before, point.normal) / point.normal_mass
+                velocity -= ti.max(leaving, 0.0) * point.normal
             after = zero()
             if portable:
                 after = portable_impulse(point, velocity, friction, carried)
@@ -154,7 +157,9 @@ def ease_apart(m: Memory, index: Int) -> None:
         sides, change = shifts(m, link), 0.0
         for k in range(link.first, link.last):
             point = m.point[k]
-            push = ti.max(point.push - (dot(relative(m, sides, point), point.normal) + point.closing) * point.normal_mass, 0.0)
+            push = ti.max(
+                point.push - (dot(relative(m, sides, point), point.normal) + point.closing) * point.normal_mass, 0.0
+            )
             apply(m, sides, point, (push - point.push) * point.normal)
             change = ti.max(change, ti.abs(push - point.push) / point.normal_mass)
             point.push = push

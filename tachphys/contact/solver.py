@@ -14,7 +14,7 @@ from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, While
 from tachphys.state.tables import COLOURS
 
-_POINT_VISITS, _SWEEPS = 2e7, 4000
+_POINT_VISITS, _SWEEPS = 1.2e7, 3400
 """A simulated second may take this many of either. Short steps need few sweeps, as each starts from the last."""
 _IMPACT_SWEEPS = 64
 _EASING_SWEEPS = 4

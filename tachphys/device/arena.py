@@ -32,11 +32,13 @@ _copy_many, _copy_few = ti.kernel(_copy_slots), ti.kernel(_copy_few_slots)
 
 class _Buffer:
     def __init__(self, dtype: type, size: int) -> None:
-        self.device = ti.ndarray({np.float32: ti.f32, np.float64: ti.f64, np.int32: ti.i32}[dtype], size)
+        self.device = ti.ndarray({"float32": ti.f32, "float64": ti.f64, "int32": ti.i32}[dtype.__name__], size)
         self.view = host_view(self.device, dtype)
 
 
-def _copy(source: _Buffer | NDArray[Any], first: int, target: _Buffer | NDArray[Any], target_first: int, count: int) -> None:
+def _copy(
+    source: _Buffer | NDArray[Any], first: int, target: _Buffer | NDArray[Any], target_first: int, count: int
+) -> None:
     ends = (source, target)
     source_view, target_view = (end.view if isinstance(end, _Buffer) else end for end in ends)
     if source_view is not None and target_view is not None:
@@ -102,7 +104,9 @@ class Arena:
     def read(self, name: str, first: int = 0, count: int | None = None) -> Records:
         table = self.schema.tables[name]
         count = self.capacities[name] - first if count is None else count
-        blocks = [np.empty((count, width), kind) for width, kind in zip(table.widths, self.types, strict=True)]
+        blocks: list[NDArray[Any]] = [
+            np.empty((count, width), kind) for width, kind in zip(table.widths, self.types, strict=True)
+        ]
         for kind, block in enumerate(blocks):
             if block.size:
                 _copy(self._buffers[kind], self._start(name, kind, first), block.reshape(-1), 0, block.size)

@@ -19,11 +19,13 @@ os.environ["TI_SKIP_VERSION_CHECK"] = "ON"
 os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "False")
 
 import taichi
+from taichi._lib import core
 from taichi.lang import impl, kernel_impl, matrix
 from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
 from taichi.lang.expr import Expr
 
 ti: Any = taichi
+_NOWHERE = core.DebugInfo("")
 
 Real: TypeAlias = Any
 Int: TypeAlias = Any
@@ -81,9 +83,30 @@ def formula(function: Function) -> Function:
     return cast(Function, inline(traced))
 
 
+def _raw(integer: Any) -> Any:
+    return integer.ptr if isinstance(integer, Expr) else core.make_const_expr_int(ti.i32, integer)
+
+
+def _wrapped(raw: Any) -> Any:
+    """Like `Expr(raw)`, at a fifth of the cost. Building a large kernel does this a hundred thousand times."""
+    raw.type_check(impl.get_runtime().prog.config())
+    expression = Expr.__new__(Expr)
+    expression.ptr, expression.dbg_info, expression.ptr_type_checked = raw, None, True
+    return expression
+
+
 def at(container: Any, *indices: Any) -> Any:
     """`container[indices]`, for use inside a formula."""
-    return impl.subscript(None, container, *indices)
+    runtime = impl.get_runtime()
+    group = core.ExprGroup()
+    for index in indices:
+        group.push_back(_raw(index))
+    return _wrapped(runtime.compiling_callable.ast_builder().expr_subscript(container.ptr, group, _NOWHERE))
+
+
+def offset_from(start: Any, offset: Any) -> Any:
+    """`start + offset`, for integers."""
+    return _wrapped(core.expr_add(_raw(start), _raw(offset)))
 
 
 def tensor(entries: Sequence[Any]) -> Any:
@@ -145,16 +168,18 @@ class ArrayKernel:
         self._kernel, self._returns_int = ti.kernel(function)._primal, returns_int
         self._program: Any = None
 
+    @property
+    def is_compiled(self) -> bool:
+        return self._program is not None
+
     def compile(self, *arrays: Any) -> None:
-        """Build it, or fetch it from the cache on disk."""
-        if self._program is None:
-            program = impl.get_runtime().prog
-            self._built = self._kernel.compiled_kernels[self._kernel.ensure_compiled(*arrays)]
-            self._compiled = program.compile_kernel(program.config(), program.get_device_caps(), self._built)
-            self._program = weakref.proxy(program)
+        """Build it, or fetch it from the cache on disk. The last of the work is only done at its first launch."""
+        program = impl.get_runtime().prog
+        self._built = self._kernel.compiled_kernels[self._kernel.ensure_compiled(*arrays)]
+        self._compiled = program.compile_kernel(program.config(), program.get_device_caps(), self._built)
+        self._program = weakref.proxy(program)
 
     def __call__(self, *arrays: Any) -> int:
-        self.compile(*arrays)
         context = self._built.make_launch_context()
         for k, array in enumerate(arrays):
             context.set_arg_ndarray((k,), array.arr)

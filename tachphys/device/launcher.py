@@ -1,6 +1,7 @@
 """Turns stages into kernels and runs them: each loop spread over the device, or whole stretches on one thread."""
 
 import itertools
+import time
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -26,15 +27,20 @@ def _evaluate(m: Memory, count: Count) -> Int:
     return ti.cast(getattr(m.world, count) if isinstance(count, str) else count(m), ti.i32)
 
 
+@formula
+def _unless_stopped(m: Memory, count: Count) -> Int:
+    return ti.select(m.world.stopped == 0, _evaluate(m, count), 0)
+
+
 @func
 def _watch_loops(context: _Context, m: Memory) -> None:
     """Mesa's software Vulkan driver silently ends a thread's loops after 65,535 turns in all. Notice if it has."""
     if ti.static(context.watch_loops):
         turns = 0
-        while turns < m.world.loops_cut_short + 2:
-            turns += 1 + (m.world.loops_cut_short & 2)
+        while turns < m.world.stopped + 2:
+            turns += 1 + (m.world.stopped & 2)
         if turns < 2:
-            m.world.loops_cut_short = 1
+            m.world.stopped = 1
 
 
 @func
@@ -58,7 +64,7 @@ def _run_serially(m: Memory, stages: Ref) -> None:
 def _serial_kernel(context: _Context, stages: Stages) -> Any:
     def serial(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
         m = _memory(context, reals, ints)
-        if m.world.loops_cut_short == 0:  # a loop is spread over threads only at a kernel's top level
+        if m.world.stopped == 0:  # a loop is spread over threads only at a kernel's top level
             _run_serially(m, stages)
             _watch_loops(context, m)
 
@@ -71,16 +77,16 @@ def _spread_kernel(context: _Context, stages: Any) -> Any:
         for k in ti.static(range(len(stages))):
             if ti.static(isinstance(stages[k], Each) and context.few_threads):
                 for thread in range(FEW_THREADS):
-                    i, count = thread, _evaluate(m, stages[k].count)
+                    i, count = thread, _unless_stopped(m, stages[k].count)
                     while i < count:
                         stages[k].work(m, i)
                         i += FEW_THREADS
                     _watch_loops(context, m)
             elif ti.static(isinstance(stages[k], Each)):
-                for i in range(_evaluate(m, stages[k].count)):
+                for i in range(_unless_stopped(m, stages[k].count)):
                     stages[k].work(m, i)
                     _watch_loops(context, m)
-            elif m.world.loops_cut_short == 0:
+            elif m.world.stopped == 0:
                 stages[k].work(m)
 
     return ArrayKernel(spread)
@@ -89,56 +95,84 @@ def _spread_kernel(context: _Context, stages: Any) -> Any:
 def _count_kernel(context: _Context, count: Count) -> Any:
     def ask(reals: Any, ints: Any) -> Int:
         m = _memory(context, reals, ints)
-        return ti.select(m.world.loops_cut_short == 0, _evaluate(m, count), 0)
+        return _unless_stopped(m, count)
 
     return ArrayKernel(ask, returns_int=True)
+
+
+Call = Callable[[Arena], int | None]
 
 
 class Program:
     """Stages made ready to run on any arena of one schema."""
 
-    def __init__(self, stages: Stages, schema: Schema, features: Hashable, watch_loops: bool, few_threads: bool) -> None:
+    def __init__(
+        self, stages: Stages, schema: Schema, features: Hashable, watch_loops: bool, few_threads: bool
+    ) -> None:
         self._context = _Context(schema, features, watch_loops, few_threads)
-        self._kernels: list[Any] = []
-        self._run = self._sequence(stages)
+        self._usual: list[ArrayKernel] = []
+        self._run = self._sequence(stages, rare=False)
+        self.compile_seconds = 0.0
 
     def compile(self, arena: Arena) -> None:
-        for kernel in self._kernels:
-            kernel.compile(*arena.arrays)
+        for kernel in self._usual:
+            if not kernel.is_compiled:
+                self._compile(kernel, arena)
 
     def __call__(self, arena: Arena) -> None:
-        self._run(*arena.arrays)
+        self._run(arena)
 
-    def _keep(self, kernel: Any) -> Any:
-        self._kernels.append(kernel)
-        return kernel
+    def _compile(self, kernel: ArrayKernel, arena: Arena) -> None:
+        """This includes a launch that does nothing, because that is when machine code is made."""
+        began, table = time.perf_counter(), self._context.schema.single
+        kernel.compile(*arena.arrays)
+        stopped = arena.read(table).stopped
+        arena.write(table, stopped=1)
+        kernel(*arena.arrays)
+        arena.write(table, stopped=stopped)
+        self.compile_seconds += time.perf_counter() - began
 
-    def _sequence(self, stages: Stages) -> Callable[..., None]:
+    def _call(self, kernel: ArrayKernel, rare: bool) -> Call:
+        if not rare:
+            self._usual.append(kernel)
+
+        def launch(arena: Arena) -> int:
+            if not kernel.is_compiled:
+                self._compile(kernel, arena)
+            return kernel(*arena.arrays)
+
+        return launch
+
+    def _sequence(self, stages: Stages, rare: bool) -> Call:
         calls = []
         for flat, group in itertools.groupby(stages, lambda stage: isinstance(stage, Each | Once)):
             if flat:
-                calls.append(self._keep(_spread_kernel(self._context, tuple(group))))
+                calls.append(self._call(_spread_kernel(self._context, tuple(group)), rare))
             else:
-                calls += [self._control(stage) for stage in group]
+                calls += [self._control(stage, rare) for stage in group]
 
-        def run(*arrays: Any) -> None:
+        def run(arena: Arena) -> None:
             for call in calls:
-                call(*arrays)
+                call(arena)
 
         return run
 
-    def _control(self, stage: Any) -> Any:
+    def _control(self, stage: Any, rare: bool) -> Call:
         if isinstance(stage, Kernel):
-            return self._keep(_serial_kernel(self._context, stage.body)) if stage.serial else self._sequence(stage.body)
-        body = self._sequence(stage.body)
-        ask = self._keep(_count_kernel(self._context, stage.count if isinstance(stage, Repeat) else stage.condition))
+            if stage.serial:
+                return self._call(_serial_kernel(self._context, stage.body), rare or stage.rare)
+            return self._sequence(stage.body, rare or stage.rare)
+        body = self._sequence(stage.body, rare)
+        ask = self._call(
+            _count_kernel(self._context, stage.count if isinstance(stage, Repeat) else stage.condition), rare
+        )
 
-        def repeat(*arrays: Any) -> None:
-            for _ in range(ask(*arrays)):
-                body(*arrays)
+        def repeat(arena: Arena) -> None:
+            for _ in range(ask(arena) or 0):
+                body(arena)
 
-        def loop(*arrays: Any) -> None:
-            while ask(*arrays):
-                body(*arrays)
+        def loop(arena: Arena) -> None:
+            while ask(arena):
+                body(arena)
 
         return repeat if isinstance(stage, Repeat) else loop

@@ -6,7 +6,7 @@ A vector column is assigned whole; `row.velocity[0] = x` would only change a tem
 
 from typing import Any
 
-from tachphys.device.language import CompileTimeObject, Int, Place, at, formula, inline, let
+from tachphys.device.language import CompileTimeObject, Int, Place, at, formula, inline, let, offset_from
 from tachphys.device.schema import Schema, Table
 
 ADDRESS_MASK = 2**30 - 1
@@ -24,7 +24,7 @@ class Row(CompileTimeObject):
             raise AttributeError(name)
         column = self._table.columns[name]
         array, start, offset = self._arrays[column.whole], self._starts[column.whole], self._table.offsets[name]
-        return Place([at(array, start + (offset + k)) for k in range(column.width)], column.shape)
+        return Place([at(array, offset_from(start, offset + k)) for k in range(column.width)], column.shape)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Kernel code assigns through `Place`; this only lets mypy accept it."""
@@ -85,7 +85,7 @@ def store(into: Row, name: str, value: Any) -> None:
 def slot(of: Row, name: str, k: Int) -> Any:
     """One entry of a vector column, to read, or as the target of an atomic operation."""
     kind = of._table.columns[name].whole
-    return at(of._arrays[kind], of._starts[kind] + (of._table.offsets[name] + k))
+    return at(of._arrays[kind], offset_from(of._starts[kind], of._table.offsets[name] + k))
 
 
 @inline

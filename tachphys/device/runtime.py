@@ -6,6 +6,7 @@ import itertools
 import os
 import weakref
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -43,6 +44,18 @@ def _available_threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _thread_ids() -> set[int]:
+    tasks = Path("/proc/self/task")
+    return {int(task.name) for task in tasks.iterdir()} if tasks.is_dir() else set()
+
+
+def _spread_over_cores(thread_ids: set[int]) -> None:
+    """Linux tends to wake all of Taichi's workers on one core, and a loop of a few milliseconds ends before they part."""
+    for thread_id, core in zip(sorted(thread_ids), itertools.cycle(sorted(os.sched_getaffinity(0))), strict=False):
+        with contextlib.suppress(OSError):  # it may have ended
+            os.sched_setaffinity(thread_id, {core})
+
+
 def _start(runtime: Runtime) -> None:
     global _current
     device = find_device(runtime.backend)
@@ -53,6 +66,7 @@ def _start(runtime: Runtime) -> None:
         )
     _current = None
     os.environ.pop("TI_ARCH", None)  # it would override the choice silently
+    earlier_threads = _thread_ids()
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             ti.init(
@@ -76,6 +90,8 @@ def _start(runtime: Runtime) -> None:
             )
     except RuntimeError as error:
         raise SimulationError(f"The backend {runtime.backend} failed to start: {error}") from None
+    if earlier_threads and runtime.backend == "cpu" and runtime.threads == _available_threads():
+        _spread_over_cores(_thread_ids() - earlier_threads)
     _current = replace(runtime, generation=next(_generations))
 
 

@@ -47,6 +47,8 @@ class Kernel:
 
     body: "Stages"
     serial: bool
+    rare: bool = False
+    """Whether to put off compiling it until it is first reached, which many runs never do."""
 
 
 Stage: TypeAlias = Each | Once | Repeat | While | Kernel

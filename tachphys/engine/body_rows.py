@@ -3,7 +3,6 @@
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
-from tachphys.contact.friction import NEVER_SLIPS
 from tachphys.contact.reactions import deposit_unit
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of, shape_name
@@ -11,6 +10,7 @@ from tachphys.model.bodies import BuiltBody
 from tachphys.model.damping import default_stiffness_damping
 from tachphys.model.stable_step import lame
 from tachphys.scene import Friction
+from tachphys.state.friction import NEVER_SLIPS
 from tachphys.state.positions import fine_unit, split_axes
 from tachphys.state.tables import BODY_PROXY, COROTATED, FACE_PROXY, FIXED, GRAIN_PROXY, NEO_HOOKEAN, PARTICLES, RIGID
 

@@ -25,7 +25,9 @@ class Contents:
         while self._blocks:
             table, blocks = self._blocks.popitem()
             columns = {
-                name: np.concatenate([np.broadcast_to(given.get(name, 0), (count, *column.shape)) for count, given in blocks])
+                name: np.concatenate(
+                    [np.broadcast_to(given.get(name, 0), (count, *column.shape)) for count, given in blocks]
+                )
                 for name, column in SCHEMA.tables[table].columns.items()
                 if any(name in given for _, given in blocks)
             }

@@ -12,7 +12,9 @@ from tachphys.state.positions import split, split_axes
 def write_poses(arena: Arena, layout: Layout, start: float, dt: float, steps: int) -> tuple[Floats, Floats, Floats]:
     """Returns the drivers' velocities, spins and surface velocities in each step, as (steps, drivers, 3)."""
     times = start + dt * np.arange(steps + 2)
-    position, orientation, belt = (np.stack(part, 1) for part in zip(*(m.at(times) for m in layout.motions.values()), strict=True))
+    position, orientation, belt = (
+        np.stack(part, 1) for part in zip(*(m.at(times) for m in layout.motions.values()), strict=True)
+    )
     rotation = turns.to_matrix(orientation)
     velocity, spin = np.diff(position, axis=0) / dt, turns.turn_between(orientation[:-1], orientation[1:]) / dt
     belt = np.einsum("sbij,sbj->sbi", rotation[:-1], belt[1:])

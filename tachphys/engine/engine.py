@@ -15,7 +15,7 @@ from tachphys.engine.observation import Observation, Observer
 from tachphys.engine.overlaps import lift_out, refuse_deep_overlaps, warn_of_overlaps
 from tachphys.engine.pacing import SAFETY, Pacing
 from tachphys.engine.readout import Readout
-from tachphys.engine.step import Launch, programs
+from tachphys.engine.step import Launch, frame_program
 from tachphys.engine.support import unsupported
 from tachphys.engine.watch import Watch
 from tachphys.engine.world import build_world, choose_features, choose_launch, make_room
@@ -53,7 +53,7 @@ class Engine:
         self.backend, self.precision = device.backend, device.precision
         launch = launch or choose_launch(self._layout, self.backend)
         self._has = choose_features(self._layout, launch, device)
-        self._programs = programs(self._has, launch, device, device.generation)
+        self._program = frame_program(self._has, launch, device, device.generation)
         self._arena = build_world(scene, self._layout, self._has, device)
         self._observer, self._readout = Observer(self._layout, scene.gravity_vector), Readout(self._layout, self._arena)
         self._watch = Watch(scene, self._layout)
@@ -75,8 +75,13 @@ class Engine:
     def frame(self) -> Frame:
         return self._observation().frame
 
+    @property
+    def compile_seconds(self) -> float:
+        """A running total for the process. It also grows in a frame that is the first to need some kernel."""
+        return self._program.compile_seconds
+
     def compile(self) -> None:
-        self._programs.advance.compile(self._arena)
+        self._program.compile(self._arena)
         self._observation()
         save_kernel_cache()
 
@@ -160,7 +165,9 @@ class Engine:
         layout, dt, solver = self._layout, self._pacing.dt, self._scene.solver
         driven_speed, last_step = self._belt_speed, None
         if layout.motions:
-            velocity, spin, belt = write_poses(self._arena, layout, before.frame.time if before else 0.0, dt, max(steps, 1))
+            velocity, spin, belt = write_poses(
+                self._arena, layout, before.frame.time if before else 0.0, dt, max(steps, 1)
+            )
             speeds = np.linalg.norm(velocity, axis=2) + np.linalg.norm(belt, axis=2)
             if spin.any():
                 swing = swings(layout, before.frame.position if before else layout.origin)
@@ -169,7 +176,11 @@ class Engine:
             driven_speed, last_step = max(driven_speed, float(speeds.max())), (velocity[-1], spin[-1])
         pull = float(np.linalg.norm(self._accelerations(), axis=1).max())
         # With no gravity to set the scale, take that of a body which falls its own size in a second.
-        tolerance = solver.tolerance / dt if solver.tolerance else _TOLERANCE * np.sqrt(max(pull, layout.smallest_size) * layout.smallest_size)
+        tolerance = (
+            solver.tolerance / dt
+            if solver.tolerance
+            else _TOLERANCE * np.sqrt(max(pull, layout.smallest_size) * layout.smallest_size)
+        )
         renew = self._has.links and (before is None or self._changed or dt != self._last_dt or before.frame.index == 0)
         self._arena.write(
             "world",
@@ -192,22 +203,25 @@ class Engine:
         return last_step
 
     def _take_frame(self, before: Observation | None, steps: int) -> Observation:
-        """Take steps and look at the result, leaving a snapshot of the start. A full buffer grows and the frame is redone."""
+        """Take steps and look at the result, leaving a snapshot of the start. If a buffer fills, grow it and redo."""
         arena, layout = self._arena, self._layout
         index = 0 if before is None else before.frame.index + (steps > 0)
         last_step = self._prepare_frame(before, steps)
         while True:
             arena.save()
-            self._programs.advance(arena)
-            self._programs.observe(arena)
-            seen = self._observer.look(arena, index, self._scene.simulation.fps, before.frame.orientation if before else layout.orientation)
-            if seen.world.loops_cut_short[0]:
+            self._program(arena)
+            seen = self._observer.look(
+                arena, index, self._scene.simulation.fps, before.frame.orientation if before else layout.orientation
+            )
+            if seen.world.stopped[0]:
                 raise SimulationError(
                     "The Vulkan driver cut a kernel's loops short, as Mesa's software driver does on large scenes. "
                     "Use the backend cpu."
                 )
             # A body that has blown up comes near everything. It needs a shorter step, not more room.
-            if not seen.world.halted[0] or (steps and not (self._pacing.stability_limits(seen) >= self._pacing.dt).all()):
+            if not seen.world.halted[0] or (
+                steps and not (self._pacing.stability_limits(seen) >= self._pacing.dt).all()
+            ):
                 break
             arena.restore()
             make_room(arena, *(int(1.5 * wanted) for wanted in seen.world.wanted[0]))

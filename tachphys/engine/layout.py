@@ -87,7 +87,9 @@ class Layout:
     def cell_size(self) -> float:
         """A power of two well below the smallest detail, yet such that 2³⁰ cells go far beyond the scene."""
         fine = np.clip(np.floor(np.log2(self.smallest_size / 16)), -18, -10)
-        extent = float((np.abs(self.origin).max(1, initial=0) + np.abs(self.centre).max(1) + self.radius).max(initial=1))
+        extent = float(
+            (np.abs(self.origin).max(1, initial=0) + np.abs(self.centre).max(1) + self.radius).max(initial=1)
+        )
         return float(2.0 ** max(fine, np.ceil(np.log2(extent)) - 26))
 
     def node_masses(self, k: int) -> Floats:

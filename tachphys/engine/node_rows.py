@@ -62,8 +62,19 @@ def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
     corners = _add_tetrahedra(contents, layout, k) if layout.kind[k] == SOFT else np.zeros(count + 1, int)
     room = layout.size[k] * (_FACE_ROOM if layout.kind[k] == SOFT else _ROOM)
     cell, offset = split(positions, layout.cell_size)
-    contents.add("node", count, cell=cell, offset=offset, velocity=velocity * free[:, None], mass=mass, inverse_mass=free / mass)
-    contents.add("track", count, body=k, pin=pin, first_corner=corners[:-1], last_corner=corners[1:], size=layout.size[k], room=room)
+    contents.add(
+        "node", count, cell=cell, offset=offset, velocity=velocity * free[:, None], mass=mass, inverse_mass=free / mass
+    )
+    contents.add(
+        "track",
+        count,
+        body=k,
+        pin=pin,
+        first_corner=corners[:-1],
+        last_corner=corners[1:],
+        size=layout.size[k],
+        room=room,
+    )
     _, tips, runs = adjacency.spokes(mesh_of(layout.bodies[k]).triangles, count)
     runs = runs + contents.add("neighbour", len(tips), node=tips + first)
     contents.add("rest", count, position=rest, anchor=anchor, first_neighbour=runs[:-1], last_neighbour=runs[1:])
@@ -80,7 +91,9 @@ def add_nodes(contents: Contents, layout: Layout) -> None:
     cell, offset = split(centres, layout.cell_size)
     velocity = np.array([layout.bodies[k].spec.velocity for k in solids], float).reshape(-1, 3)
     inverse = np.divide(1, mass, out=np.zeros_like(mass), where=mass > 0)
-    contents.add("node", len(solids), cell=cell, offset=offset, velocity=velocity, mass=mass, inverse_mass=inverse, stirred=-1)
+    contents.add(
+        "node", len(solids), cell=cell, offset=offset, velocity=velocity, mass=mass, inverse_mass=inverse, stirred=-1
+    )
     size = np.where(mass > 0, layout.size[solids], layout.smallest_size)
     contents.add("track", len(solids), body=solids, pin=NOT_PINNED, size=size, room=_ROOM * size)
 
@@ -89,9 +102,14 @@ def _depths(points: Floats, triangles: Ints, tetrahedra: Ints) -> Floats:
     """For each face, a low estimate of the solid's thickness behind it: the least height of a tetrahedron nearby."""
     corners = points[tetrahedra]
     volumes = np.abs(np.linalg.det(corners[:, 1:] - corners[:, :1]))
-    areas = [np.cross(corners[:, b] - corners[:, a], corners[:, c] - corners[:, a]) for a, b, c in ((0, 1, 2), (0, 1, 3), (0, 2, 3), (1, 2, 3))]
+    areas = [
+        np.cross(corners[:, b] - corners[:, a], corners[:, c] - corners[:, a])
+        for a, b, c in ((0, 1, 2), (0, 1, 3), (0, 2, 3), (1, 2, 3))
+    ]
     heights = volumes / np.linalg.norm(areas, axis=-1).max(0)
-    at_node = np.bincount(tetrahedra.ravel(), np.repeat(heights, 4), len(points)) / np.maximum(np.bincount(tetrahedra.ravel(), minlength=len(points)), 1)
+    at_node = np.bincount(tetrahedra.ravel(), np.repeat(heights, 4), len(points)) / np.maximum(
+        np.bincount(tetrahedra.ravel(), minlength=len(points)), 1
+    )
     return np.asarray(at_node[triangles].min(1))
 
 

@@ -33,7 +33,9 @@ class Observation:
 class Observer:
     def __init__(self, layout: Layout, gravity: Floats) -> None:
         self._layout, self._gravity = layout, gravity
-        masses = [np.add.reduceat(layout.node_masses(k), np.arange(0, layout.node_count[k], CHUNK)) for k in layout.clouds]
+        masses = [
+            np.add.reduceat(layout.node_masses(k), np.arange(0, layout.node_count[k], CHUNK)) for k in layout.clouds
+        ]
         self._counts = np.array([len(part) for part in masses], int)
         self._starts = np.cumsum(self._counts) - self._counts
         self._chunk_mass = np.concatenate([np.empty(0), *masses])[:, None]
@@ -80,7 +82,9 @@ class Observer:
         report = arena.read("report")
         frame.position[solids] = join(report.cell, report.offset, layout.cell_size)
         frame.velocity[solids], frame.angular_velocity[solids] = report.velocity, report.spin
-        frame.orientation[solids] = report.orientation / np.linalg.norm(report.orientation.astype(float), axis=1)[:, None]
+        frame.orientation[solids] = (
+            report.orientation / np.linalg.norm(report.orientation.astype(float), axis=1)[:, None]
+        )
         frame.force[solids] = report.impulse
         seen.speed[solids] = np.linalg.norm(frame.velocity[solids], axis=1)
         turning = (frame.angular_velocity[solids] * report.momentum).sum(1)
@@ -89,9 +93,12 @@ class Observer:
     def look(self, arena: Arena, index: int, fps: float, before: Floats) -> Observation:
         """`before` is the last frame's orientations, which settle the sign of the new quaternions."""
         layout, count, world = self._layout, len(self._layout.bodies), arena.read("world")
-        vectors, scalars = np.zeros((5, count, 3)), np.zeros((6, count))
-        frame = Frame(index, index / fps, vectors[0], vectors[1], np.zeros((count, 4)), vectors[2], vectors[3], *scalars[:3], 0.0)
-        seen = Observation(frame, world, scalars[3], scalars[4], scalars[5], vectors[4])
+        position, velocity, spin, force, escape = np.zeros((5, count, 3))
+        kinetic, potential, elastic, speed, stiffness, stretch = np.zeros((6, count))
+        frame = Frame(
+            index, index / fps, position, velocity, np.zeros((count, 4)), spin, force, kinetic, potential, elastic, 0.0
+        )
+        seen = Observation(frame, world, speed, stiffness, stretch, escape)
         with np.errstate(all="ignore"):  # a failed frame may hold anything
             if len(layout.clouds):
                 self._add_clouds(arena, seen, before)

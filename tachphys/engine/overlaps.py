@@ -55,7 +55,7 @@ def _too_deep(scene: Scene, layout: Layout, a: int, b: int) -> InputError:
 
 
 def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
-    """Contact between surfaces sees only a little way behind them, so it cannot part bodies that start deep in each other.
+    """Contact between surfaces sees only a little way behind them, and cannot part bodies that start deep inside.
 
     Primitives have an inside: rigid bodies and grains can leave any of them, and soft bodies the fixed ones.
     """
@@ -75,15 +75,21 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
         else:
             others = meshed & (layout.kind >= RIGID)
         ours = _deep_samples(layout, a) if others.any() else centres
-        for b in np.flatnonzero(others):
-            if _encloses_any(layout, b, ours) or (layout.kind[a] == SOFT and _encloses_any(layout, a, _deep_samples(layout, b))):
+        for b in np.flatnonzero(others).tolist():
+            if _encloses_any(layout, b, ours) or (
+                layout.kind[a] == SOFT and _encloses_any(layout, a, _deep_samples(layout, b))
+            ):
                 raise _too_deep(scene, layout, a, b)
 
 
 def warn_of_overlaps(scene: Scene, layout: Layout, arena: Arena, seen: Observation) -> None:
     chunk = arena.read("chunk")
     escapes = np.linalg.norm(chunk.escape, axis=1)
-    depths = {(int(chunk.body[c]), int(chunk.escape_from[c])): float(escapes[c]) for c in np.argsort(escapes) if escapes[c] > 0}
+    depths = {
+        (int(chunk.body[c]), int(chunk.escape_from[c])): float(escapes[c])
+        for c in np.argsort(escapes)
+        if escapes[c] > 0
+    }
     if seen.world.deepest[0]:
         arena.refresh_directory()
         link, point = arena.read("link", 0, seen.world.links[0]), arena.read("point", 0, seen.world.points[0])

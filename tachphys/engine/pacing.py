@@ -69,7 +69,10 @@ class Pacing:
         if self._rest_stiffness is None:
             self._rest_stiffness = seen.stiffness[soft]
         stiffening = np.maximum(seen.stiffness[soft] / self._rest_stiffness, 1)
-        return stable_step(self._frequency * np.sqrt(stiffening), self._damping * np.maximum(seen.stretch[soft] / stiffening, 1 / stiffening))
+        return stable_step(
+            self._frequency * np.sqrt(stiffening),
+            self._damping * np.maximum(seen.stretch[soft] / stiffening, 1 / stiffening),
+        )
 
     def _motion_limit(self, seen: Observation) -> float:
         """Contacts are found along straight lines, which holds while a step turns and moves a body only a little."""
@@ -89,8 +92,8 @@ class Pacing:
             self.steps = max(needed, math.ceil(0.7 * self.steps))
 
     def shorten(self, factor: float) -> bool:
-        """For another try at a frame. False if the step is already far shorter than any sound motion needs."""
-        if self.steps > 256 * self.at_rest or self.steps * factor > MOST_STEPS_IN_A_FRAME:
+        """For another try at a frame. False if the step would be far shorter than any sound motion needs."""
+        if self.steps * factor > min(256 * self.at_rest, MOST_STEPS_IN_A_FRAME):
             return False
         self.steps = math.ceil(self.steps * factor)
         return True

@@ -15,7 +15,7 @@ from tachphys.state.tables import LANES, RIGID, TOUCH_SLOTS
 
 def _runs(starts: Ints, counts: Ints) -> Ints:
     """The ranges from each start, end to end."""
-    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    return np.asarray(np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts))
 
 
 class Readout:
@@ -47,7 +47,9 @@ class Readout:
         rows = rows[(touch.correction[rows] * touch.normal[rows]).sum(1) > 0]
         nodes = rows // TOUCH_SLOTS
         force = touch.correction[rows] * self._arena.read("node", 0, count).mass[nodes, None].astype(float) / dt**2
-        contacts = Contacts(track.body[nodes], touch.body[rows], positions[nodes], touch.normal[rows], force, touch.stuck[rows] != 0)
+        contacts = Contacts(
+            track.body[nodes], touch.body[rows], positions[nodes], touch.normal[rows], force, touch.stuck[rows] != 0
+        )
         return contacts, nodes
 
     def _links(self, positions: Floats, dt: float) -> tuple[Contacts, Ints]:
@@ -67,7 +69,9 @@ class Readout:
         side_a = np.maximum(weights, 0)
         where = np.einsum("pk,pki->pi", side_a / side_a.sum(1, keepdims=True), positions[nodes]) + point.lever_a[rows]
         force = point.impulse[rows].astype(float) / dt
-        contacts = Contacts(link.body_a[links], link.body_b[links], where, point.normal[rows], force, point.sliding[rows] == 0)
+        contacts = Contacts(
+            link.body_a[links], link.body_b[links], where, point.normal[rows], force, point.sliding[rows] == 0
+        )
         return contacts, np.take_along_axis(nodes, np.stack([weights.argmax(1), weights.argmin(1)], 1), 1)
 
     def contacts(self, dt: float) -> Contacts:
@@ -85,7 +89,7 @@ class Readout:
         # A fourth coordinate keeps the search within each body.
         apart = 4 * float(self._layout.radius.max())
         tree = cKDTree(np.column_stack([points[rows], apart * owners]), balanced_tree=False, compact_nodes=False)
-        return rows[tree.query(np.column_stack([places, apart * bodies]))[1]]
+        return np.asarray(rows[tree.query(np.column_stack([places, apart * bodies]))[1]])
 
     def fields(self, frame: Frame, dt: float) -> Fields:
         layout, total, clouds = self._layout, int(self._point_counts.sum()), self._layout.clouds
@@ -106,7 +110,9 @@ class Readout:
             on_cloud, on_rigid = layout.kind[bodies] < RIGID, layout.kind[bodies] == RIGID
             np.maximum.at(label, cloud_rows[nodes[on_cloud, side]], state[on_cloud])
             if on_rigid.any() and np.isfinite(points).all():
-                np.maximum.at(label, self._nearest_points(points, bodies[on_rigid], contacts.point[on_rigid]), state[on_rigid])
+                np.maximum.at(
+                    label, self._nearest_points(points, bodies[on_rigid], contacts.point[on_rigid]), state[on_rigid]
+                )
         counts = np.array([len(mesh_of(layout.bodies[k]).tetrahedra) for k in layout.soft], int)
         padded = -(-counts // LANES) * LANES
         von_mises = self._arena.read("strain").von_mises[_runs(np.cumsum(padded) - padded, counts)]

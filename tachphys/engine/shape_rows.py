@@ -37,7 +37,9 @@ def _add_facets(contents: Contents, mesh: Mesh, points: Floats) -> tuple[int, in
         corners, far = points[triangles], adjacency.wings(triangles)
         edges = np.roll(corners, -1, axis=1) - corners
         # An open edge is given a wall behind it.
-        behind = corners - _unit(np.cross(edges[:, 0], edges[:, 1]))[:, None] * np.linalg.norm(edges, axis=2, keepdims=True)
+        behind = corners - _unit(np.cross(edges[:, 0], edges[:, 1]))[:, None] * np.linalg.norm(
+            edges, axis=2, keepdims=True
+        )
         contents.add(
             "facet",
             len(triangles),
@@ -55,7 +57,7 @@ def _hull(points: Floats) -> Floats:
     from scipy.spatial import ConvexHull, QhullError
 
     try:
-        return points[np.sort(ConvexHull(points).vertices)]
+        return np.asarray(points[np.sort(ConvexHull(points).vertices)])
     except QhullError:  # too flat to have one
         return points
 
@@ -87,7 +89,8 @@ def _dimensions(body: BuiltBody) -> tuple[int, Floats, Floats]:
 
 def _add_shape(contents: Contents, body: BuiltBody, centre: Floats, meets_faces: bool) -> int:
     kind, half, high = _dimensions(body)
-    low, hull, pieces, facets = -high, np.empty((0, 3)), (0, 0), (0, 0)
+    low, pieces, facets = -high, (0, 0), (0, 0)
+    hull: Floats = np.empty((0, 3))
     if kind in (BOX, MESH):
         points = mesh_of(body).points - centre
         low, high, facets = points.min(0), points.max(0), _add_facets(contents, mesh_of(body), points)

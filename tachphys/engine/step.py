@@ -9,7 +9,7 @@ from tachphys.collision.narrow import BOUND, FORGET, LINK_FACES, LINK_GRAINS, LI
 from tachphys.contact.colouring import COLOUR_LINKS
 from tachphys.contact.reactions import collect_deposits, fixed_bodies
 from tachphys.contact.solver import solve_links
-from tachphys.device.language import Bool, func, ti
+from tachphys.device.language import Bool, func
 from tachphys.device.launcher import Program
 from tachphys.device.memory import Memory
 from tachphys.device.runtime import Runtime
@@ -31,6 +31,8 @@ class Launch:
     many_steps: bool
     """Whether one launch may take many steps. A GPU may give up on a long kernel."""
     few_threads: bool = False
+    lone: bool = False
+    """Whether the scene is one soft body and planes."""
 
 
 def _only(condition: bool, *stages: Each | Once | Repeat | While | Kernel) -> Stages:
@@ -38,19 +40,22 @@ def _only(condition: bool, *stages: Each | Once | Repeat | While | Kernel) -> St
 
 
 @func
-def _steps_left(m: Memory) -> Bool:
-    return m.world.step < m.world.steps and m.world.halted == 0
+def _frame_goes_on(m: Memory) -> Bool:
+    return (m.world.step < m.world.steps or m.world.stale_links != 0) and m.world.halted == 0
 
 
 @func
 def _can_step(m: Memory) -> Bool:
-    return _steps_left(m) and m.world.stale_links == 0
+    return m.world.step < m.world.steps and (m.world.halted | m.world.stale_links) == 0
 
 
 @func
 def _count_step(m: Memory) -> None:
     m.world.step += 1
     m.world.links_stepped = 1
+    # Links found afresh at the frame's end give its true overlap, and serve the next step too.
+    if m.world.step == m.world.steps and m.world.pairs > 0:
+        m.world.stale_links = 1
 
 
 @func
@@ -59,20 +64,23 @@ def _has_links(m: Memory) -> Bool:
 
 
 @func
-def _end_frame(m: Memory) -> None:
-    """Links found afresh give the frame's true overlap, and serve the next step too."""
-    if m.world.pairs > 0:
-        m.world.stale_links = 1
-    m.world.stale_links = ti.select(m.world.halted, 0, m.world.stale_links)
+def _has_no_links(m: Memory) -> Bool:
+    return m.world.links == 0
 
 
-def _step(has: Features) -> Stages:
+@func
+def _has_or_had_contact(m: Memory) -> Bool:
+    return m.world.pairs > 0 or m.world.old_links > 0
+
+
+def _step(has: Features, linked: bool) -> Stages:
+    """Forces, then contact, then motion."""
     rigid = has.solids or has.grains
     solve = (*_only(has.faces, Each("soft_nodes", accelerate_node)), *solve_links(has.coloured, bodies_bounce=rigid))
     return (
         *_only(has.soft, Each(force_threads, corner_forces)),
         *_only(rigid, Each(rigid_movers, accelerate_rigid)),
-        *_only(has.links, Repeat(_has_links, solve)),
+        *_only(linked, Repeat(_has_links, solve)),
         *_only(has.soft, Each("soft_nodes", advance_node)),
         *_only(rigid, Each(rigid_movers, advance_rigid)),
         Each(fixed_bodies, collect_deposits),
@@ -81,45 +89,51 @@ def _step(has: Features) -> Stages:
     )
 
 
+def _steps(has: Features, launch: Launch) -> Stages:
+    """As many steps as the links hold for. A lone soft body seldom has any, and starts sooner without their code."""
+
+    def kernel(linked: bool, rare: bool = False) -> Kernel:
+        loop = While if launch.many_steps else Repeat
+        return Kernel((loop(_can_step, _step(has, linked)),), launch.serial_step, rare)
+
+    if has.links and launch.lone:
+        return Repeat(_has_links, (kernel(True, rare=True),)), Repeat(_has_no_links, (kernel(False),))
+    return (kernel(has.links),)
+
+
 def _collide(has: Features, launch: Launch) -> Stages:
-    def kernel(*stages: Each | Once | Repeat | While | Kernel) -> Kernel:
-        return Kernel(stages, launch.serial_collision)
+    def kernel(stages: Stages, rare: bool = launch.lone) -> Kernel:
+        return Kernel(stages, launch.serial_collision, rare)
 
-    pairs = (*BOUND, Repeat("stale_pairs", FIND_PAIRS), *FORGET)
-    stages = (
-        kernel(*pairs),
-        *_only(has.solids, kernel(*LINK_SOLIDS)),
-        *_only(has.grains, kernel(*LINK_GRAINS)),
-        *_only(has.faces, kernel(*LINK_FACES)),
-        kernel(*FINISH_LINKS),
-        *_only(has.coloured, kernel(*COLOUR_LINKS)),
+    links = (
+        kernel(FORGET),
+        *_only(has.solids, kernel(LINK_SOLIDS)),
+        *_only(has.grains, kernel(LINK_GRAINS)),
+        *_only(has.faces, kernel(LINK_FACES)),
+        kernel(FINISH_LINKS),
+        *_only(has.coloured, kernel(COLOUR_LINKS)),
     )
-    return _only(has.links, Repeat("stale_links", stages))
-
-
-@dataclass(frozen=True)
-class Programs:
-    advance: Program
-    """Takes the frame's steps."""
-    observe: Program
-    """Leaves the host's view of the present state in the tables `world`, `chunk` and `report`."""
+    pairs = kernel((*BOUND, Repeat("stale_pairs", FIND_PAIRS)), rare=False)
+    return _only(has.links, Repeat("stale_links", (pairs, Repeat(_has_or_had_contact, links))))
 
 
 @functools.cache
-def programs(has: Features, launch: Launch, runtime: Runtime, generation: int) -> Programs:
-    """Shared by all simulations of one kind, until the runtime is started again."""
-    collide = _collide(has, launch)
-    steps = (While(_can_step, _step(has)),) if launch.many_steps else (Repeat(_can_step, _step(has)),)
-    advance = (
-        Kernel((Each("drivers", take_pose), *_only(has.soft, Each("soft_nodes", place_node))), serial=launch.serial_step),
-        While(_steps_left, (*collide, Kernel(steps, launch.serial_step))),
+def frame_program(has: Features, launch: Launch, runtime: Runtime, generation: int) -> Program:
+    """Takes a frame's steps, and leaves the host's view of the result in the tables `world`, `chunk` and `report`.
+
+    It is shared by all simulations of one kind, until the runtime is started again.
+    """
+    serial = launch.serial_step and launch.many_steps
+    stages = (
+        Kernel((Each("drivers", take_pose), *_only(has.soft, Each("soft_nodes", place_node))), serial),
+        While(_frame_goes_on, (*_collide(has, launch), *_steps(has, launch))),
+        Kernel(
+            (
+                *_only(has.soft, Each("tetrahedra", measure_element)),
+                *_only(has.soft or has.grains, Each("chunks", measure_chunk)),
+                Each(solid_count, report_solid),
+            ),
+            serial,
+        ),
     )
-    measures = (
-        *_only(has.links, Once(_end_frame)),
-        *_only(has.soft, Each("tetrahedra", measure_element)),
-        *_only(has.soft or has.grains, Each("chunks", measure_chunk)),
-        Each(solid_count, report_solid),
-    )
-    observe = (Kernel(measures, launch.serial_step and launch.many_steps), *collide)
-    watch_loops = runtime.backend == "vulkan"
-    return Programs(*(Program(stages, SCHEMA, has, watch_loops, launch.few_threads) for stages in (advance, observe)))
+    return Program(stages, SCHEMA, has, runtime.backend == "vulkan", launch.few_threads)

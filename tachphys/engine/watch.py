@@ -59,7 +59,8 @@ class Watch:
         return bool(
             self._scene.simulation.dt is None
             and self._layout.kind[seen.deepest_body] == RIGID
-            and seen.frame.penetration > max(_SUNK, 2 * before.frame.penetration, 1e-5 * self._layout.size[seen.deepest_body])
+            and seen.frame.penetration
+            > max(_SUNK, 2 * before.frame.penetration, 1e-5 * self._layout.size[seen.deepest_body])
             and seen.world.points[0] < _FEW_POINTS
             and self._sinkings.get(seen.frame.index, 0) < 2
         )
@@ -70,15 +71,21 @@ class Watch:
         sound = np.isfinite(frame.position.sum(1) + frame.orientation.sum(1) + frame.kinetic + frame.elastic)
         if not sound.all():
             k = int(np.argmin(sound + (layout.kind != SOFT) / 2))  # a soft body first: shorter steps may save it
-            message = self._failure(k, seen, "has values that are not finite") + " Check its forces, speed and stiffness."
+            message = (
+                self._failure(k, seen, "has values that are not finite") + " Check its forces, speed and stiffness."
+            )
             return Trouble(2.0 if layout.kind[k] == SOFT else np.inf, message)
         if len(margins) and not margins.min() >= 1:
             k = layout.soft[np.argmin(margins)]
             advice = " It is too soft for its load, or has no room between two driven bodies."
-            return Trouble(1 / margins.min() if margins.min() > 0.5 else 2.0, self._failure(k, seen, "is crushed or torn") + advice)
+            return Trouble(
+                1 / margins.min() if margins.min() > 0.5 else 2.0, self._failure(k, seen, "is crushed or torn") + advice
+            )
         if len(margins) and self._doubted != frame.index and self._gains_energy(before, seen, forces):
             self._doubted = frame.index
-            return Trouble(1.5, self._failure(layout.soft[np.argmax(frame.kinetic[layout.soft])], seen, "went unstable"))
+            return Trouble(
+                1.5, self._failure(layout.soft[np.argmax(frame.kinetic[layout.soft])], seen, "went unstable")
+            )
         if self._sinks(before, seen):
             self._sinkings[frame.index] = self._sinkings.get(frame.index, 0) + 1
             return Trouble(2.0, None)
@@ -91,7 +98,7 @@ class Watch:
     def accept(self, seen: Observation) -> None:
         """Warn, once for each, of bodies that are being crushed: deep in another, and going deeper."""
         depth, k = seen.frame.penetration, seen.deepest_body
-        if depth > self._overlap and depth > _CRUSHED * self._layout.size[k] and k not in self._reported:
+        if depth > self._overlap > _CRUSHED * self._layout.size[k] and k not in self._reported:
             self._reported.add(k)
             message = self._failure(k, seen, f"is crushed {depth:.3g} m into another")
             warnings.warn(f"{message} Its motion from then on is not physical.", TachphysWarning, stacklevel=2)

@@ -39,12 +39,15 @@ _SERIAL_GPU_BODIES = 4
 def choose_launch(layout: Layout, backend: str) -> Launch:
     tetrahedra = sum(len(mesh_of(layout.bodies[k]).tetrahedra) for k in layout.soft)
     rigid, grains = len(layout.of_kind(RIGID)), layout.node_ends[PARTICLES] - layout.node_ends[0]
+    lone = len(layout.soft) == 1 and sum(body.mesh is not None for body in layout.bodies) == 1
     if backend != "cpu":
         tiny = tetrahedra + grains == 0 and rigid <= _SERIAL_GPU_BODIES and len(layout.bodies) <= 4 * _SERIAL_GPU_BODIES
         short_loops = backend == "vulkan" and tetrahedra + 10 * rigid + 5 * grains < _FEW_THREADS_WORK
-        return Launch(serial_collision=tiny, serial_step=tiny, many_steps=False, few_threads=short_loops)
+        return Launch(serial_collision=tiny, serial_step=tiny, many_steps=False, few_threads=short_loops, lone=lone)
     serial_step = tetrahedra + 10 * rigid + 3 * grains < _SERIAL_STEP_WORK
-    return Launch(tetrahedra + 40 * rigid + 5 * grains < _SERIAL_COLLISION_WORK, serial_step, many_steps=serial_step)
+    return Launch(
+        tetrahedra + 40 * rigid + 5 * grains < _SERIAL_COLLISION_WORK, serial_step, many_steps=serial_step, lone=lone
+    )
 
 
 def choose_features(layout: Layout, launch: Launch, runtime: Runtime) -> Features:

@@ -1,14 +1,14 @@
 """What closed shells enclose together: which are cavities, and how much they overlap."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from tachphys.arrays import Bools, Floats, Ints
 from tachphys.geometry.mass import MassProperties, polyhedron_properties
 from tachphys.geometry.winding import crossings, grid_lines
 
 # Lines are cast at an angle that no modeller would choose, so that they do not run along faces.
-_SKEW = Rotation.from_rotvec([0.4361, 0.6143, 0.2719]).as_matrix()
+_SKEW = np.linalg.qr([[0.7844, -0.1158, 0.6093], [0.3698, 0.8748, -0.3130], [-0.4979, 0.4704, 0.7286]])[0]
+_SKEW *= np.linalg.det(_SKEW).round()
 _PROBES_PER_SHELL = 24
 _LINES_TO_DETECT, _LINES_TO_MEASURE = 96, 512
 _NEGLIGIBLE_OVERLAP = 1e-5

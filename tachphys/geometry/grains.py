@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from tachphys.arrays import Bools, Floats
 from tachphys.geometry.limits import MAX_GRAINS, check_count
@@ -11,7 +10,7 @@ from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.primitives import Primitive
 from tachphys.geometry.winding import winding_on_grid
 
-# In radii. The slack between neighbours is spent on jitter, without which columns of grains would stand for ever.
+# In radii. The slack between neighbours is spent on jitter.
 SPACING = 2.2
 JITTER = 0.099
 _SITES_AT_ONCE = 1 << 20
@@ -31,6 +30,8 @@ def grains_in_primitive(shape: Primitive, radius: float) -> Floats:
 
 def grains_in_mesh(mesh: Mesh, radius: float) -> Floats:
     """(n, 3): every grain lies wholly inside the closed surface."""
+    from scipy.spatial import KDTree  # slow to import, and few scenes need it
+
     low, high = mesh.points.min(axis=0), mesh.points.max(axis=0)
     axes = _lattice(low, high, radius)
     inside = winding_on_grid(mesh.points, mesh.triangles, axes) > 0
@@ -56,12 +57,15 @@ def _fill(
     total = int(np.prod(shape))
     # The raw bit stream, unlike Generator's methods, is the same in every version of NumPy.
     bits = np.random.PCG64(0)
+    # Each layer lies over the hollows of the one below. Grains do not roll, so columns of them would stand for ever.
+    stagger = SPACING * radius / 2 * np.array([len(axes[0]) > 2, len(axes[1]) > 2, False])
     kept: list[Floats] = [np.empty((0, 3))]
     for start in range(0, total, _SITES_AT_ONCE):
         k, j, i = np.unravel_index(np.arange(start, min(start + _SITES_AT_ONCE, total)), shape)
         centres = np.column_stack([axes[0][i], axes[1][j], axes[2][k]])
-        if sites is not None:
-            centres = centres[sites[i, j, k]]
+        centres += (k[:, None] % 2 - 0.5) * stagger
+        within = (np.abs(centres - (low + high) / 2) <= (high - low) / 2 - radius * (1 - 1e-9)).all(axis=1)
+        centres = centres[within if sites is None else within & sites[i, j, k]]
         noise = bits.random_raw(centres.size).reshape(-1, 3) / 2.0**63 - 1
         moved = np.clip(centres + JITTER * radius * noise, low + radius, high - radius)
         jittered = fits(moved)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from tachphys.arrays import Floats, Ints
 from tachphys.geometry.cells import edge_keys, group_cells, group_keys
@@ -105,6 +104,8 @@ def weld_seams(points: Floats, triangles: Ints) -> tuple[Ints, int]:
             if tolerance == WELD_TOLERANCES[-1]:  # So wide a weld must not swallow the detail of a fine rim.
                 lengths = np.linalg.norm(points[ends[0]] - points[ends[1]], axis=1)
                 np.minimum.at(reach, ends.reshape(-1), np.tile(lengths / 4, 2))
+            from scipy.spatial import KDTree  # slow to import, and few files need it
+
             distances, near = KDTree(points[loose]).query(points[loose], k=8, distance_upper_bound=tolerance * size)
             rows, columns = np.nonzero(distances <= reach[loose, None])
             labels = components(len(loose), rows, near[rows, columns])

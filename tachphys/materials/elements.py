@@ -133,7 +133,9 @@ def node_force(m: Memory, track: Row) -> Vec:
     force, start = zero(), m.block_force[0]
     for k in range(track.first_corner, track.last_corner):
         place = m.corner[k].index & ADDRESS_MASK // 2
-        force += vec(slot(start, "forces", place), slot(start, "forces", place + LANES), slot(start, "forces", place + 2 * LANES))
+        force += vec(
+            slot(start, "forces", place), slot(start, "forces", place + LANES), slot(start, "forces", place + 2 * LANES)
+        )
     return force
 
 

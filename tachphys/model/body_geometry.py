@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from tachphys.arrays import Floats
 from tachphys.errors import InputError
@@ -139,6 +138,8 @@ def _size_notes(spec: Body, path: Path, mesh: Mesh) -> list[str]:
 
 
 def _crowding_notes(path: Path, centres: Floats, radius: float) -> list[str]:
+    from scipy.spatial import KDTree  # slow to import, and few scenes need it
+
     nearest = float(KDTree(centres).query(centres, k=2)[0][:, 1].min())
     if nearest >= 2 * radius * (1 - 1e-4):
         return []

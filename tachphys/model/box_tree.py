@@ -18,7 +18,7 @@ class BoxTree(NamedTuple):
 
 
 def box_tree(low: Floats, high: Floats) -> BoxTree:
-    """Halve the pieces again and again along their longest extent, a whole level at a time. Takes (pieces, 3) bounds."""
+    """Halve the pieces repeatedly along their longest extent, a whole level at a time. Takes (pieces, 3) bounds."""
     total = 2 * len(low) - 1
     tree = BoxTree(np.full(total, -1), np.empty(total, np.int64), np.empty((total, 3)), np.empty((total, 3)))
     centres = (low + high) / 2
@@ -38,5 +38,8 @@ def box_tree(low: Floats, high: Floats) -> BoxTree:
         pieces = pieces[np.argsort(group + along / 2, kind="stable")][~leaves[group]]
         branches, sizes = branches[~leaves], sizes[~leaves]
         left = sizes // 2
-        branches, sizes = np.stack([branches + 1, branches + 2 * left], 1).ravel(), np.stack([left, sizes - left], 1).ravel()
+        branches, sizes = (
+            np.stack([branches + 1, branches + 2 * left], 1).ravel(),
+            np.stack([left, sizes - left], 1).ravel(),
+        )
     return tree

@@ -43,7 +43,11 @@ class Motion:
             return values[:, :3], turns.from_degrees(values[:, 3:6]), values[:, 6:]
         start, duration, position, target, orientation, turn = self._move
         share = np.clip((times - start) / duration, 0, 1)[:, None]
-        return position + share * (target - position), turns.compose(turns.from_vector(share * turn), orientation[None]), values[:, 6:]
+        return (
+            position + share * (target - position),
+            turns.compose(turns.from_vector(share * turn), orientation[None]),
+            values[:, 6:],
+        )
 
     def at(self, times: Floats) -> tuple[Floats, Floats, Floats]:
         """Positions (n, 3), orientations (n, 4) and surface velocities in body axes (n, 3)."""

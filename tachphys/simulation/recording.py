@@ -43,6 +43,11 @@ class Recording:
         finally:
             self._seconds[name] += time.perf_counter() - began
 
+    def count_as_compiling(self, seconds: float) -> None:
+        """Moves time that a frame spent on compiling a kernel out of the time for stepping."""
+        self._seconds["step"] -= seconds
+        self._seconds["compile"] += seconds
+
     @contextlib.contextmanager
     def _collecting_warnings(self) -> Iterator[None]:
         caught: list[warnings.WarningMessage] = []

@@ -88,8 +88,10 @@ class Simulation:
         if self._stopped_by is not None:
             raise SimulationError("This simulation was stopped in the middle of a frame. Start a new one.")
         try:
+            compiled = engine.compile_seconds
             with self._recording.stage("step"):
                 self._frame, self._fields = engine.advance(), None
+            self._recording.count_as_compiling(engine.compile_seconds - compiled)
             self._recording.add(self._frame, self._current_fields)
         except BaseException as error:
             self._stopped_by = error

@@ -1,1 +1,1 @@
-"""The layout of one world on the device, and exact positions within it."""
+"""The layout of one world on the device, exact positions within it, and the friction of a pair of bodies."""

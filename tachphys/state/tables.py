@@ -72,7 +72,7 @@ _world = Table(
     step=whole(),
     steps=whole(),  # in this frame
     halted=whole(),  # a buffer overflowed, so the frame will be done again
-    loops_cut_short=whole(),
+    stopped=whole(),  # kernels do nothing: set to compile them, or by a driver that cut their loops short
     unconverged=whole(),
     sweeps=whole(),  # in this frame
     # How many rows of each table are in use.
@@ -313,7 +313,7 @@ SCHEMA = Schema(
         high=real(3),
         first_branch=whole(),  # the tree of its convex pieces
         last_branch=whole(),
-        first_facet_branch=whole(),  # the tree of its facets: the same for a mesh, and empty for a sphere, capsule or torus
+        first_facet_branch=whole(),  # the tree of its facets; empty for a sphere, capsule or torus
         last_facet_branch=whole(),
         first_hull=whole(),
         last_hull=whole(),

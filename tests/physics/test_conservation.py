@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-
-import tachphys
 from rigs import (
     OPTIONS,
     G,
@@ -27,7 +25,9 @@ from rigs import (
     torus,
 )
 
-WEIGHTLESS = dict(gravity=[0, 0, 0])
+import tachphys
+
+WEIGHTLESS = {"gravity": [0, 0, 0]}
 SHAPES = {
     "box": lambda name, at, **keys: box(name, (0.1, 0.14, 0.06), at, **keys),
     "sphere": lambda name, at, **keys: ball(name, 0.06, at, **keys),
@@ -81,7 +81,7 @@ def test_a_resting_body_presses_with_its_weight(resting):
 @pytest.mark.parametrize("friction", [0, 0.5, 3, np.inf])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_thrown_body_gains_no_energy_and_stays_out_of_the_floor(shape, friction, contact):
-    keys = dict(rotation=[25, 40, 10], velocity=[1.5, 0.3, -1], angular_velocity=[4, -9, 6], friction=friction)
+    keys = {"rotation": [25, 40, 10], "velocity": [1.5, 0.3, -1], "angular_velocity": [4, -9, 6], "friction": friction}
     result = run([SHAPES[shape]("body", (0, 0, 0.5), **keys), floor()], 2, fps=240, contact=contact)
     below(np.diff(energy(result)).max() / energy(result)[0], 1e-4)
     below(result.summary["max_penetration"], 1e-4)
@@ -102,11 +102,15 @@ def test_free_flight_is_a_parabola_with_constant_angular_momentum(contact):
 @pytest.mark.parametrize("material", ["neo-hookean", "corotated"])
 @pytest.mark.parametrize("stiffness", [0, 0.002])
 def test_a_spinning_soft_body_keeps_its_angular_momentum(stiffness, material):
-    spinning = slab(angular_velocity=[3, 5, 8], damping=dict(stiffness=stiffness), material=material, resolution=0.05)
+    spinning = slab(angular_velocity=[3, 5, 8], damping={"stiffness": stiffness}, material=material, resolution=0.05)
     result = run([spinning], 2, frames=True, **WEIGHTLESS)
     tetrahedra, rest = result.topology.tetrahedra, result.fields(0).points
-    masses = np.bincount(tetrahedra.ravel(), np.repeat(np.linalg.det(rest[tetrahedra[:, 1:]] - rest[tetrahedra[:, :1]]), 4))
-    first, last = (masses @ np.cross(fields.points, fields.velocity) for fields in (result.fields(0), result.fields(120)))
+    masses = np.bincount(
+        tetrahedra.ravel(), np.repeat(np.linalg.det(rest[tetrahedra[:, 1:]] - rest[tetrahedra[:, :1]]), 4)
+    )
+    first, last = (
+        masses @ np.cross(fields.points, fields.velocity) for fields in (result.fields(0), result.fields(120))
+    )
     below(np.linalg.norm(last - first) / np.linalg.norm(first), 5e-3)
 
 
@@ -124,7 +128,9 @@ def test_a_body_that_starts_rotated_is_unstrained():
 @pytest.mark.small
 def test_a_torque_spins_a_sphere_up(contact):
     result = run([ball("ball", 0.1, (0, 0, 0), mass=2, torque=[0.01, 0, 0.02])], 1, contact=contact, **WEIGHTLESS)
-    np.testing.assert_allclose(result.body("ball").angular_velocity[-1], np.array([0.01, 0, 0.02]) / 0.008, rtol=1e-3, atol=1e-5)
+    np.testing.assert_allclose(
+        result.body("ball").angular_velocity[-1], np.array([0.01, 0, 0.02]) / 0.008, rtol=1e-3, atol=1e-5
+    )
 
 
 @pytest.mark.small
@@ -154,14 +160,18 @@ def test_a_tumbling_elastic_cube_never_gains_energy(spin, contact):
 
 @pytest.mark.parametrize("restitution", [0, 0.7])
 @pytest.mark.parametrize(
-    ("a", "b"), [("box", "box"), ("box", "cylinder"), ("sphere", "torus"), ("capsule", "torus"), ("cylinder", "cylinder")]
+    ("a", "b"),
+    [("box", "box"), ("box", "cylinder"), ("sphere", "torus"), ("capsule", "torus"), ("cylinder", "cylinder")],
 )
 def test_collisions_keep_momentum(a, b, restitution, contact):
     first = SHAPES[a]("a", (-0.2, 0.03, 0.01), velocity=[2, 0, 0], angular_velocity=[1, 5, -3], restitution=restitution)
     second = SHAPES[b]("b", (0.2, 0, 0), velocity=[-0.5, 0, 0], rotation=[30, 50, 0], density=3000)
     result = run([first, second], 0.5, contact=contact, **WEIGHTLESS)
     linear = [described(result, name)["mass"] * result.body(name).velocity for name in "ab"]
-    angular = sum(np.cross(result.body(name).position, p) + spin_momentum(result, name) for name, p in zip("ab", linear, strict=True))
+    angular = sum(
+        np.cross(result.body(name).position, p) + spin_momentum(result, name)
+        for name, p in zip("ab", linear, strict=True)
+    )
     assert np.linalg.norm(linear[0][-1] - linear[0][0]) > 0.1 * np.linalg.norm(linear[0][0])
     below(np.linalg.norm(sum(linear) - sum(linear)[0], axis=1).max() / np.linalg.norm(linear[0][0]), 1e-5)
     below(np.linalg.norm(angular - angular[0], axis=1).max() / np.linalg.norm(angular[0]), 0.01)
@@ -170,5 +180,7 @@ def test_collisions_keep_momentum(a, b, restitution, contact):
 
 def test_an_impact_passes_along_a_row_of_balls(contact):
     row = [ball(f"b{k}", 0.02, (0.04 * k, 0, 0), restitution=1, friction=0) for k in range(1, 5)]
-    result = run([ball("b0", 0.02, (-0.1, 0, 0), velocity=[1, 0, 0], restitution=1), *row], 0.3, contact=contact, **WEIGHTLESS)
+    result = run(
+        [ball("b0", 0.02, (-0.1, 0, 0), velocity=[1, 0, 0], restitution=1), *row], 0.3, contact=contact, **WEIGHTLESS
+    )
     np.testing.assert_allclose(result.all_bodies.velocity[-1, :, 0], [0, 0, 0, 0, 1], atol=1e-4)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from rigs import G, below, box, close, cube, drift, floor, rod, run, simulation, slab
 
 
@@ -29,13 +28,13 @@ def test_a_belt_drags_a_soft_body_too():
 def test_a_shaken_box_slips_only_past_the_friction_limit(share, contact):
     frequency = 5
     amplitude = share * 0.5 * G / (2 * np.pi * frequency) ** 2
-    shaker = belt(oscillation=dict(amplitude=[amplitude, 0, 0], frequency=frequency, phase=90))
+    shaker = belt(oscillation={"amplitude": [amplitude, 0, 0], "frequency": frequency, "phase": 90})
     slip = drift(run([cube(), shaker], 1, contact=contact), "cube", 0, relative_to="belt")
     assert slip < 1e-6 if share < 1 else slip > 0.2 * amplitude
 
 
 def test_a_turntable_carries_its_load_round(contact):
-    table = rod("table", "cylinder", 0.5, 0.02, (0, 0, -0.01), "fixed", motion=[dict(time=5, rotation=[0, 0, 720])])
+    table = rod("table", "cylinder", 0.5, 0.02, (0, 0, -0.01), "fixed", motion=[{"time": 5, "rotation": [0, 0, 720]}])
     result = run([cube(position=(0.3, 0, 0.05)), table], 5, contact=contact)
     path = result.body("cube").position[60:]
     below(np.ptp(np.linalg.norm(path[:, :2], axis=1)), 1e-5)
@@ -43,10 +42,12 @@ def test_a_turntable_carries_its_load_round(contact):
 
 
 def test_a_lift_adds_its_acceleration_to_the_weight(contact):
-    lift = floor(oscillation=dict(amplitude=[0, 0, 0.05], frequency=1, phase=-90))
+    lift = floor(oscillation={"amplitude": [0, 0, 0.05], "frequency": 1, "phase": -90})
     result = run([cube(position=(0, 0, 0)), lift], 1, contact=contact)
     middle = result.time[2:] - 1 / 120
-    np.testing.assert_allclose(result.body("cube").force[2:, 2], G + 0.05 * 4 * np.pi**2 * np.cos(2 * np.pi * middle), atol=0.03)
+    np.testing.assert_allclose(
+        result.body("cube").force[2:, 2], G + 0.05 * 4 * np.pi**2 * np.cos(2 * np.pi * middle), atol=0.03
+    )
 
 
 @pytest.mark.parametrize("load", [cube(), slab()], ids=["rigid", "soft"])

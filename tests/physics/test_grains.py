@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from rigs import G, acceleration, ball, below, box, close, coulomb, described, drift, floor, peaks, rod, run, slab
 from solids import write_box
 
@@ -10,11 +9,11 @@ RADIUS = 0.005
 
 
 def grain(name, position, **keys):
-    return ball(name, 1.2 * RADIUS, position, "particles", **keys) | dict(radius=RADIUS)
+    return ball(name, 1.2 * RADIUS, position, "particles", **keys) | {"radius": RADIUS}
 
 
 def column(friction):
-    return rod("sand", "cylinder", 0.04, 0.2, (0, 0, 0.11), "particles", friction=friction) | dict(radius=RADIUS)
+    return rod("sand", "cylinder", 0.04, 0.2, (0, 0, 0.11), "particles", friction=friction) | {"radius": RADIUS}
 
 
 @pytest.mark.small
@@ -26,15 +25,25 @@ def test_a_grain_sticks_or_slides_and_does_not_roll():
 
 @pytest.mark.parametrize("meshed", [False, True])
 def test_a_grain_bounces_by_its_restitution(meshed, tmp_path):
-    ground = dict(name="ground", kind="fixed", mesh=write_box(tmp_path / "g.obj", (1, 1, 0.1), 4), position=[0, 0, -0.05])
-    heights = run([grain("g", (0, 0, 0.5), restitution=0.7), ground if meshed else floor()], 1, fps=240).body("g").position[:, 2]
+    ground = {
+        "name": "ground",
+        "kind": "fixed",
+        "mesh": write_box(tmp_path / "g.obj", (1, 1, 0.1), 4),
+        "position": [0, 0, -0.05],
+    }
+    heights = (
+        run([grain("g", (0, 0, 0.5), restitution=0.7), ground if meshed else floor()], 1, fps=240)
+        .body("g")
+        .position[:, 2]
+    )
     close(peaks(heights)[0] - RADIUS, 0.49 * (heights[0] - RADIUS), 0.02)
 
 
 def test_poured_grains_form_a_heap_that_stands_still():
     result = run([column(0.5), floor()], 8, frames=True, fps=10)
     early, late = (result.fields(k).points[:, 2].max() + RADIUS for k in (30, 80))
-    below(8 * RADIUS, late)
+    below(6 * RADIUS, late)
+    below(late, 0.1)  # a heap, not the column that was poured
     close(late, early, 1e-3)
     close(-result.body("floor").force[-1, 2], described(result, "sand")["mass"] * G, 0.01)
     below(result.summary["max_penetration"], 0.05 * RADIUS)

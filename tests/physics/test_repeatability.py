@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from rigs import OPTIONS, G, ball, below, box, close, cube, floor, scene, slab, torus
 
 import tachphys
-from rigs import OPTIONS, G, ball, below, box, close, cube, floor, scene, slab, torus
 from tachphys.engine import Engine
 from tachphys.engine.step import Launch
 from tachphys.model.bodies import build_bodies
@@ -22,7 +22,9 @@ def frames_of(bodies, count, threads, launch=None, **settings):
 
 
 def assert_same_bits(bodies, count, **settings):
-    (first, first_points), (second, second_points) = (frames_of(bodies, count, threads, **settings) for threads in (1, 2))
+    (first, first_points), (second, second_points) = (
+        frames_of(bodies, count, threads, **settings) for threads in (1, 2)
+    )
     np.testing.assert_array_equal(first_points, second_points)
     for name in ("position", "orientation", "velocity", "force"):
         np.testing.assert_array_equal([getattr(f, name) for f in first], [getattr(f, name) for f in second])
@@ -30,7 +32,9 @@ def assert_same_bits(bodies, count, **settings):
 
 
 def test_a_heap_of_boxes_repeats_at_any_thread_count(contact):
-    boxes = box("box", 0.1, (0, 0, 0.1), rotation=[20, 30, 10], repeat=dict(count=[7, 7, 6], spacing=[0.15, 0.15, 0.17]))
+    boxes = box(
+        "box", 0.1, (0, 0, 0.1), rotation=[20, 30, 10], repeat={"count": [7, 7, 6], "spacing": [0.15, 0.15, 0.17]}
+    )
     assert_same_bits([boxes, floor()], 30, launch=SPREAD, contact=contact, dt=1 / 240)
 
 
@@ -47,7 +51,9 @@ def test_a_mixed_scene_solved_in_parallel_repeats_and_carries_its_weight():
 
 
 def test_a_soft_torus_repeats_at_any_thread_count():
-    assert_same_bits([torus("torus", (0, 0, 0.15), "soft", young=1e5, rotation=[0, 110, 0], resolution=0.03), floor()], 15)
+    assert_same_bits(
+        [torus("torus", (0, 0, 0.15), "soft", young=1e5, rotation=[0, 110, 0], resolution=0.03), floor()], 15
+    )
 
 
 @pytest.mark.small

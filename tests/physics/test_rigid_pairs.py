@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-
-import tachphys
 from rigs import (
     OPTIONS,
     G,
@@ -24,6 +22,8 @@ from rigs import (
 )
 from solids import write_box, write_ell, write_sheet
 
+import tachphys
+
 
 def from_file(name, kind, path, position=(0, 0, 0), **keys):
     return dict(name=name, kind=kind, mesh=path, position=list(position), **keys)
@@ -40,14 +40,22 @@ def ground(request, tmp_path):
         return [rod("ground", "cylinder", 5, 0.2, (0, 0, -0.1), "fixed")]
     if request.param == "mesh":
         return [from_file("ground", "fixed", write_box(tmp_path / "ground.obj", (8, 1, 0.1), 24), (3, 0.013, -0.05))]
-    return [from_file("ground", "fixed", write_sheet(tmp_path / "sheet.obj", (8, 1), 30), (3, 0.013, 0), rotation=[180, 0, 0])]
+    return [
+        from_file(
+            "ground", "fixed", write_sheet(tmp_path / "sheet.obj", (8, 1), 30), (3, 0.013, 0), rotation=[180, 0, 0]
+        )
+    ]
 
 
 @pytest.mark.parametrize("meshed", [False, True], ids=["box", "mesh"])
 def test_any_flat_ground_is_as_good_as_a_plane(ground, meshed, contact, tmp_path):
     def block(friction):
-        keys = dict(friction=friction, rotation=[0, 0, 20])
-        return from_file("cube", "rigid", write_box(tmp_path / "cube.obj", 0.1), (0, 0, 0.05), **keys) if meshed else cube(**keys)
+        keys = {"friction": friction, "rotation": [0, 0, 20]}
+        return (
+            from_file("cube", "rigid", write_box(tmp_path / "cube.obj", 0.1), (0, 0, 0.05), **keys)
+            if meshed
+            else cube(**keys)
+        )
 
     below(drift(run([block(0.5), *ground], 2, slope=20, contact=contact), "cube", 0.5), 1e-6)
     sliding = run([block(0.3), *ground], 1.5, slope=30, contact=contact)
@@ -115,8 +123,10 @@ def test_a_collapsing_pile_slides_apart_without_friction(contact):
 
 @pytest.mark.small
 def test_a_fast_thin_plate_does_not_pass_through_a_ball(contact):
-    plate = box("plate", (0.001, 0.1, 0.1), (0, 0, 0), "fixed", motion=[dict(time=0.1, position=[1, 0, 0])])
-    result = run([ball("ball", 0.005, (0.213, 0, 0)), plate], 0.1, dt=0.002, fps=500, gravity=[0, 0, 0], contact=contact)
+    plate = box("plate", (0.001, 0.1, 0.1), (0, 0, 0), "fixed", motion=[{"time": 0.1, "position": [1, 0, 0]}])
+    result = run(
+        [ball("ball", 0.005, (0.213, 0, 0)), plate], 0.1, dt=0.002, fps=500, gravity=[0, 0, 0], contact=contact
+    )
     below(0.0055 - (result.body("ball").position - result.body("plate").position)[:, 0].min(), 1e-5)
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from rigs import (
     G,
     acceleration,
@@ -22,10 +21,10 @@ from rigs import (
 )
 
 PLACES = [
-    pytest.param(dict(tilt="gravity"), id="tilted gravity", marks=pytest.mark.small),
-    pytest.param(dict(tilt="plane", heading=37), id="tilted plane"),
-    pytest.param(dict(tilt="plane", heading=200, away=10), id="tilted plane, 10 m out"),
-    pytest.param(dict(tilt="gravity", heading=113, away=10), id="tilted gravity, 10 m out"),
+    pytest.param({"tilt": "gravity"}, id="tilted gravity", marks=pytest.mark.small),
+    pytest.param({"tilt": "plane", "heading": 37}, id="tilted plane"),
+    pytest.param({"tilt": "plane", "heading": 200, "away": 10}, id="tilted plane, 10 m out"),
+    pytest.param({"tilt": "gravity", "heading": 113, "away": 10}, id="tilted gravity, 10 m out"),
 ]
 
 
@@ -66,30 +65,30 @@ def test_a_slab_slides(place):
 
 
 def test_a_stiff_slab_sticks_far_from_the_origin():
-    assert_sticks(slab(friction=0.5, young=1e8, damping=None), dict(tilt="plane", heading=200, away=10), 1e-5)
+    assert_sticks(slab(friction=0.5, young=1e8, damping=None), {"tilt": "plane", "heading": 200, "away": 10}, 1e-5)
 
 
 def test_a_stiff_slab_slides_far_from_the_origin():
-    assert_slides(slab(friction=0.3, young=1e8, damping=None), dict(tilt="plane", heading=200, away=10), 5e-3)
+    assert_slides(slab(friction=0.3, young=1e8, damping=None), {"tilt": "plane", "heading": 200, "away": 10}, 5e-3)
 
 
 @pytest.mark.parametrize("size", [0.004, 3.0])
 def test_the_laws_hold_at_other_sizes(size, contact):
-    place = dict(tilt="plane", heading=61, away=3)
+    place = {"tilt": "plane", "heading": 61, "away": 3}
     assert_sticks(box("cube", size, (0, 0, size / 2), friction=0.8, density=7800), place, 1e-6, 35, contact=contact)
     assert_slides(box("cube", size, (0, 0, size / 2), friction=0.15), place, 1e-3, 12, 0.15, contact=contact)
 
 
 @pytest.mark.parametrize("heading", [0, 29])
 def test_the_threshold_is_the_friction_angle(heading, contact):
-    degrees, place = np.degrees(np.arctan(0.5)), dict(tilt="plane")
+    degrees, place = np.degrees(np.arctan(0.5)), {"tilt": "plane"}
     assert_sticks(cube(friction=0.51, rotation=[0, 0, heading]), place, 1e-6, degrees, contact=contact)
     assert_slides(cube(friction=0.49, rotation=[0, 0, heading]), place, 1e-2, degrees, 0.49, contact=contact)
 
 
 @pytest.mark.parametrize("heading", [0, 29])
 def test_static_friction_holds_what_kinetic_friction_lets_go(heading, contact):
-    keys, place = dict(friction=dict(static=0.6, kinetic=0.3), rotation=[0, 0, heading]), dict(tilt="plane")
+    keys, place = {"friction": {"static": 0.6, "kinetic": 0.3}, "rotation": [0, 0, heading]}, {"tilt": "plane"}
     assert_sticks(cube(**keys), place, 1e-6, 25, contact=contact)
     assert_sticks(cube(**keys), place, 1e-6, 30.5, contact=contact)
     assert_slides(cube(velocity=[0.1, 0, 0], **keys), place, 1e-3, 25, contact=contact)
@@ -97,9 +96,9 @@ def test_static_friction_holds_what_kinetic_friction_lets_go(heading, contact):
 
 
 def test_a_slab_has_static_and_kinetic_friction_too():
-    keys = dict(friction=dict(static=0.9, kinetic=0.2))
-    assert_sticks(slab(**keys), dict(tilt="gravity"), 1e-6, 15)
-    assert_slides(slab(velocity=[0.1, 0, 0], **keys), dict(tilt="gravity"), 1e-3, 15, 0.2)
+    keys = {"friction": {"static": 0.9, "kinetic": 0.2}}
+    assert_sticks(slab(**keys), {"tilt": "gravity"}, 1e-6, 15)
+    assert_slides(slab(velocity=[0.1, 0, 0], **keys), {"tilt": "gravity"}, 1e-3, 15, 0.2)
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,6 @@
 import meshio
 import numpy as np
 import pytest
-
-import tachphys
 from overlap import deepest_overlap
 from rigs import (
     OPTIONS,
@@ -27,12 +25,14 @@ from rigs import (
 )
 from solids import grid_solid, write_box
 
-WEIGHTLESS = dict(gravity=[0, 0, 0])
+import tachphys
+
+WEIGHTLESS = {"gravity": [0, 0, 0]}
 KINDS = [("soft", "soft"), ("soft", "rigid"), ("rigid", "soft"), ("rigid", "rigid")]
 
 
 def block(name, kind, size, position, resolution, **keys):
-    soft = dict(young=1e5, resolution=resolution) if kind == "soft" else {}
+    soft = {"young": 1e5, "resolution": resolution} if kind == "soft" else {}
     return box(name, size, position, kind, **soft | keys)
 
 
@@ -54,7 +54,10 @@ def test_a_slab_slides_over_a_free_one_by_coulombs_law(upper, lower):
 
 
 def test_equal_cubes_stack_edge_to_edge():
-    cubes = [block(f"c{k}", "soft", 0.1, (0, 0, 0.05 + 0.1 * k), 0.034, young=1e6, damping=dict(stiffness=5e-4)) for k in range(3)]
+    cubes = [
+        block(f"c{k}", "soft", 0.1, (0, 0, 0.05 + 0.1 * k), 0.034, young=1e6, damping={"stiffness": 5e-4})
+        for k in range(3)
+    ]
     result = run([*cubes, floor()], 2)
     below(np.abs(result.body("c2").position[-1] - [0, 0, 0.25]).max(), 1e-3)
     close(result.body("floor").force[-1, 2], -3 * G, 1e-3)
@@ -65,7 +68,12 @@ def test_any_flat_ground_is_as_good_as_a_plane(ground, tmp_path):
     fixed = {
         "box": box("ground", (8, 1, 0.1), (3, 0, -0.05), "fixed"),
         "cylinder": rod("ground", "cylinder", 4, 0.1, (0, 0, -0.05), "fixed"),
-        "mesh": dict(name="ground", kind="fixed", mesh=write_box(tmp_path / "g.obj", (8, 1, 0.1), 20), position=[3, 0.013, -0.05]),
+        "mesh": {
+            "name": "ground",
+            "kind": "fixed",
+            "mesh": write_box(tmp_path / "g.obj", (8, 1, 0.1), 20),
+            "position": [3, 0.013, -0.05],
+        },
     }[ground]
     below(drift(run([slab(friction=0.5, resolution=0.04), fixed], 3, slope=20), "slab", 2), 1e-6)
     result = run([slab(friction=0.3, resolution=0.04), fixed], 1.5, slope=30, frames=True)
@@ -103,7 +111,9 @@ def test_no_node_enters_a_fixed_primitive(shape):
 
 def test_a_soft_body_settles_in_a_corner_of_three_planes():
     walls = [floor(f"wall{k}", rotation=[0, 60, 120 * k]) for k in range(3)]
-    result = run([ball("ball", 0.05, (0.01, 0, 0.2), "soft", young=2e4, resolution=0.02, damping=dict(mass=5)), *walls], 4)
+    result = run(
+        [ball("ball", 0.05, (0.01, 0, 0.2), "soft", young=2e4, resolution=0.02, damping={"mass": 5}), *walls], 4
+    )
     below(result.summary["max_penetration"], 1e-6)
     close(result.body("ball").force[-1, 2], described(result, "ball")["mass"] * G, 1e-3)
 
@@ -114,16 +124,20 @@ def test_a_grasp_holds_with_twice_the_force_it_needs(share, jaw):
     # With ν = 0 the block and any pads are springs in series, so the jaws' travel sets the force.
     side, young, friction = 0.05, 1e5, 0.5
     strain = share * (1000 * side**3 * G) / (2 * friction) / (young * side**2)
-    keys = dict(poisson=0, friction=friction)
+    keys = {"poisson": 0, "friction": friction}
     bodies = [block("held", "soft", side, (0, 0, 0), 0.017, **keys)]
     for way in (-1, 1):
         pad = 0.02 * (jaw == "soft")
         place = way * (side / 2 + pad + 0.005)
-        closing = [dict(time=0.01, position=[place - way * strain * (side / 2 + pad), 0, 0])]
+        closing = [{"time": 0.01, "position": [place - way * strain * (side / 2 + pad), 0, 0]}]
         bodies.append(box(f"jaw{way}", (0.01, 0.1, 0.1), (place, 0, 0), "fixed", motion=closing))
         if pad:
-            back = dict(min=[way * 0.01 - 1e-4, -1, -1], max=[way * 0.01 + 1e-4, 1, 1], body=f"jaw{way}")
-            bodies.append(block(f"pad{way}", "soft", (pad, side, 0.055), (way * (side + pad) / 2, 0, 0), 0.013, pin=[back], **keys))
+            back = {"min": [way * 0.01 - 1e-4, -1, -1], "max": [way * 0.01 + 1e-4, 1, 1], "body": f"jaw{way}"}
+            bodies.append(
+                block(
+                    f"pad{way}", "soft", (pad, side, 0.055), (way * (side + pad) / 2, 0, 0), 0.013, pin=[back], **keys
+                )
+            )
     if share > 1:
         result = run(bodies, 12)
         below(drift(result, "held", 2), 1e-5)
@@ -133,8 +147,11 @@ def test_a_grasp_holds_with_twice_the_force_it_needs(share, jaw):
 
 
 def test_bars_that_meet_end_on_part_after_a_wave_has_run_there_and_back():
-    keys = dict(young=1e6, poisson=0, damping=dict(stiffness=0))
-    bars = [box(f"bar{side}", (1, 0.1, 0.1), (0.501 * side, 0, 0), "soft", velocity=[-0.1 * side, 0, 0], **keys) for side in (-1, 1)]
+    keys = {"young": 1e6, "poisson": 0, "damping": {"stiffness": 0}}
+    bars = [
+        box(f"bar{side}", (1, 0.1, 0.1), (0.501 * side, 0, 0), "soft", velocity=[-0.1 * side, 0, 0], **keys)
+        for side in (-1, 1)
+    ]
     result = run(bars, 0.15, fps=1000, **WEIGHTLESS)
     touching = result.time[np.abs(result.body("bar1").force[:, 0]) > 0]
     close(np.ptp(touching) + 0.001, 2 / np.sqrt(1e6 / 1000), 0.1)
@@ -145,11 +162,15 @@ def test_bars_that_meet_end_on_part_after_a_wave_has_run_there_and_back():
 
 
 @pytest.mark.parametrize("cells", [2, 4, 8])
-@pytest.mark.parametrize("plate", [floor, lambda name, at, **keys: box(name, (0.3, 0.3, 0.02), np.add(at, [0, 0, np.sign(at[2]) * 0.01]), "fixed")], ids=["plane", "box"])
+@pytest.mark.parametrize(
+    "plate",
+    [floor, lambda name, at, **keys: box(name, (0.3, 0.3, 0.02), np.add(at, [0, 0, np.sign(at[2]) * 0.01]), "fixed")],
+    ids=["plane", "box"],
+)
 def test_force_does_not_depend_on_the_mesh(cells, plate):
     cube = box("cube", 0.1, (0, 0, 0), "soft", young=1e5, poisson=0, resolution=0.1 / cells, friction=0)
     upper = plate("upper", (0, 0, 0.05), rotation=[180, 0, 0])
-    upper["motion"] = [dict(time=0.3, position=list(np.subtract(upper["position"], [0, 0, 1e-4])))]
+    upper["motion"] = [{"time": 0.3, "position": list(np.subtract(upper["position"], [0, 0, 1e-4]))}]
     result = run([cube, upper, plate("lower", (0, 0, -0.05))], 1.5, **WEIGHTLESS)
     close(result.body("upper").force[-1, 2], 1, 0.01)
     close(result.body("lower").force[-1, 2], -1, 0.01)
@@ -162,16 +183,33 @@ def test_a_sphere_indents_a_block_as_hertz_says(tmp_path):
     across, down = np.r_[-across[::-1], 0, across], -np.r_[0, steps[steps < 15 * patch], 20 * patch][::-1]
     meshio.write(tmp_path / "block.vtu", grid_solid(across, across, down))
     force = 4 / 3 * young / (1 - poisson**2) * patch**3 / radius
-    base = dict(min=[-1, -1, -1], max=[1, 1, -0.1999])
-    pad = dict(name="pad", kind="soft", mesh=tmp_path / "block.vtu", young=young, poisson=poisson, pin=[base], damping=dict(mass=100))
-    press = ball("ball", radius, (0, 0, radius), "fixed", friction=0, motion=[dict(time=0.1, position=[0, 0, radius - patch**2 / radius])])
+    base = {"min": [-1, -1, -1], "max": [1, 1, -0.1999]}
+    pad = {
+        "name": "pad",
+        "kind": "soft",
+        "mesh": tmp_path / "block.vtu",
+        "young": young,
+        "poisson": poisson,
+        "pin": [base],
+        "damping": {"mass": 100},
+    }
+    press = ball(
+        "ball",
+        radius,
+        (0, 0, radius),
+        "fixed",
+        friction=0,
+        motion=[{"time": 0.1, "position": [0, 0, radius - patch**2 / radius]}],
+    )
     close(run([pad, press], 0.3, **WEIGHTLESS).body("ball").force[-1, 2], force, 0.15)
 
 
 @pytest.mark.parametrize("kind", ["rigid", "particles", "soft"])
 def test_a_small_ball_does_not_slip_between_nodes(kind):
-    keys = {"rigid": {}, "particles": dict(radius=0.0025), "soft": dict(young=1e5, resolution=0.002)}[kind]
-    small = ball("ball", 0.0025 * (1 + 0.2 * (kind == "particles")), (0.033, 0.017, 0.06), kind, velocity=[0, 0, -2], **keys)
+    keys = {"rigid": {}, "particles": {"radius": 0.0025}, "soft": {"young": 1e5, "resolution": 0.002}}[kind]
+    small = ball(
+        "ball", 0.0025 * (1 + 0.2 * (kind == "particles")), (0.033, 0.017, 0.06), kind, velocity=[0, 0, -2], **keys
+    )
     result = run([slab(resolution=0.05), small, floor()], 0.15, fps=200)
     below(0.05 - result.body("ball").position[:, 2].min(), 0)
 
@@ -179,8 +217,19 @@ def test_a_small_ball_does_not_slip_between_nodes(kind):
 @pytest.mark.parametrize("lower", ["soft", "rigid", "fixed"])
 def test_bars_that_cross_edge_to_edge_do_not_pass_through(lower):
     # Each is turned on edge, and they meet midway between nodes.
-    top = box("top", (0.25, 0.05, 0.05), (0, 0, 0.08), "soft", young=1e6, resolution=0.05, rotation=[45, 0, 0], velocity=[0, 0, -1])
-    base = block("base", lower, (0.05, 0.25, 0.05), (0, 0, 0), 0.05, rotation=[0, 45, 0]) | (dict(young=1e6) if lower == "soft" else {})
+    top = box(
+        "top",
+        (0.25, 0.05, 0.05),
+        (0, 0, 0.08),
+        "soft",
+        young=1e6,
+        resolution=0.05,
+        rotation=[45, 0, 0],
+        velocity=[0, 0, -1],
+    )
+    base = block("base", lower, (0.05, 0.25, 0.05), (0, 0, 0), 0.05, rotation=[0, 45, 0]) | (
+        {"young": 1e6} if lower == "soft" else {}
+    )
     result = run([top, base], 0.1, fps=500, frames=True, **WEIGHTLESS)
     below(0.06, (result.body("top").position - result.body("base").position)[:, 2].min())
     below(max(deepest_overlap(result, k) for k in range(51)), 0.02 * 0.05)
@@ -188,8 +237,11 @@ def test_bars_that_cross_edge_to_edge_do_not_pass_through(lower):
 
 @pytest.mark.parametrize("speed", [5, 10])
 def test_fast_tori_do_not_pass_through(speed):
-    keys = dict(kind="soft", young=1e6, resolution=0.03)
-    tori = [torus("a", (-0.16, 0.01, 0), velocity=[speed, 0, 0], **keys), torus("b", (0.16, 0, 0), velocity=[-speed, 0, 0], rotation=[80, 0, 0], **keys)]
+    keys = {"kind": "soft", "young": 1e6, "resolution": 0.03}
+    tori = [
+        torus("a", (-0.16, 0.01, 0), velocity=[speed, 0, 0], **keys),
+        torus("b", (0.16, 0, 0), velocity=[-speed, 0, 0], rotation=[80, 0, 0], **keys),
+    ]
     result = run(tori, 0.05, fps=500, frames=True, **WEIGHTLESS)
     below(max(deepest_overlap(result, k) for k in range(26)), 0.1 * 0.03)
     assert result.body("b").velocity[-1, 0] > 0 > result.body("a").velocity[-1, 0]
@@ -197,7 +249,17 @@ def test_fast_tori_do_not_pass_through(speed):
 
 def test_a_strip_that_folds_does_not_pass_through_itself():
     def folded(self_contact):
-        strip = box("strip", (0.012, 0.036, 0.5), (0, 0, 0.26), "soft", young=2e4, resolution=0.012, rotation=[0, 2, 0], self_contact=self_contact, friction=1)
+        strip = box(
+            "strip",
+            (0.012, 0.036, 0.5),
+            (0, 0, 0.26),
+            "soft",
+            young=2e4,
+            resolution=0.012,
+            rotation=[0, 2, 0],
+            self_contact=self_contact,
+            friction=1,
+        )
         result = run([strip, floor()], 1, frames=True)
         return max(deepest_overlap(result, k, itself=True) for k in range(20, 61, 5))
 
@@ -206,8 +268,10 @@ def test_a_strip_that_folds_does_not_pass_through_itself():
 
 
 def test_pins_ride_on_a_moving_body():
-    base = box("base", 0.02, (0, 0, 0.2), "fixed", motion=[dict(time=0.5, position=[0.2, 0, 0.3], rotation=[0, 0, 90])])
-    pin = dict(min=[-1, -1, 0.049], max=[1, 1, 1], body="base")
+    base = box(
+        "base", 0.02, (0, 0, 0.2), "fixed", motion=[{"time": 0.5, "position": [0.2, 0, 0.3], "rotation": [0, 0, 90]}]
+    )
+    pin = {"min": [-1, -1, 0.049], "max": [1, 1, 1], "body": "base"}
     with simulation([box("finger", (0.04, 0.02, 0.1), (0, 0, 0.14), "soft", young=1e6, pin=[pin]), base]) as sim:
         start = sim.body("finger").nodes
         for _ in range(45):
@@ -219,7 +283,12 @@ def test_pins_ride_on_a_moving_body():
 
 
 def test_contacts_add_up_to_the_forces_and_carry_labels():
-    bodies = [slab(), box("cube", (0.0625, 0.04, 0.05), (0, 0, 0.075)), box("puck", 0.05, (0.3, 0, 0.025), velocity=[9, 0, 0]), floor()]
+    bodies = [
+        slab(),
+        box("cube", (0.0625, 0.04, 0.05), (0, 0, 0.075)),
+        box("puck", 0.05, (0.3, 0, 0.025), velocity=[9, 0, 0]),
+        floor(),
+    ]
     with simulation(bodies) as sim:
         for _ in range(60):
             sim.step()
@@ -246,7 +315,7 @@ def test_a_body_that_starts_deep_in_a_soft_one_is_refused(other):
 
 @pytest.mark.parametrize("kind", ["soft", "rigid"])
 def test_a_crushed_body_is_reported(kind, recwarn):
-    press = floor("press", (0, 0, 0.1), rotation=[180, 0, 0], motion=[dict(time=0.4, position=[0, 0, -0.02])])
+    press = floor("press", (0, 0, 0.1), rotation=[180, 0, 0], motion=[{"time": 0.4, "position": [0, 0, -0.02]}])
     try:
         result = run([block("victim", kind, 0.1, (0, 0, 0.05), 0.034), floor(), press], 0.5)
         assert np.isfinite(result.all_bodies.position).all()

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from tachphys.arrays import Floats, Ints
 from tachphys.geometry.formats.contents import (
@@ -170,6 +169,8 @@ def _placed(points: Floats, placement: Table) -> Floats:
             and np.isfinite(values).all()
             and 0 < (span := np.linalg.norm(values[3:6] - values[:3])) < np.inf
         ):
+            from scipy.spatial.transform import Rotation  # slow to import, and few files need it
+
             turn = Rotation.from_rotvec((values[3:6] - values[:3]) / span * (values[6] % 360), degrees=True)
             points = values[:3] + np.einsum("ij,nj->ni", turn.as_matrix(), points - values[:3])
         else:

@@ -1,8 +1,7 @@
-"""The friction rules that all contact models share, and the clamp as kernels call it."""
+"""The friction rules that all contact models share."""
 
-from tachphys.contact.clamp import correction
-from tachphys.device.algebra import TINY, dot, vec
-from tachphys.device.language import CompileTimeObject, Vec, func, ti
+from tachphys.device.algebra import vec
+from tachphys.device.language import Vec, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.state.tables import COMBINE_RULES
 
@@ -12,18 +11,9 @@ DEFAULT_FRICTION = 0.5
 _GEOMETRIC, _AVERAGE, _MIN, _MAX, _PRODUCT = range(len(COMBINE_RULES))
 
 
-class _DeviceOps(CompileTimeObject):
-    dot, sqrt, max, select = (staticmethod(op) for op in (dot, ti.sqrt, ti.max, ti.select))
-    tiny = TINY
-
-
-DEVICE = _DeviceOps()
-clamp = func(correction)
-
-
 @func
 def pair_friction(m: Memory, body_a: Row, body_b: Row) -> Vec:
-    """The static and kinetic coefficients of a pair. If only one body has any, the pair has those, whatever the rule."""
+    """Static and kinetic. If only one body has any coefficients, the pair has those, whatever the rule."""
     a, b = body_a.friction, body_b.friction
     rule = m.world.combine
     combined = ti.max(a, b)
