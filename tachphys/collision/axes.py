@@ -1,7 +1,18 @@
 """Chooses the contact normal of two convex pieces: the axis along which they are, and stay, furthest apart."""
 
 from tachphys.collision.gjk import shortest_way
-from tachphys.collision.pieces import FACET, can_face, face_towards, is_over_face, middle_of, support, width
+from tachphys.collision.pieces import (
+    ARC,
+    ARC_HALF_ANGLE,
+    FACET,
+    can_face,
+    face_towards,
+    is_over_face,
+    middle_of,
+    support,
+    width,
+)
+from tachphys.collision.triangles import nearest_on_triangle
 from tachphys.device.algebra import (
     HUGE,
     TINY,
@@ -13,6 +24,7 @@ from tachphys.device.algebra import (
     sign,
     square,
     times,
+    transpose_times,
     unit,
     zero,
 )
@@ -65,6 +77,37 @@ def box_axis(pair: Struct, a: Struct, b: Struct, axis: Struct) -> None:
             axis.normal, axis.separation, axis.score = normal, separation, score
         if separation > pair.margin:
             break
+
+
+@func
+def _leans_along(arc: Struct, direction: Vec, leeway: Real) -> Bool:
+    """Whether a direction is so far from square to an arc that a neighbouring arc must be nearer."""
+    tangent = normalised(row(arc.axes, 1) - row(arc.axes, 0))
+    return (
+        arc.kind == ARC
+        and ti.abs(dot(tangent, direction)) > 0.1 + leeway + 0.15 * dot(row(arc.axes, 2), direction) ** 8
+    )
+
+
+@func
+def are_plainly_apart(pair: Struct, a: Struct, b: Struct) -> Bool:
+    """A torus has many arcs near anything that it touches. Judging each by its middle rules out most of them."""
+    apart = False
+    if (a.kind == ARC and b.kind >= ARC) or (b.kind == ARC and a.kind == FACET):
+        start, end = middle_of(a), middle_of(b)
+        if a.kind == FACET or b.kind == FACET:
+            corners, offset = (
+                ti.select(a.kind == FACET, a.axes, b.axes),
+                ti.select(a.kind == FACET, start - end, end - start),
+            )
+            weights = nearest_on_triangle(row(corners, 0) + offset, row(corners, 1) + offset, row(corners, 2) + offset)
+            start += transpose_times(corners, weights) * ti.select(a.kind == FACET, 1.0, -1.0)
+        distance, direction = length(start - end), normalised(start - end)
+        bulk = ARC_HALF_ANGLE * (ti.select(a.kind == ARC, a.half[2], 0.0) + ti.select(b.kind == ARC, b.half[2], 0.0))
+        leeway = (bulk + length(pair.motion)) / (distance + TINY)
+        apart = distance - bulk - a.radius - b.radius > pair.margin
+        apart = apart or _leans_along(a, direction, leeway) or _leans_along(b, direction, leeway)
+    return apart
 
 
 @func

@@ -19,6 +19,7 @@ from tachphys.device.memory import Memory, Row
 from tachphys.state.positions import between, rough_position
 from tachphys.state.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, MESH, PLANE, SPHERE
 
+_GRAIN_MARGIN = 0.08
 _TURNING_ALLOWANCE = 0.9
 """In radians: how far two faces may turn towards each other before pairs are found again."""
 
@@ -96,6 +97,11 @@ def bound_proxy(m: Memory, p: Int) -> None:
                 middle, half = turned_box(body.rotation, shape.low, shape.high)
                 centre += middle
         low, high = centre - half, centre + half
+        if proxy.kind == GRAIN_PROXY:
+            # Grains stream in crowds. A box that reached as far every way would hold a hundred others.
+            ahead = (m.node[index].velocity + body.acceleration * m.world.dt) * (1.1 * m.world.dt)
+            low, high = low + ti.min(ahead, 0.0), high + ti.max(ahead, 0.0)
+            reach = ti.min(reach, _GRAIN_MARGIN * body.size)
     padding = reach + m.world.rounding * largest(ti.max(ti.abs(low), ti.abs(high)))
     proxy.reach = reach
     proxy.low = low - padding

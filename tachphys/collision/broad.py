@@ -11,7 +11,7 @@ from tachphys.device.algebra import largest, limited, vec
 from tachphys.device.language import Int, Real, Struct, Vec, at, formula, func, let, ti
 from tachphys.device.memory import Memory, slot
 from tachphys.device.stages import Each, Once, Stages, scan
-from tachphys.state.tables import BODY_PROXY, FACE_PROXY, GRID_LEVELS
+from tachphys.state.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS
 
 _WIDTH_STEPS = 64
 
@@ -181,7 +181,7 @@ def _ready_node(m: Memory, i: Int) -> None:
 
 @func
 def _watch(m: Memory, p: Int) -> None:
-    if m.proxy[p].paired:
+    if m.proxy[p].paired or m.proxy[p].kind == GRAIN_PROXY:  # a grain's box depends on its heading
         nodes = nodes_of(m, m.proxy[p])
         for k in ti.static(range(3)):
             m.track[nodes[k]].watched = 1

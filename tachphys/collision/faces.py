@@ -6,7 +6,21 @@ from tachphys.collision.grains import point_on_primitive
 from tachphys.collision.patches import blank_patch, link_meeting, load_face, load_facet, new_meeting, stand_for_solid
 from tachphys.collision.primitives import distance_to
 from tachphys.collision.triangles import nearest_on_triangle
-from tachphys.device.algebra import dot, largest, length, normalised, row, smallest, times, transpose_times, unit, zero
+from tachphys.device.algebra import (
+    cross,
+    dot,
+    largest,
+    length,
+    normalised,
+    row,
+    rows,
+    smallest,
+    square,
+    times,
+    transpose_times,
+    unit,
+    zero,
+)
 from tachphys.device.language import Bool, Int, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
 from tachphys.state.positions import between
@@ -86,6 +100,34 @@ def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row) -
             meeting.on_a, meeting.point = unit(feature), row(a.corners, feature)
         if meeting.found:
             link_meeting(m, pair, a, b, meeting, feature)
+
+
+@func
+def is_within_reach(m: Memory, p: Int) -> Bool:
+    """A quick look, from a face's corners alone, before the whole of both patches is loaded."""
+    ours, theirs = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
+    nodes, margin = m.face[ours.item].nodes, ours.reach + theirs.reach
+    origin = m.node[nodes[0]]
+    b, c = between(m, origin, m.node[nodes[1]]), between(m, origin, m.node[nodes[2]])
+    within = True
+    if theirs.kind != BODY_PROXY:
+        others, normal = m.face[theirs.item].nodes, normalised(cross(b, c))
+        corners = rows(
+            between(m, origin, m.node[others[0]]),
+            between(m, origin, m.node[others[1]]),
+            between(m, origin, m.node[others[2]]),
+        )
+        heights = times(corners, normal)
+        within = smallest(heights) < margin and largest(heights) > -margin
+        # Also along the line between their middles, which parts faces that lie side by side.
+        line = normalised(transpose_times(corners, zero() + 1) - b - c)
+        within = within and smallest(times(corners, line)) - ti.max(dot(b, line), dot(c, line), 0.0) < margin
+    elif m.shape[m.body[theirs.body].shape].kind != MESH:
+        body, middle = m.body[theirs.body], (b + c) / 3
+        local = transpose_times(body.rotation, middle - between(m, origin, m.node[body.node]))
+        distance, _ = distance_to(m.shape[body.shape], local)
+        within = distance - margin < ti.sqrt(ti.max(square(middle), square(b - middle), square(c - middle)))
+    return within
 
 
 @func

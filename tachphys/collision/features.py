@@ -49,9 +49,10 @@ def corner_on_face(m: Memory, pair: Struct, owner: Struct, k: Int, body: Row, fa
             edge, wing = row(face.corners, (j + 1) % 3) - start, row(face.wings, j) - start
             weight = dot(cross(edge, landing - start), normal) / (area + TINY)
             weights[(j + 2) % 3] = ti.max(weight, 0.0)
-            # Past a hollow edge the face's plane runs on inside the solid, so it may be held against the corner.
+            # A corner still in the air may yet come down on the face. One sunk under a hollow edge is under neither.
             hollow = dot(wing, normal) > 0.02 * pair.size
-            inside = inside and weight > -ti.select(hollow, 0.15, ti.select(gap > 0.01 * pair.size, 0.05, 0.002))
+            sunk = ti.select(hollow, ti.max(-gap, 0.0) / pair.size + 0.01, 0.0)
+            inside = inside and weight > -ti.select(gap > 0.01 * pair.size, 0.05, 0.002 + sunk)
             if inside and not hollow and gap < -0.002 * pair.size:  # it may have come in through the next face
                 inside = dot(point - start, normalised(cross(wing, edge))) < 0.7 * gap
         if inside and can_lead(m, owner, k, body, -normal):

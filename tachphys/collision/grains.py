@@ -81,8 +81,9 @@ def _grain_on_grain(m: Memory, pair: Struct, grain: Row, other: Row, radius: Rea
         before, ahead = ahead, share_of_step(meeting.gap, -dot(meeting.normal, motion))
         if ahead <= before + 0.01:
             break
-    closing = 1.2 * length(motion) + 0.1 * pair.radius
-    meeting.found = meeting.gap < ti.min(pair.margin, ti.max(pair.margin / 2, closing))
+    # Either may be stopped by something else within the step, and the other then runs into it.
+    ours, theirs = -dot(grain.velocity, meeting.normal), dot(other.velocity, meeting.normal)
+    meeting.found = meeting.gap < 1.1 * m.world.dt * (ti.max(ours, 0.0) + ti.max(theirs, 0.0)) + 0.2 * pair.radius
 
 
 @func

@@ -1,7 +1,7 @@
 """The whole of collision detection: bounds, pairs when they are stale, and links for every pair."""
 
 from tachphys.collision.bounds import overlap, renew_bounds
-from tachphys.collision.faces import touch_face
+from tachphys.collision.faces import is_within_reach, touch_face
 from tachphys.collision.grains import touch_grain
 from tachphys.collision.links import set_aside
 from tachphys.collision.reach import renew_reach
@@ -37,7 +37,7 @@ def _link_grains(m: Memory, p: Int) -> None:
 
 @func
 def _link_faces(m: Memory, p: Int) -> None:
-    if m.proxy[m.pair[p].a].kind == FACE_PROXY and _is_close(m, p):
+    if m.proxy[m.pair[p].a].kind == FACE_PROXY and _is_close(m, p) and is_within_reach(m, p):
         touch_face(m, p)
 
 

@@ -35,8 +35,9 @@ from tachphys.state.tables import BOX, CYLINDER, MESH, TORUS
 BLOCK, DRUM, ARC, FACET = range(4)
 ARCS = 48
 """In a torus. Its outer side is exact; its inner side is a polygon, within 0.2% of the major radius."""
+ARC_HALF_ANGLE = math.pi / ARCS
 _ARC_COSINE, _ARC_SINE = math.cos(2 * math.pi / ARCS), math.sin(2 * math.pi / ARCS)
-_CONE_TOLERANCE = 0.02
+_CONE_TOLERANCE = 0.003
 
 
 @func
@@ -167,7 +168,7 @@ def can_face(m: Memory, piece: Struct, direction: Vec) -> Bool:
                 if dot(m.spoke[s].direction, local) > _CONE_TOLERANCE:
                     faces = False
                     break
-        faces = faces and dot(normal, direction) > -_CONE_TOLERANCE
+        faces = faces and dot(normal, direction) > -0.02
     return faces
 
 

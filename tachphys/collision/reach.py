@@ -20,6 +20,8 @@ def set_reach(m: Memory, i: Int) -> None:
         # A body at rest may be struck within the step, and must then know what lies behind it.
         struck = ti.min(m.world.fastest * dt, 0.2 * size)
         reach, leash = ti.max(1.1 * travel, struck) + 0.01 * size, 0.0005 * size
+        if ti.static(m.has.soft):  # steps are then short and many
+            reach, leash = reach + 0.01 * size, 0.01 * size
         if body.kind == PARTICLES:
             reach, leash = reach + 0.03 * size, 0.01 * size
         elif body.kind == FIXED:

@@ -1,6 +1,6 @@
 """The narrow phase for two solids: rigid against rigid or fixed. One link holds all their contact points."""
 
-from tachphys.collision.axes import box_axis, general_axes, new_axis
+from tachphys.collision.axes import are_plainly_apart, box_axis, general_axes, new_axis
 from tachphys.collision.bounds import overlap, turned_box
 from tachphys.collision.clipping import clip
 from tachphys.collision.links import open_link, set_point
@@ -23,7 +23,7 @@ def _touch_pieces(m: Memory, pair: Struct, a: Struct, b: Struct, manifold: Struc
     if ti.static(m.has.curved_pairs):
         if pair.boxes:
             box_axis(pair, a, b, face)
-        else:
+        elif not are_plainly_apart(pair, a, b):
             general_axes(m, pair, a, b, face, nearest)
     else:
         box_axis(pair, a, b, face)

@@ -6,6 +6,7 @@ from tachphys.contact.reactions import deposit
 from tachphys.contact.sides import (
     apply,
     is_stirred,
+    node_count,
     relative,
     response,
     shifts,
@@ -21,7 +22,7 @@ from tachphys.state.tables import FIXED, PORTABLE
 _EASING = 0.5
 """The share of an overlap that one step removes."""
 _EASING_SPEED = 5.0
-"""The fastest that bodies are eased apart, in their own sizes per second."""
+"""The fastest that bodies are eased apart, in their own sizes per second; but a step may always take 1%."""
 
 
 @func
@@ -138,13 +139,16 @@ def finish(m: Memory, index: Int) -> None:
         if m.world.bouncy:
             gap += dot(relative(m, shifted, point), normal)
         excess = -gap - link.slop
-        eased = ti.min(_EASING * excess, _EASING_SPEED * m.track[link.nodes[0]].size * m.world.dt)
+        eased = ti.min(_EASING * excess, ti.max(_EASING_SPEED * m.world.dt, 0.01) * m.track[link.nodes[0]].size)
         point.closing = ti.select(excess > 0, point.gap - gap - eased, point.gap + link.slop)
         overlap = ti.max(overlap, excess)
         total += point.impulse
     link.overlapping = overlap > ti.min(0.3 * m.world.leniency, 4.0) * link.slop
     if link.overlapping:
         m.world.overlapping = 1
+    if square(total) > 0 and (link.friction[1] > 0 or m.body[link.body_b].kind != FIXED):
+        for k in ti.static(range(node_count(m))):
+            m.track[link.nodes[k]].gripped = 1
     if m.body[link.body_b].kind == FIXED:
         deposit(m.body[link.body_b], -total)
 

@@ -16,6 +16,7 @@ from tachphys.state.tables import COLOURS
 
 _POINT_VISITS, _SWEEPS = 1.2e7, 3400
 """A simulated second may take this many of either. Short steps need few sweeps, as each starts from the last."""
+_FEWEST_SWEEPS, _MOST_SWEEPS, _SAVINGS = 14, 4000, 800
 _IMPACT_SWEEPS = 64
 _EASING_SWEEPS = 4
 
@@ -63,10 +64,16 @@ def _next_sweep(m: Memory) -> None:
 
 
 @func
-def _sweep_limit(m: Memory) -> Int:
-    """Unless the scene sets one. Few points can afford the many sweeps that a heavy body on a light one needs."""
+def _usual_sweeps(m: Memory) -> Int:
+    """Few points can afford the many sweeps that a heavy body on a light one needs."""
     afforded = ti.max(_POINT_VISITS / ti.max(m.world.points, 1), _SWEEPS) * m.world.dt
-    return ti.select(m.world.sweep_limit > 0, m.world.sweep_limit, ti.cast(limited(afforded, 6, 4000), int))
+    return ti.cast(limited(afforded, _FEWEST_SWEEPS, _MOST_SWEEPS), int)
+
+
+@func
+def _sweep_limit(m: Memory) -> Int:
+    """Unless the scene sets one. Easy steps save sweeps up for a hard one, such as the first of a tall stack."""
+    return ti.select(m.world.sweep_limit > 0, m.world.sweep_limit, _usual_sweeps(m) + (_SAVINGS - m.world.owed) // 2)
 
 
 def _until_settled(work: LinkWork, coloured: bool, limit: int = 0) -> Stages:
@@ -89,9 +96,9 @@ def _begin_step(m: Memory) -> None:
 
 
 @func
-def _count_failure(m: Memory) -> None:
+def _close_account(m: Memory) -> None:
     m.world.unconverged += m.world.unsettled != 0 and m.world.last_rough_sweep == m.world.sweep
-    m.world.sweeps += m.world.sweep
+    m.world.owed = limited(m.world.owed + m.world.sweep - m.world.first_sweep + 1 - _usual_sweeps(m), 0, _SAVINGS)
 
 
 @func
@@ -107,7 +114,7 @@ def solve_links(coloured: bool, bodies_bounce: bool) -> Stages:
         *impacts,
         *_sweep(warm_start, coloured),
         *_until_settled(relax, coloured),
-        Once(_count_failure),
+        Once(_close_account),
         Each("links", finish),
         Repeat("overlapping", _until_settled(ease_apart, coloured, _EASING_SWEEPS)),
         Repeat(_any_shifts, (Each("links", note_shifts),)),

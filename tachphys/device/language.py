@@ -190,11 +190,15 @@ class ArrayKernel:
         return int(context.get_struct_ret_int((0,)))
 
 
+def runs_on_cpu() -> bool:
+    return bool(impl.get_runtime().prog.config().arch == ti.cpu)
+
+
 def host_view(array: Any, dtype: type) -> NDArray[Any] | None:
     """A flat device array as a NumPy array on the same memory, if the device is the CPU."""
-    program = impl.get_runtime().prog
-    if program.config().arch != ti.cpu:
+    if not runs_on_cpu():
         return None
+    program = impl.get_runtime().prog
     size = array.shape[0] * np.dtype(dtype).itemsize
     return np.frombuffer((ctypes.c_char * size).from_address(program.get_ndarray_data_ptr_as_int(array.arr)), dtype)
 

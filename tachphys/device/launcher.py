@@ -6,15 +6,26 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from tachphys.device.arena import Arena
-from tachphys.device.language import FEW_THREADS, ArrayKernel, CompileTimeObject, Int, Ref, formula, func, ti
+from tachphys.device.language import (
+    FEW_THREADS,
+    ArrayKernel,
+    CompileTimeObject,
+    Int,
+    Ref,
+    formula,
+    func,
+    runs_on_cpu,
+    ti,
+)
 from tachphys.device.memory import Memory
 from tachphys.device.schema import Schema
 from tachphys.device.stages import Count, Each, Kernel, Once, Repeat, Stages, While
 
 
 class _Context(CompileTimeObject):
-    def __init__(self, schema: Schema, features: Hashable, watch_loops: bool, few_threads: bool) -> None:
-        self.schema, self.features, self.watch_loops, self.few_threads = schema, features, watch_loops, few_threads
+    def __init__(self, schema: Schema, features: Hashable, software: bool, few_threads: bool) -> None:
+        self.on_cpu = runs_on_cpu()
+        self.schema, self.features, self.software, self.few_threads = schema, features, software, few_threads
 
 
 @formula
@@ -35,7 +46,7 @@ def _unless_stopped(m: Memory, count: Count) -> Int:
 @func
 def _watch_loops(context: _Context, m: Memory) -> None:
     """Mesa's software Vulkan driver silently ends a thread's loops after 65,535 turns in all. Notice if it has."""
-    if ti.static(context.watch_loops):
+    if ti.static(context.software):
         turns = 0
         while turns < m.world.stopped + 2:
             turns += 1 + (m.world.stopped & 2)
@@ -76,6 +87,8 @@ def _spread_kernel(context: _Context, stages: Any) -> Any:
         m = _memory(context, reals, ints)
         for k in ti.static(range(len(stages))):
             if ti.static(isinstance(stages[k], Each) and context.few_threads):
+                # Mesa's software driver also loses work when the lanes of a group leave nested loops at different times.
+                ti.loop_config(block_dim=1 if ti.static(context.software) else 64)
                 for thread in range(FEW_THREADS):
                     i, count = thread, _unless_stopped(m, stages[k].count)
                     while i < count:
@@ -83,6 +96,7 @@ def _spread_kernel(context: _Context, stages: Any) -> Any:
                         i += FEW_THREADS
                     _watch_loops(context, m)
             elif ti.static(isinstance(stages[k], Each)):
+                ti.loop_config(serialize=stages[k].brief and context.on_cpu)
                 for i in range(_unless_stopped(m, stages[k].count)):
                     stages[k].work(m, i)
                     _watch_loops(context, m)
@@ -106,10 +120,8 @@ Call = Callable[[Arena], int | None]
 class Program:
     """Stages made ready to run on any arena of one schema."""
 
-    def __init__(
-        self, stages: Stages, schema: Schema, features: Hashable, watch_loops: bool, few_threads: bool
-    ) -> None:
-        self._context = _Context(schema, features, watch_loops, few_threads)
+    def __init__(self, stages: Stages, schema: Schema, features: Hashable, software: bool, few_threads: bool) -> None:
+        self._context = _Context(schema, features, software, few_threads)
         self._usual: list[ArrayKernel] = []
         self._run = self._sequence(stages, rare=False)
         self.compile_seconds = 0.0

@@ -17,6 +17,8 @@ class Each:
 
     count: Count
     work: Callable[[Memory, Int], None]
+    brief: bool = False
+    """Whether it is too little work to be worth waking the CPU's threads for."""
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,10 @@ def stiffness_damping(body: BuiltBody) -> float:
     return body.spec.damping.stiffness if body.spec.damping else default_stiffness_damping(body)
 
 
+def mass_damping(body: BuiltBody) -> float:
+    return body.spec.damping.mass if body.spec.damping else 0.0
+
+
 def accelerations(layout: Layout, gravity: Floats, forces: Floats) -> Floats:
     moving = (layout.kind != FIXED)[:, None]
     return np.asarray(moving * (gravity + forces / np.where(moving, layout.mass[:, None], 1)))
@@ -64,11 +68,12 @@ def add_bodies(contents: Contents, layout: Layout, shapes: Ints) -> None:
         touches_itself=[spec.self_contact for spec in specs],
         material=[COROTATED if spec.material == "corotated" else NEO_HOOKEAN for spec in specs],
         fine_unit=units,
+        fine_per_metre=1 / units,
         fine_per_cell=layout.cell_size / units,
         shear=moduli[:, 0],
         lame=moduli[:, 1],
         stiffness_damping=[stiffness_damping(body) for body in layout.bodies],
-        mass_damping=[spec.damping.mass if spec.damping else 0.0 for spec in specs],
+        mass_damping=[mass_damping(body) for body in layout.bodies],
         friction=[friction_column(spec.friction) for spec in specs],
         restitution=[spec.restitution for spec in specs],
         torque=[spec.torque for spec in specs],

@@ -189,7 +189,6 @@ class Engine:
             step=0,
             steps=steps,
             unconverged=0,
-            sweeps=0,
             drivers=len(layout.motions),
             driven_speed=driven_speed,
             fastest=max(driven_speed, before.speed.max() if before else 0.0),

@@ -80,6 +80,11 @@ class Layout:
         return self._measured[key]
 
     @functools.cached_property
+    def is_lone(self) -> bool:
+        """Whether the scene is one soft body and planes."""
+        return len(self.soft) == 1 and sum(body.mesh is not None for body in self.bodies) == 1
+
+    @functools.cached_property
     def smallest_size(self) -> float:
         return float(self.size[self.kind != FIXED].min()) if (self.kind != FIXED).any() else 1.0
 

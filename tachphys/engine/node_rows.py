@@ -10,7 +10,7 @@ from tachphys.model import adjacency
 from tachphys.state.positions import split
 from tachphys.state.tables import LANES, NOT_PINNED, PINNED_IN_PLACE, SOFT
 
-_ROOM, _FACE_ROOM = 0.25, 0.6
+_GRAIN_ROOM, _ROOM, _LONE_ROOM = 0.08, 0.25, 0.6
 """In a proxy's own sizes. More room means fewer searches for pairs, but more pairs to look at in between."""
 
 
@@ -60,7 +60,7 @@ def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
     pin, anchor = _pins(layout, k, positions)
     free = pin == NOT_PINNED
     corners = _add_tetrahedra(contents, layout, k) if layout.kind[k] == SOFT else np.zeros(count + 1, int)
-    room = layout.size[k] * (_FACE_ROOM if layout.kind[k] == SOFT else _ROOM)
+    room = layout.size[k] * (_LONE_ROOM if layout.is_lone else _ROOM if layout.kind[k] == SOFT else _GRAIN_ROOM)
     cell, offset = split(positions, layout.cell_size)
     contents.add(
         "node", count, cell=cell, offset=offset, velocity=velocity * free[:, None], mass=mass, inverse_mass=free / mass

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tachphys.arrays import Floats
-from tachphys.engine.body_rows import stiffness_damping
+from tachphys.engine.body_rows import mass_damping, stiffness_damping
 from tachphys.engine.layout import Layout, shape_name
 from tachphys.engine.observation import Observation
 from tachphys.errors import InputError
@@ -16,7 +16,7 @@ from tachphys.state.tables import FIXED, PARTICLES, RIGID
 
 MOST_STEPS = 10**9
 MOST_STEPS_IN_A_FRAME = 10**7
-SAFETY = 0.9
+SAFETY = 0.94
 """The share of the stability limit that is used."""
 _LONGEST_DEFAULT = 1 / 240
 
@@ -27,9 +27,10 @@ class Pacing:
         self._longest = self._given or self._accurate_step(scene)
         self._frequency = np.array([rest_frequency(layout.bodies[k]) for k in layout.soft])
         self._damping = np.array([stiffness_damping(layout.bodies[k]) for k in layout.soft])
+        self._drag = np.array([mass_damping(layout.bodies[k]) for k in layout.soft])
         self._rest_stiffness: Floats | None = None
         self._tumbles = (layout.kind == RIGID) & np.array([shape_name(body) != "sphere" for body in layout.bodies])
-        limits = SAFETY * stable_step(self._frequency, self._damping)
+        limits = SAFETY * stable_step(self._frequency, self._damping, self._drag)
         self.at_rest = self.steps = self._steps_for(min(self._longest, limits.min(initial=math.inf)))
         total = self.steps * max(scene.last_frame, 1)
         if total > MOST_STEPS or self.steps > MOST_STEPS_IN_A_FRAME:
@@ -69,10 +70,8 @@ class Pacing:
         if self._rest_stiffness is None:
             self._rest_stiffness = seen.stiffness[soft]
         stiffening = np.maximum(seen.stiffness[soft] / self._rest_stiffness, 1)
-        return stable_step(
-            self._frequency * np.sqrt(stiffening),
-            self._damping * np.maximum(seen.stretch[soft] / stiffening, 1 / stiffening),
-        )
+        damping = self._damping * np.maximum(seen.stretch[soft], 1) / stiffening
+        return stable_step(self._frequency * np.sqrt(stiffening), damping, self._drag)
 
     def _motion_limit(self, seen: Observation) -> float:
         """Contacts are found along straight lines, which holds while a step turns and moves a body only a little."""

@@ -9,6 +9,7 @@ from tachphys.collision.narrow import BOUND, FORGET, LINK_FACES, LINK_GRAINS, LI
 from tachphys.contact.colouring import COLOUR_LINKS
 from tachphys.contact.reactions import collect_deposits, fixed_bodies
 from tachphys.contact.solver import solve_links
+from tachphys.device.backends import find_device
 from tachphys.device.language import Bool, func
 from tachphys.device.launcher import Program
 from tachphys.device.memory import Memory
@@ -28,8 +29,9 @@ class Launch:
 
     serial_collision: bool
     serial_step: bool
-    many_steps: bool
-    """Whether one launch may take many steps. A GPU may give up on a long kernel."""
+    serial_solver: bool
+    many_steps: bool = True
+    """Whether steps follow each other in one loop. On one thread of a GPU, that might be too long a kernel."""
     few_threads: bool = False
     lone: bool = False
     """Whether the scene is one soft body and planes."""
@@ -73,19 +75,19 @@ def _has_or_had_contact(m: Memory) -> Bool:
     return m.world.pairs > 0 or m.world.old_links > 0
 
 
-def _step(has: Features, linked: bool) -> Stages:
+def _step(has: Features, linked: bool, serial_solver: bool) -> Stages:
     """Forces, then contact, then motion."""
     rigid = has.solids or has.grains
-    solve = (*_only(has.faces, Each("soft_nodes", accelerate_node)), *solve_links(has.coloured, bodies_bounce=rigid))
+    solve = Kernel(solve_links(has.coloured, bodies_bounce=rigid), serial_solver)
     return (
         *_only(has.soft, Each(force_threads, corner_forces)),
         *_only(rigid, Each(rigid_movers, accelerate_rigid)),
-        *_only(linked, Repeat(_has_links, solve)),
+        *_only(linked, Repeat(_has_links, (*_only(has.faces, Each("soft_nodes", accelerate_node)), solve))),
         *_only(has.soft, Each("soft_nodes", advance_node)),
         *_only(rigid, Each(rigid_movers, advance_rigid)),
-        Each(fixed_bodies, collect_deposits),
+        Each(fixed_bodies, collect_deposits, brief=True),
         Once(_count_step),
-        Each("drivers", take_pose),
+        Each("drivers", take_pose, brief=True),
     )
 
 
@@ -94,7 +96,7 @@ def _steps(has: Features, launch: Launch) -> Stages:
 
     def kernel(linked: bool, rare: bool = False) -> Kernel:
         loop = While if launch.many_steps else Repeat
-        return Kernel((loop(_can_step, _step(has, linked)),), launch.serial_step, rare)
+        return Kernel((loop(_can_step, _step(has, linked, launch.serial_solver)),), launch.serial_step, rare)
 
     if has.links and launch.lone:
         return Repeat(_has_links, (kernel(True, rare=True),)), Repeat(_has_no_links, (kernel(False),))
@@ -136,4 +138,5 @@ def frame_program(has: Features, launch: Launch, runtime: Runtime, generation: i
             serial,
         ),
     )
-    return Program(stages, SCHEMA, has, runtime.backend == "vulkan", launch.few_threads)
+    software = find_device(runtime.backend).software
+    return Program(stages, SCHEMA, has, software, launch.few_threads or software)

@@ -96,9 +96,9 @@ class Watch:
         return None
 
     def accept(self, seen: Observation) -> None:
-        """Warn, once for each, of bodies that are being crushed: deep in another, and going deeper."""
+        """Warn, once for each, of bodies that are being crushed by a driven one: deep in another, and going deeper."""
         depth, k = seen.frame.penetration, seen.deepest_body
-        if depth > self._overlap > _CRUSHED * self._layout.size[k] and k not in self._reported:
+        if self._layout.motions and depth > self._overlap > _CRUSHED * self._layout.size[k] and k not in self._reported:
             self._reported.add(k)
             message = self._failure(k, seen, f"is crushed {depth:.3g} m into another")
             warnings.warn(f"{message} Its motion from then on is not physical.", TachphysWarning, stacklevel=2)

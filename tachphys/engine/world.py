@@ -29,9 +29,10 @@ from tachphys.state.tables import (
     Features,
 )
 
-_SERIAL_STEP_WORK = 30_000
-"""In tetrahedra, or their like. Below it, waking the CPU's threads for each loop costs more than they save."""
-_SERIAL_COLLISION_WORK = 4_000
+_SERIAL_STEP_WORK, _SERIAL_COLLISION_WORK = 3_000, 4_000
+"""In tetrahedra, or their like. Below these, waking the CPU's threads for each loop costs more than they save."""
+_SERIAL_SOLVER_WORK = 3_000_000
+"""The solver has a loop for every colour in every sweep, and the colours must be found, so threads pay only much later."""
 _FEW_THREADS_WORK = 1_500
 _SERIAL_GPU_BODIES = 4
 
@@ -39,15 +40,16 @@ _SERIAL_GPU_BODIES = 4
 def choose_launch(layout: Layout, backend: str) -> Launch:
     tetrahedra = sum(len(mesh_of(layout.bodies[k]).tetrahedra) for k in layout.soft)
     rigid, grains = len(layout.of_kind(RIGID)), layout.node_ends[PARTICLES] - layout.node_ends[0]
-    lone = len(layout.soft) == 1 and sum(body.mesh is not None for body in layout.bodies) == 1
-    if backend != "cpu":
-        tiny = tetrahedra + grains == 0 and rigid <= _SERIAL_GPU_BODIES and len(layout.bodies) <= 4 * _SERIAL_GPU_BODIES
-        short_loops = backend == "vulkan" and tetrahedra + 10 * rigid + 5 * grains < _FEW_THREADS_WORK
-        return Launch(serial_collision=tiny, serial_step=tiny, many_steps=False, few_threads=short_loops, lone=lone)
-    serial_step = tetrahedra + 10 * rigid + 3 * grains < _SERIAL_STEP_WORK
-    return Launch(
-        tetrahedra + 40 * rigid + 5 * grains < _SERIAL_COLLISION_WORK, serial_step, many_steps=serial_step, lone=lone
-    )
+    if backend == "cpu":
+        return Launch(
+            serial_collision=tetrahedra + 40 * rigid + 5 * grains < _SERIAL_COLLISION_WORK,
+            serial_step=tetrahedra + 2 * rigid + grains < _SERIAL_STEP_WORK,
+            serial_solver=tetrahedra + 60 * rigid + 20 * grains < _SERIAL_SOLVER_WORK,
+            lone=layout.is_lone,
+        )
+    tiny = tetrahedra + grains == 0 and rigid <= _SERIAL_GPU_BODIES and len(layout.bodies) <= 4 * _SERIAL_GPU_BODIES
+    short_loops = backend == "vulkan" and tetrahedra + 10 * rigid + 5 * grains < _FEW_THREADS_WORK
+    return Launch(tiny, tiny, tiny, many_steps=not tiny, few_threads=short_loops, lone=layout.is_lone)
 
 
 def choose_features(layout: Layout, launch: Launch, runtime: Runtime) -> Features:
@@ -67,7 +69,7 @@ def choose_features(layout: Layout, launch: Launch, runtime: Runtime) -> Feature
         solid_pairs=solid_pairs,
         curved_pairs=solid_pairs and set(rigid + fixed) != {"box"},
         faces=faces,
-        coloured=not launch.serial_step and (bool(rigid) or grains or faces),
+        coloured=not launch.serial_solver and (bool(rigid) or grains or faces),
     )
 
 
@@ -97,6 +99,7 @@ def build_world(scene: Scene, layout: Layout, has: Features, runtime: Runtime) -
         "world",
         1,
         cell_size=layout.cell_size,
+        cells_per_metre=1 / layout.cell_size,
         rounding=4 * np.finfo(runtime.real_type).eps,
         grid_size=layout.smallest_size,
         model=IMPULSE if scene.simulation.contact == "impulse" else PORTABLE,

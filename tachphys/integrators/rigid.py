@@ -2,8 +2,10 @@
 
 from tachphys.collision.reach import note_travel
 from tachphys.device.algebra import (
+    across,
     dot,
     length,
+    normalised,
     product,
     rotation_matrix,
     row,
@@ -32,6 +34,7 @@ def accelerate_rigid(m: Memory, k: Int) -> None:
     node.velocity += body.acceleration * dt
     track.free = node.velocity
     node.stirred = -1
+    track.gripped = 0
     if body.kind == RIGID:
         body.momentum += body.torque * dt
         body.spin = times(body.inverse_inertia, body.momentum)
@@ -82,8 +85,11 @@ def advance_rigid(m: Memory, k: Int) -> None:
     from_contact, kick = node.velocity - track.free, body.acceleration * dt
     track.impulse += node.mass * from_contact
     moved = node.velocity * dt + track.shift
-    if square(from_contact) < 1e-4 * square(kick):  # in flight, follow the parabola itself
+    # In flight, or along a fixed surface with no friction, follow the parabola itself.
+    if square(from_contact) < 1e-4 * square(kick):
         moved -= kick * (dt / 2)
+    elif not track.gripped:
+        moved -= across(kick, normalised(from_contact)) * (dt / 2)
     track.shift = 0.0
     move(m, node, moved)
     swept = 0.0

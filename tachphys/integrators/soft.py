@@ -22,9 +22,7 @@ def _free_velocity(m: Memory, i: Int) -> Vec:
     velocity = zero()
     if track.pin == NOT_PINNED:
         body, dt = m.body[track.body], m.world.dt
-        acceleration = node_force(m, track) * node.inverse_mass + body.acceleration
-        if body.mass_damping > 0:  # taken at the step's end, so that it is stable at any strength
-            acceleration = (acceleration - body.mass_damping * node.velocity) / (1 + body.mass_damping * dt)
+        acceleration = node_force(m, track) * node.inverse_mass + body.acceleration - body.mass_damping * node.velocity
         velocity = node.velocity + acceleration * dt
     elif track.pin != PINNED_IN_PLACE:
         base = m.body[track.pin]

@@ -142,7 +142,8 @@ def node_force(m: Memory, track: Row) -> Vec:
 @formula
 def corner_at(place: Int) -> tuple[Int, Int]:
     """The tetrahedron and its corner, for a place in `block_force`."""
-    return place // (12 * LANES) * LANES + place % LANES, place // (3 * LANES) % 4
+    corner = let(ti.cast(ti.cast(place >> LANE_BITS, ti.u32) // ti.cast(let(3), ti.u32), int))
+    return (corner >> 2) * LANES + (place & (LANES - 1)), corner & 3
 
 
 @func
@@ -157,7 +158,7 @@ def _energy(m: Memory, body: Row, deformation: Mat) -> Real:
 @func
 def measure_element(m: Memory, t: Int) -> None:
     """Energy, stress, and how stiff each corner is now, from which the host scales the stable step."""
-    block, lane, out = m.block[t // LANES], t % LANES, m.strain[t]
+    block, lane, out = m.block[t >> LANE_BITS], t & (LANES - 1), m.strain[t]
     body = m.body[block.body]
     a, b, c, d = _corners(m, block, lane)
     inverse, rest_volume = _inverse_edges(block, lane), slot(block, "volume", lane)

@@ -46,7 +46,10 @@ def highest_frequency(points: Floats, tetrahedra: Ints, young: float, poisson: f
     return float(f"{np.sqrt(value * young / density):.4g}")
 
 
-def stable_step(frequency: Floats, damping: Floats) -> Floats:
-    """The limit of symplectic Euler, dt² ω² + 2 dt β ω² = 4, for stiffness damping β in seconds."""
-    ratio = damping * frequency / 2
+def stable_step(frequency: Floats, damping: Floats, drag: Floats) -> Floats:
+    """The limit of symplectic Euler, dt² ω² + 2 dt (α + β ω²) = 4, for stiffness damping β and mass damping α.
+
+    α counts twice, so that drag alone never reverses a velocity.
+    """
+    ratio = damping * frequency / 2 + drag / frequency
     return np.asarray(2 / (frequency * (np.sqrt(1 + ratio**2) + ratio)))

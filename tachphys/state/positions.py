@@ -45,7 +45,7 @@ def rough_position(m: Memory, node: Row) -> Vec:
 def move(m: Memory, node: Row, displacement: Vec) -> None:
     cell_size = let(m.world.cell_size)
     offset = let(node.offset + displacement)
-    carry = let(ti.floor(offset * let(1 / cell_size) + 0.5))
+    carry = let(ti.floor(offset * let(m.world.cells_per_metre) + 0.5))
     node.cell._assign(node.cell + ti.cast(carry, int))
     node.offset._assign(offset - carry * cell_size)
 
@@ -80,5 +80,5 @@ def refresh_fine(m: Memory, node: Row, body: Row) -> None:
     neighbours do not, and are finer than a float of an edge's length.
     """
     if m.has.single:
-        within = ti.cast(ti.floor(node.offset * let(1 / body.fine_unit) + 0.5), int)
+        within = ti.cast(ti.floor(node.offset * let(body.fine_per_metre) + 0.5), int)
         node.fine._assign(node.cell * let(body.fine_per_cell) + within)

@@ -9,7 +9,7 @@ from tachphys.engine import Engine
 from tachphys.engine.step import Launch
 from tachphys.model.bodies import build_bodies
 
-SPREAD = Launch(serial_collision=False, serial_step=False, many_steps=False)
+SPREAD = Launch(serial_collision=False, serial_step=False, serial_solver=False)
 
 
 def frames_of(bodies, count, threads, launch=None, **settings):

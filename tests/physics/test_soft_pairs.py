@@ -207,9 +207,8 @@ def test_a_sphere_indents_a_block_as_hertz_says(tmp_path):
 @pytest.mark.parametrize("kind", ["rigid", "particles", "soft"])
 def test_a_small_ball_does_not_slip_between_nodes(kind):
     keys = {"rigid": {}, "particles": {"radius": 0.0025}, "soft": {"young": 1e5, "resolution": 0.002}}[kind]
-    small = ball(
-        "ball", 0.0025 * (1 + 0.2 * (kind == "particles")), (0.033, 0.017, 0.06), kind, velocity=[0, 0, -2], **keys
-    )
+    size = 0.003 if kind == "particles" else 0.0025
+    small = ball("ball", size, (0.033, 0.017, 0.06), kind, velocity=[0, 0, -2]) | keys
     result = run([slab(resolution=0.05), small, floor()], 0.15, fps=200)
     below(0.05 - result.body("ball").position[:, 2].min(), 0)
 
@@ -329,3 +328,15 @@ def test_the_gripper_lifts_and_holds_the_bottle():
     result = tachphys.run("gripper", frames=False, **OPTIONS)
     below(0.09, result.body("bottle").position[-1, 2] - result.body("bottle").position[0, 2])
     below(drift(result, "bottle", result.time[-1] - 0.3), 1e-4)
+
+
+def test_a_pile_of_tori_comes_to_rest_without_overlap():
+    fewer = {
+        "soft.repeat.count": [1, 1, 3],
+        "rigid.repeat.count": [1, 1, 3],
+        "simulation.duration": 4,
+        "simulation.fps": 10,
+    }
+    result = tachphys.run(tachphys.Scene.load("torus_pile", fewer), **OPTIONS)
+    below(max(deepest_overlap(result, k) for k in (2, 3, 4, 5, 6, 8, 40)), 0.02 * 0.02)
+    below(np.linalg.norm(result.all_bodies.velocity[-1], axis=1).max(), 1e-3)
