@@ -87,7 +87,7 @@ def _spread_kernel(context: _Context, stages: Any) -> Any:
         m = _memory(context, reals, ints)
         for k in ti.static(range(len(stages))):
             if ti.static(isinstance(stages[k], Each) and context.few_threads):
-                # Mesa's software driver also loses work when the lanes of a group leave nested loops at different times.
+                # Mesa's software driver also loses work when a group's lanes leave nested loops at different times.
                 ti.loop_config(block_dim=1 if ti.static(context.software) else 64)
                 for thread in range(FEW_THREADS):
                     i, count = thread, _unless_stopped(m, stages[k].count)

@@ -50,7 +50,7 @@ def _thread_ids() -> set[int]:
 
 
 def _spread_over_cores(thread_ids: set[int]) -> None:
-    """Linux tends to wake all of Taichi's workers on one core, and a loop of a few milliseconds ends before they part."""
+    """Linux tends to wake all of Taichi's workers on one core, and a short loop ends before they part."""
     for thread_id, core in zip(sorted(thread_ids), itertools.cycle(sorted(os.sched_getaffinity(0))), strict=False):
         with contextlib.suppress(OSError):  # it may have ended
             os.sched_setaffinity(thread_id, {core})

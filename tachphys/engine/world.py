@@ -32,7 +32,7 @@ from tachphys.state.tables import (
 _SERIAL_STEP_WORK, _SERIAL_COLLISION_WORK = 3_000, 4_000
 """In tetrahedra, or their like. Below these, waking the CPU's threads for each loop costs more than they save."""
 _SERIAL_SOLVER_WORK = 3_000_000
-"""The solver has a loop for every colour in every sweep, and the colours must be found, so threads pay only much later."""
+"""The solver has a loop for every colour in every sweep, and colouring costs too, so threads pay much later."""
 _FEW_THREADS_WORK = 1_500
 _SERIAL_GPU_BODIES = 4
 
