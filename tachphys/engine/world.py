@@ -29,7 +29,7 @@ from tachphys.state.tables import (
     Features,
 )
 
-_SERIAL_STEP_WORK, _SERIAL_COLLISION_WORK = 3_000, 4_000
+_SERIAL_STEP_WORK, _SERIAL_COLLISION_WORK = 10_000, 4_000
 """In tetrahedra, or their like. Below these, waking the CPU's threads for each loop costs more than they save."""
 _SERIAL_SOLVER_WORK = 3_000_000
 """The solver has a loop for every colour in every sweep, and colouring costs too, so threads pay much later."""
