@@ -41,6 +41,8 @@ class Side:
             bodies = [{"name": f"b{k}", "density": DENSITY, "friction": FRICTION, **b} for k, b in enumerate(moving)]
             floor = {"name": "floor", "kind": "fixed", "shape": {"type": "plane"}, "friction": FRICTION}
             scene = tachphys.Scene(simulation=simulation, bodies=[*bodies, floor])
+            if settings.get("self_contact"):  # some kernels are compiled only when first reached, which is not stepping
+                tachphys.run(scene, backend="cpu", threads=settings["threads"], frames=False)
             self._simulation = tachphys.Simulation(scene, backend="cpu", threads=settings["threads"])
         self._bodies = [self._simulation.body(body["name"]) for body in bodies]
 

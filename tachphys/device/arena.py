@@ -58,6 +58,8 @@ class Records:
     def __getattr__(self, name: str) -> NDArray[Any]:
         column, offset = self.table.columns[name], self.table.offsets[name]
         block = self.blocks[column.whole]
+        if not column.shape:
+            return block[:, offset]
         return block[:, offset : offset + column.width].reshape(len(block), *column.shape)
 
 

@@ -160,7 +160,9 @@ class Place(Expr):  # type: ignore[misc]
 class ArrayKernel:
     """A kernel whose arguments are all device arrays, launched without Taichi's checks, which cost 100 µs a call."""
 
-    def __init__(self, function: Callable[..., Any], *, returns_int: bool = False) -> None:
+    def __init__(self, function: Callable[..., Any], *, returns_int: bool = False, polish: bool = False) -> None:
+        """`polish` turns on Taichi's own optimiser, which gains a tenth in speed and is slow on large kernels."""
+        self._polish = polish
         names = inspect.signature(function).parameters
         function.__annotations__ = dict.fromkeys(names, ti.types.ndarray(ndim=1))
         if returns_int:
@@ -176,7 +178,11 @@ class ArrayKernel:
         """Build it, or fetch it from the cache on disk. The last of the work is only done at its first launch."""
         program = impl.get_runtime().prog
         self._built = self._kernel.compiled_kernels[self._kernel.ensure_compiled(*arrays)]
-        self._compiled = program.compile_kernel(program.config(), program.get_device_caps(), self._built)
+        program.config().advanced_optimization = self._polish
+        try:
+            self._compiled = program.compile_kernel(program.config(), program.get_device_caps(), self._built)
+        finally:
+            program.config().advanced_optimization = False
         self._program = weakref.proxy(program)
 
     def __call__(self, *arrays: Any) -> int:

@@ -72,14 +72,14 @@ def _run_serially(m: Memory, stages: Ref) -> None:
             _run_serially(m, stages[k].body)
 
 
-def _serial_kernel(context: _Context, stages: Stages) -> Any:
+def _serial_kernel(context: _Context, stages: Stages, hot: bool) -> Any:
     def serial(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
         m = _memory(context, reals, ints)
         if m.world.stopped == 0:  # a loop is spread over threads only at a kernel's top level
             _run_serially(m, stages)
             _watch_loops(context, m)
 
-    return ArrayKernel(serial)
+    return ArrayKernel(serial, polish=hot)
 
 
 def _spread_kernel(context: _Context, stages: Any) -> Any:
@@ -172,7 +172,7 @@ class Program:
     def _control(self, stage: Any, rare: bool) -> Call:
         if isinstance(stage, Kernel):
             if stage.serial:
-                return self._call(_serial_kernel(self._context, stage.body), rare or stage.rare)
+                return self._call(_serial_kernel(self._context, stage.body, stage.hot), rare or stage.rare)
             return self._sequence(stage.body, rare or stage.rare)
         body = self._sequence(stage.body, rare)
         ask = self._call(

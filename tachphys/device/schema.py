@@ -1,5 +1,6 @@
 """Describes tables of named columns. A world's tables lie end to end in one array of reals and one of integers."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ class Column:
     whole: bool
     shape: tuple[int, ...]
 
-    @property
+    @functools.cached_property
     def width(self) -> int:
         return math.prod(self.shape)
 

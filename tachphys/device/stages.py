@@ -51,6 +51,8 @@ class Kernel:
     serial: bool
     rare: bool = False
     """Whether to put off compiling it until it is first reached, which many runs never do."""
+    hot: bool = False
+    """Whether it is small, and worth a slower compile."""
 
 
 Stage: TypeAlias = Each | Once | Repeat | While | Kernel

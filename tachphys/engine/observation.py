@@ -62,7 +62,7 @@ class Observer:
         mixed = arm[:, :, None] * (chunk.moment + self._chunk_mass * arm / 2)[:, None]
         second = total(chunk.second_moment + mixed + np.swapaxes(mixed, 1, 2))
         inertia = np.einsum("bii->b", second)[:, None, None] * np.eye(3) * (1 + 1e-9) - second + 1e-200 * np.eye(3)
-        angular = total(chunk.angular_momentum + np.cross(arm, chunk.momentum))
+        angular = total(chunk.angular_momentum + turns.cross(arm, chunk.momentum))
         fit = total(chunk.fit + arm[:, :, None] * self._chunk_rest[:, None])
         sound = np.isfinite(fit).all((1, 2)) & np.isfinite(inertia).all((1, 2)) & (layout.node_count[clouds] > 1)
         frame.position[clouds], frame.velocity[clouds] = centre, total(chunk.momentum) / mass

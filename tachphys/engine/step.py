@@ -96,7 +96,12 @@ def _steps(has: Features, launch: Launch) -> Stages:
 
     def kernel(linked: bool, rare: bool = False) -> Kernel:
         loop = While if launch.many_steps else Repeat
-        return Kernel((loop(_can_step, _step(has, linked, launch.serial_solver)),), launch.serial_step, rare)
+        return Kernel(
+            (loop(_can_step, _step(has, linked, launch.serial_solver)),),
+            launch.serial_step,
+            rare,
+            hot=has.soft and not linked,
+        )
 
     if has.links and launch.lone:
         return Repeat(_has_links, (kernel(True, rare=True),)), Repeat(_has_no_links, (kernel(False),))

@@ -21,7 +21,7 @@ TOUCH_SLOTS = 4
 COLOURS = 31
 """One bit each in a node's mask. Links that find none free go in a last batch, which one thread takes in order."""
 GRID_LEVELS = 30
-LANE_BITS = 3
+LANE_BITS = 4
 LANES = 2**LANE_BITS
 
 

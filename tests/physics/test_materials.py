@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from rigs import OPTIONS, G, below, box, close, energy, floor, run, scene
 from scipy.optimize import brentq
 
-from rigs import OPTIONS, G, below, box, close, energy, floor, run, scene
 from tachphys.engine import Engine
 from tachphys.model.bodies import build_bodies
 from tachphys.state.positions import join, split
