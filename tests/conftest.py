@@ -1,3 +1,6 @@
+import signal
+import threading
+
 import pytest
 import rigs
 
@@ -7,6 +10,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell's background job ignores Ctrl-C, and so would the commands that some tests start and then interrupt.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     rigs.OPTIONS["backend"] = config.getoption("--backend")
     config.addinivalue_line("markers", "small: a physics test that is quick even on a software Vulkan driver")
 

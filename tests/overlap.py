@@ -27,8 +27,11 @@ def _distance(points, triangles):
 
 def _depth_in(samples, triangles):
     """The depth of the deepest sample that is inside a surface."""
-    near = cKDTree(triangles.mean(1)).query(samples)[0] < 2 * np.linalg.norm(np.ptp(triangles, axis=1), axis=1).max()
-    samples = samples[near & (samples > triangles.min((0, 1))).all(1) & (samples < triangles.max((0, 1))).all(1)]
+    samples = samples[(samples > triangles.min((0, 1))).all(1) & (samples < triangles.max((0, 1))).all(1)]
+    # Only a sample that is behind one of the triangles nearest to it can be inside.
+    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    nearest = cKDTree(triangles.mean(1)).query(samples, k=6)[1]
+    samples = samples[(((samples[:, None] - triangles[nearest, 0]) * normals[nearest]).sum(2) < 0).any(1)]
     depth = 0.0
     for part in np.array_split(samples, len(samples) // 200 + 1):
         inside = part[_winding(part, triangles) > 0.5]

@@ -87,6 +87,6 @@ def test_an_inverted_body_turns_itself_right_way_out(material):
     engine._arena.write("node", cell=cell, offset=offset)
     for _ in range(90):
         engine.advance()
-    corners = engine.fields().points[body.mesh.tetrahedra]
+    now, rest = (points[body.mesh.tetrahedra] for points in (engine.fields().points, body.mesh.points))
     engine.close()
-    np.testing.assert_allclose(np.linalg.det(corners[:, 1:] - corners[:, :1]) / 6, 1e-3 / len(corners), rtol=0.01)
+    np.testing.assert_allclose(*(np.linalg.det(corners[:, 1:] - corners[:, :1]) for corners in (now, rest)), rtol=0.01)

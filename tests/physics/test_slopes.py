@@ -140,7 +140,7 @@ def test_a_cylinder_tips_at_the_same_angle_whichever_way_it_faces(heading, conta
     for degrees, falls in ((limit - 0.3, False), (limit + 0.3, True)):
         standing = rod("can", "cylinder", 0.03, 0.2, (0, 0, 0.1), friction=0.9, rotation=[0, 0, heading])
         result = run([standing, floor()], 2, slope=degrees, contact=contact)
-        assert tilt(result, "can").max() > 45 if falls else drift(result, "can", 0.5) < 1e-6
+        assert tilt(result, "can").max() > 45 if falls else tilt(result, "can").max() < 0.01
 
 
 @pytest.mark.small
