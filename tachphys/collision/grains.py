@@ -19,6 +19,8 @@ from tachphys.device.memory import Memory, Row
 from tachphys.state.positions import between, in_fixed_axes
 from tachphys.state.tables import BODY_PROXY, FIXED, GRAIN_PROXY, MESH
 
+_SKIM = 0.02
+"""A soft node this near a solid's edge, as a share of the mesh's spacing, passes under it rather than catching on it."""
 _LOOKS = 3
 """A grain about to land is looked at again from where it would land, so that a near miss is not taken for a hit."""
 
@@ -33,7 +35,8 @@ def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, centre: Ve
     motion = transpose_times(rotation, node.velocity * m.world.dt - solid_move(m, body, -centre))
     gap, normal, ahead = 0.0, unit(2), 0.0
     if pair.radius == 0:
-        gap, normal = barrier_for(shape, local, motion, 0.002 * pair.size)
+        # Judged over several steps, or a node about to pass under an edge would first be stopped at it.
+        gap, normal = barrier_for(shape, local, 8 * motion, _SKIM * pair.size)
     else:
         for _ in range(_LOOKS):
             gap, normal = distance_to(shape, local + motion * ahead)

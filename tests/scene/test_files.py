@@ -179,7 +179,7 @@ def test_a_written_scene_reads_back_equal_and_shows_defaults(file):
 @settings(derandomize=True, max_examples=50, database=None, deadline=None)
 @given(
     st.text(st.characters(exclude_categories=("Cc", "Cs"), exclude_characters="."), max_size=8),
-    st.floats(allow_nan=False, allow_infinity=False),
+    st.floats(allow_nan=False, allow_infinity=False, allow_subnormal=False),  # Taichi makes the process flush those
 )
 def test_any_name_and_number_survive_writing(name, number):
     body = Body(name=f"x{name}", kind="fixed", shape={"type": "plane"}, rotation=[number] * 3)
