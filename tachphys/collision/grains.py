@@ -20,7 +20,7 @@ from tachphys.state.positions import between, in_fixed_axes
 from tachphys.state.tables import BODY_PROXY, FIXED, GRAIN_PROXY, MESH
 
 _SKIM = 0.02
-"""A soft node this near a solid's edge, as a share of the mesh's spacing, passes under it rather than catching on it."""
+"""A soft node this near a solid's edge, as a share of the mesh's spacing, passes under it and does not catch."""
 _LOOKS = 3
 """A grain about to land is looked at again from where it would land, so that a near miss is not taken for a hit."""
 

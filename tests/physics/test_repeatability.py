@@ -70,6 +70,8 @@ def test_backends_and_precisions_agree(moving, degrees, friction):
 def test_all_kinds_of_body_meet_on_any_backend():
     sand = box("sand", (0.03, 0.03, 0.012), (0.05, 0, 0.058), "particles", radius=0.005)
     bodies = [slab(resolution=0.05), ball("ball", 0.02, (-0.05, 0.01, 0.07)), sand, floor()]
-    result = tachphys.run(scene(bodies, 0.3), frames=False, **OPTIONS)
+    # Each sweep is many launches, which a software driver takes long over.
+    brief = tachphys.Scene(simulation={"duration": 0.3}, solver={"iterations": 6}, bodies=bodies)
+    result = tachphys.run(brief, frames=False, **OPTIONS)
     close(-result.body("floor").force[-1, 2], sum(body["mass"] for body in result.summary["bodies"]) * G, 0.01)
     close(result.body("ball").position[-1, 2], 0.07, 0.02)

@@ -54,7 +54,7 @@ def test_a_cube_slides(place, contact):
     below(assert_slides(cube(friction=0.3), place, 1e-3, contact=contact).summary["max_penetration"], 1e-4)
 
 
-@pytest.mark.parametrize("place", PLACES[:3])
+@pytest.mark.parametrize("place", [place.values[0] for place in PLACES[:3]])
 def test_a_slab_sticks(place):
     assert_sticks(slab(friction=0.5), place, 1e-6)
 
