@@ -5,11 +5,13 @@ level. It then looks for partners on its own level and the coarser ones, a bound
 is linear however mixed the sizes. Pairs come out sorted, so the order in which threads found them does not matter.
 """
 
+from collections.abc import Callable
+
 from tachphys.collision.bounds import bound_proxy, can_meet, nodes_of, overlap, set_cone
 from tachphys.collision.reach import set_reach
 from tachphys.device.algebra import largest, limited, vec
-from tachphys.device.language import Int, Real, Struct, Vec, at, formula, func, let, ti
-from tachphys.device.memory import Memory, slot
+from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, formula, func, let, ti
+from tachphys.device.memory import Memory, Row, slot
 from tachphys.device.stages import Each, Once, Stages, scan
 from tachphys.state.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS
 
@@ -24,7 +26,7 @@ def _width(m: Memory, level: Int) -> Real:
 @formula
 def _span(m: Memory) -> int:
     """How many cells wide a proxy may be. Faces overlap many of their neighbours, so finer cells pay for them."""
-    return 2 if m.has.faces else 1
+    return 2 if m.has.faces or m.has.barrier else 1
 
 
 @formula
@@ -94,10 +96,10 @@ def _move_in(m: Memory, p: Int) -> None:
 
 
 @func
-def _consider(m: Memory, p: Int, q: Int) -> None:
+def _consider(m: Memory, p: Int, q: Int, test: Ref) -> None:
     """The earlier proxy owns the pair. The host sorts them small before large, so that no list is long."""
     a, b = ti.min(p, q), ti.max(p, q)
-    if can_meet(m, m.proxy[a], m.proxy[b]):
+    if test(m, m.proxy[a], m.proxy[b]):
         index = ti.atomic_add(m.world.pairs, 1)
         if index < m.world.pair_room:
             found = m.found_pair[index]
@@ -107,7 +109,7 @@ def _consider(m: Memory, p: Int, q: Int) -> None:
 
 
 @func
-def _look_around(m: Memory, k: Int) -> None:
+def _look_around(m: Memory, k: Int, test: Ref) -> None:
     p = m.occupant[k].proxy
     low, high, own = m.occupant[k].low, m.occupant[k].high, m.occupant[k].place[3]
     for level in range(own, GRID_LEVELS):
@@ -129,13 +131,7 @@ def _look_around(m: Memory, k: Int) -> None:
                             if overlap(low, high, other.low, other.high):
                                 place = other.place
                                 if place[0] == x and place[1] == y and place[2] == z and place[3] == level:
-                                    _consider(m, p, other.proxy)
-
-
-@func
-def _look_at_planes(m: Memory, p: Int) -> None:
-    for q in range(m.world.first_plane, m.world.proxies):
-        _consider(m, p, q)
+                                    _consider(m, p, other.proxy, test)
 
 
 @func
@@ -187,19 +183,36 @@ def _watch(m: Memory, p: Int) -> None:
             m.track[nodes[k]].watched = 1
 
 
+def search_pairs(test: Callable[[Memory, Row, Row], Bool]) -> Stages:
+    """List the proxies whose boxes (`low` to `high`, plus `room`) overlap, and that pass a further test."""
+
+    @func
+    def look_around(m: Memory, k: Int) -> None:
+        _look_around(m, k, test)
+
+    @func
+    def look_at_planes(m: Memory, p: Int) -> None:
+        for q in range(m.world.first_plane, m.world.proxies):
+            _consider(m, p, q, test)
+
+    return (
+        Once(_begin),
+        Each("buckets", _empty_bucket),
+        Each("proxies", _place),
+        *scan("bucket", "buckets", "count", "first", "scanned"),
+        Each("first_plane", _move_in),
+        Each("first_plane", look_around),
+        Each("first_plane", look_at_planes),
+        Once(_check_room),
+        *scan("proxy", "proxies", "pair_count", "first_pair", "scanned"),
+        Each("pairs", _file_pair),
+        Each("proxies", _sort_partners),
+    )
+
+
 FIND_PAIRS: Stages = (
     Each("all_nodes", _ready_node),
     Each("proxies", bound_proxy),
-    Once(_begin),
-    Each("buckets", _empty_bucket),
-    Each("proxies", _place),
-    *scan("bucket", "buckets", "count", "first", "scanned"),
-    Each("first_plane", _move_in),
-    Each("first_plane", _look_around),
-    Each("first_plane", _look_at_planes),
-    Once(_check_room),
-    *scan("proxy", "proxies", "pair_count", "first_pair", "scanned"),
-    Each("pairs", _file_pair),
-    Each("proxies", _sort_partners),
+    *search_pairs(can_meet),
     Each("proxies", _watch),
 )

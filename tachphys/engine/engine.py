@@ -15,6 +15,7 @@ from tachphys.engine.observation import Observation, Observer
 from tachphys.engine.overlaps import lift_out, refuse_deep_overlaps, warn_of_overlaps
 from tachphys.engine.pacing import SAFETY, Pacing
 from tachphys.engine.readout import Readout
+from tachphys.engine.scheme import fault_error
 from tachphys.engine.step import Launch, frame_program
 from tachphys.engine.support import unsupported
 from tachphys.engine.watch import Watch
@@ -32,8 +33,6 @@ _RELATIVE_TOLERANCE = 1e-5
 
 
 class Engine:
-    integrator = "symplectic"
-
     def __init__(
         self,
         scene: Scene,
@@ -48,15 +47,17 @@ class Engine:
             raise InputError(f"{scene.source}: {reason}")
         self._scene, self._layout = scene, Layout(bodies)
         self._pacing = Pacing(scene, self._layout)
+        scheme = self._pacing.scheme
+        self.integrator = scheme.name
         refuse_deep_overlaps(scene, self._layout)
         device = runtime.acquire(self, backend, precision, threads)
         self.backend, self.precision = device.backend, device.precision
         launch = launch or choose_launch(self._layout, self.backend)
-        self._has = choose_features(self._layout, launch, device)
+        self._has = choose_features(scene, self._layout, scheme, launch, device)
         self._program = frame_program(self._has, launch, device, device.generation)
-        self._arena = build_world(scene, self._layout, self._has, device)
+        self._arena = build_world(scene, self._layout, scheme, self._has, device)
         self._observer, self._readout = Observer(self._layout, scene.gravity_vector), Readout(self._layout, self._arena)
-        self._watch = Watch(scene, self._layout)
+        self._watch = Watch(scene, self._layout, scheme.implicit)
         self._forces = np.array([body.spec.force for body in bodies], float)
         self._restitution = np.array([body.spec.restitution for body in bodies])
         self._belt_speed = max(float(np.linalg.norm(body.spec.surface_velocity)) for body in bodies)
@@ -103,7 +104,7 @@ class Engine:
             if not again:
                 raise SimulationError(trouble.message)
         self._seen, self._last_dt, self._changed = seen, self._pacing.dt, False
-        self.steps += self._pacing.steps
+        self.steps += self._pacing.steps + int(seen.world.extra_steps[0])
         self.unconverged_steps += int(seen.world.unconverged[0])
         self._watch.accept(seen)
         return seen.frame
@@ -189,6 +190,7 @@ class Engine:
             step=0,
             steps=steps,
             unconverged=0,
+            extra_steps=0,
             drivers=len(layout.motions),
             driven_speed=driven_speed,
             fastest=max(driven_speed, before.speed.max() if before else 0.0),
@@ -217,6 +219,8 @@ class Engine:
                     "The Vulkan driver cut a kernel's loops short, as Mesa's software driver does on large scenes. "
                     "Use the backend cpu."
                 )
+            if seen.world.fault[0, 0]:
+                raise fault_error(self._scene, layout, tuple(seen.world.fault[0].tolist()), seen.frame.time)
             # A body that has blown up comes near everything. It needs a shorter step, not more room.
             if not seen.world.halted[0] or (
                 steps and not (self._pacing.stability_limits(seen) >= self._pacing.dt).all()

@@ -8,6 +8,7 @@ from tachphys.arrays import Floats
 from tachphys.engine.body_rows import mass_damping, stiffness_damping
 from tachphys.engine.layout import Layout, shape_name
 from tachphys.engine.observation import Observation
+from tachphys.engine.scheme import choose_scheme
 from tachphys.errors import InputError
 from tachphys.model.damping import rest_frequency
 from tachphys.model.stable_step import stable_step
@@ -31,6 +32,9 @@ class Pacing:
         self._rest_stiffness: Floats | None = None
         self._tumbles = (layout.kind == RIGID) & np.array([shape_name(body) != "sphere" for body in layout.bodies])
         limits = SAFETY * stable_step(self._frequency, self._damping, self._drag)
+        self.scheme = choose_scheme(scene, layout, min(self._longest, 1 / self._fps), limits.min(initial=math.inf))
+        if self.scheme.implicit:
+            limits = np.full_like(limits, math.inf)
         self.at_rest = self.steps = self._steps_for(min(self._longest, limits.min(initial=math.inf)))
         total = self.steps * max(scene.last_frame, 1)
         if total > MOST_STEPS or self.steps > MOST_STEPS_IN_A_FRAME:
@@ -67,6 +71,8 @@ class Pacing:
     def stability_limits(self, seen: Observation) -> Floats:
         """For each soft body, as it is now deformed. Strain stiffens it, and so raises its highest frequency."""
         soft = self._layout.soft
+        if self.scheme.implicit:
+            return np.full(len(soft), math.inf)
         if self._rest_stiffness is None:
             self._rest_stiffness = seen.stiffness[soft]
         stiffening = np.maximum(seen.stiffness[soft] / self._rest_stiffness, 1)
@@ -85,6 +91,9 @@ class Pacing:
 
     def plan(self, seen: Observation) -> None:
         """Set the next frame's steps. They lengthen only by a wide margin, since each change disturbs the energy."""
+        if self.scheme.implicit:  # the device shortens these steps itself
+            self.steps = self.at_rest
+            return
         stable = SAFETY * self.stability_limits(seen).min(initial=math.inf)
         needed = self._steps_for(min(self._longest, stable, self._motion_limit(seen)))
         if needed > self.steps or needed < 0.9 * self.steps or needed == self.at_rest:

@@ -15,6 +15,7 @@ from tachphys.device.launcher import Program
 from tachphys.device.memory import Memory
 from tachphys.device.runtime import Runtime
 from tachphys.device.stages import Each, Kernel, Once, Repeat, Stages, While
+from tachphys.engine.implicit_step import implicit_steps
 from tachphys.engine.measure import measure_chunk, report_solid, solid_count
 from tachphys.integrators.driven import take_pose
 from tachphys.integrators.rigid import accelerate_rigid, advance_rigid, rigid_movers
@@ -124,16 +125,16 @@ def _collide(has: Features, launch: Launch) -> Stages:
     return _only(has.links, Repeat("stale_links", (pairs, Repeat(_has_or_had_contact, links))))
 
 
-@functools.cache
-def frame_program(has: Features, launch: Launch, runtime: Runtime, generation: int) -> Program:
-    """Takes a frame's steps, and leaves the host's view of the result in the tables `world`, `chunk` and `report`.
-
-    It is shared by all simulations of one kind, until the runtime is started again.
-    """
+def frame_stages(has: Features, launch: Launch) -> Stages:
+    """Takes a frame's steps, and leaves the host's view of the result in the tables `world`, `chunk` and `report`."""
     serial = launch.serial_step and launch.many_steps
-    stages = (
+    if has.implicit:
+        steps = implicit_steps(has, serial, launch.serial_collision, _collide(has, launch))
+    else:
+        steps = (While(_frame_goes_on, (*_collide(has, launch), *_steps(has, launch))),)
+    return (
         Kernel((Each("drivers", take_pose), *_only(has.soft, Each("soft_nodes", place_node))), serial),
-        While(_frame_goes_on, (*_collide(has, launch), *_steps(has, launch))),
+        *steps,
         Kernel(
             (
                 *_only(has.soft, Each("tetrahedra", measure_element)),
@@ -143,5 +144,10 @@ def frame_program(has: Features, launch: Launch, runtime: Runtime, generation: i
             serial,
         ),
     )
+
+
+@functools.cache
+def frame_program(has: Features, launch: Launch, runtime: Runtime, generation: int) -> Program:
+    """It is shared by all simulations of one kind, until the runtime is started again."""
     software = find_device(runtime.backend).software
-    return Program(stages, SCHEMA, has, software, launch.few_threads or software)
+    return Program(frame_stages(has, launch), SCHEMA, has, software, launch.few_threads or software)

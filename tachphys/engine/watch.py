@@ -29,8 +29,8 @@ class Trouble:
 
 
 class Watch:
-    def __init__(self, scene: Scene, layout: Layout) -> None:
-        self._scene, self._layout = scene, layout
+    def __init__(self, scene: Scene, layout: Layout, implicit: bool) -> None:
+        self._scene, self._layout, self._implicit = scene, layout, implicit
         self._works = any(any(body.spec.torque) or any(body.spec.surface_velocity) for body in layout.bodies)
         self._doubted = -1
         self._sinkings: dict[int, int] = {}
@@ -81,7 +81,8 @@ class Watch:
             return Trouble(
                 1 / margins.min() if margins.min() > 0.5 else 2.0, self._failure(k, seen, "is crushed or torn") + advice
             )
-        if len(margins) and self._doubted != frame.index and self._gains_energy(before, seen, forces):
+        explicit = len(margins) > 0 and not self._implicit
+        if explicit and self._doubted != frame.index and self._gains_energy(before, seen, forces):
             self._doubted = frame.index
             return Trouble(
                 1.5, self._failure(layout.soft[np.argmax(frame.kinetic[layout.soft])], seen, "went unstable")

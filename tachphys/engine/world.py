@@ -9,11 +9,14 @@ from tachphys.device.runtime import Runtime
 from tachphys.device.stages import SCAN_BLOCK
 from tachphys.engine.body_rows import add_bodies, add_proxies
 from tachphys.engine.contents import Contents
+from tachphys.engine.implicit_rows import add_implicit, add_surfaces, implicit_room
 from tachphys.engine.layout import Layout, mesh_of, shape_name
 from tachphys.engine.node_rows import add_faces, add_nodes
+from tachphys.engine.scheme import Scheme
 from tachphys.engine.shape_rows import add_shapes
 from tachphys.engine.step import Launch
 from tachphys.scene import Scene
+from tachphys.state.implicit_tables import Implicit
 from tachphys.state.tables import (
     COLOURS,
     COMBINE_RULES,
@@ -52,13 +55,14 @@ def choose_launch(layout: Layout, backend: str) -> Launch:
     return Launch(tiny, tiny, tiny, many_steps=not tiny, few_threads=short_loops, lone=layout.is_lone)
 
 
-def choose_features(layout: Layout, launch: Launch, runtime: Runtime) -> Features:
+def choose_features(scene: Scene, layout: Layout, scheme: Scheme, launch: Launch, runtime: Runtime) -> Features:
     soft = [layout.bodies[k].spec for k in layout.soft]
     rigid, fixed = (Counter(shape_name(layout.bodies[k]) for k in layout.of_kind(kind)) for kind in (RIGID, FIXED))
     del fixed["plane"]
     grains = layout.node_ends[PARTICLES] > layout.node_ends[0]
     solid_pairs = bool(rigid) and (rigid + fixed).total() > 1
     faces = bool(soft) and (len(soft) > 1 or soft[0].self_contact or grains or bool(rigid + fixed))
+    barrier = scene.simulation.contact == "barrier"
     return Features(
         single=runtime.precision == "single",
         lanes=LANES if runtime.backend == "cpu" else 1,
@@ -68,30 +72,38 @@ def choose_features(layout: Layout, launch: Launch, runtime: Runtime) -> Feature
         grains=grains,
         solid_pairs=solid_pairs,
         curved_pairs=solid_pairs and set(rigid + fixed) != {"box"},
-        faces=faces,
+        faces=faces and not barrier,
         coloured=not launch.serial_solver and (bool(rigid) or grains or faces),
+        implicit=Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan") if scheme.implicit else None,
     )
 
 
 def make_room(arena: Arena, pairs: int, links: int, points: int) -> None:
     """Grow the contact buffers to hold at least this much."""
-    longest = max(pairs, links, arena.capacities["proxy"], arena.capacities["bucket"])
+    implicit = implicit_room(arena.capacities, links, points)
+    longest = max(pairs, links, arena.capacities["proxy"], arena.capacities["bucket"], *implicit.values())
     arena.grow(
         {
             **dict.fromkeys(("pair", "found_pair"), pairs),
             **dict.fromkeys(("link", "old_link", "order", "old_order", "batched", "leftover"), links),
             **dict.fromkeys(("point", "old_point"), points),
+            **implicit,
             "scan_block": longest // SCAN_BLOCK + 1,
         }
     )
     arena.write("world", **{f"{name}_room": arena.capacities[name] for name in ("pair", "link", "point")})
 
 
-def build_world(scene: Scene, layout: Layout, has: Features, runtime: Runtime) -> Arena:
+def build_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, runtime: Runtime) -> Arena:
     contents = Contents()
     add_nodes(contents, layout)
     add_bodies(contents, layout, add_shapes(contents, layout))
-    first_plane = add_proxies(contents, layout, add_faces(contents, layout) if has.faces else np.empty(0, int))
+    if has.barrier:
+        first_plane = add_surfaces(contents, layout)
+    else:
+        first_plane = add_proxies(contents, layout, add_faces(contents, layout) if has.faces else np.empty(0, int))
+    if has.implicit:
+        add_implicit(contents, scene, layout, scheme, runtime.real_type)
     counts = contents.counts
     soft_nodes, grain_end, moving_nodes, all_nodes = layout.node_ends
     buckets = 1 << int(2 * first_plane).bit_length()

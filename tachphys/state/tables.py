@@ -6,12 +6,13 @@ All indices are local to the world, so worlds can be laid side by side without k
 from dataclasses import dataclass
 
 from tachphys.device.schema import Schema, Table, real, whole
+from tachphys.state.implicit_tables import IMPLICIT_TABLES, Implicit
 
 SOFT, PARTICLES, RIGID, FIXED = range(4)
 """Kinds of body, in the order of their nodes."""
 PLANE, BOX, SPHERE, CAPSULE, CYLINDER, TORUS, MESH = range(7)
 """Kinds of shape."""
-GRAIN_PROXY, FACE_PROXY, BODY_PROXY = range(3)
+GRAIN_PROXY, FACE_PROXY, BODY_PROXY, TRIANGLE_PROXY = range(4)
 NEO_HOOKEAN, COROTATED = range(2)
 PORTABLE, IMPULSE = range(2)
 COMBINE_RULES = ("geometric", "average", "min", "max", "product")
@@ -46,10 +47,16 @@ class Features:
     """Soft surfaces can meet something other than a plane."""
     coloured: bool
     """Links are solved in parallel."""
+    implicit: Implicit | None = None
+    """Set if the variational solver takes the steps."""
+
+    @property
+    def barrier(self) -> bool:
+        return self.implicit is not None and self.implicit.barrier
 
     @property
     def links(self) -> bool:
-        return self.solids or self.grains or self.faces
+        return not self.barrier and (self.solids or self.grains or self.faces)
 
 
 _world = Table(
@@ -75,6 +82,8 @@ _world = Table(
     halted=whole(),  # a buffer overflowed, so the frame will be done again
     stopped=whole(),  # kernels do nothing: set to compile them, or by a driver that cut their loops short
     unconverged=whole(),
+    extra_steps=whole(),  # in this frame, from implicit steps that were split
+    fault=whole(3),  # why an implicit step cannot be taken, and the bodies at fault
     owed=whole(),  # sweeps taken beyond the usual number
     # How many rows of each table are in use.
     soft_nodes=whole(),
@@ -379,4 +388,5 @@ SCHEMA = Schema(
         escape=real(3),  # the way out for the node that lies deepest in a fixed primitive
         escape_from=whole(),
     ),
+    **IMPLICIT_TABLES,
 )
