@@ -1,15 +1,17 @@
 """One world on the device: takes frames, redoes those that overflow or go unstable, and takes orders in between."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from tachphys.arrays import Floats
 from tachphys.device import runtime
 from tachphys.device.language import save_kernel_cache
 from tachphys.engine.body_rows import accelerations, friction_column, swings
-from tachphys.engine.drivers import write_poses
+from tachphys.engine.checkpoint import Saved, SavedTables, State, save_observation, save_tables, saved_observation
+from tachphys.engine.drivers import save_moves, saved_motions, write_poses
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observation, Observer
 from tachphys.engine.overlaps import lift_out, refuse_deep_overlaps, warn_of_overlaps
@@ -143,9 +145,66 @@ class Engine:
         self._restitution[index] = restitution
         self._set(index, restitution=restitution)
 
+    def checkpoint(self) -> State:
+        """Everything that the next frames depend on, besides the scene, as numeric arrays."""
+        state = save_observation(self._observation()) | save_tables(self._arena) | save_moves(self._layout)
+        return state | {
+            key: np.array(value)
+            for key, value in {
+                **self._identity(),
+                "coloured": self._has.coloured,
+                "forces": self._forces,
+                "restitution": self._restitution,
+                "changed": self._changed,
+                "last_dt": self._last_dt,
+                "steps": self.steps,
+                "unconverged_steps": self.unconverged_steps,
+                "steps_in_frame": self._pacing.steps,
+                "works": self._watch.works,
+                "doubted_frame": self._watch.doubted,
+                "crushed": self._watch.reported,
+                "overlap": self._watch.overlap,
+            }.items()
+        }
+
+    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
+        """Go on from a checkpoint of the same scene, bit for bit. One that does not fit changes nothing."""
+        saved, count = Saved(state, self._scene.source), len(self._layout.bodies)
+        for key, value in self._identity().items():
+            if not np.array_equal(saved.array(key, *[None] * np.ndim(value)), value):
+                raise saved.misfit(f"it was made with other {key.replace('_', ' ')}")
+        seen, tables = saved_observation(saved, self._observation()), SavedTables(saved, self._arena)
+        motions = saved_motions(saved, self._layout)
+        forces, restitution = saved.array("forces", count, 3), saved.array("restitution", count)
+        crushed = saved.array("crushed", count)
+        names = "coloured changed last_dt steps unconverged_steps steps_in_frame works doubted_frame overlap"
+        number = {name: saved.number(name) for name in names.split()}
+
+        tables.write(self._arena)
+        self._seen, self._layout.motions, self._forces, self._restitution = seen, motions, forces, restitution
+        self._changed = number["changed"] or number["coloured"] != self._has.coloured
+        self._last_dt, self._pacing.steps = number["last_dt"], number["steps_in_frame"]
+        self.steps, self.unconverged_steps = number["steps"], number["unconverged_steps"]
+        self._watch.works, self._watch.doubted = number["works"], number["doubted_frame"]
+        self._watch.reported, self._watch.overlap = crushed, number["overlap"]
+
     def close(self) -> None:
         self._arena.release()
         runtime.release(self)
+
+    def _identity(self) -> dict[str, Any]:
+        """What a checkpoint must agree on."""
+        return {
+            "kinds_of_body": self._layout.kind,
+            "node_counts": self._layout.node_count,
+            "precision_bytes": 4 if self._has.single else 8,
+            "frames_per_second": self._scene.simulation.fps,
+            "solver_settings": [
+                self._scene.simulation.contact == "impulse",
+                self._has.barrier,
+                bool(self._has.implicit),
+            ],
+        }
 
     def _set(self, index: int, **columns: ArrayLike) -> None:
         self._arena.write("body", index, 1, **columns)

@@ -31,22 +31,22 @@ class Trouble:
 class Watch:
     def __init__(self, scene: Scene, layout: Layout, implicit: bool) -> None:
         self._scene, self._layout, self._implicit = scene, layout, implicit
-        self._works = any(any(body.spec.torque) or any(body.spec.surface_velocity) for body in layout.bodies)
-        self._doubted = -1
+        self.works = any(any(body.spec.torque) or any(body.spec.surface_velocity) for body in layout.bodies)
+        self.doubted = -1
         self._sinkings: dict[int, int] = {}
-        self._reported: set[int] = set()
-        self._overlap = np.inf
+        self.reported = np.zeros(len(layout.bodies), bool)
+        self.overlap = np.inf
 
     def expect_work(self) -> None:
         """Something now adds energy that `trouble` cannot count."""
-        self._works = True
+        self.works = True
 
     def _failure(self, k: int, seen: Observation, what: str) -> str:
         return f'{self._scene.source}: the body "{self._layout.bodies[k].name}" {what} by t = {seen.frame.time:g} s.'
 
     def _gains_energy(self, before: Observation, seen: Observation, forces: Floats) -> bool:
         """An instability that came and went within the frame shows only as energy from nowhere."""
-        if self._works or self._layout.motions or before.frame.penetration > 1e-3 * self._layout.smallest_size:
+        if self.works or self._layout.motions or before.frame.penetration > 1e-3 * self._layout.smallest_size:
             return False
         old, new = before.frame, seen.frame
         held = old.kinetic.sum() + old.elastic.sum()
@@ -82,8 +82,8 @@ class Watch:
                 1 / margins.min() if margins.min() > 0.5 else 2.0, self._failure(k, seen, "is crushed or torn") + advice
             )
         explicit = len(margins) > 0 and not self._implicit
-        if explicit and self._doubted != frame.index and self._gains_energy(before, seen, forces):
-            self._doubted = frame.index
+        if explicit and self.doubted != frame.index and self._gains_energy(before, seen, forces):
+            self.doubted = frame.index
             return Trouble(
                 1.5, self._failure(layout.soft[np.argmax(frame.kinetic[layout.soft])], seen, "went unstable")
             )
@@ -99,9 +99,9 @@ class Watch:
     def accept(self, seen: Observation) -> None:
         """Warn, once for each, of bodies that are being crushed by a driven one: deep in another, and going deeper."""
         depth, k = seen.frame.penetration, seen.deepest_body
-        if self._layout.motions and depth > self._overlap > _CRUSHED * self._layout.size[k] and k not in self._reported:
-            self._reported.add(k)
+        if self._layout.motions and depth > self.overlap > _CRUSHED * self._layout.size[k] and not self.reported[k]:
+            self.reported[k] = True
             message = self._failure(k, seen, f"is crushed {depth:.3g} m into another")
             warnings.warn(f"{message} Its motion from then on is not physical.", TachphysWarning, stacklevel=2)
-        self._overlap = depth
+        self.overlap = depth
         self._sinkings.clear()

@@ -35,13 +35,14 @@ class Motion:
             times.append(key.time)
             keys.append(values)
         self._times, self._keys = np.array(times), np.array(keys).reshape(-1, 9)
-        self._move: tuple[float, float, Floats, Floats, Floats, Floats] | None = None
+        self.move: tuple[float, float, Floats, Floats, Floats, Floats] | None = None
+        """Of the last `move_to`: its start and duration, the first and last position, the orientation and the turn."""
 
     def _base(self, times: Floats) -> tuple[Floats, Floats, Floats]:
         values = np.stack([np.interp(times, self._times, column) for column in self._keys.T], -1)
-        if self._move is None:
+        if self.move is None:
             return values[:, :3], turns.from_degrees(values[:, 3:6]), values[:, 6:]
-        start, duration, position, target, orientation, turn = self._move
+        start, duration, position, target, orientation, turn = self.move
         share = np.clip((times - start) / duration, 0, 1)[:, None]
         return (
             position + share * (target - position),
@@ -60,8 +61,8 @@ class Motion:
     def move_to(self, now: float, duration: float, position: Floats | None, orientation: Floats | None) -> None:
         """Travel to a pose and stay there, in place of the keyframed poses. An oscillation goes on about it."""
         (here, pending), (facing, pending_facing), _ = self._base(np.array([now, now + duration]))
-        if self._move is None:
+        if self.move is None:
             pending, pending_facing = here, facing
         target = pending if position is None else position
         turn = turns.turn_between(facing, pending_facing if orientation is None else orientation)
-        self._move = (now, duration, here, target, facing, turn)
+        self.move = (now, duration, here, target, facing, turn)
