@@ -51,6 +51,15 @@ def turn_between(start: Floats, end: Floats) -> Floats:
     return np.asarray(change[..., 1:] * 2 * np.arctan2(sine, change[..., :1]) / np.maximum(sine, 1e-300))
 
 
+def z_alignment(start: Floats, end: Floats) -> Floats:
+    """The cosine of the angle between a body's own z axis in one orientation and in another."""
+    w0, x0, y0, z0 = np.moveaxis(start, -1, 0)
+    w, x, y, z = np.moveaxis(end, -1, 0)
+    # Of the turn between them in the body's axes, only the parts about x and y move the z axis.
+    about_x, about_y = w0 * x - x0 * w - y0 * z + z0 * y, w0 * y - y0 * w - z0 * x + x0 * z
+    return np.asarray(1 - 2 * (about_x * about_x + about_y * about_y))
+
+
 def best_fit(moment: Floats, near: Floats) -> Floats:
     """The rotation that best takes rest positions to present ones, from Σ mass × present ⊗ rest (Horn, 1987).
 

@@ -4,7 +4,11 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from tachphys.arrays import Floats
 from tachphys.errors import TachphysError, TachphysWarning
+from tachphys.model import turns
 from tachphys.model.bodies import build_bodies
 from tachphys.model.records import Frame
 from tachphys.scene import Scene
@@ -25,6 +29,8 @@ class Finished:
     max_penetration: float
     """The deepest overlap in any frame, in metres."""
     warnings: tuple[str, ...]
+    uprightness: Floats
+    """(bodies,): the least `turns.z_alignment` of any frame with the first. A body may tumble and end upright."""
 
 
 def batch_size(scene: Scene, backend: str = "auto", precision: str = "single") -> int:
@@ -58,13 +64,16 @@ def run_together(
         try:
             engine.compile()
             first, deepest = engine.frame, engine.frame.penetration
+            upright = np.ones(len(bodies))
             for index in range(scene.last_frame):
                 deepest = max(deepest, engine.advance().penetration)
+                upright = np.minimum(upright, turns.z_alignment(first.orientation, engine.frame.orientation))
                 if progress:
                     progress(done + index + 1, total)
             names, kinds = tuple(body.name for body in bodies), tuple(body.kind for body in bodies)
             said = tuple(dict.fromkeys(str(each.message) for each in caught if each.category is TachphysWarning))
-            return Finished(first, engine.frame, names, kinds, engine.steps, engine.unconverged_steps, deepest, said)
+            counts = engine.steps, engine.unconverged_steps
+            return Finished(first, engine.frame, names, kinds, *counts, deepest, said, upright)
         finally:
             engine.close()
 
