@@ -1,56 +1,32 @@
-"""A world's tables as the host sees them: allocation, reading, writing, snapshots and growth."""
+"""The tables of some worlds as the host sees them: allocation, reading, writing, snapshots and growth.
 
-from collections.abc import Mapping
-from typing import Any
+Each array starts with the worlds' heads, which hold their directories and their single rows. Then comes each table in
+turn, with an equal slab of rows for every world, so that one copy reads a table of all of them.
+"""
+
+import contextlib
+import copy as copying
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tachphys.device.language import FEW_THREADS, host_view, ti
+from tachphys.arrays import Ints
+from tachphys.device.buffers import Buffer, copy, copy_rows
 from tachphys.device.memory import ADDRESS_MASK
 from tachphys.device.schema import Schema, Table
 from tachphys.errors import SimulationError
 
-
-def _copy_slots(source, first, target, target_first, count):  # type: ignore[no-untyped-def]
-    for k in range(count):
-        target[target_first + k] = source[first + k]
+_KINDS = range(2)
 
 
-def _copy_few_slots(source, first, target, target_first, count):  # type: ignore[no-untyped-def]
-    for thread in range(FEW_THREADS):
-        for turn in range((count - thread + FEW_THREADS - 1) // FEW_THREADS):
-            k = thread + turn * FEW_THREADS
-            target[target_first + k] = source[first + k]
-
-
-_flat = ti.types.ndarray(ndim=1)
-for _function in (_copy_slots, _copy_few_slots):
-    _function.__annotations__ = {"source": _flat, "first": int, "target": _flat, "target_first": int, "count": int}
-_copy_many, _copy_few = ti.kernel(_copy_slots), ti.kernel(_copy_few_slots)
-
-
-class _Buffer:
-    def __init__(self, dtype: type, size: int) -> None:
-        self.device = ti.ndarray({"float32": ti.f32, "float64": ti.f64, "int32": ti.i32}[dtype.__name__], size)
-        self.view = host_view(self.device, dtype)
-
-
-def _copy(
-    source: _Buffer | NDArray[Any], first: int, target: _Buffer | NDArray[Any], target_first: int, count: int
-) -> None:
-    ends = (source, target)
-    source_view, target_view = (end.view if isinstance(end, _Buffer) else end for end in ends)
-    if source_view is not None and target_view is not None:
-        target_view[target_first : target_first + count] = source_view[first : first + count]
-    else:
-        source_array, target_array = (end.device if isinstance(end, _Buffer) else end for end in ends)
-        kernel = _copy_few if count < 256 * FEW_THREADS else _copy_many
-        kernel(source_array, first, target_array, target_first, count)
+class NoRoomError(SimulationError):
+    """The arrays cannot be as large as they need to be."""
 
 
 class Records:
-    """A host copy of some rows. Each column is a NumPy view with the row as its first axis."""
+    """Some rows on the host. Each column is a NumPy view whose first axes are those of the rows."""
 
     def __init__(self, table: Table, blocks: list[NDArray[Any]]) -> None:
         self.table, self.blocks = table, blocks
@@ -59,49 +35,68 @@ class Records:
         column, offset = self.table.columns[name], self.table.offsets[name]
         block = self.blocks[column.whole]
         if not column.shape:
-            return block[:, offset]
-        return block[:, offset : offset + column.width].reshape(len(block), *column.shape)
+            return block[..., offset]
+        return block[..., offset : offset + column.width].reshape(*block.shape[:-1], *column.shape)
+
+    def __getitem__(self, rows: Any) -> "Records":
+        return Records(self.table, [block[rows] for block in self.blocks])
 
 
 class Arena:
-    """The two device arrays of one world, and a snapshot of the part that is state."""
+    """The two device arrays, and a snapshot of the part that is state. `read` and `write` address the first world."""
 
-    def __init__(self, schema: Schema, capacities: Mapping[str, int], real_type: type) -> None:
-        self.schema, self.types = schema, (real_type, np.int32)
+    def __init__(self, schema: Schema, capacities: Mapping[str, int], real_type: type, worlds: int = 1) -> None:
+        self.schema, self.types, self.worlds = schema, (real_type, np.int32), worlds
         self.capacities = {name: capacities.get(name, 1) for name in schema.tables}
+        self._world = 0
         self._allocate()
 
     def _allocate(self) -> None:
-        ends = [0, self.schema.directory_size]
-        directory = np.zeros(self.schema.directory_size, np.int64)
+        schema, ends = self.schema, [0, 0]
+        slabs: dict[tuple[str, int], tuple[int, int]] = {}
         for state in (True, False):
-            for name, table in self.schema.tables.items():
-                for kind in range(2) if table.state == state else ():
-                    directory[self.schema.entries[name] + kind] = ends[kind]
-                    ends[kind] += table.widths[kind] * self.capacities[name]
+            for name, table in schema.tables.items():
+                for kind in _KINDS if table.state == state else ():
+                    size = schema.head[kind] if name == schema.single else table.widths[kind] * self.capacities[name]
+                    slabs[name, kind] = ends[kind], size
+                    ends[kind] += size * self.worlds
             if state:
-                self._state_sizes = list(ends)
+                state_sizes = list(ends)
         if max(ends) > ADDRESS_MASK:
-            raise SimulationError("The scene needs more than 2³⁰ numbers on the device. Use fewer or coarser bodies.")
+            raise NoRoomError("The scene needs more than 2³⁰ numbers on the device. Use fewer or coarser bodies.")
         try:
-            self._buffers = [_Buffer(kind, size) for kind, size in zip(self.types, ends, strict=True)]
-            self._saved = [_Buffer(kind, size) for kind, size in zip(self.types, self._state_sizes, strict=True)]
+            self._buffers = [Buffer(kind, size) for kind, size in zip(self.types, ends, strict=True)]
+            self._saved = [Buffer(kind, size) for kind, size in zip(self.types, state_sizes, strict=True)]
         except RuntimeError as error:
-            raise SimulationError(f"The device has no room for this scene: {error}") from None
-        self._directory = directory.astype(np.int32)
-        _copy(self._directory, 0, self._buffers[1], 0, len(directory))
-
-    @property
-    def arrays(self) -> list[Any]:
+            raise NoRoomError(f"The device has no room for this scene: {error}") from None
+        self._slabs, self._state_sizes = slabs, state_sizes
+        self.arrays: list[Any] = [buffer.device for buffer in self._buffers]
         """The reals and the integers, as kernels take them."""
-        return [buffer.device for buffer in self._buffers]
+        starts, sizes = np.array([slabs[name, kind] for name in schema.tables for kind in _KINDS]).T
+        self._directory = (starts + sizes * np.arange(self.worlds)[:, None]).astype(np.int32)
+        self._directory[:, 1] += schema.first_whole
+        self._homes = self._directory.copy()
+        self._write_directory()
+
+    def _write_directory(self) -> None:
+        with self._slab(self.schema.single, 1, changing=True) as heads:
+            heads[:, : self.schema.directory_size] = self._directory
+            heads[:, self.schema.world_count] = self.worlds
+
+    def of(self, world: int) -> Self:
+        """The same arrays, with `read` and `write` addressing another world. It holds until the arena grows."""
+        view = copying.copy(self)
+        view._world = world
+        return view
 
     def refresh_directory(self) -> None:
         """Call before reading tables that kernels may have exchanged."""
-        _copy(self._buffers[1], 0, self._directory, 0, len(self._directory))
+        row = self._directory[self._world]
+        copy(self._buffers[1], self._world * self.schema.head[1], row, 0, len(row))
 
-    def _start(self, name: str, kind: int, first: int = 0) -> int:
-        return int(self._directory[self.schema.entries[name] + kind]) + first * self.schema.tables[name].widths[kind]
+    def _start(self, name: str, kind: int, first: int) -> int:
+        start = self._directory[self._world, self.schema.entries[name] + kind]
+        return int(start) + int(first) * self.schema.tables[name].widths[kind]
 
     def read(self, name: str, first: int = 0, count: int | None = None) -> Records:
         table = self.schema.tables[name]
@@ -110,8 +105,7 @@ class Arena:
             np.empty((count, width), kind) for width, kind in zip(table.widths, self.types, strict=True)
         ]
         for kind, block in enumerate(blocks):
-            if block.size:
-                _copy(self._buffers[kind], self._start(name, kind, first), block.reshape(-1), 0, block.size)
+            copy(self._buffers[kind], self._start(name, kind, first), block.reshape(-1), 0, block.size)
         return Records(table, blocks)
 
     def write(self, name: str, first: int = 0, count: int | None = None, /, **columns: ArrayLike) -> None:
@@ -121,29 +115,74 @@ class Arena:
             getattr(records, column)[...] = values
         for kind in {records.table.columns[column].whole for column in columns}:
             block = records.blocks[kind]
-            if block.size:
-                _copy(block.reshape(-1), 0, self._buffers[kind], self._start(name, kind, first), block.size)
+            copy(block.reshape(-1), 0, self._buffers[kind], self._start(name, kind, first), block.size)
+
+    @contextlib.contextmanager
+    def _slab(self, name: str, kind: int, changing: bool) -> Iterator[NDArray[Any]]:
+        """(worlds, numbers): on the CPU the memory itself, and otherwise a copy."""
+        (start, size), buffer = self._slabs[name, kind], self._buffers[kind]
+        if buffer.view is not None:
+            yield buffer.view[start : start + size * self.worlds].reshape(self.worlds, size)
+            return
+        numbers: NDArray[Any] = np.empty(size * self.worlds, self.types[kind])
+        copy(buffer, start, numbers, 0, len(numbers))
+        yield numbers.reshape(self.worlds, size)
+        if changing:
+            copy(numbers, 0, buffer, start, len(numbers))
+
+    def _as_records(self, name: str, slabs: list[NDArray[Any]]) -> Records:
+        table = self.schema.tables[name]
+        if name == self.schema.single:
+            return Records(table, [slabs[0], slabs[1][:, self.schema.first_whole :]])
+        shape = (self.worlds, self.capacities[name])
+        return Records(table, [slab.reshape(*shape, width) for slab, width in zip(slabs, table.widths, strict=True)])
+
+    def read_all(self, name: str) -> Records:
+        """A copy, as (worlds, rows), or (worlds,) for the single row. Not for tables that kernels exchange."""
+        slabs: list[NDArray[Any]] = [np.empty((self.worlds, self._slabs[name, k][1]), self.types[k]) for k in _KINDS]
+        for kind, slab in enumerate(slabs):
+            copy(self._buffers[kind], self._slabs[name, kind][0], slab.reshape(-1), 0, slab.size)
+        return self._as_records(name, slabs)
+
+    @contextlib.contextmanager
+    def editing(self, name: str) -> Iterator[Records]:
+        """Like `read_all`, but changes reach the device. The rows must not be used after the block."""
+        with self._slab(name, 0, changing=True) as reals, self._slab(name, 1, changing=True) as wholes:
+            yield self._as_records(name, [reals, wholes])
 
     def save(self) -> None:
         for array, saved, size in zip(self._buffers, self._saved, self._state_sizes, strict=True):
-            _copy(array, 0, saved, 0, size)
+            copy(array, 0, saved, 0, size)
 
-    def restore(self) -> None:
-        for array, saved, size in zip(self._buffers, self._saved, self._state_sizes, strict=True):
-            _copy(saved, 0, array, 0, size)
+    def restore(self, worlds: Ints) -> None:
+        """Take some worlds back to the snapshot."""
+        if len(worlds) == self.worlds:
+            for array, saved, size in zip(self._buffers, self._saved, self._state_sizes, strict=True):
+                copy(saved, 0, array, 0, size)
+            return
+        for (name, kind), slab in self._slabs.items():
+            if self.schema.tables[name].state:
+                copy_rows(self._saved[kind], slab, self._buffers[kind], slab, worlds)
 
     def grow(self, capacities: Mapping[str, int]) -> None:
-        """Give some tables more rows, keeping all contents. The snapshot is dropped."""
-        self.refresh_directory()
-        old_arrays, old_capacities = self._buffers, self.capacities
-        old_starts = {(name, kind): self._start(name, kind) for name in self.schema.tables for kind in range(2)}
-        self.capacities = {name: max(rows, capacities.get(name, 0)) for name, rows in old_capacities.items()}
-        self._saved = []
+        """Give some tables more rows, keeping all contents. If any needs them, the snapshot is dropped."""
+        grown = {name: max(rows, int(capacities.get(name, 0))) for name, rows in self.capacities.items()}
+        if grown == self.capacities:
+            return
+        with self._slab(self.schema.single, 1, changing=False) as heads:
+            directory = heads[:, : self.schema.directory_size].copy()
+        old_buffers, old_slabs, old_homes = self._buffers, self._slabs, self._homes
+        self.capacities, self._saved = grown, []
         self._allocate()
-        for (name, kind), start in old_starts.items():
-            size = old_capacities[name] * self.schema.tables[name].widths[kind]
-            if size:
-                _copy(old_arrays[kind], start, self._buffers[kind], self._start(name, kind), size)
+        for (name, kind), slab in old_slabs.items():
+            copy_rows(old_buffers[kind], slab, self._buffers[kind], self._slabs[name, kind], np.arange(self.worlds))
+        # Tables that kernels have exchanged stay so.
+        moved = np.flatnonzero((directory != old_homes).any(0))
+        for entry in moved:
+            for home in moved[moved % 2 == entry % 2]:
+                there = directory[:, entry] == old_homes[:, home]
+                self._directory[there, entry] = self._homes[there, home]
+        self._write_directory()
 
     def release(self) -> None:
-        self._buffers, self._saved = [], []
+        self._buffers, self._saved, self.arrays = [], [], []

@@ -2,14 +2,16 @@
 
 import ctypes
 import functools
+import os
 import platform
+import struct
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 BACKENDS = ("cuda", "vulkan", "cpu")
 _PROBE_SECONDS = 120
-_VULKAN_CPU_DEVICE = 4
+_VULKAN_CPU_DEVICE, _VULKAN_LOCAL_HEAP = 4, 1
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class BackendStatus:
     """The device's name, or why the backend does not work."""
     software: bool = False
     """Whether a driver emulates the GPU on the CPU."""
+    memory: int = field(default=0, repr=False, compare=False)
+    """In bytes; 0 if it is not known."""
 
 
 def _load(*names: str) -> ctypes.CDLL | None:
@@ -38,7 +42,23 @@ def _cuda_device() -> BackendStatus:
     device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
     if driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0) or driver.cuDeviceGetName(name, 256, device):
         return BackendStatus("cuda", False, "the NVIDIA driver finds no GPU")
-    return BackendStatus("cuda", True, name.value.decode(errors="replace"))
+    memory = ctypes.c_size_t()
+    driver.cuDeviceTotalMem_v2(ctypes.byref(memory), device)
+    return BackendStatus("cuda", True, name.value.decode(errors="replace"), memory=memory.value)
+
+
+def _vulkan_memory(loader: ctypes.CDLL, handle: ctypes.c_void_p) -> int:
+    """The largest heap on the device itself."""
+    # VkPhysicalDeviceMemoryProperties: the number of heaps is at byte 260; each is then a size and flags, in 16 bytes.
+    properties = ctypes.create_string_buffer(520)
+    loader.vkGetPhysicalDeviceMemoryProperties(handle, properties)
+    (count,) = struct.unpack_from("I", properties, 260)
+    heaps = [struct.unpack_from("QI", properties, 264 + 16 * k) for k in range(count)]
+    return int(max((size for size, flags in heaps if flags & _VULKAN_LOCAL_HEAP), default=0))
+
+
+def _host_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 0
 
 
 def _vulkan_device() -> BackendStatus:
@@ -57,19 +77,20 @@ def _vulkan_device() -> BackendStatus:
         properties = ctypes.create_string_buffer(2048)
         loader.vkGetPhysicalDeviceProperties(ctypes.c_void_p(handle), properties)
         software = int.from_bytes(properties.raw[16:20], sys.byteorder) == _VULKAN_CPU_DEVICE
-        devices.append((software, properties.raw[20:276].split(b"\0")[0].decode(errors="replace")))
+        name = properties.raw[20:276].split(b"\0")[0].decode(errors="replace")
+        devices.append((software, name, _vulkan_memory(loader, ctypes.c_void_p(handle))))
     loader.vkDestroyInstance(instance, None)
     if not devices:
         return BackendStatus("vulkan", False, "the Vulkan driver finds no device")
-    software, name = min(devices, key=lambda device: device[0])
-    return BackendStatus("vulkan", True, name + (", a software driver" if software else ""), software)
+    software, name, memory = min(devices, key=lambda device: device[0])
+    return BackendStatus("vulkan", True, name + (", a software driver" if software else ""), software, memory)
 
 
 @functools.cache
 def find_device(backend: str) -> BackendStatus:
     """What the driver reports, without starting Taichi."""
     if backend == "cpu":
-        return BackendStatus("cpu", True, platform.processor() or platform.machine())
+        return BackendStatus("cpu", True, platform.processor() or platform.machine(), memory=_host_memory())
     return _cuda_device() if backend == "cuda" else _vulkan_device()
 
 

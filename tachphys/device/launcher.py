@@ -1,4 +1,4 @@
-"""Turns stages into kernels and runs them: each loop spread over the device, or whole stretches on one thread."""
+"""Runs stages: on one world, with the host deciding between kernels, or on many worlds with a thread for each."""
 
 import itertools
 import time
@@ -6,113 +6,10 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from tachphys.device.arena import Arena
-from tachphys.device.language import (
-    FEW_THREADS,
-    ArrayKernel,
-    CompileTimeObject,
-    Int,
-    Ref,
-    formula,
-    func,
-    runs_on_cpu,
-    ti,
-)
-from tachphys.device.memory import Memory
+from tachphys.device.kernels import Context, batch_kernel, count_kernel, serial_kernel, spread_kernel
+from tachphys.device.language import ArrayKernel
 from tachphys.device.schema import Schema
-from tachphys.device.stages import Count, Each, Kernel, Once, Repeat, Stages, While
-
-
-class _Context(CompileTimeObject):
-    def __init__(self, schema: Schema, features: Hashable, software: bool, few_threads: bool) -> None:
-        self.on_cpu = runs_on_cpu()
-        self.schema, self.features, self.software, self.few_threads = schema, features, software, few_threads
-
-
-@formula
-def _memory(context: _Context, reals: Any, ints: Any) -> Memory:
-    return Memory(reals, ints, context.schema, context.features)
-
-
-@formula
-def _evaluate(m: Memory, count: Count) -> Int:
-    return ti.cast(getattr(m.world, count) if isinstance(count, str) else count(m), ti.i32)
-
-
-@formula
-def _unless_stopped(m: Memory, count: Count) -> Int:
-    return ti.select(m.world.stopped == 0, _evaluate(m, count), 0)
-
-
-@func
-def _watch_loops(context: _Context, m: Memory) -> None:
-    """Mesa's software Vulkan driver silently ends a thread's loops after 65,535 turns in all. Notice if it has."""
-    if ti.static(context.software):
-        turns = 0
-        while turns < m.world.stopped + 2:
-            turns += 1 + (m.world.stopped & 2)
-        if turns < 2:
-            m.world.stopped = 1
-
-
-@func
-def _run_serially(m: Memory, stages: Ref) -> None:
-    for k in ti.static(range(len(stages))):
-        if ti.static(isinstance(stages[k], Each)):
-            for i in range(_evaluate(m, stages[k].count)):
-                stages[k].work(m, i)
-        elif ti.static(isinstance(stages[k], Once)):
-            stages[k].work(m)
-        elif ti.static(isinstance(stages[k], Repeat)):
-            for _ in range(_evaluate(m, stages[k].count)):
-                _run_serially(m, stages[k].body)
-        elif ti.static(isinstance(stages[k], While)):
-            while _evaluate(m, stages[k].condition):
-                _run_serially(m, stages[k].body)
-        else:
-            _run_serially(m, stages[k].body)
-
-
-def _serial_kernel(context: _Context, stages: Stages, hot: bool) -> Any:
-    def serial(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
-        m = _memory(context, reals, ints)
-        if m.world.stopped == 0:  # a loop is spread over threads only at a kernel's top level
-            _run_serially(m, stages)
-            _watch_loops(context, m)
-
-    return ArrayKernel(serial, polish=hot)
-
-
-def _spread_kernel(context: _Context, stages: Any) -> Any:
-    def spread(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
-        m = _memory(context, reals, ints)
-        for k in ti.static(range(len(stages))):
-            if ti.static(isinstance(stages[k], Each) and context.few_threads):
-                # Mesa's software driver also loses work when a group's lanes leave nested loops at different times.
-                ti.loop_config(block_dim=1 if ti.static(context.software) else 64)
-                for thread in range(FEW_THREADS):
-                    i, count = thread, _unless_stopped(m, stages[k].count)
-                    while i < count:
-                        stages[k].work(m, i)
-                        i += FEW_THREADS
-                    _watch_loops(context, m)
-            elif ti.static(isinstance(stages[k], Each)):
-                ti.loop_config(serialize=stages[k].brief and context.on_cpu)
-                for i in range(_unless_stopped(m, stages[k].count)):
-                    stages[k].work(m, i)
-                    _watch_loops(context, m)
-            elif m.world.stopped == 0:
-                stages[k].work(m)
-
-    return ArrayKernel(spread)
-
-
-def _count_kernel(context: _Context, count: Count) -> Any:
-    def ask(reals: Any, ints: Any) -> Int:
-        m = _memory(context, reals, ints)
-        return _unless_stopped(m, count)
-
-    return ArrayKernel(ask, returns_int=True)
-
+from tachphys.device.stages import Each, Kernel, Once, Repeat, Stages
 
 Call = Callable[[Arena], int | None]
 
@@ -121,7 +18,7 @@ class Program:
     """Stages made ready to run on any arena of one schema."""
 
     def __init__(self, stages: Stages, schema: Schema, features: Hashable, software: bool, few_threads: bool) -> None:
-        self._context = _Context(schema, features, software, few_threads)
+        self._context = Context(schema, features, software, few_threads)
         self._usual: list[ArrayKernel] = []
         self._run = self._sequence(stages, rare=False)
         self.compile_seconds = 0.0
@@ -159,7 +56,7 @@ class Program:
         calls = []
         for flat, group in itertools.groupby(stages, lambda stage: isinstance(stage, Each | Once)):
             if flat:
-                calls.append(self._call(_spread_kernel(self._context, tuple(group)), rare))
+                calls.append(self._call(spread_kernel(self._context, tuple(group)), rare))
             else:
                 calls += [self._control(stage, rare) for stage in group]
 
@@ -172,11 +69,11 @@ class Program:
     def _control(self, stage: Any, rare: bool) -> Call:
         if isinstance(stage, Kernel):
             if stage.serial:
-                return self._call(_serial_kernel(self._context, stage.body, stage.hot), rare or stage.rare)
+                return self._call(serial_kernel(self._context, stage.body, stage.hot), rare or stage.rare)
             return self._sequence(stage.body, rare or stage.rare)
         body = self._sequence(stage.body, rare)
         ask = self._call(
-            _count_kernel(self._context, stage.count if isinstance(stage, Repeat) else stage.condition), rare
+            count_kernel(self._context, stage.count if isinstance(stage, Repeat) else stage.condition), rare
         )
 
         def repeat(arena: Arena) -> None:
@@ -188,3 +85,15 @@ class Program:
                 body(arena)
 
         return repeat if isinstance(stage, Repeat) else loop
+
+
+class BatchProgram:
+    """Stages made ready to run on every world of an arena, as one kernel."""
+
+    def __init__(self, stages: Stages, schema: Schema, features: Hashable, software: bool) -> None:
+        self._kernel = batch_kernel(Context(schema, features, software, few_threads=False), stages)
+
+    def __call__(self, arena: Arena) -> None:
+        if not self._kernel.is_compiled:
+            self._kernel.compile(*arena.arrays)
+        self._kernel(*arena.arrays)

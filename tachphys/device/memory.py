@@ -13,6 +13,10 @@ ADDRESS_MASK = 2**30 - 1
 """Tells the compiler that adding a column's offset cannot overflow, so that it folds into the load."""
 
 
+def _past(start: Int, offset: int) -> Int:
+    return start + offset if isinstance(start, int) else offset_from(start, offset)
+
+
 class Row(CompileTimeObject):
     """One row of a table. Its index is fixed when it is made."""
 
@@ -32,13 +36,13 @@ class Row(CompileTimeObject):
 
 
 class Rows(CompileTimeObject):
-    def __init__(self, arrays: tuple[Any, Any], table: Table, entry: int) -> None:
+    def __init__(self, arrays: tuple[Any, Any], table: Table, entry: Int) -> None:
         self.arrays, self.table, self.entry = arrays, table, entry
 
     def __getitem__(self, index: Int) -> Row:
         index = let(index)
         starts = [
-            let((at(self.arrays[1], self.entry + kind) + index * width) & ADDRESS_MASK) if width else None
+            let((at(self.arrays[1], _past(self.entry, kind)) + index * width) & ADDRESS_MASK) if width else None
             for kind, width in enumerate(self.table.widths)
         ]
         return Row(self.arrays, self.table, starts)
@@ -47,8 +51,11 @@ class Rows(CompileTimeObject):
 class Memory(CompileTimeObject):
     """All tables of one world. `has` holds what is known of the scene at compile time."""
 
-    def __init__(self, reals: Any, ints: Any, schema: Schema, features: Any) -> None:
+    def __init__(self, reals: Any, ints: Any, schema: Schema, features: Any, world: Int = 0) -> None:
         self._arrays, self._schema = (reals, ints), schema
+        self._heads = [
+            world * size if isinstance(world, int) else let((world * size) & ADDRESS_MASK) for size in schema.head
+        ]
         self.has = features
 
     def __getattr__(self, name: str) -> Any:
@@ -56,15 +63,15 @@ class Memory(CompileTimeObject):
             raise AttributeError(name)
         table = self._schema.tables[name]
         if name == self._schema.single:
-            return Row(self._arrays, table, [0, self._schema.directory_size])
-        return Rows(self._arrays, table, self._schema.entries[name])
+            return Row(self._arrays, table, [self._heads[0], _past(self._heads[1], self._schema.first_whole)])
+        return Rows(self._arrays, table, _past(self._heads[1], self._schema.entries[name]))
 
 
 @formula
 def exchange(first: Rows, second: Rows) -> None:
     """Swap the contents of two tables of one layout and capacity, by swapping their directory entries."""
     for kind in range(2):
-        a, b = at(first.arrays[1], first.entry + kind), at(second.arrays[1], second.entry + kind)
+        a, b = at(first.arrays[1], _past(first.entry, kind)), at(second.arrays[1], _past(second.entry, kind))
         kept = let(a)
         a._assign(b)
         b._assign(kept)

@@ -2,7 +2,11 @@
 
 import functools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+
+_LINE = 16
+"""Numbers in a cache line. Threads that step neighbouring worlds should not share one."""
 
 
 @dataclass(frozen=True)
@@ -46,3 +50,16 @@ class Schema:
         self.entries = {name: 2 * k for k, name in enumerate(tables)}
         """Where the directory holds a table's first real; its first integer is in the next slot."""
         self.directory_size = 2 * len(tables)
+        self.world_count = self.directory_size
+        """The slot that says how many worlds share the arrays."""
+        self.first_whole = self.world_count + 1
+        reals, wholes = tables[self.single].widths
+        self.head = tuple(-(-size // _LINE) * _LINE for size in (reals, self.first_whole + wholes))
+        """The reals and integers from one world's head to the next: its directory and its single row."""
+
+    def size_in_bytes(self, capacities: Mapping[str, int], real_bytes: int) -> int:
+        """Of one world, with its snapshot."""
+        return 4 * self.head[1] + sum(
+            capacities.get(name, 1) * (table.widths[0] * real_bytes + table.widths[1] * 4) * (1 + table.state)
+            for name, table in self.tables.items()
+        )

@@ -9,14 +9,8 @@ from tachphys.engine.layout import Layout, mesh_of, shape_name
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.damping import default_stiffness_damping
 from tachphys.model.stable_step import lame
-from tachphys.scene import Friction
-from tachphys.state.friction import NEVER_SLIPS
 from tachphys.state.positions import fine_unit, split_axes
 from tachphys.state.tables import BODY_PROXY, COROTATED, FACE_PROXY, FIXED, GRAIN_PROXY, NEO_HOOKEAN, PARTICLES, RIGID
-
-
-def friction_column(friction: Friction | None) -> tuple[float, float]:
-    return (-1.0, -1.0) if friction is None else (min(friction.static, NEVER_SLIPS), min(friction.kinetic, NEVER_SLIPS))
 
 
 def stiffness_damping(body: BuiltBody) -> float:
@@ -29,19 +23,18 @@ def mass_damping(body: BuiltBody) -> float:
     return body.spec.damping.mass if body.spec.damping else 0.0
 
 
-def accelerations(layout: Layout, gravity: Floats, forces: Floats) -> Floats:
-    moving = (layout.kind != FIXED)[:, None]
-    return np.asarray(moving * (gravity + forces / np.where(moving, layout.mass[:, None], 1)))
-
-
 def swings(layout: Layout, positions: Floats) -> Floats:
-    """The column `swing`. A plane's is the distance to the furthest body, with room for that body to travel."""
+    """The column `swing`. A plane's is the distance to the furthest body, with room for that body to travel.
+
+    `positions` is (..., bodies, 3).
+    """
     names = np.array([shape_name(body) for body in layout.bodies])
-    swing = np.where((layout.kind < RIGID) | (names == "sphere"), 0.0, layout.radius)
+    swing = np.where((layout.kind < RIGID) | (names == "sphere"), 0.0, layout.radius) + np.zeros(positions.shape[:-1])
     moving = layout.kind != FIXED
     for k in np.flatnonzero(names == "plane"):
-        swing[k] = 2 * (np.linalg.norm(positions[moving] - positions[k], axis=1) + layout.radius[moving]).max(initial=0)
-    return swing
+        distances = np.linalg.norm(positions[..., moving, :] - positions[..., [k], :], axis=-1)
+        swing[..., k] = 2 * (distances + layout.radius[moving]).max(-1, initial=0)
+    return np.asarray(swing)
 
 
 def add_bodies(contents: Contents, layout: Layout, shapes: Ints) -> None:
@@ -74,9 +67,6 @@ def add_bodies(contents: Contents, layout: Layout, shapes: Ints) -> None:
         lame=moduli[:, 1],
         stiffness_damping=[stiffness_damping(body) for body in layout.bodies],
         mass_damping=[mass_damping(body) for body in layout.bodies],
-        friction=[friction_column(spec.friction) for spec in specs],
-        restitution=[spec.restitution for spec in specs],
-        torque=[spec.torque for spec in specs],
         size=np.minimum(layout.size, 1e30),
         radius=layout.radius,
         swing=swings(layout, layout.origin),

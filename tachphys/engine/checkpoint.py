@@ -1,26 +1,26 @@
 """A world's state as plain arrays, keyed by name so that a release with more tables or columns can still read it."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tachphys.device.arena import Arena
-from tachphys.engine.observation import Observation
+from tachphys.engine.layout import Layout
+from tachphys.engine.observation import Observations
+from tachphys.engine.worlds import Worlds
 from tachphys.errors import InputError
-from tachphys.model.records import Frame
+from tachphys.model.motion import Motion
+from tachphys.state.tables import FIXED, Features
 
 State: TypeAlias = dict[str, NDArray[Any]]
 
 _READ_BETWEEN_FRAMES = ("touch", "strain")
 """Scratch tables that `Readout` reads."""
-_ROOMS = ("pair", "link", "point")
-_MEASURES = ("speed", "stiffness", "stretch", "escape", "deepest_body")
 
 
-class Saved:
+class _Saved:
     """A state to be restored, which checks each entry as it is asked for."""
 
     def __init__(self, state: Mapping[str, NDArray[Any]], source: str) -> None:
@@ -54,7 +54,7 @@ def _kept_tables(arena: Arena) -> list[str]:
     return [name for name, table in arena.schema.tables.items() if table.state or name in _READ_BETWEEN_FRAMES]
 
 
-def save_tables(arena: Arena) -> State:
+def _save_tables(arena: Arena) -> State:
     arena.refresh_directory()
     state: State = {}
     for name in _kept_tables(arena):
@@ -63,10 +63,10 @@ def save_tables(arena: Arena) -> State:
     return state | {"columns": np.array(len(state))} | {f"rows.{n}": np.array(r) for n, r in arena.capacities.items()}
 
 
-class SavedTables:
+class _SavedTables:
     """The tables of a saved state, checked against an arena. Columns that it lacks keep their present values."""
 
-    def __init__(self, saved: Saved, arena: Arena) -> None:
+    def __init__(self, saved: _Saved, arena: Arena) -> None:
         if saved.count("table.") != saved.number("columns"):
             raise saved.misfit("some of its tables are missing")
         self._rows = {name: saved.number(f"rows.{name}") for name in arena.capacities if f"rows.{name}" in saved}
@@ -83,21 +83,83 @@ class SavedTables:
 
     def write(self, arena: Arena) -> None:
         arena.grow(self._rows)
+        arena.refresh_directory()
         for name, columns in self._columns.items():
             arena.write(name, 0, self._rows[name], **columns)
-        arena.write("world", **{f"{name}_room": arena.capacities[name] for name in _ROOMS})
 
 
-def save_observation(seen: Observation) -> State:
-    state = {f"frame.{field.name}": np.array(getattr(seen.frame, field.name)) for field in fields(Frame)}
-    return state | {f"seen.{name}": np.array(getattr(seen, name)) for name in _MEASURES}
+def _save_moves(layout: Layout) -> State:
+    """The driven bodies, and the last `move_to` of those that have had one."""
+    moves = {f"move.{k}": np.hstack(motion.move) for k, motion in layout.motions.items() if motion.move is not None}
+    return {"driven": np.array(list(layout.motions), int)} | moves
 
 
-def saved_observation(saved: Saved, like: Observation) -> Observation:
-    """`like` is any observation of the same scene. Its `world` is kept: that is only read in the frame that set it."""
+def _saved_motions(saved: _Saved, layout: Layout) -> dict[int, Motion]:
+    motions = {}
+    for k in saved.array("driven", None).tolist():
+        if k not in layout.of_kind(FIXED):
+            raise saved.misfit("it drives a body that is not fixed")
+        motions[k] = Motion(layout.bodies[k].spec)
+        if f"move.{k}" in saved:
+            times, position, target, orientation, turn = np.split(saved.array(f"move.{k}", 15), [2, 5, 8, 12])
+            motions[k].move = (times[0], times[1], position, target, orientation, turn)
+    return motions
 
-    def entry(key: str, example: Any) -> Any:
-        return saved.array(key, *example.shape) if isinstance(example, np.ndarray) else saved.number(key)
 
-    frame = Frame(**{f.name: entry(f"frame.{f.name}", getattr(like.frame, f.name)) for f in fields(Frame)})
-    return Observation(frame, like.world, **{name: entry(f"seen.{name}", getattr(like, name)) for name in _MEASURES})
+def _identity(worlds: Worlds, has: Features) -> State:
+    """What a checkpoint must agree on."""
+    scene, layout = worlds.ensemble.variants[0].scene, worlds.ensemble.layouts[0]
+    return {
+        "kinds_of_body": layout.kind.copy(),
+        "node_counts": layout.node_count.copy(),
+        "precision_bytes": np.array(4 if has.single else 8),
+        "frames_per_second": np.array(scene.simulation.fps),
+        "solver_settings": np.array([scene.simulation.contact == "impulse", has.barrier, bool(has.implicit)]),
+    }
+
+
+def _on_host(worlds: Worlds) -> State:
+    """The host's own arrays, not copies."""
+    return {
+        "forces": worlds.ensemble.force,
+        "restitution": worlds.ensemble.restitution,
+        "changed": worlds.changed,
+        "last_dt": worlds.last_dt,
+        "steps": worlds.steps,
+        "unconverged_steps": worlds.unconverged_steps,
+        "steps_in_frame": worlds.pacing.steps,
+        "works": worlds.watch.works,
+        "doubted_frame": worlds.watch.doubted,
+        "crushed": worlds.watch.reported,
+        "overlap": worlds.watch.overlap,
+    }
+
+
+def save(worlds: Worlds, has: Features) -> State:
+    """Of a lone world, between frames."""
+    seen = {f"frame.{name}": values for name, values in worlds.start().arrays().items()}
+    state = {key: np.array(values[0]) for key, values in (seen | _on_host(worlds)).items()}
+    state |= _identity(worlds, has) | {"coloured": np.array(has.coloured)}
+    return state | _save_tables(worlds.arena) | _save_moves(worlds.ensemble.layouts[0])
+
+
+def restore(worlds: Worlds, has: Features, state: Mapping[str, NDArray[Any]]) -> None:
+    saved, layout = _Saved(state, worlds.ensemble.variants[0].scene.source), worlds.ensemble.layouts[0]
+    for key, value in _identity(worlds, has).items():
+        if not np.array_equal(saved.array(key, *[None] * value.ndim), value):
+            raise saved.misfit(f"it was made with other {key.replace('_', ' ')}")
+    seen = {name: saved.array(f"frame.{name}", *now.shape[1:])[None] for name, now in worlds.start().arrays().items()}
+    on_host = [(now, saved.array(key, *now.shape[1:])) for key, now in _on_host(worlds).items()]
+    tables, motions, coloured = (
+        _SavedTables(saved, worlds.arena),
+        _saved_motions(saved, layout),
+        saved.number("coloured"),
+    )
+
+    tables.write(worlds.arena)
+    for now, values in on_host:
+        now[0] = values
+    worlds.seen, layout.motions, worlds.ensemble.driven[0] = Observations(**seen), motions, bool(motions)
+    worlds.retrying[0], worlds.watch.sinkings[0] = False, 0
+    worlds.changed[0] |= coloured != has.coloured  # another backend's links may lack colours
+    worlds.note_loads()

@@ -3,11 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from tachphys.device.arena import Arena
-from tachphys.state.tables import SCHEMA
+from tachphys.device.arena import Records
 
 
 class Contents:
@@ -21,14 +19,15 @@ class Contents:
         self.counts[table] += count
         return self.counts[table] - count
 
-    def upload(self, arena: Arena) -> None:
-        while self._blocks:
-            table, blocks = self._blocks.popitem()
-            columns = {
-                name: np.concatenate(
-                    [np.broadcast_to(given.get(name, 0), (count, *column.shape)) for count, given in blocks]
-                )
-                for name, column in SCHEMA.tables[table].columns.items()
-                if any(name in given for _, given in blocks)
-            }
-            arena.write(table, 0, self.counts[table], **columns)
+    def upload(self, rows: Records, table: str) -> None:
+        """Fill one world's rows of a table, which start as zeros."""
+        first = 0
+        for count, columns in self._blocks.get(table, ()):
+            for name, values in columns.items():
+                getattr(rows, name)[first : first + count] = values
+            first += count
+
+    @property
+    def tables(self) -> list[str]:
+        """Those that do not start as zeros."""
+        return [table for table, blocks in self._blocks.items() if any(count and given for count, given in blocks)]

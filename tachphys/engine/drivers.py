@@ -1,19 +1,23 @@
 """Fills the table of poses for the fixed bodies that move, a frame at a time."""
 
+from collections import defaultdict
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
-from tachphys.arrays import Floats
+from tachphys.arrays import Bools, Floats, Ints
 from tachphys.device.arena import Arena
-from tachphys.engine.checkpoint import Saved, State
+from tachphys.engine.body_rows import swings
+from tachphys.engine.ensemble import Ensemble, lengths
 from tachphys.engine.layout import Layout
+from tachphys.engine.observation import Observations
 from tachphys.model import turns
-from tachphys.model.motion import Motion
 from tachphys.state.positions import split, split_axes
-from tachphys.state.tables import FIXED
 
 
-def write_poses(arena: Arena, layout: Layout, start: float, dt: float, steps: int) -> tuple[Floats, Floats, Floats]:
-    """Returns the drivers' velocities, spins and surface velocities in each step, as (steps, drivers, 3)."""
+def poses(layout: Layout, start: float, dt: float, steps: int) -> dict[str, NDArray[Any]]:
+    """The columns of `pose`, as (steps + 1, drivers, ...)."""
     times = start + dt * np.arange(steps + 2)
     position, orientation, belt = (
         np.stack(part, 1) for part in zip(*(m.at(times) for m in layout.motions.values()), strict=True)
@@ -23,7 +27,7 @@ def write_poses(arena: Arena, layout: Layout, start: float, dt: float, steps: in
     belt = np.einsum("sbij,sbj->sbi", rotation[:-1], belt[1:])
     cell, offset = split(position[:-1], layout.cell_size)
     axes_whole, axes_rest = split_axes(rotation[:-1])
-    columns = {
+    return {
         "body": np.broadcast_to(list(layout.motions), velocity.shape[:2]),
         "cell": cell,
         "offset": offset,
@@ -36,28 +40,42 @@ def write_poses(arena: Arena, layout: Layout, start: float, dt: float, steps: in
         "axes_whole": axes_whole,
         "axes_rest": axes_rest,
     }
-    rows = (steps + 1) * len(layout.motions)
-    if rows > arena.capacities["pose"]:
-        arena.grow({"pose": rows + rows // 2})
-    arena.write("pose", 0, rows, **{name: values.reshape(rows, *values.shape[2:]) for name, values in columns.items()})
-    return velocity[:-1], spin[:-1], belt[:-1]
 
 
-def save_moves(layout: Layout) -> State:
-    """The driven bodies, and the last `move_to` of those that have had one."""
-    moves = {f"move.{k}": np.hstack(motion.move) for k, motion in layout.motions.items() if motion.move is not None}
-    return {"driven": np.array(list(layout.motions), int)} | moves
+class Drivers:
+    """The poses of one frame of some worlds. Those with the same layout, time and step share the work."""
 
+    def __init__(self, ensemble: Ensemble, which: Bools, start: Floats, dt: Floats, steps: Ints) -> None:
+        groups: dict[tuple[Layout, float, float, int], list[int]] = defaultdict(list)
+        for w in np.flatnonzero(which & ensemble.driven).tolist():
+            groups[ensemble.variants[w].layout, start.item(w), dt.item(w), max(steps.item(w), 1)].append(w)
+        self._groups = [(key[0], np.array(worlds), poses(*key)) for key, worlds in groups.items()]
+        self.counts = np.zeros(ensemble.count, int)
+        """Of the driven bodies in each world."""
+        self.rows = 0
+        """That the table needs."""
+        for layout, worlds, columns in self._groups:
+            self.counts[worlds], self.rows = len(layout.motions), max(self.rows, columns["body"].size)
 
-def saved_motions(saved: Saved, layout: Layout) -> dict[int, Motion]:
-    motions = {}
-    for k in saved.array("driven", None).tolist():
-        if k not in layout.of_kind(FIXED):
-            raise saved.misfit("it drives a body that is not fixed")
-        motions[k] = Motion(layout.bodies[k].spec)
-        if f"move.{k}" in saved:
-            (start, duration), position, target, orientation, turn = np.split(
-                saved.array(f"move.{k}", 15), [2, 5, 8, 12]
-            )
-            motions[k].move = (start, duration, position, target, orientation, turn)
-    return motions
+    def write(self, arena: Arena, positions: Floats) -> Floats:
+        """Returns a bound on the speed of each world's driven surfaces, given where its bodies are."""
+        fastest = np.zeros(arena.worlds)
+        if not self._groups:
+            return fastest
+        with arena.editing("pose") as pose, arena.editing("body") as body:
+            for layout, worlds, columns in self._groups:
+                for name, values in columns.items():
+                    getattr(pose, name)[worlds, : columns["body"].size] = values.reshape(-1, *values.shape[2:])
+                velocity, spin, belt = (lengths(columns[name][:-1]) for name in ("velocity", "spin", "belt"))
+                speeds = (velocity + belt)[None]
+                if spin.any():
+                    body.swing[worlds] = swing = swings(layout, positions[worlds])
+                    speeds = speeds + spin * np.maximum(swing, layout.radius)[:, None, list(layout.motions)]
+                fastest[worlds] = speeds.max((1, 2))
+        return fastest
+
+    def report(self, seen: Observations) -> None:
+        """Give the driven bodies the velocities of the frame's last step. The device has those of the next."""
+        for layout, worlds, columns in self._groups:
+            driven = worlds[:, None], list(layout.motions)
+            seen.velocity[driven], seen.angular_velocity[driven] = columns["velocity"][-2], columns["spin"][-2]

@@ -1,113 +1,159 @@
-"""The host's view of a world at the end of a frame, from the sums that the device left for it."""
+"""The host's view of each world at the end of a frame, from the sums that the device left for it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tachphys.arrays import Floats
+from tachphys.arrays import Bools, Floats, Ints
 from tachphys.device.arena import Arena, Records
-from tachphys.engine.layout import Layout
+from tachphys.engine.ensemble import Ensemble, dots, greatest, lengths
+from tachphys.engine.layout import Layout, mesh_of
 from tachphys.engine.measure import CHUNK
 from tachphys.model import turns
 from tachphys.model.records import Frame
-from tachphys.state.positions import join
-from tachphys.state.tables import FIXED
+
+_OF_BODIES = ("position", "velocity", "orientation", "angular_velocity", "force", "kinetic", "potential", "elastic")
 
 
 @dataclass(frozen=True)
-class Observation:
-    """Arrays have the body as their first axis."""
+class Observations:
+    """Arrays are (worlds,) or (worlds, bodies, ...). The first are the columns of a `Frame`."""
 
-    frame: Frame
-    world: Records
+    index: Ints
+    time: Floats
+    position: Floats
+    velocity: Floats
+    orientation: Floats
+    angular_velocity: Floats
+    force: Floats
+    kinetic: Floats
+    potential: Floats
+    elastic: Floats
+    penetration: Floats
     speed: Floats
     """Of the fastest node."""
     stiffness: Floats
     stretch: Floats
     escape: Floats
-    """(bodies, 3): the way out of a fixed primitive for a soft body's deepest node."""
-    deepest_body: int = 0
+    """The way out of a fixed primitive for a soft body's deepest node."""
+    deepest_body: Ints
     """One of the two bodies at the frame's deepest overlap."""
+
+    def frame(self, world: int) -> Frame:
+        position, velocity, orientation, spin, force, kinetic, potential, elastic = (
+            getattr(self, name)[world] for name in _OF_BODIES
+        )
+        index, time, depth = self.index.item(world), self.time.item(world), self.penetration.item(world)
+        return Frame(index, time, position, velocity, orientation, spin, force, kinetic, potential, elastic, depth)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def keep(self, earlier: "Observations", which: Bools) -> None:
+        """Put back what was seen earlier of some worlds."""
+        if len(worlds := np.flatnonzero(which)):
+            for name, values in self.arrays().items():
+                values[worlds] = getattr(earlier, name)[worlds]
+
+
+def _chunk_sums(layout: Layout) -> Floats:
+    """(chunks, 4): each chunk's mass, and its moment about the rest centre."""
+    parts = [np.empty((0, 4))]
+    for k in layout.clouds:
+        mass, points = layout.node_masses(k), mesh_of(layout.bodies[k]).points
+        moments = mass[:, None] * (points - mass @ points / mass.sum())
+        parts.append(np.add.reduceat(np.column_stack([mass, moments]), np.arange(0, len(mass), CHUNK)))
+    return np.concatenate(parts)
 
 
 class Observer:
-    def __init__(self, layout: Layout, gravity: Floats) -> None:
-        self._layout, self._gravity = layout, gravity
-        masses = [
-            np.add.reduceat(layout.node_masses(k), np.arange(0, layout.node_count[k], CHUNK)) for k in layout.clouds
-        ]
-        self._counts = np.array([len(part) for part in masses], int)
-        self._starts = np.cumsum(self._counts) - self._counts
-        self._chunk_mass = np.concatenate([np.empty(0), *masses])[:, None]
-        self._chunk_rest = np.concatenate([np.empty((0, 3)), *(self._rest_moments(k) for k in layout.clouds)])
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._ensemble, clouds = ensemble, ensemble.clouds
+        if len(clouds):
+            nodes = ensemble.by_layout(lambda each: each.node_count[clouds])
+            counts = -(-nodes // CHUNK)
+            self._in_use = np.arange(counts.sum(1).max()) < counts.sum(1, keepdims=True)
+            # From here on the clouds of all worlds lie end to end, and so do their chunks.
+            self._counts, self._can_turn = counts.ravel(), nodes.ravel() > 1
+            self._starts = np.cumsum(self._counts) - self._counts
+            self._world_of_chunk = np.nonzero(self._in_use)[0]
+            by_layout = [_chunk_sums(layout) for layout in ensemble.layouts]
+            sums = np.concatenate([by_layout[k] for k in ensemble.layout_of])
+            self._chunk_mass, self._chunk_rest = sums[:, :1], sums[:, 1:]
 
-    def _rest_moments(self, k: int) -> Floats:
-        mass, mesh = self._layout.node_masses(k), self._layout.bodies[k].mesh
-        assert mesh is not None
-        rest = mesh.points - mass @ mesh.points / mass.sum()
-        return np.add.reduceat(mass[:, None] * rest, np.arange(0, len(mass), CHUNK))
-
-    def _add_clouds(self, arena: Arena, seen: Observation, before: Floats) -> None:
-        layout, frame, clouds = self._layout, seen.frame, self._layout.clouds
-        chunk = arena.read("chunk")
+    def _add_clouds(self, arena: Arena, seen: Observations, before: Floats) -> None:
+        ensemble, clouds = self._ensemble, self._ensemble.clouds
+        chunk = arena.read_all("chunk")[:, : self._in_use.shape[1]][self._in_use]
         chunk.blocks[0] = chunk.blocks[0].astype(float)
 
         def total(values: Floats) -> Floats:
             return np.add.reduceat(values, self._starts)
 
-        mass, corner = layout.mass[clouds, None], chunk.cell * layout.cell_size
+        def put(column: Floats, values: Floats) -> None:
+            column[:, clouds] = values.reshape(ensemble.count, len(clouds), *values.shape[1:])
+
+        mass = ensemble.mass[:, clouds].reshape(-1, 1)
+        corner = chunk.cell * ensemble.cell_size[self._world_of_chunk, None]
         centre = total(self._chunk_mass * corner + chunk.moment) / mass
         # Move each chunk's sums from its own corner to the body's centre.
         arm = corner - np.repeat(centre, self._counts, axis=0)
         mixed = arm[:, :, None] * (chunk.moment + self._chunk_mass * arm / 2)[:, None]
         second = total(chunk.second_moment + mixed + np.swapaxes(mixed, 1, 2))
-        inertia = np.einsum("bii->b", second)[:, None, None] * np.eye(3) * (1 + 1e-9) - second + 1e-200 * np.eye(3)
+        trace = second[:, 0, 0] + second[:, 1, 1] + second[:, 2, 2]
+        inertia = trace[:, None, None] * np.eye(3) * (1 + 1e-9) - second + 1e-200 * np.eye(3)
         angular = total(chunk.angular_momentum + turns.cross(arm, chunk.momentum))
         fit = total(chunk.fit + arm[:, :, None] * self._chunk_rest[:, None])
-        sound = np.isfinite(fit).all((1, 2)) & np.isfinite(inertia).all((1, 2)) & (layout.node_count[clouds] > 1)
-        frame.position[clouds], frame.velocity[clouds] = centre, total(chunk.momentum) / mass
-        frame.orientation[clouds] = before[clouds]
-        frame.orientation[clouds[sound]] = turns.best_fit(fit[sound], before[clouds[sound]])
-        frame.angular_velocity[clouds[sound]] = np.linalg.solve(inertia[sound], angular[sound, :, None])[..., 0]
-        frame.force[clouds], frame.kinetic[clouds] = total(chunk.impulse), total(chunk.kinetic)
-        frame.elastic[clouds] = total(chunk.elastic)
+        sound = np.isfinite(fit).all((1, 2)) & np.isfinite(inertia).all((1, 2)) & self._can_turn
+        # One world that has blown up to a singular inertia must not stop the others.
+        sound[sound] = np.linalg.slogdet(inertia[sound]).sign != 0
+        orientation, spin = before[:, clouds].reshape(-1, 4), np.zeros_like(centre)
+        orientation[sound] = turns.best_fit(fit[sound], orientation[sound])
+        spin[sound] = np.linalg.solve(inertia[sound], angular[sound, :, None])[..., 0]
+        put(seen.position, centre)
+        put(seen.velocity, total(chunk.momentum) / mass)
+        put(seen.orientation, orientation)
+        put(seen.angular_velocity, spin)
+        put(seen.force, total(chunk.impulse))
+        put(seen.kinetic, total(chunk.kinetic))
+        put(seen.elastic, total(chunk.elastic))
         for name in ("speed", "stiffness", "stretch"):
-            getattr(seen, name)[clouds] = np.maximum.reduceat(getattr(chunk, name), self._starts)
+            put(getattr(seen, name), np.maximum.reduceat(getattr(chunk, name), self._starts))
         if chunk.escape.any():
-            order = np.argsort((chunk.escape**2).sum(1))
-            seen.escape[chunk.body[order]] = chunk.escape[order]
+            order = np.argsort(dots(chunk.escape, chunk.escape), kind="stable")
+            seen.escape[self._world_of_chunk[order], chunk.body[order]] = chunk.escape[order]
 
-    def _add_solids(self, arena: Arena, seen: Observation) -> None:
-        layout, frame, solids = self._layout, seen.frame, self._layout.solids
-        report = arena.read("report")
-        frame.position[solids] = join(report.cell, report.offset, layout.cell_size)
-        frame.velocity[solids], frame.angular_velocity[solids] = report.velocity, report.spin
-        frame.orientation[solids] = (
-            report.orientation / np.linalg.norm(report.orientation.astype(float), axis=1)[:, None]
-        )
-        frame.force[solids] = report.impulse
-        seen.speed[solids] = np.linalg.norm(frame.velocity[solids], axis=1)
-        turning = (frame.angular_velocity[solids] * report.momentum).sum(1)
-        frame.kinetic[solids] = (layout.mass[solids] * seen.speed[solids] ** 2 + turning) / 2
+    def _add_solids(self, arena: Arena, seen: Observations) -> None:
+        ensemble, report = self._ensemble, arena.read_all("report")
+        report.blocks[0] = report.blocks[0].astype(float)
+        solids = ensemble.solids
+        speed, turn = lengths(report.velocity), report.orientation
+        seen.position[:, solids] = report.cell * ensemble.cell_size[:, None, None] + report.offset
+        seen.velocity[:, solids], seen.angular_velocity[:, solids] = report.velocity, report.spin
+        seen.orientation[:, solids] = turn / np.sqrt(dots(turn, turn) + turn[..., 3] * turn[..., 3])[..., None]
+        seen.force[:, solids], seen.speed[:, solids] = report.impulse, speed
+        seen.kinetic[:, solids] = (ensemble.mass[:, solids] * speed * speed + dots(report.spin, report.momentum)) / 2
 
-    def look(self, arena: Arena, index: int, fps: float, before: Floats) -> Observation:
+    def look(self, arena: Arena, world: Records, index: Ints, before: Floats) -> Observations:
         """`before` is the last frame's orientations, which settle the sign of the new quaternions."""
-        layout, count, world = self._layout, len(self._layout.bodies), arena.read("world")
-        position, velocity, spin, force, escape = np.zeros((5, count, 3))
-        kinetic, potential, elastic, speed, stiffness, stretch = np.zeros((6, count))
-        frame = Frame(
-            index, index / fps, position, velocity, np.zeros((count, 4)), spin, force, kinetic, potential, elastic, 0.0
+        ensemble = self._ensemble
+        shape = ensemble.mass.shape
+        position, velocity, spin, force, escape = np.zeros((5, *shape, 3))
+        kinetic, potential, elastic, speed, stiffness, stretch = np.zeros((6, *shape))
+        seen = Observations(
+            *(index, index / ensemble.fps, position, velocity, np.zeros((*shape, 4)), spin, force),
+            *(kinetic, potential, elastic, np.zeros(ensemble.count), speed, stiffness, stretch, escape),
+            np.zeros(ensemble.count, int),
         )
-        seen = Observation(frame, world, speed, stiffness, stretch, escape)
-        with np.errstate(all="ignore"):  # a failed frame may hold anything
-            if len(layout.clouds):
-                self._add_clouds(arena, seen, before)
-            if len(layout.solids):
-                self._add_solids(arena, seen)
-            frame.force[:] *= fps
-            frame.potential[:] = np.where(layout.kind == FIXED, 0.0, -layout.mass * (frame.position @ self._gravity))
-            depths = np.linalg.norm(seen.escape, axis=1)
-        if world.deepest[0]:
-            k = world.deepest_body[0]
-            depths[k] = max(depths[k], float(world.deepest.view(np.float32)[0]))
-        return replace(seen, frame=replace(frame, penetration=float(depths.max())), deepest_body=int(depths.argmax()))
+        if len(ensemble.clouds):
+            self._add_clouds(arena, seen, before)
+        if len(ensemble.solids):
+            self._add_solids(arena, seen)
+        force *= ensemble.fps[:, None, None]
+        potential[:] = np.where(ensemble.moving, -ensemble.mass * dots(position, ensemble.gravity[:, None]), 0.0)
+        depths = lengths(escape)
+        deepest = np.arange(ensemble.count), world.deepest_body
+        depths[deepest] = np.fmax(depths[deepest], world.deepest.view(np.float32))
+        seen.penetration[:], seen.deepest_body[:] = greatest(depths), depths.argmax(1)
+        return seen

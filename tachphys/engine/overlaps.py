@@ -1,15 +1,13 @@
 """Bodies that start inside each other."""
 
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 
 import numpy as np
 
 from tachphys.arrays import Floats
 from tachphys.device.arena import Arena
 from tachphys.engine.layout import Layout, mesh_of, shape_name
-from tachphys.engine.observation import Observation
-from tachphys.errors import InputError, TachphysWarning
+from tachphys.errors import InputError
 from tachphys.geometry.winding import crossings
 from tachphys.scene import Scene
 from tachphys.state.positions import join, split
@@ -21,6 +19,11 @@ _LIFTS = 8
 
 def _noticeable(layout: Layout, k: int) -> float:
     return float(5e-3 * layout.size[k] if layout.kind[k] == SOFT else min(1e-3 * layout.size[k], 1e-4))
+
+
+def least_noticeable(smallest_size: Floats) -> Floats:
+    """No shallower overlap is worth a warning, in a world whose smallest body has this size."""
+    return np.asarray(np.minimum(5e-4 * smallest_size, 5e-5))
 
 
 def _deep_samples(layout: Layout, k: int) -> Floats:
@@ -82,17 +85,19 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
                 raise _too_deep(scene, layout, a, b)
 
 
-def warn_of_overlaps(scene: Scene, layout: Layout, arena: Arena, seen: Observation) -> None:
-    chunk = arena.read("chunk")
+def describe_overlaps(scene: Scene, layout: Layout, arena: Arena) -> str | None:
+    """A warning, if any are deep enough to notice."""
+    world = arena.read("world")
+    chunk = arena.read("chunk", 0, world.chunks[0])
     escapes = np.linalg.norm(chunk.escape, axis=1)
     depths = {
         (int(chunk.body[c]), int(chunk.escape_from[c])): float(escapes[c])
         for c in np.argsort(escapes)
         if escapes[c] > 0
     }
-    if seen.world.deepest[0]:
+    if world.deepest[0]:
         arena.refresh_directory()
-        link, point = arena.read("link", 0, seen.world.links[0]), arena.read("point", 0, seen.world.points[0])
+        link, point = arena.read("link", 0, world.links[0]), arena.read("point", 0, world.points[0])
         order = np.argsort(link.first)
         deepest = np.maximum.reduceat(-point.gap, link.first[order])
         for j in np.argsort(deepest)[np.sort(deepest) > 0]:
@@ -102,31 +107,32 @@ def warn_of_overlaps(scene: Scene, layout: Layout, arena: Arena, seen: Observati
         names = [f'"{body.name}"' for body in layout.bodies]
         listed = "; ".join(f"{names[a]} and {names[b]} by {-depth:.3g} m" for depth, a, b in found[:_NAMED])
         more = f"; and {len(found) - _NAMED} more pairs" if len(found) > _NAMED else ""
-        message = f"{scene.source}: these bodies start overlapping, and are eased apart: {listed}{more}."
-        warnings.warn(message, TachphysWarning, stacklevel=2)
+        return f"{scene.source}: these bodies start overlapping, and are eased apart: {listed}{more}."
+    return None
 
 
-def lift_out(arena: Arena, layout: Layout, seen: Observation, look: Callable[[], Observation]) -> None:
+def lift_out(arena: Callable[[], Arena], layout: Layout, escape: Floats) -> Generator[None, Floats, None]:
     """Move soft bodies out of fixed primitives whole, where there is room.
 
-    Pushing out only the nodes inside would compress the body, and it would spring up.
+    Pushing out only the nodes inside would compress the body, and it would spring up. It yields whenever it has moved
+    them, to be sent the new `Observations.escape`.
     """
-    node = arena.read("node", 0, layout.node_ends[0])
+    node = arena().read("node", 0, layout.node_ends[0])
     start = join(node.cell, node.offset, layout.cell_size)
     free = np.array([not layout.bodies[k].spec.pin for k in layout.soft])
     lifts = np.zeros((len(layout.soft), 3))
 
     def place() -> None:
         cell, offset = split(start + np.repeat(lifts, layout.node_count[layout.soft], axis=0), layout.cell_size)
-        arena.write("node", 0, len(start), cell=cell, offset=offset)
-        arena.write("track", 0, len(start), clearance=0)
+        arena().write("node", 0, len(start), cell=cell, offset=offset)
+        arena().write("track", 0, len(start), clearance=0)
 
     for _ in range(_LIFTS):
-        inside = free & (np.linalg.norm(seen.escape[layout.soft], axis=1) > 1e-7)
+        inside = free & (np.linalg.norm(escape[layout.soft], axis=1) > 1e-7)
         if not inside.any():
             return
-        lifts[inside] += seen.escape[layout.soft[inside]]
+        lifts[inside] += escape[layout.soft[inside]]
         place()
-        seen = look()
-    lifts[np.linalg.norm(seen.escape[layout.soft], axis=1) > 1e-7] = 0
+        escape = yield
+    lifts[np.linalg.norm(escape[layout.soft], axis=1) > 1e-7] = 0
     place()

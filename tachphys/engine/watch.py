@@ -1,17 +1,14 @@
-"""Judges each frame before it is accepted."""
+"""Judges each frame of each world before it is accepted."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
-from tachphys.arrays import Floats
-from tachphys.engine.layout import Layout
-from tachphys.engine.observation import Observation
-from tachphys.errors import TachphysWarning
-from tachphys.scene import Scene
+from tachphys.arrays import Bools, Floats, Ints
+from tachphys.engine.ensemble import Ensemble, dots, greatest, total
+from tachphys.engine.observation import Observations
 from tachphys.state.positions import CELL_LIMIT
-from tachphys.state.tables import FIXED, RIGID, SOFT
+from tachphys.state.tables import RIGID, SOFT
 
 _SUNK, _FEW_POINTS = 7e-5, 200
 _CRUSHED = 0.2
@@ -29,79 +26,88 @@ class Trouble:
 
 
 class Watch:
-    def __init__(self, scene: Scene, layout: Layout, implicit: bool) -> None:
-        self._scene, self._layout, self._implicit = scene, layout, implicit
-        self.works = any(any(body.spec.torque) or any(body.spec.surface_velocity) for body in layout.bodies)
-        self.doubted = -1
-        self._sinkings: dict[int, int] = {}
-        self.reported = np.zeros(len(layout.bodies), bool)
-        self.overlap = np.inf
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._ensemble, count = ensemble, ensemble.count
+        self._can_blow_up = len(ensemble.soft) > 0 and not ensemble.variants[0].pace.scheme.implicit
+        self._noise = total(ensemble.mass) * (1e-2 * ensemble.smallest_size * ensemble.fps) ** 2
+        self.works = ensemble.torque.any((1, 2)) | (ensemble.belt_speed > 0)
+        """Whether something adds energy that cannot be counted here."""
+        self.doubted = np.full(count, -1)
+        """The last frame that was done again for gaining energy."""
+        self.sinkings = np.zeros(count, int)
+        """How often the present frame was done again for a body that sank."""
+        self.reported = np.zeros(ensemble.mass.shape, bool)
+        self.overlap = np.full(count, np.inf)
 
-    def expect_work(self) -> None:
-        """Something now adds energy that `trouble` cannot count."""
-        self.works = True
+    def _failure(self, world: int, k: int | np.intp, seen: Observations, what: str) -> str:
+        variant = self._ensemble.variants[world]
+        name = variant.layout.bodies[int(k)].name
+        return f'{variant.scene.source}: the body "{name}" {what} by t = {seen.time[world]:g} s.'
 
-    def _failure(self, k: int, seen: Observation, what: str) -> str:
-        return f'{self._scene.source}: the body "{self._layout.bodies[k].name}" {what} by t = {seen.frame.time:g} s.'
-
-    def _gains_energy(self, before: Observation, seen: Observation, forces: Floats) -> bool:
+    def _gains_energy(self, before: Observations, seen: Observations) -> Bools:
         """An instability that came and went within the frame shows only as energy from nowhere."""
-        if self.works or self._layout.motions or before.frame.penetration > 1e-3 * self._layout.smallest_size:
-            return False
-        old, new = before.frame, seen.frame
-        held = old.kinetic.sum() + old.elastic.sum()
-        supplied = (old.potential - new.potential).sum() + (forces * (new.position - old.position)).sum()
-        noise = (self._layout.mass * (1e-2 * self._layout.smallest_size * self._scene.simulation.fps) ** 2).sum()
-        return bool(new.kinetic.sum() + new.elastic.sum() > 1.1 * held + supplied + 0.1 * abs(supplied) + noise)
+        ensemble = self._ensemble
+        if not self._can_blow_up:
+            return np.zeros(ensemble.count, bool)
+        held = total(before.kinetic + before.elastic)
+        supplied = total(before.potential - seen.potential + dots(ensemble.force, seen.position - before.position))
+        gains = total(seen.kinetic + seen.elastic) > 1.1 * held + supplied + 0.1 * abs(supplied) + self._noise
+        excused = self.works | ensemble.driven | (before.penetration > 1e-3 * ensemble.smallest_size)
+        return np.asarray(gains & ~excused & (self.doubted != seen.index))
 
-    def _sinks(self, before: Observation, seen: Observation) -> bool:
+    def _sinks(self, before: Observations, seen: Observations, points: Ints) -> Bools:
         """A rigid body has met something that its contacts did not foresee, in a scene small enough to do again."""
-        return bool(
-            self._scene.simulation.dt is None
-            and self._layout.kind[seen.deepest_body] == RIGID
-            and seen.frame.penetration
-            > max(_SUNK, 2 * before.frame.penetration, 1e-5 * self._layout.size[seen.deepest_body])
-            and seen.world.points[0] < _FEW_POINTS
-            and self._sinkings.get(seen.frame.index, 0) < 2
-        )
+        ensemble = self._ensemble
+        size = ensemble.size[np.arange(ensemble.count), seen.deepest_body]
+        deep = seen.penetration > np.maximum(np.maximum(_SUNK, 2 * before.penetration), 1e-5 * size)
+        cheap = ~ensemble.step_is_given & (points < _FEW_POINTS) & (self.sinkings < 2)
+        return np.asarray(deep & cheap & (ensemble.kind[seen.deepest_body] == RIGID))
 
-    def trouble(self, before: Observation, seen: Observation, margins: Floats, forces: Floats) -> Trouble | None:
-        """`margins` is each soft body's stability limit over the step that was used."""
-        layout, frame = self._layout, seen.frame
-        sound = np.isfinite(frame.position.sum(1) + frame.orientation.sum(1) + frame.kinetic + frame.elastic)
-        if not sound.all():
-            k = int(np.argmin(sound + (layout.kind != SOFT) / 2))  # a soft body first: shorter steps may save it
-            message = (
-                self._failure(k, seen, "has values that are not finite") + " Check its forces, speed and stiffness."
-            )
-            return Trouble(2.0 if layout.kind[k] == SOFT else np.inf, message)
-        if len(margins) and not margins.min() >= 1:
-            k = layout.soft[np.argmin(margins)]
-            advice = " It is too soft for its load, or has no room between two driven bodies."
-            return Trouble(
-                1 / margins.min() if margins.min() > 0.5 else 2.0, self._failure(k, seen, "is crushed or torn") + advice
-            )
-        explicit = len(margins) > 0 and not self._implicit
-        if explicit and self.doubted != frame.index and self._gains_energy(before, seen, forces):
-            self.doubted = frame.index
-            return Trouble(
-                1.5, self._failure(layout.soft[np.argmax(frame.kinetic[layout.soft])], seen, "went unstable")
-            )
-        if self._sinks(before, seen):
-            self._sinkings[frame.index] = self._sinkings.get(frame.index, 0) + 1
-            return Trouble(2.0, None)
-        reach = np.abs(frame.position).max(1) + 2 * seen.speed / self._scene.simulation.fps
-        if (outside := (reach > CELL_LIMIT * layout.cell_size) & (layout.kind != FIXED)).any():
-            edge = f"is leaving the world, which ends {CELL_LIMIT * layout.cell_size:,.0f} m from the origin,"
-            return Trouble(np.inf, self._failure(int(np.argmax(outside)), seen, edge) + " Check its forces and speed.")
-        return None
+    def troubles(
+        self, before: Observations, seen: Observations, margins: Floats, points: Ints, which: Bools
+    ) -> dict[int, Trouble]:
+        """By world. `margins` is each soft body's stability limit over the step used, and `points` counts contacts."""
+        ensemble, (x, y, z) = self._ensemble, np.abs(seen.position).transpose(2, 0, 1)
+        farthest = np.maximum(np.maximum(x, y), z)
+        unsound = ~np.isfinite(farthest + dots(seen.orientation, seen.orientation) + seen.kinetic + seen.elastic)
+        edge = CELL_LIMIT * ensemble.cell_size
+        outside = (farthest + 2 * seen.speed / ensemble.fps[:, None] > edge[:, None]) & ensemble.moving
+        margin = margins.min(1, initial=np.inf)
+        gains, sinks = self._gains_energy(before, seen), self._sinks(before, seen, points)
 
-    def accept(self, seen: Observation) -> None:
-        """Warn, once for each, of bodies that are being crushed by a driven one: deep in another, and going deeper."""
-        depth, k = seen.frame.penetration, seen.deepest_body
-        if self._layout.motions and depth > self.overlap > _CRUSHED * self._layout.size[k] and not self.reported[k]:
-            self.reported[k] = True
-            message = self._failure(k, seen, f"is crushed {depth:.3g} m into another")
-            warnings.warn(f"{message} Its motion from then on is not physical.", TachphysWarning, stacklevel=2)
-        self.overlap = depth
-        self._sinkings.clear()
+        def trouble(w: int) -> Trouble:
+            if unsound[w].any():
+                k = np.argmax(unsound[w] + (ensemble.kind == SOFT) / 2)  # a soft body first: shorter steps may save it
+                message = self._failure(w, k, seen, "has values that are not finite")
+                shortening = 2.0 if ensemble.kind[k] == SOFT else np.inf
+                return Trouble(shortening, f"{message} Check its forces, speed and stiffness.")
+            if not margin[w] >= 1:
+                message = self._failure(w, ensemble.soft[np.argmin(margins[w])], seen, "is crushed or torn")
+                advice = "It is too soft for its load, or has no room between two driven bodies."
+                return Trouble(1 / margin[w] if margin[w] > 0.5 else 2.0, f"{message} {advice}")
+            if gains[w]:
+                self.doubted[w] = seen.index[w]
+                k = ensemble.soft[np.argmax(seen.kinetic[w, ensemble.soft])]
+                return Trouble(1.5, self._failure(w, k, seen, "went unstable"))
+            if sinks[w]:
+                self.sinkings[w] += 1
+                return Trouble(2.0, None)
+            leaving = f"is leaving the world, which ends {edge[w]:,.0f} m from the origin,"
+            return Trouble(
+                np.inf, self._failure(w, np.argmax(outside[w]), seen, leaving) + " Check its forces and speed."
+            )
+
+        troubled = which & ((greatest(unsound | outside) > 0) | ~(margin >= 1) | gains | sinks)
+        return {w: trouble(w) for w in np.flatnonzero(troubled).tolist()}
+
+    def accept(self, seen: Observations, which: Bools) -> dict[int, str]:
+        """Warnings by world, once for each body that a driven one is crushing: deep in another, and going deeper."""
+        warnings = {}
+        for w in np.flatnonzero(which & self._ensemble.driven & (seen.penetration > self.overlap)).tolist():
+            k = seen.deepest_body[w]
+            if self.overlap[w] > _CRUSHED * self._ensemble.size[w, k] and not self.reported[w, k]:
+                self.reported[w, k] = True
+                message = self._failure(w, k, seen, f"is crushed {seen.penetration[w]:.3g} m into another")
+                warnings[w] = f"{message} Its motion from then on is not physical."
+        self.overlap[which], self.sinkings[which] = seen.penetration[which], 0
+        return warnings

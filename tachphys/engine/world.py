@@ -1,10 +1,9 @@
-"""Builds a scene's world on the device, and chooses the code that will run it."""
+"""Gathers the rows of a scene's world, and chooses the code that will run it."""
 
 from collections import Counter
 
 import numpy as np
 
-from tachphys.device.arena import Arena
 from tachphys.device.runtime import Runtime
 from tachphys.device.stages import SCAN_BLOCK
 from tachphys.engine.body_rows import add_bodies, add_proxies
@@ -78,23 +77,21 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, launch: Launch
     )
 
 
-def make_room(arena: Arena, pairs: int, links: int, points: int) -> None:
-    """Grow the contact buffers to hold at least this much."""
-    implicit = implicit_room(arena.capacities, links, points)
-    longest = max(pairs, links, arena.capacities["proxy"], arena.capacities["bucket"], *implicit.values())
-    arena.grow(
-        {
-            **dict.fromkeys(("pair", "found_pair"), pairs),
-            **dict.fromkeys(("link", "old_link", "order", "old_order", "batched", "leftover"), links),
-            **dict.fromkeys(("point", "old_point"), points),
-            **implicit,
-            "scan_block": longest // SCAN_BLOCK + 1,
-        }
-    )
-    arena.write("world", **{f"{name}_room": arena.capacities[name] for name in ("pair", "link", "point")})
+def contact_rows(capacities: dict[str, int], pairs: int, links: int, points: int) -> dict[str, int]:
+    """The rows that tables need for contact buffers of this size."""
+    implicit = implicit_room(capacities, links, points)
+    longest = max(pairs, links, capacities["proxy"], capacities["bucket"], *implicit.values())
+    return {
+        **dict.fromkeys(("pair", "found_pair"), pairs),
+        **dict.fromkeys(("link", "old_link", "order", "old_order", "batched", "leftover"), links),
+        **dict.fromkeys(("point", "old_point"), points),
+        **implicit,
+        "scan_block": longest // SCAN_BLOCK + 1,
+    }
 
 
-def build_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, runtime: Runtime) -> Arena:
+def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, real_type: type) -> Contents:
+    """Its `counts` are the rows that each table needs. Variants that differ only in their loads share the result."""
     contents = Contents()
     add_nodes(contents, layout)
     add_bodies(contents, layout, add_shapes(contents, layout))
@@ -103,16 +100,19 @@ def build_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, run
     else:
         first_plane = add_proxies(contents, layout, add_faces(contents, layout) if has.faces else np.empty(0, int))
     if has.implicit:
-        add_implicit(contents, scene, layout, scheme, runtime.real_type)
+        add_implicit(contents, scene, layout, scheme, real_type)
     counts = contents.counts
     soft_nodes, grain_end, moving_nodes, all_nodes = layout.node_ends
     buckets = 1 << int(2 * first_plane).bit_length()
+    # A few solids get little to spare, so that thousands of such worlds fit in the cache.
+    movers, spare = moving_nodes - soft_nodes, 64 if grain_end or has.implicit else 1
+    room = 4 * movers + spare, 2 * movers + spare, 2 * movers + 6 * (moving_nodes - grain_end) + 4 * spare
     contents.add(
         "world",
         1,
         cell_size=layout.cell_size,
         cells_per_metre=1 / layout.cell_size,
-        rounding=4 * np.finfo(runtime.real_type).eps,
+        rounding=4 * np.finfo(real_type).eps,
         grid_size=layout.smallest_size,
         model=IMPULSE if scene.simulation.contact == "impulse" else PORTABLE,
         combine=COMBINE_RULES.index(scene.simulation.friction_combine),
@@ -126,6 +126,9 @@ def build_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, run
         proxies=counts["proxy"],
         first_plane=first_plane,
         buckets=buckets,
+        pair_room=room[0],
+        link_room=room[1],
+        point_room=room[2],
         stale_links=has.links,
         stale_pairs=has.links,
     )
@@ -140,8 +143,7 @@ def build_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, run
         "claim": moving_nodes,
         "batch": COLOURS + 1,
     }
-    arena = Arena(SCHEMA, counts | scratch, runtime.real_type)
-    contents.upload(arena)
-    movers = moving_nodes - soft_nodes
-    make_room(arena, 4 * movers + 64, 2 * movers + 64, 2 * movers + 6 * (moving_nodes - grain_end) + 256)
-    return arena
+    counts.update(scratch)
+    capacities = {name: counts.get(name, 1) for name in SCHEMA.tables}
+    counts.update(capacities | contact_rows(capacities, *room))
+    return contents

@@ -43,8 +43,9 @@ class BuiltBody:
     """Set if the tetrahedra were generated from a surface file."""
 
 
-def build_bodies(scene: Scene) -> list[BuiltBody]:
-    """Every body of the scene, in the order of `scene.expanded_bodies()`."""
+def build_bodies(scene: Scene, known: dict[object, tuple[Blueprint, Geometry]] | None = None) -> list[BuiltBody]:
+    """Every body of the scene, in the order of `scene.expanded_bodies()`. Scenes share meshes through `known`."""
+    known = {} if known is None else known
     keys = [geometry_key(spec) for spec in scene.bodies]
     blueprints: dict[object, Blueprint] = {}
     totals = np.zeros(3)
@@ -52,7 +53,7 @@ def build_bodies(scene: Scene) -> list[BuiltBody]:
     for key, spec in zip(keys, scene.bodies, strict=True):
         with _blaming(scene, spec):
             if key not in blueprints:
-                blueprints[key] = blueprint(spec)
+                blueprints[key] = known[key][0] if key in known else blueprint(spec)
             totals += blueprints[key].size * (spec.repeat.copies if spec.repeat else 1)
             check_totals(totals)
 
@@ -61,7 +62,8 @@ def build_bodies(scene: Scene) -> list[BuiltBody]:
     for key, spec in zip(keys, scene.bodies, strict=True):
         if key not in geometries:
             with _blaming(scene, spec):
-                geometries[key] = blueprints[key].build()
+                geometries[key] = known[key][1] if key in known else blueprints[key].build()
+            known[key] = blueprints[key], geometries[key]
             for note in geometries[key].notes:
                 warnings.warn(f"{scene.source}: {spec.name}: {note}", TachphysWarning, stacklevel=2)
         first = _weighed(scene, spec, geometries[key])

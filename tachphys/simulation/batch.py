@@ -1,19 +1,25 @@
 """Runs many scenes to their ends as independent worlds."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tachphys.arrays import Floats
+from tachphys.arrays import Floats, Ints
 from tachphys.errors import TachphysError, TachphysWarning
-from tachphys.model import turns
-from tachphys.model.bodies import build_bodies
 from tachphys.model.records import Frame
 from tachphys.scene import Scene
 from tachphys.scene.advice import warn_about
 from tachphys.simulation.options import read_device_options
+
+if TYPE_CHECKING:
+    from tachphys.device.runtime import Runtime
+    from tachphys.engine.batch import Member, Outcomes
+
+Progress = Callable[[int, int], object]
 
 
 @dataclass(frozen=True)
@@ -33,9 +39,105 @@ class Finished:
     """(bodies,): the least `turns.z_alignment` of any frame with the first. A body may tumble and end upright."""
 
 
+class _Runs:
+    """The scenes of one call, and what has become of each."""
+
+    def __init__(self, scenes: Sequence[Scene], device: "Runtime", progress: Progress | None) -> None:
+        from tachphys.engine.batch import Planner
+
+        self._scenes, self._device, self._progress, self._planner = scenes, device, progress, Planner(device)
+        self._last_frames = np.array([scene.last_frame for scene in scenes], int)
+        self._frames_done = np.zeros(len(scenes), int)
+        self._said: list[list[str]] = [[] for _ in scenes]
+        self.endings: dict[int, Finished | TachphysError] = {}
+
+    def run(self) -> None:
+        waiting: dict[Hashable, dict[int, Member]] = defaultdict(dict)
+        with warnings.catch_warnings(record=True, action="always", category=TachphysWarning) as caught:
+            for number, scene in enumerate(self._scenes):
+                try:
+                    warn_about(scene)
+                    member = self._planner.prepare(scene)
+                except TachphysError as error:
+                    self._end(number, error)
+                    continue
+                finally:
+                    self._said[number] += [str(each.message) for each in caught if each.category is TachphysWarning]
+                    caught.clear()
+                self._said[number] += member.notes
+                group = waiting[member.kind]
+                group[number] = member
+                if len(group) >= member.most_worlds:
+                    self._run_group(waiting.pop(member.kind))
+            for group in waiting.values():
+                self._run_group(group)
+        self._report()
+
+    def _run_group(self, group: dict[int, "Member"]) -> None:
+        from tachphys.device.arena import NoRoomError
+        from tachphys.engine.batch import run_batch
+        from tachphys.engine.worlds import CrowdedError, CutShortError
+
+        numbers, members = list(group), list(group.values())
+        said: list[list[str]] = [[] for _ in members]
+
+        def note_frames(frames: Ints) -> None:
+            self._frames_done[numbers] = np.maximum(self._frames_done[numbers], frames)
+            self._report()
+
+        try:
+            outcomes = run_batch(members, self._device, lambda world, text: said[world].append(text), note_frames)
+        except NoRoomError as error:
+            if len(group) == 1:
+                self._end(numbers[0], error)
+            else:
+                for half in (numbers[: len(group) // 2], numbers[len(group) // 2 :]):
+                    self._run_group({number: group[number] for number in half})
+            return
+        for world, (number, member) in enumerate(group.items()):
+            if len(group) > 1 and isinstance(outcomes.failures.get(world), CrowdedError | CutShortError):
+                self._run_group({number: member})
+            elif world in outcomes.failures:
+                self._end(number, outcomes.failures[world])
+            else:
+                self._said[number] += said[world]
+                self._end(number, self._finished(outcomes, world, number, member))
+
+    def _finished(self, outcomes: "Outcomes", world: int, number: int, member: "Member") -> Finished:
+        bodies = member.variant.layout.bodies
+        return Finished(
+            outcomes.first.frame(world),
+            outcomes.last.frame(world),
+            tuple([body.name for body in bodies]),
+            tuple([body.kind for body in bodies]),
+            outcomes.steps.item(world),
+            outcomes.unconverged_steps.item(world),
+            outcomes.deepest.item(world),
+            tuple(dict.fromkeys(self._said[number])),
+            outcomes.uprightness[world],
+        )
+
+    def _end(self, number: int, ending: Finished | TachphysError) -> None:
+        self.endings[number], self._frames_done[number] = ending, self._last_frames[number]
+
+    def _report(self) -> None:
+        if self._progress:
+            self._progress(int(self._frames_done.sum()), int(self._last_frames.sum()))
+
+
 def batch_size(scene: Scene, backend: str = "auto", precision: str = "single") -> int:
-    """How many variants of a scene to run at once."""
-    return 1
+    """How many variants of a scene to run at once: what fits the device's memory, or 1 if they must run in turn."""
+    backend, precision, _ = read_device_options(backend, precision, None)
+    from tachphys.device.backends import best_backend
+    from tachphys.device.runtime import Runtime
+    from tachphys.engine.batch import Planner
+
+    planner = Planner(Runtime(best_backend() if backend == "auto" else backend, precision, 1))
+    try:
+        with warnings.catch_warnings(action="ignore", category=TachphysWarning):
+            return planner.prepare(scene).most_worlds
+    except TachphysError:  # its run will report it
+        return 1
 
 
 def run_together(
@@ -44,48 +146,21 @@ def run_together(
     backend: str = "auto",
     precision: str = "single",
     threads: int | None = None,
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress | None = None,
 ) -> list[Finished | TachphysError]:
     """Each scene's ending, or the error that stopped that scene alone. A backend that cannot start is raised.
 
     `progress(done, total)` is called as frames are taken, counted over all scenes. It cancels the runs by raising.
     """
-    device = read_device_options(backend, precision, threads)
+    options = read_device_options(backend, precision, threads)
     from tachphys.device import runtime
-    from tachphys.engine import Engine
 
-    total, done = sum(scene.last_frame for scene in scenes), 0
-    endings: list[Finished | TachphysError] = []
+    def user() -> None:
+        """Stands for this call among the runtime's users."""
 
-    def finish(scene: Scene, caught: list[warnings.WarningMessage]) -> Finished:
-        warn_about(scene)
-        bodies = build_bodies(scene)
-        engine = Engine(scene, bodies, *device)
-        try:
-            engine.compile()
-            first, deepest = engine.frame, engine.frame.penetration
-            upright = np.ones(len(bodies))
-            for index in range(scene.last_frame):
-                deepest = max(deepest, engine.advance().penetration)
-                upright = np.minimum(upright, turns.z_alignment(first.orientation, engine.frame.orientation))
-                if progress:
-                    progress(done + index + 1, total)
-            names, kinds = tuple(body.name for body in bodies), tuple(body.kind for body in bodies)
-            said = tuple(dict.fromkeys(str(each.message) for each in caught if each.category is TachphysWarning))
-            counts = engine.steps, engine.unconverged_steps
-            return Finished(first, engine.frame, names, kinds, *counts, deepest, said, upright)
-        finally:
-            engine.close()
-
-    runtime.acquire(finish, *device)
     try:
-        for scene in scenes:
-            with warnings.catch_warnings(record=True, action="always", category=TachphysWarning) as caught:
-                try:
-                    endings.append(finish(scene, caught))
-                except TachphysError as error:
-                    endings.append(error)
-            done += scene.last_frame
+        runs = _Runs(scenes, runtime.acquire(user, *options), progress)
+        runs.run()
     finally:
-        runtime.release(finish)
-    return endings
+        runtime.release(user)
+    return [runs.endings[number] for number in range(len(scenes))]

@@ -6,7 +6,7 @@ import rigs
 from rigs import G, ball, below, close, cube, described, floor, run, slab
 
 import tachphys
-from tachphys.engine import engine
+from tachphys.device.arena import Arena
 
 
 def test_a_step_too_long_for_a_soft_body_is_shortened():
@@ -43,13 +43,13 @@ def test_too_many_steps_are_refused(body, settings, key):
 def test_a_contact_buffer_that_fills_grows_and_loses_nothing(contact, monkeypatch):
     """Planks fall far apart, and land across each other in a lattice where each touches a whole layer."""
     count, thickness, growths = 24, 0.05, []
-    make_room = engine.make_room
+    grow = Arena.grow
 
     def counted(*arguments):
         growths.append(arguments)
-        return make_room(*arguments)
+        return grow(*arguments)
 
-    monkeypatch.setattr(engine, "make_room", counted)
+    monkeypatch.setattr(Arena, "grow", counted)
     length, across = 0.1 * count, 0.1 * (np.arange(count) - (count - 1) / 2)
     rails = [rigs.box(f"rail{k}", (length, thickness, thickness), (0, y, 0), "fixed") for k, y in enumerate(across)]
     planks = [rigs.box(f"plank{k}", (thickness, length, thickness), (x, 0, 0.25)) for k, x in enumerate(across)]

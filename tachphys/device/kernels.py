@@ -1,0 +1,132 @@
+"""Turns stages into kernels: each loop spread over the device, or whole stretches on one thread for each world."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from tachphys.device.language import (
+    FEW_THREADS,
+    ArrayKernel,
+    CompileTimeObject,
+    Int,
+    Ref,
+    formula,
+    func,
+    runs_on_cpu,
+    ti,
+)
+from tachphys.device.memory import Memory
+from tachphys.device.schema import Schema
+from tachphys.device.stages import Count, Each, Once, Repeat, Stages, While
+
+_TURNS = 128
+"""The CPU's threads take worlds in about this many runs of neighbours, which share lines of the cache."""
+
+
+class Context(CompileTimeObject):
+    def __init__(self, schema: Schema, features: Hashable, software: bool, few_threads: bool) -> None:
+        self.on_cpu = runs_on_cpu()
+        self.schema, self.features, self.software, self.few_threads = schema, features, software, few_threads
+
+
+@formula
+def _memory(context: Context, reals: Any, ints: Any, world: Int = 0) -> Memory:
+    return Memory(reals, ints, context.schema, context.features, world)
+
+
+@formula
+def _evaluate(m: Memory, count: Count) -> Int:
+    return ti.cast(getattr(m.world, count) if isinstance(count, str) else count(m), ti.i32)
+
+
+@formula
+def _unless_stopped(m: Memory, count: Count) -> Int:
+    return ti.select(m.world.stopped == 0, _evaluate(m, count), 0)
+
+
+@func
+def _watch_loops(context: Context, m: Memory) -> None:
+    """Mesa's software Vulkan driver silently ends a thread's loops after 65,535 turns in all. Notice if it has."""
+    if ti.static(context.software):
+        turns = 0
+        while turns < m.world.stopped + 2:
+            turns += 1 + (m.world.stopped & 2)
+        if turns < 2:
+            m.world.stopped = 1
+
+
+@func
+def _run_serially(m: Memory, stages: Ref) -> None:
+    for k in ti.static(range(len(stages))):
+        if ti.static(isinstance(stages[k], Each)):
+            for i in range(_evaluate(m, stages[k].count)):
+                stages[k].work(m, i)
+        elif ti.static(isinstance(stages[k], Once)):
+            stages[k].work(m)
+        elif ti.static(isinstance(stages[k], Repeat)):
+            for _ in range(_evaluate(m, stages[k].count)):
+                _run_serially(m, stages[k].body)
+        elif ti.static(isinstance(stages[k], While)):
+            while _evaluate(m, stages[k].condition):
+                _run_serially(m, stages[k].body)
+        else:
+            _run_serially(m, stages[k].body)
+
+
+def serial_kernel(context: Context, stages: Stages, hot: bool) -> Any:
+    def serial(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
+        m = _memory(context, reals, ints)
+        if m.world.stopped == 0:  # a loop is spread over threads only at a kernel's top level
+            _run_serially(m, stages)
+            _watch_loops(context, m)
+
+    return ArrayKernel(serial, polish=hot)
+
+
+def spread_kernel(context: Context, stages: Any) -> Any:
+    def spread(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
+        m = _memory(context, reals, ints)
+        for k in ti.static(range(len(stages))):
+            if ti.static(isinstance(stages[k], Each) and context.few_threads):
+                # Mesa's software driver also loses work when a group's lanes leave nested loops at different times.
+                ti.loop_config(block_dim=1 if ti.static(context.software) else 64)
+                for thread in range(FEW_THREADS):
+                    i, count = thread, _unless_stopped(m, stages[k].count)
+                    while i < count:
+                        stages[k].work(m, i)
+                        i += FEW_THREADS
+                    _watch_loops(context, m)
+            elif ti.static(isinstance(stages[k], Each)):
+                ti.loop_config(serialize=stages[k].brief and context.on_cpu)
+                for i in range(_unless_stopped(m, stages[k].count)):
+                    stages[k].work(m, i)
+                    _watch_loops(context, m)
+            elif m.world.stopped == 0:
+                stages[k].work(m)
+
+    return ArrayKernel(spread)
+
+
+def count_kernel(context: Context, count: Count) -> Any:
+    def ask(reals: Any, ints: Any) -> Int:
+        m = _memory(context, reals, ints)
+        return _unless_stopped(m, count)
+
+    return ArrayKernel(ask, returns_int=True)
+
+
+def batch_kernel(context: Context, stages: Stages) -> ArrayKernel:
+    """Every world runs the stages on a thread of its own."""
+    world_count, lanes = context.schema.world_count, 1 if context.on_cpu or context.software else 32
+
+    def batch(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
+        worlds = ints[world_count]
+        run = (worlds + _TURNS - 1) // _TURNS if ti.static(context.on_cpu) else 1
+        ti.loop_config(block_dim=lanes)
+        for turn in range((worlds + run - 1) // run):
+            for world in range(turn * run, ti.min(turn * run + run, worlds)):
+                m = _memory(context, reals, ints, world)
+                if m.world.stopped == 0:
+                    _run_serially(m, stages)
+                    _watch_loops(context, m)
+
+    return ArrayKernel(batch)

@@ -1,0 +1,76 @@
+"""The numbers that the host keeps using, for all the worlds of a batch at once.
+
+A world's result must not depend on the others. So the host's arithmetic works entry by entry, or along a world's own
+last axis, and never through a matrix product, whose order of summation depends on the size.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tachphys.arrays import Floats
+from tachphys.engine.layout import Layout
+from tachphys.engine.variant import Variant
+from tachphys.state.tables import FIXED
+
+
+def dots(a: Floats, b: Floats) -> Floats:
+    """Of vectors along the last axis. NumPy's own sums are slow over an axis this short."""
+    return np.asarray(a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1] + a[..., 2] * b[..., 2])
+
+
+def lengths(vectors: Floats) -> Floats:
+    return np.sqrt(dots(vectors, vectors))
+
+
+def greatest(values: Floats) -> Floats:
+    """(worlds,) from (worlds, bodies), and at least 0."""
+    return np.asarray(np.ascontiguousarray(values.T).max(0, initial=0))
+
+
+def total(values: Floats) -> Floats:
+    """(worlds,) from (worlds, bodies), added in the order of the bodies."""
+    return np.asarray(np.add.accumulate(values.T)[-1])
+
+
+class Ensemble:
+    """Worlds with the same kinds of body in the same order. Arrays are (worlds,) or (worlds, bodies, ...)."""
+
+    def __init__(self, variants: Sequence[Variant]) -> None:
+        self.variants, self.count = variants, len(variants)
+        places: dict[Layout, int] = {}
+        self.layout_of = np.array([places.setdefault(variant.layout, len(places)) for variant in variants])
+        """Each world's place in `layouts`."""
+        self.layouts = list(places)
+        self.first_with = np.unique(self.layout_of, return_index=True)[1]
+        """For each of `layouts`, a world that has it."""
+        layout = self.layouts[0]
+        self.kind, self.soft, self.clouds, self.solids = layout.kind, layout.soft, layout.clouds, layout.solids
+        self.moving = self.kind != FIXED
+
+        self.mass, self.size = self.by_layout(lambda each: each.mass), self.by_layout(lambda each: each.size)
+        self.cell_size = self.by_layout(lambda each: each.cell_size)
+        self.smallest_size = self.by_layout(lambda each: each.smallest_size)
+        self.belt_speed = self.by_layout(
+            lambda each: max(np.hypot.reduce(b.spec.surface_velocity) for b in each.bodies)
+        )
+        self.driven = self.by_layout(lambda each: bool(each.motions))
+        self.fps = self.by_variant(lambda each: float(each.scene.simulation.fps))
+        self.step_is_given = self.by_variant(lambda each: each.scene.simulation.dt is not None)
+        self.gravity = self.by_variant(lambda each: each.gravity)
+        loads = self.by_variant(lambda each: each.loads)
+        self.force, self.torque, self.friction = loads[..., :3], loads[..., 3:6], loads[..., 6:8]
+        self.restitution = loads[..., 8]
+
+    def by_layout(self, value: Callable[[Layout], Any]) -> NDArray[Any]:
+        return np.asarray(np.array([value(layout) for layout in self.layouts])[self.layout_of])
+
+    def by_variant(self, value: Callable[[Variant], Any]) -> NDArray[Any]:
+        return np.array([value(variant) for variant in self.variants])
+
+    def accelerations(self) -> Floats:
+        """From gravity and the applied forces."""
+        moving = self.moving[:, None]
+        return np.asarray(moving * (self.gravity[:, None] + self.force / np.where(moving, self.mass[..., None], 1)))

@@ -1,0 +1,75 @@
+"""The step that a scene allows while nothing in it moves."""
+
+import math
+import weakref
+from collections.abc import Sequence
+
+import numpy as np
+
+from tachphys.arrays import Floats
+from tachphys.engine.body_rows import mass_damping, stiffness_damping
+from tachphys.engine.layout import Layout
+from tachphys.engine.scheme import choose_scheme
+from tachphys.errors import InputError
+from tachphys.model.damping import rest_frequency
+from tachphys.model.stable_step import stable_step
+from tachphys.scene import Body, Scene
+
+MOST_STEPS = 10**9
+MOST_STEPS_IN_A_FRAME = 10**7
+SAFETY = 0.94
+"""The share of the stability limit that is used."""
+_LONGEST_DEFAULT = 1 / 240
+
+
+class Vibrations:
+    """Of each soft body at rest: its highest frequency and its two dampings."""
+
+    def __init__(self, layout: Layout) -> None:
+        soft = [layout.bodies[k] for k in layout.soft]
+        self.frequency = np.array([rest_frequency(body) for body in soft])
+        self.damping = np.array([stiffness_damping(body) for body in soft])
+        self.drag = np.array([mass_damping(body) for body in soft])
+        self.limits = SAFETY * stable_step(self.frequency, self.damping, self.drag)
+        self.limit = float(self.limits.min(initial=math.inf))
+
+
+_vibrations: weakref.WeakKeyDictionary[Layout, Vibrations] = weakref.WeakKeyDictionary()
+
+
+def _accurate_step(layout: Layout, specs: Sequence[Body], gravity: Floats) -> float:
+    """A small share of the time in which a body falls its own length, and of the period of any oscillation."""
+    steps, weight = [_LONGEST_DEFAULT], math.hypot(*gravity.tolist())
+    for body, spec, size in zip(layout.bodies, specs, layout.size.tolist(), strict=True):
+        if spec.oscillation:
+            steps.append(1 / (50 * spec.oscillation.frequency))
+        if body.kind in ("rigid", "particles") and (pull := weight + math.hypot(*spec.force) / body.mass):
+            length, share = (math.cbrt(body.volume), 1 / 48) if body.kind == "rigid" else (size, 1 / 12)
+            steps.append(share * math.sqrt(length / pull))
+    return min(steps)
+
+
+class Pace:
+    def __init__(self, scene: Scene, layout: Layout, specs: Sequence[Body], gravity: Floats) -> None:
+        """`specs` holds each body's table of the scene."""
+        if layout not in _vibrations:
+            _vibrations[layout] = Vibrations(layout)
+        self.vibrations, fps, given = _vibrations[layout], scene.simulation.fps, scene.simulation.dt
+        self.longest = given or _accurate_step(layout, specs, gravity)
+        self.scheme = choose_scheme(scene, layout, min(self.longest, 1 / fps), self.vibrations.limit)
+        stable = math.inf if self.scheme.implicit else self.vibrations.limit
+        self.steps = max(1, math.ceil(min(1 / (fps * max(min(self.longest, stable), 1e-100)), 1e100) - 1e-9))
+        """In a frame."""
+        self.dt = 1 / (fps * self.steps)
+        total = self.steps * max(scene.last_frame, 1)
+        if total > MOST_STEPS or self.steps > MOST_STEPS_IN_A_FRAME:
+            key, remedy = "simulation.dt", "Lengthen the step or shorten the run."
+            if not given:
+                key, remedy = "simulation.duration", "Shorten the run, or check gravity, forces, sizes and frequencies."
+            if stable < self.longest:
+                key = f"{layout.bodies[layout.soft[self.vibrations.limits.argmin()]].name}.young"
+                remedy = "Make the body softer, less damped or rigid, give it a coarser mesh, or shorten the run."
+            raise InputError(
+                f"{scene.source}: {key}: the run would take {total:.3g} steps of {self.dt:.3g} s, past the limit of "
+                f"{MOST_STEPS:,} in all or {MOST_STEPS_IN_A_FRAME:,} in a frame. {remedy}"
+            )

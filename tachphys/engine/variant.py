@@ -1,0 +1,39 @@
+"""One scene made ready for the device. Variants that differ only in their loads share all that is costly to make."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from tachphys.engine.layout import Layout
+from tachphys.engine.pace import Pace
+from tachphys.engine.support import unsupported
+from tachphys.errors import InputError
+from tachphys.scene import Friction, Scene
+from tachphys.state.friction import NEVER_SLIPS
+
+_LOADS = {"gravity", "slope", "duration", "force", "torque", "friction", "restitution"}
+"""Keys that neither `Layout` nor `gather_world` may depend on."""
+
+
+def shared_part(scene: Scene) -> Hashable:
+    """Equal for scenes that can share a layout and the rows that their worlds start with."""
+    tables = (scene.simulation, scene.solver, *scene.bodies)
+    return tuple([value for table in tables for key, value in vars(table).items() if key not in _LOADS])
+
+
+def friction_column(friction: Friction | None) -> tuple[float, float]:
+    return (-1.0, -1.0) if friction is None else (min(friction.static, NEVER_SLIPS), min(friction.kinetic, NEVER_SLIPS))
+
+
+class Variant:
+    def __init__(self, scene: Scene, layout: Layout) -> None:
+        """`layout` may be that of another scene with the same `shared_part`."""
+        if reason := unsupported(scene):
+            raise InputError(f"{scene.source}: {reason}")
+        self.scene, self.layout, self.gravity = scene, layout, scene.gravity_vector
+        specs = [spec for spec in scene.bodies for _ in range(spec.repeat.copies if spec.repeat else 1)]
+        self.loads = np.array(
+            [(*spec.force, *spec.torque, *friction_column(spec.friction), spec.restitution) for spec in specs], float
+        )
+        """(bodies, 9): force, torque, friction and restitution."""
+        self.pace = Pace(scene, layout, specs, self.gravity)

@@ -1,0 +1,245 @@
+"""Independent worlds in one pair of device arrays: takes their frames, and redoes those that overflow or go unstable.
+
+Worlds do not wait for each other. In each round every one attempts its own next frame, with its own steps.
+"""
+
+import contextlib
+import functools
+from collections.abc import Callable, Generator, Sequence
+
+import numpy as np
+
+from tachphys.arrays import Bools, Floats, Ints
+from tachphys.device.arena import Arena, Records
+from tachphys.engine.contents import Contents
+from tachphys.engine.drivers import Drivers
+from tachphys.engine.ensemble import Ensemble, greatest, lengths
+from tachphys.engine.observation import Observations, Observer
+from tachphys.engine.overlaps import describe_overlaps, least_noticeable, lift_out
+from tachphys.engine.pace import SAFETY
+from tachphys.engine.pacing import Pacing
+from tachphys.engine.scheme import fault_error
+from tachphys.engine.watch import Watch
+from tachphys.engine.world import contact_rows
+from tachphys.errors import SimulationError, TachphysError
+from tachphys.state.tables import SCHEMA, Features
+
+_TOLERANCE = 2e-6
+"""As a share of the speed at which the smallest body falls through its own size."""
+_RELATIVE_TOLERANCE = 1e-5
+_ROOMS = ("pair_room", "link_room", "point_room")
+
+
+class CutShortError(SimulationError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The Vulkan driver cut a kernel's loops short, as Mesa's software driver does on large scenes. "
+            "Use the backend cpu."
+        )
+
+
+class CrowdedError(SimulationError):
+    """A world needs larger buffers than all the worlds of its batch can be given. It may still run alone."""
+
+
+def _build_arena(ensemble: Ensemble, contents: Sequence[Contents], real_type: type) -> Arena:
+    capacities = {name: max(each.counts[name] for each in contents) for name in SCHEMA.tables}
+    arena = Arena(SCHEMA, capacities, real_type, ensemble.count)
+    original = ensemble.first_with[ensemble.layout_of]
+    copies = np.flatnonzero(original != np.arange(ensemble.count))
+    for table in dict.fromkeys(table for each in contents for table in each.tables):
+        with arena.editing(table) as rows:
+            for world, each in zip(ensemble.first_with, contents, strict=True):
+                each.upload(rows[world : world + 1] if table == SCHEMA.single else rows[world], table)
+            for block in rows.blocks:
+                block[copies] = block[original[copies]]
+    return arena
+
+
+class Worlds:
+    """Attributes that are arrays have the world as their first axis."""
+
+    def __init__(
+        self,
+        ensemble: Ensemble,
+        contents: Sequence[Contents],
+        has: Features,
+        program: Callable[[Arena], None],
+        warn: Callable[[int, str], None],
+        most_bytes: float = np.inf,
+    ) -> None:
+        """`contents` goes with `ensemble.layouts`. No buffer grows if the arrays would then pass `most_bytes`."""
+        self.ensemble, self._has, self._program, self._warn, self._most_bytes = ensemble, has, program, warn, most_bytes
+        self.arena = _build_arena(ensemble, contents, np.float32 if has.single else np.float64)
+        self.pacing, self.watch, self._observer = Pacing(ensemble), Watch(ensemble), Observer(ensemble)
+        self.seen: Observations | None = None
+        """The last frame that was accepted."""
+        self.failures: dict[int, TachphysError] = {}
+        self.last_dt = self.pacing.dt
+        self.changed, self.retrying = np.zeros((2, ensemble.count), bool)
+        self.steps, self.unconverged_steps = np.zeros((2, ensemble.count), int)
+        self._tolerance = ensemble.by_variant(lambda each: each.scene.solver.tolerance or 0.0)
+        self._sweep_limit = ensemble.by_variant(lambda each: each.scene.solver.iterations or 0)
+        self._origins = ensemble.by_layout(lambda each: each.origin)
+        self._orientations = ensemble.by_layout(lambda each: each.orientation)
+        with self.arena.editing("body") as body:
+            body.acceleration[:], body.torque[:] = ensemble.accelerations(), ensemble.torque
+            body.friction[:], body.restitution[:] = ensemble.friction, ensemble.restitution
+        self.note_loads()
+
+    def note_loads(self) -> None:
+        """Call when the ensemble's forces or restitutions have changed."""
+        ensemble, size = self.ensemble, self.ensemble.smallest_size
+        # With no gravity to set the scale, take that of a body which falls its own size in a second.
+        self._usual_tolerance = _TOLERANCE * np.sqrt(
+            np.maximum(greatest(lengths(ensemble.accelerations())), size) * size
+        )
+        self._bouncy = ensemble.restitution.any(1)
+
+    def start(self) -> Observations:
+        """Look at the worlds before their first step, unless that has been done."""
+        if self.seen is None:
+            with np.errstate(all="ignore"):
+                self.seen = seen = self._look(np.ones(self.ensemble.count, bool))
+            self.pacing.start(seen)
+            overlapping = self.alive & (seen.penetration > least_noticeable(self.ensemble.smallest_size))
+            for w in np.flatnonzero(overlapping).tolist():
+                variant = self.ensemble.variants[w]
+                if message := describe_overlaps(variant.scene, variant.layout, self.arena.of(w)):
+                    self._warn(w, message)
+        return self.seen
+
+    @property
+    def alive(self) -> Bools:
+        alive = np.ones(self.ensemble.count, bool)
+        alive[list(self.failures)] = False
+        return alive
+
+    def attempt(self, which: Bools) -> Bools:
+        """Try the next frame of some worlds. Returns those that took it; the others try again, or have failed."""
+        before, pacing = self.start(), self.pacing
+        with np.errstate(all="ignore"):  # a failed frame may hold anything
+            fresh = which & ~self.retrying
+            if len(self.ensemble.soft) and (lifted := fresh & (before.index == 0) & before.escape.any((1, 2))).any():
+                self._lift_out(before, lifted)
+            pacing.plan(before, fresh)
+            dt, steps = pacing.dt, pacing.steps.copy()
+            seen, world, taken = self._run(which & self.alive, steps)
+            margins = pacing.stability_limits(seen) / dt[:, None]
+            # A body that has blown up comes near everything. It needs a shorter step, not more room.
+            full = taken & (world.halted != 0) & (margins >= 1).all(1)
+            accepted: Bools = taken & ~full
+            for w, trouble in self.watch.troubles(before, seen, margins, world.points, accepted).items():
+                if pacing.shorten(w, trouble.shortening / SAFETY):
+                    accepted[w] = False
+                elif trouble.message is not None:
+                    accepted[w], self.failures[w] = False, SimulationError(trouble.message)
+        self.arena.restore(np.flatnonzero(taken & ~accepted))
+        self._make_room(world, full)
+        seen.keep(before, ~accepted)
+        self.seen, self.last_dt = seen, np.where(accepted, dt, self.last_dt)
+        self.retrying = np.where(which, ~accepted, self.retrying)
+        self.changed &= ~accepted
+        self.steps += accepted * (steps + world.extra_steps)
+        self.unconverged_steps += accepted * world.unconverged
+        for w, message in self.watch.accept(seen, accepted).items():
+            self._warn(w, message)
+        return accepted
+
+    def _look(self, which: Bools) -> Observations:
+        """Take no steps, but find the contacts."""
+        while True:
+            seen, world, which = self._run(which & self.alive, np.zeros(self.ensemble.count, int))
+            if not (full := which & (world.halted != 0)).any():
+                return seen
+            self.arena.restore(np.flatnonzero(which))
+            self._make_room(world, full)
+
+    def _lift_out(self, before: Observations, which: Bools) -> None:
+        lifts: dict[int, Generator[None, Floats, None]] = {}
+        for w in np.flatnonzero(which).tolist():
+            lift = lift_out(functools.partial(self.arena.of, w), self.ensemble.variants[w].layout, before.escape[w])
+            with contextlib.suppress(StopIteration):
+                next(lift)
+                lifts[w] = lift
+        while lifts:
+            seen = self._look(np.isin(np.arange(len(which)), list(lifts)))
+            for w, lift in list(lifts.items()):
+                try:
+                    lift.send(seen.escape[w])
+                except StopIteration:
+                    del lifts[w]
+
+    def _fits(self, rows: dict[str, int]) -> bool:
+        grown = {name: max(count, rows.get(name, 0)) for name, count in self.arena.capacities.items()}
+        size = self.ensemble.count * SCHEMA.size_in_bytes(grown, 4 if self._has.single else 8)
+        return size <= self._most_bytes or grown == self.arena.capacities
+
+    def _make_room(self, world: Records, full: Bools) -> None:
+        """Each world keeps the rooms that it would have alone: where a frame halts can decide how it is redone."""
+        if not full.any():
+            return
+        rooms = np.column_stack([getattr(world, name) for name in _ROOMS]).astype(int)
+        for w in np.flatnonzero(full).tolist():
+            wanted = np.maximum(rooms[w], (1.5 * world.wanted[w]).astype(int))
+            if self._fits(contact_rows(self.arena.capacities, *np.maximum(rooms.max(0), wanted).tolist())):
+                rooms[w] = wanted
+            else:
+                self.failures[w] = CrowdedError()
+        self.arena.grow(contact_rows(self.arena.capacities, *rooms.max(0).tolist()))
+        with self.arena.editing("world") as rows:
+            for name, room in zip(_ROOMS, rooms.T, strict=True):
+                getattr(rows, name)[:] = room
+
+    def _prepare(self, which: Bools, steps: Ints) -> Drivers:
+        """Tell the device about the coming frame."""
+        ensemble, before, dt = self.ensemble, self.seen, self.pacing.dt
+        index = before.index if before else np.zeros(ensemble.count, int)
+        drivers = Drivers(ensemble, which, index / ensemble.fps, dt, steps)
+        if drivers.rows > self.arena.capacities["pose"]:
+            rows = {"pose": drivers.rows + drivers.rows // 2}
+            if not self._fits(rows):
+                needs = (np.maximum(steps, 1) + 1) * drivers.counts
+                self.failures |= {w: CrowdedError() for w in np.flatnonzero(needs == drivers.rows).tolist()}
+                return self._prepare(which & self.alive, steps)
+            self.arena.grow(rows)
+        driven_speed = np.maximum(
+            ensemble.belt_speed, drivers.write(self.arena, before.position if before else self._origins)
+        )
+        renew = which & self._has.links & (self.changed | (dt != self.last_dt) | (index == 0))
+        columns = {
+            "dt": dt,
+            "step_ratio": np.where(steps > 0, dt / self.last_dt, 1.0),
+            "steps": steps,
+            **dict.fromkeys(("step", "unconverged", "extra_steps"), 0),
+            "stopped": ~which,
+            "drivers": drivers.counts,
+            "driven_speed": driven_speed,
+            "fastest": np.maximum(driven_speed, greatest(before.speed) if before else 0.0),
+            "bouncy": self._bouncy,
+            "sweep_limit": self._sweep_limit,
+            "tolerance": np.where(self._tolerance > 0, self._tolerance / dt, self._usual_tolerance),
+            "relative_tolerance": np.where(self._tolerance > 0, 0.0, _RELATIVE_TOLERANCE),
+            "slip_speed": np.minimum(1e-4, 1e-3 * ensemble.smallest_size),
+        }
+        with self.arena.editing("world") as world:
+            for name, values in columns.items():
+                getattr(world, name)[:] = values
+            world.stale_links[renew] = world.stale_pairs[renew] = 1
+        return drivers
+
+    def _run(self, which: Bools, steps: Ints) -> tuple[Observations, Records, Bools]:
+        """Take steps from a snapshot. Returns what is seen, the table `world`, and the worlds that ran."""
+        before, drivers = self.seen, self._prepare(which, steps)
+        self.arena.save()
+        self._program(self.arena)
+        world = self.arena.read_all("world")
+        index = before.index + (steps > 0) if before else np.zeros(len(steps), int)
+        seen = self._observer.look(self.arena, world, index, before.orientation if before else self._orientations)
+        drivers.report(seen)
+        for w in np.flatnonzero(which & self.alive & ((world.stopped | world.fault[:, 0]) != 0)).tolist():
+            variant, fault = self.ensemble.variants[w], tuple(world.fault[w].tolist())
+            self.failures[w] = (
+                CutShortError() if world.stopped[w] else fault_error(variant.scene, variant.layout, fault, seen.time[w])
+            )
+        return seen, world, which & self.alive
