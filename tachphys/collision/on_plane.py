@@ -36,8 +36,11 @@ def touch_plane(m: Memory, manifold: Struct, body: Row, plane: Row) -> None:
             # A ring that lies flat has no lowest point. It starts from the side over which it would tip.
             load = across(body.acceleration, normal)
             tipping = ti.select(square(load) > 1e-6 * square(body.acceleration), normalised(load), row(axes, 0))
-            side = _side_towards(axis, 1e-3 * tipping - normal)
-            later_side = _side_towards(axis, cross(body.spin - plane.spin, normal) * m.world.dt - normal)
+            flatness = ti.max(1e-3 - square(across(normal, axis)), 0.0)  # on a rolling ring it would act as a brake
+            side = _side_towards(axis, flatness * tipping - normal)
+            # Spin about the axis leaves the ring where it is. A point ahead on a rolling rim would seem to strike.
+            tilting = across(body.spin - plane.spin, axis)
+            later_side = _side_towards(axis, cross(tilting, normal) * m.world.dt - normal)
         count = per_end * ti.select(kind == SPHERE or kind == TORUS, 1, 2)
     for k in range(count):
         core, feature, wanted = zero(), -1, True
