@@ -17,6 +17,8 @@ from tachphys.state.tables import COLOURS
 _POINT_VISITS, _SWEEPS = 1.2e7, 3400
 """A simulated second may take this many of either. Short steps need few sweeps, as each starts from the last."""
 _FEWEST_SWEEPS, _MOST_SWEEPS, _SAVINGS = 14, 4000, 800
+_LONGEST_CHAIN = 128
+"""In links. More are taken to be a pile, whose chains are short."""
 _IMPACT_SWEEPS = 64
 _EASING_SWEEPS = 4
 
@@ -67,6 +69,10 @@ def _next_sweep(m: Memory) -> None:
 def _usual_sweeps(m: Memory) -> Int:
     """Few points can afford the many sweeps that a heavy body on a light one needs."""
     afforded = ti.max(_POINT_VISITS / ti.max(m.world.points, 1), _SWEEPS) * m.world.dt
+    if ti.static(m.has.solid_pairs):
+        # A long chain of bodies at rest, such as an arch, sways and falls without sweeps as the square of its length.
+        if m.world.links <= _LONGEST_CHAIN and m.world.fastest * m.world.dt < 1e-3 * m.world.grid_size:
+            afforded = ti.max(afforded, m.world.links * m.world.links / 2)
     return ti.cast(limited(afforded, _FEWEST_SWEEPS, _MOST_SWEEPS), int)
 
 
