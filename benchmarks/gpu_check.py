@@ -78,7 +78,7 @@ def main():
     verdicts = {}
     for done, backend in enumerate(working):
         allowed = (began + TESTS_SHARE * options.budget - time.monotonic()) / (len(working) - done)
-        verdicts[backend] = run_tests(backend, max(allowed, 0.1), "grain_sticks" if options.quick else None)
+        verdicts[backend] = run_tests(backend, max(allowed, 0.1), "stick and grain" if options.quick else None)
     print_table(["Backend", "Small physics tests"], [[name, words] for name, (_, words) in verdicts.items()])
 
     # A software driver cannot take large scenes, so it is timed only where there is no real GPU.

@@ -22,6 +22,7 @@ from tachphys.cli.render import render
 from tachphys.cli.run import run
 from tachphys.cli.scenes import scenes
 from tachphys.cli.terminal import complain
+from tachphys.cli.validate import validate
 from tachphys.cli.view import view
 from tachphys.errors import InputError, TachphysError, TachphysWarning
 
@@ -100,7 +101,7 @@ def _options(
     """
 
 
-for _command in (run, compare, view, render, export, scenes, doctor):
+for _command in (run, compare, view, render, export, scenes, doctor, validate):
     app.command()(_command)
 app.add_typer(mesh.app, name="mesh")
 

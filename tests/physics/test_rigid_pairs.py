@@ -15,6 +15,7 @@ from rigs import (
     drift,
     energy,
     floor,
+    passes,
     rod,
     run,
     tilt,
@@ -23,6 +24,7 @@ from rigs import (
 from solids import write_box, write_ell, write_sheet
 
 import tachphys
+from tachphys.validation.cases.tipping import ROLLERS, rolls
 
 
 def from_file(name, kind, path, position=(0, 0, 0), **keys):
@@ -63,20 +65,9 @@ def test_any_flat_ground_is_as_good_as_a_plane(ground, meshed, contact, tmp_path
     below(np.abs(sliding.body("cube").position[:, 2] - 0.05).max(), 1e-4)
 
 
-@pytest.mark.parametrize(
-    ("rolling", "inertia"),
-    [
-        (ball("body", 0.05, (0, 0, 0.05)), 2 / 5),
-        (rod("body", "cylinder", 0.05, 0.12, (0, 0, 0.05), rotation=[90, 0, 0]), 1 / 2),
-        (rod("body", "capsule", 0.03, 0.1, (0, 0, 0.03), rotation=[90, 0, 0]), (0.1 / 2 + 0.04 * 2 / 5) / 0.14),
-        (torus("body", (0, 0, 0.14), rotation=[90, 0, 0]), (0.1**2 + 0.75 * 0.04**2) / 0.14**2),
-    ],
-    ids=["sphere", "cylinder", "capsule", "torus"],
-)
-def test_round_shapes_roll_smoothly(ground, rolling, inertia):
-    result = run([rolling, *ground], 1.5, slope=15, contact="impulse")
-    close(acceleration(result, "body")[0], G * np.sin(np.radians(15)) / (1 + inertia), 5e-3)
-    below(np.ptp(result.body("body").position[:, 2]), 1e-4)
+@pytest.mark.parametrize("shape", ROLLERS)
+def test_round_shapes_roll_smoothly(ground, shape):
+    passes(rolls(shape, ground, 15), "impulse")
 
 
 def test_a_pyramid_stands(contact):
