@@ -12,8 +12,10 @@ def doctor() -> None:
     from importlib.metadata import version
 
     from tachphys.device.backends import probe_backends
+    from tachphys.device.compiler import compiler
 
-    versions = f"tachphys {__version__}, Taichi {version('taichi')}, Python {platform.python_version()}"
+    kernels = f"{compiler().title()} {version(compiler())}"
+    versions = f"tachphys {__version__}, {kernels}, Python {platform.python_version()}"
     say(f"{versions}, {platform.system()} {platform.machine()}", "")
     statuses = probe_backends()
     say(*aligned([[status.name, "works" if status.works else "unavailable", status.detail] for status in statuses]))

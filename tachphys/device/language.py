@@ -9,20 +9,31 @@ import inspect
 import os
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tachphys.device.compiler import compiler
+
 # Without the first, starting Taichi posts an identifier to a server.
 os.environ["TI_SKIP_VERSION_CHECK"] = "ON"
 os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "False")
+os.environ.setdefault("ENABLE_QUADRANTS_HEADER_PRINT", "False")
 
-import taichi
-from taichi._lib import core
-from taichi.lang import impl, kernel_impl, matrix
-from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
-from taichi.lang.expr import Expr
+_FORK = compiler() == "quadrants"
+if _FORK and not TYPE_CHECKING:
+    import quadrants as taichi
+    from quadrants._lib import core
+    from quadrants.lang import impl, matrix
+    from quadrants.lang.ast.ast_transformers.call_transformer import CallTransformer
+    from quadrants.lang.expr import Expr
+else:
+    import taichi
+    from taichi._lib import core
+    from taichi.lang import impl, kernel_impl, matrix
+    from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
+    from taichi.lang.expr import Expr
 
 ti: Any = taichi
 _NOWHERE = core.DebugInfo("")
@@ -168,6 +179,8 @@ class ArrayKernel:
         if returns_int:
             function.__annotations__["return"] = ti.i32
         self._kernel, self._returns_int = ti.kernel(function)._primal, returns_int
+        if _FORK:  # it sets this only in the launch that is bypassed here
+            self._kernel.raise_on_templated_floats = False
         self._program: Any = None
 
     @property
@@ -177,10 +190,12 @@ class ArrayKernel:
     def compile(self, *arrays: Any) -> None:
         """Build it, or fetch it from the cache on disk. The last of the work is only done at its first launch."""
         program = impl.get_runtime().prog
-        self._built = self._kernel.compiled_kernels[self._kernel.ensure_compiled(*arrays)]
+        key = self._kernel.ensure_compiled(*arrays)
+        self._built = (self._kernel.materialized_kernels if _FORK else self._kernel.compiled_kernels)[key]
         program.config().advanced_optimization = self._polish
         try:
-            self._compiled = program.compile_kernel(program.config(), program.get_device_caps(), self._built)
+            compiled = program.compile_kernel(program.config(), program.get_device_caps(), self._built)
+            self._compiled = compiled.compiled_kernel_data if _FORK else compiled
         finally:
             program.config().advanced_optimization = False
         self._program = weakref.proxy(program)
@@ -188,7 +203,7 @@ class ArrayKernel:
     def __call__(self, *arrays: Any) -> int:
         context = self._built.make_launch_context()
         for k, array in enumerate(arrays):
-            context.set_arg_ndarray((k,), array.arr)
+            context.set_arg_ndarray(k if _FORK else (k,), array.arr)
         self._program.launch_kernel(self._compiled, context)
         if not self._returns_int:
             return 0
@@ -212,7 +227,8 @@ def host_view(array: Any, dtype: type) -> NDArray[Any] | None:
 def save_kernel_cache() -> None:
     """Write new kernels to the cache now. Taichi would do so only if the process ended normally."""
     program = impl.get_runtime().prog
-    if program is not None and hasattr(program, "dump_cache_data_to_disk"):
+    # Quadrants frees the kernels that it writes, and their next launch would crash.
+    if program is not None and hasattr(program, "dump_cache_data_to_disk") and not _FORK:
         program.dump_cache_data_to_disk()
 
 
@@ -220,7 +236,11 @@ def _brief_position(context: Any, node: Any) -> str:
     return f'File "{context.file}", line {node.lineno + context.lineno_offset}:\n'
 
 
-# Taichi lays out an underlined source excerpt for every syntax node and rereads a function's file at every call, even
-# when the kernel is in its cache. These two replacements halve the time to the first step.
-ASTTransformerContext.get_pos_info = _brief_position
-kernel_impl.getsourcelines = functools.cache(kernel_impl.getsourcelines)
+if _FORK and not TYPE_CHECKING:
+    # It would spread a dataclass that is passed to any call, even `isinstance`, into its fields. Stages are such.
+    CallTransformer._expand_Call_dataclass_args = staticmethod(lambda context, arguments, **_: ((), tuple(arguments)))
+else:
+    # Taichi lays out an underlined source excerpt for every syntax node and rereads a function's file at every call,
+    # even when the kernel is in its cache. These two replacements halve the time to the first step.
+    ASTTransformerContext.get_pos_info = _brief_position
+    kernel_impl.getsourcelines = functools.cache(kernel_impl.getsourcelines)

@@ -65,7 +65,8 @@ def _start(runtime: Runtime) -> None:
             "Use the backend cpu, or see `tachphys doctor`."
         )
     _current = None
-    os.environ.pop("TI_ARCH", None)  # it would override the choice silently
+    for variable in ("TI_ARCH", "QD_ARCH"):  # either would override the choice silently
+        os.environ.pop(variable, None)
     earlier_threads = _thread_ids()
     try:
         with contextlib.redirect_stdout(io.StringIO()):
