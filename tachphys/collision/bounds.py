@@ -76,6 +76,12 @@ def _bound_face(m: Memory, nodes: Vec) -> tuple[Vec, Vec, Real]:
 
 
 @func
+def _ask_for_pairs(m: Memory) -> None:
+    if not m.world.stale_pairs:  # a needless write would take the cache line from other threads
+        m.world.stale_pairs = 1
+
+
+@func
 def bound_proxy(m: Memory, p: Int) -> None:
     """Set the box that holds the proxy wherever its reach can take it, and ask for new pairs if it has strayed."""
     proxy = m.proxy[p]
@@ -92,7 +98,7 @@ def bound_proxy(m: Memory, p: Int) -> None:
         if proxy.kind == BODY_PROXY:
             shape = m.shape[body.shape]
             if m.track[index].roamed + reach > proxy.allowance:  # it may have turned within its box
-                m.world.stale_pairs = 1
+                _ask_for_pairs(m)
             if shape.kind != SPHERE:
                 middle, half = turned_box(body.rotation, shape.low, shape.high)
                 centre += middle
@@ -108,7 +114,7 @@ def bound_proxy(m: Memory, p: Int) -> None:
     proxy.high = high + padding
     proxy.room = room + reach / 2
     if not smallest(ti.min(proxy.low - proxy.roomy_low, proxy.roomy_high - proxy.high)) >= 0:
-        m.world.stale_pairs = 1
+        _ask_for_pairs(m)
 
 
 @formula

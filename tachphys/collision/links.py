@@ -1,7 +1,7 @@
 """Fills the contact buffer, and carries each contact's impulse and label over from the buffer before."""
 
 from tachphys.device.algebra import HUGE, across, cross, dot, length, square, zero
-from tachphys.device.language import Int, Real, Vec, formula, func, ti
+from tachphys.device.language import Int, Real, Struct, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row, exchange, slot
 from tachphys.device.stages import Each, Once, Stages, scan
 from tachphys.state.friction import pair_friction
@@ -24,6 +24,17 @@ def set_aside(m: Memory) -> None:
     m.world.deepest_body = 0
 
 
+@formula
+def _new_link(m: Memory, index: Int) -> Struct:
+    """With slabs, links wait in a table of their own until they are sorted."""
+    return (m.found_link if m.has.slabs else m.link)[index]
+
+
+@formula
+def new_point(m: Memory, index: Int) -> Struct:
+    return (m.found_point if m.has.slabs else m.point)[index]
+
+
 @func
 def open_link(m: Memory, p: Int, count: Int, nodes: Vec, weights: Vec, feature: Int, noise: Real) -> Int:
     """Add a link of `count` points to pair p, and return its first point, or −1 if a buffer is full.
@@ -34,16 +45,13 @@ def open_link(m: Memory, p: Int, count: Int, nodes: Vec, weights: Vec, feature: 
     if index >= m.world.link_room or first + count > m.world.point_room:
         first = -1
     else:
-        pair, link = m.pair[p], m.link[index]
-        link.body_a = m.proxy[pair.a].body
-        link.body_b = m.proxy[pair.b].body
+        pair, link = m.pair[p], _new_link(m, index)
         link.nodes = nodes
         link.weights = weights
         link.first = first
         link.last = first + count
         link.pair = p
         link.ordinal = pair.link_count
-        link.partner = pair.b
         link.feature = feature
         link.hover = noise
         pair.link_count += 1
@@ -109,6 +117,7 @@ def _complete(m: Memory, index: Int) -> None:
     link = m.link[index]
     pair = m.pair[link.pair]
     m.order[pair.first_link + link.ordinal].link = index
+    link.body_a, link.body_b, link.partner = m.proxy[pair.a].body, m.proxy[pair.b].body, pair.b
     a, b = m.body[link.body_a], m.body[link.body_b]
     link.turns_a = a.kind >= RIGID
     link.turns_b = b.kind >= RIGID
@@ -154,9 +163,8 @@ def _note_links(m: Memory, p: Int) -> None:
     proxy.last_link = last
 
 
+RANK_LINKS: Stages = (Once(_check_room), *scan("pair", "pairs", "link_count", "first_link", "scanned"))
 FINISH_LINKS: Stages = (
-    Once(_check_room),
-    *scan("pair", "pairs", "link_count", "first_link", "scanned"),
     Each("links", _complete),
     Each("links", _name_deepest),
     Each("proxies", _note_links),

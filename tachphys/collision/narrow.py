@@ -6,10 +6,9 @@ from tachphys.collision.grains import touch_grain
 from tachphys.collision.links import set_aside
 from tachphys.collision.reach import renew_reach
 from tachphys.collision.solids import touch_solids
-from tachphys.device.language import Bool, Int, func
+from tachphys.device.language import Bool, Int, formula, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Stages
-from tachphys.state.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY
 
 
 @func
@@ -18,31 +17,51 @@ def _is_close(m: Memory, p: Int) -> Bool:
     return m.pair[p].b >= m.world.first_plane or overlap(a.low, a.high, b.low, b.high)
 
 
-@func
-def _forget_links(m: Memory, p: Int) -> None:
-    m.pair[p].link_count = 0
+@formula
+def _first_pair(m: Memory, proxy: Int) -> Int:
+    """Pairs are in the order of their first proxies: grains, then faces, then solids."""
+    return ti.select(proxy < m.world.proxies, ti.min(m.proxy[proxy].first_pair, m.world.pairs), m.world.pairs)
 
 
 @func
-def _link_solids(m: Memory, p: Int) -> None:
-    if m.proxy[m.pair[p].a].kind == BODY_PROXY and _is_close(m, p):
-        touch_solids(m, p)
+def _grain_pairs(m: Memory) -> Int:
+    return _first_pair(m, m.world.first_face)
+
+
+@func
+def _face_pairs(m: Memory) -> Int:
+    return _first_pair(m, m.world.first_solid) - _first_pair(m, m.world.first_face)
+
+
+@func
+def _solid_pairs(m: Memory) -> Int:
+    return m.world.pairs - _first_pair(m, m.world.first_solid)
 
 
 @func
 def _link_grains(m: Memory, p: Int) -> None:
-    if m.proxy[m.pair[p].a].kind == GRAIN_PROXY and _is_close(m, p):
+    m.pair[p].link_count = 0
+    if _is_close(m, p):
         touch_grain(m, p)
 
 
 @func
-def _link_faces(m: Memory, p: Int) -> None:
-    if m.proxy[m.pair[p].a].kind == FACE_PROXY and _is_close(m, p) and is_within_reach(m, p):
+def _link_faces(m: Memory, k: Int) -> None:
+    p = _first_pair(m, m.world.first_face) + k
+    m.pair[p].link_count = 0
+    if _is_close(m, p) and is_within_reach(m, p):
         touch_face(m, p)
 
 
+@func
+def _link_solids(m: Memory, k: Int) -> None:
+    p = _first_pair(m, m.world.first_solid) + k
+    m.pair[p].link_count = 0
+    if _is_close(m, p):
+        touch_solids(m, p)
+
+
 BOUND: Stages = (Once(set_aside), Each("all_nodes", renew_reach), Each("proxies", renew_bounds))
-FORGET: Stages = (Each("pairs", _forget_links),)
-LINK_SOLIDS: Stages = (Each("pairs", _link_solids),)
-LINK_GRAINS: Stages = (Each("pairs", _link_grains),)
-LINK_FACES: Stages = (Each("pairs", _link_faces),)
+LINK_GRAINS: Stages = (Each(_grain_pairs, _link_grains),)
+LINK_FACES: Stages = (Each(_face_pairs, _link_faces),)
+LINK_SOLIDS: Stages = (Each(_solid_pairs, _link_solids),)

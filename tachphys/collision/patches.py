@@ -3,7 +3,7 @@
 Positions are taken from the first node of the pair's first proxy.
 """
 
-from tachphys.collision.links import open_link, set_point
+from tachphys.collision.links import new_point, open_link, set_point
 from tachphys.device.algebra import cross, dot, length, normalised, row, rows, times, transpose_times, unit, vec, zero
 from tachphys.device.language import Bool, Int, Mat, Real, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
@@ -105,7 +105,7 @@ def link_meeting(m: Memory, pair: Struct, a: Struct, b: Struct, meeting: Struct,
     first = open_link(m, pair.index, 1, nodes, weights, feature, pair.noise)
     if first >= 0:
         lever_b = ti.select(b.solid, meeting.point - b.centre, zero())
-        set_point(m.point[first], meeting.normal, -pair.radius * meeting.normal, lever_b, meeting.gap, 0)
+        set_point(new_point(m, first), meeting.normal, -pair.radius * meeting.normal, lever_b, meeting.gap, 0)
 
 
 @formula

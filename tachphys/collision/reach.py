@@ -45,8 +45,9 @@ def note_travel(m: Memory, track: Row, moved: Vec, pace: Real, swept: Real) -> N
         allowed = track.room + 1.5 * track.reach - pace
     allowed -= track.swept
     if allowed < 0 or square(drift) > allowed * allowed:
-        m.world.stale_links = 1
-        if not track.watched:
+        if not m.world.stale_links:
+            m.world.stale_links = 1
+        if not (m.world.stale_pairs | track.watched):
             m.world.stale_pairs = 1
 
 

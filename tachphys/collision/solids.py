@@ -3,7 +3,7 @@
 from tachphys.collision.axes import are_plainly_apart, box_axis, general_axes, new_axis
 from tachphys.collision.bounds import overlap, turned_box
 from tachphys.collision.clipping import clip
-from tachphys.collision.links import open_link, set_point
+from tachphys.collision.links import new_point, open_link, set_point
 from tachphys.collision.manifold import add_point, new_manifold, thin_out
 from tachphys.collision.on_plane import touch_plane
 from tachphys.collision.pieces import load_piece
@@ -94,7 +94,7 @@ def touch_solids(m: Memory, p: Int) -> None:
         for k in range(ti.select(first < 0, 0, manifold.count)):
             lever = get(manifold.positions, k)
             set_point(
-                m.point[first + k],
+                new_point(m, first + k),
                 get(manifold.normals, k),
                 lever,
                 lever - offset,

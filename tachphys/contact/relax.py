@@ -117,7 +117,7 @@ def relax(m: Memory, index: Int) -> None:
         sides = velocities(m, link)
         change = relax_points(m, link, sides)
         store_velocities(m, link, sides, change > link.tolerance * link.tolerance)
-        if change * m.world.dt * m.world.dt > link.slop * link.slop:
+        if m.world.last_rough_sweep < m.world.sweep and change * m.world.dt * m.world.dt > link.slop * link.slop:
             m.world.last_rough_sweep = m.world.sweep
 
 
@@ -144,7 +144,7 @@ def finish(m: Memory, index: Int) -> None:
         overlap = ti.max(overlap, excess)
         total += point.impulse
     link.overlapping = overlap > ti.min(0.3 * m.world.leniency, 4.0) * link.slop
-    if link.overlapping:
+    if not m.world.overlapping and link.overlapping:
         m.world.overlapping = 1
     if square(total) > 0 and (link.friction[1] > 0 or m.body[link.body_b].kind != FIXED):
         for k in ti.static(range(node_count(m))):

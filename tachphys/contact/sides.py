@@ -89,7 +89,7 @@ def _store(m: Memory, link: Row, sides: Struct, stirred: Bool, of_shifts: Ref) -
             store(a, _TURNING[of_shifts], sides.spin_a)
         if b.kind == RIGID:
             store(b, _TURNING[of_shifts], sides.spin_b)
-    if stirred:
+    if ti.cast(stirred, int) > m.world.unsettled:  # a needless write would take the cache line from other threads
         m.world.unsettled = 1
 
 

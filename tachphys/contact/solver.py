@@ -12,7 +12,7 @@ from tachphys.device.algebra import limited
 from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, While
-from tachphys.state.tables import COLOURS
+from tachphys.state.tables import COLOURS, Features
 
 _POINT_VISITS, _SWEEPS = 1.2e7, 3400
 """A simulated second may take this many of either. Short steps need few sweeps, as each starts from the last."""
@@ -36,7 +36,23 @@ def _next_batch(m: Memory) -> None:
     m.world.batch = (m.world.batch + 1) % m.world.batches
 
 
-def _sweep(work: LinkWork, coloured: bool) -> Stages:
+@func
+def _phases(m: Memory) -> Int:
+    """Even slabs, odd slabs, and the links that fit none."""
+    return 2 + ti.cast(m.slab[m.world.slabs].first < m.world.links, int)
+
+
+@func
+def _slabs_in_phase(m: Memory) -> Int:
+    return ti.select(m.world.batch < 2, m.world.slabs >> 1, 1)
+
+
+@func
+def _next_phase(m: Memory) -> None:
+    m.world.batch = (m.world.batch + 1) % _phases(m)
+
+
+def _sweep(work: LinkWork, has: Features) -> Stages:
     """`work` on every link, in an order that never has two threads at one node."""
 
     @func
@@ -49,7 +65,15 @@ def _sweep(work: LinkWork, coloured: bool) -> Stages:
         for seat in range(thread, ti.select(m.world.batch == COLOURS, batch.count, thread + 1)):
             work(m, m.batched[batch.first + seat].link)
 
-    if coloured:
+    @func
+    def in_slab(m: Memory, k: Int) -> None:
+        slab = m.slab[ti.select(m.world.batch < 2, 2 * k + m.world.batch, m.world.slabs)]
+        for index in range(slab.first, slab.last):
+            work(m, index)
+
+    if has.slabs:
+        return (Repeat(_phases, (Each(_slabs_in_phase, in_slab), Once(_next_phase))),)
+    if has.coloured:
         return (Repeat("batches", (Each(_threads_in_batch, in_batch), Once(_next_batch))),)
     return (Each("links", in_order),)
 
@@ -82,14 +106,14 @@ def _sweep_limit(m: Memory) -> Int:
     return ti.select(m.world.sweep_limit > 0, m.world.sweep_limit, _usual_sweeps(m) + (_SAVINGS - m.world.owed) // 2)
 
 
-def _until_settled(work: LinkWork, coloured: bool, limit: int = 0) -> Stages:
+def _until_settled(work: LinkWork, has: Features, limit: int = 0) -> Stages:
     @func
     def begin(m: Memory) -> None:
         m.world.first_sweep = m.world.sweep + 1
         m.world.last_sweep = m.world.sweep + ti.select(limit > 0, limit, _sweep_limit(m))
         m.world.unsettled = 1
 
-    return Once(begin), While(_goes_on, (Once(_next_sweep), *_sweep(work, coloured)))
+    return Once(begin), While(_goes_on, (Once(_next_sweep), *_sweep(work, has)))
 
 
 @func
@@ -112,16 +136,16 @@ def _any_shifts(m: Memory) -> Bool:
     return m.world.overlapping != 0 or m.world.bouncy != 0
 
 
-def solve_links(coloured: bool, bodies_bounce: bool) -> Stages:
-    impacts = (Repeat("bouncy", _until_settled(bounce, coloured, _IMPACT_SWEEPS)),) if bodies_bounce else ()
+def solve_links(has: Features) -> Stages:
+    impacts = (Repeat("bouncy", _until_settled(bounce, has, _IMPACT_SWEEPS)),) if has.solids or has.grains else ()
     return (
         Once(_begin_step),
         Each("links", prepare),
         *impacts,
-        *_sweep(warm_start, coloured),
-        *_until_settled(relax, coloured),
+        *_sweep(warm_start, has),
+        *_until_settled(relax, has),
         Once(_close_account),
         Each("links", finish),
-        Repeat("overlapping", _until_settled(ease_apart, coloured, _EASING_SWEEPS)),
+        Repeat("overlapping", _until_settled(ease_apart, has, _EASING_SWEEPS)),
         Repeat(_any_shifts, (Each("links", note_shifts),)),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
+from tachphys.device.crew import Plan, serve
 from tachphys.device.language import (
     FEW_THREADS,
     ArrayKernel,
@@ -16,7 +17,7 @@ from tachphys.device.language import (
 )
 from tachphys.device.memory import Memory
 from tachphys.device.schema import Schema
-from tachphys.device.stages import Count, Each, Once, Repeat, Stages, While
+from tachphys.device.stages import Count, Each, Once, Repeat, Stages, While, evaluate
 
 _TURNS = 128
 """The CPU's threads take worlds in about this many runs of neighbours, which share lines of the cache."""
@@ -34,13 +35,8 @@ def _memory(context: Context, reals: Any, ints: Any, world: Int = 0) -> Memory:
 
 
 @formula
-def _evaluate(m: Memory, count: Count) -> Int:
-    return ti.cast(getattr(m.world, count) if isinstance(count, str) else count(m), ti.i32)
-
-
-@formula
 def _unless_stopped(m: Memory, count: Count) -> Int:
-    return ti.select(m.world.stopped == 0, _evaluate(m, count), 0)
+    return ti.select(m.world.stopped == 0, evaluate(m, count), 0)
 
 
 @func
@@ -58,15 +54,15 @@ def _watch_loops(context: Context, m: Memory) -> None:
 def _run_serially(m: Memory, stages: Ref) -> None:
     for k in ti.static(range(len(stages))):
         if ti.static(isinstance(stages[k], Each)):
-            for i in range(_evaluate(m, stages[k].count)):
+            for i in range(evaluate(m, stages[k].count)):
                 stages[k].work(m, i)
         elif ti.static(isinstance(stages[k], Once)):
             stages[k].work(m)
         elif ti.static(isinstance(stages[k], Repeat)):
-            for _ in range(_evaluate(m, stages[k].count)):
+            for _ in range(evaluate(m, stages[k].count)):
                 _run_serially(m, stages[k].body)
         elif ti.static(isinstance(stages[k], While)):
-            while _evaluate(m, stages[k].condition):
+            while evaluate(m, stages[k].condition):
                 _run_serially(m, stages[k].body)
         else:
             _run_serially(m, stages[k].body)
@@ -80,6 +76,18 @@ def serial_kernel(context: Context, stages: Stages, hot: bool) -> Any:
             _watch_loops(context, m)
 
     return ArrayKernel(serial, polish=hot)
+
+
+def crew_kernel(context: Context, stages: Stages, hot: bool) -> Any:
+    plan = Plan(stages)
+
+    def crew(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
+        m = _memory(context, reals, ints)
+        ti.loop_config(block_dim=1)
+        for member in range(ti.select(m.world.stopped == 0, m.member[0].size, 0)):
+            serve(m, plan, member, m.member[0].size)
+
+    return ArrayKernel(crew, polish=hot)
 
 
 def spread_kernel(context: Context, stages: Any) -> Any:

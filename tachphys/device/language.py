@@ -215,6 +215,10 @@ def runs_on_cpu() -> bool:
     return bool(impl.get_runtime().prog.config().arch == ti.cpu)
 
 
+def cpu_threads() -> int:
+    return int(impl.get_runtime().prog.config().cpu_max_num_threads)
+
+
 def host_view(array: Any, dtype: type) -> NDArray[Any] | None:
     """A flat device array as a NumPy array on the same memory, if the device is the CPU."""
     if not runs_on_cpu():

@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from tachphys.device.arena import Arena
-from tachphys.device.kernels import Context, batch_kernel, count_kernel, serial_kernel, spread_kernel
+from tachphys.device.crew import Staffing
+from tachphys.device.kernels import Context, batch_kernel, count_kernel, crew_kernel, serial_kernel, spread_kernel
 from tachphys.device.language import ArrayKernel
 from tachphys.device.schema import Schema
 from tachphys.device.stages import Each, Kernel, Once, Repeat, Stages
@@ -20,6 +21,7 @@ class Program:
     def __init__(self, stages: Stages, schema: Schema, features: Hashable, software: bool, few_threads: bool) -> None:
         self._context = Context(schema, features, software, few_threads)
         self._usual: list[ArrayKernel] = []
+        self._staffing = Staffing()
         self._run = self._sequence(stages, rare=False)
         self.compile_seconds = 0.0
 
@@ -41,14 +43,14 @@ class Program:
         arena.write(table, stopped=stopped)
         self.compile_seconds += time.perf_counter() - began
 
-    def _call(self, kernel: ArrayKernel, rare: bool) -> Call:
+    def _call(self, kernel: ArrayKernel, rare: bool, crew: bool = False) -> Call:
         if not rare:
             self._usual.append(kernel)
 
         def launch(arena: Arena) -> int:
             if not kernel.is_compiled:
                 self._compile(kernel, arena)
-            return kernel(*arena.arrays)
+            return self._staffing.launch(kernel, arena) if crew else kernel(*arena.arrays)
 
         return launch
 
@@ -68,6 +70,8 @@ class Program:
 
     def _control(self, stage: Any, rare: bool) -> Call:
         if isinstance(stage, Kernel):
+            if stage.crew:
+                return self._call(crew_kernel(self._context, stage.body, stage.hot), rare or stage.rare, crew=True)
             if stage.serial:
                 return self._call(serial_kernel(self._context, stage.body, stage.hot), rare or stage.rare)
             return self._sequence(stage.body, rare or stage.rare)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from tachphys.device.language import Int, func, ti
+from tachphys.device.language import Int, formula, func, ti
 from tachphys.device.memory import Memory, column, store
 
 Count: TypeAlias = Callable[[Memory], Int] | str
@@ -53,12 +53,19 @@ class Kernel:
     """Whether to put off compiling it until it is first reached, which many runs never do."""
     hot: bool = False
     """Whether it is small, and worth a slower compile."""
+    crew: bool = False
+    """With `serial`, on the CPU: whether other threads join in the loops of that one launch. See `crew`."""
 
 
 Stage: TypeAlias = Each | Once | Repeat | While | Kernel
 Stages: TypeAlias = tuple[Stage, ...]
 
 SCAN_BLOCK = 256
+
+
+@formula
+def evaluate(m: Memory, count: Count) -> Int:
+    return ti.cast(getattr(m.world, count) if isinstance(count, str) else count(m), ti.i32)
 
 
 def scan(table: str, count: str, sizes: str, starts: str, total: str) -> Stages:

@@ -4,10 +4,11 @@ import functools
 from dataclasses import dataclass
 
 from tachphys.collision.broad import FIND_PAIRS
-from tachphys.collision.links import FINISH_LINKS
-from tachphys.collision.narrow import BOUND, FORGET, LINK_FACES, LINK_GRAINS, LINK_SOLIDS
+from tachphys.collision.links import FINISH_LINKS, RANK_LINKS
+from tachphys.collision.narrow import BOUND, LINK_FACES, LINK_GRAINS, LINK_SOLIDS
 from tachphys.contact.colouring import COLOUR_LINKS
 from tachphys.contact.reactions import collect_deposits, fixed_bodies
+from tachphys.contact.slabs import STORE_BY_SLAB, cut_slabs
 from tachphys.contact.solver import solve_links
 from tachphys.device.backends import find_device
 from tachphys.device.language import Bool, func
@@ -36,6 +37,8 @@ class Launch:
     few_threads: bool = False
     lone: bool = False
     """Whether the scene is one soft body and planes."""
+    crew: bool = False
+    """Whether the CPU's threads take an explicit frame together, in one launch. It overrides the first three."""
 
 
 def _only(condition: bool, *stages: Each | Once | Repeat | While | Kernel) -> Stages:
@@ -79,7 +82,7 @@ def _has_or_had_contact(m: Memory) -> Bool:
 def _step(has: Features, linked: bool, serial_solver: bool) -> Stages:
     """Forces, then contact, then motion."""
     rigid = has.solids or has.grains
-    solve = Kernel(solve_links(has.coloured, bodies_bounce=rigid), serial_solver)
+    solve = Kernel(solve_links(has), serial_solver)
     return (
         *_only(has.soft, Each(force_threads, corner_forces)),
         *_only(rigid, Each(rigid_movers, accelerate_rigid)),
@@ -102,6 +105,7 @@ def _steps(has: Features, launch: Launch) -> Stages:
             launch.serial_step,
             rare,
             hot=has.soft and not linked,
+            crew=launch.crew,
         )
 
     if has.links and launch.lone:
@@ -111,14 +115,13 @@ def _steps(has: Features, launch: Launch) -> Stages:
 
 def _collide(has: Features, launch: Launch) -> Stages:
     def kernel(stages: Stages, rare: bool = launch.lone) -> Kernel:
-        return Kernel(stages, launch.serial_collision, rare)
+        return Kernel(stages, launch.serial_collision, rare, crew=launch.crew and not has.implicit)
 
     links = (
-        kernel(FORGET),
         *_only(has.solids, kernel(LINK_SOLIDS)),
         *_only(has.grains, kernel(LINK_GRAINS)),
         *_only(has.faces, kernel(LINK_FACES)),
-        kernel(FINISH_LINKS),
+        kernel((*RANK_LINKS, *_only(has.slabs, *STORE_BY_SLAB), *FINISH_LINKS)),
         *_only(has.coloured, kernel(COLOUR_LINKS)),
     )
     pairs = kernel((*BOUND, Repeat("stale_pairs", FIND_PAIRS)), rare=False)
@@ -132,18 +135,20 @@ def frame_stages(has: Features, launch: Launch) -> Stages:
         steps = implicit_steps(has, serial, launch.serial_collision, _collide(has, launch))
     else:
         steps = (While(_frame_goes_on, (*_collide(has, launch), *_steps(has, launch))),)
-    return (
-        Kernel((Each("drivers", take_pose), *_only(has.soft, Each("soft_nodes", place_node))), serial),
-        *steps,
-        Kernel(
-            (
-                *_only(has.soft, Each("tetrahedra", measure_element)),
-                *_only(has.soft or has.grains, Each("chunks", measure_chunk)),
-                Each(solid_count, report_solid),
-            ),
-            serial,
-        ),
+    begin = (
+        Each("drivers", take_pose),
+        *_only(has.soft, Each("soft_nodes", place_node)),
+        *_only(has.slabs, Once(cut_slabs)),
     )
+    end = (
+        *_only(has.soft, Each("tetrahedra", measure_element)),
+        *_only(has.soft or has.grains, Each("chunks", measure_chunk)),
+        Each(solid_count, report_solid),
+    )
+    crew = launch.crew and not has.implicit
+    if crew and not (launch.lone and has.links):
+        return (Kernel((*begin, *steps, *end), serial=True, hot=not has.links, crew=True),)
+    return Kernel(begin, serial, crew=crew), *steps, Kernel(end, serial, crew=crew)
 
 
 @functools.cache

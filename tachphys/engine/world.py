@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from tachphys.contact.slabs import RUNS, SLICES, slab_count, tally_stride
 from tachphys.device.runtime import Runtime
 from tachphys.device.stages import SCAN_BLOCK
 from tachphys.engine.body_rows import add_bodies, add_proxies
@@ -35,19 +36,32 @@ _SERIAL_STEP_WORK, _SERIAL_COLLISION_WORK = 10_000, 4_000
 """In tetrahedra, or their like. Below these, waking the CPU's threads for each loop costs more than they save."""
 _SERIAL_SOLVER_WORK = 3_000_000
 """The solver has a loop for every colour in every sweep, and colouring costs too, so threads pay much later."""
+_WORK_PER_THREAD = 1_500
 _FEW_THREADS_WORK = 1_500
 _SERIAL_GPU_BODIES = 4
 
 
-def choose_launch(layout: Layout, backend: str) -> Launch:
+def _counts(layout: Layout) -> tuple[int, int, int]:
+    """Of tetrahedra, rigid bodies and grains."""
     tetrahedra = sum(len(mesh_of(layout.bodies[k]).tetrahedra) for k in layout.soft)
-    rigid, grains = len(layout.of_kind(RIGID)), layout.node_ends[PARTICLES] - layout.node_ends[0]
+    return tetrahedra, len(layout.of_kind(RIGID)), layout.node_ends[PARTICLES] - layout.node_ends[0]
+
+
+def _work(layout: Layout) -> int:
+    tetrahedra, rigid, grains = _counts(layout)
+    return tetrahedra + 40 * rigid + 5 * grains
+
+
+def choose_launch(layout: Layout, backend: str) -> Launch:
+    tetrahedra, rigid, grains = _counts(layout)
     if backend == "cpu":
+        small = _work(layout) < _SERIAL_COLLISION_WORK
         return Launch(
-            serial_collision=tetrahedra + 40 * rigid + 5 * grains < _SERIAL_COLLISION_WORK,
+            serial_collision=small,
             serial_step=tetrahedra + 2 * rigid + grains < _SERIAL_STEP_WORK,
             serial_solver=tetrahedra + 60 * rigid + 20 * grains < _SERIAL_SOLVER_WORK,
             lone=layout.is_lone,
+            crew=not small,
         )
     tiny = tetrahedra + grains == 0 and rigid <= _SERIAL_GPU_BODIES and len(layout.bodies) <= 4 * _SERIAL_GPU_BODIES
     short_loops = backend == "vulkan" and tetrahedra + 10 * rigid + 5 * grains < _FEW_THREADS_WORK
@@ -62,6 +76,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, launch: Launch
     solid_pairs = bool(rigid) and (rigid + fixed).total() > 1
     faces = bool(soft) and (len(soft) > 1 or soft[0].self_contact or grains or bool(rigid + fixed))
     barrier = scene.simulation.contact == "barrier"
+    linked, crew = bool(rigid) or grains or faces, launch.crew and not scheme.implicit
     return Features(
         single=runtime.precision == "single",
         lanes=LANES if runtime.backend == "cpu" else 1,
@@ -72,7 +87,8 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, launch: Launch
         solid_pairs=solid_pairs,
         curved_pairs=solid_pairs and set(rigid + fixed) != {"box"},
         faces=faces and not barrier,
-        coloured=not launch.serial_solver and (bool(rigid) or grains or faces),
+        coloured=linked and not (launch.serial_solver or crew),
+        slabs=linked and crew,
         implicit=Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan") if scheme.implicit else None,
     )
 
@@ -85,9 +101,21 @@ def contact_rows(capacities: dict[str, int], pairs: int, links: int, points: int
         **dict.fromkeys(("pair", "found_pair"), pairs),
         **dict.fromkeys(("link", "old_link", "order", "old_order", "batched", "leftover"), links),
         **dict.fromkeys(("point", "old_point"), points),
+        **({"found_link": links, "found_point": points} if capacities["slab"] else {}),
         **implicit,
         "scan_block": longest // SCAN_BLOCK + 1,
     }
+
+
+def _first_room(layout: Layout, has: Features, faces: int) -> tuple[int, int, int]:
+    """Pairs, links and points. Buffers grow when they must, but each time a frame is taken again."""
+    _, rigid, grains = _counts(layout)
+    if has.slabs and not layout.is_lone:  # about what a pile needs
+        links = 4 * rigid + 5 * grains + faces // 4 + 64
+        return 16 * (rigid + grains) + 8 * faces + 64, links, links + 6 * rigid
+    # A few solids get little to spare, so that thousands of such worlds fit in the cache.
+    movers, spare = rigid + grains, 64 if layout.node_ends[PARTICLES] or has.implicit else 1
+    return 4 * movers + spare, 2 * movers + spare, 2 * movers + 6 * rigid + 4 * spare
 
 
 def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, real_type: type) -> Contents:
@@ -104,9 +132,7 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
     counts = contents.counts
     soft_nodes, grain_end, moving_nodes, all_nodes = layout.node_ends
     buckets = 1 << int(2 * first_plane).bit_length()
-    # A few solids get little to spare, so that thousands of such worlds fit in the cache.
-    movers, spare = moving_nodes - soft_nodes, 64 if grain_end or has.implicit else 1
-    room = 4 * movers + spare, 2 * movers + spare, 2 * movers + 6 * (moving_nodes - grain_end) + 4 * spare
+    room, slabs = _first_room(layout, has, counts["face"]), slab_count(moving_nodes) * has.slabs
     contents.add(
         "world",
         1,
@@ -126,6 +152,9 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         proxies=counts["proxy"],
         first_plane=first_plane,
         buckets=buckets,
+        first_face=grain_end - soft_nodes,
+        first_solid=grain_end - soft_nodes + counts["face"],
+        slabs=slabs,
         pair_room=room[0],
         link_room=room[1],
         point_room=room[2],
@@ -142,6 +171,10 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         "level": GRID_LEVELS,
         "claim": moving_nodes,
         "batch": COLOURS + 1,
+        "slab": (slabs + 1) * has.slabs,
+        "slice": SLICES * has.slabs,
+        "tally": RUNS * tally_stride(slabs) * has.slabs,
+        "member": min(-(-_work(layout) // _WORK_PER_THREAD), 256) if _work(layout) >= _SERIAL_COLLISION_WORK else 0,
     }
     counts.update(scratch)
     capacities = {name: counts.get(name, 1) for name in SCHEMA.tables}

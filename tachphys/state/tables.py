@@ -5,6 +5,7 @@ All indices are local to the world, so worlds can be laid side by side without k
 
 from dataclasses import dataclass
 
+from tachphys.device.crew import MEMBER
 from tachphys.device.schema import Schema, Table, real, whole
 from tachphys.state.implicit_tables import IMPLICIT_TABLES, Implicit
 
@@ -46,7 +47,9 @@ class Features:
     faces: bool
     """Soft surfaces can meet something other than a plane."""
     coloured: bool
-    """Links are solved in parallel."""
+    """Links are solved in parallel, a colour at a time."""
+    slabs: bool = False
+    """Links are solved in parallel, a slab to a thread."""
     implicit: Implicit | None = None
     """Set if the variational solver takes the steps."""
 
@@ -97,9 +100,14 @@ _world = Table(
     proxies=whole(),
     first_plane=whole(),  # planes are the last proxies
     buckets=whole(),
+    first_face=whole(),  # among the proxies
+    first_solid=whole(),
+    slabs=whole(),
+    _before_counters=whole(15),  # threads add to these three, which must not share a cache line with what they read
     pairs=whole(),
     links=whole(),
     points=whole(),
+    _after_counters=whole(15),
     old_links=whole(),
     old_points=whole(),
     pair_room=whole(),
@@ -256,6 +264,10 @@ _point = {
     "push": real(),  # accumulated against overlap
 }
 
+FOUND_LINK = ("nodes", "weights", "first", "last", "pair", "ordinal", "feature", "hover")
+FOUND_POINT = ("normal", "lever_a", "lever_b", "gap", "feature")
+"""The columns that the narrow phase fills."""
+
 SCHEMA = Schema(
     world=_world,
     body=_body,
@@ -292,6 +304,7 @@ SCHEMA = Schema(
     old_order=Table(state=True, link=whole()),
     batched=Table(state=True, link=whole()),  # links by colour
     batch=Table(state=True, first=whole(), count=whole()),
+    slab=Table(state=True, first=whole(), last=whole()),  # its links; a last row has those that fit no slab
     # Constant.
     block=Table(  # tetrahedra of one body, side by side so that they load as vectors; spare lanes have no volume
         state=False,
@@ -358,7 +371,12 @@ SCHEMA = Schema(
     bucket=Table(state=False, first=whole(), count=whole()),
     occupant=Table(state=False, proxy=whole(), ordinal=whole(), place=whole(4), low=real(3), high=real(3)),
     level=Table(state=False, widest=whole()),
-    claim=Table(state=False, priority=whole(), colours=whole()),
+    found_link=Table(state=False, **{name: _link[name] for name in FOUND_LINK}),
+    found_point=Table(state=False, **{name: _point[name] for name in FOUND_POINT}),
+    claim=Table(state=False, priority=whole(), colours=whole(), load=whole(), slab=whole()),  # for each moving node
+    slice=Table(state=False, load=whole(), slab=whole()),
+    tally=Table(state=False, links=whole(), points=whole()),
+    member=MEMBER,
     leftover=Table(state=False, first=whole(), count=whole()),
     report=Table(  # of a rigid or fixed body, for the host
         state=False,

@@ -5,6 +5,7 @@ import pytest
 from rigs import OPTIONS, G, ball, below, box, close, cube, floor, scene, slab, torus
 
 import tachphys
+from tachphys.device.crew import Staffing
 from tachphys.engine import Engine
 from tachphys.engine.step import Launch
 from tachphys.model.bodies import build_bodies
@@ -48,6 +49,25 @@ def test_a_mixed_scene_solved_in_parallel_repeats_and_carries_its_weight():
     ]
     last = assert_same_bits(bodies, 24, launch=SPREAD)
     close(-last.force[3, 2], sum(body.mass for body in build_bodies(scene(bodies))) * G, 0.01)
+
+
+def test_a_crew_gives_the_same_bits_at_any_size(monkeypatch):
+    def frames_with(size):
+        # The size stays even on a busy machine.
+        monkeypatch.setattr(Staffing, "size", property(lambda self: size, lambda self, value: None), raising=False)
+        return frames_of(bodies, 24, threads=2)
+
+    # The tray reaches across all the slabs.
+    bodies = [
+        box("sand", (0.16, 0.16, 0.05), (0, 0, 0.088), "particles", radius=0.005),
+        box("tray", (0.19, 0.19, 0.01), (0, 0, 0.055)),
+        slab(resolution=0.03),
+        floor(),
+    ]
+    (alone, alone_points), (together, together_points) = frames_with(1), frames_with(2)
+    np.testing.assert_array_equal(alone_points, together_points)
+    np.testing.assert_array_equal([frame.force for frame in alone], [frame.force for frame in together])
+    close(-alone[-1].force[3, 2], sum(body.mass for body in build_bodies(scene(bodies))) * G, 0.01)
 
 
 def test_a_soft_torus_repeats_at_any_thread_count():

@@ -1,0 +1,214 @@
+"""Runs stages on all the CPU's threads within one launch.
+
+Waking Taichi's threads for a loop takes longer than most loops of a step. A crew is woken once. Its first member
+follows the control flow and posts each loop in pieces; the others wait for pieces without sleeping. Everyone starts on
+a share of their own, so that data stays in one core's cache, and then helps with the rest. No piece waits for a
+particular member, so a crew of any size gives the same result.
+"""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from tachphys.device.algebra import limited, vec
+from tachphys.device.arena import Arena
+from tachphys.device.language import ArrayKernel, CompileTimeObject, Int, Ref, cpu_threads, func, ti
+from tachphys.device.memory import Memory
+from tachphys.device.schema import Table, whole
+from tachphys.device.stages import Count, Each, Kernel, Once, Repeat, Stages, While, evaluate
+
+MEMBER = Table(
+    state=False,
+    pieces=whole(),  # of its share, not yet claimed
+    share=whole(),  # pieces in a whole share
+    loop=whole(),
+    count=whole(),
+    dismissed=whole(),
+    _after_post=whole(19),  # what different cores write lies in different cache lines
+    waits=whole(),
+    _after_waits=whole(19),
+    pending=whole(),  # first row only: pieces not yet done
+    size=whole(),  # and the number of members
+    _after_pending=whole(18),
+)
+"""A schema needs it under the name `member`, with a row for each thread that is worth using."""
+
+
+@dataclass(frozen=True)
+class _Jump:
+    """Go to `target` if a count is zero."""
+
+    target: int
+    count: Count
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """Set the turns that are left of the `Repeat` at some depth."""
+
+    depth: int
+    count: Count
+
+
+@dataclass(frozen=True)
+class _Turn:
+    """Use up one of those turns, or go to `target` if none is left."""
+
+    depth: int
+    target: int
+
+
+_DEEPEST = 8
+
+
+def _nothing(m: Memory) -> int:
+    return 0
+
+
+def _flatten(stages: Stages, start: int, depth: int) -> list[Any]:
+    """Stages as a list of orders, so that a loop's code is in the kernel once, for every member."""
+    orders: list[Any] = []
+    for stage in stages:
+        here = start + len(orders)
+        if isinstance(stage, Kernel):
+            orders += _flatten(stage.body, here, depth)
+        elif isinstance(stage, While):
+            body = _flatten(stage.body, here + 1, depth)
+            orders += [_Jump(here + len(body) + 2, stage.condition), *body, _Jump(here, _nothing)]
+        elif isinstance(stage, Repeat):
+            body = _flatten(stage.body, here + 2, depth + 1)
+            orders += [_Tally(depth, stage.count), _Turn(depth, here + len(body) + 3), *body, _Jump(here + 1, _nothing)]
+        else:
+            orders.append(stage)
+    return orders
+
+
+class Plan(CompileTimeObject):
+    def __init__(self, stages: Stages) -> None:
+        self.orders = _flatten(stages, 0, 0)
+        self.loops = [k for k, order in enumerate(self.orders) if isinstance(order, Each) and not order.brief]
+
+
+@func
+def _lead(m: Memory, plan: Ref, place: Int, turns: Ref) -> tuple[Int, Int]:
+    """Follow the orders up to a loop with something to do. Returns the next place and the count: 0 at the end."""
+    count = 0
+    while count == 0 and place < ti.static(len(plan.orders)):
+        for k in ti.static(range(len(plan.orders))):
+            if place == k and count == 0:
+                place += 1
+                if ti.static(k in plan.loops):
+                    count = ti.max(evaluate(m, plan.orders[k].count), 0)
+                elif ti.static(isinstance(plan.orders[k], Each)):
+                    for i in range(evaluate(m, plan.orders[k].count)):
+                        plan.orders[k].work(m, i)
+                elif ti.static(isinstance(plan.orders[k], Once)):
+                    plan.orders[k].work(m)
+                elif ti.static(isinstance(plan.orders[k], _Tally)):
+                    turns[plan.orders[k].depth] = evaluate(m, plan.orders[k].count)
+                elif ti.static(isinstance(plan.orders[k], _Turn)):
+                    turns[plan.orders[k].depth] -= 1
+                    if turns[plan.orders[k].depth] < 0:
+                        place = plan.orders[k].target
+                elif evaluate(m, plan.orders[k].count) == 0:
+                    place = plan.orders[k].target
+    return place, count
+
+
+@func
+def _post(m: Memory, size: Int, loop: Int, count: Int) -> None:
+    share, hands = limited(count // (8 * size), 1, 16), ti.min(size, count)
+    m.member[0].pending = share * hands
+    for k in range(hands):
+        member = m.member[k]
+        member.share, member.loop, member.count = share, loop, count
+        ti.atomic_max(member.pieces, share)
+
+
+@func
+def _do_pieces(m: Memory, plan: Ref, me: Int, size: Int) -> None:
+    done, owner, looked = 0, me, 0
+    while looked < size:
+        member, left = m.member[owner], 0
+        if member.pieces > 0:
+            left = ti.atomic_sub(member.pieces, 1)
+        if left > 0:  # the post cannot change until this piece is reported done
+            loop, count, share = member.loop, member.count, member.share
+            length = (count - 1) // (share * size) + 1
+            first = ((owner + 1) * share - left) * length
+            for k in ti.static(plan.loops):
+                if loop == k:
+                    for i in range(first, ti.min(first + length, count)):
+                        plan.orders[k].work(m, i)
+            done += 1
+        else:
+            owner, looked = ti.select(owner + 1 == size, 0, owner + 1), looked + 1
+    if done > 0:
+        ti.atomic_sub(m.member[0].pending, done)
+
+
+@func
+def _wait(m: Memory, me: Int) -> None:
+    """Also keeps the compiler from reading what is waited for only once."""
+    ti.atomic_add(m.member[me].waits, 1)
+
+
+@func
+def serve(m: Memory, plan: Ref, me: Int, size: Int) -> None:
+    place, working = 0, True
+    turns = vec(*[0] * _DEEPEST)
+    while working:
+        if me == 0:
+            count = 0
+            place, count = _lead(m, plan, place, turns)
+            working = count > 0
+            if working:
+                _post(m, size, place - 1, count)
+        else:
+            while m.member[me].pieces <= 0 and not m.member[me].dismissed:
+                _wait(m, me)
+            working = not m.member[me].dismissed
+        _do_pieces(m, plan, me, size)
+        if me == 0:
+            while m.member[0].pending > 0:
+                _wait(m, me)
+            ti.atomic_max(m.member[0].pending, 0)  # orders the others' writes before what follows
+    if me == 0:
+        for k in range(1, size):
+            m.member[k].dismissed = 1
+    else:
+        m.member[me].dismissed = 0
+
+
+class Staffing:
+    """Chooses a crew's size. A member that has lost its core to another program holds up all the rest."""
+
+    _WINDOW, _LONGEST_PAUSE = 0.05, 2.0
+    """Seconds of work over which the cores that were had are counted, and after which all are tried again."""
+
+    def __init__(self) -> None:
+        self._threads = self.size = cpu_threads()
+        self._wall = self._cpu = self._reduced_for = self._pause = 0.0
+
+    def launch(self, kernel: ArrayKernel, arena: Arena) -> int:
+        size = min(self.size, arena.capacities["member"])
+        arena.write("member", 0, 1, size=size)
+        wall, cpu = time.perf_counter(), time.process_time()
+        answer = kernel(*arena.arrays)
+        self._wall += time.perf_counter() - wall
+        self._cpu += time.process_time() - cpu
+        if self._wall > self._WINDOW:
+            self._review(size, self._cpu / self._wall)
+            self._wall = self._cpu = 0.0
+        return answer
+
+    def _review(self, size: int, cores: float) -> None:
+        if size > 1 and cores < 0.75 * size:
+            self.size, self._reduced_for = max(1, min(round(cores), size - 1)), 0.0
+            self._pause = min(2 * self._pause + self._WINDOW, self._LONGEST_PAUSE)
+        elif self.size == self._threads:
+            self._pause = 0.0
+        else:
+            self._reduced_for += self._wall
+            if self._reduced_for >= self._pause:
+                self.size = self._threads
