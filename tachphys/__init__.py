@@ -16,10 +16,13 @@ __all__ = [
     "Scene",
     "Simulation",
     "SimulationError",
+    "SweepResult",
     "TachphysError",
     "TachphysWarning",
     "clamp",
+    "resume",
     "run",
+    "sweep",
 ]
 
 if TYPE_CHECKING:
@@ -27,6 +30,9 @@ if TYPE_CHECKING:
     from tachphys.results import Result
     from tachphys.scene import Body, Scene
     from tachphys.simulation import Simulation, run
+    from tachphys.studies.resuming import resume
+    from tachphys.studies.sweep_result import SweepResult
+    from tachphys.studies.sweeping import sweep
 else:
     # Imported on first use, so that --help and scene errors do not wait for Taichi or Matplotlib.
     _MODULES = {
@@ -34,8 +40,11 @@ else:
         "Result": "tachphys.results",
         "Scene": "tachphys.scene",
         "Simulation": "tachphys.simulation",
+        "SweepResult": "tachphys.studies.sweep_result",
         "clamp": "tachphys.contact.api",
+        "resume": "tachphys.studies.resuming",
         "run": "tachphys.simulation",
+        "sweep": "tachphys.studies.sweeping",
     }
 
     def __getattr__(name):

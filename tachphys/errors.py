@@ -13,5 +13,9 @@ class SimulationError(TachphysError, RuntimeError):
     """The simulation or the machine failed. Commands exit with status 1."""
 
 
+class OutputError(SimulationError):
+    """Results could not be written. Nothing is wrong with the simulation, which can be resumed."""
+
+
 class TachphysWarning(UserWarning):
     """The run goes on, but perhaps not as the user meant."""

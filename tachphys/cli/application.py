@@ -19,8 +19,10 @@ from tachphys.cli.compare import compare
 from tachphys.cli.doctor import doctor
 from tachphys.cli.export import export
 from tachphys.cli.render import render
+from tachphys.cli.resume import resume
 from tachphys.cli.run import run
 from tachphys.cli.scenes import scenes
+from tachphys.cli.sweep import sweep
 from tachphys.cli.terminal import complain
 from tachphys.cli.validate import validate
 from tachphys.cli.view import view
@@ -101,7 +103,7 @@ def _options(
     """
 
 
-for _command in (run, compare, view, render, export, scenes, doctor, validate):
+for _command in (run, compare, sweep, resume, view, render, export, scenes, doctor, validate):
     app.command()(_command)
 app.add_typer(mesh.app, name="mesh")
 

@@ -44,7 +44,7 @@ def compare(
     from tachphys.studies import compare as study
 
     runner = Runner(backend, precision, threads, overwrite, not no_frames, quiet)
-    with chosen_folder(out, variants[0].scene) as folder:
+    with chosen_folder(out, variants[0].scene.source) as folder:
         endings = study.compare(
             variants,
             folder,
@@ -68,12 +68,7 @@ def _varied_values(vary: list[str] | None) -> dict[str, list[str]]:
     from tachphys.scene.settings import CONTACT_MODELS
     from tachphys.studies.variants import split_values
 
-    varied: dict[str, list[str]] = {}
-    for assignment in vary or []:
-        key, text = options.split_assignment(assignment, "--vary", "torus.friction=0,inf")
-        if key in varied:
-            raise InputError(f"--vary {key} is given twice. Put all its values in one, between commas.")
-        varied[key] = split_values(key, text)
+    varied = {key: split_values(key, text) for key, text in options.parse_varied(vary).items()}
     return varied or {"simulation.contact": list(CONTACT_MODELS)}
 
 

@@ -55,6 +55,18 @@ SetOption = Annotated[
         help="Change the scene, as in simulation.dt=1e-3 or torus.position.z=0.3. May be repeated.",
     ),
 ]
+BatchOption = Annotated[
+    int | None,
+    typer.Option("--batch", metavar="N", min=1, help="Variants that run at once.", show_default="to fit the device"),
+]
+WorkersOption = Annotated[
+    int | None,
+    typer.Option("--workers", metavar="N", min=1, help="Share the batches among N processes here. Needs Dask."),
+]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Hand the batches to the workers of this Dask scheduler."),
+]
 
 
 def split_assignment(text: str, option: str, example: str) -> tuple[str, str]:
@@ -76,6 +88,17 @@ def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
         overrides.pop(key, None)
         overrides[key] = parse_value(text)
     return overrides
+
+
+def parse_varied(assignments: list[str] | None) -> dict[str, str]:
+    """The text of each --vary, by key."""
+    varied: dict[str, str] = {}
+    for assignment in assignments or []:
+        key, text = split_assignment(assignment, "--vary", "torus.friction=0,inf")
+        if key in varied:
+            raise InputError(f"--vary {key} is given twice. Put all its values in one, between commas.")
+        varied[key] = text
+    return varied
 
 
 def is_mesh_file(scene: str) -> bool:

@@ -44,7 +44,7 @@ def render(
     if is_strip:
         write_figure(rows, out, width=width or WIDTH, snapshots=snapshots)
     else:
-        with progress_bar(out.name, quiet) as progress:
+        with progress_bar(out.name, "frame", quiet) as progress:
             write_film(rows, out, width=width, speed=speed or 1.0, progress=progress)
     if not quiet:
         say(f"Wrote {out}")

@@ -25,14 +25,18 @@ def run(
     """Simulate a scene and write a run folder."""
     loaded = options.load_scene(scene, assignments)
     runner = Runner(backend, precision, threads, overwrite, not no_frames, quiet)
-    with chosen_folder(out, loaded) as folder:
+    with chosen_folder(out, loaded.source) as folder:
         result = runner.run(loaded, folder, Path(loaded.source).name)
     if quiet:
         return
-    say(*_summary(result), "")
-    say(f"Wrote {folder}" + ("" if no_frames else f": see figure.png, or open {folder / 'report.html'}"))
+    report_run(result, folder)
     if options.is_mesh_file(scene):
         say(f"To change the scene, edit {folder / 'scene.toml'} and run that.")
+
+
+def report_run(result: "Result", folder: Path) -> None:
+    say(*_summary(result), "")
+    say(f"Wrote {folder}" + (f": see figure.png, or open {folder / 'report.html'}" if result.has_frames else ""))
 
 
 def _summary(result: "Result") -> list[str]:

@@ -48,10 +48,10 @@ def counted(number: int, one: str, many: str = "") -> str:
 
 
 @contextlib.contextmanager
-def progress_bar(title: str, quiet: bool) -> Iterator[Callable[[int, int], None]]:
-    """Yields the `progress` of tachphys.run. The bar is drawn on standard error, and only on a terminal."""
+def progress_bar(title: str, unit: str, quiet: bool) -> Iterator[Callable[[int, int], None]]:
+    """Yields the `progress` of a run or a sweep. The bar is drawn on standard error, and only on a terminal."""
     if quiet or not sys.stderr.isatty():
-        yield lambda frame, last_frame: None
+        yield lambda done, total: None
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
@@ -66,8 +66,8 @@ def progress_bar(title: str, quiet: bool) -> Iterator[Callable[[int, int], None]
     with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
         task = bar.add_task(_CONTROL.sub("", title), total=None, stage="setting up and compiling kernels")
 
-        def show(frame: int, last_frame: int) -> None:
-            stage = f"frame {frame:,} of {last_frame:,}" if frame < last_frame else "writing results"
-            bar.update(task, completed=frame, total=last_frame + 1e-3, stage=stage)
+        def show(done: int, total: int) -> None:
+            stage = f"{unit} {done:,} of {total:,}" if done < total else "writing results"
+            bar.update(task, completed=done, total=total + 1e-3, stage=stage)
 
         yield show

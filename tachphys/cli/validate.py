@@ -73,7 +73,7 @@ def validate(
 def _run_case(case: "Case", trials: Sequence[tuple["Trial", str]], **device: Any) -> list[str]:
     """Prints the case's table, and returns a line for each run that missed."""
     rows, misses = [_HEADER], []
-    with progress_bar(case.name, quiet=False) as progress:
+    with progress_bar(case.name, "frame", quiet=False) as progress:
         for trial, contact in trials:
             title = f"{case.name}: {trial.name}, under {contact}"
             try:

@@ -3,7 +3,7 @@
 import itertools
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -76,25 +76,35 @@ def keep_meshes(bodies: Sequence[BuiltBody], folder: Path) -> dict[Path, Path]:
 
     Returns the copy that stands for each `spec.mesh`.
     """
+    copies = copy_mesh_files([body.spec.mesh for body in bodies if body.spec.mesh], folder)
+    keep_tetrahedra(bodies, copies)
+    return copies
+
+
+def copy_mesh_files(paths: Iterable[Path], folder: Path) -> dict[Path, Path]:
+    """Returns the copy of each, which needs no file outside `folder`."""
     copies: dict[Path, Path] = {}
     stems: set[str] = set()
-    for body in bodies:
-        if (path := body.spec.mesh) is None:
-            continue
-        if path not in copies:
-            plain = re.sub(r"[\\:\x00-\x1f\ud800-\udfff]", "_", path.stem)[:60]
-            numbered = (f"{plain}-{number}" for number in itertools.count(2))
-            stem = next(name for name in itertools.chain([plain], numbered) if name.casefold() not in stems)
-            stems.add(stem.casefold())
-            with naming(path):
-                files = self_contained(path)
-            folder.mkdir(parents=True, exist_ok=True)
-            for suffix, data in files.items():
-                (folder / f"{stem}{suffix}").write_bytes(data)
-            copies[path] = folder / f"{stem}{path.suffix.lower()}"
-        if body.cache_key and body.mesh and not (kept := kept_path(copies[path], body.cache_key)).exists():
-            write_mesh(body.mesh, kept)
+    for path in dict.fromkeys(paths):
+        plain = re.sub(r"[\\:\x00-\x1f\ud800-\udfff]", "_", path.stem)[:60]
+        numbered = (f"{plain}-{number}" for number in itertools.count(2))
+        stem = next(name for name in itertools.chain([plain], numbered) if name.casefold() not in stems)
+        stems.add(stem.casefold())
+        with naming(path):
+            files = self_contained(path)
+        folder.mkdir(parents=True, exist_ok=True)
+        for suffix, data in files.items():
+            (folder / f"{stem}{suffix}").write_bytes(data)
+        copies[path] = folder / f"{stem}{path.suffix.lower()}"
     return copies
+
+
+def keep_tetrahedra(bodies: Sequence[BuiltBody], copies: Mapping[Path, Path]) -> None:
+    """Writes those that were generated beside the copy of their surface, where later builds find them."""
+    for body in bodies:
+        if body.cache_key and body.mesh and body.spec.mesh:
+            if not (kept := kept_path(copies[body.spec.mesh], body.cache_key)).exists():
+                write_mesh(body.mesh, kept)
 
 
 @contextmanager

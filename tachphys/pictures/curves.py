@@ -9,6 +9,7 @@ from tachphys.arrays import Floats
 from tachphys.pictures import palette
 from tachphys.pictures.actors import body_colours, body_tables
 from tachphys.pictures.recording import Recording
+from tachphys.pictures.series import Sizes
 
 DASHES: tuple[tuple[float, ...], ...] = ((), (4, 2), (1, 1.5), (5, 1.5, 1, 1.5), (8, 2))
 """Lines differ in these as well as in colour, so that one stays visible on top of another, and in grey print."""
@@ -42,20 +43,19 @@ def energy_chart(variants: Variants) -> Chart:
     if len(variants) > 1:
         return Chart("Total energy", "time (s)", "energy (J)", _overlaid(variants, _total_energy))
     recording = variants[0][1]
-    parts = {name: getattr(recording.history, name).sum(axis=1) for name in ("kinetic", "potential", "elastic")}
     curves = [_curve("total", recording.time, _total_energy(recording), 0, palette.INK)]
-    for number, (name, energy) in enumerate(parts.items()):
+    for number, (name, energy) in enumerate(recording.series.energy.items()):
         if name != "elastic" or energy.any():
             curves.append(_curve(name, recording.time, energy, number + 1, palette.distinct(number)))
     return Chart("Energy", "time (s)", "energy (J)", curves)
 
 
 def speed_chart(variants: Variants) -> Chart:
-    return _size_chart(variants, "Speed", "speed (m/s)", 1e-3, lambda recording: recording.history.velocity)
+    return _size_chart(variants, "Speed", "speed (m/s)", 1e-3, lambda recording: recording.series.speed)
 
 
 def force_chart(variants: Variants) -> Chart:
-    return _size_chart(variants, "Contact force", "force (N)", 1e-6, lambda recording: recording.history.force)
+    return _size_chart(variants, "Contact force", "force (N)", 1e-6, lambda recording: recording.series.force)
 
 
 def path_charts(variants: Variants) -> list[Chart]:
@@ -75,27 +75,26 @@ def path_charts(variants: Variants) -> list[Chart]:
 
 
 def _size_chart(
-    variants: Variants, title: str, y_label: str, least_top: float, vectors: Callable[[Recording], Floats]
+    variants: Variants, title: str, y_label: str, least_top: float, sizes: Callable[[Recording], Sizes]
 ) -> Chart:
     """The length of a vector: for each body of one run, or else averaged over each run's free bodies."""
     recording = variants[0][1]
-    colours = body_colours(recording.scene)
-    if len(variants) > 1 or not 0 < len(colours) <= len(palette.DISTINCT):
-        curves = _overlaid(variants, lambda one: one.mean_by_mass(np.linalg.norm(vectors(one), axis=2)))
+    colours, by_table = body_colours(recording.scene), sizes(recording).by_table
+    if len(variants) > 1 or not by_table:
+        curves = _overlaid(variants, lambda one: sizes(one).mean)
         return Chart(
             title + (", mean by mass" if len(recording.free) > 1 else ""), "time (s)", y_label, curves, least_top
         )
-    sizes = np.linalg.norm(vectors(recording), axis=2)
     curves = []
     for spec, bodies in body_tables(recording.scene):
         if spec.name in colours:
             label = spec.name if len(bodies) == 1 else f"{spec.name} (mean of {len(bodies):,})"
-            curves.append(_curve(label, recording.time, sizes[:, bodies].mean(axis=1), len(curves), colours[spec.name]))
+            curves.append(_curve(label, recording.time, by_table[spec.name], len(curves), colours[spec.name]))
     return Chart(title, "time (s)", y_label, curves, least_top)
 
 
 def _total_energy(recording: Recording) -> Floats:
-    total: Floats = (recording.history.kinetic + recording.history.potential + recording.history.elastic).sum(axis=1)
+    total: Floats = np.sum(list(recording.series.energy.values()), axis=0)
     return total
 
 

@@ -27,7 +27,7 @@ def write_comparison_plots(rows: Rows, path: Path) -> None:
     charts = [*path_charts(variants), speed_chart(variants), energy_chart(variants)]
     labels = [label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…" for label, _ in rows]
     columns = max(1, min(len(rows), 100 // (max(map(len, labels)) + 8)))
-    with _style():
+    with plot_style():
         figure = Figure(figsize=(10, 7 + 0.22 * len(rows) / columns), layout="constrained")
         panels = figure.subplots(2, 2).ravel()
         for axes, chart in zip(panels, charts, strict=True):
@@ -49,7 +49,7 @@ def write_comparison_plots(rows: Rows, path: Path) -> None:
 
 def chart_svg(chart: Chart, duration: float) -> bytes:
     """A chart against time, without its title or legend."""
-    with _style():
+    with plot_style():
         figure = Figure(figsize=(4.6, 3.1))
         axes = figure.add_axes(SVG_AXES)
         _draw(axes, chart)
@@ -60,7 +60,7 @@ def chart_svg(chart: Chart, duration: float) -> bytes:
 
 
 @contextmanager
-def _style() -> Iterator[None]:
+def plot_style() -> Iterator[None]:
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         matplotlib.rcdefaults()

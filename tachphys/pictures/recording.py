@@ -10,6 +10,7 @@ from tachphys.errors import InputError
 from tachphys.model import turns
 from tachphys.model.records import Fields
 from tachphys.pictures.actors import Snapshot
+from tachphys.pictures.series import Series
 from tachphys.pictures.stage import Stage
 from tachphys.results.result import Result
 
@@ -26,7 +27,6 @@ class Recording:
         self.time = result.time
         if not len(self.time):
             raise InputError(f"{result.folder or 'This run'} stopped before its first frame. Run the scene again.")
-        self.history = result.all_bodies
         self.mass: Floats = np.array([body["mass"] for body in result.summary["bodies"]], float)
         self.free: Ints = np.flatnonzero([body["kind"] != "fixed" for body in result.summary["bodies"]])
 
@@ -52,14 +52,13 @@ class Recording:
         return [int(frame) for frame in np.unique(np.rint([*by_time, *by_motion, *extremes]))]
 
     @cached_property
+    def series(self) -> Series:
+        return Series.of(self.result, self.mass)
+
+    @property
     def centre_of_mass(self) -> Floats:
         """(frames, 3), of all free bodies."""
-        return self.mean_by_mass(self.history.position)
-
-    def mean_by_mass(self, values: Floats) -> Floats:
-        """Averages (frames, bodies, ...) over the free bodies."""
-        mean: Floats = np.einsum("fb...,b->f...", values, self.mass / (self.mass.sum() or 1))
-        return mean
+        return self.series.centre_of_mass
 
     def distance_moved(self, frame: int) -> float:
         return float(np.linalg.norm(self.centre_of_mass[frame] - self.centre_of_mass[0]))
@@ -73,16 +72,23 @@ class Recording:
         if not len(self.free):
             return np.zeros(len(self.time))
         bodies = np.random.default_rng(0).permutation(self.free)[: max(_MOST_POSES // len(self.time), 1)]
-        position, mass = self.history.position[:, bodies], self.mass[bodies]
+        mass = self.mass[bodies]
         inertia = np.array([np.trace(self.result.summary["bodies"][body]["inertia"]) for body in bodies])
         reach = np.sqrt(inertia / mass / 6)
-        axes = turns.to_matrix(self.history.orientation[:, bodies])
-        pose = np.dstack([position, axes.reshape(len(self.time), -1, 9) * reach[:, None]])
-        ground = np.maximum.accumulate(pose) - np.minimum.accumulate(pose)
-        speed = np.sqrt(2 * np.abs(self.history.kinetic[1:, bodies]) / mass)
-        steps = np.linalg.norm(np.diff(ground, axis=0), axis=2) + 0.1 * speed * np.diff(self.time)[:, None]
-        in_sight = position[1:] @ self.stage.upright[2] > self.abyss
-        total = np.concatenate([[0], np.cumsum((np.nan_to_num(steps, posinf=0) * in_sight).mean(axis=1))])
+        intervals, parts, start = np.diff(self.time, prepend=self.time[0]), [], 0
+        high = low = None
+        for block in self.result._blocks():
+            position = block.position[:, bodies]
+            axes = turns.to_matrix(block.orientation[:, bodies])
+            pose = np.dstack([position, axes.reshape(len(axes), -1, 9) * reach[:, None]])
+            high = np.maximum.accumulate(np.vstack([pose[:1] if high is None else high[-1:], pose]))
+            low = np.minimum.accumulate(np.vstack([pose[:1] if low is None else low[-1:], pose]))
+            travel = np.sqrt(2 * np.abs(block.kinetic[:, bodies]) / mass) * intervals[start : start + len(pose), None]
+            steps = np.linalg.norm(np.diff(high - low, axis=0), axis=2) + 0.1 * travel
+            in_sight = position @ self.stage.upright[2] > self.abyss
+            parts.append((np.nan_to_num(steps, posinf=0) * in_sight).mean(axis=1))
+            start += len(pose)
+        total: Floats = np.cumsum(np.concatenate(parts))
         # Settling by a small part of a body's size cannot be seen.
         return total if total[-1] > 0.1 * reach.mean() else total * 0
 
@@ -93,9 +99,11 @@ class Recording:
         fixed, free = stage.probes(stage.first, free=False), stage.probes(stage.first)
         if len(stage.supports[0]) or not fixed or not free:
             return -np.inf
-        heights = np.delete(self.history.position, self.free, axis=1) @ stage.upright[2]
+        moves = (np.delete(block.position - stage.first.position, self.free, axis=1) for block in self.result._blocks())
+        drop = min((move @ stage.upright[2]).min() for move in moves)
         clearance = max(np.ptp(np.vstack(free), axis=0).max(), 0.3 * np.ptp(np.vstack(fixed), axis=0).max())
-        return float(np.vstack([*fixed, *free])[:, 2].min() + (heights - heights[0]).min() - clearance)
+        return float(np.vstack([*fixed, *free])[:, 2].min() + drop - clearance)
 
     def _snapshot(self, frame: int, points: Floats) -> Snapshot:
-        return Snapshot(float(self.time[frame]), self.history.position[frame], self.history.orientation[frame], points)
+        bodies = self.result._at(frame)
+        return Snapshot(float(self.time[frame]), bodies.position, bodies.orientation, points)

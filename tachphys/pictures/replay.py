@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from tachphys.arrays import Floats, Ints
-from tachphys.pictures.actors import Actor
+from tachphys.pictures.actors import Actor, Snapshot
 from tachphys.pictures.recording import Recording
 from tachphys.pictures.shading import GLASS_OPACITY
 from tachphys.pictures.shoot import Shoot
+from tachphys.pictures.spool import Spool
 from tachphys.pictures.thinning import thinned
 
 _THREE = re.compile(
@@ -40,8 +41,8 @@ def three_js() -> str | None:
     return found.group() if found else None
 
 
-def pack_replay(recordings: Sequence[Recording], budget: int) -> tuple[dict[str, Any], list[str]]:
-    """The replay as JSON data of at most about `budget` characters, and notes on what was thinned out."""
+def pack_replay(recordings: Sequence[Recording], budget: int, spool: Spool) -> tuple[dict[str, Any], list[str]]:
+    """The replay as data for `spool.json` of at most about `budget` characters, and notes on what was thinned out."""
     shoot = Shoot(recordings)
     variants, notes = [], set()
     for row, (recording, stage) in enumerate(zip(recordings, shoot.stages, strict=True)):
@@ -54,7 +55,7 @@ def pack_replay(recordings: Sequence[Recording], budget: int) -> tuple[dict[str,
             )
         # Single precision is enough on the page once the origin is among the bodies.
         origin = shoot.camera(row, 0, 1, 1).centre
-        tracks = _tracks(recording, actors, frames, origin @ stage.upright)
+        tracks = _tracks(recording, actors, frames, origin @ stage.upright, spool)
         variants.append(
             {
                 "times": recording.time[frames].tolist(),
@@ -83,33 +84,32 @@ def _looks(actor: Actor) -> dict[str, Any]:
     return looks
 
 
-def _tracks(recording: Recording, actors: list[Actor], frames: Ints, origin: Floats) -> list[dict[str, Any]]:
-    """Each actor's motion: poses, or points as 16-bit shares of each frame's bounding box."""
-    boxes: list[list[Floats]] = [[] for _ in actors]
-    shares: list[list[Any]] = [[] for _ in actors]
-    for frame in frames if recording.stage.deforms else []:
+def _tracks(
+    recording: Recording, actors: list[Actor], frames: Ints, origin: Floats, spool: Spool
+) -> list[dict[str, Any]]:
+    tracks: list[dict[str, Any]] = [{} for _ in actors]
+    for number, frame in enumerate(frames):
         snapshot = recording.snapshot(frame)
-        for number, actor in enumerate(actors):
-            if actor.deforms:
-                points = np.nan_to_num(actor.world_points(snapshot).reshape(-1, 3) - origin)
-                low, step = points.min(axis=0), np.maximum(np.ptp(points, axis=0), 1e-30) / 65535
-                boxes[number].append(np.concatenate([low, step]))
-                shares[number].append(np.rint((points - low) / step).astype("<u2"))
-
-    tracks: list[dict[str, Any]] = []
-    for actor, box, share in zip(actors, boxes, shares, strict=True):
-        if actor.deforms:
-            tracks.append({"boxes": _packed(box, "<f4"), "shares": _packed(share, "<u2")})
-            continue
-        chosen = np.ix_(frames, actor.bodies)
-        track = {
-            "positions": _packed(recording.history.position[chosen] - origin, "<f4"),
-            "orientations": _packed(np.rint(32767 * recording.history.orientation[chosen]), "<i2"),
-        }
-        if actor.is_belt:
-            track["shifts"] = _packed([actor.pattern_shift(time) % 2 for time in recording.time[frames]], "<f4")
-        tracks.append(track)
+        for actor, track in zip(actors, tracks, strict=True):
+            for name, values in _motion(actor, snapshot, origin).items():
+                if number == 0:
+                    track[name] = spool.reserve(len(frames) * values.nbytes)
+                spool.write(track[name], number * values.nbytes, values.tobytes())
     return tracks
+
+
+def _motion(actor: Actor, snapshot: Snapshot, origin: Floats) -> dict[str, NDArray[Any]]:
+    """An actor in one frame: its poses, or its points as 16-bit shares of their bounding box."""
+    if actor.deforms:
+        points = np.nan_to_num(actor.world_points(snapshot).reshape(-1, 3) - origin)
+        low, step = points.min(axis=0), np.maximum(np.ptp(points, axis=0), 1e-30) / 65535
+        shares = np.rint((points - low) / step)
+        return {"boxes": np.concatenate([low, step]).astype("<f4"), "shares": shares.astype("<u2")}
+    motion = {
+        "positions": (snapshot.position[actor.bodies] - origin).astype("<f4"),
+        "orientations": np.rint(32767 * snapshot.orientation[actor.bodies]).astype("<i2"),
+    }
+    return motion | ({"shifts": (actor.pattern_shift(snapshot.time) % 2).astype("<f4")} if actor.is_belt else {})
 
 
 def _packed(values: ArrayLike, dtype: str) -> str:

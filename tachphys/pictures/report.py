@@ -1,10 +1,12 @@
 """report.html: one file that needs no network, with a 3D replay, plots, settings and warnings."""
 
 import base64
-import json
+import tempfile
 import warnings
+from collections.abc import Iterable, Iterator
 from html import escape
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 
 from tachphys.errors import TachphysWarning
@@ -14,6 +16,7 @@ from tachphys.pictures.plots import SVG_AXES, chart_svg
 from tachphys.pictures.recording import Recording, Rows
 from tachphys.pictures.replay import pack_replay, three_js
 from tachphys.pictures.settings_tables import settings_html, warnings_html
+from tachphys.pictures.spool import Spool
 from tachphys.results.result import Result
 
 MAX_BYTES = 24_000_000
@@ -35,9 +38,8 @@ _PLAYER = """
 
 def write_report(rows: Rows, path: Path) -> None:
     """Shows the labelled results side by side, in step with each other."""
-    page = report_html(rows, MAX_BYTES)
-    with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(_pieces(rows, MAX_BYTES))
 
 
 def notebook_html(result: Result) -> str:
@@ -49,6 +51,10 @@ def notebook_html(result: Result) -> str:
 
 def report_html(rows: Rows, max_bytes: int) -> str:
     """The whole page. Its replay is thinned to what room is left within `max_bytes`."""
+    return "".join(_pieces(rows, max_bytes))
+
+
+def _pieces(rows: Rows, max_bytes: int) -> Iterator[str]:
     variants = [(label, Recording(result)) for label, result in rows]
     title = escape(rows[0][0] if len(rows) == 1 else f"{len(rows)} variants side by side") or "Run"
     start = (
@@ -60,11 +66,12 @@ def report_html(rows: Rows, max_bytes: int) -> str:
     )
     below = _charts_html(variants) + settings_html(rows)
     room = max_bytes - len((start + below).encode(errors="replace"))
-    views, scripts = _replay_html(variants, room)
-    return f"{start}{views}{below}{scripts}</html>\n"
+    with tempfile.TemporaryFile() as aside:
+        views, scripts = _replay_html(variants, room, Spool(aside))
+        yield from chain([start, views, below], scripts, ["</html>\n"])
 
 
-def _replay_html(variants: Variants, room: int) -> tuple[str, str]:
+def _replay_html(variants: Variants, room: int, spool: Spool) -> tuple[str, Iterable[str]]:
     if not all(recording.result.has_frames for _, recording in variants):
         return '<p class="note">There is no 3D replay, as this run kept no frames.</p>\n', ""
     library = three_js()
@@ -78,9 +85,10 @@ def _replay_html(variants: Variants, room: int) -> tuple[str, str]:
         f'<canvas role="img" aria-label="3D replay of {escape(label)}"></canvas></figure>\n'
         for label, _ in variants
     )
-    data, notes = pack_replay([recording for _, recording in variants], room - len(code) - 2 * len(views) - 50_000)
+    budget = room - len(code) - 2 * len(views) - 50_000
+    data, notes = pack_replay([recording for _, recording in variants], budget, spool)
     # The data holds numbers and base64 only, so nothing in it can end its element.
-    scripts = f'<script id="replay-data" type="application/json">{json.dumps(data)}</script>\n{code}'
+    scripts = chain(['<script id="replay-data" type="application/json">'], spool.json(data), ["</script>\n", code])
     remarks = "".join(f'<p class="note">{note}</p>\n' for note in notes)
     return f'<div id="views">\n{views}</div>{_PLAYER}{remarks}', scripts
 

@@ -78,7 +78,7 @@ def write_usd(result: Result, path: Path) -> None:
 def _surface(recording: Recording, spec: Body, body: int, first: Floats) -> _Surface:
     """The user's own surface where there is one, and else the one that was simulated."""
     if isinstance(spec.shape, Plane):
-        travel = np.linalg.norm(recording.history.position - spec.position, axis=2).max()
+        travel = np.linalg.norm(recording.result.all_bodies.position - spec.position, axis=2).max()
         half = travel + (np.ptp(first, axis=0).max() if len(first) else 1)
         square = half * np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]], float)
         return _Surface(square, np.array([4]), np.arange(4), np.asarray)
@@ -144,7 +144,7 @@ def _set_points(prim: Any, points: Floats, time: Any, margin: float = 0) -> None
 
 def _animate_pose(prim: Any, recording: Recording, body: int) -> None:
     """The transform is that of the body's origin, where a run records its centre of mass."""
-    described, history = recording.result.summary["bodies"][body], recording.history
+    described, history = recording.result.summary["bodies"][body], recording.result.all_bodies
     origins, quaternions = history.position[:, body], history.orientation[:, body]
     if described["kind"] == "rigid":
         origins = origins - turns.to_matrix(quaternions) @ described["centre_of_mass"]

@@ -2,8 +2,9 @@
 
 import csv
 import itertools
+import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +15,21 @@ from tachphys.model.records import Frame
 from tachphys.results.history import COLUMNS, frame_rows
 
 HEADER = ",".join(("time", "body", *COLUMNS)).encode() + b"\n"
+Table = tuple[Floats, Floats]
+"""Times (frames,) and rows (frames, bodies, len(COLUMNS))."""
 
 
 def spreadsheet_text(text: str) -> str:
     """Text that a spreadsheet will not take for a formula."""
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def spreadsheet_value(value: str) -> str:
+    """A negative number stays a number; any other text that looks like a formula is marked as text."""
+    try:
+        return value if math.isfinite(float(value)) else spreadsheet_text(value)
+    except ValueError:
+        return spreadsheet_text(value)
 
 
 class RowFormatter:
@@ -28,37 +39,50 @@ class RowFormatter:
         self._names = [_quoted(spreadsheet_text(name)).encode() for name in names]
 
     def lines(self, frame: Frame) -> bytes:
-        # This JSON writer gives the shortest digits that round-trip, as repr does, in a tenth of the time.
-        letters = np.frombuffer(to_json(frame_rows(frame).ravel().tolist()), np.uint8)[1:-1].copy()
-        letters[np.flatnonzero(letters == ord(","))[len(COLUMNS) - 1 :: len(COLUMNS)]] = ord("\n")
-        rows = letters.tobytes().split(b"\n")
-        time = repr(float(frame.time)).encode()
+        rows, time = rows_as_text(frame_rows(frame)), repr(float(frame.time)).encode()
         return b"".join([b"%s,%s,%s\n" % (time, name, row) for name, row in zip(self._names, rows, strict=True)])
+
+
+def rows_as_text(rows: Floats) -> list[bytes]:
+    """Each row's numbers between commas."""
+    # This JSON writer gives the shortest digits that round-trip, as repr does, in a tenth of the time.
+    letters = np.frombuffer(to_json(rows.ravel().tolist()), np.uint8)[1:-1].copy()
+    letters[np.flatnonzero(letters == ord(","))[rows.shape[1] - 1 :: rows.shape[1]]] = ord("\n")
+    return letters.tobytes().split(b"\n")
 
 
 def _quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',";') else text
 
 
-def read_bodies_csv(path: Path, bodies: int) -> tuple[Floats, Floats]:
-    """Times (frames,) and rows (frames, bodies, len(COLUMNS)). Raises ValueError if the file is damaged.
+def read_bodies_csv(path: Path, bodies: int) -> Table:
+    """The whole table. Raises ValueError if the file is damaged."""
+    (table,) = read_in_blocks(path, bodies, None)
+    return table
 
-    A frame that a killed run left half written is dropped.
-    """
-    with path.open(encoding="utf-8-sig", newline="") as file:
+
+def read_in_blocks(path: Path, bodies: int, frames_at_once: int | None) -> Iterator[Table]:
+    """Raises ValueError if the file is damaged. A frame that a killed run left half written is dropped."""
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         header = next(csv.reader(file), [])
         wanted = ("time", *COLUMNS)
         if missing := [column for column in wanted if column not in header]:
             raise ValueError(f"it has no column {missing[0]!r}")
         whole_lines = itertools.takewhile(lambda line: line.endswith("\n"), file)
         columns = [header.index(column) for column in wanted]
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # NumPy's "no data"
-            table = np.loadtxt(whole_lines, delimiter=",", quotechar='"', comments=None, usecols=columns, ndmin=2)
-    frames = len(table) // bodies
-    if frames == 0:
+        latest = -math.inf
+        while True:
+            lines = itertools.islice(whole_lines, frames_at_once and frames_at_once * bodies)
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # NumPy's "no data"
+                table = np.loadtxt(lines, delimiter=",", quotechar='"', comments=None, usecols=columns, ndmin=2)
+            frames = len(table) // bodies
+            if frames == 0:
+                break
+            table = table[: frames * bodies].reshape(frames, bodies, len(wanted))
+            times = table[:, 0, 0].copy()
+            if (table[:, :, 0] != times[:, None]).any() or (np.diff(times, prepend=latest) <= 0).any():
+                raise ValueError("its rows are missing or out of order")
+            latest = times[-1]
+            yield times, table[:, :, 1:]
+    if latest == -math.inf:
         raise ValueError("it holds no whole frame")
-    table = table[: frames * bodies].reshape(frames, bodies, len(wanted))
-    times = table[:, 0, 0]
-    if (table[:, :, 0] != times[:, None]).any() or (np.diff(times) <= 0).any():
-        raise ValueError("its rows are missing or out of order")
-    return times, table[:, :, 1:]

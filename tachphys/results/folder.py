@@ -3,10 +3,14 @@
 import contextlib
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+import sys
+import weakref
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
-from tachphys.errors import InputError, SimulationError
+from tachphys.errors import InputError, OutputError
+from tachphys.results.durable import draft_name, is_out_of_room, written_whole
 
 LEDGER = ".tachphys-files"
 """Lists what tachphys wrote in a folder, one path a line; a path that ends in / is a run folder with its own list."""
@@ -20,6 +24,10 @@ class OutputFolder:
         self.shown = Path(path)
         self.path = self.shown.absolute()
         self._overwrite = overwrite
+        self._created: list[Path] = []
+        self._unlock: Callable[[], object] = lambda: None
+        self._whole_files: set[str] = set()
+        self._ledger_is_ours = False
 
     def check(self, names: Iterable[str]) -> None:
         """Raises InputError unless these files may be written. Changes nothing."""
@@ -51,17 +59,86 @@ class OutputFolder:
     def start(self, keep: Collection[str] = ()) -> None:
         """Creates the folder, and deletes what an earlier run wrote there, except the entries in `keep`."""
         with self._refusing():
+            self._created = [path for path in (self.path, *self.path.parents) if not os.path.lexists(path)]
             self.path.mkdir(parents=True, exist_ok=True)
+            self._lock(alone=False)
             _delete_written(self.path, keep)
             (self.path / LEDGER).write_text("".join(f"{entry}\n" for entry in keep), encoding="utf-8")
+            self._ledger_is_ours = True
+
+    def take_over(self) -> None:
+        """Makes sure that no other process writes here any more, or will until `close`."""
+        with self._refusing():
+            self._lock(alone=True)
+
+    def _lock(self, alone: bool) -> None:
+        """The system drops the lock with its process, so a killed run leaves none behind."""
+        if sys.platform == "win32":
+            return
+        import fcntl
+
+        self.close()
+        descriptor = os.open(self.path, os.O_RDONLY)
+        self._unlock = weakref.finalize(self, os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self.close()
+            raise InputError(
+                f"{self.shown} is being written by a run that is still going. Let it end, or stop it."
+            ) from None
+        except OSError:
+            pass  # Some network file systems have no locks.
+
+    def close(self) -> None:
+        self._unlock()
+
+    def discard(self) -> None:
+        """Undoes `start` and all that was written since."""
+        with contextlib.suppress(OSError):
+            _delete_written(self.path)
+            for path in self._created:
+                path.rmdir()
+
+    def delete(self, name: str) -> None:
+        """Only if it is there, and listed."""
+        if os.path.lexists(self.path / name) and name in _read_ledger(self.path):
+            (self.path / name).unlink()
+
+    def delete_drafts(self) -> None:
+        """Those that a killed run left. The drafts of pictures are named after its process, and are not listed."""
+        for path in self.path.glob(".*"):
+            if re.fullmatch(r"\.draft-[0-9]+\.(png|html)", path.name):
+                path.unlink()
+            elif path.suffix == ".new":
+                self.delete(path.name)
+
+    @property
+    def holds_a_run(self) -> bool:
+        return (self.path / LEDGER).exists()
 
     def claim(self, name: str) -> Path:
         """Where to write a file. It is listed first, so that even a killed run leaves nothing unlisted."""
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         with (self.path / LEDGER).open("a", encoding="utf-8") as ledger:
-            ledger.write(f"{name}\n")
+            ledger.write(
+                f"{name}\n" if self._ledger_is_ours else f"\n{name}\n"
+            )  # A full disk may have cut a line short.
+        self._ledger_is_ours = True
         return path
+
+    def claim_whole(self, name: str) -> Path:
+        """Like `claim`, for a file that is written by way of a draft, perhaps many times."""
+        if name not in self._whole_files:
+            self.claim(draft_name(name))
+            self.claim(name)
+            self._whole_files.add(name)
+        return self.path / name
+
+    def replacing(self, name: str) -> contextlib.AbstractContextManager[IO[bytes]]:
+        """The file to write, which takes its place only when it is whole."""
+        return written_whole(self.claim_whole(name))
 
     def written_files(self) -> list[Path]:
         """What an earlier run wrote here, and in the run folders inside."""
@@ -77,10 +154,8 @@ class OutputFolder:
         try:
             yield
         except OSError as error:
-            raise SimulationError(
-                f"{self.shown}: cannot be written: {error.strerror or error}. Make room, or choose another --out; "
-                "--no-frames needs far less space."
-            ) from None
+            remedy = "Make room." if is_out_of_room(error) else "Check the folder and its permissions."
+            raise OutputError(f"{self.shown}: cannot be written: {error.strerror or error}. {remedy}") from None
 
     @contextlib.contextmanager
     def _refusing(self) -> Iterator[None]:

@@ -1,27 +1,48 @@
-"""Keeps Ctrl-C from landing in the middle of a write."""
+"""Keeps Ctrl-C from landing in the middle of a write or a frame."""
 
 import contextlib
 import signal
 import threading
+import time
 from collections.abc import Iterator
 
 
 @contextlib.contextmanager
-def interrupts_deferred() -> Iterator[None]:
-    """Holds back SIGINT and SIGTERM until the block ends."""
-    if threading.current_thread() is not threading.main_thread():
-        yield  # Python runs signal handlers only in the main thread.
-        return
+def interrupts_deferred(patience: float | None = None) -> Iterator[list[int]]:
+    """Holds back SIGINT and SIGTERM until the block ends, or for `patience` seconds. Yields the list of those held."""
     arrived: list[int] = []
+    if threading.current_thread() is not threading.main_thread():
+        yield arrived  # Python runs signal handlers only in the main thread.
+        return
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     # None is a handler that was installed from C, which Python could not put back.
-    handlers = {number: handler for number, handler in handlers.items() if handler is not None}
-    for number in handlers:
-        signal.signal(number, lambda received, _: arrived.append(received))
-    try:
-        yield
-    finally:
+    handlers = {number: handler for number, handler in handlers.items() if handler not in (None, signal.SIG_IGN)}
+    reminder: threading.Timer | None = None
+    deadline = float("inf")
+
+    def hold(received: int, _: object) -> None:
+        nonlocal reminder, deadline
+        arrived.append(received)
+        if time.monotonic() >= deadline:
+            deliver()
+        elif patience is not None and len(arrived) == 1:
+            deadline = time.monotonic() + 0.9 * patience
+            reminder = threading.Timer(patience, signal.raise_signal, [received])
+            reminder.start()
+
+    def deliver() -> None:
+        if reminder:
+            reminder.cancel()
         for number, handler in handlers.items():
             signal.signal(number, handler)
         if arrived:
-            signal.raise_signal(arrived[0])
+            first = arrived[0]
+            arrived.clear()
+            signal.raise_signal(first)
+
+    for number in handlers:
+        signal.signal(number, hold)
+    try:
+        yield arrived
+    finally:
+        deliver()

@@ -5,17 +5,21 @@ import os
 import shutil
 import tempfile
 import warnings
+import zlib
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tachphys.arrays import Floats
-from tachphys.errors import TachphysWarning
+from tachphys.errors import InputError, TachphysWarning
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.records import Fields, Frame
 from tachphys.results import bodies_csv, vtu
+from tachphys.results.checkpoint import Checkpoint, write_checkpoint
+from tachphys.results.durable import checksum, flush_to_disk
 from tachphys.results.folder import OutputFolder
 from tachphys.results.history import frame_rows
 from tachphys.results.result import Result
@@ -25,9 +29,26 @@ from tachphys.results.summary import encode_summary
 from tachphys.results.topology import Topology
 from tachphys.scene import Scene
 
-FIGURE, REPORT = "figure.png", "report.html"
+FIGURE, REPORT, CHECKPOINT = "figure.png", "report.html", "checkpoint.npz"
 MAX_FRAME_BYTES_IN_MEMORY = 2**30
-_SUMMARY, _NEXT_SUMMARY = "summary.json", ".summary.json.new"
+_SUMMARY, _TABLE, _COLLECTION = "summary.json", "bodies.csv", "frames.pvd"
+
+
+@dataclass(frozen=True)
+class Extent:
+    """How much of a run has been recorded."""
+
+    frames: int = 0
+    table_bytes: int = len(bodies_csv.HEADER)
+    table_checksum: int = zlib.crc32(bodies_csv.HEADER)
+
+    def with_frame(self, lines: bytes) -> "Extent":
+        return Extent(self.frames + 1, self.table_bytes + len(lines), zlib.crc32(lines, self.table_checksum))
+
+
+def has_frames(folder: Path) -> bool:
+    """Whether the run in a folder keeps its frames, even if it has not reached the first."""
+    return (folder / _COLLECTION).exists() or (folder / vtu.frame_name(0)).exists()
 
 
 class FolderRecorder:
@@ -37,22 +58,24 @@ class FolderRecorder:
         """Only checks that the folder is free, so that a run that cannot start leaves an earlier one whole."""
         self.folder = OutputFolder(out, overwrite)
         self.keeps_frames = frames
+        self.extent = Extent()
+        self.ends: tuple[Frame, Frame] | None = None
         self._encoder: vtu.FrameEncoder | None = None
-        self._first: Frame | None = None
         self._check_folder([])
 
     def _check_folder(self, more_names: list[str]) -> None:
-        names = [_SUMMARY, "bodies.csv", "scene.toml", *more_names]
+        names = [_SUMMARY, _TABLE, "scene.toml", CHECKPOINT, *more_names]
         if self.keeps_frames:
-            names += [FIGURE, REPORT, "frames.pvd", vtu.frame_name(0)]
+            names += [FIGURE, REPORT, _COLLECTION, vtu.frame_name(0)]
             with contextlib.suppress(OSError):  # check() says what is wrong with the folder.
-                frames = self.folder.path.glob("frames/" + "[0-9]" * 6 + "*.vtu")
-                names += [f"frames/{path.name}" for path in frames if path.stem.isdigit()]
+                names += [f"frames/{path.name}" for path in self._frame_files()]
         self.folder.check(names)
 
+    def _frame_files(self) -> list[Path]:
+        return [path for path in self.folder.path.glob("frames/" + "[0-9]" * 6 + "*.vtu") if path.stem.isdigit()]
+
     def start(self, scene: Scene, bodies: Sequence[BuiltBody], summary: dict[str, Any]) -> None:
-        self._bodies = bodies
-        self._rows = bodies_csv.RowFormatter([body.name for body in bodies])
+        self._describe(scene, bodies)
         # The scene's meshes may be those of the run that is being replaced, so they are copied aside first.
         with self.folder.writing(), tempfile.TemporaryDirectory(prefix="tachphys-") as aside:
             write_scene_copy(scene, bodies, Path(aside))
@@ -61,25 +84,40 @@ class FolderRecorder:
             self.folder.start()
             for name in names:
                 shutil.move(Path(aside) / name, self.folder.claim(name))
-            self.folder.claim(_SUMMARY)
-            self.folder.claim(_NEXT_SUMMARY)
-            self.write_summary(summary)
-            self.folder.claim("bodies.csv").write_bytes(bodies_csv.HEADER)
-            if self.keeps_frames:
-                self.folder.claim("frames.pvd").write_bytes(vtu.COLLECTION_START + vtu.COLLECTION_END)
+            self._cut_back()
+            self.write_summary(summary)  # Last: a folder with a summary can be resumed.
+
+    def _describe(self, scene: Scene, bodies: Sequence[BuiltBody]) -> None:
+        self._bodies, self._fps = bodies, scene.simulation.fps
+        self._rows = bodies_csv.RowFormatter([body.name for body in bodies])
+
+    def _cut_back(self) -> None:
+        """Leaves the table and the list of frames as they were at `extent`."""
+        with self.folder.claim(_TABLE).open("r+b" if self.extent.frames else "wb") as table:
+            table.write(bodies_csv.HEADER)
+            table.truncate(self.extent.table_bytes)
+        if self.keeps_frames:
+            with self.folder.claim(_COLLECTION).open("wb") as collection:
+                collection.write(vtu.COLLECTION_START)
+                collection.writelines(vtu.collection_entry(k, k / self._fps) for k in range(self.extent.frames))
+                collection.write(vtu.COLLECTION_END)
 
     def add(self, frame: Frame, fields: Callable[[], Fields]) -> None:
         # The rows go last: a frame that is in bodies.csv is then whole in frames/ too.
         with self.folder.writing():
             if self.keeps_frames:
                 self._add_points(frame, fields())
-            with (self.folder.path / "bodies.csv").open("ab") as table:
-                table.write(self._rows.lines(frame))
-        self._first, self._last = self._first or frame, frame
+            lines = self._rows.lines(frame)
+            with (self.folder.path / _TABLE).open("ab") as table:
+                table.write(lines)
+        self.extent = self.extent.with_frame(lines)
+        self.ends = (self.ends[0] if self.ends else frame, frame)
 
     def _add_points(self, frame: Frame, fields: Fields) -> None:
         if self._encoder is None:
-            self._encoder = vtu.FrameEncoder(Topology.from_bodies(self._bodies), fields.points)
+            topology = Topology.from_bodies(self._bodies)
+            first = vtu.read_fields(self.folder.path / vtu.frame_name(0), topology) if frame.index else fields
+            self._encoder = vtu.FrameEncoder(topology, first.points)
         path = self.folder.claim(vtu.frame_name(frame.index))
         try:
             with path.open("wb") as file:
@@ -87,20 +125,65 @@ class FolderRecorder:
         except OSError:
             path.unlink(missing_ok=True)  # On a full disk, this makes room for the summary to say so.
             raise
-        with (self.folder.path / "frames.pvd").open("r+b") as collection:
+        with (self.folder.path / _COLLECTION).open("r+b") as collection:
             collection.seek(-len(vtu.COLLECTION_END), os.SEEK_END)
             collection.write(vtu.collection_entry(frame.index, frame.time) + vtu.COLLECTION_END)
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         self._summary = summary
+        with self.folder.writing(), self.folder.replacing(_SUMMARY) as file:
+            file.write(encode_summary(summary))
+
+    def write_checkpoint(self, checkpoint: Checkpoint) -> None:
         with self.folder.writing():
-            (self.folder.path / _NEXT_SUMMARY).write_bytes(encode_summary(summary))
-            (self.folder.path / _NEXT_SUMMARY).replace(self.folder.path / _SUMMARY)
+            with (self.folder.path / _TABLE).open("ab") as table:
+                flush_to_disk(table)  # The checkpoint vouches for these rows.
+            write_checkpoint(checkpoint, self.folder.claim_whole(CHECKPOINT))
 
     def result(self) -> Result:
-        frames = (self._first or self._last, self._last)
-        ends = np.array([frame.time for frame in frames]), np.stack([frame_rows(frame) for frame in frames])
-        return Result(self._summary, FolderStore(self.folder.path, self._summary, ends))
+        assert self.ends is not None
+        ends = np.array([frame.time for frame in self.ends]), np.stack([frame_rows(frame) for frame in self.ends])
+        return Result(self._summary, FolderStore(self.folder.path, self._summary, ends).preloaded())
+
+
+class ResumedRecorder(FolderRecorder):
+    """Goes on in the folder of a run that stopped, from `extent`."""
+
+    def __init__(self, folder: OutputFolder) -> None:
+        super().__init__(folder.shown, True, has_frames(folder.path))
+        self.folder = folder
+
+    def _check_folder(self, more_names: list[str]) -> None:
+        self.folder.check([FIGURE, REPORT] if self.keeps_frames else [])
+
+    def check_holds(self, extent: Extent, remedy: str) -> None:
+        """Raises InputError unless what was recorded up to there is still whole."""
+        table = self.folder.shown / _TABLE
+        with contextlib.suppress(OSError), table.open("rb") as file:
+            if checksum(file, extent.table_bytes) == extent.table_checksum:
+                return self._check_frames(extent, remedy) if self.keeps_frames else None
+        raise InputError(f"{table} is missing, or has changed since the checkpoint. {remedy}")
+
+    def _check_frames(self, extent: Extent, remedy: str) -> None:
+        for index in range(extent.frames):
+            if not vtu.is_whole(path := self.folder.shown / vtu.frame_name(index)):
+                raise InputError(
+                    f"{path} is missing or cut short. {remedy} Or delete frames/ and {_COLLECTION}, to go on with no "
+                    "frames."
+                )
+
+    def start(self, scene: Scene, bodies: Sequence[BuiltBody], summary: dict[str, Any]) -> None:
+        """Drops what came after `extent`. A kill at any point leaves a folder that resumes as this one did."""
+        self._describe(scene, bodies)
+        with self.folder.writing():
+            self.folder.delete_drafts()
+            if not self.extent.frames:
+                self.folder.delete(CHECKPOINT)
+            self.write_summary(summary)
+            self._cut_back()
+            for path in self._frame_files() if self.keeps_frames else []:
+                if int(path.stem) >= self.extent.frames:
+                    path.unlink()
 
 
 class MemoryRecorder:

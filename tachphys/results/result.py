@@ -1,6 +1,7 @@
 """A recorded run."""
 
 import os
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +10,7 @@ from tachphys.arrays import Floats
 from tachphys.errors import InputError
 from tachphys.model.records import Fields
 from tachphys.results.history import BodyHistory
+from tachphys.results.paged_table import frames_at_once
 from tachphys.results.stores import FolderStore, MemoryStore
 from tachphys.results.topology import Topology
 from tachphys.scene import Scene
@@ -32,8 +34,10 @@ class Result:
         if not (path / "summary.json").exists():
             inner = sorted(path.glob("*/summary.json"))
             remedy = f"Give one of the runs inside it, such as {inner[0].parent}." if inner else "Check the path."
+            if (path / "sweep.json").exists():
+                remedy = f"It holds a sweep: see sweep.csv, or run one variant with 'tachphys run {path} --set ...'."
             raise InputError(f"{path} is not a run folder: it has no summary.json. {remedy}")
-        store = FolderStore(path)
+        store = FolderStore(path).preloaded()
         return cls(store.summary, store)
 
     @property
@@ -48,7 +52,7 @@ class Result:
     @property
     def time(self) -> Floats:
         """(frames,), in seconds."""
-        return self._store.table[0].copy()
+        return self._store.times.copy()
 
     @property
     def body_names(self) -> list[str]:
@@ -69,8 +73,19 @@ class Result:
     @property
     def _ends(self) -> tuple[Floats, BodyHistory]:
         """Like `time` and `all_bodies` with only the first and the last frame, which is cheap after a long run."""
-        times, rows = self._store.ends
+        times, rows = self._store.ends or [part[[0, -1]] for part in self._store.table]
         return times, BodyHistory.from_rows(rows)
+
+    def _at(self, frame: int) -> BodyHistory:
+        """Like `all_bodies` in one frame, so that the body is the first axis."""
+        frame %= len(self._store.times)
+        return BodyHistory.from_rows(self._store.rows(frame, frame + 1)[0])
+
+    def _blocks(self) -> Iterator[BodyHistory]:
+        """Like `all_bodies`, a few frames at a time, so that a long run takes no more memory than a short one."""
+        count = frames_at_once(len(self.summary["bodies"]))
+        for start in range(0, len(self._store.times), count):
+            yield BodyHistory.from_rows(self._store.rows(start, start + count))
 
     @property
     def has_frames(self) -> bool:
@@ -80,7 +95,7 @@ class Result:
     def fields(self, frame: int) -> Fields:
         """The points of all bodies in one frame. A negative number counts from the end."""
         self._require_frames()
-        frames = len(self._store.table[0])
+        frames = len(self._store.times)
         if not -frames <= frame < frames:
             raise InputError(f"There is no frame {frame}: this run has frames 0 to {frames - 1}.")
         return self._store.fields(int(frame) % frames)

@@ -5,27 +5,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from tachphys.arrays import Floats
 from tachphys.errors import InputError
 from tachphys.model.records import Fields
-from tachphys.results.bodies_csv import read_bodies_csv
+from tachphys.results.bodies_csv import Table, read_bodies_csv
+from tachphys.results.paged_table import PagedTable
 from tachphys.results.summary import read_summary
 from tachphys.results.topology import Topology
 from tachphys.results.vtu import frame_name, read_fields, read_topology
 from tachphys.scene import Scene
 from tachphys.scene.reading import read_tables, resolve_meshes
 
-Table = tuple[Floats, Floats]
-"""Times (frames,) and rows (frames, bodies, columns)."""
 _READ_AT_ONCE_BYTES = 16 * 2**20
-
-
-def _ends_of(table: Table) -> Table:
-    return table[0][[0, -1]], table[1][[0, -1]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +30,14 @@ class MemoryStore:
     topology: Topology
     frames: list[Fields]
     """Empty if they were not kept."""
+    ends: Table | None = None
 
     @property
-    def ends(self) -> Table:
-        return _ends_of(self.table)
+    def times(self) -> Floats:
+        return self.table[0]
+
+    def rows(self, start: int, stop: int) -> Floats:
+        return self.table[1][start:stop]
 
     @property
     def has_frames(self) -> bool:
@@ -53,23 +52,38 @@ class FolderStore:
     def __init__(self, folder: Path, summary: dict[str, Any] | None = None, ends: Table | None = None) -> None:
         """The run that wrote the folder passes on what it still holds, which saves reading large files back."""
         self.folder = folder.absolute()
-        self._ends = ends
+        self.ends = ends
         with self._reading("summary.json") as path:
             self.summary = summary or read_summary(path)
+
+    def preloaded(self) -> Self:
+        """A small table is read now, so that the Result outlives a temporary folder. A long one waits to be asked."""
         with self._reading("bodies.csv") as path:
             size = path.stat().st_size
-        # A small table is read now, so that the Result outlives a temporary folder. A long run's waits until asked for.
         if size <= _READ_AT_ONCE_BYTES:
             _ = self.table
+        return self
 
     @cached_property
     def table(self) -> Table:
         with self._reading("bodies.csv") as path:
             return read_bodies_csv(path, len(self.summary["bodies"]))
 
+    @cached_property
+    def _paged(self) -> PagedTable | None:
+        """None if the whole table was in memory already."""
+        if "table" in vars(self):
+            return None
+        with self._reading("bodies.csv") as path:
+            return PagedTable(path, len(self.summary["bodies"]))
+
     @property
-    def ends(self) -> Table:
-        return self._ends or _ends_of(self.table)
+    def times(self) -> Floats:
+        return self._paged.times if self._paged else self.table[0]
+
+    def rows(self, start: int, stop: int) -> Floats:
+        """Part of `table`, which need not be in memory."""
+        return self._paged.rows(start, stop) if self._paged else self.table[1][start:stop]
 
     @cached_property
     def scene(self) -> Scene:

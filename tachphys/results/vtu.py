@@ -4,6 +4,7 @@ meshio reads these too, but would encode the unchanging cells again for every fr
 """
 
 import base64
+import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ _VTK_TYPES = {"Float64": "<f8", "Int32": "<i4", "UInt8": "u1"}
 _VERTEX, _TRIANGLE, _TETRAHEDRON = 1, 5, 10
 # Coordinates barely compress, so they are only stored; labels and cells shrink a lot at the quickest setting.
 _STORE, _COMPRESS = 0, 1
+_FRAME_END = b"</CellData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n"
 
 
 class FrameEncoder:
@@ -66,7 +68,7 @@ class FrameEncoder:
             _element("contact", "Int32", fields.contact, _COMPRESS),
             b"</PointData>\n<CellData>\n",
             _element("von_mises", "Float64", stress, _STORE if 2 * len(fields.von_mises) > len(stress) else _COMPRESS),
-            b"</CellData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n",
+            _FRAME_END,
         ]
 
 
@@ -118,6 +120,16 @@ def read_topology(path: Path, radii: Floats) -> Topology:
         triangles = triangles[np.argsort(point_body[triangles[:, 0]], kind="stable")]
     offsets = np.searchsorted(point_body, np.arange(len(radii) + 1))
     return Topology(offsets, triangles, point_body[triangles[:, 0]], tetrahedra, radii)
+
+
+def is_whole(path: Path) -> bool:
+    """Whether a frame's file is there, and ends as it should."""
+    try:
+        with path.open("rb") as file:
+            file.seek(-len(_FRAME_END), os.SEEK_END)
+            return file.read() == _FRAME_END
+    except OSError:
+        return False
 
 
 def frame_name(index: int) -> str:

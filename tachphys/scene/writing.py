@@ -13,8 +13,8 @@ from tachphys.scene.table import Table
 def scene_tables(scene: Scene) -> dict[str, Any]:
     """The tables of a file that reads back as `scene`, with its defaults written out."""
     return {
-        "simulation": _plain(scene.simulation),
-        "solver": _plain(scene.solver),
+        "simulation": plain_value(scene.simulation),
+        "solver": plain_value(scene.solver),
         "body": [_body_table(body) for body in scene.bodies],
     }
 
@@ -30,16 +30,16 @@ def _body_table(body: Body) -> dict[str, Any]:
             value = (0.0, 0.0, 0.0)
         unused = (key in MESH_KEYS and body.mesh is None) or (key == "density" and body.mass is not None)
         if value is not None and value != () and not unused and body.kind in KINDS_OF_KEY.get(key, KINDS):
-            table[key] = _plain(value)
+            table[key] = plain_value(value)
     if body.friction and body.friction.static == body.friction.kinetic:
         table["friction"] = body.friction.static
     return table
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     if isinstance(value, Table):
-        return {key: _plain(part) for key, part in value if part is not None}
-    return [_plain(part) for part in value] if isinstance(value, tuple) else value
+        return {key: plain_value(part) for key, part in value if part is not None}
+    return [plain_value(part) for part in value] if isinstance(value, tuple) else value
 
 
 def tables_as_toml(tables: Mapping[str, Any]) -> str:
@@ -47,12 +47,12 @@ def tables_as_toml(tables: Mapping[str, Any]) -> str:
     sections = [("[simulation]", tables["simulation"]), ("[solver]", tables["solver"])]
     sections += [("[[body]]", body) for body in tables["body"]]
     return "\n".join(
-        header + "\n" + "".join(f"{key} = {_toml(value)}\n" for key, value in table.items())
+        header + "\n" + "".join(f"{key} = {as_toml(value)}\n" for key, value in table.items())
         for header, table in sections
     )
 
 
-def _toml(value: Any) -> str:
+def as_toml(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
@@ -60,9 +60,9 @@ def _toml(value: Any) -> str:
     if isinstance(value, int):
         return str(value)
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_toml(part)}" for key, part in value.items()) + " }"
+        return "{ " + ", ".join(f"{key} = {as_toml(part)}" for key, part in value.items()) + " }"
     if isinstance(value, list | tuple):
         if len(value) > 1 and isinstance(value[0], dict):
-            return "[\n" + "".join(f"    {_toml(part)},\n" for part in value) + "]"
-        return "[" + ", ".join(map(_toml, value)) + "]"
+            return "[\n" + "".join(f"    {as_toml(part)},\n" for part in value) + "]"
+        return "[" + ", ".join(map(as_toml, value)) + "]"
     return json.dumps(os.fspath(value), ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -100,34 +100,34 @@ class BodyHandle:
                 rotation = None if rotation is None else read_vector(rotation)
             with reading_key("orientation"):
                 orientation = None if orientation is None else read_quaternion(orientation)
-        self._simulation._open_engine().move_to(self._index, position, rotation, orientation)
+        self._simulation._steered_engine().move_to(self._index, position, rotation, orientation)
 
     def set_force(self, force: Numbers) -> None:
         """Replaces the scene's `force`: newtons in world axes, spread over the mass."""
         with reading_key(self.name, "force"):
             self._require_kind(KINDS_OF_KEY["force"])
             force = read_vector(force)
-        self._simulation._open_engine().set_force(self._index, force)
+        self._simulation._steered_engine().set_force(self._index, force)
 
     def set_torque(self, torque: Numbers) -> None:
         """Replaces a rigid body's `torque`: newton metres in world axes."""
         with reading_key(self.name, "torque"):
             self._require_kind(KINDS_OF_KEY["torque"])
             torque = read_vector(torque)
-        self._simulation._open_engine().set_torque(self._index, torque)
+        self._simulation._steered_engine().set_torque(self._index, torque)
 
     def set_friction(self, friction: float | Mapping[str, float] | None) -> None:
         """A coefficient, or {"static": ..., "kinetic": ...}. None takes that of the body it touches."""
         with reading_key(self.name, "friction"):
             coefficients = read_friction(friction)
-        self._simulation._open_engine().set_friction(self._index, coefficients)
+        self._simulation._steered_engine().set_friction(self._index, coefficients)
 
     def set_restitution(self, restitution: float) -> None:
         """Between 0 and 1."""
         with reading_key(self.name, "restitution"):
             self._require_kind(KINDS_OF_KEY["restitution"])
             restitution = read_fraction(restitution)
-        self._simulation._open_engine().set_restitution(self._index, restitution)
+        self._simulation._steered_engine().set_restitution(self._index, restitution)
 
     def _row(self, rows: Floats) -> Floats:
         row: Floats = rows[self._index].copy()

@@ -1,9 +1,12 @@
-"""The record of a run: its frames, its timings, its warnings and how it ended."""
+"""The record of a run: its frames, its timings, its warnings, its checkpoints and how it ended."""
 
 import contextlib
+import math
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,14 +14,20 @@ from tachphys.errors import SimulationError, TachphysWarning
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.records import Fields, Frame
 from tachphys.results import Result
+from tachphys.results.checkpoint import Checkpoint, fingerprints
+from tachphys.results.folder import OutputFolder
 from tachphys.results.interrupts import interrupts_deferred
-from tachphys.results.recorders import FIGURE, REPORT, FolderRecorder, MemoryRecorder
+from tachphys.results.recorders import CHECKPOINT, FIGURE, REPORT, Extent, FolderRecorder, MemoryRecorder
+from tachphys.results.stores import FolderStore
 from tachphys.results.summary import FORMAT, describe_bodies
 from tachphys.scene import Scene
 
 if TYPE_CHECKING:
     from tachphys.engine import Engine
 
+CHECKPOINT_SECONDS = 5.0
+_CHECKPOINT_SHARE = 0.02
+"""Of the time that a run takes. Checkpoints that are slow to write come less often."""
 _MAX_WARNINGS = 200
 
 
@@ -26,8 +35,12 @@ class Recording:
     """With no recorder, it keeps nothing."""
 
     def __init__(self, recorder: FolderRecorder | MemoryRecorder | None) -> None:
+        self.title = ""
+        """Of the pictures, if not the name of the scene's file."""
         self._recorder = recorder
-        self._started = False
+        self._folder = recorder if isinstance(recorder, FolderRecorder) else None
+        self._started = self._steered = False
+        self._checkpoint_due, self._frames_in_checkpoint = math.inf, 0
         self._seconds = dict.fromkeys(("setup", "compile", "step", "output"), 0.0)
         self._warnings: list[str] = []
         self._deepest = 0.0
@@ -63,14 +76,28 @@ class Recording:
                     self._warnings.append(str(warning.message))
                 warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
 
+    @property
+    def keeps_anything(self) -> bool:
+        return self._recorder is not None
+
+    @property
+    def replaces_a_run(self) -> bool:
+        return self._folder is not None and self._folder.folder.holds_a_run
+
     def start(self, scene: Scene, bodies: Sequence[BuiltBody], engine: "Engine") -> None:
-        if self._recorder is None:
+        if self._recorder is None or self._started:
             return
         with self.stage("output"), interrupts_deferred():
-            self._scene, self._engine, self._bodies = scene, engine, describe_bodies(bodies)
+            self._scene, self._built, self._engine, self._bodies = scene, bodies, engine, describe_bodies(bodies)
             # Until the run ends, the folder says what is true if the process is killed.
             self._recorder.start(scene, bodies, self._summary("interrupted"))
             self._started = True
+
+    def discard(self) -> None:
+        """Leaves no trace of a run that could not begin."""
+        if self._folder and self._started:
+            self._folder.folder.discard()
+        self._started = False
 
     def add(self, frame: Frame, fields: Callable[[], Fields]) -> None:
         if self._recorder is None:
@@ -78,37 +105,80 @@ class Recording:
         with self.stage("output"), interrupts_deferred():
             self._recorder.add(frame, fields)
             self._deepest = max(self._deepest, float(frame.penetration))
+        if frame.index == 0:
+            self._checkpoint_due = time.monotonic() + CHECKPOINT_SECONDS
+        elif time.monotonic() >= self._checkpoint_due:
+            self.checkpoint()
 
-    def finish(self, stopped_by: BaseException | None) -> None:
-        """Writes the final summary and, for a run that came to its end, the pictures."""
-        if self._recorder is None or not self._started:
+    def checkpoint(self) -> None:
+        """The engine must be at the frame that was added last."""
+        if self._folder is None or self._folder.extent.frames == self._frames_in_checkpoint:
             return
-        if stopped_by is None:
+        began = time.monotonic()
+        with self.stage("output"), interrupts_deferred():
+            so_far = {"deepest": self._deepest, "seconds": self._seconds, "warnings": self._warnings}
+            run = so_far | {"extent": asdict(self._folder.extent)}
+            self._folder.write_checkpoint(Checkpoint(self._fingerprints, self._engine.checkpoint(), run))
+            self._frames_in_checkpoint = self._folder.extent.frames
+        now = time.monotonic()
+        self._checkpoint_due = now + max(CHECKPOINT_SECONDS, (now - began) / _CHECKPOINT_SHARE)
+
+    @cached_property
+    def _fingerprints(self) -> dict[str, str]:
+        return fingerprints(self._scene, self._built)
+
+    def carry_on(self, run: dict[str, Any], first: Frame, last: Frame) -> None:
+        """Takes up what `checkpoint` noted, in place of adding the frames from `first` to `last`."""
+        assert self._folder is not None
+        self._folder.extent, self._folder.ends = Extent(**run["extent"]), (first, last)
+        self._frames_in_checkpoint, self._deepest = self._folder.extent.frames, run["deepest"]
+        self._seconds = {name: seconds + run["seconds"][name] for name, seconds in self._seconds.items()}
+        self._warnings = list(run["warnings"])
+        self._checkpoint_due = time.monotonic() + CHECKPOINT_SECONDS
+
+    def mark_steered(self) -> None:
+        """From now on the scene alone does not tell how the run goes."""
+        if self._recorder is not None and not self._steered:
+            self._steered = True
+            self._write_summary("interrupted")
+
+    def finish(self, stopped_by: BaseException | None, between_frames: bool) -> None:
+        """Writes the final summary, and the pictures of a run that came to its end or else a last checkpoint."""
+        try:
+            if self._started and stopped_by is None:
+                self._complete()
+            elif self._started:
+                self._break_off(stopped_by, between_frames)
+        finally:
+            if self._folder:
+                self._folder.folder.close()
+
+    def _complete(self) -> None:
+        self._write_summary("finished")
+        if self._folder is None:
+            return
+        with self._folder.folder.writing():
+            self._folder.folder.delete(CHECKPOINT)
+        if self._folder.keeps_frames:
+            with self.stage("output"):
+                draw_pictures(self._folder.folder)
             self._write_summary("finished")
-            if isinstance(self._recorder, FolderRecorder) and self._recorder.keeps_frames:
-                with self.stage("output"):
-                    self._draw(self._recorder)
-                self._write_summary("finished")
-            return
-        # If the disk is full this fails too, and the first error is the one to report.
-        with contextlib.suppress(SimulationError):
-            if isinstance(stopped_by, Exception):
-                self._write_summary("failed", str(stopped_by) or type(stopped_by).__name__)
-            else:
-                self._write_summary("interrupted")
+
+    def _break_off(self, stopped_by: BaseException | None, between_frames: bool) -> None:
+        # If the disk is full these fail too, and the first error is the one to report.
+        with interrupts_deferred():
+            with contextlib.suppress(SimulationError):
+                if between_frames:
+                    self.checkpoint()
+            with contextlib.suppress(SimulationError):
+                if isinstance(stopped_by, Exception):
+                    self._write_summary("failed", str(stopped_by) or type(stopped_by).__name__)
+                else:
+                    self._write_summary("interrupted")
 
     def result(self) -> Result:
         assert self._recorder is not None
         return self._recorder.result()
-
-    def _draw(self, recorder: FolderRecorder) -> None:
-        from tachphys.pictures.report import write_report  # These import Matplotlib.
-        from tachphys.pictures.strip import write_figure
-
-        rows = [(Path(self._scene.source).stem, recorder.result())]
-        with recorder.folder.writing():
-            write_figure(rows, recorder.folder.claim(FIGURE))
-            write_report(rows, recorder.folder.claim(REPORT))
 
     def _write_summary(self, status: str, error: str | None = None) -> None:
         assert self._recorder is not None
@@ -121,6 +191,8 @@ class Recording:
             "format": FORMAT,
             "status": status,
             **({"error": error} if error else {}),
+            **({"steered": True} if self._steered else {}),
+            "title": self.title or Path(self._scene.source).stem,
             "backend": engine.backend,
             "precision": engine.precision,
             "contact": self._scene.simulation.contact,
@@ -133,3 +205,16 @@ class Recording:
             "warnings": list(self._warnings),
             "bodies": self._bodies,
         }
+
+
+def draw_pictures(folder: OutputFolder, names: Collection[str] = (FIGURE, REPORT)) -> None:
+    from tachphys.pictures.report import write_report  # These import Matplotlib.
+    from tachphys.pictures.strip import write_figure
+
+    store = FolderStore(folder.path)
+    rows = [(store.summary.get("title", "scene"), Result(store.summary, store))]
+    with folder.writing():
+        if FIGURE in names:
+            write_figure(rows, folder.claim(FIGURE))
+        if REPORT in names:
+            write_report(rows, folder.claim(REPORT))

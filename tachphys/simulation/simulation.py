@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
@@ -9,7 +10,10 @@ from tachphys.errors import InputError, SimulationError
 from tachphys.model.bodies import build_bodies
 from tachphys.model.records import Contacts, Fields
 from tachphys.results import Result
-from tachphys.results.recorders import FolderRecorder, MemoryRecorder
+from tachphys.results.checkpoint import Checkpoint, fingerprints, read_checkpoint, write_checkpoint
+from tachphys.results.durable import is_out_of_room
+from tachphys.results.interrupts import interrupts_deferred
+from tachphys.results.recorders import CHECKPOINT, FolderRecorder, MemoryRecorder
 from tachphys.results.topology import point_offsets
 from tachphys.scene import Scene
 from tachphys.scene.advice import warn_about
@@ -20,6 +24,10 @@ from tachphys.simulation.recording import Recording
 
 if TYPE_CHECKING:
     from tachphys.engine import Engine
+
+Progress = Callable[[int, int], object]
+_PATIENCE_SECONDS = 3.0
+"""How long Ctrl-C waits for a frame to end, so that there is a state to keep."""
 
 
 class Simulation:
@@ -53,7 +61,7 @@ class Simulation:
         self._recording = recording = Recording(self._recorder(out, overwrite, frames))
         self._fields: Fields | None = None
         self._stopped_by: BaseException | None = None
-        self._closed = False
+        self._closed = self._between_frames = False
 
         with recording.stage("setup"):
             warn_about(self.scene)
@@ -65,15 +73,32 @@ class Simulation:
 
             self._engine = Engine(self.scene, self._bodies, *device)
         try:
-            with recording.stage("compile"):
-                self._engine.compile()
-            self._frame = self._engine.frame
-            recording.start(self.scene, self._bodies, self._engine)
-            recording.add(self._frame, self._current_fields)
+            self._begin()
         except BaseException as error:
             self._stopped_by = error
             self.close()
             raise
+        self._between_frames = True
+
+    def _begin(self) -> None:
+        # A new folder can be resumed even if the process is killed while it compiles. An earlier run stays until then.
+        if not self._recording.replaces_a_run:
+            self._recording.start(self.scene, self._bodies, self._engine)
+        try:
+            self._compile()
+        except InputError:
+            self._recording.discard()
+            raise
+        self._record_first_frame()
+
+    def _compile(self) -> None:
+        with self._recording.stage("compile"):
+            self._engine.compile()
+        self._frame = self._engine.frame
+
+    def _record_first_frame(self) -> None:
+        self._recording.start(self.scene, self._bodies, self._engine)
+        self._recording.add(self._frame, self._current_fields)
 
     def _recorder(
         self, out: str | os.PathLike[str] | None, overwrite: bool, frames: bool
@@ -82,20 +107,58 @@ class Simulation:
 
     def step(self) -> None:
         """Advances by one frame, 1 / fps seconds. It may go past the scene's duration."""
-        engine = self._open_engine()
-        if isinstance(self._stopped_by, SimulationError):
-            raise SimulationError(f"This simulation cannot go on. {self._stopped_by}")
-        if self._stopped_by is not None:
-            raise SimulationError("This simulation was stopped in the middle of a frame. Start a new one.")
+        engine, recording = self._sound_engine(), self._recording
+        if self._frame.index == self.scene.last_frame:
+            recording.mark_steered()
         try:
-            compiled = engine.compile_seconds
-            with self._recording.stage("step"):
-                self._frame, self._fields = engine.advance(), None
-            self._recording.count_as_compiling(engine.compile_seconds - compiled)
-            self._recording.add(self._frame, self._current_fields)
+            with interrupts_deferred(_PATIENCE_SECONDS) as interrupts:
+                self._between_frames, self._stopped_by, compiled = False, None, engine.compile_seconds
+                with recording.stage("step"):
+                    self._frame, self._fields = engine.advance(), None
+                recording.count_as_compiling(engine.compile_seconds - compiled)
+                recording.add(self._frame, self._current_fields)
+                self._between_frames = True
+                if interrupts:
+                    recording.checkpoint()  # Now, as SIGTERM with no handler ends the process at once.
         except BaseException as error:
             self._stopped_by = error
             raise
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a checkpoint: all that the next frames depend on, steering included. A file at `path` is replaced."""
+        checkpoint = Checkpoint(fingerprints(self.scene, self._bodies), self._sound_engine().checkpoint())
+        try:
+            with interrupts_deferred():
+                Path(path).parent.mkdir(parents=True, exist_ok=True)
+                write_checkpoint(checkpoint, Path(path).absolute())
+        except OSError as error:
+            kind = SimulationError if is_out_of_room(error) else InputError
+            raise kind(f"{path}: cannot be written: {error.strerror}. Save it elsewhere.") from None
+
+    def restore(self, path: str | os.PathLike[str]) -> None:
+        """Goes to a checkpoint of the same scene, from `save` or in a run folder, and on from there bit for bit."""
+        self._open_engine()
+        if self._recording.keeps_anything:
+            raise InputError(
+                "A simulation that records cannot jump in time. Open one without out=, or carry a run folder on with "
+                "tachphys.resume."
+            )
+        path = Path(path) / CHECKPOINT if os.path.isdir(path) else Path(path)  # noqa: PTH112 (no error on a long name)
+        checkpoint = read_checkpoint(path, "Give another.")
+        if part := checkpoint.difference_from(fingerprints(self.scene, self._bodies)):
+            raise InputError(
+                f"{path} is of another scene: it differs in {part}. Open the scene that it was saved from."
+            )
+        try:
+            self._take_state(checkpoint)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        self._between_frames, self._stopped_by = True, None
+
+    def _take_state(self, checkpoint: Checkpoint) -> None:
+        with interrupts_deferred():
+            self._engine.restore(checkpoint.state)
+            self._frame, self._fields = self._engine.frame, None
 
     @property
     def time(self) -> float:
@@ -121,7 +184,7 @@ class Simulation:
             return
         self._closed = True
         try:
-            self._recording.finish(self._stopped_by)
+            self._recording.finish(self._stopped_by, self._between_frames)
         finally:
             self._engine.close()
 
@@ -140,6 +203,30 @@ class Simulation:
         if self._closed:
             raise InputError("This simulation is closed. Use it inside its `with` block, or start a new one.")
         return self._engine
+
+    def _sound_engine(self) -> "Engine":
+        engine = self._open_engine()
+        if self._between_frames:
+            return engine
+        if isinstance(self._stopped_by, SimulationError):
+            raise SimulationError(f"This simulation cannot go on. {self._stopped_by}")
+        raise SimulationError("This simulation was stopped in the middle of a frame. Start a new one.")
+
+    def _steered_engine(self) -> "Engine":
+        engine = self._open_engine()
+        self._recording.mark_steered()
+        return engine
+
+    def _run_to_end(self, progress: Progress | None) -> Result:
+        with self:
+            last_frame = self.scene.last_frame
+            while True:
+                if progress:
+                    progress(self._frame.index, last_frame)
+                if self._frame.index >= last_frame:
+                    break
+                self.step()
+        return self._recording.result()
 
     def _current_fields(self) -> Fields:
         if self._fields is None:
@@ -165,19 +252,12 @@ def run(
     threads: int | None = None,
     overwrite: bool = False,
     frames: bool = True,
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress | None = None,
 ) -> Result:
     """Simulates a scene to its end, into the run folder `out` or else into memory.
 
     The options are those of Simulation. `progress(frame, last_frame)` is called after each frame, from 0 on.
     """
-    with _AlwaysRecorded(
+    return _AlwaysRecorded(
         scene, backend, out, precision=precision, threads=threads, overwrite=overwrite, frames=frames
-    ) as simulation:
-        last_frame = simulation.scene.last_frame
-        for frame in range(last_frame + 1):
-            if frame > 0:
-                simulation.step()
-            if progress:
-                progress(frame, last_frame)
-    return simulation._recording.result()
+    )._run_to_end(progress)

@@ -1,27 +1,23 @@
 """How each variant ended: the table of a comparison."""
 
 import csv
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from tachphys.arrays import Floats
+from tachphys.model import turns
 from tachphys.results import Result
-from tachphys.results.bodies_csv import spreadsheet_text
+from tachphys.results.bodies_csv import spreadsheet_text, spreadsheet_value
+from tachphys.studies.outcomes import outcome, tilt
 from tachphys.studies.variants import Variant
-
-TOPPLED_DEGREES = 45.0
-SLID_METRES = 1e-3
 
 
 @dataclass(frozen=True)
 class BodyEnding:
     name: str
-    outcome: str
-    """Toppled, slid or stuck."""
+    index: int
     position: tuple[float, float, float]
     moved: float
     """The straight distance from where it started, in metres."""
@@ -31,20 +27,21 @@ def body_endings(result: Result) -> list[BodyEnding]:
     """Of the bodies that are not fixed."""
     _, history = result._ends
     moved = np.linalg.norm(history.position[-1] - history.position[0], axis=1)
-    alignment = (_z_axes(history.orientation[0]) * _z_axes(history.orientation[-1])).sum(axis=1)
-    toppled = alignment < math.cos(math.radians(TOPPLED_DEGREES))
-    outcomes = np.where(toppled, "toppled", np.where(moved > SLID_METRES, "slid", "stuck"))
-    columns = zip(result.summary["bodies"], outcomes, history.position[-1].tolist(), moved.tolist(), strict=True)
+    columns = zip(result.summary["bodies"], history.position[-1].tolist(), moved.tolist(), strict=True)
     return [
-        BodyEnding(body["name"], str(outcome), tuple(position), distance)
-        for body, outcome, position, distance in columns
+        BodyEnding(body["name"], index, tuple(position), distance)
+        for index, (body, position, distance) in enumerate(columns)
         if body["kind"] != "fixed"
     ]
 
 
-def _z_axes(quaternions: Floats) -> Floats:
-    w, x, y, z = quaternions.T
-    return np.column_stack([2 * (x * z + w * y), 2 * (y * z - w * x), w * w - x * x - y * y + z * z])
+def _body_rows(result: Result) -> list[list[object]]:
+    first = result._at(0).orientation
+    upright = np.min([turns.z_alignment(first, block.orientation).min(axis=0) for block in result._blocks()], axis=0)
+    return [
+        [spreadsheet_text(body.name), outcome(body.moved, tilt(upright[body.index])), *body.position, body.moved]
+        for body in body_endings(result)
+    ]
 
 
 def energy_lost(result: Result) -> float:
@@ -78,20 +75,12 @@ def write_table(endings: Sequence[Ending], path: Path) -> None:
         table = csv.writer(file, lineterminator="\n")
         table.writerow([*map(spreadsheet_text, keys), "status", *_BODY_COLUMNS, *_RUN_COLUMNS, "reason"])
         for ending in endings:
-            start = [*map(_cell, ending.variant.values.values()), ending.status]
+            start = [*map(spreadsheet_value, ending.variant.values.values()), ending.status]
             bodies: list[list[object]] = []
             run: list[object] = [""] * len(_RUN_COLUMNS)
             if (result := ending.result) and result.folder:
-                bodies = [[spreadsheet_text(b.name), b.outcome, *b.position, b.moved] for b in body_endings(result)]
+                bodies = _body_rows(result)
                 seconds = result.summary["seconds"]["step"]
                 run = [result.summary["max_penetration"], energy_lost(result), seconds, result.folder.name]
             for body in bodies or [[""] * len(_BODY_COLUMNS)]:
                 table.writerow([*start, *body, *run, spreadsheet_text(ending.reason)])
-
-
-def _cell(value: str) -> str:
-    """A negative number stays a number; any other text that looks like a formula is marked as text."""
-    try:
-        return value if math.isfinite(float(value)) else spreadsheet_text(value)
-    except ValueError:
-        return spreadsheet_text(value)

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from tachphys.errors import InputError
@@ -32,7 +33,7 @@ class Variant:
         return safe_file_name("_".join(f"{key.rpartition('.')[2]}={value}" for key, value in self.values.items()))
 
 
-def split_values(key: str, text: str) -> list[str]:
+def split_values(key: str, text: str, most: int = MAX_VARIANTS) -> list[str]:
     """The values in "A,B,C", where a comma inside brackets or quotes splits nothing, or in "FIRST:LAST:COUNT"."""
     values, depth = [""], 0
     for token in _TOKEN.findall(text):
@@ -44,20 +45,21 @@ def split_values(key: str, text: str) -> list[str]:
     if depth != 0 or not all(value.strip() for value in values):
         fault = "a bracket is not closed" if depth else "a value is empty"
         raise InputError(f"--vary {key}={text}: {fault}. Give values between commas, as in 0,0.5,inf.")
-    return [step for value in values for step in _expand_range(key, value.strip())]
+    return [step for value in values for step in _expand_range(key, value.strip(), most)]
 
 
-def _expand_range(key: str, text: str) -> list[str]:
+def _expand_range(key: str, text: str, most: int) -> list[str]:
     found = _RANGE.fullmatch(text)
     if not found:
         return [text]
     try:
-        first, last, count = float(found[1]), float(found[2]), int(found[3])
+        # In decimals, as typed, so that a range through zero has a 0 and not a 1e-17.
+        first, last, count = Decimal(repr(float(found[1]))), Decimal(repr(float(found[2]))), int(found[3])
     except ValueError:
-        first, last, count = 0, 0, 0
-    if not 2 <= count <= MAX_VARIANTS:
-        raise InputError(f"--vary {key}={text}: a range is FIRST:LAST:COUNT, with a count of 2 to {MAX_VARIANTS}.")
-    return [f"{first + (last - first) * step / (count - 1):.12g}" for step in range(count)]
+        first, last, count = Decimal(0), Decimal(0), 0
+    if not (2 <= count <= most and first.is_finite() and last.is_finite()):
+        raise InputError(f"--vary {key}={text}: a range is FIRST:LAST:COUNT, with a count of 2 to {most:,}.")
+    return [f"{float(first + (last - first) * step / (count - 1)):.12g}" for step in range(count)]
 
 
 def make_variants(load: Callable[[Mapping[str, Any]], Scene], varied: Mapping[str, Sequence[str]]) -> list[Variant]:

@@ -95,12 +95,13 @@ class Replay:
 
     def _show(self) -> None:
         recording = self._recording
-        frame, history = recording.frame_at(self._clock[self._frame()]), recording.history
+        frame = recording.frame_at(self._clock[self._frame()])
+        bodies = recording.result._at(frame)
         labels, fields = np.full(len(recording.mass), FREE), None
         if recording.stage.deforms or self._looks.colour.value != BODY:
             fields = recording.result.fields(frame)
             np.maximum.at(labels, self._point_body, fields.contact)
         snapshot = recording.snapshot(frame, fields)
-        points, forces = history.position[frame, recording.free], history.force[frame, recording.free]
-        self._display.show(Readings(snapshot, history.velocity[frame], fields, labels, points, forces))
+        points, forces = bodies.position[recording.free], bodies.force[recording.free]
+        self._display.show(Readings(snapshot, bodies.velocity, fields, labels, points, forces))
         self._status.content = paragraph(f"Time {snapshot.time:.3f} s of {recording.time[-1]:.3f} s")

@@ -62,6 +62,19 @@ def test_a_warning_is_one_plain_line():
         (["run", "slide.toml", "--backend", "metal"], "metal"),
         (["compare", "slide.toml", "--vary", "cube.fiction=0,1"], "Did you mean 'friction'"),
         (["compare", "slide.toml", "--vary", "cube.mass=1,0"], "cube.mass"),
+        (["sweep", "slide.toml", "--vary", "cube.fiction=0,1"], "Did you mean 'friction'"),
+        (
+            ["sweep", "slide.toml", "--vary", "cub.friction=0:1:500", "--vary", "cube.mass=1:2:500"],
+            "Did you mean 'cube'",
+        ),
+        (["sweep", "slide.toml", "--vary", "cube.position.w=0,1"], "cube.position.w: no such part"),
+        (["sweep", "slide.toml", "--vary", "cube.friction=0:1:501", "--vary", "cube.mass=1:2:500"], "limit of 250,000"),
+        (["sweep", "slide.toml", "--vary", "cube.friction=0:1:1000000000"], "count of 2 to 250,000"),
+        (["sweep", "slide.toml", "--vary", "cube.mesh=absent.stl"], "absent.stl"),
+        (["sweep", "slide.toml", "--vary", "cube.mass=1,2", "--workers", "2", "--scheduler", ""], "only one of them"),
+        (["sweep", "slide.toml"], "--vary"),
+        (["resume", "absent"], "absent: no such folder"),
+        (["resume", "."], "holds no run or sweep"),
         (["scenes", "--copy", "mesh_volum"], "Did you mean 'mesh_volume'"),
     ],
 )
@@ -173,5 +186,8 @@ def test_a_stopped_run_keeps_its_frames_and_says_so(stop):
     assert read_summary(Path("long"))["status"] == "interrupted"
     assert len(result.fields(-1).points) == 8
     if stop != "SIGKILL":
-        assert (process.returncode, errors) == (130, "Interrupted. The frames so far are kept in long.\n")
+        assert process.returncode == 130
+        assert errors == "Interrupted. The frames so far are kept in long. To go on: tachphys resume long\n"
+        with np.load("long/checkpoint.npz") as checkpoint:
+            assert checkpoint["state.frame.time"] == result.time[-1]
         assert len(list(Path("long/frames").iterdir())) == len(result.time)

@@ -15,13 +15,14 @@ from tachphys.studies.variants import make_variants, split_values
         ("{static=0.6,kinetic=0.3},0.2", ["{static=0.6,kinetic=0.3}", "0.2"]),
         ('"a,b.obj",c.obj', ['"a,b.obj"', "c.obj"]),
         ("0:0.3:4", ["0", "0.1", "0.2", "0.3"]),
+        ("-0.1:0.2:4,inf", ["-0.1", "0", "0.1", "0.2", "inf"]),
     ],
 )
 def test_values_split_at_outer_commas(text, values):
     assert split_values("a.b", text) == values
 
 
-@pytest.mark.parametrize("text", ["1,,2", "[1,2", "0:1:1", "0:1:2.5", "0:1:1000000000"])
+@pytest.mark.parametrize("text", ["1,,2", "[1,2", "0:1:1", "0:1:2.5", "0:1:1000000000", "0:1e999:3"])
 def test_bad_values_are_refused(text):
     with pytest.raises(InputError, match=r"--vary a\.b="):
         split_values("a.b", text)

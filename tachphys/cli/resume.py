@@ -1,0 +1,46 @@
+"""tachphys resume"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tachphys.cli import options
+from tachphys.cli.run import report_run
+from tachphys.cli.simulating import resumable
+from tachphys.cli.sweep import report_sweep
+
+
+def resume(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run or a sweep that was stopped.")],
+    backend: Annotated[
+        options.Backend | None,
+        typer.Option(
+            "--backend", case_sensitive=False, help="Another changes the last digits.", show_default="as before"
+        ),
+    ] = None,
+    threads: options.ThreadsOption = None,
+    batch: options.BatchOption = None,
+    workers: options.WorkersOption = None,
+    scheduler: options.SchedulerOption = None,
+    quiet: options.QuietOption = False,
+) -> None:
+    """Carry an interrupted run or sweep on to its end."""
+    from tachphys.results import Result
+    from tachphys.studies import resuming
+
+    unit = "variant" if resuming.holds_a_sweep(folder) else "frame"
+    with resumable(folder, folder.absolute().name, unit, quiet) as progress:
+        result = resuming.resume(
+            folder,
+            backend=backend.value if backend else None,
+            threads=threads,
+            batch=batch,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    if not isinstance(result, Result):
+        report_sweep(result, folder, quiet)
+    elif not quiet:
+        report_run(result, folder)

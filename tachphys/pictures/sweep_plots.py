@@ -1,0 +1,263 @@
+"""sweep.png: curves along one varied key, and maps over two or more."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import ListedColormap, LogNorm
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import NDArray
+
+from tachphys.arrays import Floats
+from tachphys.pictures import palette
+from tachphys.pictures.curves import DASHES
+from tachphys.pictures.files import replacing
+from tachphys.pictures.plots import plot_style
+
+# They differ in lightness too, for grey print.
+COLOURS = {"stuck": "#0072B2", "slid": "#F0E442", "toppled": "#D55E00", "": "#D9DBDE"}
+_MOST_MAPS, _MOST_BODY_MAPS, _MOST_CURVES = 24, 12, 5
+_UNITS = {
+    "°": ("slope", "rotation", "phase"),
+    "m": ("position", "size", "radius", "height", "major_radius", "minor_radius", "resolution", "amplitude", "spacing"),
+    "s": ("duration", "dt", "time"),
+    "m/s": ("velocity", "surface_velocity"),
+    "rad/s": ("angular_velocity",),
+    "m/s²": ("gravity",),
+    "Pa": ("young",),
+    "N": ("force",),
+    "N m": ("torque",),
+    "kg/m³": ("density",),
+    "Hz": ("frequency",),
+}
+
+
+@dataclass(frozen=True)
+class SweepData:
+    """Arrays are (*grid, bodies), with an empty outcome and NaN where there is no result."""
+
+    title: str
+    labels: Mapping[str, Sequence[str]]
+    """The values of each key, as text."""
+    bodies: Sequence[str]
+    outcome: NDArray[np.str_]
+    moved: Floats
+    tilt: Floats
+
+    def along(self, key: str, places: Sequence[int]) -> Self:
+        """With only these values of a key, in this order."""
+        axis = list(self.labels).index(key)
+        labels = {**self.labels, key: [self.labels[key][place] for place in places]}
+        return self._taken(labels, places, axis)
+
+    def at(self, key: str, place: int) -> Self:
+        """Without the key's axis."""
+        labels = {other: values for other, values in self.labels.items() if other != key}
+        return self._taken(labels, place, list(self.labels).index(key))
+
+    def _taken(self, labels: Mapping[str, Sequence[str]], places: Any, axis: int) -> Self:
+        arrays = {name: getattr(self, name).take(places, axis) for name in ("outcome", "moved", "tilt")}
+        return replace(self, labels=labels, **arrays)
+
+
+def write_sweep_plot(data: SweepData, path: Path) -> None:
+    if not data.bodies:
+        nothing = np.full((*data.moved.shape[:-1], 1), np.nan)
+        data = replace(data, bodies=["no moving body"], outcome=np.full(nothing.shape, ""), moved=nothing, tilt=nothing)
+    for key, labels in list(data.labels.items()):
+        if len(labels) == 1 and len(data.labels) > 1:
+            data = replace(data.at(key, 0), title=f"{data.title}, {_setting(key, labels[0])}")
+        elif (numbers := _numbers(labels)) is not None:
+            data = data.along(key, np.argsort(numbers, kind="stable").tolist())
+    with plot_style():
+        figure = Figure(layout="constrained")
+        note = _draw_curves(figure, data) if len(data.labels) == 1 else _draw_maps(figure, data)
+        figure.suptitle(_short(data.title, 70) + note, x=0.01, horizontalalignment="left", fontweight="bold")
+        with replacing(path) as draft:
+            figure.savefig(draft, dpi=150)
+
+
+def _draw_curves(figure: Figure, data: SweepData) -> str:
+    """Under a strip of outcomes. Returns a note on what is left out."""
+    ((key, labels),), count = data.labels.items(), len(data.bodies)
+    strip_height = min(0.15 + 0.22 * count, 3)
+    figure.set_size_inches(8, 5.6 + strip_height)
+    strip, distance, turn = figure.subplots(3, 1, sharex=True, height_ratios=[strip_height, 2.4, 2.4])
+    places, numbers = np.arange(len(labels), dtype=float), _numbers(labels)
+    if numbers is not None and len(labels) > 1 and np.isfinite(numbers).all() and (np.diff(numbers) > 0).all():
+        places = numbers
+    is_logarithmic = (
+        len(places) > 2 and 0 < 50 * places[0] < places[-1] and np.diff(places).max() > 8 * np.diff(places).min()
+    )
+    edges = np.exp(_edges(np.log(places))) if is_logarithmic else _edges(places)
+    strip.pcolormesh(edges, np.arange(count + 1) - 0.5, _codes(data.outcome).T, **_OUTCOME_COLOURS)
+    strip.grid(False)
+    strip.invert_yaxis()
+    _label_ticks(strip.yaxis, [_short(name, 18) for name in data.bodies], 14)
+    style = {"linestyle": "none"} if numbers is None else {}
+    for axes, values, label in ((distance, data.moved, "distance moved (m)"), (turn, data.tilt, "greatest tilt (°)")):
+        if count > _MOST_CURVES:
+            axes.fill_between(places, np.fmin.reduce(values, 1), np.fmax.reduce(values, 1), color=palette.RULE)
+            known = np.isfinite(values).sum(axis=1)
+            mean = np.nansum(values, axis=1) / np.where(known, known, np.nan)
+            axes.plot(places, mean, color=palette.INK, marker=".", **style)
+        for body in range(count if count <= _MOST_CURVES else 0):
+            axes.plot(places, values[:, body], color=palette.MUTED_INK, dashes=DASHES[body], linewidth=1.3, **style)
+            colours = [COLOURS[outcome] for outcome in data.outcome[:, body]]
+            size, rim = (34, 0.5) if len(places) <= 80 else (8, 0)
+            axes.scatter(places, values[:, body], size, colours, edgecolors=palette.INK, linewidths=rim, zorder=3)
+        top = max(axes.get_ylim()[1], 1e-3 if axes is distance else 1)  # Rounding error should not look like motion.
+        axes.set(ylabel=label, ylim=(-0.04 * top, top))
+    if 1 < count <= _MOST_CURVES:
+        legend = distance.legend(distance.get_lines(), ["x"] * count, frameon=False)
+        for text, name in zip(legend.get_texts(), data.bodies, strict=True):
+            text.set_text(_short(name, 30))  # Afterwards, as Matplotlib drops a label that starts with an underscore.
+    turn.set(xlabel=_axis_title(key), xscale="log" if is_logarithmic else "linear", xlim=edges[[0, -1]])
+    if is_logarithmic:  # Matplotlib's own labels need mathematical text, which is off for the sake of users' names.
+        turn.xaxis.set_major_formatter("{x:g}")
+        turn.xaxis.set_minor_formatter("")
+    if places is not numbers:
+        _label_ticks(turn.xaxis, labels, 12)
+    _draw_key(figure, data)
+    return f": the mean and range of {count:,} bodies" if count > _MOST_CURVES else ""
+
+
+def _draw_maps(figure: Figure, data: SweepData) -> str:
+    """Over the two keys with the most values, for each body and each combination of the other keys."""
+    longest = sorted(data.labels, key=lambda key: -len(data.labels[key]))[:2]
+    others = [key for key in data.labels if key not in longest]
+    as_shares = len(data.bodies) > _MOST_BODY_MAPS
+    alone = not others and len(data.bodies) == 1
+    each = 3 if as_shares else 2 if alone else len(data.bodies)
+    combinations = list(itertools.product(*(range(len(data.labels[key])) for key in others)))
+    chosen = np.linspace(0, len(combinations) - 1, min(len(combinations), _MOST_MAPS // each)).round().astype(int)
+    count = each * len(chosen)
+    columns = each if others and 1 < each <= 6 else count if count <= 3 else min(math.ceil(math.sqrt(count)), 4)
+    if each == 1 and others and len(chosen) == len(combinations) and 1 < len(data.labels[others[-1]]) <= 6:
+        columns = len(data.labels[others[-1]])
+    rows, side = math.ceil(count / columns), 5 if count <= 2 else 3.6
+    figure.set_size_inches(side * columns + 0.6, 0.88 * side * rows + 0.7)
+    panels = (figure.add_subplot(rows, columns, number + 1) for number in range(count))
+    for combination in (combinations[k] for k in chosen):
+        part, settings = data, []
+        for key, place in zip(others, combination, strict=True):
+            part = part.at(key, place)
+            settings.append(_setting(key, data.labels[key][place]))
+        if as_shares:
+            _draw_shares(figure, [next(panels) for _ in range(each)], part, settings)
+            continue
+        for body, name in enumerate(data.bodies):
+            axes = _map_axes(next(panels), part, [name, *settings])
+            axes.pcolormesh(*_cells(part), _codes(part.outcome[..., body]).T, **_OUTCOME_COLOURS)
+        if alone:
+            _draw_distances(figure, next(panels), part)
+    if not as_shares:
+        _draw_key(figure, data)
+    return f": {len(chosen)} of {len(combinations):,} combinations" if len(chosen) < len(combinations) else ""
+
+
+def _draw_distances(figure: Figure, axes: Axes, data: SweepData) -> None:
+    moved = np.maximum(data.moved[..., 0], 1e-4)
+    scale = LogNorm(1e-4, float(np.nan_to_num(moved).max(initial=1e-2)))
+    _map_axes(axes, data, ["distance moved (m)"])
+    cells = axes.pcolormesh(*_cells(data), moved.T, norm=scale, cmap=_SHADES)
+    figure.colorbar(cells, ax=axes, extend="min", format="%g").minorticks_off()
+
+
+def _draw_shares(figure: Figure, panels: list[Axes], data: SweepData, settings: list[str]) -> None:
+    known = (data.outcome != "").sum(axis=-1)
+    for axes, outcome in zip(panels, COLOURS, strict=False):
+        share = 100 * (data.outcome == outcome).sum(axis=-1) / np.where(known, known, np.nan)
+        _map_axes(axes, data, [outcome, *settings])
+        cells = axes.pcolormesh(*_cells(data), share.T, vmin=0, vmax=100, cmap=_SHADES)
+    figure.colorbar(cells, ax=panels[-1], label=f"% of {len(data.bodies):,} bodies")
+
+
+def _map_axes(axes: Axes, data: SweepData, title: list[str]) -> Axes:
+    """Cells are of one size whatever their values, which may be words, infinite or decades apart."""
+    for axis, (key, labels) in zip((axes.xaxis, axes.yaxis), data.labels.items(), strict=True):
+        axis.set_label_text(_axis_title(key))
+        numbers = _numbers(labels)
+        steps = np.diff(numbers) if numbers is not None and len(labels) > 8 and np.isfinite(numbers).all() else [0]
+        if numbers is not None and steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-6, atol=0):
+            ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(numbers[0], numbers[-1]))
+            ticks = ticks[(ticks > numbers[0] - steps[0] / 2) & (ticks < numbers[-1] + steps[0] / 2)]
+            axis.set_ticks((ticks - numbers[0]) / steps[0], [f"{tick:z.6g}" for tick in ticks])
+        else:
+            _label_ticks(axis, labels, 7)
+    axes.grid(False)
+    axes.set_title("\n".join(_short(line, 42) for line in title), loc="left", fontsize="medium")
+    return axes
+
+
+def _label_ticks(axis: Axis, labels: Sequence[str], most: int) -> None:
+    texts = list(map(_value_text, labels))
+    axis.set_ticks(range(0, len(texts), math.ceil(len(texts) / most)))
+    axis.set_major_formatter(FuncFormatter(lambda place, _: texts[round(place)]))
+    if axis.axis_name == "x" and min(len(texts), most) * max(map(len, texts)) > 4 * most:  # type: ignore[attr-defined]
+        for label in axis.get_ticklabels():
+            label.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
+
+
+def _draw_key(figure: Figure, data: SweepData) -> None:
+    shown = [outcome for outcome in COLOURS if outcome or (data.outcome == "").any()]
+    patches = [Patch(facecolor=COLOURS[outcome], label=outcome or "no result") for outcome in shown]
+    figure.legend(handles=patches, loc="outside lower left", ncols=4, frameon=False, handlelength=1.4)
+
+
+_OUTCOME_COLOURS: dict[str, Any] = {
+    "cmap": ListedColormap(list(COLOURS.values())),
+    "vmin": -0.5,
+    "vmax": len(COLOURS) - 0.5,
+}
+_SHADES = colormaps["viridis"].with_extremes(bad=COLOURS[""])
+
+
+def _codes(outcome: NDArray[np.str_]) -> NDArray[np.int_]:
+    return np.select([outcome == name for name in COLOURS], list(range(len(COLOURS))))
+
+
+def _cells(data: SweepData) -> list[Floats]:
+    return [np.arange(len(labels) + 1) - 0.5 for labels in data.labels.values()]
+
+
+def _edges(places: Floats) -> Floats:
+    if len(places) == 1:
+        return np.array([places[0] - 0.5, places[0] + 0.5])
+    middles = (places[1:] + places[:-1]) / 2
+    return np.concatenate([[2 * places[0] - middles[0]], middles, [2 * places[-1] - middles[-1]]])
+
+
+def _numbers(labels: Sequence[str]) -> Floats | None:
+    try:
+        return np.array([float(label) for label in labels])
+    except ValueError:
+        return None
+
+
+def _value_text(label: str) -> str:
+    return _short(label, 24) if len(label) < 7 or _numbers([label]) is None else f"{float(label):.5g}"
+
+
+def _setting(key: str, label: str) -> str:
+    return f"{key.removeprefix('simulation.')} = {_value_text(label)}"
+
+
+def _axis_title(key: str) -> str:
+    parts = set(key.split(".")[1:])
+    unit = "kg" if parts == {"mass"} else next((unit for unit, names in _UNITS.items() if parts & set(names)), "")
+    return _short(key.removeprefix("simulation."), 40) + (f" ({unit})" if unit else "")
+
+
+def _short(text: str, most: int) -> str:
+    text = text.encode(errors="replace").decode()
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -1,0 +1,145 @@
+"""Runs some of a sweep's variants in this process, be it the user's or a worker's."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tachphys.arrays import Floats
+from tachphys.engine.support import unsupported
+from tachphys.errors import InputError, TachphysError
+from tachphys.results.history import COLUMNS, frame_rows
+from tachphys.scene import Scene
+from tachphys.simulation.batch import Finished, batch_size, run_together
+from tachphys.studies.grid import Grid, Template
+from tachphys.studies.outcomes import tilt
+
+BODY_COLUMNS = (*COLUMNS, "moved", "tilt")
+Device = tuple[str, str, int | None]
+"""The backend, the precision and the threads."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class VariantEnd:
+    status: str
+    """Finished, failed or skipped; or pending, in a sweep that was stopped."""
+    reason: str = ""
+    """Why it did not finish."""
+    bad_input: bool = False
+    names: Sequence[str] = ()
+    """Of the bodies that are not fixed, if it finished."""
+    rows: Floats = field(default_factory=lambda: np.empty((0, len(BODY_COLUMNS))))
+    """BODY_COLUMNS for each of those."""
+    time: float = 0.0
+    max_penetration: float = 0.0
+    unconverged_steps: int = 0
+    warnings: Sequence[str] = ()
+
+
+Ends = dict[int, VariantEnd]
+"""By the number of the variant."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    template: Template
+    overrides: dict[int, dict[str, Any]]
+
+    @classmethod
+    def of(cls, grid: Grid, numbers: Sequence[int]) -> "Batch":
+        return cls(grid.template, dict(zip(numbers, grid.overrides(numbers), strict=True)))
+
+    def room(self, root: Path, device: Device) -> int:
+        """How many variants like the first sound one of these the device takes at once."""
+        for overrides in self.overrides.values():
+            (scene,) = self.template.scenes([overrides], root)
+            if isinstance(scene, Scene) and not unsupported(scene):
+                with contextlib.suppress(TachphysError):  # The variant's own row will say so.
+                    return batch_size(scene, *device[:2])
+        return 1
+
+    def run(self, root: Path, device: Device, progress: Callable[[int, int], object] | None = None) -> Ends:
+        """Meshes lie under `root`. `progress` counts frames."""
+        ends: Ends = {}
+        scenes: dict[int, Scene] = {}
+        for number, scene in zip(self.overrides, self.template.scenes(self.overrides.values(), root), strict=True):
+            if isinstance(scene, InputError):
+                ends[number] = _end(scene)
+            elif reason := unsupported(scene):
+                ends[number] = VariantEnd("skipped", reason)
+            else:
+                scenes[number] = scene
+        backend, precision, threads = device
+        if scenes:
+            endings = run_together(
+                list(scenes.values()), backend=backend, precision=precision, threads=threads, progress=progress
+            )
+            ends |= dict(zip(scenes, map(_end, endings), strict=True))
+        # A reason reads the same wherever the meshes were unpacked.
+        place = f"{root}{os.sep}"
+        return {n: replace(end, reason=end.reason.replace(place, "")) if end.reason else end for n, end in ends.items()}
+
+
+def _end(ending: Finished | TachphysError) -> VariantEnd:
+    if isinstance(ending, TachphysError):
+        return VariantEnd("failed", str(ending), isinstance(ending, InputError))
+    free = [index for index, kind in enumerate(ending.kinds) if kind != "fixed"]
+    moved = np.linalg.norm(ending.last.position - ending.first.position, axis=1)
+    rows = np.column_stack([frame_rows(ending.last), moved, list(map(tilt, ending.uprightness.tolist()))])
+    return VariantEnd(
+        "finished",
+        names=[ending.names[index] for index in free],
+        rows=rows[free],
+        time=float(ending.last.time),
+        max_penetration=float(ending.max_penetration),
+        unconverged_steps=int(ending.unconverged_steps),
+        warnings=ending.warnings,
+    )
+
+
+@contextlib.contextmanager
+def device_held(device: Device) -> Iterator[Device]:
+    """Starts the backend, and yields what `auto` and None came to."""
+    from tachphys.device import runtime
+
+    def user() -> None: ...
+
+    started = runtime.acquire(user, *device)
+    try:
+        yield started.backend, started.precision, started.threads
+    finally:
+        runtime.release(user)
+
+
+def slices(numbers: Sequence[int], size: int) -> list[Sequence[int]]:
+    """As few as hold at most `size` each, and of about one length."""
+    count = -(-len(numbers) // size)
+    return [numbers[k * len(numbers) // count : (k + 1) * len(numbers) // count] for k in range(count)]
+
+
+def sample(numbers: Sequence[int]) -> Sequence[int]:
+    """A few variants to size a batch by."""
+    return numbers[:: -(-len(numbers) // 8)]
+
+
+class ThisProcess:
+    """Runs batches one after another."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self.backends = {device[0]}
+
+    def run(
+        self, grid: Grid, root: Path, numbers: Sequence[int], size: int | None, partly: Callable[[int], object]
+    ) -> Iterator[Ends]:
+        """Yields each batch as it ends. In between, `partly` hears how many variants' worth of the next is done."""
+        for family in grid.families(numbers):
+            for part in slices(family, size or Batch.of(grid, sample(family)).room(root, self._device)):
+                yield self._run_batch(Batch.of(grid, part), root, partly)
+
+    def _run_batch(self, batch: Batch, root: Path, partly: Callable[[int], object]) -> Ends:
+        return batch.run(root, self._device, lambda done, total: partly(len(batch.overrides) * done // (total + 1)))

@@ -1,0 +1,158 @@
+"""The variants of a sweep: a scene's tables, and the values that some of their keys take."""
+
+import copy
+import math
+import os
+import pickle
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from tachphys.errors import InputError
+from tachphys.scene import Scene
+from tachphys.scene.overrides import apply_overrides, parse_value
+from tachphys.scene.reading import check_meshes_exist, find_scene, read_tables, resolve_meshes
+from tachphys.scene.table import BadKey, shown
+from tachphys.scene.writing import as_toml, plain_value, scene_tables
+from tachphys.studies.variants import split_values
+
+MAX_VARIANTS = 250_000
+MAX_ROWS = 5_000_000
+"""Variants times bodies."""
+_TRIED_FOR_AN_EXAMPLE = 1000
+
+
+@dataclass(frozen=True)
+class Template:
+    """A scene before validation, which it need pass only once the varied keys are set."""
+
+    tables: dict[str, Any]
+    source: str
+
+    @classmethod
+    def of(cls, scene: Scene | str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Self:
+        if isinstance(scene, Scene):
+            tables, source = scene_tables(scene), scene.source
+        elif isinstance(scene, str | os.PathLike):
+            path, source = find_scene(scene)
+            tables = resolve_meshes(read_tables(path, source), path.parent)
+        else:
+            raise InputError(f"scene must be a Scene, a file or a shipped scene's name, not {type(scene).__name__}.")
+        try:
+            apply_overrides(tables, overrides or {})
+        except BadKey as fault:
+            raise BadKey(fault.problem, fault.path, source) from None
+        return cls(tables, source)
+
+    def scenes(self, changes: Iterable[Mapping[str, Any]], root: Path) -> list[Scene | InputError]:
+        """A scene for each set of overrides, or what is wrong with it. Mesh paths are relative to `root`."""
+        # Unpickling our own bytes is a deep copy in a tenth of the time.
+        frozen = pickle.dumps(resolve_meshes(copy.deepcopy(self.tables), root))
+        scenes: list[Scene | InputError] = []
+        for overrides in changes:
+            meshes = {key: root / name for key, name in overrides.items() if names_a_mesh(key, name)}
+            try:
+                scenes.append(Scene._from_tables(pickle.loads(frozen), self.source, {**overrides, **meshes}))
+            except InputError as error:
+                scenes.append(error)
+        return scenes
+
+
+def names_a_mesh(key: str, value: object) -> bool:
+    return key.partition(".")[2] == "mesh" and isinstance(value, str)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every combination of the values, numbered from 0 with the last key changing fastest."""
+
+    template: Template
+    labels: dict[str, list[str]]
+    """Each key's values, as one would type them."""
+    mesh_copies: dict[str, str] = field(default_factory=dict)
+    """What stands for each varied mesh file, once the sweep has its own."""
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.labels.values()))
+
+    def __len__(self) -> int:
+        return math.prod(self.shape)
+
+    @cached_property
+    def values(self) -> dict[str, list[Any]]:
+        parsed = {key: list(map(parse_value, labels)) for key, labels in self.labels.items()}
+        return {
+            key: [self.mesh_copies.get(value, value) if names_a_mesh(key, value) else value for value in values]
+            for key, values in parsed.items()
+        }
+
+    def overrides(self, numbers: Sequence[int]) -> list[dict[str, Any]]:
+        places = np.unravel_index(np.array(numbers, int), self.shape)
+        columns = [[values[k] for k in place] for values, place in zip(self.values.values(), places, strict=True)]
+        return [dict(zip(self.values, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def families(self, numbers: Sequence[int]) -> list[list[int]]:
+        """Sorted by the values that are words, such as a contact model or a mesh, which seldom share a batch."""
+        families: dict[tuple[str, ...], list[int]] = {}
+        for number, overrides in zip(numbers, self.overrides(numbers), strict=True):
+            words = tuple(value for value in overrides.values() if isinstance(value, str))
+            families.setdefault(words, []).append(number)
+        return list(families.values())
+
+    def example(self, root: Path) -> tuple[int, Scene]:
+        """A valid variant and its number. If there is none, as with an unknown key, raises the fault of the first."""
+        faults = []
+        for number in [0, *random.Random(0).sample(range(len(self)), min(len(self), _TRIED_FOR_AN_EXAMPLE))]:
+            (scene,) = self.template.scenes(self.overrides([number]), root)
+            if isinstance(scene, Scene):
+                check_meshes_exist(scene.bodies, scene.source)
+                return number, scene
+            faults.append(scene)
+        raise faults[0]
+
+
+def read_labels(vary: Mapping[str, Any]) -> dict[str, list[str]]:
+    """From each key's values: text as in --vary, or any sequence of what a scene takes."""
+    if not isinstance(vary, Mapping) or not vary or not all(isinstance(key, str) for key in vary):
+        raise InputError('vary must map one key or more to its values, as in {"box.friction": [0.2, 0.4]}.')
+    labels = {key: _labels_of(key, values) for key, values in vary.items()}
+    if (count := math.prod(map(len, labels.values()))) > MAX_VARIANTS:
+        raise InputError(f"--vary makes {count:,} variants, over the limit of {MAX_VARIANTS:,}. Give fewer values.")
+    return labels
+
+
+def _labels_of(key: str, values: Any) -> list[str]:
+    if isinstance(values, str):
+        return split_values(key, values, MAX_VARIANTS)
+    try:
+        # One more than the limit is enough to refuse it, however long the sequence.
+        first_values = zip(range(MAX_VARIANTS + 1), () if isinstance(values, Mapping) else values, strict=False)
+        labels = [_label(_plain(value)) for _, value in first_values]
+    except TypeError:
+        labels = []
+    if not labels:
+        raise InputError(f"vary: {key} needs a list of values such as a scene file holds, not {shown(values)}.")
+    return labels
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else plain_value(value)
+
+
+def _label(value: Any) -> str:
+    """Text that `parse_value` reads as this value."""
+    if isinstance(value, str) and value and parse_value(value) == value:
+        return value
+    return as_toml(value).replace("\n    ", " ").replace("\n", " ")

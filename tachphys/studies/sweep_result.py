@@ -1,0 +1,97 @@
+"""How the variants of a sweep ended."""
+
+import math
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tachphys.arrays import Floats
+from tachphys.results import BodyHistory
+from tachphys.scene.names import BodyNames
+from tachphys.scene.overrides import parse_value
+from tachphys.studies.batches import BODY_COLUMNS, Ends
+from tachphys.studies.outcomes import outcome
+from tachphys.studies.sweep_folder import TABLE, read_sweep_summary, reading
+from tachphys.studies.sweep_table import PENDING, read_sweep_table
+
+
+@dataclass(frozen=True, eq=False)
+class BodyEnds(BodyHistory):
+    """A body in the last frame of each variant. The grid's axes take the place of the frames; NaN is no result."""
+
+    outcome: NDArray[np.str_]
+    """Stuck, slid or toppled; empty where there is no result."""
+    moved: Floats
+    """The straight distance from where it started, in metres."""
+    tilt: Floats
+    """The furthest that its own z axis had turned in any frame, in degrees."""
+
+
+class SweepResult:
+    """From `tachphys.sweep` or `SweepResult.load`. Arrays have an axis for each varied key, in the order given."""
+
+    def __init__(self, summary: dict[str, Any], ends: Ends, folder: Path | None) -> None:
+        self.summary = summary
+        """What sweep.json holds."""
+        self.folder = folder
+        """None for a sweep that was kept in memory."""
+        self._shape = tuple(map(len, summary["vary"].values()))
+        self._ends = [ends.get(number, PENDING) for number in range(math.prod(self._shape))]
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """Reads the folder of a sweep that finished, or that was stopped with time to write its table."""
+        summary = read_sweep_summary(Path(folder))
+        with reading(Path(folder) / TABLE) as path:
+            return cls(summary, read_sweep_table(path, summary["bodies"]), Path(folder).absolute())
+
+    @property
+    def values(self) -> dict[str, list[Any]]:
+        """The values along each axis, by key."""
+        return {key: list(map(parse_value, labels)) for key, labels in self.summary["vary"].items()}
+
+    @property
+    def status(self) -> NDArray[np.str_]:
+        """Finished, failed, skipped or pending."""
+        return np.array([end.status for end in self._ends]).reshape(self._shape)
+
+    @property
+    def reason(self) -> NDArray[np.object_]:
+        """Why a variant did not finish."""
+        return np.array([end.reason for end in self._ends], object).reshape(self._shape)
+
+    @property
+    def body_names(self) -> list[str]:
+        """Of the bodies that are not fixed, with each `repeat` expanded."""
+        return list(self.summary["bodies"])
+
+    def body(self, name: str) -> BodyEnds:
+        """One body's outcome, and its position, velocity and so on in the last frame."""
+        rows = self._rows[..., BodyNames(self.body_names).index(name), :].copy()
+        return BodyEnds(
+            **vars(BodyHistory.from_rows(rows)), outcome=outcomes(rows), moved=rows[..., -2], tilt=rows[..., -1]
+        )
+
+    @cached_property
+    def _rows(self) -> Floats:
+        """(*grid, bodies, len(BODY_COLUMNS))."""
+        place = {name: index for index, name in enumerate(self.body_names)}
+        rows = np.full((len(self._ends), len(place), len(BODY_COLUMNS)), np.nan)
+        for variant, end in zip(rows, self._ends, strict=True):
+            variant[[place[name] for name in end.names]] = end.rows
+        return rows.reshape(*self._shape, len(place), len(BODY_COLUMNS))
+
+    def __repr__(self) -> str:
+        place = f"in {self.folder}" if self.folder else "in memory"
+        return f"<SweepResult of {' × '.join(map(str, self._shape))} variants, {self.summary['status']}, {place}>"
+
+
+def outcomes(rows: Floats) -> NDArray[np.str_]:
+    """For an array whose last axis is BODY_COLUMNS."""
+    pairs = rows[..., -2:].reshape(-1, 2).tolist()
+    return np.array(["" if math.isnan(pair[0]) else outcome(*pair) for pair in pairs], "U7").reshape(rows.shape[:-1])

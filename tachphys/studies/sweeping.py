@@ -1,0 +1,244 @@
+"""Runs a whole grid of variants in batches, here or on a cluster, and keeps how each ended."""
+
+import contextlib
+import os
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tachphys.engine.support import unsupported
+from tachphys.errors import InputError, SimulationError, TachphysWarning
+from tachphys.results.interrupts import interrupts_deferred
+from tachphys.scene import Scene
+from tachphys.scene.table import reading_key, shown
+from tachphys.scene.values import read_count
+from tachphys.simulation.options import read_device_options
+from tachphys.studies.batches import Device, Ends, ThisProcess, device_held
+from tachphys.studies.grid import MAX_ROWS, Grid, Template, read_labels
+from tachphys.studies.grid_meshes import with_own_meshes
+from tachphys.studies.sweep_folder import CHECKPOINT, FORMAT, PLOT, TABLE, SweepFolder, read_sweep_summary
+from tachphys.studies.sweep_result import SweepResult, outcomes
+from tachphys.studies.sweep_table import write_sweep_table
+
+if TYPE_CHECKING:
+    from tachphys.studies.cluster import Cluster
+
+Progress = Callable[[int, int], object]
+MAX_WORKERS = 256
+_MAX_WARNINGS = 10
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """How the variants are shared out, which no result depends on."""
+
+    batch: int | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("batch", "workers"):
+            if getattr(self, name) is not None:
+                with reading_key(name):
+                    object.__setattr__(self, name, read_count(getattr(self, name)))
+        if self.workers and self.scheduler is not None:
+            raise InputError(
+                "--workers starts a cluster, and --scheduler names one that exists. Give only one of them."
+            )
+        if self.workers and self.workers > MAX_WORKERS:
+            raise InputError(f"--workers {self.workers} is over the limit of {MAX_WORKERS}. Give one for each core.")
+        if not isinstance(self.scheduler, str | None):
+            raise InputError(f'scheduler must be an address such as "tcp://HOST:PORT", not {shown(self.scheduler)}.')
+
+    @contextlib.contextmanager
+    def runner(self, device: Device) -> Iterator["ThisProcess | Cluster"]:
+        """Ready to run: a backend or a scheduler that does not work is refused here."""
+        if self.scheduler is None and self.workers is None:
+            with device_held(device) as held:
+                yield ThisProcess(held)
+            return
+        from tachphys.studies.cluster import existing_cluster, local_cluster
+
+        with (
+            local_cluster(self.workers, device)
+            if self.workers
+            else existing_cluster(self.scheduler or "", device) as one
+        ):
+            yield one
+
+
+def sweep(
+    scene: Scene | str | os.PathLike[str],
+    vary: Mapping[str, Iterable[Any] | str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    backend: str = "auto",
+    precision: str = "single",
+    threads: int | None = None,
+    overwrite: bool = False,
+    plot: bool = True,
+    batch: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> SweepResult:
+    """Runs every combination of some values. A variant that fails is marked in the result, and the rest finish.
+
+    Args:
+        scene: a Scene, or what `Scene.load` takes.
+        vary: the values of each key, as a sequence or as the text of --vary, such as {"box.friction": "0:1:32"}.
+        out: a folder for sweep.csv, the plot and the checkpoint. Without one, the result is kept in memory.
+        backend, precision, threads, overwrite: as for `run`. With workers, `threads` is for each.
+        plot: False draws no plot.
+        batch: how many variants run at once; None fits the device.
+        workers: starts this many processes on this machine to share the batches. Needs Dask.
+        scheduler: the address of a Dask scheduler, whose workers get the batches.
+        progress: called as `progress(done, variants)`.
+    """
+    device, sharing = read_device_options(backend, precision, threads), Sharing(batch, workers, scheduler)
+    folder = None if out is None else SweepFolder(out, overwrite)
+    return start_sweep(Grid(Template.of(scene), read_labels(vary)), folder, device, sharing, plot, progress)
+
+
+def start_sweep(
+    grid: Grid, folder: SweepFolder | None, device: Device, sharing: Sharing, plot: bool, progress: Progress | None
+) -> SweepResult:
+    number, example = grid.example(Path())
+    _check_grid(grid, example)
+    if folder:
+        folder.check(plot)
+    with contextlib.ExitStack() as stack:
+        root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tachphys-")))
+        grid = with_own_meshes(grid, number, root)
+        runner = stack.enter_context(sharing.runner(device))
+        summary = {
+            "format": FORMAT,
+            "status": "interrupted",
+            "scene": example.source,
+            "vary": grid.labels,
+            "mesh_copies": grid.mesh_copies,
+            "backend": min(runner.backends) if isinstance(runner, ThisProcess) else device[0],
+            "precision": device[1],
+            "plot": plot,
+            "seconds": 0.0,
+            "warnings": [],
+            "bodies": [name for body in example.bodies if body.kind != "fixed" for name in body.copy_names()],
+        }
+        if folder:
+            stack.enter_context(contextlib.closing(folder.folder))
+            with interrupts_deferred():
+                folder.start(grid, root, summary)
+            grid, root = folder.read_grid(summary), folder.folder.path
+        return _Sweep(grid, summary, folder, {}).carry_on(runner, root, sharing.batch, progress)
+
+
+def _check_grid(grid: Grid, example: Scene) -> None:
+    bodies = sum(body.repeat.copies if body.repeat else 1 for body in example.bodies)
+    if bodies * len(grid) > MAX_ROWS:
+        raise InputError(
+            f"{len(grid):,} variants of {bodies:,} bodies are over the limit of {MAX_ROWS:,} rows. Give fewer values."
+        )
+    varies_the_model = any(key.endswith((".contact", ".integrator", ".kind")) for key in grid.labels)
+    if not varies_the_model and (reason := unsupported(example)):
+        raise InputError(f"{example.source}: {reason}")
+
+
+def resume_sweep(
+    path: Path, backend: str | None, threads: int | None, sharing: Sharing, progress: Progress | None
+) -> SweepResult:
+    """`backend` None is the one that the sweep began with."""
+    folder = SweepFolder(path, overwrite=True)
+    with contextlib.closing(folder.folder):
+        folder.folder.take_over()
+        summary = read_sweep_summary(path)
+        with folder.folder.writing():
+            folder.folder.delete_drafts()
+            if summary["status"] == "finished":
+                folder.folder.delete(CHECKPOINT)
+                return SweepResult.load(path)
+        folder.folder.check([PLOT] if summary["plot"] else [])
+        grid = folder.read_grid(summary)
+        grid.example(folder.folder.path)
+        unfinished = _Sweep(grid, summary, folder, folder.read_checkpoint())
+        with sharing.runner(
+            read_device_options(backend or summary["backend"], summary["precision"], threads)
+        ) as runner:
+            return unfinished.carry_on(runner, folder.folder.path, sharing.batch, progress)
+
+
+class _Sweep:
+    def __init__(self, grid: Grid, summary: dict[str, Any], folder: SweepFolder | None, ends: Ends) -> None:
+        self._grid, self._summary, self._folder, self._ends = grid, summary, folder, ends
+        self._began = time.perf_counter() - summary["seconds"]
+        self._warn_of(ends)
+
+    def carry_on(
+        self, runner: "ThisProcess | Cluster", root: Path, batch: int | None, progress: Progress | None
+    ) -> SweepResult:
+        def report(more: int) -> None:
+            if progress:
+                progress(len(self._ends) + more, len(self._grid))
+
+        left = [number for number in range(len(self._grid)) if number not in self._ends]
+        try:
+            report(0)
+            for ends in runner.run(self._grid, root, left, batch, report) if left else ():
+                with interrupts_deferred():
+                    if self._folder:
+                        self._folder.note(ends)
+                    self._ends |= ends
+                self._warn_of(ends)
+                report(0)
+        except BaseException as stop:
+            # If the disk is full this fails too, and the first error is the one to report.
+            with contextlib.suppress(SimulationError), interrupts_deferred():
+                self._write_table()
+                self._write_summary("failed" if isinstance(stop, Exception) else "interrupted")
+            raise
+        self._summary["backends_used"] = sorted(runner.backends)
+        return self._finish()
+
+    def _warn_of(self, ends: Ends) -> None:
+        given = self._summary["warnings"]
+        for warning in dict.fromkeys(warning for end in ends.values() for warning in end.warnings):
+            if warning not in given and len(given) < _MAX_WARNINGS:
+                given.append(warning)
+                warnings.warn(warning, TachphysWarning, stacklevel=2)
+
+    def _finish(self) -> SweepResult:
+        self._write_table()
+        result = SweepResult(self._summary, self._ends, self._folder.folder.path if self._folder else None)
+        if self._folder and self._summary["plot"]:
+            with self._folder.folder.writing():
+                _draw(result, self._folder.folder.claim(PLOT))
+        self._write_summary("finished")
+        if self._folder:
+            with self._folder.folder.writing():
+                self._folder.folder.delete(CHECKPOINT)
+        return result
+
+    def _write_table(self) -> None:
+        ends = [self._ends[number] for number in sorted(self._ends)]
+        usual = self._summary["bodies"]
+        self._summary["bodies"] = list(dict.fromkeys([*usual, *(name for end in ends for name in end.names)]))
+        if self._folder:
+            with self._folder.folder.writing(), self._folder.folder.replacing(TABLE) as file:
+                write_sweep_table(self._grid.labels, self._ends, self._summary["bodies"], file)
+
+    def _write_summary(self, status: str) -> None:
+        self._summary |= {"status": status, "seconds": time.perf_counter() - self._began}
+        if self._folder:
+            self._folder.write_summary(self._summary)
+
+
+def _draw(result: SweepResult, path: Path) -> None:
+    from tachphys.pictures.sweep_plots import SweepData, write_sweep_plot  # This imports Matplotlib.
+
+    rows, summary = result._rows, result.summary
+    title = Path(summary["scene"]).stem
+    data = SweepData(title, summary["vary"], result.body_names, outcomes(rows), rows[..., -2], rows[..., -1])
+    write_sweep_plot(data, path)

@@ -1,0 +1,60 @@
+"""The tasks that a Dask worker runs for a sweep. They use no file but those that come with them."""
+
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, TypeVar
+
+from tachphys import __version__
+from tachphys.errors import InputError
+from tachphys.studies.batches import Batch, Device, Ends, device_held, slices
+
+_Value = TypeVar("_Value")
+_DEVICE_THREAD = ThreadPoolExecutor(1, "tachphys")
+"""A worker may run tasks on many threads, and Taichi's runtime is for one."""
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """Files by their paths. Dask would search a bare dict for tasks."""
+
+    files: dict[str, bytes]
+
+    def opened(self) -> Self:
+        return self
+
+
+def start(version: str, device: Device) -> str:
+    """Returns the backend that `device` comes to here."""
+    if version != __version__:
+        raise InputError(f"it has tachphys {__version__}, not {version}. Install the same version everywhere.")
+    return _on_the_device(lambda root, held: held[0], Parcel({}), device)
+
+
+def room(examples: Batch, meshes: Parcel, device: Device) -> int:
+    return _on_the_device(examples.room, meshes, device)
+
+
+def run(batch: Batch, meshes: Parcel, device: Device) -> tuple[str, Ends]:
+    """Returns the backend too. The batch is split if it was sized for a larger device than this one."""
+
+    def work(root: Path, held: Device) -> tuple[str, Ends]:
+        ends: Ends = {}
+        for part in slices(list(batch.overrides), batch.room(root, held) if len(batch.overrides) > 1 else 1):
+            ends |= Batch(batch.template, {number: batch.overrides[number] for number in part}).run(root, held)
+        return held[0], ends
+
+    return _on_the_device(work, meshes, device)
+
+
+def _on_the_device(work: Callable[[Path, Device], _Value], meshes: Parcel, device: Device) -> _Value:
+    def task() -> _Value:
+        with tempfile.TemporaryDirectory(prefix="tachphys-") as root, device_held(device) as held:
+            for name, data in meshes.files.items():
+                Path(root, name).parent.mkdir(exist_ok=True)
+                Path(root, name).write_bytes(data)
+            return work(Path(root), held)
+
+    return _DEVICE_THREAD.submit(task).result()
