@@ -27,6 +27,12 @@ FIGURES = {
         "compare torus_slope --vary torus.friction=inf,0",
     ),
 }
+SWEEPS = {
+    "tip_or_slide_map": (
+        "Where that box stays, slides and topples. [Sweeps](sweeps.md) has the closed form.",
+        "sweep tip_or_slide --vary simulation.slope=0:45:32 --vary box.friction=0:1:32",
+    ),
+}
 
 
 def make_picture(name: str, command: str) -> bool:
@@ -34,9 +40,9 @@ def make_picture(name: str, command: str) -> bool:
         line = [sys.executable, "-m", "tachphys", *shlex.split(command), "--quiet", "--out", "run"]
         if subprocess.run(line, cwd=folder, check=False).returncode:
             return False
-        with Image.open(Path(folder) / "run" / "figure.png") as figure:
+        with Image.open(Path(folder) / "run" / ("sweep.png" if name in SWEEPS else "figure.png")) as figure:
             # A palette takes a third of the room, and these pictures have few hues.
-            small = figure.quantize(256, Image.Quantize.MEDIANCUT, kmeans=2, dither=Image.Dither.NONE)
+            small = figure.convert("RGB").quantize(256, Image.Quantize.MEDIANCUT, kmeans=2, dither=Image.Dither.NONE)
         small.save(FOLDER / f"{name}.png", optimize=True)
     return True
 
@@ -45,19 +51,20 @@ def write_gallery(entries: dict[str, tuple[str, str]]) -> None:
     lines = [
         "# Gallery",
         "",
-        "Each picture is the `figure.png` of the command above it. `tachphys view NAME` runs a scene live, and",
+        "Each picture was drawn by the command above it. `tachphys view NAME` runs a scene live, and",
         "`tachphys scenes --copy NAME` writes it out to edit. [images/make.py](images/make.py) makes this page.",
     ]
     for name, (description, command) in entries.items():
         title = f"The paper's figure {name[-1]}" if name in FIGURES else name
         lines += ["", f"## {title}", "", description, "", "```sh", f"tachphys {command}", "```"]
         if (FOLDER / f"{name}.png").exists():
-            lines += ["", f"![Snapshots of {command.split()[1]}](images/{name}.png)"]
+            lines += ["", f"![{'A map' if name in SWEEPS else 'Snapshots'} of {command.split()[1]}](images/{name}.png)"]
     (FOLDER.parent / "gallery.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
 def main() -> None:
-    entries = FIGURES | {name: (describe(path), f"run {name}") for name, path in shipped_scenes().items()}
+    scenes = {name: (describe(path), f"run {name}") for name, path in shipped_scenes().items()}
+    entries = FIGURES | dict(sorted((scenes | SWEEPS).items()))
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(entries))
     names = parser.parse_args().names or list(entries)

@@ -15,13 +15,20 @@ def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-def test_the_python_examples_run():
+def test_the_python_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     # Simulations in one process share a backend, and the other tests here use the CPU.
     program = re.sub(r"\(scene\)", '(scene, backend="cpu")', "\n".join(examples("python.md", "python")))
     names = {}
     exec(program, names)
     assert names["result"].body("cube").position[-1, 0] == pytest.approx(0.5 * 2.356 * 0.5**2, rel=0.02)
     assert names["sim"].time == pytest.approx(0.2)
+
+
+def test_the_sweep_example_runs():
+    names = {}
+    exec("".join(examples("sweeps.md", "python")).replace("vary)", 'vary, backend="cpu")'), names)
+    assert names["result"].body("box").outcome.T.tolist() == [["stuck", *["slid"] * 3], ["stuck"] * 2 + ["toppled"] * 2]
 
 
 def test_the_scene_examples_load(tmp_path):
