@@ -40,9 +40,10 @@ def sweep(
     quiet: options.QuietOption = False,
 ) -> None:
     """Run a grid of variants, and map where bodies stick, slide or topple."""
-    from tachphys.studies.grid import Grid, Template, read_labels
+    from tachphys.studies.grid import Grid, read_labels
     from tachphys.studies.sweep_folder import SweepFolder
     from tachphys.studies.sweeping import Sharing, start_sweep
+    from tachphys.studies.template import Template
 
     labels, sharing = read_labels(options.parse_varied(vary)), Sharing(batch, workers, scheduler)
     overrides = {key: value for key, value in options.parse_overrides(assignments).items() if key not in labels}

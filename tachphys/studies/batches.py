@@ -15,8 +15,9 @@ from tachphys.errors import InputError, TachphysError
 from tachphys.results.history import COLUMNS, frame_rows
 from tachphys.scene import Scene
 from tachphys.simulation.batch import Finished, batch_size, run_together
-from tachphys.studies.grid import Grid, Template
+from tachphys.studies.grid import Grid
 from tachphys.studies.outcomes import tilt
+from tachphys.studies.template import Template
 
 BODY_COLUMNS = (*COLUMNS, "moved", "tilt")
 Device = tuple[str, str, int | None]

@@ -1,70 +1,29 @@
 """The variants of a sweep: a scene's tables, and the values that some of their keys take."""
 
-import copy
 import math
 import os
-import pickle
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from tachphys.errors import InputError
 from tachphys.scene import Scene
-from tachphys.scene.overrides import apply_overrides, parse_value
-from tachphys.scene.reading import check_meshes_exist, find_scene, read_tables, resolve_meshes
-from tachphys.scene.table import BadKey, shown
-from tachphys.scene.writing import as_toml, plain_value, scene_tables
+from tachphys.scene.overrides import parse_value
+from tachphys.scene.reading import check_meshes_exist
+from tachphys.scene.table import shown
+from tachphys.scene.writing import as_toml, plain_value
+from tachphys.studies.template import Template, names_a_mesh
 from tachphys.studies.variants import split_values
 
 MAX_VARIANTS = 250_000
 MAX_ROWS = 5_000_000
 """Variants times bodies."""
 _TRIED_FOR_AN_EXAMPLE = 1000
-
-
-@dataclass(frozen=True)
-class Template:
-    """A scene before validation, which it need pass only once the varied keys are set."""
-
-    tables: dict[str, Any]
-    source: str
-
-    @classmethod
-    def of(cls, scene: Scene | str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Self:
-        if isinstance(scene, Scene):
-            tables, source = scene_tables(scene), scene.source
-        elif isinstance(scene, str | os.PathLike):
-            path, source = find_scene(scene)
-            tables = resolve_meshes(read_tables(path, source), path.parent)
-        else:
-            raise InputError(f"scene must be a Scene, a file or a shipped scene's name, not {type(scene).__name__}.")
-        try:
-            apply_overrides(tables, overrides or {})
-        except BadKey as fault:
-            raise BadKey(fault.problem, fault.path, source) from None
-        return cls(tables, source)
-
-    def scenes(self, changes: Iterable[Mapping[str, Any]], root: Path) -> list[Scene | InputError]:
-        """A scene for each set of overrides, or what is wrong with it. Mesh paths are relative to `root`."""
-        # Unpickling our own bytes is a deep copy in a tenth of the time.
-        frozen = pickle.dumps(resolve_meshes(copy.deepcopy(self.tables), root))
-        scenes: list[Scene | InputError] = []
-        for overrides in changes:
-            meshes = {key: root / name for key, name in overrides.items() if names_a_mesh(key, name)}
-            try:
-                scenes.append(Scene._from_tables(pickle.loads(frozen), self.source, {**overrides, **meshes}))
-            except InputError as error:
-                scenes.append(error)
-        return scenes
-
-
-def names_a_mesh(key: str, value: object) -> bool:
-    return key.partition(".")[2] == "mesh" and isinstance(value, str)
 
 
 @dataclass(frozen=True)

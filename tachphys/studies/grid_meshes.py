@@ -13,7 +13,8 @@ from tachphys.model.bodies import build_bodies, copy_mesh_files, keep_tetrahedra
 from tachphys.model.body_geometry import geometry_key
 from tachphys.scene import Scene
 from tachphys.scene.reading import body_tables
-from tachphys.studies.grid import Grid, names_a_mesh
+from tachphys.studies.grid import Grid
+from tachphys.studies.template import names_a_mesh
 
 MESHES = "meshes"
 _KEYS_OF_GEOMETRY = ("kind", "mesh", "units", "up", "scale", "resolution")

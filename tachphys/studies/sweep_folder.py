@@ -21,8 +21,9 @@ from tachphys.results.summary import encode_summary
 from tachphys.scene.reading import body_tables, read_tables
 from tachphys.scene.writing import tables_as_toml
 from tachphys.studies.batches import BODY_COLUMNS, Ends, VariantEnd
-from tachphys.studies.grid import Grid, Template
+from tachphys.studies.grid import Grid
 from tachphys.studies.grid_meshes import MESHES
+from tachphys.studies.template import Template
 
 FORMAT = 1
 SUMMARY, TABLE, PLOT, CHECKPOINT, SCENE = "sweep.json", "sweep.csv", "sweep.png", "checkpoint.log", "scene.toml"

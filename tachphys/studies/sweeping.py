@@ -18,11 +18,12 @@ from tachphys.scene.table import reading_key, shown
 from tachphys.scene.values import read_count
 from tachphys.simulation.options import read_device_options
 from tachphys.studies.batches import Device, Ends, ThisProcess, device_held
-from tachphys.studies.grid import MAX_ROWS, Grid, Template, read_labels
+from tachphys.studies.grid import MAX_ROWS, Grid, read_labels
 from tachphys.studies.grid_meshes import with_own_meshes
 from tachphys.studies.sweep_folder import CHECKPOINT, FORMAT, PLOT, TABLE, SweepFolder, read_sweep_summary
 from tachphys.studies.sweep_result import SweepResult, outcomes
 from tachphys.studies.sweep_table import write_sweep_table
+from tachphys.studies.template import Template
 
 if TYPE_CHECKING:
     from tachphys.studies.cluster import Cluster

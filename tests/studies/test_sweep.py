@@ -25,12 +25,12 @@ def closed_form(slopes, frictions, width_over_height):
 
 
 @pytest.mark.parametrize(
-    ("model", "count", "width", "height", "steepest", "roughest"),
-    [("portable", 32, 0.1, 0.2, 45, 1), ("impulse", 12, 0.1, 0.2, 45, 1), ("portable", 12, 0.05, 0.05, 70, 2)],
+    ("model", "width", "height", "steepest", "roughest"),
+    [("portable", 0.1, 0.2, 45, 1), ("impulse", 0.1, 0.2, 45, 1), ("portable", 0.05, 0.05, 70, 2)],
 )
-def test_the_map_of_a_standing_box(model, count, width, height, steepest, roughest):
+def test_the_map_of_a_standing_box(model, width, height, steepest, roughest):
     box = {"box.shape.size": [width, 0.1, height], "box.position.z": height / 2, "simulation.contact": model}
-    vary = {"simulation.slope": f"0:{steepest}:{count}", "box.friction": np.linspace(0, roughest, count)}
+    vary = {"simulation.slope": f"0:{steepest}:32", "box.friction": np.linspace(0, roughest, 32)}
     result = tachphys.sweep(Scene.load("tip_or_slide", box), vary, **QUICK)
     expected = closed_form(*result.values.values(), width / height)
     inside = maximum_filter(expected, 3) == minimum_filter(expected, 3)

@@ -1,9 +1,13 @@
 """Reading --vary."""
 
+from pathlib import Path
+
 import pytest
 
 from tachphys import InputError, Scene
 from tachphys.scene.writing import with_overrides
+from tachphys.studies.grid import Grid, read_labels
+from tachphys.studies.template import Template
 from tachphys.studies.variants import make_variants, split_values
 
 
@@ -43,3 +47,16 @@ def test_several_keys_make_a_grid():
 def test_too_large_a_grid_is_refused():
     with pytest.raises(InputError, match="81 variants"):
         make_variants(load, {"simulation.slope": ["1"] * 9, "ball.mass": ["1"] * 9})
+
+
+def test_the_scenes_of_a_sweep_are_those_of_set():
+    vary = {"simulation.fps": "60,1e7", "simulation.duration": "1,2", "box.position.x": "0,1", "box.mass": "1,-1,2"}
+    grid = Grid(Template.of("tip_or_slide"), read_labels(vary | {"floor.name": "ground,box", "box.name": "box,crate"}))
+    changes = grid.overrides(range(len(grid)))
+    for overrides, made in zip(changes, grid.template.scenes(changes, Path()), strict=True):
+        try:
+            expected = Scene.load("tip_or_slide", overrides)
+        except InputError as error:
+            assert str(made) == str(error)
+        else:
+            assert (made, made.source) == (expected, expected.source)

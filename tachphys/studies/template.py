@@ -1,0 +1,86 @@
+"""A scene whose keys are yet to be varied."""
+
+import contextlib
+import copy
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from tachphys.errors import InputError
+from tachphys.scene import Scene
+from tachphys.scene.names import plain
+from tachphys.scene.overrides import apply_overrides
+from tachphys.scene.reading import body_tables, find_scene, read_tables, resolve_meshes
+from tachphys.scene.table import BadKey
+from tachphys.scene.writing import scene_tables
+
+
+@dataclass(frozen=True)
+class Template:
+    """A scene before validation, which it need pass only once the varied keys are set."""
+
+    tables: dict[str, Any]
+    source: str
+
+    @classmethod
+    def of(cls, scene: Scene | str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Self:
+        if isinstance(scene, Scene):
+            tables, source = scene_tables(scene), scene.source
+        elif isinstance(scene, str | os.PathLike):
+            path, source = find_scene(scene)
+            tables = resolve_meshes(read_tables(path, source), path.parent)
+        else:
+            raise InputError(f"scene must be a Scene, a file or a shipped scene's name, not {type(scene).__name__}.")
+        try:
+            apply_overrides(tables, overrides or {})
+        except BadKey as fault:
+            raise BadKey(fault.problem, fault.path, source) from None
+        return cls(tables, source)
+
+    def scenes(self, changes: Iterable[Mapping[str, Any]], root: Path) -> list[Scene | InputError]:
+        """A scene for each set of overrides, or what is wrong with it. Mesh paths are relative to `root`."""
+        maker = _SceneMaker(resolve_meshes(copy.deepcopy(self.tables), root), self.source)
+        scenes: list[Scene | InputError] = []
+        for overrides in changes:
+            meshes = {key: root / name for key, name in overrides.items() if names_a_mesh(key, name)}
+            try:
+                scenes.append(maker.scene({**overrides, **meshes}))
+            except InputError as error:
+                scenes.append(error)
+        return scenes
+
+
+def names_a_mesh(key: str, value: object) -> bool:
+    return key.partition(".")[2] == "mesh" and isinstance(value, str)
+
+
+class _SceneMaker:
+    """Validating is a good part of a small scene's whole run, so a table that was valid once is used again."""
+
+    def __init__(self, tables: dict[str, Any], source: str) -> None:
+        self._tables, self._source = tables, source
+        self._names = ["simulation", "solver", *(plain(str(body.get("name"))) for body in body_tables(tables))]
+        self._valid: dict[tuple[str, str], Any] = {}
+        """By a table's name and the overrides of that table."""
+        self._any_scene: Scene | None = None
+
+    def scene(self, overrides: Mapping[str, Any]) -> Scene:
+        changes = dict.fromkeys(self._names, "")
+        for key, value in overrides.items():
+            name = plain(key.partition(".")[0])
+            changes[name] = changes.get(name, "") + repr((key, value))
+        if self._any_scene and len(changes) == len(self._names) and all(map(self._valid.get, changes.items())):
+            simulation, solver, *bodies = map(self._valid.get, changes.items())
+            scene = self._any_scene.model_copy(
+                update={"simulation": simulation, "solver": solver, "bodies": tuple(bodies)}
+            )
+            with contextlib.suppress(BadKey):  # The long way gives the message.
+                scene._check_limits()
+                scene._check_names()
+                return scene
+        scene = self._any_scene = Scene._from_tables(copy.deepcopy(self._tables), self._source, overrides)
+        if len(changes) == len(self._names):  # Not so if one override renames a body and another uses the new name.
+            self._valid.update(zip(changes.items(), (scene.simulation, scene.solver, *scene.bodies), strict=True))
+        return scene
