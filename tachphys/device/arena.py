@@ -16,6 +16,7 @@ from tachphys.arrays import Ints
 from tachphys.device.buffers import Buffer, copy, copy_rows
 from tachphys.device.memory import ADDRESS_MASK
 from tachphys.device.schema import Schema, Table
+from tachphys.device.traffic import TRAFFIC
 from tachphys.errors import SimulationError
 
 _KINDS = range(2)
@@ -122,6 +123,7 @@ class Arena:
         """(worlds, numbers): on the CPU the memory itself, and otherwise a copy."""
         (start, size), buffer = self._slabs[name, kind], self._buffers[kind]
         if buffer.view is not None:
+            TRAFFIC.reads += 1  # as it would be on a GPU
             yield buffer.view[start : start + size * self.worlds].reshape(self.worlds, size)
             return
         numbers: NDArray[Any] = np.empty(size * self.worlds, self.types[kind])

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from tachphys.arrays import Ints
 from tachphys.device.language import FEW_THREADS, host_view, ti
+from tachphys.device.traffic import TRAFFIC
 
 _flat = ti.types.ndarray(ndim=1)
 
@@ -52,6 +53,7 @@ End: TypeAlias = Buffer | NDArray[Any]
 def copy(source: End, first: int, target: End, target_first: int, count: int) -> None:
     if count == 0:
         return
+    TRAFFIC.reads += not isinstance(target, Buffer)
     ends = (source, target)
     source_view, target_view = (end.view if isinstance(end, Buffer) else end for end in ends)
     if source_view is not None and target_view is not None:

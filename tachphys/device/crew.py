@@ -7,15 +7,15 @@ particular member, so a crew of any size gives the same result.
 """
 
 import time
-from dataclasses import dataclass
-from typing import Any
 
 from tachphys.device.algebra import limited, vec
 from tachphys.device.arena import Arena
 from tachphys.device.language import ArrayKernel, CompileTimeObject, Int, Ref, cpu_threads, func, ti
 from tachphys.device.memory import Memory
+from tachphys.device.orders import Tally, Turn, flatten
+from tachphys.device.route import DEEPEST
 from tachphys.device.schema import Table, whole
-from tachphys.device.stages import Count, Each, Kernel, Once, Repeat, Stages, While, evaluate
+from tachphys.device.stages import Each, Once, Stages, evaluate
 
 MEMBER = Table(
     state=False,
@@ -34,58 +34,9 @@ MEMBER = Table(
 """A schema needs it under the name `member`, with a row for each thread that is worth using."""
 
 
-@dataclass(frozen=True)
-class _Jump:
-    """Go to `target` if a count is zero."""
-
-    target: int
-    count: Count
-
-
-@dataclass(frozen=True)
-class _Tally:
-    """Set the turns that are left of the `Repeat` at some depth."""
-
-    depth: int
-    count: Count
-
-
-@dataclass(frozen=True)
-class _Turn:
-    """Use up one of those turns, or go to `target` if none is left."""
-
-    depth: int
-    target: int
-
-
-_DEEPEST = 8
-
-
-def _nothing(m: Memory) -> int:
-    return 0
-
-
-def _flatten(stages: Stages, start: int, depth: int) -> list[Any]:
-    """Stages as a list of orders, so that a loop's code is in the kernel once, for every member."""
-    orders: list[Any] = []
-    for stage in stages:
-        here = start + len(orders)
-        if isinstance(stage, Kernel):
-            orders += _flatten(stage.body, here, depth)
-        elif isinstance(stage, While):
-            body = _flatten(stage.body, here + 1, depth)
-            orders += [_Jump(here + len(body) + 2, stage.condition), *body, _Jump(here, _nothing)]
-        elif isinstance(stage, Repeat):
-            body = _flatten(stage.body, here + 2, depth + 1)
-            orders += [_Tally(depth, stage.count), _Turn(depth, here + len(body) + 3), *body, _Jump(here + 1, _nothing)]
-        else:
-            orders.append(stage)
-    return orders
-
-
 class Plan(CompileTimeObject):
     def __init__(self, stages: Stages) -> None:
-        self.orders = _flatten(stages, 0, 0)
+        self.orders = flatten(stages)
         self.loops = [k for k, order in enumerate(self.orders) if isinstance(order, Each) and not order.brief]
 
 
@@ -104,9 +55,9 @@ def _lead(m: Memory, plan: Ref, place: Int, turns: Ref) -> tuple[Int, Int]:
                         plan.orders[k].work(m, i)
                 elif ti.static(isinstance(plan.orders[k], Once)):
                     plan.orders[k].work(m)
-                elif ti.static(isinstance(plan.orders[k], _Tally)):
+                elif ti.static(isinstance(plan.orders[k], Tally)):
                     turns[plan.orders[k].depth] = evaluate(m, plan.orders[k].count)
-                elif ti.static(isinstance(plan.orders[k], _Turn)):
+                elif ti.static(isinstance(plan.orders[k], Turn)):
                     turns[plan.orders[k].depth] -= 1
                     if turns[plan.orders[k].depth] < 0:
                         place = plan.orders[k].target
@@ -156,7 +107,7 @@ def _wait(m: Memory, me: Int) -> None:
 @func
 def serve(m: Memory, plan: Ref, me: Int, size: Int) -> None:
     place, working = 0, True
-    turns = vec(*[0] * _DEEPEST)
+    turns = vec(*[0] * DEEPEST)
     while working:
         if me == 0:
             count = 0

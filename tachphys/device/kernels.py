@@ -20,7 +20,7 @@ from tachphys.device.schema import Schema
 from tachphys.device.stages import Count, Each, Once, Repeat, Stages, While, evaluate
 
 _TURNS = 128
-"""The CPU's threads take worlds in about this many runs of neighbours, which share lines of the cache."""
+"""Threads take a batch's worlds in this many runs of neighbours, which share lines of the cache."""
 
 
 class Context(CompileTimeObject):
@@ -30,7 +30,7 @@ class Context(CompileTimeObject):
 
 
 @formula
-def _memory(context: Context, reals: Any, ints: Any, world: Int = 0) -> Memory:
+def memory_of(context: Context, reals: Any, ints: Any, world: Int = 0) -> Memory:
     return Memory(reals, ints, context.schema, context.features, world)
 
 
@@ -40,7 +40,7 @@ def _unless_stopped(m: Memory, count: Count) -> Int:
 
 
 @func
-def _watch_loops(context: Context, m: Memory) -> None:
+def watch_loops(context: Context, m: Memory) -> None:
     """Mesa's software Vulkan driver silently ends a thread's loops after 65,535 turns in all. Notice if it has."""
     if ti.static(context.software):
         turns = 0
@@ -51,7 +51,7 @@ def _watch_loops(context: Context, m: Memory) -> None:
 
 
 @func
-def _run_serially(m: Memory, stages: Ref) -> None:
+def run_serially(m: Memory, stages: Ref) -> None:
     for k in ti.static(range(len(stages))):
         if ti.static(isinstance(stages[k], Each)):
             for i in range(evaluate(m, stages[k].count)):
@@ -60,20 +60,20 @@ def _run_serially(m: Memory, stages: Ref) -> None:
             stages[k].work(m)
         elif ti.static(isinstance(stages[k], Repeat)):
             for _ in range(evaluate(m, stages[k].count)):
-                _run_serially(m, stages[k].body)
+                run_serially(m, stages[k].body)
         elif ti.static(isinstance(stages[k], While)):
             while evaluate(m, stages[k].condition):
-                _run_serially(m, stages[k].body)
+                run_serially(m, stages[k].body)
         else:
-            _run_serially(m, stages[k].body)
+            run_serially(m, stages[k].body)
 
 
 def serial_kernel(context: Context, stages: Stages, hot: bool) -> Any:
     def serial(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
-        m = _memory(context, reals, ints)
+        m = memory_of(context, reals, ints)
         if m.world.stopped == 0:  # a loop is spread over threads only at a kernel's top level
-            _run_serially(m, stages)
-            _watch_loops(context, m)
+            run_serially(m, stages)
+            watch_loops(context, m)
 
     return ArrayKernel(serial, polish=hot)
 
@@ -82,7 +82,7 @@ def crew_kernel(context: Context, stages: Stages, hot: bool) -> Any:
     plan = Plan(stages)
 
     def crew(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
-        m = _memory(context, reals, ints)
+        m = memory_of(context, reals, ints)
         ti.loop_config(block_dim=1)
         for member in range(ti.select(m.world.stopped == 0, m.member[0].size, 0)):
             serve(m, plan, member, m.member[0].size)
@@ -92,7 +92,7 @@ def crew_kernel(context: Context, stages: Stages, hot: bool) -> Any:
 
 def spread_kernel(context: Context, stages: Any) -> Any:
     def spread(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
-        m = _memory(context, reals, ints)
+        m = memory_of(context, reals, ints)
         for k in ti.static(range(len(stages))):
             if ti.static(isinstance(stages[k], Each) and context.few_threads):
                 # Mesa's software driver also loses work when a group's lanes leave nested loops at different times.
@@ -102,39 +102,37 @@ def spread_kernel(context: Context, stages: Any) -> Any:
                     while i < count:
                         stages[k].work(m, i)
                         i += FEW_THREADS
-                    _watch_loops(context, m)
+                    watch_loops(context, m)
             elif ti.static(isinstance(stages[k], Each)):
                 ti.loop_config(serialize=stages[k].brief and context.on_cpu)
                 for i in range(_unless_stopped(m, stages[k].count)):
                     stages[k].work(m, i)
-                    _watch_loops(context, m)
+                    watch_loops(context, m)
             elif m.world.stopped == 0:
                 stages[k].work(m)
 
-    return ArrayKernel(spread)
+    return ArrayKernel(spread, loops=sum(isinstance(stage, Each) for stage in stages))
 
 
 def count_kernel(context: Context, count: Count) -> Any:
     def ask(reals: Any, ints: Any) -> Int:
-        m = _memory(context, reals, ints)
+        m = memory_of(context, reals, ints)
         return _unless_stopped(m, count)
 
     return ArrayKernel(ask, returns_int=True)
 
 
 def batch_kernel(context: Context, stages: Stages) -> ArrayKernel:
-    """Every world runs the stages on a thread of its own."""
-    world_count, lanes = context.schema.world_count, 1 if context.on_cpu or context.software else 32
+    """One thread takes each world through all the stages."""
+    world_count = context.schema.world_count
 
     def batch(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
-        worlds = ints[world_count]
-        run = (worlds + _TURNS - 1) // _TURNS if ti.static(context.on_cpu) else 1
-        ti.loop_config(block_dim=lanes)
-        for turn in range((worlds + run - 1) // run):
-            for world in range(turn * run, ti.min(turn * run + run, worlds)):
-                m = _memory(context, reals, ints, world)
+        ti.loop_config(block_dim=1)
+        for turn in range(_TURNS):
+            run = (ints[world_count] + _TURNS - 1) // _TURNS
+            for world in range(turn * run, ti.min(turn * run + run, ints[world_count])):
+                m = memory_of(context, reals, ints, world)
                 if m.world.stopped == 0:
-                    _run_serially(m, stages)
-                    _watch_loops(context, m)
+                    run_serially(m, stages)
 
-    return ArrayKernel(batch)
+    return ArrayKernel(batch, loops=1)

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tachphys.device.compiler import compiler
+from tachphys.device.traffic import TRAFFIC
 
 # Without the first, starting Taichi posts an identifier to a server.
 os.environ["TI_SKIP_VERSION_CHECK"] = "ON"
@@ -171,9 +172,11 @@ class Place(Expr):  # type: ignore[misc]
 class ArrayKernel:
     """A kernel whose arguments are all device arrays, launched without Taichi's checks, which cost 100 µs a call."""
 
-    def __init__(self, function: Callable[..., Any], *, returns_int: bool = False, polish: bool = False) -> None:
+    def __init__(
+        self, function: Callable[..., Any], *, returns_int: bool = False, polish: bool = False, loops: int = 0
+    ) -> None:
         """`polish` turns on Taichi's own optimiser, which gains a tenth in speed and is slow on large kernels."""
-        self._polish = polish
+        self._polish, self._loops = polish, loops
         names = inspect.signature(function).parameters
         function.__annotations__ = dict.fromkeys(names, ti.types.ndarray(ndim=1))
         if returns_int:
@@ -205,8 +208,11 @@ class ArrayKernel:
         for k, array in enumerate(arrays):
             context.set_arg_ndarray(k if _FORK else (k,), array.arr)
         self._program.launch_kernel(self._compiled, context)
+        TRAFFIC.launches += 1
+        TRAFFIC.loops += self._loops
         if not self._returns_int:
             return 0
+        TRAFFIC.reads += 1
         self._program.synchronize()
         return int(context.get_struct_ret_int((0,)))
 

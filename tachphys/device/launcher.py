@@ -1,5 +1,6 @@
 """Runs stages: on one world, with the host deciding between kernels, or on many worlds with a thread for each."""
 
+import abc
 import itertools
 import time
 from collections.abc import Callable, Hashable
@@ -15,14 +16,12 @@ from tachphys.device.stages import Each, Kernel, Once, Repeat, Stages
 Call = Callable[[Arena], int | None]
 
 
-class Program:
-    """Stages made ready to run on any arena of one schema."""
+class Kernels(abc.ABC):
+    """Some kernels of one context, which are compiled ahead unless they are rare."""
 
-    def __init__(self, stages: Stages, schema: Schema, features: Hashable, software: bool, few_threads: bool) -> None:
-        self._context = Context(schema, features, software, few_threads)
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._usual: list[ArrayKernel] = []
-        self._staffing = Staffing()
-        self._run = self._sequence(stages, rare=False)
         self.compile_seconds = 0.0
 
     def compile(self, arena: Arena) -> None:
@@ -30,18 +29,32 @@ class Program:
             if not kernel.is_compiled:
                 self._compile(kernel, arena)
 
-    def __call__(self, arena: Arena) -> None:
-        self._run(arena)
+    @abc.abstractmethod
+    def __call__(self, arena: Arena, steps: int) -> None:
+        """Take a frame. `steps` is the most that any world has been asked for."""
 
     def _compile(self, kernel: ArrayKernel, arena: Arena) -> None:
         """This includes a launch that does nothing, because that is when machine code is made."""
         began, table = time.perf_counter(), self._context.schema.single
         kernel.compile(*arena.arrays)
-        stopped = arena.read(table).stopped
-        arena.write(table, stopped=1)
+        with arena.editing(table) as world:
+            stopped, world.stopped[:] = world.stopped.copy(), 1
         kernel(*arena.arrays)
-        arena.write(table, stopped=stopped)
+        with arena.editing(table) as world:
+            world.stopped[:] = stopped
         self.compile_seconds += time.perf_counter() - began
+
+
+class Program(Kernels):
+    """Stages made ready to run on any arena of one world."""
+
+    def __init__(self, stages: Stages, schema: Schema, features: Hashable, software: bool, few_threads: bool) -> None:
+        super().__init__(Context(schema, features, software, few_threads))
+        self._staffing = Staffing()
+        self._run = self._sequence(stages, rare=False)
+
+    def __call__(self, arena: Arena, steps: int) -> None:
+        self._run(arena)
 
     def _call(self, kernel: ArrayKernel, rare: bool, crew: bool = False) -> Call:
         if not rare:
@@ -92,12 +105,12 @@ class Program:
 
 
 class BatchProgram:
-    """Stages made ready to run on every world of an arena, as one kernel."""
+    """Stages made ready to run on every world of an arena as one kernel, which suits the CPU."""
 
-    def __init__(self, stages: Stages, schema: Schema, features: Hashable, software: bool) -> None:
-        self._kernel = batch_kernel(Context(schema, features, software, few_threads=False), stages)
+    def __init__(self, stages: Stages, schema: Schema, features: Hashable) -> None:
+        self._kernel = batch_kernel(Context(schema, features, software=False, few_threads=False), stages)
 
-    def __call__(self, arena: Arena) -> None:
+    def __call__(self, arena: Arena, steps: int) -> None:
         if not self._kernel.is_compiled:
             self._kernel.compile(*arena.arrays)
         self._kernel(*arena.arrays)

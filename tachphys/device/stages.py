@@ -76,7 +76,11 @@ def scan(table: str, count: str, sizes: str, starts: str, total: str) -> Stages:
 
     @func
     def blocks(m: Memory) -> Int:
-        return (column(m.world, count) + SCAN_BLOCK - 1) // SCAN_BLOCK
+        return ti.max((column(m.world, count) + SCAN_BLOCK - 1) // SCAN_BLOCK, 1)
+
+    @func
+    def groups(m: Memory) -> Int:
+        return (blocks(m) + SCAN_BLOCK - 1) // SCAN_BLOCK
 
     @func
     def sum_block(m: Memory, block: Int) -> None:
@@ -86,20 +90,21 @@ def scan(table: str, count: str, sizes: str, starts: str, total: str) -> Stages:
         m.scan_block[block].start = running
 
     @func
-    def place_blocks(m: Memory) -> None:
-        running = 0
-        for block in range(blocks(m)):
-            size = m.scan_block[block].start
-            m.scan_block[block].start = running
-            running += size
-        store(m.world, total, running)
+    def sum_group(m: Memory, group: Int) -> None:
+        """Leaves with each block the sum up to its end, from the start of its group."""
+        for block in range(group * SCAN_BLOCK + 1, ti.min((group + 1) * SCAN_BLOCK, blocks(m))):
+            m.scan_block[block].start += m.scan_block[block - 1].start
 
     @func
     def fill_block(m: Memory, block: Int) -> None:
-        running = m.scan_block[block].start
+        running = 0
+        for group in range((block + SCAN_BLOCK - 1) // SCAN_BLOCK):
+            running += m.scan_block[ti.min((group + 1) * SCAN_BLOCK, block) - 1].start
         for i in range(block * SCAN_BLOCK, ti.min((block + 1) * SCAN_BLOCK, column(m.world, count))):
             entry = column(m, table)[i]  # type: ignore[arg-type]
             store(entry, starts, running)
             running += column(entry, sizes)
+        if block == blocks(m) - 1:
+            store(m.world, total, running)
 
-    return Each(blocks, sum_block), Once(place_blocks), Each(blocks, fill_block)
+    return Each(blocks, sum_block), Each(groups, sum_group, brief=True), Each(blocks, fill_block)

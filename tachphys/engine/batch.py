@@ -14,6 +14,7 @@ from tachphys.device.backends import find_device
 from tachphys.device.language import save_kernel_cache
 from tachphys.device.launcher import BatchProgram
 from tachphys.device.runtime import Runtime
+from tachphys.device.unattended import UnattendedBatch
 from tachphys.engine.contents import Contents
 from tachphys.engine.ensemble import Ensemble
 from tachphys.engine.layout import Layout
@@ -33,8 +34,15 @@ _MEMORY_SHARE, _ASSUMED_MEMORY, _MOST_BYTES = 1 / 4, 2**32, 2**31
 """A batch may grow to this share of the device's memory, and no further than its addresses safely reach."""
 _GROWTH = 8
 """How many times its first size a batch is given room for, since contact buffers start small."""
-_MOST_WORLDS = {"cpu": 1024, "cuda": 65_536, "vulkan": 65_536}
-"""More would not be quicker, and are more to lose if the run is stopped."""
+_MOST_WORLDS = 1024
+"""On the CPU, more would not be quicker, and are more to lose if the run is stopped."""
+_MOST_WORLDS_ON_A_GPU = 65_536
+_NODES_PER_WORLD = 16
+"""On a GPU a batch needs a world for this many nodes of one, or spreading each world's loops keeps more of it busy."""
+
+
+def _most_worlds(backend: str) -> int:
+    return _MOST_WORLDS if backend == "cpu" or find_device(backend).software else _MOST_WORLDS_ON_A_GPU
 
 
 def _most_bytes(backend: str) -> float:
@@ -49,6 +57,7 @@ class Member:
     """Equal for variants that can share a batch."""
     has: Features
     launch: Launch
+    fewest_worlds: int
     most_worlds: int
     notes: tuple[str, ...]
     """The warnings from building its bodies."""
@@ -67,7 +76,16 @@ class Planner:
         if like := self._members.get(key):
             variant = Variant(scene, like.variant.layout)
             if variant.pace.scheme == like.variant.pace.scheme:
-                return Member(variant, like.contents, like.kind, like.has, like.launch, like.most_worlds, like.notes)
+                return Member(
+                    variant,
+                    like.contents,
+                    like.kind,
+                    like.has,
+                    like.launch,
+                    like.fewest_worlds,
+                    like.most_worlds,
+                    like.notes,
+                )
         member = self._build(scene)
         if member.most_worlds > 1:
             self._members[key] = member
@@ -84,21 +102,26 @@ class Planner:
         launch = choose_launch(layout, device.backend)
         has = choose_features(scene, layout, variant.pace.scheme, launch, device)
         contents = gather_world(scene, layout, variant.pace.scheme, has, device.real_type)
-        on_cpu = choose_launch(layout, "cpu")
         most_worlds = 1
+        on_cpu = choose_launch(layout, "cpu")
         if on_cpu.serial_step and on_cpu.serial_collision and not has.implicit:
             size = SCHEMA.size_in_bytes(contents.counts, np.dtype(device.real_type).itemsize)
-            most_worlds = int(np.clip(_most_bytes(device.backend) / (_GROWTH * size), 1, _MOST_WORLDS[device.backend]))
+            most_worlds = int(np.clip(_most_bytes(device.backend) / (_GROWTH * size), 1, _most_worlds(device.backend)))
         kind = has, launch.lone, layout.kind.tobytes(), most_worlds > 1
         notes = tuple(str(each.message) for each in caught if each.category is TachphysWarning)
-        return Member(variant, contents, kind, has, launch, most_worlds, notes)
+        is_gpu = device.backend != "cpu" and not find_device(device.backend).software
+        fewest_worlds = max(2, layout.node_ends[-1] // _NODES_PER_WORLD * is_gpu)
+        return Member(variant, contents, kind, has, launch, fewest_worlds, most_worlds, notes)
 
 
 @functools.cache
-def _batch_program(has: Features, lone: bool, runtime: Runtime, generation: int) -> BatchProgram:
+def _batch_program(has: Features, lone: bool, runtime: Runtime, generation: int) -> BatchProgram | UnattendedBatch:
     """The stages of a lone run, with its features: which order links are solved in is part of the result."""
-    launch = Launch(serial_collision=True, serial_step=True, serial_solver=True, lone=lone)
-    return BatchProgram(frame_stages(has, launch), SCHEMA, has, find_device(runtime.backend).software)
+    on_cpu = runtime.backend == "cpu"
+    launch = Launch(serial_collision=True, serial_step=True, serial_solver=True, many_steps=on_cpu, lone=lone)
+    if on_cpu:
+        return BatchProgram(frame_stages(has, launch), SCHEMA, has)
+    return UnattendedBatch(frame_stages(has, launch), SCHEMA, has, find_device(runtime.backend).software)
 
 
 @dataclass(frozen=True)
@@ -119,7 +142,7 @@ def run_batch(
 ) -> Outcomes:
     """`progress` gets each world's frames so far. One member alone is launched as an `Engine` would launch it."""
     has, launch, ensemble = members[0].has, members[0].launch, Ensemble([member.variant for member in members])
-    program: Callable[[Arena], None]
+    program: Callable[[Arena, int], None]
     if len(members) > 1:
         program, most_bytes = _batch_program(has, launch.lone, device, device.generation), _most_bytes(device.backend)
     else:

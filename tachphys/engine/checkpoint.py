@@ -118,6 +118,11 @@ def _identity(worlds: Worlds, has: Features) -> State:
     }
 
 
+def _link_order(has: Features) -> int:
+    """Links that another backend sorted in another way must be found again."""
+    return has.coloured + 2 * has.slabs
+
+
 def _on_host(worlds: Worlds) -> State:
     """The host's own arrays, not copies."""
     return {
@@ -139,7 +144,7 @@ def save(worlds: Worlds, has: Features) -> State:
     """Of a lone world, between frames."""
     seen = {f"frame.{name}": values for name, values in worlds.start().arrays().items()}
     state = {key: np.array(values[0]) for key, values in (seen | _on_host(worlds)).items()}
-    state |= _identity(worlds, has) | {"coloured": np.array(has.coloured)}
+    state |= _identity(worlds, has) | {"link_order": np.array(_link_order(has))}
     return state | _save_tables(worlds.arena) | _save_moves(worlds.ensemble.layouts[0])
 
 
@@ -150,10 +155,10 @@ def restore(worlds: Worlds, has: Features, state: Mapping[str, NDArray[Any]]) ->
             raise saved.misfit(f"it was made with other {key.replace('_', ' ')}")
     seen = {name: saved.array(f"frame.{name}", *now.shape[1:])[None] for name, now in worlds.start().arrays().items()}
     on_host = [(now, saved.array(key, *now.shape[1:])) for key, now in _on_host(worlds).items()]
-    tables, motions, coloured = (
+    tables, motions, link_order = (
         _SavedTables(saved, worlds.arena),
         _saved_motions(saved, layout),
-        saved.number("coloured"),
+        saved.number("link_order"),
     )
 
     tables.write(worlds.arena)
@@ -161,5 +166,5 @@ def restore(worlds: Worlds, has: Features, state: Mapping[str, NDArray[Any]]) ->
         now[0] = values
     worlds.seen, layout.motions, worlds.ensemble.driven[0] = Observations(**seen), motions, bool(motions)
     worlds.retrying[0], worlds.watch.sinkings[0] = False, 0
-    worlds.changed[0] |= coloured != has.coloured  # another backend's links may lack colours
+    worlds.changed[0] |= link_order != _link_order(has)
     worlds.note_loads()

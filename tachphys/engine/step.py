@@ -12,10 +12,11 @@ from tachphys.contact.slabs import STORE_BY_SLAB, cut_slabs
 from tachphys.contact.solver import solve_links
 from tachphys.device.backends import find_device
 from tachphys.device.language import Bool, func
-from tachphys.device.launcher import Program
+from tachphys.device.launcher import Kernels, Program
 from tachphys.device.memory import Memory
 from tachphys.device.runtime import Runtime
 from tachphys.device.stages import Each, Kernel, Once, Repeat, Stages, While
+from tachphys.device.unattended import UnattendedProgram
 from tachphys.engine.implicit_step import implicit_steps
 from tachphys.engine.measure import measure_chunk, report_solid, solid_count
 from tachphys.integrators.driven import take_pose
@@ -35,6 +36,8 @@ class Launch:
     many_steps: bool = True
     """Whether steps follow each other in one loop. On one thread of a GPU, that might be too long a kernel."""
     few_threads: bool = False
+    unattended: bool = False
+    """Whether the device follows an explicit frame's control flow, so that the host reads nothing until its end."""
     lone: bool = False
     """Whether the scene is one soft body and planes."""
     crew: bool = False
@@ -152,7 +155,8 @@ def frame_stages(has: Features, launch: Launch) -> Stages:
 
 
 @functools.cache
-def frame_program(has: Features, launch: Launch, runtime: Runtime, generation: int) -> Program:
+def frame_program(has: Features, launch: Launch, runtime: Runtime, generation: int) -> Kernels:
     """It is shared by all simulations of one kind, until the runtime is started again."""
     software = find_device(runtime.backend).software
-    return Program(frame_stages(has, launch), SCHEMA, has, software, launch.few_threads or software)
+    program = UnattendedProgram if launch.unattended and not has.implicit else Program
+    return program(frame_stages(has, launch), SCHEMA, has, software, launch.few_threads or software)

@@ -65,7 +65,7 @@ def choose_launch(layout: Layout, backend: str) -> Launch:
         )
     tiny = tetrahedra + grains == 0 and rigid <= _SERIAL_GPU_BODIES and len(layout.bodies) <= 4 * _SERIAL_GPU_BODIES
     short_loops = backend == "vulkan" and tetrahedra + 10 * rigid + 5 * grains < _FEW_THREADS_WORK
-    return Launch(tiny, tiny, tiny, many_steps=not tiny, few_threads=short_loops, lone=layout.is_lone)
+    return Launch(tiny, tiny, tiny, many_steps=not tiny, few_threads=short_loops, unattended=True, lone=layout.is_lone)
 
 
 def choose_features(scene: Scene, layout: Layout, scheme: Scheme, launch: Launch, runtime: Runtime) -> Features:

@@ -11,6 +11,7 @@ import numpy as np
 
 from tachphys.arrays import Bools, Floats, Ints
 from tachphys.device.arena import Arena, Records
+from tachphys.device.route import VISITS
 from tachphys.engine.contents import Contents
 from tachphys.engine.drivers import Drivers
 from tachphys.engine.ensemble import Ensemble, greatest, lengths
@@ -44,6 +45,7 @@ class CrowdedError(SimulationError):
 
 def _build_arena(ensemble: Ensemble, contents: Sequence[Contents], real_type: type) -> Arena:
     capacities = {name: max(each.counts[name] for each in contents) for name in SCHEMA.tables}
+    capacities["visit"] = VISITS if ensemble.count == 1 else 0
     arena = Arena(SCHEMA, capacities, real_type, ensemble.count)
     original = ensemble.first_with[ensemble.layout_of]
     copies = np.flatnonzero(original != np.arange(ensemble.count))
@@ -64,7 +66,7 @@ class Worlds:
         ensemble: Ensemble,
         contents: Sequence[Contents],
         has: Features,
-        program: Callable[[Arena], None],
+        program: Callable[[Arena, int], None],
         warn: Callable[[int, str], None],
         most_bytes: float = np.inf,
     ) -> None:
@@ -232,7 +234,7 @@ class Worlds:
         """Take steps from a snapshot. Returns what is seen, the table `world`, and the worlds that ran."""
         before, drivers = self.seen, self._prepare(which, steps)
         self.arena.save()
-        self._program(self.arena)
+        self._program(self.arena, int(steps.max()))
         world = self.arena.read_all("world")
         index = before.index + (steps > 0) if before else np.zeros(len(steps), int)
         seen = self._observer.look(self.arena, world, index, before.orientation if before else self._orientations)

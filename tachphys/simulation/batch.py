@@ -79,6 +79,10 @@ class _Runs:
         from tachphys.engine.worlds import CrowdedError, CutShortError
 
         numbers, members = list(group), list(group.values())
+        if 1 < len(group) < members[0].fewest_worlds:
+            for number, member in group.items():
+                self._run_group({number: member})
+            return
         said: list[list[str]] = [[] for _ in members]
 
         def note_frames(frames: Ints) -> None:

@@ -6,6 +6,7 @@ All indices are local to the world, so worlds can be laid side by side without k
 from dataclasses import dataclass
 
 from tachphys.device.crew import MEMBER
+from tachphys.device.route import ROUTE, VISIT
 from tachphys.device.schema import Schema, Table, real, whole
 from tachphys.state.implicit_tables import IMPLICIT_TABLES, Implicit
 
@@ -384,6 +385,8 @@ SCHEMA = Schema(
         **{name: real(3) for name in ("offset", "velocity", "spin", "momentum", "impulse")},
         orientation=real(4),
     ),
+    route=ROUTE,
+    visit=VISIT,
     scan_block=Table(state=False, start=whole()),
     strain=Table(state=False, energy=real(), von_mises=real(), stiffness=real(4), stretch=real()),
     chunk=Table(

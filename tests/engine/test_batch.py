@@ -118,7 +118,7 @@ def test_neither_company_nor_threads_nor_batch_size_matter(monkeypatch, batches)
     scenes = [standing(friction, slope=slope) for friction in np.linspace(0, 1, 15) for slope in range(0, 45, 3)]
     expected = [astuple(ending) for ending in together(scenes, threads=1)]
     np.testing.assert_equal([astuple(ending) for ending in together(scenes[::-1], threads=2)], expected[::-1])
-    monkeypatch.setitem(batch._MOST_WORLDS, OPTIONS["backend"], 100)
+    monkeypatch.setattr(batch, "_most_worlds", lambda backend: 100)
     assert batch_size(scenes[0], **OPTIONS) == 100
     np.testing.assert_equal([astuple(ending) for ending in together(scenes)], expected)
     assert batches == [225, 225, 100, 100, 25]
