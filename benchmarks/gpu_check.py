@@ -1,70 +1,144 @@
 """Tests and times this machine's GPU backends within ten minutes: python benchmarks/gpu_check.py.
 
-Needs `pip install ".[test]"`. Each backend that works runs the small physics tests, and then a few scenes beside the
-CPU. The exit status is 0 only if there is such a backend, and all of its tests and scenes ran and passed in time.
+Needs `pip install ".[test]"`. Each backend that works runs the small physics tests, and then scenes under all three
+contact models. A scene starts small, and grows while it fits the device and the time, up to a million tetrahedra, a
+million grains or 100,000 rigid bodies. The exit status is 0 only if there is such a backend, its tests passed in time,
+every scene ran at its first size, and no larger one failed except for lack of room or time.
 """
 
 import argparse
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 
 from harness import ROOT, cores, last_line, machine, positive, print_table, run_limited
 from workloads import run_workload
 
 from tachphys.device.backends import probe
 
-SIZES = {"tetrahedra": 100_000, "cubes": 1_000, "grains": 20_000}
-SMALL_SIZES = {"tetrahedra": 320, "cubes": 10, "grains": 90}
-TESTS_SHARE = 0.6
-"""Of the time. What the tests leave goes to the timings."""
+SCENES = [
+    ("tetrahedra", "portable", 10_000),
+    ("grains", "portable", 10_000),
+    ("cubes", "impulse", 1_000),
+    ("cubes", "portable", 1_000),
+    ("tetrahedra", "barrier", 2_000),
+    ("cubes", "barrier", 200),
+]
+"""A workload, a contact model, and the first size, which is large enough to need the same kernels as the largest."""
+LARGEST = {"tetrahedra": 1_000_000, "grains": 1_000_000, "cubes": 100_000}
+TINY = {"tetrahedra": 40, "cubes": 10, "grains": 90}
+ROUND_SIZES = [digit * 10**power for power in range(1, 7) for digit in (1, 2, 5)]
+TESTS_SHARE = 0.45
+"""Of the time. What the tests leave goes to the scenes."""
 OVERLAP_MARGIN = 5e-4
 """In metres: by how much a backend may exceed twice the CPU's overlap, before its result counts as wrong."""
+OUT_OF_ROOM = ("stopped after", "no room", "2³⁰ numbers", "out of memory", "out_of_memory", "memoryerror", "(-9)")
 GPU_BACKENDS = ("cuda", "vulkan")
+HEADER = ["Scene", "Contact", "Backend", "Steps", "Stepping", "Speed ÷ the CPU's", "Deepest overlap"]
 
 
 def run_tests(backend, seconds, selection):
     """Whether they passed, and pytest's last word. Most of their time goes to compiling, so workers share them."""
     command = [sys.executable, "-m", "pytest", "tests/physics", "-m", "small", "--backend", backend, "-q", "--tb=line"]
-    command += ["-k", selection] if selection else ["-n", min(cores(), 4)]
+    command += ["-k", selection] if selection else ["-n", min(cores(), 8)]
     code, output, errors = run_limited(command, seconds, cwd=ROOT)
     if code != 0:
         print(output[-4000:], errors[-2000:], sep="\n", file=sys.stderr)
     return code == 0, f"not finished after {seconds:.0f} s" if code is None else last_line(output or errors)
 
 
-def time_scenes(sizes, backends, deadline):
-    """Rows of a table, and whether all ran soundly. A run may take up to twice its even share of the time left."""
-    rows, sound, runs_left = [], True, len(sizes) * len(backends)
-    for name, size in sizes.items():
-        runs = {}
-        for backend in backends:
-            allowed = (deadline - time.monotonic()) * min(1, 2 / runs_left)
-            runs[backend] = run_workload(name, size, backend, seconds=max(allowed, 0.1))
-            runs_left -= 1
-        for backend, run in runs.items():
-            if run["status"] != "ok":
-                rows.append([f"{size:,} {name}", backend, run["status"]])
-                sound = False
-                continue
-            gain = f"{runs['cpu']['seconds'] / run['seconds']:.2f}" if runs["cpu"]["status"] == "ok" else ""
-            times = [f"{run[key]:.2f} s" for key in ("seconds", "compile_seconds")]
-            overlap = f"{1000 * run['overlap']:.2g} mm"
-            if run["overlap"] > 2 * runs["cpu"].get("overlap", run["overlap"]) + OVERLAP_MARGIN:
-                overlap, sound = f"{overlap}: WRONG, far more than on the CPU", False
-            rows.append([f"{run['count']:,} {name}", backend, *times, gain, overlap])
-    return rows, sound
+@dataclass
+class Ladder:
+    """One scene on one backend, at ever larger sizes."""
+
+    name: str
+    contact: str
+    backend: str
+    first: int
+    largest: int
+    runs: dict = field(default_factory=dict)
+    """By size."""
+
+    def run(self, size, seconds):
+        print(f"{size:,} {self.name}, {self.contact}, {self.backend}", file=sys.stderr, flush=True)
+        began = time.monotonic()
+        run = run_workload(self.name, size, self.backend, seconds=max(seconds, 0.1), contact=self.contact)
+        self.runs[size] = run | {"wall": time.monotonic() - began - run.get("compile_seconds", 0)}
+
+    def next_size(self, seconds):
+        """At most ten times the last, below any that failed, and likely to end in time. None if there is none."""
+        sound = [size for size, run in self.runs.items() if run["status"] == "ok"]
+        if not sound:
+            return None
+        size, ceiling = max(sound), min([self.largest + 1, *self.runs.keys() - sound])
+        start_up = self.runs[self.first]["wall"] - self.runs[self.first]["seconds"]
+        growing = max(self.runs[size]["wall"] - start_up, self.runs[size]["seconds"], 1e-3)
+        affordable = size * min(10, (0.7 * seconds - start_up) / growing)
+        return max((each for each in ROUND_SIZES if size < each <= affordable and each < ceiling), default=None)
+
+
+def climb(ladders, deadline):
+    """First sizes mostly compile, so a machine with many cores warms its cache with all of them at once."""
+    if (workers := cores() // 4) > 1:
+        with ThreadPoolExecutor(workers) as pool:
+            halfway = (time.monotonic() + deadline) / 2
+            list(pool.map(lambda ladder: ladder.run(ladder.first, halfway - time.monotonic()), ladders))
+    for ladder in ladders:
+        ladder.run(ladder.first, deadline - time.monotonic())
+    climbing = list(ladders)
+    while climbing:
+        ladder, seconds = climbing[0], (deadline - time.monotonic()) * min(1, 2 / len(climbing))
+        climbing = climbing[1:]
+        if size := ladder.next_size(seconds):
+            ladder.run(size, seconds)
+            climbing.append(ladder)
+
+
+def pace(run):
+    return run["count"] * run["steps"] / run["seconds"]
+
+
+def judged_rows(ladder, on_cpu):
+    """Each run's row and whether it is sound. Speed is for one item and step, against the CPU at the first size."""
+    reference = on_cpu.runs[on_cpu.first]
+    for size, run in sorted(ladder.runs.items()):
+        row = [f"{run.get('count', size):,} {ladder.name}", f"`{ladder.contact}`", ladder.backend]
+        if run["status"] != "ok":
+            too_large = size > ladder.first and any(words in run["status"].lower() for words in OUT_OF_ROOM)
+            yield [*row, "", "too large: " * too_large + run["status"]], too_large
+            continue
+        gain, sound = "", True
+        if reference["status"] == "ok":
+            gain = f"{pace(run) / pace(reference):.2f}"
+            sound = run["overlap"] <= 2 * reference["overlap"] + OVERLAP_MARGIN
+        overlap = f"{1000 * run['overlap']:.2g} mm" + ": WRONG, far more than on the CPU" * (not sound)
+        yield [*row, run["steps"], f"{run['seconds']:.2f} s", gain, overlap], sound
+
+
+def time_scenes(backends, tiny, deadline):
+    """Prints a table, and returns whether all ran soundly."""
+    groups = []
+    for name, contact, first in SCENES:
+        first, largest = (TINY[name],) * 2 if tiny else (first, LARGEST[name])
+        sizes = {"cpu": first} | dict.fromkeys(backends, largest)
+        groups.append([Ladder(name, contact, backend, first, size) for backend, size in sizes.items()])
+    climb([ladder for group in groups for ladder in group], deadline)
+    judged = [each for group in groups for ladder in group for each in judged_rows(ladder, group[0])]
+    print_table(HEADER, [row for row, _ in judged])
+    return all(sound for _, sound in judged)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--backend", choices=GPU_BACKENDS, help="only this one")
+    parser.add_argument("--backend", choices=(*GPU_BACKENDS, "cpu"), help="only this one")
     parser.add_argument("--budget", type=positive, default=570, help="seconds in all")
-    parser.add_argument("--quick", action="store_true", help="one test and one tiny scene")
+    parser.add_argument("--quick", action="store_true", help="one test, and tiny scenes")
     options = parser.parse_args()
     began = time.monotonic()
 
-    print(f"cpu: {machine()}")
-    statuses = [probe(name) for name in GPU_BACKENDS if options.backend in (None, name)]
+    print(f"Machine: {machine()}")
+    statuses = [probe(name) for name in ([options.backend] if options.backend else GPU_BACKENDS)]
     for status in statuses:
         print(f"{status.name}: {status.detail if status.works else 'does not work: ' + status.detail}", flush=True)
     working = [status.name for status in statuses if status.works]
@@ -74,18 +148,17 @@ def main():
     emulated = [status.name for status in statuses if status.works and status.software]
     if emulated:
         print("A software driver runs on the CPU. It shows that the kernels are right, and nothing about their speed.")
+    # A software driver cannot take large scenes, so it is used only where there is no real GPU.
+    real = [name for name in working if name not in emulated]
+    backends = real or emulated
 
     verdicts = {}
-    for done, backend in enumerate(working):
-        allowed = (began + TESTS_SHARE * options.budget - time.monotonic()) / (len(working) - done)
+    for done, backend in enumerate(backends):
+        allowed = (began + TESTS_SHARE * options.budget - time.monotonic()) / (len(backends) - done)
         verdicts[backend] = run_tests(backend, max(allowed, 0.1), "stick and grain" if options.quick else None)
     print_table(["Backend", "Small physics tests"], [[name, words] for name, (_, words) in verdicts.items()])
 
-    # A software driver cannot take large scenes, so it is timed only where there is no real GPU.
-    real = [name for name in working if name not in emulated]
-    sizes = {"grains": SMALL_SIZES["grains"]} if options.quick else SIZES if real else SMALL_SIZES
-    rows, sound = time_scenes(sizes, ["cpu", *(real or emulated)], began + options.budget)
-    print_table(["Scene", "Backend", "Stepping", "Compiling", "Speed ÷ the CPU's", "Deepest overlap"], rows)
+    sound = time_scenes(backends, options.quick or not real, began + options.budget)
     print(f"{time.monotonic() - began:.0f} s in all.")
     return int(not (sound and all(passed for passed, _ in verdicts.values())))
 

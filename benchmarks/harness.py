@@ -59,12 +59,16 @@ def machine():
     return f"{name}, {cores()} cores, {platform.system()}, Python {platform.python_version()}"
 
 
-def print_table(header, rows):
-    print()
+def markdown_table(header, rows):
+    lines = []
     for row in (header, ["---"] * len(header), *rows):
         cells = [str(cell).replace("|", "/") for cell in row] + [""] * (len(header) - len(row))
-        print("| " + " | ".join(cells) + " |")
-    print(flush=True)
+        lines.append("| " + " | ".join(cells) + " |")
+    return "\n".join(lines)
+
+
+def print_table(header, rows):
+    print(f"\n{markdown_table(header, rows)}\n", flush=True)
 
 
 def chosen(parser, names, known):
