@@ -92,13 +92,14 @@ def _children_deaf_to_ctrl_c() -> Iterator[None]:
 @contextlib.contextmanager
 def _dask_quietened() -> Iterator[None]:
     """Dask logs a traceback for each lost connection. What matters of that is reported here in a sentence."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("distributed", "distributed.client"))}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL + 1)
     try:
         yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 class Cluster:
@@ -175,7 +176,8 @@ class Cluster:
         except TachphysError as error:
             raise type(error)(f"On a worker of {self._address}: {error}") from None
         except Exception as error:
-            if self._client.status != "running" or isinstance(error, CancelledError | ConnectionError):
+            signs_of_loss = (CancelledError, ConnectionError, _distributed().comm.CommClosedError)
+            if self._client.status != "running" or isinstance(error, signs_of_loss):
                 raise SimulationError(f"The scheduler at {self._address} was lost. Start it again.") from None
             cause = error.__cause__ or error
             raise SimulationError(

@@ -71,7 +71,7 @@ class _SceneMaker:
         for key, value in overrides.items():
             name = plain(key.partition(".")[0])
             changes[name] = changes.get(name, "") + repr((key, value))
-        if self._any_scene and len(changes) == len(self._names) and all(map(self._valid.get, changes.items())):
+        if self._any_scene and all(map(self._valid.get, changes.items())):
             simulation, solver, *bodies = map(self._valid.get, changes.items())
             scene = self._any_scene.model_copy(
                 update={"simulation": simulation, "solver": solver, "bodies": tuple(bodies)}
@@ -81,6 +81,7 @@ class _SceneMaker:
                 scene._check_names()
                 return scene
         scene = self._any_scene = Scene._from_tables(copy.deepcopy(self._tables), self._source, overrides)
-        if len(changes) == len(self._names):  # Not so if one override renames a body and another uses the new name.
+        # Once a body is renamed, a key's name no longer tells which table it changes.
+        if not any(key.endswith(".name") for key in overrides):
             self._valid.update(zip(changes.items(), (scene.simulation, scene.solver, *scene.bodies), strict=True))
         return scene

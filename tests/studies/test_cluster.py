@@ -12,7 +12,7 @@ import pytest
 from front_end import CUBE, FLOOR, read_rows, small_scene
 
 import tachphys
-from tachphys import InputError
+from tachphys import InputError, SimulationError
 from tachphys.studies import cluster
 from tachphys.studies.sweeping import Sharing
 
@@ -24,7 +24,7 @@ ON_LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "
 
 @pytest.fixture
 def two_workers(tmp_path):
-    """The scheduler's address, and the workers' processes. Nothing restarts them, and each has a folder of its own."""
+    """The scheduler's address, its process and the workers'. Nothing restarts them, and each has a folder of its own."""
     processes = []
 
     def start(*arguments):
@@ -42,7 +42,7 @@ def two_workers(tmp_path):
             start("worker", address, "--no-nanny", "--nthreads", "2", "--memory-limit", "0")
         with distributed.Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, processes[1:]
+        yield address, *processes
     finally:
         for process in processes:
             process.kill()
@@ -50,7 +50,7 @@ def two_workers(tmp_path):
 
 
 def test_a_killed_worker_loses_no_variant_and_needs_no_shared_disk(two_workers, tmp_path):
-    address, workers = two_workers
+    address, scheduler, *workers = two_workers
     corners = 0.1 * np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]])
     meshio.write_points_cells(
         tmp_path / "part.obj", corners, {"triangle": [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]]}
@@ -71,6 +71,19 @@ def test_a_killed_worker_loses_no_variant_and_needs_no_shared_disk(two_workers, 
     assert workers[0].poll() is not None
     assert [row["status"] for row in read_rows(tmp_path / "there/sweep.csv")] == ["finished", "finished", "failed"] * 12
     assert (tmp_path / "there/sweep.csv").read_bytes() == (tmp_path / "here/sweep.csv").read_bytes()
+
+    # Starting a cluster is slow, so the same one serves to be lost.
+    def kill_the_scheduler(done, variants):
+        if done:
+            scheduler.kill()
+            scheduler.wait()
+
+    options = {"scheduler": address, "batch": 1, "threads": 1, "progress": kill_the_scheduler}
+    with pytest.raises(SimulationError, match=f"{address} was lost"):
+        tachphys.sweep(tmp_path / "here", vary, tmp_path / "lost", **options, **QUICK)
+    tachphys.resume(tmp_path / "lost")
+    lost, here = ([row["x"] for row in read_rows(tmp_path / name / "sweep.csv")] for name in ("lost", "here"))
+    assert lost == here
 
 
 def test_local_workers_agree_with_one_process_and_listen_on_loopback_only():

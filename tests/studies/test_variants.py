@@ -49,9 +49,10 @@ def test_too_large_a_grid_is_refused():
         make_variants(load, {"simulation.slope": ["1"] * 9, "ball.mass": ["1"] * 9})
 
 
-def test_the_scenes_of_a_sweep_are_those_of_set():
+@pytest.mark.parametrize("names", [{}, {"floor.name": "ground,box", "box.name": "box,crate"}])
+def test_the_scenes_of_a_sweep_are_those_of_set(names):
     vary = {"simulation.fps": "60,1e7", "simulation.duration": "1,2", "box.position.x": "0,1", "box.mass": "1,-1,2"}
-    grid = Grid(Template.of("tip_or_slide"), read_labels(vary | {"floor.name": "ground,box", "box.name": "box,crate"}))
+    grid = Grid(Template.of("tip_or_slide"), read_labels(vary | names))
     changes = grid.overrides(range(len(grid)))
     for overrides, made in zip(changes, grid.template.scenes(changes, Path()), strict=True):
         try:
