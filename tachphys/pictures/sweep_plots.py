@@ -92,43 +92,48 @@ def _draw_curves(figure: Figure, data: SweepData) -> str:
     strip_height = min(0.15 + 0.22 * count, 3)
     figure.set_size_inches(8, 5.6 + strip_height)
     strip, distance, turn = figure.subplots(3, 1, sharex=True, height_ratios=[strip_height, 2.4, 2.4])
-    places, numbers = np.arange(len(labels), dtype=float), _numbers(labels)
-    if numbers is not None and len(labels) > 1 and np.isfinite(numbers).all() and (np.diff(numbers) > 0).all():
-        places = numbers
-    is_logarithmic = (
-        len(places) > 2 and 0 < 50 * places[0] < places[-1] and np.diff(places).max() > 8 * np.diff(places).min()
-    )
-    edges = np.exp(_edges(np.log(places))) if is_logarithmic else _edges(places)
+    places, scale = _places(labels)
+    edges = np.exp(_edges(np.log(places))) if scale == "log" else _edges(places)
     strip.pcolormesh(edges, np.arange(count + 1) - 0.5, _codes(data.outcome).T, **_OUTCOME_COLOURS)
     strip.grid(False)
     strip.invert_yaxis()
     _label_ticks(strip.yaxis, [_short(name, 18) for name in data.bodies], 14)
-    style = {"linestyle": "none"} if numbers is None else {}
     for axes, values, label in ((distance, data.moved, "distance moved (m)"), (turn, data.tilt, "greatest tilt (°)")):
         if count > _MOST_CURVES:
             axes.fill_between(places, np.fmin.reduce(values, 1), np.fmax.reduce(values, 1), color=palette.RULE)
             known = np.isfinite(values).sum(axis=1)
             mean = np.nansum(values, axis=1) / np.where(known, known, np.nan)
-            axes.plot(places, mean, color=palette.INK, marker=".", **style)
+            axes.plot(places, mean, color=palette.INK, marker=".")
         for body in range(count if count <= _MOST_CURVES else 0):
-            axes.plot(places, values[:, body], color=palette.MUTED_INK, dashes=DASHES[body], linewidth=1.3, **style)
+            axes.plot(places, values[:, body], color=palette.MUTED_INK, dashes=DASHES[body], linewidth=1.3)
             colours = [COLOURS[outcome] for outcome in data.outcome[:, body]]
             size, rim = (34, 0.5) if len(places) <= 80 else (8, 0)
             axes.scatter(places, values[:, body], size, colours, edgecolors=palette.INK, linewidths=rim, zorder=3)
         top = max(axes.get_ylim()[1], 1e-3 if axes is distance else 1)  # Rounding error should not look like motion.
-        axes.set(ylabel=label, ylim=(-0.04 * top, top))
+        axes.set(ylabel=label, ylim=(-0.04 * top, 1.04 * top))
     if 1 < count <= _MOST_CURVES:
         legend = distance.legend(distance.get_lines(), ["x"] * count, frameon=False)
         for text, name in zip(legend.get_texts(), data.bodies, strict=True):
             text.set_text(_short(name, 30))  # Afterwards, as Matplotlib drops a label that starts with an underscore.
-    turn.set(xlabel=_axis_title(key), xscale="log" if is_logarithmic else "linear", xlim=edges[[0, -1]])
-    if is_logarithmic:  # Matplotlib's own labels need mathematical text, which is off for the sake of users' names.
+    turn.set(xlabel=_axis_title(key), xscale=scale or "linear", xlim=edges[[0, -1]])
+    if scale == "log":  # Matplotlib's own labels need mathematical text, which is off for the sake of users' names.
         turn.xaxis.set_major_formatter("{x:g}")
         turn.xaxis.set_minor_formatter("")
-    if places is not numbers:
+    if scale is None:
         _label_ticks(turn.xaxis, labels, 12)
     _draw_key(figure, data)
     return f": the mean and range of {count:,} bodies" if count > _MOST_CURVES else ""
+
+
+def _places(labels: Sequence[str]) -> tuple[Floats, str | None]:
+    """Where sorted values go along an axis, and its scale. None spaces them evenly, as no scale suits them."""
+    numbers = _numbers(labels)
+    if numbers is not None and len(labels) > 1 and np.isfinite(numbers).all() and (steps := np.diff(numbers)).min() > 0:
+        if 0 < 50 * numbers[0] < numbers[-1] and steps.max() > 8 * steps.min():
+            return numbers, "log"
+        if steps.max() < 50 * steps.min():
+            return numbers, "linear"
+    return np.arange(len(labels), dtype=float), None
 
 
 def _draw_maps(figure: Figure, data: SweepData) -> str:

@@ -82,10 +82,14 @@ class FolderRecorder:
             names = [path.relative_to(aside).as_posix() for path in sorted(Path(aside).rglob("*")) if path.is_file()]
             self._check_folder(names)
             self.folder.start()
-            for name in names:
-                shutil.move(Path(aside) / name, self.folder.claim(name))
-            self._cut_back()
-            self.write_summary(summary)  # Last: a folder with a summary can be resumed.
+            # A folder with a summary can be resumed, so that appears last. Its wait for the disk comes first.
+            with self.folder.replacing(_SUMMARY) as file:
+                file.write(encode_summary(summary))
+                flush_to_disk(file)
+                for name in names:
+                    shutil.move(Path(aside) / name, self.folder.claim(name))
+                self._cut_back()
+            self._summary = summary
 
     def _describe(self, scene: Scene, bodies: Sequence[BuiltBody]) -> None:
         self._bodies, self._fps = bodies, scene.simulation.fps

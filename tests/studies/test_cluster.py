@@ -24,7 +24,7 @@ ON_LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "
 
 @pytest.fixture
 def two_workers(tmp_path):
-    """The scheduler's address, its process and the workers'. Nothing restarts them, and each has a folder of its own."""
+    """The scheduler's address, its process and the workers'. Nothing restarts them, and each has its own folder."""
     processes = []
 
     def start(*arguments):
