@@ -3,12 +3,16 @@
 Kernel code is annotated with the aliases below. They document and satisfy mypy; Taichi never sees them, except `Ref`.
 """
 
+import contextlib
 import ctypes
 import functools
+import gc
 import inspect
 import os
+import textwrap
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -169,6 +173,18 @@ class Place(Expr):  # type: ignore[misc]
         self._assign(getattr(Expr(self), method)(value))
 
 
+@contextlib.contextmanager
+def _no_collection() -> Iterator[None]:
+    """Building a kernel makes millions of small objects, which the garbage collector would go through many times."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class ArrayKernel:
     """A kernel whose arguments are all device arrays, launched without Taichi's checks, which cost 100 µs a call."""
 
@@ -193,7 +209,8 @@ class ArrayKernel:
     def compile(self, *arrays: Any) -> None:
         """Build it, or fetch it from the cache on disk. The last of the work is only done at its first launch."""
         program = impl.get_runtime().prog
-        key = self._kernel.ensure_compiled(*arrays)
+        with _no_collection():
+            key = self._kernel.ensure_compiled(*arrays)
         self._built = (self._kernel.materialized_kernels if _FORK else self._kernel.compiled_kernels)[key]
         program.config().advanced_optimization = self._polish
         try:
@@ -250,7 +267,12 @@ if _FORK and not TYPE_CHECKING:
     # It would spread a dataclass that is passed to any call, even `isinstance`, into its fields. Stages are such.
     CallTransformer._expand_Call_dataclass_args = staticmethod(lambda context, arguments, **_: ((), tuple(arguments)))
 else:
-    # Taichi lays out an underlined source excerpt for every syntax node and rereads a function's file at every call,
-    # even when the kernel is in its cache. These two replacements halve the time to the first step.
+    # Even for a kernel in its cache, Taichi lays out an underlined source excerpt for every syntax node, rereads and
+    # rewraps a function's source at every call, and searches all modules for a class around each function.
     ASTTransformerContext.get_pos_info = _brief_position
     kernel_impl.getsourcelines = functools.cache(kernel_impl.getsourcelines)
+    kernel_impl.getsourcefile = functools.cache(kernel_impl.getsourcefile)
+    kernel_impl.textwrap = SimpleNamespace(
+        fill=lambda line, **_: line.rstrip(), dedent=functools.cache(textwrap.dedent)
+    )
+    kernel_impl._inside_class = lambda level_of_class_stackframe: False

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from tachphys.arrays import Floats, Ints
 from tachphys.geometry.cells import edge_keys, group_cells, group_keys
@@ -45,6 +43,9 @@ class Edges:
 
 def components(count: int, first: Ints, second: Ints) -> Ints:
     """Label `count` things, of which `first[i]` and `second[i]` belong together."""
+    from scipy.sparse import coo_array  # slow to import, and many scenes have no mesh file
+    from scipy.sparse.csgraph import connected_components
+
     links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
     labels: Ints = connected_components(links, directed=False)[1]
     return labels

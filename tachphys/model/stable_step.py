@@ -1,8 +1,6 @@
 """The highest frequency of a tetrahedral mesh, which limits the explicit step."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, eigsh
 
 from tachphys.arrays import Floats, Ints
 
@@ -20,6 +18,9 @@ def lumped_volumes(points: Floats, tetrahedra: Ints) -> Floats:
 
 def highest_frequency(points: Floats, tetrahedra: Ints, young: float, poisson: float, density: float) -> float:
     """In rad/s, for linear elasticity with lumped mass, by Lanczos iteration. The undamped step limit is 2 over it."""
+    from scipy import sparse  # slow to import, and only soft bodies need it
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
     shear, bulk = lame(1.0, poisson)
     edges = points[tetrahedra[:, 1:]] - points[tetrahedra[:, :1]]
     volumes = np.abs(np.linalg.det(edges)) / 6
