@@ -11,7 +11,7 @@ from tachphys.contact.reactions import collect_deposits, fixed_bodies
 from tachphys.contact.slabs import STORE_BY_SLAB, cut_slabs
 from tachphys.contact.solver import solve_links
 from tachphys.device.backends import find_device
-from tachphys.device.language import Bool, func
+from tachphys.device.language import Bool, Int, func
 from tachphys.device.launcher import Kernels, Program
 from tachphys.device.memory import Memory
 from tachphys.device.runtime import Runtime
@@ -68,6 +68,14 @@ def _count_step(m: Memory) -> None:
 
 
 @func
+def _advance_fixed(m: Memory, k: Int) -> None:
+    """Two jobs in one loop, since each loop is a launch on a GPU."""
+    collect_deposits(m, k)
+    if k < m.world.drivers:
+        take_pose(m, k)
+
+
+@func
 def _has_links(m: Memory) -> Bool:
     return m.world.links > 0
 
@@ -92,9 +100,8 @@ def _step(has: Features, linked: bool, serial_solver: bool) -> Stages:
         *_only(linked, Repeat(_has_links, (*_only(has.faces, Each("soft_nodes", accelerate_node)), solve))),
         *_only(has.soft, Each("soft_nodes", advance_node)),
         *_only(rigid, Each(rigid_movers, advance_rigid)),
-        Each(fixed_bodies, collect_deposits, brief=True),
         Once(_count_step),
-        Each("drivers", take_pose, brief=True),
+        Each(fixed_bodies, _advance_fixed, brief=True),
     )
 
 
