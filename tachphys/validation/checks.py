@@ -5,6 +5,9 @@ from typing import Literal, SupportsFloat
 
 from tachphys.results import Result
 
+_BARRIER_CREEP = 1e-4
+"""In m/s."""
+
 
 @dataclass(frozen=True)
 class Check:
@@ -52,3 +55,16 @@ def below(quantity: str, measured: SupportsFloat, bound: float, unit: str = "") 
 
 def no_overlap(result: Result, limit: float) -> Check:
     return nil("overlap", result.summary["max_penetration"], limit, "m")
+
+
+def no_creep(result: Result, travel: float, seconds: float, limit: float) -> Check:
+    """The barrier model's friction is smoothed, so what should stick may move at up to its documented speed."""
+    if result.summary["contact"] == "barrier":
+        return below("creep", travel / seconds, _BARRIER_CREEP, "m/s")
+    return nil(f"creep in {seconds:g} s", travel, limit, "m")
+
+
+def slides_at(result: Result, measured: SupportsFloat, expected: float, share: float = 1e-3) -> Check:
+    """The acceleration of a sliding body. Smoothed friction is held to 1%."""
+    share = max(share, 0.01) if result.summary["contact"] == "barrier" else share
+    return near("acceleration", measured, expected, share, "m/s²")

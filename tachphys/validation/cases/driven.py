@@ -7,7 +7,7 @@ import numpy as np
 
 from tachphys.results import Result
 from tachphys.validation.bodies import G, Keys, box, cube, floor, rod, slab
-from tachphys.validation.checks import above, near, nil
+from tachphys.validation.checks import above, near, nil, no_creep
 from tachphys.validation.readings import drift, nth
 from tachphys.validation.trial import EXTRA, SMALL, USUAL, Checks, Trial, case
 
@@ -42,7 +42,7 @@ def _shaken(share: float) -> Trial:
 
     def judge(result: Result) -> Checks:
         slip = drift(result, "cube", 0, relative_to="belt")
-        yield nil("slip", slip, 1e-6, "m") if share < 1 else above("slip", slip, 0.2 * amplitude, "m")
+        yield no_creep(result, slip, 1, 1e-6) if share < 1 else above("slip", slip, 0.2 * amplitude, "m")
 
     return Trial(f"{share} of the limit", judge, [cube(), table], 1, tier=USUAL)
 
@@ -59,7 +59,7 @@ def turntable() -> Iterator[Trial]:
 
     def judge(result: Result) -> Checks:
         load = result.body("cube")
-        yield nil("change of radius", np.ptp(np.linalg.norm(load.position[60:, :2], axis=1)), 1e-5, "m")
+        yield no_creep(result, np.ptp(np.linalg.norm(load.position[60:, :2], axis=1)), 4, 1e-5)
         yield near("spin", load.angular_velocity[-1, 2], np.radians(720 / 5), 1e-3, "rad/s")
 
     table = rod("table", "cylinder", 0.5, 0.02, (0, 0, -0.01), "fixed", motion=[{"time": 5, "rotation": [0, 0, 720]}])

@@ -6,7 +6,7 @@ import numpy as np
 
 from tachphys.results import Result
 from tachphys.validation.bodies import G, Keys, box, cube, floor, grain, on_slope, slab
-from tachphys.validation.checks import near, nil, no_overlap
+from tachphys.validation.checks import near, nil, no_creep, no_overlap, slides_at
 from tachphys.validation.readings import acceleration, drift
 from tachphys.validation.trial import EXTRA, SMALL, USUAL, Checks, Tier, Trial, case
 
@@ -41,7 +41,7 @@ def _sticks(
     start, end = watched
 
     def judge(result: Result) -> Checks:
-        yield nil(f"creep in {end - start:g} s", drift(result, moving["name"], start), limit, "m")
+        yield no_creep(result, drift(result, moving["name"], start), end - start, limit)
 
     return Trial(name, judge, bodies, end, tier=tier, gravity=gravity)
 
@@ -60,7 +60,7 @@ def _slides(
 
     def judge(result: Result) -> Checks:
         measured = acceleration(result, moving["name"])
-        yield near("acceleration", measured @ downhill, coulomb(degrees, friction), share, "m/s²")
+        yield slides_at(result, measured @ downhill, coulomb(degrees, friction), share)
         sideways = np.linalg.norm(np.cross(measured, downhill)) / np.linalg.norm(measured)
         yield nil("angle from downhill", np.degrees(sideways), 0.05, "°")
         if overlap:
@@ -125,7 +125,7 @@ def static_friction() -> Iterator[Trial]:
 
 def _combines(rule: str, a: float | None, b: float | None, combined: float) -> Trial:
     def judge(result: Result) -> Checks:
-        yield near("acceleration", acceleration(result, "cube")[0], coulomb(30, combined), 1e-3, "m/s²")
+        yield slides_at(result, acceleration(result, "cube")[0], coulomb(30, combined))
 
     name = f"{rule} of {a} and {b}".lower()
     tier = USUAL if rule == "average" else EXTRA

@@ -9,7 +9,7 @@ from tachphys.geometry.cells import solid_mesh
 from tachphys.geometry.mesh import Mesh
 from tachphys.results import Result
 from tachphys.validation.bodies import ORIGIN, WEIGHTLESS, G, Keys, ball, block, box, floor
-from tachphys.validation.checks import above, below, near, nil
+from tachphys.validation.checks import above, below, near, nil, no_creep
 from tachphys.validation.readings import acceleration, described, drift, nth
 from tachphys.validation.trial import EXTRA, USUAL, Checks, Trial, case
 
@@ -23,7 +23,7 @@ def stack() -> Iterator[Trial]:
     """One block stays on another, on a slope below their friction angle."""
 
     def judge(result: Result) -> Checks:
-        yield nil("creep in 5 s", drift(result, "top", 2), 1e-5, "m")
+        yield no_creep(result, drift(result, "top", 2), 5, 1e-5)
         yield nil("settling", drift(result, "top", 0), 2e-3, "m")
 
     for upper, lower, tier in _KINDS:
@@ -63,7 +63,7 @@ def _grasped(jaws: str, share: float) -> Trial:
             bodies.append(block(f"pad{way}", "soft", (pad, side, 0.055), centre, 0.013, pin=[back], **keys))
 
     def holds(result: Result) -> Checks:
-        yield nil("creep in 10 s", drift(result, "held", 2), 1e-5, "m")
+        yield no_creep(result, drift(result, "held", 2), 10, 1e-5)
         yield nil("settling", drift(result, "held", 0), 5e-3, "m")
 
     def drops(result: Result) -> Checks:

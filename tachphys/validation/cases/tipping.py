@@ -7,7 +7,7 @@ import numpy as np
 from tachphys.results import Result
 from tachphys.validation.bodies import G, Keys, ball, box, floor, rod, torus
 from tachphys.validation.cases.friction import coulomb
-from tachphys.validation.checks import above, near, nil, no_overlap
+from tachphys.validation.checks import above, near, nil, no_overlap, slides_at
 from tachphys.validation.readings import acceleration, tilt
 from tachphys.validation.trial import EXTRA, SMALL, USUAL, Checks, Tier, Trial, case
 
@@ -26,7 +26,7 @@ def topple() -> Iterator[Trial]:
 
     def slides(result: Result) -> Checks:
         yield nil("tilt", tilt(result, "box").max(), 0.01, "°")
-        yield near("acceleration", acceleration(result, "box")[0], coulomb(30, 0.2), 1e-3, "m/s²")
+        yield slides_at(result, acceleration(result, "box")[0], coulomb(30, 0.2))
 
     def falls(result: Result) -> Checks:
         yield above("tilt", tilt(result, "box")[-1], 80, "°")
