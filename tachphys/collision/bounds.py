@@ -1,5 +1,8 @@
 """The bounding box of each proxy, and quick tests of whether two can touch at all."""
 
+import functools
+import operator
+
 from tachphys.collision.primitives import distance_to
 from tachphys.device.algebra import (
     cross,
@@ -14,7 +17,7 @@ from tachphys.device.algebra import (
     vec,
     zero,
 )
-from tachphys.device.language import Bool, Int, Mat, Real, Vec, formula, func, ti
+from tachphys.device.language import Bool, Int, Mat, Real, Vec, at, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.state.positions import between, rough_position
 from tachphys.state.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, MESH, PLANE, SPHERE
@@ -26,7 +29,9 @@ _TURNING_ALLOWANCE = 0.9
 
 @formula
 def overlap(low_a: Vec, high_a: Vec, low_b: Vec, high_b: Vec) -> Bool:
-    return smallest(ti.min(high_a - low_b, high_b - low_a)) >= 0
+    return functools.reduce(
+        operator.and_, ((at(high_a, k) >= at(low_b, k)) & (at(high_b, k) >= at(low_a, k)) for k in range(3))
+    )
 
 
 @formula

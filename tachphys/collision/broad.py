@@ -10,12 +10,13 @@ from collections.abc import Callable
 from tachphys.collision.bounds import bound_proxy, can_meet, nodes_of, overlap, set_cone
 from tachphys.collision.reach import set_reach
 from tachphys.device.algebra import largest, limited, vec
-from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, formula, func, let, ti
+from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, let, ti
 from tachphys.device.memory import Memory, Row, slot
 from tachphys.device.stages import Each, Once, Stages, scan
 from tachphys.state.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS
 
 _WIDTH_STEPS = 64
+_NEAR = 32
 
 
 @formula
@@ -35,10 +36,16 @@ def _cell(position: Vec, width: Real) -> Vec:
 
 
 @formula
+def _row_key(y: Int, z: Int, level: Int) -> Int:
+    """Of a row of cells along x."""
+    return y * 19349663 + z * 83492791 + level * 73856093
+
+
+@formula
 def _bucket(m: Memory, place: Vec) -> Struct:
-    """Neighbours along x get neighbouring buckets, which keeps a query within few cache lines."""
+    """Neighbours along x get neighbouring buckets, so the occupants of a stretch of a row lie side by side."""
     x, y, z, level = (at(place, k) for k in range(4))
-    return m.bucket[(x + y * 19349663 + z * 83492791 + level * 73856093) & (m.world.buckets - 1)]
+    return m.bucket[(x + _row_key(y, z, level)) & (m.world.buckets - 1)]
 
 
 @func
@@ -82,56 +89,86 @@ def _place(m: Memory, p: Int) -> None:
         steps = ti.cast(ti.min(size / _width(m, level), _span(m)) * _WIDTH_STEPS, int) + 1
         if steps > m.level[level].widest:
             ti.atomic_max(m.level[level].widest, steps)
-        m.occupant[p].ordinal = ti.atomic_add(_bucket(m, proxy.place).count, 1)
+        m.arrival[p].ordinal = ti.atomic_add(_bucket(m, proxy.place).count, 1)
 
 
 @func
-def _move_in(m: Memory, p: Int) -> None:
+def _move_in(m: Memory, p: Int, group: Int) -> None:
     proxy = m.proxy[p]
-    occupant = m.occupant[_bucket(m, proxy.place).first + m.occupant[p].ordinal]
-    occupant.proxy = p
-    occupant.place = proxy.place
+    place = proxy.place
+    occupant = m.occupant[_bucket(m, place).first + m.arrival[p].ordinal]
+    occupant.proxy, occupant.row, occupant.group = p, _row_key(place[1], place[2], place[3]), group
     occupant.low = proxy.roomy_low
     occupant.high = proxy.roomy_high
 
 
 @func
-def _consider(m: Memory, p: Int, q: Int, test: Ref) -> None:
+def _list_pair(m: Memory, index: Int, p: Int, q: Int) -> None:
     """The earlier proxy owns the pair. The host sorts them small before large, so that no list is long."""
-    a, b = ti.min(p, q), ti.max(p, q)
-    if test(m, m.proxy[a], m.proxy[b]):
-        index = ti.atomic_add(m.world.pairs, 1)
-        if index < m.world.pair_room:
-            found = m.found_pair[index]
-            found.a = a
-            found.b = b
-            found.ordinal = ti.atomic_add(m.proxy[a].pair_count, 1)
+    if index < m.world.pair_room:
+        found = m.found_pair[index]
+        found.a = ti.min(p, q)
+        found.b = ti.max(p, q)
+        found.ordinal = ti.atomic_add(m.proxy[ti.min(p, q)].pair_count, 1)
+
+
+@func
+def _next_stretch(m: Memory, k: Int, own: Vec, walk: Struct) -> None:
+    """Move on to the next run of occupants that occupant k must look at. Ends with a level of GRID_LEVELS."""
+    if walk.x > walk.last[0]:
+        walk.x, walk.y = walk.first[0], walk.y + 1
+        if walk.y > walk.last[1]:
+            walk.y, walk.z = walk.first[1], walk.z + 1
+    if walk.z > walk.last[2]:
+        walk.level += 1
+        while walk.level < GRID_LEVELS and not (m.world.grid_levels >> walk.level) & 1:
+            walk.level = ti.select(m.world.grid_levels >> walk.level == 0, GRID_LEVELS, walk.level + 1)
+        if walk.level < GRID_LEVELS:
+            width, occupant = _width(m, walk.level), m.occupant[k]
+            first = _cell(occupant.low - width * m.level[walk.level].widest / _WIDTH_STEPS, width)
+            # Bounded even if a position is not a number.
+            walk.last = limited(_cell(occupant.high, width), first, first + 2 * _span(m) + 1)
+            walk.last[0] = ti.min(walk.last[0], first[0] + m.world.buckets - 1)
+            if walk.level == own[3]:  # each pair on one level is found by the proxy in the lower layer of cells
+                first[2] = own[2]
+            walk.first, walk.x, walk.y, walk.z = first, first[0], first[1], first[2]
+    if walk.level < GRID_LEVELS:
+        walk.row = _row_key(walk.y, walk.z, walk.level)
+        start = (walk.x + walk.row) & (m.world.buckets - 1)
+        cells = ti.min(walk.last[0] + 1 - walk.x, m.world.buckets - start)
+        final = m.bucket[start + cells - 1]
+        walk.x += cells
+        walk.next = ti.max(m.bucket[start].first, ti.select((walk.level == own[3]) & (walk.z == own[2]), k + 1, 0))
+        walk.end = final.first + final.count
 
 
 @func
 def _look_around(m: Memory, k: Int, test: Ref) -> None:
-    p = m.occupant[k].proxy
-    low, high, own = m.occupant[k].low, m.occupant[k].high, m.occupant[k].place[3]
-    for level in range(own, GRID_LEVELS):
-        if m.world.grid_levels >> level == 0:
-            break
-        if (m.world.grid_levels >> level) & 1:
-            width = _width(m, level)
-            first, last = _cell(low - width * m.level[level].widest / _WIDTH_STEPS, width), _cell(high, width)
-            last = ti.min(last, first + 2 * _span(m) + 1)  # bounds the loops even if a position is not a number
-            if level == own:  # each pair on one level is found by the proxy in the lower layer of cells
-                first[2] = m.occupant[k].place[2]
-            for z in range(first[2], last[2] + 1):
-                for y in range(first[1], last[1] + 1):
-                    for x in range(first[0], last[0] + 1):
-                        bucket = _bucket(m, vec(x, y, z, level))
-                        beyond = ti.select(level == own and z == first[2], k + 1, 0)
-                        for j in range(ti.max(bucket.first, beyond), bucket.first + bucket.count):
-                            other = m.occupant[j]
-                            if overlap(low, high, other.low, other.high):
-                                place = other.place
-                                if place[0] == x and place[1] == y and place[2] == z and place[3] == level:
-                                    _consider(m, p, other.proxy, test)
+    """Most boxes miss, at random. So hits are first listed with no branch, which a CPU would mispredict."""
+    ours = m.occupant[k]
+    p, low, high, group = ours.proxy, ours.low, ours.high, ours.group
+    own, near, none = m.proxy[p].place, vec(*[0] * _NEAR), vec(0, 0, 0)
+    walk = bundle(level=own[3] - 1, first=none, last=none, x=0, y=0, z=1, row=0, next=0, end=0)
+    while walk.level < GRID_LEVELS:
+        count = 0
+        while count < _NEAR and walk.level < GRID_LEVELS:
+            if walk.next >= walk.end:
+                _next_stretch(m, k, own, walk)
+            stop = ti.min(walk.end, walk.next + _NEAR - count)
+            for j in range(walk.next, stop):
+                other = m.occupant[j]
+                near[count] = other.proxy
+                count += overlap(low, high, other.low, other.high) & (other.row == walk.row) & (other.group != group)
+            walk.next = stop
+        kept = 0
+        for j in range(count):
+            q = near[j]
+            near[kept] = q
+            kept += test(m, m.proxy[ti.min(p, q)], m.proxy[ti.max(p, q)]) != 0
+        if kept > 0:
+            first = ti.atomic_add(m.world.pairs, kept)
+            for j in range(kept):
+                _list_pair(m, first + j, p, near[j])
 
 
 @func
@@ -145,28 +182,22 @@ def _check_room(m: Memory) -> None:
 @func
 def _file_pair(m: Memory, k: Int) -> None:
     found = m.found_pair[k]
-    pair = m.pair[m.proxy[found.a].first_pair + found.ordinal]
-    pair.a = found.a
-    pair.b = found.b
-    m.proxy[found.a].paired = 1
-    m.proxy[found.b].paired = 1
+    place = m.proxy[found.a].first_pair + found.ordinal
+    m.pair[place].a = found.a
+    m.partner[place].proxy = found.b
 
 
 @func
-def _sort_partners(m: Memory, p: Int) -> None:
-    """Shell's sort: insertion for the usual short list, and still quick for a long one."""
-    first, count = m.proxy[p].first_pair, ti.select(m.world.halted, 0, m.proxy[p].pair_count)
-    stride = count
-    while stride > 1:
-        stride = ti.max(stride // 3, 1)
-        for k in range(first + stride, first + count):
-            partner, j = m.pair[k].b, k
-            while j - stride >= first:
-                if m.pair[j - stride].b < partner:
-                    break
-                m.pair[j].b = m.pair[j - stride].b
-                j -= stride
-            m.pair[j].b = partner
+def _sort_partner(m: Memory, k: Int) -> None:
+    """Lists are short, so counting the earlier partners is quicker than a sort that branches."""
+    owner, partner = m.proxy[m.pair[k].a], m.partner[k].proxy
+    place = owner.first_pair
+    for j in range(owner.first_pair, owner.first_pair + owner.pair_count):
+        place += m.partner[j].proxy < partner
+    m.pair[place].b = partner
+    if not (owner.paired & m.proxy[partner].paired):
+        owner.paired = 1
+        m.proxy[partner].paired = 1
 
 
 @func
@@ -183,8 +214,24 @@ def _watch(m: Memory, p: Int) -> None:
             m.track[nodes[k]].watched = 1
 
 
-def search_pairs(test: Callable[[Memory, Row, Row], Bool]) -> Stages:
-    """List the proxies whose boxes (`low` to `high`, plus `room`) overlap, and that pass a further test."""
+@func
+def _alone(m: Memory, p: Int) -> Int:
+    return p
+
+
+@func
+def _group(m: Memory, p: Int) -> Int:
+    """The faces of a body that does not touch itself."""
+    proxy = m.proxy[p]
+    return ti.select(proxy.kind == FACE_PROXY and not m.body[proxy.body].touches_itself, -1 - proxy.body, p)
+
+
+def search_pairs(test: Callable[[Memory, Row, Row], Bool], group: Callable[[Memory, Int], Int] = _alone) -> Stages:
+    """List the proxies whose boxes (`low` to `high`, plus `room`) overlap, that pass a test, and differ in group."""
+
+    @func
+    def move_in(m: Memory, p: Int) -> None:
+        _move_in(m, p, group(m, p))
 
     @func
     def look_around(m: Memory, k: Int) -> None:
@@ -193,26 +240,27 @@ def search_pairs(test: Callable[[Memory, Row, Row], Bool]) -> Stages:
     @func
     def look_at_planes(m: Memory, p: Int) -> None:
         for q in range(m.world.first_plane, m.world.proxies):
-            _consider(m, p, q, test)
+            if test(m, m.proxy[p], m.proxy[q]):
+                _list_pair(m, ti.atomic_add(m.world.pairs, 1), p, q)
 
     return (
         Once(_begin),
         Each("buckets", _empty_bucket),
         Each("proxies", _place),
         *scan("bucket", "buckets", "count", "first", "scanned"),
-        Each("first_plane", _move_in),
+        Each("first_plane", move_in),
         Each("first_plane", look_around),
         Each("first_plane", look_at_planes),
         Once(_check_room),
         *scan("proxy", "proxies", "pair_count", "first_pair", "scanned"),
         Each("pairs", _file_pair),
-        Each("proxies", _sort_partners),
+        Each("pairs", _sort_partner),
     )
 
 
 FIND_PAIRS: Stages = (
     Each("all_nodes", _ready_node),
     Each("proxies", bound_proxy),
-    *search_pairs(can_meet),
+    *search_pairs(can_meet, _group),
     Each("proxies", _watch),
 )

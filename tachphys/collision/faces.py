@@ -3,15 +3,24 @@
 from tachphys.collision.bounds import overlap
 from tachphys.collision.features import corner_on_face, edge_on_edge
 from tachphys.collision.grains import point_on_primitive
-from tachphys.collision.patches import blank_patch, link_meeting, load_face, load_facet, new_meeting, stand_for_solid
+from tachphys.collision.patches import (
+    blank_patch,
+    link_meeting,
+    load_face,
+    load_facet,
+    new_meeting,
+    normal_of,
+    stand_for_solid,
+)
 from tachphys.collision.primitives import distance_to
+from tachphys.collision.screening import are_in_reach, candidates, corners_of, highest_bit
 from tachphys.collision.triangles import nearest_on_triangle
 from tachphys.device.algebra import (
-    cross,
     dot,
     largest,
     length,
     normalised,
+    product,
     row,
     rows,
     smallest,
@@ -21,7 +30,7 @@ from tachphys.device.algebra import (
     unit,
     zero,
 )
-from tachphys.device.language import Bool, Int, Struct, Vec, bundle, formula, func, ti
+from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
 from tachphys.state.positions import between
 from tachphys.state.tables import BODY_PROXY, MESH, RIGID
@@ -33,32 +42,23 @@ On a fine mesh the nodes then do all the work, and the surface is not stiffened 
 """
 
 
-@formula
-def _in_reach(pair: Struct, a: Struct, b: Struct) -> Bool:
-    """Whether b comes near the plane of a."""
-    heights = times(b.corners, a.normal) - dot(row(a.corners, 0), a.normal)
-    return ti.min(pair.margin - smallest(heights), largest(heights) + pair.margin) > 0
-
-
 @func
-def _touch_patches(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, nodes_too: Bool) -> None:
-    """Tries a's three corners on b, b's on a, and the nine pairs of edges; each only for the patches that own it."""
-    for feature in range(ti.select(nodes_too, 0, 3), 15):
+def _touch_patches(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, features: Int) -> None:
+    """`features` has a bit for each to try: a's three corners on b, b's on a, and the nine pairs of edges."""
+    while features != 0:
+        feature = highest_bit(features & -features)
+        features &= features - 1
         meeting = new_meeting()
         if feature < 3:
-            if (a.owns >> feature) & 1:
-                meeting.on_a = unit(feature)
-                meeting.on_b = corner_on_face(m, pair, a, feature, body, b, meeting)
+            meeting.on_a = unit(feature)
+            meeting.on_b = corner_on_face(m, pair, a, feature, body, b, meeting)
         elif feature < 6:
-            if (b.owns >> (feature - 3)) & 1:
-                meeting.on_b = unit(feature - 3)
-                meeting.on_a = corner_on_face(m, pair, b, feature - 3, body, a, meeting)
-                meeting.normal = -meeting.normal
+            meeting.on_b = unit(feature - 3)
+            meeting.on_a = corner_on_face(m, pair, b, feature - 3, body, a, meeting)
+            meeting.normal = -meeting.normal
         else:
             i = ti.select(feature < 9, 0, ti.select(feature < 12, 1, 2))
-            j = feature - 6 - 3 * i
-            if (a.owns >> (3 + i)) & (b.owns >> (3 + j)) & 1:
-                edge_on_edge(pair, a, i, b, j, meeting)
+            edge_on_edge(pair, a, i, b, feature - 6 - 3 * i, meeting)
         if meeting.found:
             link_meeting(m, pair, a, b, meeting, 4 + 16 * b.index + feature)
 
@@ -103,67 +103,79 @@ def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row) -
 
 
 @func
-def is_within_reach(m: Memory, p: Int) -> Bool:
-    """A quick look, from a face's corners alone, before the whole of both patches is loaded."""
-    ours, theirs = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
-    nodes, margin = m.face[ours.item].nodes, ours.reach + theirs.reach
-    origin = m.node[nodes[0]]
-    b, c = between(m, origin, m.node[nodes[1]]), between(m, origin, m.node[nodes[2]])
-    within = True
-    if theirs.kind != BODY_PROXY:
-        others, normal = m.face[theirs.item].nodes, normalised(cross(b, c))
-        corners = rows(
-            between(m, origin, m.node[others[0]]),
-            between(m, origin, m.node[others[1]]),
-            between(m, origin, m.node[others[2]]),
-        )
-        heights = times(corners, normal)
-        within = smallest(heights) < margin and largest(heights) > -margin
-        # Also along the line between their middles, which parts faces that lie side by side.
-        line = normalised(transpose_times(corners, zero() + 1) - b - c)
-        within = within and smallest(times(corners, line)) - ti.max(dot(b, line), dot(c, line), 0.0) < margin
-    elif m.shape[m.body[theirs.body].shape].kind != MESH:
-        body, middle = m.body[theirs.body], (b + c) / 3
-        local = transpose_times(body.rotation, middle - between(m, origin, m.node[body.node]))
-        distance, _ = distance_to(m.shape[body.shape], local)
-        within = distance - margin < ti.sqrt(ti.max(square(middle), square(b - middle), square(c - middle)))
-    return within
+def are_faces_in_reach(m: Memory, p: Int) -> Bool:
+    """For a pair whose first proxy is a face. True if the second is not."""
+    pair, faces = m.pair[p], m.world.first_solid - m.world.first_face
+    a, b = m.outline[pair.a - m.world.first_face], m.outline[ti.min(pair.b - m.world.first_face, faces - 1)]
+    near = are_in_reach(corners_of(a, zero()), a.normal, corners_of(b, between(m, a, b)), b.normal, a.reach + b.reach)
+    return near | (pair.b >= m.world.first_solid)
+
+
+@formula
+def _triangle(outline: Row, first: Vec) -> Struct:
+    return bundle(corners=corners_of(outline, first), normal=outline.normal, owns=outline.owns)
 
 
 @func
-def touch_face(m: Memory, p: Int) -> None:
-    ours, theirs = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
-    solid = theirs.kind == BODY_PROXY
-    face, body = m.face[ours.item], m.body[theirs.body]
-    origin, shape = m.node[face.nodes[0]], m.shape[body.shape]
+def _is_near_primitive(m: Memory, outline: Row, body: Row, margin: Real) -> Bool:
+    second, third = outline.second, outline.third
+    middle = (second + third) / 3
+    local = transpose_times(body.rotation, middle - between(m, outline, m.node[body.node]))
+    distance, _ = distance_to(m.shape[body.shape], local)
+    return distance - margin < ti.sqrt(ti.max(square(middle), square(second - middle), square(third - middle)))
+
+
+@func
+def _touch_near_face(m: Memory, pair: Struct, ours: Row, theirs: Row, features: Int) -> None:
+    solid, body, outline = theirs.kind == BODY_PROXY, m.body[theirs.body], m.outline[ours.item]
+    origin, shape = m.node[m.face[ours.item].nodes[0]], m.shape[body.shape]
     a, b = blank_patch(), blank_patch()
     load_face(m, a, ours.item, origin)
-    size, noise = face.size, 4 * m.world.rounding * face.size
-    pair = bundle(index=p, radius=0.0, size=size, margin=ours.reach + theirs.reach, depth=0.3 * face.depth, noise=noise)
-    k, last, low, high = 0, 1, zero(), zero()
+    k, last, low, high, pace = 0, 1, zero(), zero(), 0.0
+    local = bundle(corners=a.corners, normal=a.normal, owns=a.owns)  # the face, in the solid's axes
     if solid:
         stand_for_solid(b, body, between(m, origin, m.node[body.node]))
         pair.noise += m.world.rounding * length(b.centre)
         if shape.kind != MESH:
             _touch_primitive(m, pair, a, b, body)
         k, last = shape.first_facet_branch, shape.last_facet_branch
-        first = transpose_times(body.rotation, row(a.corners, 0) - b.centre)
-        second = transpose_times(body.rotation, row(a.corners, 1) - b.centre)
-        third = transpose_times(body.rotation, row(a.corners, 2) - b.centre)
+        local.corners = product(a.corners - rows(b.centre, b.centre, b.centre), body.rotation)
+        local.normal = transpose_times(body.rotation, a.normal)
+        first, second, third = row(local.corners, 0), row(local.corners, 1), row(local.corners, 2)
         low, high = ti.min(first, second, third) - pair.margin, ti.max(first, second, third) + pair.margin
+        pace = outline.pace + (length(m.node[body.node].velocity) + length(body.spin) * body.radius) * m.world.dt
     else:
         load_face(m, b, theirs.item, origin)
-        pair.size = ti.min(size, m.face[theirs.item].size)
-        pair.depth = 0.3 * ti.min(face.depth, m.face[theirs.item].depth)
     while k < last:
-        loaded = not solid
         k += 1
         if solid:
-            branch = m.branch[k - 1]
+            branch, features = m.branch[k - 1], 0
             if not overlap(low, high, branch.low, branch.high):
                 k = branch.skip
             elif branch.piece >= 0:
-                load_facet(m, b, branch.piece, body, b.centre)
-                loaded = True
-        if loaded and _in_reach(pair, a, b) and _in_reach(pair, b, a):
-            _touch_patches(m, pair, a, b, body, not solid or shape.kind == MESH)
+                stored = m.facet[branch.piece]
+                facet = bundle(corners=stored.corners, normal=normal_of(stored.corners), owns=stored.owns)
+                if are_in_reach(local.corners, local.normal, facet.corners, facet.normal, pair.margin):
+                    features = candidates(pair, local, facet, pace) & ti.select(shape.kind == MESH, -1, ~7)
+                if features != 0:
+                    load_facet(m, b, branch.piece, body, b.centre)
+        _touch_patches(m, pair, a, b, body, features)
+
+
+@func
+def touch_face(m: Memory, p: Int) -> None:
+    ours, theirs = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
+    face, outline = m.face[ours.item], m.outline[ours.item]
+    size, noise = face.size, 4 * m.world.rounding * face.size
+    pair = bundle(index=p, radius=0.0, size=size, margin=ours.reach + theirs.reach, depth=0.3 * face.depth, noise=noise)
+    features = 1
+    if theirs.kind != BODY_PROXY:
+        other = m.outline[theirs.item]
+        pair.size = ti.min(size, m.face[theirs.item].size)
+        pair.depth = 0.3 * ti.min(face.depth, m.face[theirs.item].depth)
+        a, b = _triangle(outline, zero()), _triangle(other, between(m, outline, other))
+        features = candidates(pair, a, b, outline.pace + other.pace)
+    elif m.shape[m.body[theirs.body].shape].kind != MESH:
+        features = _is_near_primitive(m, outline, m.body[theirs.body], pair.margin)
+    if features != 0:
+        _touch_near_face(m, pair, ours, theirs, features)

@@ -14,7 +14,7 @@ from tachphys.collision.patches import (
 from tachphys.collision.primitives import barrier_for, distance_to
 from tachphys.collision.triangles import nearest_on_triangle
 from tachphys.device.algebra import dot, length, normalised, row, square, times, transpose_times, unit, vec
-from tachphys.device.language import Int, Real, Struct, Vec, bundle, func, ti
+from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.state.positions import between, in_fixed_axes
 from tachphys.state.tables import BODY_PROXY, FIXED, GRAIN_PROXY, MESH
@@ -87,6 +87,17 @@ def _grain_on_grain(m: Memory, pair: Struct, grain: Row, other: Row, radius: Rea
     # Either may be stopped by something else within the step, and the other then runs into it.
     ours, theirs = -dot(grain.velocity, meeting.normal), dot(other.velocity, meeting.normal)
     meeting.found = meeting.gap < 1.1 * m.world.dt * (ti.max(ours, 0.0) + ti.max(theirs, 0.0)) + 0.2 * pair.radius
+
+
+@func
+def are_grains_in_reach(m: Memory, p: Int) -> Bool:
+    """For a pair whose first proxy is a grain. True if the second is not."""
+    pair = m.pair[p]
+    other = ti.min(pair.b, m.world.first_face - 1)
+    a, b = m.node[m.world.soft_nodes + pair.a], m.node[m.world.soft_nodes + other]
+    offset, radii = between(m, b, a), 1.2 * m.body[m.proxy[pair.a].body].radius + m.body[m.proxy[other].body].radius
+    motion = (length(a.velocity) + length(b.velocity)) * (1.1 * m.world.dt)
+    return (square(offset) < (radii + motion) * (radii + motion)) | (pair.b != other)
 
 
 @func

@@ -1,20 +1,27 @@
 """The whole of collision detection: bounds, pairs when they are stale, and links for every pair."""
 
+from collections.abc import Callable
+
 from tachphys.collision.bounds import overlap, renew_bounds
-from tachphys.collision.faces import is_within_reach, touch_face
-from tachphys.collision.grains import touch_grain
+from tachphys.collision.faces import are_faces_in_reach, touch_face
+from tachphys.collision.grains import are_grains_in_reach, touch_grain
 from tachphys.collision.links import set_aside
 from tachphys.collision.reach import renew_reach
+from tachphys.collision.screening import outline_face
 from tachphys.collision.solids import touch_solids
+from tachphys.device.algebra import vec
 from tachphys.device.language import Bool, Int, formula, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Stages
+from tachphys.state.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY
+
+_RUN = 64
 
 
 @func
 def _is_close(m: Memory, p: Int) -> Bool:
     a, b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
-    return m.pair[p].b >= m.world.first_plane or overlap(a.low, a.high, b.low, b.high)
+    return (m.pair[p].b >= m.world.first_plane) | overlap(a.low, a.high, b.low, b.high)
 
 
 @formula
@@ -23,45 +30,52 @@ def _first_pair(m: Memory, proxy: Int) -> Int:
     return ti.select(proxy < m.world.proxies, ti.min(m.proxy[proxy].first_pair, m.world.pairs), m.world.pairs)
 
 
-@func
-def _grain_pairs(m: Memory) -> Int:
-    return _first_pair(m, m.world.first_face)
+@formula
+def _pairs_of(m: Memory, kind: int) -> tuple[Int, Int]:
+    starts = [0, _first_pair(m, m.world.first_face), _first_pair(m, m.world.first_solid), m.world.pairs]
+    return starts[kind], starts[kind + 1]
+
+
+@formula
+def _run_length(m: Memory, kind: int) -> int:
+    """Pairs of solids take long, so threads share them in short runs."""
+    return 1 if m.has.lanes == 1 else _RUN // 8 if kind == BODY_PROXY else _RUN
+
+
+def _link(kind: int, tests: tuple[Callable[[Memory, Int], Bool], ...], touch: Callable[[Memory, Int], None]) -> Each:
+    """Most pairs fail a test, at random. On the CPU a thread sieves a run of them with no branch to mispredict."""
+
+    @func
+    def runs(m: Memory) -> Int:
+        first, last = _pairs_of(m, kind)
+        return (last - first + _run_length(m, kind) - 1) // _run_length(m, kind)
+
+    @func
+    def link_run(m: Memory, run: Int) -> None:
+        first, last = _pairs_of(m, kind)
+        start = first + run * _run_length(m, kind)
+        count, left = ti.min(last - start, _run_length(m, kind)), vec(*[0] * ti.static(_run_length(m, kind)))
+        for k in range(count):
+            m.pair[start + k].link_count = 0
+            left[k] = start + k
+        for test in ti.static(tests):
+            kept = 0
+            for k in range(count):
+                left[kept] = left[k]
+                kept += test(m, left[k])
+            count = kept
+        for k in range(count):
+            touch(m, left[k])
+
+    return Each(runs, link_run)
 
 
 @func
-def _face_pairs(m: Memory) -> Int:
-    return _first_pair(m, m.world.first_solid) - _first_pair(m, m.world.first_face)
-
-
-@func
-def _solid_pairs(m: Memory) -> Int:
-    return m.world.pairs - _first_pair(m, m.world.first_solid)
-
-
-@func
-def _link_grains(m: Memory, p: Int) -> None:
-    m.pair[p].link_count = 0
-    if _is_close(m, p):
-        touch_grain(m, p)
-
-
-@func
-def _link_faces(m: Memory, k: Int) -> None:
-    p = _first_pair(m, m.world.first_face) + k
-    m.pair[p].link_count = 0
-    if _is_close(m, p) and is_within_reach(m, p):
-        touch_face(m, p)
-
-
-@func
-def _link_solids(m: Memory, k: Int) -> None:
-    p = _first_pair(m, m.world.first_solid) + k
-    m.pair[p].link_count = 0
-    if _is_close(m, p):
-        touch_solids(m, p)
+def _faces(m: Memory) -> Int:
+    return m.world.first_solid - m.world.first_face
 
 
 BOUND: Stages = (Once(set_aside), Each("all_nodes", renew_reach), Each("proxies", renew_bounds))
-LINK_GRAINS: Stages = (Each(_grain_pairs, _link_grains),)
-LINK_FACES: Stages = (Each(_face_pairs, _link_faces),)
-LINK_SOLIDS: Stages = (Each(_solid_pairs, _link_solids),)
+LINK_GRAINS: Stages = (_link(GRAIN_PROXY, (_is_close, are_grains_in_reach), touch_grain),)
+LINK_FACES: Stages = (Each(_faces, outline_face), _link(FACE_PROXY, (_is_close, are_faces_in_reach), touch_face))
+LINK_SOLIDS: Stages = (_link(BODY_PROXY, (_is_close,), touch_solids),)

@@ -23,7 +23,7 @@ def blank_patch() -> Struct:
 
 
 @formula
-def _normal(corners: Mat) -> Vec:
+def normal_of(corners: Mat) -> Vec:
     return normalised(cross(row(corners, 1) - row(corners, 0), row(corners, 2) - row(corners, 0)))
 
 
@@ -37,7 +37,8 @@ def load_face(m: Memory, patch: Struct, index: Int, origin: Row) -> None:
         between(m, origin, m.node[wings[0]]), between(m, origin, m.node[wings[1]]), between(m, origin, m.node[wings[2]])
     )
     patch.moves = rows(a.velocity, b.velocity, c.velocity) * dt
-    patch.normal, patch.nodes, patch.owns, patch.index, patch.solid = _normal(patch.corners), nodes, face.owns, index, 0
+    patch.normal = normal_of(patch.corners)
+    patch.nodes, patch.owns, patch.index, patch.solid = nodes, face.owns, index, 0
 
 
 @formula
@@ -60,7 +61,7 @@ def load_facet(m: Memory, patch: Struct, index: Int, body: Row, centre: Vec) -> 
         solid_move(m, body, row(corners, 1) - centre),
         solid_move(m, body, row(corners, 2) - centre),
     )
-    patch.normal, patch.owns, patch.index = _normal(corners), facet.owns, index
+    patch.normal, patch.owns, patch.index = normal_of(corners), facet.owns, index
     stand_for_solid(patch, body, centre)
 
 

@@ -98,7 +98,7 @@ def contact_rows(capacities: dict[str, int], pairs: int, links: int, points: int
     implicit = implicit_room(capacities, links, points)
     longest = max(pairs, links, capacities["proxy"], capacities["bucket"], *implicit.values())
     return {
-        **dict.fromkeys(("pair", "found_pair"), pairs),
+        **dict.fromkeys(("pair", "found_pair", "partner"), pairs),
         **dict.fromkeys(("link", "old_link", "order", "old_order", "batched", "leftover"), links),
         **dict.fromkeys(("point", "old_point"), points),
         **({"found_link": links, "found_point": points} if capacities["slab"] else {}),
@@ -168,6 +168,8 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         "report": all_nodes - grain_end,
         "bucket": buckets,
         "occupant": first_plane,
+        "arrival": first_plane,
+        "outline": counts["face"],
         "level": GRID_LEVELS,
         "claim": moving_nodes,
         "batch": COLOURS + 1,

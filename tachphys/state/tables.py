@@ -370,7 +370,20 @@ SCHEMA = Schema(
     ),
     found_pair=Table(state=False, a=whole(), b=whole(), ordinal=whole()),
     bucket=Table(state=False, first=whole(), count=whole()),
-    occupant=Table(state=False, proxy=whole(), ordinal=whole(), place=whole(4), low=real(3), high=real(3)),
+    occupant=Table(state=False, proxy=whole(), row=whole(), group=whole(), low=real(3), high=real(3)),
+    arrival=Table(state=False, ordinal=whole()),  # of a proxy in its bucket
+    partner=Table(state=False, proxy=whole()),  # of each pair, before they are sorted
+    outline=Table(  # of a soft face that is in a pair; see collision.screening
+        state=False,
+        cell=whole(3),
+        owns=whole(),
+        offset=real(3),
+        second=real(3),  # corners, from the first
+        third=real(3),
+        normal=real(3),
+        pace=real(),
+        reach=real(),
+    ),
     level=Table(state=False, widest=whole()),
     found_link=Table(state=False, **{name: _link[name] for name in FOUND_LINK}),
     found_point=Table(state=False, **{name: _point[name] for name in FOUND_POINT}),
