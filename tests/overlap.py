@@ -28,6 +28,8 @@ def _distance(points, triangles):
 def _depth_in(samples, triangles):
     """The depth of the deepest sample that is inside a surface."""
     samples = samples[(samples > triangles.min((0, 1))).all(1) & (samples < triangles.max((0, 1))).all(1)]
+    if not len(samples):
+        return 0.0
     # Only a sample that is behind one of the triangles nearest to it can be inside.
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
     nearest = cKDTree(triangles.mean(1)).query(samples, k=6)[1]

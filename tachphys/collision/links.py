@@ -80,6 +80,7 @@ def _check_room(m: Memory) -> None:
 def _inherit(m: Memory, link: Row, old: Row) -> None:
     """Each old point hands on to the new one with its id, or else to the nearest, so the link's total load is kept."""
     scale = m.body[link.body_a].radius
+    link.torque = old.torque * m.world.step_ratio
     for j in range(old.first, old.last):
         before = m.old_point[j]
         heir, nearest = link.first, HUGE
@@ -123,6 +124,8 @@ def _complete(m: Memory, index: Int) -> None:
     link.turns_b = b.kind >= RIGID
     link.friction = pair_friction(m, a, b)
     link.restitution = ti.select(a.kind == SOFT or b.kind == SOFT, 0.0, ti.max(a.restitution, b.restitution))
+    link.rolling = ti.select(a.kind == RIGID, ti.max(a.rolling_friction, b.rolling_friction), 0.0)
+    link.torque = 0.0
     nodes, weights = link.nodes, link.weights
     give, velocity, size = 0.0, -b.belt, HUGE
     for k in ti.static(range(4)):

@@ -3,6 +3,7 @@
 from tachphys.contact.impulse import sequential_impulse
 from tachphys.contact.portable import portable_impulse
 from tachphys.contact.reactions import deposit
+from tachphys.contact.rolling import apply_torque, resist_rolling
 from tachphys.contact.sides import (
     apply,
     is_stirred,
@@ -23,6 +24,8 @@ _EASING = 0.5
 """The share of an overlap that one step removes."""
 _EASING_SPEED = 5.0
 """The fastest that bodies are eased apart, in their own sizes per second; but a step may always take 1%."""
+_EASING_PACE = 0.25
+"""Or at this share of the scene's greatest speed, since that is how fast new overlap can come."""
 
 
 @func
@@ -37,6 +40,7 @@ def prepare(m: Memory, index: Int) -> None:
         first = m.point[link.first]
         carry = b.belt + cross(b.spin, cross(b.spin, first.lever_b - first.lever_a)) * (dt / 2)
     link.carry = carry
+    link.rebound = 0.0
     speed = length(sides.velocity) + length(sides.spin_a) * m.body[link.body_a].swing
     link.tolerance = (m.world.tolerance + m.world.relative_tolerance * speed) * m.world.leniency
     for k in range(link.first, link.last):
@@ -76,6 +80,9 @@ def warm_start(m: Memory, index: Int) -> None:
         point.closing = ti.select(gap > link.hover, gap / m.world.dt, 0.0)
         if square(point.impulse) > 0:
             apply(m, sides, point, point.impulse)
+    if ti.static(m.has.solids):
+        if link.rolling > 0:
+            apply_torque(sides, link.torque)
     store_velocities(m, link, sides, False)
 
 
@@ -116,6 +123,9 @@ def relax(m: Memory, index: Int) -> None:
     if link.give > 0 and (m.world.sweep == m.world.first_sweep or is_stirred(m, link)):
         sides = velocities(m, link)
         change = relax_points(m, link, sides)
+        if ti.static(m.has.solids):
+            if link.rolling > 0:
+                change = ti.max(change, resist_rolling(m, link, sides))
         store_velocities(m, link, sides, change > link.tolerance * link.tolerance)
         if m.world.last_rough_sweep < m.world.sweep and change * m.world.dt * m.world.dt > link.slop * link.slop:
             m.world.last_rough_sweep = m.world.sweep
@@ -127,6 +137,8 @@ def finish(m: Memory, index: Int) -> None:
     link = m.link[index]
     sides, shifted = velocities(m, link), shifts(m, link)
     total, overlap = zero(), 0.0
+    most_eased = ti.max(_EASING_SPEED * m.world.dt, 0.01) * m.track[link.nodes[0]].size
+    most_eased = ti.max(most_eased, _EASING_PACE * m.world.fastest * m.world.dt)
     for k in range(link.first, link.last):
         point = m.point[k]
         velocity, normal = surface_velocity(m, link, sides, point), point.normal
@@ -139,7 +151,7 @@ def finish(m: Memory, index: Int) -> None:
         if m.world.bouncy:
             gap += dot(relative(m, shifted, point), normal)
         excess = -gap - link.slop
-        eased = ti.min(_EASING * excess, ti.max(_EASING_SPEED * m.world.dt, 0.01) * m.track[link.nodes[0]].size)
+        eased = ti.min(_EASING * excess, most_eased)
         point.closing = ti.select(excess > 0, point.gap - gap - eased, point.gap + link.slop)
         overlap = ti.max(overlap, excess)
         total += point.impulse

@@ -3,13 +3,16 @@
 An impact is an event between the two bodies of one link, at the moment within the step when they meet. It stops their
 approach, then gives back a share e of the normal impulse that this took, with friction acting in both halves. The
 rebound is scaled back if it would return more energy than the stop removed. Sweeps pass impacts along a row of bodies.
+
+A body that is struck towards what it lies on is *braced*: its support takes part in both halves. Such an impact is
+stopped by the step's own solve, with every other contact, and the solve is then repeated with the rebound.
 """
 
 from tachphys.contact.reactions import deposit
 from tachphys.contact.relax import relax_points, surface_velocity
 from tachphys.contact.sides import apply, is_stirred, relative, shifts, store_shifts, store_velocities, velocities
 from tachphys.device.algebra import HUGE, TINY, dot, length, limited, zero
-from tachphys.device.language import Int, Real, Struct, Vec, bundle, func, ti
+from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.state.tables import FIXED
 
@@ -85,13 +88,59 @@ def _move_levers(m: Memory, link: Row, travel: Vec) -> None:
         m.point[k].lever_b += travel
 
 
+_BRACED = 0.5
+"""The cosine of the greatest angle between a blow and the load that a body already bears, for it to be braced."""
+
+
+@func
+def _brace(m: Memory, link: Row, sides: Struct, landing: Real) -> Bool:
+    """If one body is braced, bring the other up to it and set the link's `rebound`."""
+    normal, approach = zero(), 0.0
+    for k in range(link.first, link.last):
+        point = m.point[k]
+        speed = -dot(relative(m, sides, point), point.normal)
+        if point.closing == 0 and speed > approach:
+            normal, approach = point.normal, speed
+    braced = False
+    for k in ti.static(range(2)):
+        striker, held = m.track[link.nodes[k]], m.track[link.nodes[1 - k]].held
+        away = link.weights[k] * normal
+        if not braced and m.body[link.body_b].kind != FIXED and dot(held, away) > _BRACED * length(held) + TINY:
+            braced = True
+            # The impact is moved to the start of the step, with the speed that it would have when it lands.
+            kick = -dot(m.body[striker.body].acceleration, away) * m.world.dt
+            closing = approach + dot(held, away)
+            link.rebound = limited((link.restitution * (closing - kick * (1 - landing)) - kick) / closing, TINY, 1.0)
+            striker.shift -= away * (approach * m.world.dt * landing)
+            m.world.rebounding = 1
+            m.world.stale_links = 1
+    return braced
+
+
+@func
+def give_back(m: Memory, index: Int) -> None:
+    """The second half of a braced impact."""
+    link = m.link[index]
+    if link.rebound > 0:
+        sides = velocities(m, link)
+        for k in range(link.first, link.last):
+            point = m.point[k]
+            point.rebound = link.rebound * dot(point.impulse, point.normal)
+            point.impulse = zero()
+            apply(m, sides, point, point.rebound * point.normal)
+        store_velocities(m, link, sides, True)
+
+
 @func
 def bounce(m: Memory, index: Int) -> None:
     link = m.link[index]
-    if link.restitution > 0 and (m.world.sweep == m.world.first_sweep or is_stirred(m, link)):
+    if link.restitution > 0 and link.rebound == 0 and (m.world.sweep == m.world.first_sweep or is_stirred(m, link)):
         a, b, dt = m.body[link.body_a], m.body[link.body_b], m.world.dt
         sides = velocities(m, link)
         landing = _landing_time(m, link, sides)
+        if ti.static(not m.has.implicit):
+            if landing < HUGE and _brace(m, link, sides, landing):
+                landing = HUGE
         if landing < HUGE:
             spin_a, spin_b, shifted = sides.spin_a, sides.spin_b, shifts(m, link)
             travel = shifted.velocity + sides.velocity * (landing * dt)

@@ -7,7 +7,7 @@ while the rest converges. Nothing is put to sleep: every link is solved at least
 from collections.abc import Callable
 
 from tachphys.contact.relax import ease_apart, finish, note_shifts, prepare, relax, warm_start
-from tachphys.contact.restitution import bounce
+from tachphys.contact.restitution import bounce, give_back
 from tachphys.device.algebra import limited
 from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
@@ -120,6 +120,7 @@ def _until_settled(work: LinkWork, has: Features, limit: int = 0) -> Stages:
 def _begin_step(m: Memory) -> None:
     m.world.sweep = 0
     m.world.overlapping = 0
+    m.world.rebounding = 0
     m.world.last_rough_sweep = -1
     # What a sweep leaves undone, the next step's warm start takes up. Large scenes lean on that more.
     m.world.leniency = ti.select(m.world.relative_tolerance > 0, limited(m.world.points / 16, 1.0, 10.0), 1.0)
@@ -136,15 +137,27 @@ def _any_shifts(m: Memory) -> Bool:
     return m.world.overlapping != 0 or m.world.bouncy != 0
 
 
+@func
+def _halves(m: Memory) -> Int:
+    return 1 + m.world.rebounding
+
+
+@func
+def _end_rebound(m: Memory) -> None:
+    m.world.rebounding = 0
+
+
 def solve_links(has: Features) -> Stages:
-    impacts = (Repeat("bouncy", _until_settled(bounce, has, _IMPACT_SWEEPS)),) if has.solids or has.grains else ()
+    bounces = has.solids or has.grains
+    impacts = (Repeat("bouncy", _until_settled(bounce, has, _IMPACT_SWEEPS)),) if bounces else ()
+    settle = (*_until_settled(relax, has), Once(_close_account))
+    rebound = Repeat("rebounding", (*_sweep(give_back, has), Once(_end_rebound)))
     return (
         Once(_begin_step),
         Each("links", prepare),
         *impacts,
         *_sweep(warm_start, has),
-        *_until_settled(relax, has),
-        Once(_close_account),
+        *((Repeat(_halves, (*settle, rebound)),) if bounces else settle),
         Each("links", finish),
         Repeat("overlapping", _until_settled(ease_apart, has, _EASING_SWEEPS)),
         Repeat(_any_shifts, (Each("links", note_shifts),)),

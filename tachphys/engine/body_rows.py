@@ -69,6 +69,7 @@ def add_bodies(contents: Contents, layout: Layout, shapes: Ints) -> None:
         mass_damping=[mass_damping(body) for body in layout.bodies],
         size=np.minimum(layout.size, 1e30),
         radius=layout.radius,
+        rolling_friction=[spec.rolling_friction for spec in specs],
         swing=swings(layout, layout.origin),
         orientation=layout.orientation,
         rotation=rotation,

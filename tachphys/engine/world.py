@@ -1,5 +1,6 @@
 """Gathers the rows of a scene's world, and chooses the code that will run it."""
 
+import warnings
 from collections import Counter
 
 import numpy as np
@@ -15,6 +16,7 @@ from tachphys.engine.node_rows import add_faces, add_nodes
 from tachphys.engine.scheme import Scheme
 from tachphys.engine.shape_rows import add_shapes
 from tachphys.engine.step import Launch
+from tachphys.errors import TachphysWarning
 from tachphys.scene import Scene
 from tachphys.state.implicit_tables import Implicit
 from tachphys.state.tables import (
@@ -77,6 +79,8 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, launch: Launch
     faces = bool(soft) and (len(soft) > 1 or soft[0].self_contact or grains or bool(rigid + fixed))
     barrier = scene.simulation.contact == "barrier"
     linked, crew = bool(rigid) or grains or faces, launch.crew and not scheme.implicit
+    if scheme.implicit and any(body.rolling_friction for body in scene.bodies):
+        warnings.warn(f"{scene.source}: implicit steps leave out rolling_friction.", TachphysWarning, stacklevel=2)
     return Features(
         single=runtime.precision == "single",
         lanes=LANES if runtime.backend == "cpu" else 1,

@@ -84,6 +84,7 @@ def advance_rigid(m: Memory, k: Int) -> None:
     body, dt = m.body[track.body], m.world.dt
     from_contact, kick = node.velocity - track.free, body.acceleration * dt
     track.impulse += node.mass * from_contact
+    track.held = from_contact
     moved = node.velocity * dt + track.shift
     # In flight, or along a fixed surface with no friction, follow the parabola itself.
     if square(from_contact) < 1e-4 * square(kick):

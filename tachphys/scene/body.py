@@ -19,6 +19,7 @@ from tachphys.scene.values import (
     Amounts,
     Fraction,
     Length,
+    NotNegative,
     Place,
     Positive,
     Quaternion,
@@ -42,6 +43,7 @@ KINDS_OF_KEY: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("inertia", "torque"), ("rigid",)),
     **dict.fromkeys(("motion", "oscillation", "surface_velocity"), ("fixed",)),
     "restitution": ("rigid", "particles", "fixed"),
+    "rolling_friction": ("rigid", "fixed"),
     "radius": ("particles",),
 }
 """The keys that only some kinds of body have."""
@@ -100,6 +102,8 @@ class Body(Table):
     self_contact: bool = True
     friction: Annotated[Friction | None, BeforeValidator(read_friction)] = None
     """None is that of the body it touches."""
+    rolling_friction: NotNegative = 0.0
+    """In metres: the greatest torque against rolling and twisting, over the normal force."""
     restitution: Fraction = 0.0
     force: Vector = ZERO
     torque: Vector = ZERO

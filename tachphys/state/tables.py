@@ -129,6 +129,7 @@ _world = Table(
     last_rough_sweep=whole(),  # the last that moved a point by more than its slop
     unsettled=whole(),
     overlapping=whole(),
+    rebounding=whole(),
     deepest=whole(),  # the bits of a single-precision depth, which order like integers
     deepest_body=whole(),
 )
@@ -149,6 +150,7 @@ _body = Table(
     mass_damping=real(),
     friction=real(2),  # static and kinetic; negative if the body has none of its own
     restitution=real(),
+    rolling_friction=real(),
     acceleration=real(3),  # gravity, plus the applied force over the mass
     torque=real(3),
     size=real(),  # the length that tolerances scale with; a grain's diameter
@@ -207,7 +209,7 @@ _track = Table(
     watched=whole(),  # whether one of its proxies is in a pair
     incoming=real(3),  # velocity before this step's forces
     free=real(3),  # and after them, before contact
-    held=real(3),  # what fixed primitives added to the velocity in the last step
+    held=real(3),  # what contact added to the velocity in the last step; for soft nodes, fixed primitives only
     shift=real(3),  # a displacement that this step adds without giving speed
     impulse=real(3),  # from contact, in this frame
     clearance=real(),  # how far it can still go without meeting a fixed primitive
@@ -239,6 +241,9 @@ _link = {
     "overlapping": whole(),
     "friction": real(2),
     "restitution": real(),
+    "rebound": real(),  # the share of its normal impulses that it gives back in this step; see restitution
+    "rolling": real(),  # friction, as a lever
+    "torque": real(3),  # from that, on a, accumulated over the step
     "give": real(),  # Σ weight² / mass
     "carry": real(3),  # surface velocity of b beyond that of its frame
     "tolerance": real(),

@@ -16,6 +16,7 @@ from rigs import (
     energy,
     floor,
     passes,
+    peaks,
     rod,
     run,
     tilt,
@@ -166,3 +167,44 @@ def test_a_mixed_heap_settles_without_overlap(tmp_path, contact):
     below((energy(result) - energy(result)[0]).max(), 1e-3)
     # Nothing resists rolling, or spinning about a point of contact, so round bodies may keep a little motion.
     below(result.all_bodies.kinetic[-1].sum() / energy(result)[0], 1e-3)
+
+
+@pytest.mark.parametrize("density", [100, 1000, 30000])
+@pytest.mark.parametrize("restitution", [0.8, 1])
+def test_a_ball_bounces_off_loose_bodies_as_off_the_floor(density, restitution, contact):
+    plates = [box(f"plate{k}", (0.2, 0.2, 0.02), (0, 0, 0.01 + 0.02 * k), density=density) for k in range(2)]
+    dropped = ball("ball", 0.05, (0.02, 0.01, 1.09), restitution=restitution)
+    result = run([dropped, *plates, floor()], 2.2, fps=120, contact=contact)
+    heights = peaks(result.body("ball").position[:, 2]) - 0.09
+    close(heights[0], restitution**2, 0.02)
+    close(heights[1], restitution**4, 0.02)
+    below((energy(result) / energy(result)[0]).max() - 1, 1e-3)
+    below(drift(result, "plate1", 0), 1e-3)
+
+
+def test_a_bouncing_ball_comes_to_rest_on_a_loose_body():
+    result = run([ball("ball", 0.05, (0, 0, 0.35), restitution=0.7), cube(), floor()], 2.5)
+    below(np.ptp(result.body("ball").position[120:, 2]), 1e-6)
+    close(result.body("ball").position[-1, 2], 0.15, 1e-3)
+
+
+def test_a_ball_that_strikes_an_overhang_tips_it_and_adds_no_energy():
+    table = box("table", (0.4, 0.4, 0.1), (-0.15, 0, -0.05), "fixed")
+    plank = box("plank", (0.4, 0.1, 0.02), (0, 0, 0.01))
+    result = run([ball("ball", 0.03, (0.17, 0, 0.5), restitution=1), plank, table], 0.45, fps=240)
+    below(20, tilt(result, "plank").max())
+    below((energy(result) / energy(result)[0]).max() - 1, 0.01)
+
+
+@pytest.mark.parametrize("ground", [floor(), box("floor", (8, 1, 0.1), (0, 0, -0.05), "fixed")], ids=["plane", "box"])
+def test_rolling_friction_slows_and_holds_a_ball(ground, contact):
+    radius, lever = 0.05, 0.002
+    rolling = ball("ball", radius, (0, 0, radius), velocity=[0.5, 0, 0], angular_velocity=[0, 10, 0])
+    result = run([rolling | {"rolling_friction": lever}, ground], 2.5, contact=contact)
+    close(acceleration(result, "ball")[0], -G * lever / radius / 1.4, 5e-3)
+    below(drift(result, "ball", 2), 1e-6)
+    # It holds up to tan θ = lever / radius: 2.29°.
+    resting = [ball("ball", radius, (0, 0, radius)), ground | {"rolling_friction": lever}]
+    below(drift(run(resting, 1.5, slope=2.2, contact=contact), "ball", 0), 1e-5)
+    pull = np.sin(np.radians(4)) - lever / radius * np.cos(np.radians(4))
+    close(acceleration(run(resting, 1.5, slope=4, contact=contact), "ball")[0], G * pull / 1.4, 5e-3)
