@@ -14,31 +14,41 @@ def _winding(points, triangles):
     return np.arctan2((a * np.cross(b, c)).sum(2), below).sum(1) / (2 * np.pi)
 
 
-def _distance(points, triangles):
-    starts = triangles[None] - points[:, None, None]
+def _distances(points, triangles):
+    """From each point to each of its triangles (points or 1, triangles, 3, 3), and whether it is behind them."""
+    starts = triangles - points[:, None, None]
     edges = np.roll(starts, -1, axis=2) - starts
     along = np.clip(-(starts * edges).sum(3) / (edges * edges).sum(3), 0, 1)
     nearest = np.linalg.norm(starts + along[..., None] * edges, axis=3).min(2)
     normal = np.cross(edges[:, :, 0], edges[:, :, 1])
     over = ((np.cross(starts, edges) * normal[:, :, None]).sum(3) >= 0).all(2)
-    height = np.abs((starts[:, :, 0] * normal).sum(2)) / np.linalg.norm(normal, axis=2)
-    return np.where(over, height, nearest).min(1)
+    depth = (starts[:, :, 0] * normal).sum(2) / np.linalg.norm(normal, axis=2)
+    return np.where(over, np.abs(depth), nearest), depth > 0
 
 
-def _depth_in(samples, triangles):
-    """The depth of the deepest sample that is inside a surface."""
-    samples = samples[(samples > triangles.min((0, 1))).all(1) & (samples < triangles.max((0, 1))).all(1)]
-    if not len(samples):
-        return 0.0
-    # Only a sample that is behind one of the triangles nearest to it can be inside.
-    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-    nearest = cKDTree(triangles.mean(1)).query(samples, k=6)[1]
-    samples = samples[(((samples[:, None] - triangles[nearest, 0]) * normals[nearest]).sum(2) < 0).any(1)]
-    depth = 0.0
-    for part in np.array_split(samples, len(samples) // 200 + 1):
-        inside = part[_winding(part, triangles) > 0.5]
-        depth = max(depth, _distance(inside, triangles).max(initial=0))
-    return depth
+class _Surface:
+    def __init__(self, triangles):
+        self.triangles, self.tree = triangles, cKDTree(triangles.mean(1))
+        self.low, self.high = triangles.min((0, 1)), triangles.max((0, 1))
+        self.normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+
+    def depth_of(self, samples):
+        """The depth of the deepest sample that is inside."""
+        samples = samples[((samples > self.low) & (samples < self.high)).all(1)]
+        # Only a sample that is behind its nearest triangle can be inside. That is sought among those close by.
+        close = self.tree.query(samples, k=min(8, len(self.triangles)))[1]
+        behind = (np.einsum("ski,ski->sk", samples[:, None] - self.triangles[close, 0], self.normals[close]) < 0).any(1)
+        distances, behind_each = _distances(samples[behind], self.triangles[close[behind]])
+        nearest = distances <= 1.1 * distances.min(1, keepdims=True)
+        suspects, depth = samples[behind][(nearest & behind_each).any(1)], 0.0
+        for part in np.array_split(suspects, len(suspects) // 200 + 1):
+            inside = part[_winding(part, self.triangles) > 0.5]
+            depth = max(depth, _distances(inside, self.triangles[None])[0].min(1).max(initial=0))
+        return depth
+
+
+def _boxes_meet(a, b):
+    return (a.low < b.high).all() and (b.low < a.high).all()
 
 
 def _depth_in_itself(triangles):
@@ -61,4 +71,6 @@ def deepest_overlap(result, frame, itself=False):
     if itself:
         return max(_depth_in_itself(surface) for surface in surfaces)
     samples = [np.unique(np.einsum("sk,tki->tsi", _SAMPLES, surface).reshape(-1, 3), axis=0) for surface in surfaces]
-    return max(_depth_in(ours, theirs) for i, ours in enumerate(samples) for j, theirs in enumerate(surfaces) if i != j)
+    solids = [_Surface(surface) for surface in surfaces]
+    near = [(i, b) for i, a in enumerate(solids) for b in solids if a is not b and _boxes_meet(a, b)]
+    return max((solid.depth_of(samples[i]) for i, solid in near), default=0.0)

@@ -10,7 +10,10 @@ from tachphys.engine.layout import shape_name
 from tachphys.engine.observation import Observations
 from tachphys.engine.pace import MOST_STEPS_IN_A_FRAME, SAFETY
 from tachphys.model.stable_step import stable_step
-from tachphys.state.tables import RIGID
+from tachphys.state.tables import PARTICLES, RIGID
+
+_GRAIN_OVERLAP = 0.02
+"""Of their diameter: steps are shortened while grains overlap by more."""
 
 
 class Pacing:
@@ -25,6 +28,7 @@ class Pacing:
         self._tumbles = (ensemble.kind == RIGID) & ~round_ones
         self._may_miss = ensemble.moving & ~ensemble.step_is_given[:, None] & (len(ensemble.kind) > 1)
         self._at_rest = ensemble.by_variant(lambda each: each.pace.steps)
+        self._has_grains = bool((ensemble.kind == PARTICLES).any())
         self.steps = self._at_rest.copy()
 
     @property
@@ -51,6 +55,14 @@ class Pacing:
         rate = np.maximum(spin / np.where(ensemble.step_is_given, 0.6, 0.12), travel / 0.6)
         return np.asarray(np.maximum(1 / np.maximum(rate, 1e-30), 1 / (ensemble.fps * self._at_rest * 16)))
 
+    def _grain_limit(self, seen: Observations) -> Floats:
+        """A deep stream of grains stops over more layers than a step's sweeps reach, and sinks in about as dt^1.4."""
+        ensemble = self._ensemble
+        size = ensemble.size[np.arange(ensemble.count), seen.deepest_body]
+        watched = (ensemble.kind[seen.deepest_body] == PARTICLES) & ~ensemble.step_is_given
+        dt = self.dt * (_GRAIN_OVERLAP * size / np.maximum(seen.penetration, 1e-30)) ** 0.7
+        return np.where(watched, np.maximum(dt, 1 / (ensemble.fps * self._at_rest * 4)), math.inf)
+
     def plan(self, seen: Observations, which: Bools) -> None:
         """Set the next frame's steps. They lengthen only by a wide margin, since each change disturbs the energy."""
         if self._implicit:  # the device shortens these steps itself
@@ -58,6 +70,8 @@ class Pacing:
             return
         stable = SAFETY * self.stability_limits(seen).min(1, initial=math.inf)
         dt = np.fmin(np.fmin(self._longest, stable), self._motion_limit(seen))
+        if self._has_grains:
+            dt = np.fmin(dt, self._grain_limit(seen))
         needed = np.ceil(np.clip(1 / (self._ensemble.fps * dt) - 1e-9, 1, 2**31 - 1)).astype(int)
         change = which & ((needed > self.steps) | (needed < 0.9 * self.steps) | (needed == self._at_rest))
         self.steps = np.where(change, np.maximum(needed, np.ceil(0.7 * self.steps).astype(int)), self.steps)

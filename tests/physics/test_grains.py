@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from rigs import G, acceleration, ball, below, box, close, coulomb, described, drift, floor, peaks, rod, run, slab
+from scipy.spatial import cKDTree
 from solids import write_box
 
 RADIUS = 0.005
@@ -62,3 +63,11 @@ def test_grains_weigh_on_what_they_lie_on(tray):
     below(0.053, result.fields(90).points[: described(result, "sand")["nodes"], 2].min())
     close(-result.body("floor").force[-1, 2], (described(result, "sand")["mass"] + 2) * G, 0.01)
     assert np.isin(result.fields(90).contact[: described(result, "sand")["nodes"]], [1, 2]).all()
+
+
+def test_a_deep_fast_pour_hardly_overlaps():
+    sand = rod("sand", "cylinder", 0.03, 0.32, (0, 0, 0.3), "particles", friction=0.6) | {"radius": 0.003}
+    result = run([sand, floor()], 0.35, frames=True)
+    centres = [result.fields(k).points[: described(result, "sand")["nodes"]] for k in range(22)]
+    nearest = min(cKDTree(points).query(points, 2)[0][:, 1].min() for points in centres)
+    below(1 - nearest / 0.006, 0.06)
