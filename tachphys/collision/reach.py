@@ -15,7 +15,7 @@ def set_reach(m: Memory, i: Int) -> None:
     node, track = m.node[i], m.track[i]
     body, dt, size = m.body[track.body], m.world.dt, track.size
     travel = (length(node.velocity) + length(body.acceleration) * dt + length(body.spin) * body.swing) * dt
-    reach, leash = 1.5 * travel + 0.08 * size, 0.04 * size
+    reach, leash = 1.5 * travel + 0.05 * size, 0.04 * size
     if body.kind != SOFT:
         # A body at rest may be struck within the step, and must then know what lies behind it.
         struck = ti.min(m.world.fastest * dt, 0.2 * size)

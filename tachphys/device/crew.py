@@ -7,6 +7,7 @@ particular member, so a crew of any size gives the same result.
 """
 
 import time
+from collections.abc import Callable
 
 from tachphys.device.algebra import limited, vec
 from tachphys.device.arena import Arena
@@ -35,8 +36,8 @@ MEMBER = Table(
 
 
 class Plan(CompileTimeObject):
-    def __init__(self, stages: Stages) -> None:
-        self.orders = flatten(stages)
+    def __init__(self, stages: Stages, adapt: Callable[[Each], Each]) -> None:
+        self.orders = [adapt(order) if isinstance(order, Each) else order for order in flatten(stages)]
         self.loops = [k for k, order in enumerate(self.orders) if isinstance(order, Each) and not order.brief]
 
 

@@ -1,6 +1,7 @@
 """Turns stages into kernels: each loop spread over the device, or whole stretches on one thread for each world."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 from tachphys.device.crew import Plan, serve
@@ -12,6 +13,7 @@ from tachphys.device.language import (
     Ref,
     formula,
     func,
+    routine,
     runs_on_cpu,
     ti,
 )
@@ -78,8 +80,20 @@ def serial_kernel(context: Context, stages: Stages, hot: bool) -> Any:
     return ArrayKernel(serial, polish=hot)
 
 
-def crew_kernel(context: Context, stages: Stages, hot: bool) -> Any:
-    plan = Plan(stages)
+def _vectorised(context: Context, stage: Each) -> Each:
+    @routine
+    def apart(reals: Any, ints: Any, i: Int):  # type: ignore[no-untyped-def]
+        stage.work(memory_of(context, reals, ints), i)
+
+    @func
+    def work(m: Memory, i: Int) -> None:
+        apart(m.arrays[0], m.arrays[1], i)
+
+    return replace(stage, work=work)
+
+
+def crew_kernel(context: Context, stages: Stages) -> Any:
+    plan = Plan(stages, lambda stage: _vectorised(context, stage) if stage.vector else stage)
 
     def crew(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
         m = memory_of(context, reals, ints)
@@ -87,7 +101,7 @@ def crew_kernel(context: Context, stages: Stages, hot: bool) -> Any:
         for member in range(ti.select(m.world.stopped == 0, m.member[0].size, 0)):
             serve(m, plan, member, m.member[0].size)
 
-    return ArrayKernel(crew, polish=hot)
+    return ArrayKernel(crew)
 
 
 def spread_kernel(context: Context, stages: Any) -> Any:

@@ -74,6 +74,17 @@ def func(function: Function) -> Function:
     return cast(Function, ti.func(function))
 
 
+def routine(function: Function) -> Function:
+    """Compile `function(reals, ints, i)` as a function of the machine's, for the CPU only.
+
+    A kernel looks up where its arrays are after every store, lest that moved them, which stops LLVM from vectorising.
+    A small routine has its own copy. Use one in a kernel at most: with two, Taichi's cache misses at random.
+    """
+    array = ti.types.ndarray(ndim=1)
+    function.__annotations__ = {"reals": array, "ints": array, "i": ti.i32}
+    return cast(Function, ti.real_func(function))
+
+
 def let(value: Any) -> Any:
     """Evaluate an expression once, here, into a variable of the kernel being built."""
     return impl.expr_init(value)
@@ -276,3 +287,5 @@ else:
         fill=lambda line, **_: line.rstrip(), dedent=functools.cache(textwrap.dedent)
     )
     kernel_impl._inside_class = lambda level_of_class_stackframe: False
+# Without this, a `func` that a `routine` calls is built into the kernel instead.
+kernel_impl.Kernel.ast_builder = lambda self: impl.get_runtime().compiling_callable.ast_builder()

@@ -84,7 +84,7 @@ class Program(Kernels):
     def _control(self, stage: Any, rare: bool) -> Call:
         if isinstance(stage, Kernel):
             if stage.crew:
-                return self._call(crew_kernel(self._context, stage.body, stage.hot), rare or stage.rare, crew=True)
+                return self._call(crew_kernel(self._context, stage.body), rare or stage.rare, crew=True)
             if stage.serial:
                 return self._call(serial_kernel(self._context, stage.body, stage.hot), rare or stage.rare)
             return self._sequence(stage.body, rare or stage.rare)

@@ -52,7 +52,7 @@ class Memory(CompileTimeObject):
     """All tables of one world. `has` holds what is known of the scene at compile time."""
 
     def __init__(self, reals: Any, ints: Any, schema: Schema, features: Any, world: Int = 0) -> None:
-        self._arrays, self._schema = (reals, ints), schema
+        self.arrays, self._schema = (reals, ints), schema
         self._heads = [
             world * size if isinstance(world, int) else let((world * size) & ADDRESS_MASK) for size in schema.head
         ]
@@ -63,8 +63,8 @@ class Memory(CompileTimeObject):
             raise AttributeError(name)
         table = self._schema.tables[name]
         if name == self._schema.single:
-            return Row(self._arrays, table, [self._heads[0], _past(self._heads[1], self._schema.first_whole)])
-        return Rows(self._arrays, table, _past(self._heads[1], self._schema.entries[name]))
+            return Row(self.arrays, table, [self._heads[0], _past(self._heads[1], self._schema.first_whole)])
+        return Rows(self.arrays, table, _past(self._heads[1], self._schema.entries[name]))
 
 
 @formula

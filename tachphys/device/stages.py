@@ -19,6 +19,8 @@ class Each:
     work: Callable[[Memory, Int], None]
     brief: bool = False
     """Whether it is too little work to be worth waking the CPU's threads for."""
+    vector: bool = False
+    """Whether the work is written for the CPU's vector units. At most one stage of a kernel; see `routine`."""
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ def _step(has: Features, linked: bool, serial_solver: bool) -> Stages:
     rigid = has.solids or has.grains
     solve = Kernel(solve_links(has), serial_solver)
     return (
-        *_only(has.soft, Each(force_threads, corner_forces)),
+        *_only(has.soft, Each(force_threads, corner_forces, vector=True)),
         *_only(rigid, Each(rigid_movers, accelerate_rigid)),
         *_only(linked, Repeat(_has_links, (*_only(has.faces, Each("soft_nodes", accelerate_node)), solve))),
         *_only(has.soft, Each("soft_nodes", advance_node)),
@@ -157,7 +157,7 @@ def frame_stages(has: Features, launch: Launch) -> Stages:
     )
     crew = launch.crew and not has.implicit
     if crew and not (launch.lone and has.links):
-        return (Kernel((*begin, *steps, *end), serial=True, hot=not has.links, crew=True),)
+        return (Kernel((*begin, *steps, *end), serial=True, crew=True),)
     return Kernel(begin, serial, crew=crew), *steps, Kernel(end, serial, crew=crew)
 
 
