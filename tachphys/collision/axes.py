@@ -12,6 +12,7 @@ from tachphys.collision.pieces import (
     support,
     width,
 )
+from tachphys.collision.reach import share_of_step
 from tachphys.collision.triangles import nearest_on_triangle
 from tachphys.device.algebra import (
     HUGE,
@@ -43,9 +44,8 @@ def new_axis() -> Struct:
 
 @formula
 def landing_time(pair: Struct, normal: Vec, separation: Real) -> Real:
-    """The share of the step after which the gap closes; 0 if it is closed already or stays open."""
-    approach = -dot(normal, pair.motion)
-    return ti.select(ti.min(separation - pair.noise, approach - separation) > 0, separation / (approach + TINY), 0.0)
+    """As a share of the step. A gap within rounding is closed already."""
+    return ti.select(separation > pair.noise, share_of_step(separation, -dot(normal, pair.motion)), 0.0)
 
 
 @formula

@@ -7,11 +7,11 @@ from tachphys.collision.patches import (
     load_face,
     load_facet,
     new_meeting,
-    share_of_step,
     solid_move,
     stand_for_solid,
 )
 from tachphys.collision.primitives import barrier_for, distance_to
+from tachphys.collision.reach import share_of_step
 from tachphys.collision.triangles import nearest_on_triangle
 from tachphys.device.algebra import dot, length, normalised, row, square, times, transpose_times, unit, vec
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti

@@ -5,7 +5,7 @@ Positions are taken from the first node of the pair's first proxy.
 
 from tachphys.collision.links import new_point, open_link, set_point
 from tachphys.device.algebra import cross, dot, length, normalised, row, rows, times, transpose_times, unit, vec, zero
-from tachphys.device.language import Bool, Int, Mat, Real, Struct, Vec, bundle, formula, func, ti
+from tachphys.device.language import Bool, Int, Mat, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
 from tachphys.state.positions import between
 
@@ -107,9 +107,3 @@ def link_meeting(m: Memory, pair: Struct, a: Struct, b: Struct, meeting: Struct,
     if first >= 0:
         lever_b = ti.select(b.solid, meeting.point - b.centre, zero())
         set_point(new_point(m, first), meeting.normal, -pair.radius * meeting.normal, lever_b, meeting.gap, 0)
-
-
-@formula
-def share_of_step(gap: Real, approach: Real) -> Real:
-    """After which a gap closes; 0 if it is closed already or stays open."""
-    return ti.select(ti.min(gap, approach - gap) > 0, gap / ti.max(approach, 1e-30), 0.0)

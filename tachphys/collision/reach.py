@@ -5,7 +5,7 @@ moved so far that their normals and levers no longer hold (`leash`), or when its
 """
 
 from tachphys.device.algebra import length, square
-from tachphys.device.language import Int, Real, Vec, func, ti
+from tachphys.device.language import Int, Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.state.tables import FIXED, PARTICLES, SOFT
 
@@ -55,3 +55,9 @@ def note_travel(m: Memory, track: Row, moved: Vec, pace: Real, swept: Real) -> N
 def renew_reach(m: Memory, i: Int) -> None:
     if m.track[i].watched:
         set_reach(m, i)
+
+
+@formula
+def share_of_step(gap: Real, approach: Real) -> Real:
+    """After which a gap closes; 0 if it is closed already or stays open."""
+    return ti.select(ti.min(gap, approach - gap) > 0, gap / ti.max(approach, 1e-30), 0.0)

@@ -158,6 +158,8 @@ class Arena:
 
     def restore(self, worlds: Ints) -> None:
         """Take some worlds back to the snapshot."""
+        if not len(worlds):
+            return
         if len(worlds) == self.worlds:
             for array, saved, size in zip(self._buffers, self._saved, self._state_sizes, strict=True):
                 copy(saved, 0, array, 0, size)

@@ -4,6 +4,8 @@ The materials are isotropic, so each element may use rest axes of its own. In th
 face, the matrix of rest edges is triangular. Matrices here are transposed: the rows of `deformation` are F's columns.
 """
 
+from types import ModuleType
+
 from tachphys.device.algebra import (
     cofactors,
     contraction,
@@ -19,11 +21,11 @@ from tachphys.device.algebra import (
     vec,
     zero,
 )
-from tachphys.device.language import Int, Mat, Real, Vec, at, formula, func, inline, let, tensor, ti
+from tachphys.device.language import Int, Mat, Vec, at, formula, func, inline, let, tensor, ti
 from tachphys.device.memory import ADDRESS_MASK, Memory, Row, set_slot, slot
 from tachphys.materials import corotated, neo_hookean, viscosity
 from tachphys.state.positions import between
-from tachphys.state.tables import COROTATED, LANE_BITS, LANES
+from tachphys.state.tables import COROTATED, LANE_BITS, LANES, NEO_HOOKEAN
 
 
 @formula
@@ -68,13 +70,10 @@ def _put(m: Memory, lanes: Mat, k: Int, matrix: Mat) -> None:
         at(lanes, entry * m.has.lanes + k)._assign(at(matrix, *divmod(entry, 3)))
 
 
-@func
-def _elastic_stress(m: Memory, body: Row, deformation: Mat) -> Mat:
-    stress = neo_hookean.stress(deformation, body.shear, body.lame)
-    if ti.static(m.has.corotated):
-        if body.material == COROTATED:
-            stress = corotated.stress(deformation, body.shear, body.lame)
-    return stress
+@inline
+def _materials(m: Memory) -> list[tuple[int, ModuleType]]:
+    """Those that the scene may use, each with its number in the table `body`."""
+    return [(NEO_HOOKEAN, neo_hookean)] + [(COROTATED, corotated)] * m.has.corotated
 
 
 @func
@@ -84,7 +83,7 @@ def force_threads(m: Memory) -> Int:
 
 @func
 def corner_forces(m: Memory, thread: Int) -> None:
-    """LLVM vectorises a long loop over lanes only if it has no branch and touches no table, hence the many loops."""
+    """LLVM vectorises a long loop over lanes only if it has no branch and writes no table, hence the many loops."""
     index, first = thread * m.has.lanes >> LANE_BITS, thread * m.has.lanes & (LANES - 1)
     block = m.block[index]
     body = m.body[block.body]
@@ -99,12 +98,10 @@ def corner_forces(m: Memory, thread: Int) -> None:
             _put(m, edges, k, rows(between(m, a, b), between(m, a, c), between(m, a, d)))
     for k in range(m.has.lanes):
         _put(m, deformations, k, _gradient(_inverse_edges(block, first + k) * unit, ti.cast(_get(m, edges, k), float)))
-    for k in range(m.has.lanes):
-        _put(m, stresses, k, neo_hookean.stress(_get(m, deformations, k), shear, lame))
-    if ti.static(m.has.corotated):
-        if body.material == COROTATED:
+    for number, material in ti.static(_materials(m)):
+        if body.material == number:
             for k in range(m.has.lanes):
-                _put(m, stresses, k, corotated.stress(_get(m, deformations, k), shear, lame))
+                _put(m, stresses, k, material.stress(_get(m, deformations, k), shear, lame))
     if damping > 0:
         rates = _lanes(m)
         for k in range(m.has.lanes):
@@ -147,15 +144,6 @@ def corner_at(place: Int) -> tuple[Int, Int]:
 
 
 @func
-def _energy(m: Memory, body: Row, deformation: Mat) -> Real:
-    energy = neo_hookean.energy(deformation, body.shear, body.lame)
-    if ti.static(m.has.corotated):
-        if body.material == COROTATED:
-            energy = corotated.energy(deformation, body.shear, body.lame)
-    return energy
-
-
-@func
 def measure_element(m: Memory, t: Int) -> None:
     """Energy, stress, and how stiff each corner is now, from which the host scales the stable step."""
     block, lane, out = m.block[t >> LANE_BITS], t & (LANES - 1), m.strain[t]
@@ -165,8 +153,12 @@ def measure_element(m: Memory, t: Int) -> None:
     deformation = _gradient(inverse, rows(between(m, a, b), between(m, a, c), between(m, a, d)))
     areas = cofactors(deformation)
     volume = dot(row(deformation, 0), row(areas, 0))
-    out.energy = rest_volume * _energy(m, body, deformation)
-    cauchy = product(transposed(_elastic_stress(m, body, deformation)), deformation) / ti.max(ti.abs(volume), 1e-3)
+    stress = 0 * deformation
+    for number, material in ti.static(_materials(m)):
+        if body.material == number:
+            out.energy = rest_volume * material.energy(deformation, body.shear, body.lame)
+            stress = material.stress(deformation, body.shear, body.lame)
+    cauchy = product(transposed(stress), deformation) / ti.max(ti.abs(volume), 1e-3)
     deviator = plus_diagonal(cauchy, -trace(cauchy) / 3)
     out.von_mises = ti.sqrt(1.5 * contraction(deviator, deviator))
 

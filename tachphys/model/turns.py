@@ -6,6 +6,7 @@ SciPy has the same, but importing it and building its objects would cost more th
 import numpy as np
 
 from tachphys.arrays import Floats
+from tachphys.scene.rotations import from_half_angles
 
 
 def to_matrix(q: Floats) -> Floats:
@@ -38,9 +39,7 @@ def from_vector(angle: Floats) -> Floats:
 def from_degrees(angles: Floats) -> Floats:
     """Turns about world x, then y, then z."""
     halves = np.moveaxis(np.radians(angles) / 2, -1, 0)
-    (cx, cy, cz), (sx, sy, sz) = np.cos(halves), np.sin(halves)
-    w, x = cx * cy * cz + sx * sy * sz, sx * cy * cz - cx * sy * sz
-    return np.stack([w, x, cx * sy * cz + sx * cy * sz, cx * cy * sz - sx * sy * cz], -1)
+    return np.stack(from_half_angles(np.cos(halves), np.sin(halves)), -1)
 
 
 def turn_between(start: Floats, end: Floats) -> Floats:

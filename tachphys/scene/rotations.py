@@ -1,11 +1,19 @@
 """Orientations as scenes give them. Written out because importing SciPy would slow every command's start."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from tachphys.arrays import Floats
+
+
+def from_half_angles(cosines: Iterable[Any], sines: Iterable[Any]) -> list[Any]:
+    """w, x, y, z of turns about world x, then y, then z. The parts may be numbers or arrays."""
+    (cx, cy, cz), (sx, sy, sz) = cosines, sines
+    w, x = cx * cy * cz + sx * sy * sz, sx * cy * cz - cx * sy * sz
+    return [w, x, cx * sy * cz + sx * cy * sz, cx * cy * sz - sx * sy * cz]
 
 
 def unit_quaternion(rotation: Sequence[float] | None, orientation: Sequence[float] | None) -> Floats:
@@ -13,13 +21,4 @@ def unit_quaternion(rotation: Sequence[float] | None, orientation: Sequence[floa
     if orientation is not None:
         return np.array([part / math.hypot(*orientation) for part in orientation])
     halves = [math.radians(angle) / 2 for angle in rotation or (0, 0, 0)]
-    cx, cy, cz = map(math.cos, halves)
-    sx, sy, sz = map(math.sin, halves)
-    return np.array(
-        [
-            cx * cy * cz + sx * sy * sz,
-            sx * cy * cz - cx * sy * sz,
-            cx * sy * cz + sx * cy * sz,
-            cx * cy * sz - sx * sy * cz,
-        ]
-    )
+    return np.array(from_half_angles(map(math.cos, halves), map(math.sin, halves)))

@@ -330,14 +330,12 @@ def test_the_gripper_lifts_and_holds_the_bottle():
     below(drift(result, "bottle", result.time[-1] - 0.3), 1e-4)
 
 
-def test_a_pile_of_tori_settles_without_overlap():
+def test_a_pile_of_tori_comes_to_rest_without_overlap():
     fewer = {
         "soft.repeat.count": [1, 1, 3],
         "rigid.repeat.count": [1, 1, 3],
         "simulation.fps": 10,
     }
     result = tachphys.run(tachphys.Scene.load("torus_pile", fewer), **OPTIONS)
-    below(max(deepest_overlap(result, k) for k in (2, 3, 4, 6, 60)), 0.02 * 0.02)
-    # Nothing resists rolling, so one rigid torus may rock on another for ever. None goes anywhere.
-    below(max(drift(result, name, 4) for name in result.body_names), 0.005)
-    below(result.all_bodies.kinetic[-1].sum() / result.all_bodies.kinetic.sum(1).max(), 1e-3)
+    below(max(deepest_overlap(result, k) for k in range(len(result.time))), 0.02 * 0.02)
+    below(np.linalg.norm(result.all_bodies.velocity[-1], axis=1).max(), 1e-3)
