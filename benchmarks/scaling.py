@@ -1,4 +1,4 @@
-"""How time and memory grow with a scene, and how soon a run starts: python benchmarks/scaling.py [CASE ...].
+"""How time and memory grow, what threads gain, and how soon a run starts: python benchmarks/scaling.py [CASE ...].
 
 Each size runs in its own process (the scenes are in workloads.py). Times are of stepping only. Memory is the
 process's peak, Python and Taichi included; compiling raises it, so the smaller size runs once first to fill the cache.
@@ -17,6 +17,7 @@ from workloads import run_workload
 
 SIZES = {"cubes": (1_000, 10_000), "grains": (10_000, 100_000), "tori": (3, 30), "tetrahedra": (50_000, 500_000)}
 QUICK_SIZES = {"cubes": (10, 20), "grains": (40, 90), "tori": (3, 6), "tetrahedra": (40, 320)}
+THREAD_SIZES, QUICK_THREAD_SIZES = {"tetrahedra": 100_000, "grains": 100_000}, {"tetrahedra": 320, "grains": 90}
 HEADER = ["Scene", "Simulated", "Steps", "Stepping", "Time ratio", "Peak memory", "Memory ratio", "Deepest overlap"]
 
 
@@ -49,6 +50,18 @@ def growth_rows(name, options):
         ]
 
 
+def thread_rows(options):
+    for name, size in (QUICK_THREAD_SIZES if options.quick else THREAD_SIZES).items():
+        print(f"{size:,} {name} on 1 and {options.threads} threads", file=sys.stderr, flush=True)
+        rounds = [[run_workload(name, size, "cpu", n) for n in (1, options.threads)] for _ in range(options.repeats)]
+        alone, together = (median_run(runs) for runs in zip(*rounds, strict=True))
+        if failed := [run["status"] for run in (alone, together) if run["status"] != "ok"]:
+            yield [f"{size:,} {name}", failed[0]]
+            continue
+        times = (f"{run['seconds']:.2f} s" for run in (alone, together))
+        yield [f"{alone['count']:,} {name}", *times, f"{alone['seconds'] / together['seconds']:.2f}"]
+
+
 def time_start(folder, label, options):
     """Runs the command as a user would. Stepping starts as soon as frame 0 is written."""
     out = folder / label
@@ -69,7 +82,7 @@ def time_start(folder, label, options):
 
 
 def main():
-    cases = [*SIZES, "start"]
+    cases = [*SIZES, "threads", "start"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(cases))
     parser.add_argument("--repeats", type=positive, default=1, help="runs of each size; the median is reported")
@@ -82,6 +95,10 @@ def main():
     rows = [row for name in cases if name in SIZES for row in growth_rows(name, options)]
     if rows:
         print_table(HEADER, rows)
+    if "threads" in cases:
+        gains = list(thread_rows(options))
+        print_table(["Scene, on the CPU", "One thread", f"{options.threads} threads", "Speed-up"], gains)
+        rows += gains
     if "start" in cases:
         with tempfile.TemporaryDirectory() as folder:
             starts = [time_start(Path(folder), label, options) for label in ("cold", "warm")]

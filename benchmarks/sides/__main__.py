@@ -36,6 +36,9 @@ def run(case, side, cap):
             status = f"given up after {seconds:.0f} s, with {done * side.dt:.2f} s simulated"
     overlap, notes = figures(case, np.array(frames), side)
     timing = {"seconds": seconds, "cpu_seconds": cpu_seconds}
+    if case.soft and len(case.points) == 1:
+        heights = np.reshape(frames, (len(frames), -1, 3))[..., 2]
+        timing["heights"] = (heights @ case.node_masses / case.node_masses.sum()).tolist()
     return {"status": status, **timing, "overlap": float(overlap), "notes": notes + side.notes()}
 
 

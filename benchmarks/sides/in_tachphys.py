@@ -13,6 +13,7 @@ VERSION = tachphys.__version__
 VARIANTS = {
     "portable": {"contact": "portable", "self_contact": False},
     "self_contact": {"contact": "portable", "self_contact": True},
+    "eighth_step": {"contact": "portable", "self_contact": False, "substeps": 8},
     "impulse": {"contact": "impulse"},
 }
 
@@ -41,6 +42,11 @@ class Side:
             bodies = [{"name": f"b{k}", "density": DENSITY, "friction": FRICTION, **b} for k, b in enumerate(moving)]
             floor = {"name": "floor", "kind": "fixed", "shape": {"type": "plane"}, "friction": FRICTION}
             scene = tachphys.Scene(simulation=simulation, bodies=[*bodies, floor])
+            if "substeps" in settings:
+                brief = tachphys.Scene(simulation=simulation | {"duration": self.dt}, bodies=scene.bodies)
+                usual = tachphys.run(brief, backend="cpu", threads=settings["threads"], frames=False).summary["dt"]
+                simulation["dt"] = usual / settings["substeps"]
+                scene = tachphys.Scene(simulation=simulation, bodies=scene.bodies)
             if settings.get("self_contact"):  # some kernels are compiled only when first reached, which is not stepping
                 tachphys.run(scene, backend="cpu", threads=settings["threads"], frames=False)
             self._simulation = tachphys.Simulation(scene, backend="cpu", threads=settings["threads"])
