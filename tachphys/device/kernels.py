@@ -7,6 +7,7 @@ from typing import Any
 from tachphys.device.crew import Plan, serve
 from tachphys.device.language import (
     FEW_THREADS,
+    HAS_ROUTINES,
     ArrayKernel,
     CompileTimeObject,
     Int,
@@ -93,7 +94,7 @@ def _vectorised(context: Context, stage: Each) -> Each:
 
 
 def crew_kernel(context: Context, stages: Stages) -> Any:
-    plan = Plan(stages, lambda stage: _vectorised(context, stage) if stage.vector else stage)
+    plan = Plan(stages, lambda stage: _vectorised(context, stage) if stage.vector and HAS_ROUTINES else stage)
 
     def crew(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
         m = memory_of(context, reals, ints)

@@ -41,6 +41,7 @@ else:
     from taichi.lang.expr import Expr
 
 ti: Any = taichi
+HAS_ROUTINES = not _FORK
 _NOWHERE = core.DebugInfo("")
 
 Real: TypeAlias = Any
@@ -287,5 +288,5 @@ else:
         fill=lambda line, **_: line.rstrip(), dedent=functools.cache(textwrap.dedent)
     )
     kernel_impl._inside_class = lambda level_of_class_stackframe: False
-# Without this, a `func` that a `routine` calls is built into the kernel instead.
-kernel_impl.Kernel.ast_builder = lambda self: impl.get_runtime().compiling_callable.ast_builder()
+    # Without this, a `func` that a `routine` calls is built into the kernel instead.
+    kernel_impl.Kernel.ast_builder = lambda self: impl.get_runtime().compiling_callable.ast_builder()
