@@ -39,7 +39,7 @@ def sweep(
     no_frames: Annotated[bool, typer.Option("--no-frames", help="Draw no plot.")] = False,
     quiet: options.QuietOption = False,
 ) -> None:
-    """Run a grid of variants, and map where bodies stick, slide or topple."""
+    """Run a grid of variants and map their outcomes."""
     from tachphys.studies.grid import Grid, read_labels
     from tachphys.studies.sweep_folder import SweepFolder
     from tachphys.studies.sweeping import Sharing, start_sweep

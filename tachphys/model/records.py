@@ -7,23 +7,41 @@ from tachphys.arrays import Bools, Floats, Ints
 FREE, STUCK, SLIDING = 0, 1, 2
 
 
-@dataclass(frozen=True)
-class Frame:
-    """Every body at one recorded time. The first axis is the body, in scene order with repeats expanded."""
+@dataclass(frozen=True, eq=False)
+class BodyStates:
+    """What is recorded of a body. The leading axes, written "..." here, are over bodies, frames or variants."""
 
+    position: Floats
+    """(..., 3): the centre of mass; for a fixed body, its origin."""
+    velocity: Floats
+    """(..., 3)."""
+    orientation: Floats
+    """(..., 4): the body-to-world quaternion w, x, y, z; for a soft body, the best fit."""
+    angular_velocity: Floats
+    """(..., 3), in rad/s."""
+    force: Floats
+    """(..., 3): the contact force without pin reactions, averaged since the frame before."""
+    kinetic: Floats
+    """(...), in joules."""
+    potential: Floats
+    """(...): −m g·x."""
+    elastic: Floats
+    """(...)."""
+
+
+@dataclass(frozen=True)
+class _Moment:
     index: int
     time: float
-    position: Floats
-    """(bodies, 3): centre of mass; for a fixed body, its origin."""
-    velocity: Floats
-    orientation: Floats
-    """(bodies, 4): body-to-world quaternion w, x, y, z; for a soft body, the best fit."""
-    angular_velocity: Floats
-    force: Floats
-    """(bodies, 3): contact force without pin reactions, averaged since the frame before."""
-    kinetic: Floats
-    potential: Floats
-    elastic: Floats
+
+
+@dataclass(frozen=True)
+class Frame(BodyStates, _Moment):
+    """Every body at one recorded time. The first axis is the body, in scene order with repeats expanded.
+
+    Its fields come in the order index, time, those of BodyStates, penetration.
+    """
+
     penetration: float
     """The deepest overlap in this frame, in metres."""
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from tachphys.arrays import Floats
-from tachphys.model.records import Frame
+from tachphys.model.records import BodyStates, Frame
 
 COLUMNS_OF = {
     "position": ("x", "y", "z"),
@@ -28,25 +28,8 @@ def frame_rows(frame: Frame) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class BodyHistory:
+class BodyHistory(BodyStates):
     """A body through a run. The first axis is the frame; units are SI and axes are the world's."""
-
-    position: Floats
-    """(frames, 3): the centre of mass; for a fixed body, its origin."""
-    velocity: Floats
-    """(frames, 3)."""
-    orientation: Floats
-    """(frames, 4): the body-to-world quaternion w, x, y, z; for a soft body, the best fit."""
-    angular_velocity: Floats
-    """(frames, 3), in rad/s."""
-    force: Floats
-    """(frames, 3): the contact force on the body, averaged since the frame before."""
-    kinetic: Floats
-    """(frames,), in joules."""
-    potential: Floats
-    """(frames,): −m g·x."""
-    elastic: Floats
-    """(frames,)."""
 
     @classmethod
     def from_rows(cls, rows: Floats) -> Self:

@@ -1,5 +1,6 @@
 """Joins the layers below: builds a scene's bodies, steps the engine and records what it returns."""
 
-from tachphys.simulation.simulation import Simulation, run
+from tachphys.simulation.running import run
+from tachphys.simulation.simulation import Simulation
 
 __all__ = ["Simulation", "run"]

@@ -13,8 +13,10 @@ from tachphys.results.folder import OutputFolder
 from tachphys.results.recorders import CHECKPOINT, FIGURE, REPORT, Extent, ResumedRecorder, has_frames
 from tachphys.results.stores import FolderStore
 from tachphys.scene import Scene
+from tachphys.simulation.options import Progress
 from tachphys.simulation.recording import draw_pictures
-from tachphys.simulation.simulation import Progress, Simulation
+from tachphys.simulation.running import run_to_end
+from tachphys.simulation.simulation import Simulation
 
 _START_AGAIN = f"Delete {CHECKPOINT} to resume from the start."
 
@@ -39,7 +41,7 @@ def resume_run(path: Path, backend: str | None, threads: int | None, progress: P
             if checkpoint.run is None:
                 raise InputError(f"{path / CHECKPOINT} was not written by this run. {_START_AGAIN}")
             recorder.check_holds(Extent(**checkpoint.run["extent"]), _START_AGAIN)
-        return _Resumed(scene, recorder, summary, checkpoint, backend, threads)._run_to_end(progress)
+        return run_to_end(_Resumed(scene, recorder, summary, checkpoint, backend, threads), progress)
 
 
 def _complete(folder: OutputFolder) -> None:

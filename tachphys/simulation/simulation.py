@@ -1,7 +1,6 @@
-"""Simulation, which steps a scene frame by frame, and run(), which takes one to its end."""
+"""Simulation, which steps a scene frame by frame."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
@@ -9,7 +8,6 @@ from typing import TYPE_CHECKING, Self
 from tachphys.errors import InputError, SimulationError
 from tachphys.model.bodies import build_bodies
 from tachphys.model.records import Contacts, Fields
-from tachphys.results import Result
 from tachphys.results.checkpoint import Checkpoint, fingerprints, read_checkpoint, write_checkpoint
 from tachphys.results.durable import is_out_of_room
 from tachphys.results.interrupts import interrupts_deferred
@@ -25,7 +23,6 @@ from tachphys.simulation.recording import Recording
 if TYPE_CHECKING:
     from tachphys.engine import Engine
 
-Progress = Callable[[int, int], object]
 _PATIENCE_SECONDS = 3.0
 """How long Ctrl-C waits for a frame to end, so that there is a state to keep."""
 
@@ -217,47 +214,7 @@ class Simulation:
         self._recording.mark_steered()
         return engine
 
-    def _run_to_end(self, progress: Progress | None) -> Result:
-        with self:
-            last_frame = self.scene.last_frame
-            while True:
-                if progress:
-                    progress(self._frame.index, last_frame)
-                if self._frame.index >= last_frame:
-                    break
-                self.step()
-        return self._recording.result()
-
     def _current_fields(self) -> Fields:
         if self._fields is None:
             self._fields = self._open_engine().fields()
         return self._fields
-
-
-class _AlwaysRecorded(Simulation):
-    """With no folder to write, keeps its frames in memory."""
-
-    def _recorder(
-        self, out: str | os.PathLike[str] | None, overwrite: bool, frames: bool
-    ) -> FolderRecorder | MemoryRecorder:
-        return super()._recorder(out, overwrite, frames) or MemoryRecorder(frames)
-
-
-def run(
-    scene: Scene | str | os.PathLike[str],
-    out: str | os.PathLike[str] | None = None,
-    *,
-    backend: str = "auto",
-    precision: str = "single",
-    threads: int | None = None,
-    overwrite: bool = False,
-    frames: bool = True,
-    progress: Progress | None = None,
-) -> Result:
-    """Simulates a scene to its end, into the run folder `out` or else into memory.
-
-    The options are those of Simulation. `progress(frame, last_frame)` is called after each frame, from 0 on.
-    """
-    return _AlwaysRecorded(
-        scene, backend, out, precision=precision, threads=threads, overwrite=overwrite, frames=frames
-    )._run_to_end(progress)

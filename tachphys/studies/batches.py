@@ -15,6 +15,7 @@ from tachphys.errors import InputError, TachphysError
 from tachphys.results.history import COLUMNS, frame_rows
 from tachphys.scene import Scene
 from tachphys.simulation.batch import Finished, batch_size, run_together
+from tachphys.simulation.options import Progress
 from tachphys.studies.grid import Grid
 from tachphys.studies.outcomes import tilt
 from tachphys.studies.template import Template
@@ -63,7 +64,7 @@ class Batch:
                     return batch_size(scene, *device[:2])
         return 1
 
-    def run(self, root: Path, device: Device, progress: Callable[[int, int], object] | None = None) -> Ends:
+    def run(self, root: Path, device: Device, progress: Progress | None = None) -> Ends:
         """Meshes lie under `root`. `progress` counts frames."""
         ends: Ends = {}
         scenes: dict[int, Scene] = {}

@@ -31,7 +31,9 @@ def _distributed() -> Any:
     try:
         import distributed
     except ImportError:
-        raise InputError("--scheduler and --workers need Dask. Install it with: pip install 'tachphys[dask]'") from None
+        raise InputError(
+            '--scheduler and --workers need the dask extra: pip install ".[dask]" in a clone of tachphys.'
+        ) from None
     return distributed
 
 

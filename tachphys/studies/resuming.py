@@ -5,10 +5,11 @@ from pathlib import Path
 
 from tachphys.errors import InputError
 from tachphys.results import Result
+from tachphys.simulation.options import Progress
 from tachphys.simulation.resuming import resume_run
 from tachphys.studies.sweep_folder import SUMMARY
 from tachphys.studies.sweep_result import SweepResult
-from tachphys.studies.sweeping import Progress, Sharing, resume_sweep
+from tachphys.studies.sweeping import Sharing, resume_sweep
 
 
 def resume(
@@ -40,7 +41,6 @@ def holds_a_sweep(path: Path) -> bool:
     if (path / SUMMARY).exists() or (path / "summary.json").exists():
         return (path / SUMMARY).exists()
     inner = sorted([*path.glob("*/summary.json"), *path.glob(f"*/{SUMMARY}")])
-    remedy = "If one was stopped before it began, start it again."
     if inner:
-        remedy = f"Give one of the folders inside it, such as {inner[-1].parent}."
-    raise InputError(f"{path} holds no run or sweep to resume. {remedy}")
+        raise InputError(f"{path} is not one run or sweep. Resume those inside it in turn, such as {inner[-1].parent}.")
+    raise InputError(f"{path} holds no run or sweep to resume. If one was stopped before it began, start it again.")

@@ -5,7 +5,7 @@ import os
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from tachphys.results.interrupts import interrupts_deferred
 from tachphys.scene import Scene
 from tachphys.scene.table import reading_key, shown
 from tachphys.scene.values import read_count
-from tachphys.simulation.options import read_device_options
+from tachphys.simulation.options import Progress, read_device_options
 from tachphys.studies.batches import Device, Ends, ThisProcess, device_held
 from tachphys.studies.grid import MAX_ROWS, Grid, read_labels
 from tachphys.studies.grid_meshes import with_own_meshes
@@ -28,7 +28,6 @@ from tachphys.studies.template import Template
 if TYPE_CHECKING:
     from tachphys.studies.cluster import Cluster
 
-Progress = Callable[[int, int], object]
 MAX_WORKERS = 256
 _MAX_WARNINGS = 10
 

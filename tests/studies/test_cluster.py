@@ -113,5 +113,5 @@ def test_an_unreachable_scheduler_is_refused_by_name(tmp_path, monkeypatch):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"tachphys\[dask\]"), Sharing(workers=1).runner(("cpu", "single", 1)):
+    with pytest.raises(InputError, match="the dask extra"), Sharing(workers=1).runner(("cpu", "single", 1)):
         pass

@@ -1,0 +1,52 @@
+"""Takes a scene to its end."""
+
+import os
+
+from tachphys.results import Result
+from tachphys.results.recorders import FolderRecorder, MemoryRecorder
+from tachphys.scene import Scene
+from tachphys.simulation.options import Progress
+from tachphys.simulation.simulation import Simulation
+
+
+class _AlwaysRecorded(Simulation):
+    """With no folder to write, keeps its frames in memory."""
+
+    def _recorder(
+        self, out: str | os.PathLike[str] | None, overwrite: bool, frames: bool
+    ) -> FolderRecorder | MemoryRecorder:
+        return super()._recorder(out, overwrite, frames) or MemoryRecorder(frames)
+
+
+def run(
+    scene: Scene | str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    backend: str = "auto",
+    precision: str = "single",
+    threads: int | None = None,
+    overwrite: bool = False,
+    frames: bool = True,
+    progress: Progress | None = None,
+) -> Result:
+    """Simulates a scene to its end, into the run folder `out` or else into memory.
+
+    The options are those of Simulation. `progress(frame, last_frame)` is called after each frame, from 0 on.
+    """
+    simulation = _AlwaysRecorded(
+        scene, backend, out, precision=precision, threads=threads, overwrite=overwrite, frames=frames
+    )
+    return run_to_end(simulation, progress)
+
+
+def run_to_end(simulation: Simulation, progress: Progress | None) -> Result:
+    """From whichever frame it is at. It must be recording, and is closed afterwards."""
+    with simulation:
+        last_frame = simulation.scene.last_frame
+        while True:
+            if progress:
+                progress(simulation._frame.index, last_frame)
+            if simulation._frame.index >= last_frame:
+                break
+            simulation.step()
+    return simulation._recording.result()
