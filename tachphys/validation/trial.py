@@ -35,7 +35,10 @@ SMALL, USUAL, EXTRA = Tier
 
 
 class Trial:
-    """`simulation` takes the keys of [simulation]. A body's `mesh` is a function that makes a `Mesh`, or a file."""
+    """`simulation` takes the keys of [simulation]. A body's `mesh` is a function that makes a `Mesh`, or a file.
+
+    `without` names contact models to leave out although they accept the scene. docs/validation.md says why.
+    """
 
     def __init__(
         self,
@@ -46,16 +49,18 @@ class Trial:
         *,
         tier: Tier,
         frames: bool = False,
+        without: Sequence[str] = (),
         **simulation: Any,
     ) -> None:
         self.name, self.tier = name, tier
         self._judge, self._bodies, self._frames = judge, bodies, frames
+        self._models = [contact for contact in CONTACT_MODELS if contact not in without]
         self._simulation = {"duration": duration, **simulation}
 
     def models(self) -> list[str]:
         """The contact models that can run it."""
         with self._bodies_with_files() as bodies:
-            return [contact for contact in CONTACT_MODELS if not unsupported(self._scene(bodies, contact))]
+            return [contact for contact in self._models if not unsupported(self._scene(bodies, contact))]
 
     def run(self, contact: str, **options: Any) -> list[Check]:
         """`options` are those of `tachphys.run`."""

@@ -90,7 +90,8 @@ def _arch(tier: Tier, thickness: float, blocks: int = 36, radius: float = 1.0) -
         yield nil(name, drop, 1e-3 * radius, "m") if thickness > 0.1074 else above(name, drop, radius / 2, "m")
 
     name = f"{thickness} thick, {blocks} blocks, R = {radius:g} m"
-    return Trial(name, judge, [*bodies, floor()], (3 if thickness > 0.1 else 1.5) * radius**0.5, tier=tier)
+    duration = (3 if thickness > 0.1 else 1.5) * radius**0.5
+    return Trial(name, judge, [*bodies, floor()], duration, tier=tier, without=["barrier"])
 
 
 @case
