@@ -22,7 +22,7 @@ def _rounding(m: Memory, shape: Row, local: Vec) -> Real:
 
 
 @func
-def _find_surfaces(m: Memory, i: Int, proposed: Vec, leeway: Real) -> Int:
+def find_surfaces(m: Memory, i: Int, proposed: Vec, leeway: Real) -> Int:
     """Fill the node's `touch` rows with the surfaces within reach, and return how many there are."""
     node, track = m.node[i], m.track[i]
     count, clearance = 0, HUGE
@@ -106,7 +106,7 @@ def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, shift: Vec) -> t
     `incoming` is its velocity before this step's forces, which tells whether it arrives slipping.
     """
     track = m.track[i]
-    moved, count, label = proposed, _find_surfaces(m, i, proposed, length(shift)), FREE
+    moved, count, label = proposed, find_surfaces(m, i, proposed, length(shift)), FREE
     if count > 0:
         moved = _clamp_to_surfaces(m, i, count, incoming, proposed)
         shift = _way_out(m, i, count, moved, shift)

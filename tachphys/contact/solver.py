@@ -147,6 +147,11 @@ def _end_rebound(m: Memory) -> None:
     m.world.rebounding = 0
 
 
+def bounce_links(has: Features) -> Stages:
+    """The impacts alone, for a step that another solver takes."""
+    return Once(_begin_step), Each("links", prepare), *_until_settled(bounce, has, _IMPACT_SWEEPS)
+
+
 def solve_links(has: Features) -> Stages:
     bounces = has.solids or has.grains
     impacts = (Repeat("bouncy", _until_settled(bounce, has, _IMPACT_SWEEPS)),) if bounces else ()

@@ -1,20 +1,170 @@
 """What the variational solver adds to a world, as rows."""
 
+import itertools
+from typing import Any
+
+import numpy as np
+
+from tachphys.arrays import Floats, Ints
 from tachphys.engine.contents import Contents
-from tachphys.engine.layout import Layout
+from tachphys.engine.layout import Layout, mesh_of
 from tachphys.engine.scheme import Scheme
+from tachphys.engine.surface_rows import add_vertices
+from tachphys.model.bodies import BuiltBody
+from tachphys.model.damping import sound_speed
+from tachphys.model.stable_step import lame
 from tachphys.scene import Scene
+from tachphys.state.implicit_tables import BDF2, EULER, GROUP, MEMORIES, NEWMARK, STATIC
+from tachphys.state.tables import FIXED, RIGID, TOUCH_SLOTS
+from tachphys.variational.elasticity import CORNER_PAIRS
+
+_SCHEMES = {"backward-euler": EULER, "newmark": NEWMARK, "quasi-static": STATIC, "tr-bdf2": BDF2}
+
+
+def _add_elements(contents: Contents, layout: Layout) -> tuple[Ints, Floats, Floats]:
+    """Returns the tetrahedra; and for each soft node its stiffness, and a usual height of the elements around it."""
+    count = layout.node_ends[0]
+    parts, firmness, lengths = [np.empty((0, 4), int)], np.zeros(count), np.zeros(count)
+    for k in layout.soft:
+        mesh, spec = mesh_of(layout.bodies[k]), layout.bodies[k].spec
+        edges = mesh.points[mesh.tetrahedra[:, 1:]] - mesh.points[mesh.tetrahedra[:, :1]]
+        slopes, volume = np.swapaxes(np.linalg.inv(edges), 1, 2), np.abs(np.linalg.det(edges)) / 6
+        parts.append(mesh.tetrahedra + layout.first_node[k])
+        contents.add("element", len(volume), nodes=parts[-1], body=k, slopes=slopes, volume=volume)
+        squares = (np.concatenate([slopes.sum(1, keepdims=True), slopes], 1) ** 2).sum(2)
+        shear, dilation = lame(spec.young or 0.0, spec.poisson)
+        firmness += (
+            np.bincount(parts[-1].ravel(), (squares * volume[:, None]).ravel(), count) * (dilation + 4 * shear) / 3
+        )
+        lengths += np.bincount(parts[-1].ravel(), np.repeat(np.linalg.norm(edges, axis=2).mean(1), 4), count)
+    tetrahedra = np.concatenate(parts)
+    return tetrahedra, firmness, 0.6 * lengths / np.bincount(tetrahedra.ravel(), minlength=count)
+
+
+def _add_matrix(contents: Contents, tetrahedra: Ints, count: int) -> Ints:
+    """The pattern of the stiffness matrix. Returns where each node's row starts (count + 1,)."""
+    ends = tetrahedra[:, np.array(CORNER_PAIRS)].reshape(-1, 2).astype(np.int64)
+    keys = ends.min(1) * count + ends.max(1)
+    order = np.argsort(keys, kind="stable")
+    contents.add("share", len(order), index=2 * order + (ends[order, 0] > ends[order, 1]))
+    first = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    low, high = np.divmod(keys[order[first]], count)
+    hubs, tips = np.concatenate([low, high]), np.concatenate([high, low])
+    by_row = np.argsort(hubs * count + tips)
+    forward, backward = np.argsort(by_row).reshape(2, -1)
+    last = np.append(first, len(order))[1:]
+    contents.add("edge", len(first), forward=forward, backward=backward, first=first, last=last)
+    contents.add("spring", len(tips), node=tips[by_row])
+    return np.searchsorted(hubs[by_row], np.arange(count + 1))
+
+
+def _soft_island(body: BuiltBody) -> dict[str, Any]:
+    """Damping that the scene gives is a sign that its vibration matters."""
+    sound, size = sound_speed(body), np.cbrt(body.volume)
+    return {
+        "mass": body.mass,
+        "sound": sound,
+        "frequency": sound / size,
+        "spin": body.spec.angular_velocity,
+        "loose": not body.spec.pin,
+        "pins": (body.pinned >= 0).sum(),
+        "stillness": size * (1e-10 if body.spec.damping else 1e-7),
+    }
+
+
+def _add_islands(contents: Contents, layout: Layout, count: int) -> Ints:
+    """Returns each unknown's island."""
+    ends = [*layout.first_node[layout.soft], *range(layout.node_ends[0], count, GROUP * GROUP), count]
+    for k, (first, last) in itertools.zip_longest(layout.soft, itertools.pairwise(ends), fillvalue=-1):  # type: ignore[misc]
+        starts = np.arange(first, last, GROUP)
+        group = contents.add("group", len(starts), first=starts, last=np.minimum(starts + GROUP, last))
+        own = _soft_island(layout.bodies[k]) if k >= 0 else {"mass": 1.0}
+        contents.add("island", 1, first=group, last=group + len(starts), body=k, **own)
+    return np.repeat(np.arange(len(ends) - 1), np.diff(ends))
+
+
+def _padded(values: Floats | Ints, count: int, fill: float = 0.0) -> Floats:
+    return np.concatenate([values, np.full(count - len(values), fill)])
 
 
 def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Scheme, real_type: type) -> None:
-    pass
+    soft_nodes, _, _, all_nodes = layout.node_ends
+    count = all_nodes + len(layout.solids) + 1
+    tetrahedra, firmness, heights = _add_elements(contents, layout)
+    springs = _add_matrix(contents, tetrahedra, soft_nodes)
+    order = np.argsort(tetrahedra.ravel(), kind="stable")
+    pulls = np.searchsorted(tetrahedra.ravel()[order], np.arange(soft_nodes + 1))
+    contents.add("pull", len(order), index=order)
+
+    owners = np.repeat(layout.by_node, layout.node_count[layout.by_node])
+    pinned = np.concatenate([np.empty(0, bool), *(layout.bodies[k].pinned >= 0 for k in layout.soft)])
+    free = np.concatenate(
+        [~pinned, layout.kind[owners[soft_nodes:]] != FIXED, layout.kind[layout.solids] == RIGID, [0]]
+    )
+    contents.add(
+        "unknown",
+        count,
+        body=np.concatenate([owners, layout.solids, [0]]),
+        island=_add_islands(contents, layout, count),
+        firmness=_padded(firmness, count),
+        size=_padded(np.concatenate([heights, np.minimum(layout.size[owners[soft_nodes:]], 1e6)]), count, 0.3),
+        first_pull=_padded(pulls[:-1], count),
+        last_pull=_padded(pulls[1:], count),
+    )
+    contents.add(
+        "vector", count, free=free, first_spring=_padded(springs[:-1], count), last_spring=_padded(springs[1:], count)
+    )
+    barrier, solver = scene.simulation.contact == "barrier", scene.solver
+    moving = np.flatnonzero(layout.kind != FIXED)
+    distance, grid_size = add_vertices(contents, scene, layout, firmness, real_type) if barrier else (0.0, 0.0)
+    surfaces = sum(body.mesh is not None for body in layout.bodies)
+    alone = surfaces <= 1 and not any(body.kind == "particles" for body in layout.bodies)
+    folds = any(layout.bodies[k].spec.self_contact for k in layout.soft)
+    newmark = scheme.name == "newmark"
+    contents.add(
+        "clock",
+        1,
+        scheme=_SCHEMES[scheme.name],
+        beta=solver.beta if newmark else 0.25,
+        gamma=solver.gamma if newmark else 0.5,
+        longest=min(scheme.longest, 1e6),
+        haste=(1 / 3 if folds else 0.0) if alone else 1 / 3 if barrier else 1.0,
+        turn=0.15 if scheme.name != "backward-euler" or scene.simulation.dt is None else 0.6,
+        unbounded=(barrier and scheme.name != "quasi-static") or (len(layout.bodies) == 1 and alone and not folds),
+        smallest=layout.smallest_size,
+        mass=layout.mass[moving].sum(),
+        tolerance=solver.tolerance or 0.0,
+        iterations=solver.iterations or 0,
+        distance=distance,
+        creep=solver.creep_speed or min(1e-4, 1e-3 * layout.smallest_size),
+        grid_size=grid_size,
+        **{f"{name}s": contents.counts.get(name, 0) for name in ("group", "island", "element", "edge")},
+        vertices=contents.counts.get("vertex", 0),
+        span=1e6,
+        unchecked=barrier,
+        unsettled=barrier,
+    )
+    scratch = {
+        "trial": count,
+        "hold": TOUCH_SLOTS * soft_nodes * (not barrier),
+        "element_pull": 4 * len(tetrahedra),
+        "element_block": 6 * len(tetrahedra),
+        "memory": (MEMORIES + 1) * count * (solver.optimizer == "lbfgs"),
+        "lesson": MEMORIES + 1,
+    }
+    for table, rows in scratch.items():
+        contents.counts[table] = max(rows, 1)
 
 
-def add_surfaces(contents: Contents, layout: Layout) -> int:
-    """The barrier model's proxies. Returns the index of the first plane."""
-    return 0
-
-
-def implicit_room(capacities: dict[str, int], links: int, points: int) -> dict[str, int]:
+def implicit_room(capacities: dict[str, int], pairs: int, links: int, points: int) -> dict[str, int]:
     """The rows that the solver's tables need for contact buffers of this size."""
-    return {}
+    if capacities["unknown"] == 1:
+        return {}
+    contacts = max(points, capacities["point"]) + capacities["touch"] // TOUCH_SLOTS
+    return {
+        "unknown": capacities["unknown"],
+        "contact": contacts,
+        "contact_group": contacts // GROUP + 1,
+        "tie": 6 * contacts,
+        "source": max(pairs, links),
+    }

@@ -40,7 +40,7 @@ def _deep_samples(layout: Layout, k: int) -> Floats:
     return np.asarray(points @ layout.rotation[k].T + layout.origin[k])
 
 
-def _encloses_any(layout: Layout, k: int, samples: Floats) -> bool:
+def encloses_any(layout: Layout, k: int, samples: Floats) -> bool:
     mesh = mesh_of(layout.bodies[k])
     local = (samples - layout.origin[k]) @ layout.rotation[k]
     local = local[((local > mesh.points.min(0)) & (local < mesh.points.max(0))).all(1)]
@@ -68,7 +68,7 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
         rigid = layout.of_kind(RIGID)
         # A hollow body's centre is not in its material, so only those that are convex for certain are judged by it.
         for a in rigid[np.linalg.norm(centres[rigid] - centres[b], axis=1) < layout.radius[b]]:
-            if shape_name(layout.bodies[a]) not in ("mesh", "torus") and _encloses_any(layout, b, centres[a : a + 1]):
+            if shape_name(layout.bodies[a]) not in ("mesh", "torus") and encloses_any(layout, b, centres[a : a + 1]):
                 raise _too_deep(scene, layout, a, b)
     for a in layout.clouds:
         if layout.kind[a] == SOFT:
@@ -79,8 +79,8 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
             others = meshed & (layout.kind >= RIGID)
         ours = _deep_samples(layout, a) if others.any() else centres
         for b in np.flatnonzero(others).tolist():
-            if _encloses_any(layout, b, ours) or (
-                layout.kind[a] == SOFT and _encloses_any(layout, a, _deep_samples(layout, b))
+            if encloses_any(layout, b, ours) or (
+                layout.kind[a] == SOFT and encloses_any(layout, a, _deep_samples(layout, b))
             ):
                 raise _too_deep(scene, layout, a, b)
 

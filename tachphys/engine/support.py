@@ -6,10 +6,6 @@ from tachphys.scene import Scene
 def unsupported(scene: Scene) -> str | None:
     """Why the scene's contact model or integrator cannot run it, or None if they can."""
     settings = scene.simulation
-    if settings.contact == "barrier":
-        return 'the barrier model is not available yet. Use contact = "portable" or "impulse".'
-    if settings.integrator not in ("auto", "symplectic"):
-        return f'the integrator {settings.integrator} is not available yet. Use integrator = "auto" or "symplectic".'
     if settings.contact == "impulse":
         for body in scene.bodies:
             if body.kind in ("soft", "particles"):
@@ -17,4 +13,17 @@ def unsupported(scene: Scene) -> str | None:
                     f'sequential impulses move rigid bodies only, and "{body.name}" is of kind "{body.kind}". '
                     'Use contact = "portable".'
                 )
+        if settings.integrator not in ("auto", "symplectic"):
+            return (
+                f"sequential impulses take explicit steps, and the integrator {settings.integrator} is implicit. "
+                'Use integrator = "auto", or contact = "portable".'
+            )
+    if settings.contact == "barrier":
+        for body in scene.bodies:
+            if body.kind == "particles":
+                return (
+                    f'the barrier model needs surfaces, and "{body.name}" is made of grains. Use contact = "portable".'
+                )
+        if settings.integrator == "symplectic":
+            return 'the barrier model needs implicit steps. Use integrator = "auto", or contact = "portable".'
     return None

@@ -10,12 +10,13 @@ from tachphys.device.runtime import Runtime
 from tachphys.device.stages import SCAN_BLOCK
 from tachphys.engine.body_rows import add_bodies, add_proxies
 from tachphys.engine.contents import Contents
-from tachphys.engine.implicit_rows import add_implicit, add_surfaces, implicit_room
+from tachphys.engine.implicit_rows import add_implicit, implicit_room
 from tachphys.engine.layout import Layout, mesh_of, shape_name
 from tachphys.engine.node_rows import add_faces, add_nodes
 from tachphys.engine.scheme import Scheme
 from tachphys.engine.shape_rows import add_shapes
 from tachphys.engine.step import Launch
+from tachphys.engine.surface_rows import add_surfaces
 from tachphys.errors import TachphysWarning
 from tachphys.scene import Scene
 from tachphys.state.implicit_tables import Implicit
@@ -75,10 +76,10 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, launch: Launch
     rigid, fixed = (Counter(shape_name(layout.bodies[k]) for k in layout.of_kind(kind)) for kind in (RIGID, FIXED))
     del fixed["plane"]
     grains = layout.node_ends[PARTICLES] > layout.node_ends[0]
-    solid_pairs = bool(rigid) and (rigid + fixed).total() > 1
-    faces = bool(soft) and (len(soft) > 1 or soft[0].self_contact or grains or bool(rigid + fixed))
     barrier = scene.simulation.contact == "barrier"
-    linked, crew = bool(rigid) or grains or faces, launch.crew and not scheme.implicit
+    solid_pairs = bool(rigid) and (rigid + fixed).total() > 1 and not barrier
+    faces = bool(soft) and (len(soft) > 1 or soft[0].self_contact or grains or bool(rigid + fixed))
+    linked, crew = (bool(rigid) or grains or faces) and not barrier, launch.crew and not scheme.implicit
     if scheme.implicit and any(body.rolling_friction for body in scene.bodies):
         warnings.warn(f"{scene.source}: implicit steps leave out rolling_friction.", TachphysWarning, stacklevel=2)
     return Features(
@@ -99,7 +100,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, launch: Launch
 
 def contact_rows(capacities: dict[str, int], pairs: int, links: int, points: int) -> dict[str, int]:
     """The rows that tables need for contact buffers of this size."""
-    implicit = implicit_room(capacities, links, points)
+    implicit = implicit_room(capacities, pairs, links, points)
     longest = max(pairs, links, capacities["proxy"], capacities["bucket"], *implicit.values())
     return {
         **dict.fromkeys(("pair", "found_pair", "partner"), pairs),
@@ -150,6 +151,7 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         grain_end=grain_end,
         moving_nodes=moving_nodes,
         all_nodes=all_nodes,
+        unknowns=counts.get("unknown", 0),
         tetrahedra=LANES * counts["block"],
         chunks=counts["chunk"],
         colliders=counts["collider"],

@@ -5,8 +5,8 @@ No singular value decomposition is needed. With I = |F|², J = det F and G = |co
 stays a rotation and the stress turns the element back.
 """
 
-from tachphys.device.algebra import cofactors, contraction, dot, product, row, transposed
-from tachphys.device.language import Mat, Real, func, ti
+from tachphys.device.algebra import cofactors, contraction, dot, outer, plus_diagonal, product, row, transposed, vec
+from tachphys.device.language import Mat, Real, Vec, func, ti
 
 
 @func
@@ -40,3 +40,11 @@ def energy(deformation: Mat, shear: Real, lame: Real) -> Real:
     rotation, total = _polar(deformation)
     strain = deformation - rotation
     return shear * contraction(strain, strain) + lame / 2 * (total - 3) * (total - 3)
+
+
+@func
+def curvatures(stretches: Vec, shear: Real, lame: Real) -> tuple[Mat, Vec, Vec]:
+    """The Hessian of Ψ in principal axes: ∂²Ψ/∂σᵢ∂σⱼ, and its eigenvalues for a shear and a twist about each axis."""
+    ones, total = vec(1.0, 1.0, 1.0), stretches[0] + stretches[1] + stretches[2]
+    twists = 2 * shear + 2 * (lame * (total - 3) - 2 * shear) / ti.max(total - stretches, 1e-2)
+    return plus_diagonal(lame * outer(ones, ones), 2 * shear), 2 * shear * ones, twists

@@ -5,8 +5,21 @@
 m = 4μ/3 and l = λ + 5μ/6 make it agree with linear elasticity at small strain.
 """
 
-from tachphys.device.algebra import cofactors, contraction, dot, plus_diagonal, product, row, trace, transposed
-from tachphys.device.language import Mat, Real, formula, func, let, ti
+from tachphys.device.algebra import (
+    cofactors,
+    contraction,
+    dot,
+    outer,
+    plus_diagonal,
+    product,
+    row,
+    rows,
+    square,
+    trace,
+    transposed,
+    vec,
+)
+from tachphys.device.language import Mat, Real, Vec, at, formula, func, let, ti
 
 
 @formula
@@ -43,3 +56,17 @@ def energy(deformation: Mat, shear: Real, lame: Real) -> Real:
     dilation = dot(row(deformation, 0), row(cofactors(deformation), 0)) - 1
     distortion = (dilation * dilation - higher) / 2 + 2 / 3 * _excess_over_log(trace(strain) / 4)
     return shear * distortion + (lame + 5 / 6 * shear) / 2 * dilation * dilation
+
+
+@formula
+def curvatures(stretches: Vec, shear: Real, lame: Real) -> tuple[Mat, Vec, Vec]:
+    """The Hessian of Ψ in principal axes: ∂²Ψ/∂σᵢ∂σⱼ, and its eigenvalues for a shear and a twist about each axis."""
+    x, y, z = (at(stretches, k) for k in range(3))
+    stretch, areas, bulk = square(stretches), vec(y * z, x * z, x * y), let(lame + 5 / 6 * shear)
+    spring, pressure = let(4 / 3 * shear * stretch / (stretch + 1)), let(bulk * (x * y * z - 1) - shear)
+    scaling = (
+        outer(stretches, stretches) * let(8 / 3 * shear / ((stretch + 1) * (stretch + 1)))
+        + bulk * outer(areas, areas)
+        + pressure * rows(vec(0.0, z, y), vec(z, 0.0, x), vec(y, x, 0.0))
+    )
+    return plus_diagonal(scaling, spring), let(spring - pressure * stretches), let(spring + pressure * stretches)

@@ -10,7 +10,7 @@ from tachphys.model.stable_step import highest_frequency
 _at_unit_speed: weakref.WeakKeyDictionary[Mesh, dict[float, float]] = weakref.WeakKeyDictionary()
 
 
-def _sound_speed(body: BuiltBody) -> float:
+def sound_speed(body: BuiltBody) -> float:
     assert body.spec.young is not None
     return math.sqrt(body.spec.young * body.volume / body.mass)
 
@@ -21,7 +21,7 @@ def rest_frequency(body: BuiltBody) -> float:
     known, poisson = _at_unit_speed.setdefault(body.mesh, {}), body.spec.poisson
     if poisson not in known:
         known[poisson] = highest_frequency(body.mesh.points, body.mesh.tetrahedra, 1.0, poisson, 1.0)
-    return known[poisson] * _sound_speed(body)
+    return known[poisson] * sound_speed(body)
 
 
 def default_stiffness_damping(body: BuiltBody) -> float:
@@ -30,4 +30,4 @@ def default_stiffness_damping(body: BuiltBody) -> float:
     That is about 3% of critical damping for such a cube's first mode. It is capped at critical damping of the mesh's
     highest mode, beyond which the stable step would shrink with the square of the smallest element.
     """
-    return min(0.02 * math.cbrt(body.volume) / _sound_speed(body), 2 / rest_frequency(body))
+    return min(0.02 * math.cbrt(body.volume) / sound_speed(body), 2 / rest_frequency(body))

@@ -2,11 +2,13 @@
 
 from typing import Annotated, Literal, get_args
 
+from pydantic import BeforeValidator
+
 from tachphys.scene.table import Table
-from tachphys.scene.values import Count, Number, Positive, Vector, one_of
+from tachphys.scene.values import Count, Number, Positive, Vector, number_that, one_of
 
 ContactModel = Literal["portable", "impulse", "barrier"]
-Integrator = Literal["auto", "symplectic", "backward-euler", "newmark", "quasi-static"]
+Integrator = Literal["auto", "symplectic", "backward-euler", "newmark", "quasi-static", "tr-bdf2"]
 FrictionCombine = Literal["geometric", "average", "min", "max", "product"]
 Optimizer = Literal["newton", "lbfgs", "gradient"]
 
@@ -32,3 +34,11 @@ class SolverSettings(Table):
     iterations: Count | None = None
     tolerance: Positive | None = None
     """In metres."""
+    beta: Annotated[float, BeforeValidator(number_that(lambda x: 0 < x <= 1, "above 0, and at most 1"))] = 0.25
+    """Newmark's β."""
+    gamma: Annotated[float, BeforeValidator(number_that(lambda x: 0.5 <= x <= 1, "between 0.5 and 1"))] = 0.5
+    """Newmark's γ."""
+    barrier_distance: Positive | None = None
+    """In metres."""
+    creep_speed: Positive | None = None
+    """In m/s: below it, the barrier model's friction falls smoothly to zero."""

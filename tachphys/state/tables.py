@@ -94,6 +94,7 @@ _world = Table(
     grain_end=whole(),  # nodes: soft ones, then grains, then centres of rigid bodies, then origins of fixed ones
     moving_nodes=whole(),
     all_nodes=whole(),
+    unknowns=whole(),  # of the variational solver
     tetrahedra=whole(),  # spare lanes included
     chunks=whole(),
     colliders=whole(),

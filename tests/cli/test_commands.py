@@ -57,7 +57,10 @@ def test_a_warning_is_one_plain_line():
         (["run", "absent.stl"], "absent.stl"),
         (["run", "slide.toml", "--set", "cube.density=-1"], "slide.toml: cube.density"),
         (["run", "slide.toml", "--set", "cube.density"], "--set cube.density"),
-        (["run", "slide.toml", "--set", "simulation.contact=barrier"], "barrier"),
+        (
+            ["run", "slide.toml", "--set", "simulation.contact=impulse", "--set", "simulation.integrator=newmark"],
+            "implicit",
+        ),
         (["run", "slide.toml", "--out", "slide.toml"], "is a file"),
         (["run", "slide.toml", "--backend", "metal"], "metal"),
         (["compare", "slide.toml", "--vary", "cube.fiction=0,1"], "Did you mean 'friction'"),

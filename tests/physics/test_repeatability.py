@@ -95,3 +95,9 @@ def test_all_kinds_of_body_meet_on_any_backend():
     result = tachphys.run(brief, frames=False, **OPTIONS)
     close(-result.body("floor").force[-1, 2], sum(body["mass"] for body in result.summary["bodies"]) * G, 0.01)
     close(result.body("ball").position[-1, 2], 0.07, 0.02)
+
+
+@pytest.mark.parametrize("model", ["portable", "barrier"])
+def test_implicit_steps_repeat_at_any_thread_count(model):
+    bodies = [slab(resolution=0.04), box("box", 0.05, (0.02, 0.01, 0.1), rotation=[20, 30, 10]), floor()]
+    assert_same_bits(bodies, 10, launch=SPREAD, contact=model, integrator="backward-euler", slope=10)

@@ -1,0 +1,129 @@
+"""The barrier model's triangles and vertices, as rows."""
+
+import numpy as np
+
+from tachphys.arrays import Floats, Ints
+from tachphys.engine.contents import Contents
+from tachphys.engine.layout import Layout, mesh_of
+from tachphys.engine.overlaps import encloses_any
+from tachphys.engine.scheme import crossing_error
+from tachphys.geometry.mesh import Mesh
+from tachphys.model import adjacency
+from tachphys.scene import Scene
+from tachphys.state.implicit_tables import LONE_POINT
+from tachphys.state.tables import BODY_PROXY, FIXED, SOFT, TRIANGLE_PROXY
+
+_DISTANCE = 3e-4
+"""Of the barrier, as a share of the thinnest moving body."""
+_ROOM = 0.1
+"""How far a triangle may stray before pairs are found again, in lengths of its own."""
+
+
+def _surfaces(layout: Layout) -> list[tuple[int, Ints, Ints]]:
+    """Each body that has triangles, moving ones first: the points that it uses, and its triangles in terms of those.
+
+    A soft body's inner nodes follow, each as a triangle of no size, because a hard blow can drive them out of it.
+    """
+    found: list[tuple[int, Ints, Ints]] = []
+    for k in layout.by_node:
+        if (mesh := layout.bodies[k].mesh) is not None:
+            inner = np.setdiff1d(np.arange(len(mesh.points) * (layout.kind[k] == SOFT)), mesh.triangles)
+            used, triangles = np.unique([*mesh.triangles.ravel(), *np.repeat(inner, 3)], return_inverse=True)
+            found.append((int(k), used, triangles.reshape(-1, 3)))
+    return found
+
+
+def _lengths(mesh: Mesh) -> Floats:
+    corners = mesh.points[mesh.triangles]
+    return np.asarray(np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).mean(1))
+
+
+def add_surfaces(contents: Contents, layout: Layout) -> int:
+    """The triangles and their proxies. Returns the index of the first plane."""
+    vertices = 0
+    for k, used, triangles in _surfaces(layout):
+        lengths, count = _lengths(mesh_of(layout.bodies[k])), len(triangles)
+        room = _ROOM * np.minimum([*lengths, *[np.inf] * (count - len(lengths))], layout.smallest_size)
+        owns = np.where(triangles[:, 0] == triangles[:, 1], LONE_POINT, adjacency.ownership(triangles))
+        first = contents.add("triangle", count, vertices=triangles + vertices, owns=owns, room=room)
+        contents.add("proxy", count, kind=TRIANGLE_PROXY, item=first + np.arange(count), body=k)
+        vertices += len(used)
+    planes = [k for k, body in enumerate(layout.bodies) if body.mesh is None]
+    return contents.add("proxy", len(planes), kind=BODY_PROXY, item=planes, body=planes)
+
+
+def _inward(points: Floats, triangles: Ints) -> Floats:
+    """For each point, the shortest step that takes all of its triangles in by about 1, as far as one can."""
+    corners = points[triangles]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
+    spread, total = np.zeros((len(points), 3, 3)), np.zeros_like(points)
+    np.add.at(spread, triangles, (normals[:, :, None] * normals[:, None])[:, None])
+    np.add.at(total, triangles, normals[:, None])
+    return np.asarray(-np.linalg.solve(spread + 0.1 * np.eye(3), total[..., None])[..., 0])
+
+
+def _mounts(layout: Layout, k: int, points: Floats, margin: float) -> Ints:
+    """For points in world axes, the fixed body within whose bounds each lies, or −1."""
+    mounts = np.full(len(points), -1)
+    for b in layout.of_kind(FIXED):
+        local, mesh = (points - layout.origin[b]) @ layout.rotation[b], layout.bodies[b].mesh
+        if mesh is None:
+            mounts[(local[:, 2] < margin) & (mounts < 0)] = b
+        else:
+            mounts[((local > mesh.points.min(0) - margin) & (local < mesh.points.max(0) + margin)).all(1)] = b
+    return mounts
+
+
+def _refuse_enclosed(scene: Scene, layout: Layout, samples: dict[int, Floats]) -> None:
+    """The device looks for surfaces that cross. A body that lies wholly inside another has none."""
+    bodies = np.array(list(samples), int)
+    points = np.array(list(samples.values())).reshape(-1, 3)
+    centres = layout.origin + np.einsum("bij,bj->bi", layout.rotation, layout.centre)
+    for b in bodies:
+        near = (np.linalg.norm(points - centres[b], axis=1) < layout.radius[b]) & (bodies != b)
+        near &= (layout.kind[bodies] != FIXED) | (layout.kind[b] != FIXED)
+        if near.any() and encloses_any(layout, b, points[near]):
+            inside = next(a for a in bodies[near] if encloses_any(layout, b, samples[a][None]))
+            raise crossing_error(scene, layout, inside, b)
+
+
+def _distance(scene: Scene, layout: Layout, real_type: type) -> float:
+    if scene.solver.barrier_distance:
+        return scene.solver.barrier_distance
+    thinnest = min(
+        (float(np.ptp(mesh_of(body).points, axis=0).min()) for body in layout.bodies if body.kind != "fixed"), default=1
+    )
+    return max(_DISTANCE * thinnest, 200 * float(np.finfo(real_type).eps * layout.radius.max()))
+
+
+def add_vertices(
+    contents: Contents, scene: Scene, layout: Layout, firmness: Floats, real_type: type
+) -> tuple[float, float]:
+    """Returns the barrier's distance, and the width of the broad phase's finest cells."""
+    distance, finest, samples = _distance(scene, layout, real_type), [layout.smallest_size], {}
+    for k, used, triangles in _surfaces(layout):
+        body, mesh = layout.bodies[k], mesh_of(layout.bodies[k])
+        points = mesh.points[used]
+        placed = points @ layout.rotation[k].T + layout.origin[k]
+        inward = _inward(points, triangles) @ layout.rotation[k].T * (distance / 2 * mesh.closed)
+        own = 0.0
+        node, local, mount = layout.first_node[k], points - layout.centre[k], np.full(len(used), -1)
+        if layout.kind[k] == SOFT:
+            node, local, own = node + used, 0 * local, float(np.median(firmness[layout.nodes_of(k)]))
+            mount = np.where(body.pinned[used] >= 0, _mounts(layout, k, placed, 2 * distance), -1)
+        contents.add(
+            "vertex",
+            len(used),
+            node=node,
+            body=k,
+            mount=mount,
+            local=local,
+            inward=inward,
+            mass=body.mass,
+            firmness=own,
+        )
+        samples[k] = (placed + inward)[mount.argmin()]
+        finest.append(float(np.median(_lengths(mesh))))
+    _refuse_enclosed(scene, layout, samples)
+    return distance, min(finest)

@@ -1,0 +1,82 @@
+"""Small pieces that all parts of the solver use."""
+
+from collections.abc import Callable
+
+from tachphys.device.algebra import cofactors, dot, plus_diagonal, row, rows, transposed, vec, zero
+from tachphys.device.language import Bool, Int, Mat, Real, Vec, at, formula, let, ti
+from tachphys.device.memory import Memory, Row
+
+
+def in_clock(name: str) -> Callable[[Memory], Int]:
+    """A column as the count or condition of a stage."""
+    return lambda m: getattr(m.clock[0], name)
+
+
+def in_solver(name: str) -> Callable[[Memory], Int]:
+    return lambda m: getattr(m.solver[0], name)
+
+
+@formula
+def turn_of(m: Memory, body: Row) -> Int:
+    """The unknown that holds a rigid or fixed body's turn."""
+    return m.world.all_nodes + body.node - m.world.grain_end
+
+
+@formula
+def island_of(m: Memory, body: Row) -> Row:
+    island: Row = m.island[m.unknown[body.node].island]
+    return island
+
+
+@formula
+def is_turn(m: Memory, i: Int) -> Bool:
+    return i >= m.world.all_nodes
+
+
+@formula
+def nowhere(m: Memory) -> Int:
+    """The unknown that is always zero."""
+    return m.world.unknowns - 1
+
+
+@formula
+def diagonal(value: Real) -> Mat:
+    return plus_diagonal(rows(zero(), zero(), zero()), value)
+
+
+@formula
+def crossing(a: Vec) -> Mat:
+    """The matrix of a × ·."""
+    x, y, z = (at(a, k) for k in range(3))
+    return rows(vec(0.0, -z, y), vec(z, 0.0, -x), vec(-y, x, 0.0))
+
+
+@formula
+def inverted(matrix: Mat) -> Mat:
+    """Of a positive definite matrix. Scaling keeps the determinant in range, and a little is added for safety."""
+    scale = let(1 / ti.max(at(matrix, 0, 0) + at(matrix, 1, 1) + at(matrix, 2, 2), 1e-30))
+    scaled = plus_diagonal((matrix + transposed(matrix)) * let(scale / 2), 2e-7)
+    # Factors L D Lᵀ, unlike the determinant, keep their digits when one direction is far stiffer than the others.
+    a, b, c, d, e, f = (at(scaled, i, j) for i, j in ((0, 0), (1, 0), (2, 0), (1, 1), (2, 1), (2, 2)))
+    p, q = let(b / a), let(c / a)
+    second = let(ti.max(d - p * b, 1e-7))
+    r = let((e - q * b) / second)
+    third = let(ti.max(f - q * c - r * r * second, 1e-7))
+    parts = (vec(1.0, 0.0, 0.0), a), (vec(-p, 1.0, 0.0), second), (vec(p * r - q, -r, 1.0), third)
+    return rows(*(sum(v * let(at(v, k) * scale / pivot) for v, pivot in parts) for k in range(3)))
+
+
+@formula
+def determinant(matrix: Mat) -> Real:
+    return dot(row(matrix, 0), row(cofactors(matrix), 0))
+
+
+@formula
+def as_bits(value: Real) -> Int:
+    """Numbers that are not negative order as their bits do, so atomic operations on integers can compare them."""
+    return ti.bit_cast(ti.cast(value, ti.f32), ti.i32)
+
+
+@formula
+def from_bits(bits: Int) -> Real:
+    return ti.cast(ti.bit_cast(bits, ti.f32), float)

@@ -1,0 +1,93 @@
+"""The gap between a vertex and a triangle, or between two edges, and how far a straight motion keeps it open.
+
+Either is the distance from the origin to the set of differences `corner + s × first + t × second`: a triangle for a
+vertex, and a parallelogram for edges.
+"""
+
+from tachphys.device.algebra import HUGE, TINY, across, cross, dot, limited, normalised, row, sign, square, vec, zero
+from tachphys.device.language import Bool, Mat, Real, Vec, formula, func, ti
+
+_ADVANCES = 24
+
+
+@func
+def nearest(sheet: Mat, edges: Bool) -> tuple[Real, Real, Vec]:
+    """s and t of the nearest point, and the unit vector towards it, for the rows corner, first and second.
+
+    That vector is made square to the sheet, or to its side, by construction. Taken as it comes, its rounding would
+    tilt a plane through it by more than the gap over the length of a large triangle.
+    """
+    corner, first, second = row(sheet, 0), row(sheet, 1), row(sheet, 2)
+    along = normalised(first)
+    aside = across(across(second, along), along)
+    t = -dot(across(corner, along), aside) / (square(aside) + TINY)
+    s = -dot(corner + t * second, first) / (square(first) + TINY)
+    normal = normalised(cross(along, normalised(aside)))
+    normal *= sign(dot(normal, corner))
+    inside = ti.min(s, t, ti.select(edges, 1 - ti.max(s, t), 1 - s - t)) > 0
+    if not (inside and square(aside) > 1e-12 * square(second)):
+        least = HUGE
+        for side in range(ti.select(edges, 4, 3)):
+            start = vec(ti.select(side == 2, 1.0, 0.0), ti.select(side == 3, 1.0, 0.0))
+            way = vec(ti.select(side == 0 or side == 3, 1.0, 0.0), ti.select(side == 0 or side == 3, 0.0, 1.0))
+            if side == 2 and not edges:
+                way = vec(-1.0, 1.0)
+            point, line = corner + start[0] * first + start[1] * second, way[0] * first + way[1] * second
+            place = limited(-dot(point, line) / (square(line) + TINY), 0.0, 1.0)
+            point += place * line
+            if 0 < place < 1:
+                point = across(point, normalised(line))
+            if square(point) < least:
+                least, normal = square(point), normalised(point)
+                s, t = start[0] + place * way[0], start[1] + place * way[1]
+    return s, t, normal
+
+
+@formula
+def heights(sheet: Mat, edges: Bool, normal: Vec) -> Vec:
+    """Of the sheet's four corners along a direction. A triangle has its first twice."""
+    corner, first, second = (dot(row(sheet, k), normal) for k in range(3))
+    return vec(corner, corner + first, corner + second, corner + ti.select(edges, first + second, 0.0))
+
+
+@func
+def advance(sheet: Mat, change: Mat, edges: Bool, distance: Real, least: Real) -> tuple[Real, Bool, Real]:
+    """The share of a motion that keeps a gap open; whether it comes within `distance`; and the gap at first.
+
+    Each advance goes on until the sheet meets a plane that parts it from the origin, so no crossing can be missed. The
+    gap keeps a quarter of what it has, or half of `distance`, and never closes further once it is under `least`.
+    """
+    share, first, kept, near, clear = 0.0, 0.0, 0.0, False, False
+    for turn in range(_ADVANCES):
+        now = sheet + share * change
+        _, _, normal = nearest(now, edges)
+        above, rates = heights(now, edges, normal), heights(change, edges, normal)
+        gap = ti.min(above[0], above[1], above[2], above[3])
+        if turn == 0:
+            first, kept = gap, ti.max(ti.min(gap / 4, distance / 2), least)
+        near = near or gap < 2 * distance
+        floor, step = ti.select(near, kept, distance), HUGE
+        for k in ti.static(range(4)):
+            if rates[k] < 0:
+                step = ti.min(step, ti.max(above[k] - floor, 0.0) / -rates[k])
+        if square(normal) < 0.5:
+            step = 0.0
+        if share + step >= 1:
+            clear = True
+            break
+        if gap < 1.2 * kept:
+            break
+        share += step
+    return ti.select(clear, 1.0, share), near or not clear, first
+
+
+@func
+def pierces(start: Vec, end: Vec, first: Vec, second: Vec) -> Bool:
+    """Whether a segment goes through the triangle with one corner at the origin and these edges from it."""
+    normal = cross(first, second)
+    before, after = dot(start, normal), dot(end, normal)
+    point = zero()
+    if before * after < 0:
+        point = start + (end - start) * (before / (before - after))
+    s, t = dot(cross(point, second), normal), dot(cross(first, point), normal)
+    return before * after < 0 and ti.min(s, t, square(normal) - s - t) >= 0

@@ -1,0 +1,215 @@
+"""The loop that solves one step.
+
+A *round* linearises elasticity, and under the barrier the contacts' geometry too. That leaves a convex model. Each
+*pass* of the round then either moves downhill on the model, or updates the contacts' multipliers. The step has
+converged when a round's first pass, which sees the true forces, finds them in balance.
+
+Imbalance is Σ force² / mass, set against the same sum over the loads, so it means the same at any stiffness.
+"""
+
+from types import ModuleType
+
+from tachphys.device.algebra import dot, length, square, times, trace, zero
+from tachphys.device.language import Bool, Int, func, ti
+from tachphys.device.memory import Memory, set_slot, slot
+from tachphys.device.stages import Each, Once, Repeat, Stages, While
+from tachphys.state.implicit_tables import BDF2, NEWMARK, STATIC
+from tachphys.state.tables import SOFT
+from tachphys.variational.common import in_solver, is_turn, island_of
+from tachphys.variational.contacts import CONTACTS, gathered
+from tachphys.variational.directions import DIRECTIONS
+from tachphys.variational.elasticity import ELEMENT_PULLS, assemble, gathered_pulls
+from tachphys.variational.inertia import parting_spring, steady
+from tachphys.variational.line_search import search_and_move
+from tachphys.variational.preconditioner import PREPARE, net_imbalance, new_tally, weigh
+from tachphys.variational.sums import GROUPS, ISLANDS, by_island, contact_groups, contacts_in, over_contacts, overall
+
+MOST_STRAIN = 1.0
+"""The deformation for which one linearisation is trusted."""
+_ACCURACY = 1e-4
+"""The force that may be left out of balance, as a share of the loads."""
+_NEGLIGIBLE = 1e-5
+"""A round that strains and moves the bodies by less leaves an error of the square of this."""
+_LENIENCY = 100
+"""The multipliers may be ten times as far off as the forces: the next step starts from them, and goes on."""
+_ROUNDS = 60
+_PASSES = {"newton": 60, "lbfgs": 3000, "gradient": 20_000}
+_MOVES = {"newton": 250, "lbfgs": 20_000, "gradient": 200_000}
+
+
+@func
+def _linearise(m: Memory, i: Int) -> None:
+    unknown, trial, vector, clock = m.unknown[i], m.trial[i], m.vector[i], m.clock[0]
+    body, move, dt = m.body[unknown.body], trial.move, m.world.dt
+    inertial = ti.select(clock.rule == STATIC, 0.0, times(trial.inertia, move - trial.aim))
+    applied, drag, internal, lightness = body.torque, zero(), zero(), trace(body.inverse_inertia) / 3
+    mass = 0.0
+    if not is_turn(m, i):
+        mass = m.node[i].mass
+        applied, lightness = mass * body.acceleration, 1 / ti.max(mass, 1e-30)
+        drag = (clock.loaded * body.mass_damping * mass / dt) * (move + unknown.gone)
+    if ti.static(m.has.soft):
+        if i < m.world.soft_nodes:
+            elastic, viscous = gathered_pulls(m, unknown)
+            trial.elastic = elastic
+            internal = clock.elastic_share * elastic + viscous
+            if clock.rule == NEWMARK:
+                internal += (1 - clock.elastic_share) * unknown.elastic
+            vector.arm = trial.start + move - m.island[unknown.island].velocity * dt
+    applied *= clock.loaded
+    if clock.unsettled:
+        inertial = ti.select(is_turn(m, i), times(trial.inertia, move), mass * parting_spring(m, move) * move)
+    load = square(inertial) + square(applied) + square(drag) + (mass * clock.pull) ** 2
+    if not vector.free:  # a pin's reaction counts for a little, since it may be the only load
+        load = ti.select(body.kind == SOFT, 1e-3 * square(internal), 0.0)
+    trial.gradient = ti.select(vector.free, inertial + drag + internal - applied, 0.0)
+    trial.load = load * lightness
+    trial.lightness = ti.select(vector.free, lightness, 0.0)
+
+
+@func
+def _begin_round(m: Memory) -> None:
+    solver = m.solver[0]
+    solver.inner, solver.passes, solver.to_update, solver.assembled = solver.solving, 0, 0, 0
+    solver.rounds += 1
+    set_slot(solver, "work", 1, slot(solver, "work", 1) + 1)
+
+
+def linearise(soft: bool) -> Stages:
+    return (*(ELEMENT_PULLS if soft else ()), Each("unknowns", _linearise), Once(_begin_round))
+
+
+@func
+def _balance(m: Memory, i: Int) -> None:
+    vector, trial = m.vector[i], m.trial[i]
+    contact = gathered(m, i, vector, True)
+    trial.contact = contact
+    vector.residual = contact - trial.gradient
+
+
+@func
+def _measure(m: Memory, g: Int) -> None:
+    group, tally, load, touching = m.group[g], new_tally(), 0.0, 0.0
+    for i in range(group.first, group.last):
+        trial = m.trial[i]
+        weigh(m.vector[i], m.vector[i].residual, tally)
+        load += trial.load + trial.lightness * square(trial.contact)
+        touching += square(trial.contact)
+    group.sums = ti.Vector([load, tally.imbalance, touching, 0.0])
+    group.linear, group.angular = tally.linear, tally.angular
+
+
+@func
+def _add_net(m: Memory, k: Int) -> None:
+    island = m.island[k]
+    island.sums += ti.Vector([0.0, net_imbalance(island), 0.0, 0.0])
+
+
+@func
+def _choose_weight(m: Memory, i: Int) -> None:
+    """In a stiff body in flight, TR-BDF2 weighs a force by the speed that it gives against the stiffness too."""
+    unknown, trial = m.unknown[i], m.trial[i]
+    island = m.island[unknown.island]
+    weight = trial.lightness * island.care
+    if island.care < 1 and island.loose and not island.touching:
+        inertia = trial.inertia[0, 0]
+        weight *= inertia / (inertia + unknown.firmness)
+    m.vector[i].weight = weight
+
+
+@func
+def _steady(m: Memory, i: Int) -> None:
+    steady(m, i, length(m.trial[i].contact))
+
+
+@func
+def _judge_round(m: Memory, balanced: Bool) -> None:
+    solver = m.solver[0]
+    small = _NEGLIGIBLE * ti.select(ti.static(m.has.barrier) or m.clock[0].scheme == BDF2, 10.0, 1.0)
+    negligible = solver.model_solved and ti.max(solver.strained, solver.shifted) < small
+    solver.converged = (balanced or negligible) and solver.caught_up != 0
+    spent = solver.moves >= ti.select(
+        m.clock[0].iterations > 0, m.clock[0].iterations, ti.static(_MOVES[m.has.implicit.optimizer])
+    )
+    if solver.converged or solver.cut_short or spent or solver.rounds > _ROUNDS or not solver.imbalance < 1e37:
+        solver.solving, solver.inner = 0, 0
+    # A round that left things worse is not trusted as far again.
+    worse = (
+        solver.rounds > 3 and solver.imbalance > solver.first_imbalance and solver.strained > 0.03 and solver.caught_up
+    )
+    solver.budget = ti.select(worse, solver.strained / 2, ti.min(1.5 * solver.budget, MOST_STRAIN))
+    solver.first_imbalance, solver.strained, solver.shifted = solver.imbalance, 0.0, 0.0
+    solver.model_solved, solver.remembered = 0, 0
+
+
+@func
+def _decide(m: Memory) -> None:
+    solver, clock, dt = m.solver[0], m.clock[0], m.world.dt
+    sums, _ = overall(m)
+    imbalance, mismatch = sums[1], over_contacts(m)[0]
+    goal = _ACCURACY * _ACCURACY * sums[0]
+    if clock.tolerance > 0:
+        goal = clock.mass * (clock.tolerance / (dt * dt)) ** 2
+    solver.imbalance = imbalance
+    if solver.passes == 0:
+        _judge_round(m, imbalance <= goal and mismatch <= _LENIENCY * goal)
+    solver.passes += 1
+    solver.to_update, solver.to_move = 0, 0
+    if solver.inner:
+        if imbalance <= goal / 4 and mismatch <= _LENIENCY * goal / 2:
+            solver.model_solved, solver.inner = 1, 0
+        elif solver.passes > ti.static(_PASSES[m.has.implicit.optimizer]) or not imbalance < 1e37:
+            solver.inner = 0
+        elif imbalance <= ti.max(goal / 4, 0.1 * mismatch):
+            solver.to_update, solver.remembered = 1, 0
+            solver.updates += 1
+            if ti.static(not m.has.barrier):
+                solver.inner = solver.strained < 1e-3
+        else:
+            solver.to_move = 1
+            solver.target = ti.max(goal / 8, ti.select(sums[2] > 0, 1e-3, 1e-9) * imbalance)
+            if clock.iterations > 0 and solver.moves >= clock.iterations:
+                solver.to_move, solver.inner = 0, 0
+    solver.to_assemble = solver.to_move and not solver.assembled
+    solver.assembled |= solver.to_assemble
+
+
+def descend(law: ModuleType, optimizer: str, soft: bool) -> Stages:
+    """The passes of one round."""
+
+    @func
+    def respond(m: Memory, g: Int) -> None:
+        total = 0.0
+        first, last = contacts_in(m, g)
+        for c in range(first, last):
+            contact = m.contact[c]
+            held = contact.bound > 0 or square(contact.multiplier) > 0
+            contact.active = held or contact.gap < m.clock[0].distance
+            contact.force = zero()
+            if contact.active:
+                contact.force, contact.hessian = law.response(m, contact, contact.gap, contact.slip)
+                a, b = island_of(m, m.body[contact.body_a]), island_of(m, m.body[contact.body_b])
+                total += law.mismatch(m, contact) * contact.give * ti.min(a.care, b.care)
+                if dot(contact.force, contact.normal) > 0:
+                    a.touching, b.touching = 1, 1
+        m.contact_group[g].sums = ti.Vector([total, 0.0])
+
+    @func
+    def update(m: Memory, c: Int) -> None:
+        if m.contact[c].active:
+            law.update(m, m.contact[c])
+
+    hessian = (*(assemble() if soft else ()), Each("unknowns", _steady))
+    one_pass = (
+        Each(contact_groups, respond),
+        Each("unknowns", _choose_weight),
+        Each("unknowns", _balance),
+        Each(GROUPS, _measure),
+        by_island("sums", "linear", "angular"),
+        Each(ISLANDS, _add_net, brief=True),
+        Once(_decide),
+        Repeat(in_solver("to_update"), (Each(CONTACTS, update),)),
+        Repeat(in_solver("to_assemble"), hessian),
+        Repeat(in_solver("to_move"), (*PREPARE, *DIRECTIONS[optimizer], *search_and_move(law))),
+    )
+    return (While(in_solver("inner"), one_pass),)
