@@ -20,8 +20,8 @@ _POINT_LOAD = 20
 
 
 def slab_count(moving_nodes: int) -> int:
-    """Even, and such that the slabs of a compact heap are a few bodies thick."""
-    return 2 * min(max(round(moving_nodes ** (1 / 3) / 8), 2), 32)
+    """Such that two threads share each phase evenly, and the slabs of a compact heap are a few bodies thick."""
+    return 4 * min(max(round(moving_nodes ** (1 / 3) / 12), 1), 16)
 
 
 @formula

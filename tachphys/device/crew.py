@@ -22,10 +22,11 @@ MEMBER = Table(
     state=False,
     pieces=whole(),  # of its share, not yet claimed
     share=whole(),  # pieces in a whole share
+    hands=whole(),  # members that have a share
     loop=whole(),
     count=whole(),
     dismissed=whole(),
-    _after_post=whole(19),  # what different cores write lies in different cache lines
+    _after_post=whole(18),  # what different cores write lies in different cache lines
     waits=whole(),
     _after_waits=whole(19),
     pending=whole(),  # first row only: pieces not yet done
@@ -69,12 +70,19 @@ def _lead(m: Memory, plan: Ref, place: Int, turns: Ref) -> tuple[Int, Int]:
 
 @func
 def _post(m: Memory, size: Int, loop: Int, count: Int) -> None:
-    share, hands = limited(count // (8 * size), 1, 16), ti.min(size, count)
+    hands = ti.min(size, count)
+    share = ti.min(limited(count // (8 * hands), 4, 16), count // hands)
     m.member[0].pending = share * hands
     for k in range(hands):
         member = m.member[k]
-        member.share, member.loop, member.count = share, loop, count
+        member.share, member.hands, member.loop, member.count = share, hands, loop, count
         ti.atomic_max(member.pieces, share)
+
+
+@func
+def _piece_start(piece: Int, pieces: Int, count: Int) -> Int:
+    """piece × count / pieces, without overflow."""
+    return piece * (count // pieces) + piece * (count % pieces) // pieces
 
 
 @func
@@ -86,11 +94,11 @@ def _do_pieces(m: Memory, plan: Ref, me: Int, size: Int) -> None:
             left = ti.atomic_sub(member.pieces, 1)
         if left > 0:  # the post cannot change until this piece is reported done
             loop, count, share = member.loop, member.count, member.share
-            length = (count - 1) // (share * size) + 1
-            first = ((owner + 1) * share - left) * length
+            piece, pieces = (owner + 1) * share - left, share * member.hands
+            first, last = _piece_start(piece, pieces, count), _piece_start(piece + 1, pieces, count)
             for k in ti.static(plan.loops):
                 if loop == k:
-                    for i in range(first, ti.min(first + length, count)):
+                    for i in range(first, last):
                         plan.orders[k].work(m, i)
             done += 1
         else:
