@@ -60,9 +60,8 @@ def titled(engine, runs):
     return " ".join([ENGINES[engine], *{run["version"] for run in runs if "version" in run}])
 
 
-def accuracy_table(options):
+def accuracy_table(names, options):
     """The best of each column is bold, once among the defaults and once among the tuned."""
-    names = options.cases(QUESTIONS)
     runs = {engine: [run_side(name, engine, options) for name in names] for engine in options.engines}
     rows = []
     for tuned in (False, True):
@@ -91,8 +90,8 @@ def accuracy_table(options):
     return markdown_table(["Engine", *(f"`{name}`" for name in names)], rows), sound
 
 
-def speed_table(options):
-    command = [sys.executable, peers.__file__, *options.cases(peers.ENTRIES), "--peer-python", options.peer_python]
+def speed_table(names, options):
+    command = [sys.executable, peers.__file__, *names, "--peer-python", options.peer_python]
     command += ["--repeats", options.repeats, "--engines", *options.engines, *["--quick"] * options.quick]
     code, output, errors = run_limited(command, None)
     if code:
@@ -110,9 +109,9 @@ def timing_cell(run, ours, cap):
     return ", ".join([f"{two_digits(run['cpu_seconds'] / ours)}×", in_words(run["overlap"], "m"), *remarks])
 
 
-def settings_table(options):
+def settings_table(names, options):
     """Each peer's CPU time over that of tachphys on one thread, and its deepest overlap."""
-    names, others = options.cases(TUNED_FOR_SPEED), [engine for engine in options.engines if engine != "tachphys"]
+    others = [engine for engine in options.engines if engine != "tachphys"]
     one_thread = argparse.Namespace(**vars(options) | {"threads": 1, "cap": 120})
     cells, runs = {(engine, tuned): [] for tuned in (False, True) for engine in others}, {e: [] for e in others}
     for name in names:
@@ -132,7 +131,11 @@ def settings_table(options):
     return markdown_table(["Engine", *(f"`{name}`" for name in names)], rows), True
 
 
-TABLES = {"accuracy": accuracy_table, "speed": speed_table, "settings": settings_table}
+TABLES = {
+    "accuracy": (accuracy_table, QUESTIONS),
+    "speed": (speed_table, peers.ENTRIES),
+    "settings": (settings_table, TUNED_FOR_SPEED),
+}
 
 
 def write_into_page(name, text):
@@ -149,20 +152,24 @@ def main():
     parser.add_argument("--write", action="store_true", help="put the tables into docs/benchmarks.md")
     parser.add_argument("--peer-python", default=sys.executable, metavar="PATH", help="a Python that has the peers")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES), help="only these")
+    parser.add_argument("--cases", nargs="+", dest="asked", metavar="CASE", help="only these columns or rows")
     parser.add_argument("--repeats", type=positive, default=5, help="runs of each entry of the table speed")
     parser.add_argument("--cap", type=positive, default=30, help="seconds after which a run of settings is given up")
     parser.add_argument("--quick", action="store_true", help="one tiny case of each table, to see that it runs")
     options = parser.parse_args()
     if not (found := shutil.which(options.peer_python)):
         parser.error(f"--peer-python: {options.peer_python} is not a program")
-    if options.write and (options.quick or set(options.engines) != set(ENGINES)):
-        parser.error("--write needs whole tables: leave out --quick and --engines")
+    if options.write and (options.quick or options.asked or set(options.engines) != set(ENGINES)):
+        parser.error("--write needs whole tables: leave out --quick, --cases and --engines")
     options.peer_python = Path(found).absolute()
-    options.cases = lambda known: list(known)[: 1 if options.quick else None]
+    asked = chosen(parser, options.asked or [], [*QUESTIONS, *peers.ENTRIES])
 
     failed = False
     for name in chosen(parser, options.tables, TABLES):
-        table, sound = TABLES[name](options)
+        make, known = TABLES[name]
+        if not (names := [each for each in known if each in asked][: 1 if options.quick else None]):
+            continue
+        table, sound = make(names, options)
         text = f"{table}\n\nOn {machine()}."
         print(f"\n{text}\n", flush=True)
         if options.write and sound:

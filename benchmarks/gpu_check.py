@@ -27,7 +27,8 @@ SCENES = [
 ]
 """A workload, a contact model, and the first size, which is large enough to need the same kernels as the largest."""
 LARGEST = {"tetrahedra": 1_000_000, "grains": 1_000_000, "cubes": 100_000}
-TINY = {"tetrahedra": 40, "cubes": 10, "grains": 90}
+TINY = {"tetrahedra": (40, 0.02), "cubes": (10, 0.07), "grains": (40, 0.035)}
+"""A size, and the seconds that it needs to reach the floor."""
 ROUND_SIZES = [digit * 10**power for power in range(1, 7) for digit in (1, 2, 5)]
 TESTS_SHARE = 0.45
 """Of the time. What the tests leave goes to the scenes."""
@@ -57,13 +58,14 @@ class Ladder:
     backend: str
     first: int
     largest: int
+    duration: float | None
     runs: dict = field(default_factory=dict)
     """By size."""
 
     def run(self, size, seconds):
         print(f"{size:,} {self.name}, {self.contact}, {self.backend}", file=sys.stderr, flush=True)
         began = time.monotonic()
-        run = run_workload(self.name, size, self.backend, seconds=max(seconds, 0.1), contact=self.contact)
+        run = run_workload(self.name, size, self.backend, None, max(seconds, 0.1), self.contact, self.duration)
         self.runs[size] = run | {"wall": time.monotonic() - began - run.get("compile_seconds", 0)}
 
     def next_size(self, seconds):
@@ -84,8 +86,8 @@ def climb(ladders, deadline):
         with ThreadPoolExecutor(workers) as pool:
             halfway = (time.monotonic() + deadline) / 2
             list(pool.map(lambda ladder: ladder.run(ladder.first, halfway - time.monotonic()), ladders))
-    for ladder in ladders:
-        ladder.run(ladder.first, deadline - time.monotonic())
+    for done, ladder in enumerate(ladders):
+        ladder.run(ladder.first, (deadline - time.monotonic()) * min(1, 4 / (len(ladders) - done)))
     climbing = list(ladders)
     while climbing:
         ladder, seconds = climbing[0], (deadline - time.monotonic()) * min(1, 2 / len(climbing))
@@ -110,7 +112,7 @@ def judged_rows(ladder, on_cpu):
             continue
         gain, sound = "", True
         if reference["status"] == "ok":
-            gain = f"{pace(run) / pace(reference):.2f}"
+            gain = f"{pace(run) / pace(reference):.3g}"
             sound = run["overlap"] <= 2 * reference["overlap"] + OVERLAP_MARGIN
         overlap = f"{1000 * run['overlap']:.2g} mm" + ": WRONG, far more than on the CPU" * (not sound)
         yield [*row, run["steps"], f"{run['seconds']:.2f} s", gain, overlap], sound
@@ -120,9 +122,10 @@ def time_scenes(backends, tiny, deadline):
     """Prints a table, and returns whether all ran soundly."""
     groups = []
     for name, contact, first in SCENES:
-        first, largest = (TINY[name],) * 2 if tiny else (first, LARGEST[name])
+        first, duration = TINY[name] if tiny else (first, None)
+        largest = first if tiny else LARGEST[name]
         sizes = {"cpu": first} | dict.fromkeys(backends, largest)
-        groups.append([Ladder(name, contact, backend, first, size) for backend, size in sizes.items()])
+        groups.append([Ladder(name, contact, backend, first, size, duration) for backend, size in sizes.items()])
     climb([ladder for group in groups for ladder in group], deadline)
     judged = [each for group in groups for ladder in group for each in judged_rows(ladder, group[0])]
     print_table(HEADER, [row for row, _ in judged])

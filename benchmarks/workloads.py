@@ -52,9 +52,10 @@ def tetrahedra(count):
 WORKLOADS = {workload.__name__: workload for workload in (cubes, grains, tori, tetrahedra)}
 
 
-def run_workload(name, count, backend="cpu", threads=None, seconds=None, contact=None):
+def run_workload(name, count, backend="cpu", threads=None, seconds=None, contact=None, duration=None):
     """In a process of its own, so that the peak memory is its own."""
     more = ["--threads", threads] * bool(threads) + ["--contact", contact] * bool(contact)
+    more += ["--duration", duration] * bool(duration)
     return measure([sys.executable, __file__, name, count, backend, *more], seconds)
 
 
@@ -75,9 +76,10 @@ def main():
     parser.add_argument("backend")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--contact", help="instead of the workload's own model")
+    parser.add_argument("--duration", type=float, help="instead of its own, in seconds")
     options = parser.parse_args()
     body, simulation = WORKLOADS[options.name](options.count)
-    simulation |= {"contact": options.contact} if options.contact else {}
+    simulation |= {key: getattr(options, key) for key in ("contact", "duration") if getattr(options, key)}
     scene = tachphys.Scene(simulation=simulation, bodies=[{"name": options.name, **body}, FLOOR])
     result = tachphys.run(scene, backend=options.backend, threads=options.threads, frames=False)
     summary, moving = result.summary, result.summary["bodies"][:-1]

@@ -1,8 +1,6 @@
 """Small meshes with known shapes."""
 
-import itertools
 
-import meshio
 import numpy as np
 
 
@@ -42,15 +40,3 @@ def write_sheet(path, size, cells):
 def write_ell(path, size):
     """A cube with a corner at the origin, less the column over the far quarter."""
     return _write(path, _skin(np.array([[[1], [1]], [[1], [0]]], bool)) * [size / 2, size / 2, size])
-
-
-def grid_solid(x, y, z):
-    """Six tetrahedra to each cell of a lattice with these coordinates."""
-    points = np.stack(np.meshgrid(x, y, z, indexing="ij"), -1)
-    index = np.arange(points.size // 3).reshape(points.shape[:3])
-    cells = np.argwhere(np.ones(np.subtract(index.shape, 1)))
-    paths = [
-        np.cumsum([[0, 0, 0], *np.eye(3, dtype=int)[list(order)]], 0) for order in itertools.permutations(range(3))
-    ]
-    tetrahedra = np.concatenate([index[tuple(np.moveaxis(cells[:, None] + path, -1, 0))] for path in paths])
-    return meshio.Mesh(points.reshape(-1, 3), [("tetra", tetrahedra)])

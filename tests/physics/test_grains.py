@@ -2,42 +2,22 @@
 
 import numpy as np
 import pytest
-from rigs import G, acceleration, ball, below, box, close, coulomb, described, drift, floor, peaks, rod, run, slab
+from rigs import G, below, box, close, described, floor, passes, rod, run, slab
 from scipy.spatial import cKDTree
 from solids import write_box
 
+from tachphys.validation.cases.impacts import grain_bounces
+
 RADIUS = 0.005
-
-
-def grain(name, position, **keys):
-    return ball(name, 1.2 * RADIUS, position, "particles", **keys) | {"radius": RADIUS}
 
 
 def column(friction):
     return rod("sand", "cylinder", 0.04, 0.2, (0, 0, 0.11), "particles", friction=friction) | {"radius": RADIUS}
 
 
-@pytest.mark.small
-def test_a_grain_sticks_or_slides_and_does_not_roll():
-    below(drift(run([grain("g", (0, 0, 0.007), friction=0.5), floor()], 1.5, slope=20), "g", 0.5), 1e-6)
-    result = run([grain("g", (0, 0, 0.007), friction=0.3), floor()], 1.5, slope=30)
-    close(acceleration(result, "g")[0], coulomb(30, 0.3), 1e-3)
-
-
-@pytest.mark.parametrize("meshed", [False, True])
-def test_a_grain_bounces_by_its_restitution(meshed, tmp_path):
-    ground = {
-        "name": "ground",
-        "kind": "fixed",
-        "mesh": write_box(tmp_path / "g.obj", (1, 1, 0.1), 4),
-        "position": [0, 0, -0.05],
-    }
-    heights = (
-        run([grain("g", (0, 0, 0.5), restitution=0.7), ground if meshed else floor()], 1, fps=240)
-        .body("g")
-        .position[:, 2]
-    )
-    close(peaks(heights)[0] - RADIUS, 0.49 * (heights[0] - RADIUS), 0.02)
+def test_a_grain_bounces_on_a_mesh_as_on_a_plane(tmp_path):
+    mesh = write_box(tmp_path / "g.obj", (1, 1, 0.1), 4)
+    passes(grain_bounces({"name": "ground", "kind": "fixed", "mesh": mesh, "position": [0, 0, -0.05]}), "portable")
 
 
 def test_poured_grains_form_a_heap_that_stands_still():

@@ -1,6 +1,5 @@
 """Soft bodies against each other, themselves, rigid bodies and fixed bodies of every shape."""
 
-import meshio
 import numpy as np
 import pytest
 from overlap import deepest_overlap
@@ -23,34 +22,10 @@ from rigs import (
     slab,
     torus,
 )
-from solids import grid_solid, write_box
+from solids import write_box
 
 import tachphys
-
-WEIGHTLESS = {"gravity": [0, 0, 0]}
-KINDS = [("soft", "soft"), ("soft", "rigid"), ("rigid", "soft"), ("rigid", "rigid")]
-
-
-def block(name, kind, size, position, resolution, **keys):
-    soft = {"young": 1e5, "resolution": resolution} if kind == "soft" else {}
-    return box(name, size, position, kind, **soft | keys)
-
-
-@pytest.mark.parametrize(("upper", "lower"), KINDS)
-def test_a_stack_sticks_on_a_slope(upper, lower):
-    top = block("top", upper, (0.11, 0.09, 0.04), (0.01, 0.005, 0.07), 0.021, rotation=[0, 0, 25])
-    result = run([top, block("base", lower, (0.2, 0.2, 0.05), (0, 0, 0.025), 0.028), floor()], 7, slope=15)
-    below(drift(result, "top", 2), 1e-5)
-    below(drift(result, "top", 0), 2e-3)
-
-
-@pytest.mark.parametrize(("upper", "lower"), KINDS)
-def test_a_slab_slides_over_a_free_one_by_coulombs_law(upper, lower):
-    top = block("top", upper, (0.12, 0.1, 0.03), (-0.35, 0.004, 0.055), 0.019, velocity=[1.5, 0, 0], friction=0.2)
-    base = block("base", lower, (1, 0.2, 0.04), (0, 0, 0.02), 0.033, friction=0.2)
-    result = run([top, base, floor(friction=0)], 0.6)
-    slowing = acceleration(result, "base", 0.1, 0.6) - acceleration(result, "top", 0.1, 0.6)
-    close(slowing[0], 0.2 * G * (1 + described(result, "top")["mass"] / described(result, "base")["mass"]), 0.02)
+from tachphys.validation.bodies import WEIGHTLESS, block
 
 
 def test_equal_cubes_stack_edge_to_edge():
@@ -116,92 +91,6 @@ def test_a_soft_body_settles_in_a_corner_of_three_planes():
     )
     below(result.summary["max_penetration"], 1e-6)
     close(result.body("ball").force[-1, 2], described(result, "ball")["mass"] * G, 1e-3)
-
-
-@pytest.mark.parametrize("share", [2, 0.5])
-@pytest.mark.parametrize("jaw", ["fixed", "soft"])
-def test_a_grasp_holds_with_twice_the_force_it_needs(share, jaw):
-    # With ν = 0 the block and any pads are springs in series, so the jaws' travel sets the force.
-    side, young, friction = 0.05, 1e5, 0.5
-    strain = share * (1000 * side**3 * G) / (2 * friction) / (young * side**2)
-    keys = {"poisson": 0, "friction": friction}
-    bodies = [block("held", "soft", side, (0, 0, 0), 0.017, **keys)]
-    for way in (-1, 1):
-        pad = 0.02 * (jaw == "soft")
-        place = way * (side / 2 + pad + 0.005)
-        closing = [{"time": 0.01, "position": [place - way * strain * (side / 2 + pad), 0, 0]}]
-        bodies.append(box(f"jaw{way}", (0.01, 0.1, 0.1), (place, 0, 0), "fixed", motion=closing))
-        if pad:
-            back = {"min": [way * 0.01 - 1e-4, -1, -1], "max": [way * 0.01 + 1e-4, 1, 1], "body": f"jaw{way}"}
-            bodies.append(
-                block(
-                    f"pad{way}", "soft", (pad, side, 0.055), (way * (side + pad) / 2, 0, 0), 0.013, pin=[back], **keys
-                )
-            )
-    if share > 1:
-        result = run(bodies, 12)
-        below(drift(result, "held", 2), 1e-5)
-        below(drift(result, "held", 0), 5e-3)
-    else:
-        below(run(bodies, 0.5).body("held").position[-1, 2], -0.1)
-
-
-def test_bars_that_meet_end_on_part_after_a_wave_has_run_there_and_back():
-    keys = {"young": 1e6, "poisson": 0, "damping": {"stiffness": 0}}
-    bars = [
-        box(f"bar{side}", (1, 0.1, 0.1), (0.501 * side, 0, 0), "soft", velocity=[-0.1 * side, 0, 0], **keys)
-        for side in (-1, 1)
-    ]
-    result = run(bars, 0.15, fps=1000, **WEIGHTLESS)
-    touching = result.time[np.abs(result.body("bar1").force[:, 0]) > 0]
-    close(np.ptp(touching) + 0.001, 2 / np.sqrt(1e6 / 1000), 0.1)
-    below(0.09, result.body("bar1").velocity[-1, 0])
-    below(result.body("bar1").velocity[-1, 0], 0.1)
-    below(np.abs(result.all_bodies.velocity.sum(1)).max() / 0.1, 1e-5)
-    below(np.abs(result.all_bodies.force.sum(1)).max() / np.abs(result.all_bodies.force).max(), 1e-4)
-
-
-@pytest.mark.parametrize("cells", [2, 4, 8])
-@pytest.mark.parametrize(
-    "plate",
-    [floor, lambda name, at, **keys: box(name, (0.3, 0.3, 0.02), np.add(at, [0, 0, np.sign(at[2]) * 0.01]), "fixed")],
-    ids=["plane", "box"],
-)
-def test_force_does_not_depend_on_the_mesh(cells, plate):
-    cube = box("cube", 0.1, (0, 0, 0), "soft", young=1e5, poisson=0, resolution=0.1 / cells, friction=0)
-    upper = plate("upper", (0, 0, 0.05), rotation=[180, 0, 0])
-    upper["motion"] = [{"time": 0.3, "position": list(np.subtract(upper["position"], [0, 0, 1e-4]))}]
-    result = run([cube, upper, plate("lower", (0, 0, -0.05))], 1.5, **WEIGHTLESS)
-    close(result.body("upper").force[-1, 2], 1, 0.01)
-    close(result.body("lower").force[-1, 2], -1, 0.01)
-
-
-def test_a_sphere_indents_a_block_as_hertz_says(tmp_path):
-    radius, patch, young, poisson = 0.07, 0.01, 1e5, 0.3
-    steps = np.cumsum(np.r_[[patch / 4] * 5, patch / 4 * 1.6 ** np.arange(1, 9)])
-    across = np.r_[steps[steps < 8 * patch], 10 * patch]
-    across, down = np.r_[-across[::-1], 0, across], -np.r_[0, steps[steps < 15 * patch], 20 * patch][::-1]
-    meshio.write(tmp_path / "block.vtu", grid_solid(across, across, down))
-    force = 4 / 3 * young / (1 - poisson**2) * patch**3 / radius
-    base = {"min": [-1, -1, -1], "max": [1, 1, -0.1999]}
-    pad = {
-        "name": "pad",
-        "kind": "soft",
-        "mesh": tmp_path / "block.vtu",
-        "young": young,
-        "poisson": poisson,
-        "pin": [base],
-        "damping": {"mass": 100},
-    }
-    press = ball(
-        "ball",
-        radius,
-        (0, 0, radius),
-        "fixed",
-        friction=0,
-        motion=[{"time": 0.1, "position": [0, 0, radius - patch**2 / radius]}],
-    )
-    close(run([pad, press], 0.3, **WEIGHTLESS).body("ball").force[-1, 2], force, 0.15)
 
 
 @pytest.mark.parametrize("kind", ["rigid", "particles", "soft"])
