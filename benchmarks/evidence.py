@@ -19,6 +19,7 @@ from pathlib import Path
 import peers
 from accuracy.questions import QUESTIONS
 from harness import BENCHMARKS, ROOT, chosen, machine, markdown_table, measure, positive, run_limited
+from sides.cases import make_case
 
 PAGE = ROOT / "docs" / "benchmarks.md"
 ENGINES = {"tachphys": "tachphys", "mujoco": "MuJoCo", "pybullet": "PyBullet", "newton": "Newton"}
@@ -99,9 +100,10 @@ def speed_table(names, options):
     return "\n".join(line for line in output.splitlines() if line.startswith("|")), code == 0
 
 
-def timing_cell(run, ours, cap):
-    if run["status"].startswith("given up"):
-        return f"over {cap / ours:.0f}×"
+def timing_cell(run, ours, duration):
+    if reached := re.match(r"given up .* ([\d.]+) s simulated", run["status"]):
+        share = float(reached[1]) / duration
+        return f"about {two_digits(run['cpu_seconds'] / share / ours)}×, from the first {share:.0%}"
     if run["status"] != "ok":
         return run["status"].split()[0]
     remarks = [note for note in run["notes"] if re.match(r"top moves|.* at -\d+% of", note)]
@@ -118,6 +120,7 @@ def settings_table(names, options):
         ours = peers.run_entry(name, *peers.ENTRIES[name][0], one_thread)
         if ours["status"] != "ok":
             return f"{name}: tachphys {ours['status']}", False
+        duration = make_case(name, options.quick).duration
         for (engine, tuned), row in cells.items():
             variant = TUNED_FOR_SPEED[name][engine] if tuned else "default"
             if (engine, variant) in peers.ENTRIES[name]:
@@ -125,8 +128,7 @@ def settings_table(names, options):
                 continue
             more = [variant, "--cap", options.cap, *["--quick"] * options.quick]
             runs[engine].append(run_side(name, engine, options, *more, seconds=options.cap + peers.SETUP_SECONDS))
-            spent = runs[engine][-1].get("cpu_seconds", options.cap)
-            row.append(timing_cell(runs[engine][-1], ours["cpu_seconds"], spent) + f" `{variant}`" * tuned)
+            row.append(timing_cell(runs[engine][-1], ours["cpu_seconds"], duration) + f" `{variant}`" * tuned)
     rows = [[titled(engine, runs[engine]) + ", tuned" * tuned, *row] for (engine, tuned), row in cells.items()]
     return markdown_table(["Engine", *(f"`{name}`" for name in names)], rows), True
 

@@ -1,6 +1,5 @@
 """Small meshes with known shapes."""
 
-
 import numpy as np
 
 
