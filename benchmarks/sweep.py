@@ -123,15 +123,21 @@ def time_here(way, options):
 def time_apart(way, options):
     print(way, file=sys.stderr, flush=True)
     python = options.peer_python if way.startswith("mujoco") else sys.executable
-    settings = ["--count", options.count, "--threads", options.threads, "--backend", options.backend]
-    return measure([python, __file__, way, "--here", *settings], 1800)
+    count = (way == "in_turn" and options.in_turn_count) or options.count
+    settings = ["--count", count, "--threads", options.threads, "--backend", options.backend]
+    run = measure([python, __file__, way, "--here", *settings], 1800)
+    if count != options.count and run["status"] == "ok":
+        scaled = {name: run[name] * (options.count / count) ** 2 for name in ("seconds", "cpu_seconds")}
+        return run | scaled | {"version": f"{run['version']}, scaled from {count**2:,} variants"}
+    return run
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("ways", nargs="*", help=f"any of {', '.join(WAYS)}; all by default")
     parser.add_argument("--count", type=positive, default=32, help="values of slope, and of friction")
-    parser.add_argument("--repeats", type=positive, default=3)
+    parser.add_argument("--in-turn-count", type=positive, help="time in_turn on a coarser grid, and scale it up")
+    parser.add_argument("--repeats", type=positive, default=5, help="but in_turn, which is long, runs once")
     parser.add_argument("--threads", type=positive, default=2)
     parser.add_argument("--backend", default="cpu", choices=["cpu", "cuda", "vulkan"])
     parser.add_argument("--peer-python", default=sys.executable, help="a Python that has MuJoCo")
@@ -142,8 +148,11 @@ def main():
         print(json.dumps(time_here(ways[0], options)))
         return
     # The ways take turns, so that a change in the machine's load falls on all of them.
-    rounds = [[time_apart(way, options) for way in ways] for _ in range(options.repeats)]
-    runs = {way: median_run(each) for way, each in zip(ways, zip(*rounds, strict=True), strict=True)}
+    repeated = {way: [] for way in ways}
+    for _, way in itertools.product(range(options.repeats), ways):
+        if way != "in_turn" or not repeated[way]:
+            repeated[way].append(time_apart(way, options))
+    runs = {way: median_run(each) for way, each in repeated.items()}
     ours, rows = runs.get("batched", {}).get("seconds"), []
     for way, run in runs.items():
         if run["status"] != "ok":
