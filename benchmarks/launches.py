@@ -22,7 +22,6 @@ CASES = {
     "soft_torus": ("torus_fall", {}),
     "heap_portable": ("box_heap", {"simulation.contact": "portable"}),
     "heap_impulse": ("box_heap", {"simulation.contact": "impulse"}),
-    "sand": ("sand_pour", {}),
     "soft_barrier": ("torus_fall", {"simulation.contact": "barrier"}),
 }
 HEADER = ["Case", "Decisions", "Steps", "Launches a step", "Loops a step", "Reads a step", "Reads a frame: usual, most"]
@@ -59,7 +58,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}; all by default")
     parser.add_argument("--backend", default="cpu", choices=["cpu", "cuda", "vulkan"])
-    parser.add_argument("--seconds", type=float, default=0.5, help="simulated")
+    parser.add_argument("--seconds", type=float, default=0.4, help="simulated")
     parser.add_argument("--by-host", action="store_true", help="also count with the host deciding every loop")
     options = parser.parse_args()
     rows = []

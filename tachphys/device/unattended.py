@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
+from tachphys.arrays import Ints
 from tachphys.device.arena import Arena, Records
 from tachphys.device.kernels import Context
 from tachphys.device.language import ArrayKernel
@@ -37,28 +38,36 @@ class _Unattended(Kernels):
     def __call__(self, arena: Arena, steps: int) -> None:
         self.compile(arena)
         (first, *middle, last), arrays = self._legs, arena.arrays
-        timetable, steps_left, least_laps = self._timetables.get(arena, Timetable(np.ones(len(middle), int))), steps, 1
+        timetable = self._timetables.get(arena, Timetable(np.ones(len(middle), int)))
+        laps, spare_laps = timetable.laps(steps), 1
         first(*arrays)
         while True:
-            for leg in timetable.legs(max(timetable.laps(steps_left), least_laps)):
+            for leg in timetable.legs(laps):
                 if middle[leg].is_compiled:
                     middle[leg](*arrays)
             last(*arrays)
             route = arena.read_all("route")[:, 0]
-            timetable = self._learn(arena, route) or timetable
-            if route.over.all():
+            timetable, behind = self._learn(arena, route) or timetable, route[route.over == 0]
+            if not len(behind.place):
                 break
-            steps_left, least_laps = (
-                steps - int(route.step[route.over == 0].min()),
-                min(2 * least_laps, _MOST_SPARE_LAPS),
-            )
-            for place in np.unique(route.place[route.over == 0]).tolist():
-                needed = [self._legs[leg] for leg in self._journey.legs_ahead(place)]
-                if not any(kernel.is_compiled for kernel in needed):
-                    for kernel in needed:
-                        self._compile(kernel, arena)
+            if self._compile_awaited(arena, behind.place):
+                laps = 1  # the next leg may well be missing too
+            else:
+                spare_laps = min(2 * spare_laps, _MOST_SPARE_LAPS)
+                laps = max(timetable.laps(steps - int(behind.step.min())), spare_laps)
         if steps:
             self._timetables[arena] = timetable
+
+    def _compile_awaited(self, arena: Arena, places: Ints) -> bool:
+        """Returns whether any world was waiting for a rare leg."""
+        waited = False
+        for place in np.unique(places).tolist():
+            needed = [self._legs[leg] for leg in self._journey.legs_ahead(place)]
+            if not any(kernel.is_compiled for kernel in needed):
+                waited = True
+                for kernel in needed:
+                    self._compile(kernel, arena)
+        return waited
 
     def _learn(self, arena: Arena, route: Records) -> Timetable | None:
         """A better timetable, from what the frame has run so far."""
