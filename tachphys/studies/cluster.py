@@ -10,7 +10,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,8 @@ from tachphys.studies.grid_meshes import MESHES
 CONNECT_SECONDS = 10.0
 _BATCHES_PER_WORKER = 4
 """At least, so that the workers end together and little is lost with one of them."""
-_IDLE_SECONDS = 10.0
+_IDLE_SECONDS, _RESTART_SECONDS = 10.0, 60.0
+"""How long with no workers until a scheduler gets a warning, and until a local cluster is given up."""
 
 
 def _distributed() -> Any:
@@ -75,7 +76,8 @@ def local_cluster(workers: int, device: Device) -> Iterator["Cluster"]:
             )
             stack.enter_context(cluster)
         client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
-        yield Cluster(client, cluster.scheduler_address, (backend, precision, threads or max(cores // workers, 1)))
+        device = backend, precision, threads or max(cores // workers, 1)
+        yield Cluster(client, cluster.scheduler_address, device, is_local=True)
 
 
 @contextlib.contextmanager
@@ -105,8 +107,8 @@ def _dask_quietened() -> Iterator[None]:
 
 
 class Cluster:
-    def __init__(self, client: Any, address: str, device: Device) -> None:
-        self._client, self._address, self._device = client, address, device
+    def __init__(self, client: Any, address: str, device: Device, is_local: bool = False) -> None:
+        self._client, self._address, self._device, self._is_local = client, address, device, is_local
         with self._explaining():
             self.backends = {self._result(self._submit(worker.start, __version__, device))}
 
@@ -117,26 +119,37 @@ class Cluster:
         files = {f"{MESHES}/{path.name}": path.read_bytes() for path in root.glob(f"{MESHES}/*") if path.is_file()}
         with self._explaining():
             # A task of their own, unlike scattered data, is sent once and outlives the worker that holds it.
-            meshes = self._submit(worker.Parcel.opened, worker.Parcel(files))
-            waiting = deque(self._split(grid, meshes, numbers, size))
-            running: dict[Any, Sequence[int]] = {}
-            while waiting or running:
-                most = 2 * self._workers() + 2
-                while waiting and len(running) < most:
-                    part = waiting.popleft()
-                    running[self._submit(worker.run, Batch.of(grid, part), meshes, self._device)] = part
-                for future in self._some_ended(list(running)):
-                    part = running.pop(future)
-                    try:
-                        backend, ends = future.result()
-                    except _distributed().KilledWorker:
-                        if len(part) > 1:
-                            waiting.extend(slices(part, -(-len(part) // 4)))
-                            continue
-                        yield {part[0]: VariantEnd("failed", "Every worker that took this variant died.")}
-                    else:
-                        self.backends.add(backend)
-                        yield ends
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # Dask's, about a large mesh.
+                meshes = self._client.submit(worker.Parcel.opened, worker.Parcel(files), pure=False)
+            waiting, suspects = deque(self._split(grid, meshes, numbers, size)), []
+            for part, ends in self._run_all(grid, meshes, waiting):
+                if ends:
+                    yield ends
+                elif len(part) > 1:
+                    waiting.extend(slices(part, -(-len(part) // 4)))
+                else:
+                    suspects.append(part)
+            # Dask blames a death on the tasks that were queued on that worker too, so each gets a turn by itself.
+            for suspect in suspects:
+                for part, ends in self._run_all(grid, meshes, deque([suspect])):
+                    yield ends or {part[0]: VariantEnd("failed", "Every worker that took this variant died.")}
+
+    def _run_all(
+        self, grid: Grid, meshes: Any, waiting: deque[Sequence[int]]
+    ) -> Iterator[tuple[Sequence[int], Ends | None]]:
+        """Until `waiting`, which may grow, is empty. None stands for a batch with which several workers died."""
+        running: dict[Future[Any], Sequence[int]] = {}
+        while waiting or running:
+            most = 2 * self._workers() + 2
+            while waiting and len(running) < most:
+                part = waiting.popleft()
+                running[self._submit(worker.run, Batch.of(grid, part), meshes, self._device)] = part
+            for future in self._some_ended(list(running)):
+                ends = None
+                if not isinstance(future.exception(), _distributed().KilledWorker):
+                    backend, ends = future.result()
+                    self.backends.add(backend)
+                yield running.pop(future), ends
 
     def _split(self, grid: Grid, meshes: Any, numbers: Sequence[int], size: int | None) -> Iterator[Sequence[int]]:
         share = -(-len(numbers) // (_BATCHES_PER_WORKER * max(self._workers(), 2)))
@@ -147,28 +160,40 @@ class Cluster:
                 room = self._result(self._submit(worker.room, examples, meshes, self._device))
             yield from slices(family, size or min(room, share))
 
-    def _submit(self, task: Callable[..., object], *arguments: object) -> Any:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Dask's, about a large mesh.
-            return self._client.submit(task, *arguments, pure=False)
+    def _submit(self, task: Callable[..., object], *arguments: object) -> Future[Any]:
+        """Ends once the result is here. Fetching it blocks for as long as its worker is dead, hence the thread."""
+        remote = self._client.submit(task, *arguments, pure=False)
+        local: Future[Any] = Future()
+
+        def fetch() -> None:
+            try:
+                local.set_result(remote.result())
+            except BaseException as error:
+                local.set_exception(error)
+
+        threading.Thread(target=fetch, daemon=True).start()
+        return local
 
     def _workers(self) -> int:
         return len(self._client.nthreads())
 
-    def _result(self, future: Any) -> Any:
+    def _result(self, future: Future[Any]) -> Any:
         self._some_ended([future])
         return future.result()
 
-    def _some_ended(self, futures: list[Any]) -> list[Any]:
-        checked = time.monotonic()
-        while not (ended := [future for future in futures if future.done()]):
-            time.sleep(0.01)
+    def _some_ended(self, futures: list[Future[Any]]) -> set[Future[Any]]:
+        last_staffed = time.monotonic()
+        while not (ended := wait(futures, 1, FIRST_COMPLETED).done):
             if self._client.status != "running":
                 raise ConnectionError
-            if time.monotonic() > checked + _IDLE_SECONDS:
-                checked = time.monotonic()
-                if not self._workers():
-                    message = f"The scheduler at {self._address} has no workers. Waiting for one to join."
-                    warnings.warn(message, TachphysWarning, stacklevel=2)
+            if self._workers():
+                last_staffed = time.monotonic()
+            elif self._is_local and time.monotonic() > last_staffed + _RESTART_SECONDS:
+                raise ChildProcessError
+            elif not self._is_local and time.monotonic() > last_staffed + _IDLE_SECONDS:
+                message = f"The scheduler at {self._address} has no workers. Waiting for one to join."
+                warnings.warn(message, TachphysWarning, stacklevel=2)
+                last_staffed = time.monotonic()
         return ended
 
     @contextlib.contextmanager
@@ -177,6 +202,8 @@ class Cluster:
             yield
         except TachphysError as error:
             raise type(error)(f"On a worker of {self._address}: {error}") from None
+        except ChildProcessError:
+            raise SimulationError("Every worker has died. If memory ran out, use fewer --workers.") from None
         except Exception as error:
             signs_of_loss = (CancelledError, ConnectionError, _distributed().comm.CommClosedError)
             if self._client.status != "running" or isinstance(error, signs_of_loss):

@@ -1,10 +1,13 @@
 """Sweeps on Dask. Every scheduler and worker here is started by the test, on the loopback interface."""
 
+import contextlib
 import json
 import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import meshio
 import numpy as np
@@ -13,7 +16,7 @@ from front_end import CUBE, FLOOR, read_rows, small_scene
 
 import tachphys
 from tachphys import InputError, SimulationError
-from tachphys.studies import cluster
+from tachphys.studies import cluster, worker
 from tachphys.studies.sweeping import Sharing
 
 distributed = pytest.importorskip("distributed")
@@ -99,6 +102,31 @@ def test_local_workers_agree_with_one_process_and_listen_on_loopback_only():
     assert hosts == {"127.0.0.1"}
     for name, values in vars(tachphys.sweep(scene, vary, **QUICK).body("cube")).items():
         assert np.array_equal(values, getattr(shared.body("cube"), name))
+
+
+def test_a_variant_that_kills_its_workers_is_found_and_the_rest_finish(monkeypatch):
+    # Real deaths would take minutes of restarts, so the task raises what Dask does after several.
+    run = worker.run
+
+    def run_or_die(batch, meshes, device):
+        if 2 in batch.overrides:
+            raise distributed.KilledWorker("run", SimpleNamespace(address="a worker"), 3)
+        return run(batch, meshes, device)
+
+    @contextlib.contextmanager
+    def threads_as_workers(workers, device):
+        with ThreadPoolExecutor(1) as pool:
+            client = SimpleNamespace(status="running", nthreads=lambda: {"a worker": 1})
+            client.submit = lambda task, *given, pure: pool.submit(
+                lambda: task(*(one.result() if isinstance(one, Future) else one for one in given))
+            )
+            yield cluster.Cluster(client, "threads", device)
+
+    monkeypatch.setattr(worker, "run", run_or_die)
+    monkeypatch.setattr(cluster, "local_cluster", threads_as_workers)
+    result = tachphys.sweep(small_scene(), {"floor.friction": "0:1:12"}, workers=1, batch=6, **QUICK)
+    assert np.flatnonzero(result.status != "finished").tolist() == [2]
+    assert "died" in result.reason[2]
 
 
 def test_an_unreachable_scheduler_is_refused_by_name(tmp_path, monkeypatch):
