@@ -143,7 +143,7 @@ def serve(m: Memory, plan: Ref, me: Int, size: Int) -> None:
 class Staffing:
     """Chooses a crew's size. A member that has lost its core to another program holds up all the rest."""
 
-    _WINDOW, _LONGEST_PAUSE = 0.05, 2.0
+    _WINDOW, _LONGEST_PAUSE = 0.05, 30.0
     """Seconds of work over which the cores that were had are counted, and after which all are tried again."""
 
     def __init__(self) -> None:
@@ -165,9 +165,10 @@ class Staffing:
     def _review(self, size: int, cores: float) -> None:
         if size > 1 and cores < 0.75 * size:
             self.size, self._reduced_for = max(1, min(round(cores), size - 1)), 0.0
-            self._pause = min(2 * self._pause + self._WINDOW, self._LONGEST_PAUSE)
+            lost = self._wall * (1 - cores / size)
+            self._pause = min(4 * (self._pause + lost), self._LONGEST_PAUSE)
         elif self.size == self._threads:
-            self._pause = 0.0
+            self._pause = max(self._pause - self._wall, 0.0)
         else:
             self._reduced_for += self._wall
             if self._reduced_for >= self._pause:
