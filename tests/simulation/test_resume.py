@@ -137,6 +137,14 @@ def test_a_moved_folder_of_soft_and_driven_bodies_resumes(tmp_path):
     assert outcome(tachphys.resume(moved).folder) == outcome(whole)
 
 
+@pytest.mark.parametrize(("model", "integrator"), [("portable", "backward-euler"), ("barrier", "newmark")])
+def test_implicit_steps_resume(model, integrator, tmp_path):
+    landing = JELLY | {"position": [0, 0, 0.056], "velocity": [0.3, 0, -0.3], "rotation": [2, 3, 0]}
+    scene = small_scene(landing, ROUGH, slope=15, contact=model, integrator=integrator)
+    whole = tachphys.run(scene, tmp_path / "whole", backend="cpu").folder
+    assert outcome(tachphys.resume(stop_at(2, scene, tmp_path / "cut")).folder) == outcome(whole)
+
+
 def test_resuming_a_finished_run_changes_nothing(stopped):
     tachphys.resume(stopped)
     before = contents(stopped)
