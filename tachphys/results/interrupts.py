@@ -46,3 +46,28 @@ def interrupts_deferred(patience: float | None = None) -> Iterator[list[int]]:
         yield arrived
     finally:
         deliver()
+
+
+class _Terminated(BaseException):
+    pass
+
+
+@contextlib.contextmanager
+def termination_unwinding() -> Iterator[None]:
+    """A SIGTERM that nobody handles still ends the process, but only after the block has cleaned up as on Ctrl-C."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+
+    def unwind(received: int, _: object) -> None:
+        raise _Terminated
+
+    signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    except _Terminated:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTERM)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -3,6 +3,7 @@
 import os
 
 from tachphys.results import Result
+from tachphys.results.interrupts import termination_unwinding
 from tachphys.results.recorders import FolderRecorder, MemoryRecorder
 from tachphys.scene import Scene
 from tachphys.simulation.options import Progress
@@ -41,7 +42,7 @@ def run(
 
 def run_to_end(simulation: Simulation, progress: Progress | None) -> Result:
     """From whichever frame it is at. It must be recording, and is closed afterwards."""
-    with simulation:
+    with termination_unwinding(), simulation:
         last_frame = simulation.scene.last_frame
         while True:
             if progress:

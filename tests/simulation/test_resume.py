@@ -130,6 +130,20 @@ def test_sigkill_changes_no_byte(model, tmp_path):
     assert (tmp_path / "cut/bodies.csv").read_bytes() == (whole / "bodies.csv").read_bytes()
 
 
+@posix_only
+def test_sigterm_ends_a_script_only_after_a_checkpoint(tmp_path):
+    program = """if True:
+        import signal, sys, tachphys
+        def progress(frame, last):
+            if frame == 3:
+                signal.raise_signal(signal.SIGTERM)
+        tachphys.run("tip_or_slide", sys.argv[1], backend="cpu", threads=1, frames=False, progress=progress)
+    """
+    assert subprocess.run([sys.executable, "-c", program, tmp_path]).returncode == -signal.SIGTERM
+    with np.load(tmp_path / "checkpoint.npz") as checkpoint:
+        assert checkpoint["state.frame.index"] == 3
+
+
 def test_a_moved_folder_of_soft_and_driven_bodies_resumes(tmp_path):
     scene = small_scene(CUBE, FLOOR | {"oscillation": {"amplitude": [0.01, 0, 0], "frequency": 5}}, JELLY, slope=30)
     whole = tachphys.run(scene, tmp_path / "whole", backend="cpu").folder
