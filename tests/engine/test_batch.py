@@ -106,7 +106,8 @@ def test_grains_and_other_kinds_of_scene_are_grouped(batches):
 
 def test_a_variant_that_fails_leaves_the_others_as_they_were():
     spun = scene([cube(torque=[1e38, 1e38, 0]), floor()], 0.3)
-    stiff, unfit = scene([slab(young=1e20), floor()], 10), scene([slab(), floor()], contact="impulse")
+    stiff = scene([slab(young=1e20), floor()], 10, integrator="symplectic")
+    unfit = scene([slab(), floor()], contact="impulse")
     scenes = [standing(slope=40), spun, stiff, scene([cube(velocity=[1e9, 0, 0]), floor()]), unfit, standing()]
     endings = together(scenes)
     assert [isinstance(ending, SimulationError) for ending in endings] == [0, 1, 0, 1, 0, 0]
