@@ -10,6 +10,7 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
 
 import argparse
+import sys
 import time
 
 import numpy as np
@@ -69,7 +70,7 @@ KERNELS = {
     "grain_links": ("Narrow phase, grains", "grains", (Once(_empty_links), *LINK_GRAINS), "pair", "pairs"),
 }
 SIZES = {"tetrahedra": (500_000, 320), "cubes": (10_000, 10), "grains": (100_000, 90)}
-FRAMES = {"tetrahedra": 1, "cubes": 20, "grains": 10}
+FRAMES = {"tetrahedra": 1, "cubes": 14, "grains": 6}
 
 
 def best_time(work, seconds=0.5):
@@ -134,7 +135,9 @@ def main():
     for scene in SIZES:
         if wanted := [name for name in KERNELS if name in names and KERNELS[name][1] == scene]:
             engine = landed(scene, options.quick)
-            rows |= {name: kernel_row(name, engine, peak) for name in wanted}
+            for name in wanted:
+                rows[name] = kernel_row(name, engine, peak)
+                print(*rows[name], sep="; ", file=sys.stderr, flush=True)
             engine.close()
     print_table(HEADER, [rows[name] for name in names])
     print(f"{machine()}. One thread, whose arithmetic limit is {peak / 1e9:.0f} billion operations a second.")
