@@ -93,7 +93,7 @@ def _rows(name: str, contact: str, checks: Sequence["Check"]) -> Iterator[list[s
     for k, check in enumerate(checks):
         sign = {"above": "> ", "below": "< "}.get(check.kind, "")
         error, limit = (
-            f"{100 * value:.2g}%" if check.kind == "relative" else f"{value:.2g}"
+            f"{float(f'{100 * value:.2g}'):g}%" if check.kind == "relative" else f"{value:.2g}"
             for value in (check.error, check.limit)
         )
         yield [
