@@ -120,6 +120,7 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
     surfaces = sum(body.mesh is not None for body in layout.bodies)
     alone = surfaces <= 1 and not any(body.kind == "particles" for body in layout.bodies)
     folds = any(layout.bodies[k].spec.self_contact for k in layout.soft)
+    frequencies = [_soft_island(layout.bodies[k])["frequency"] for k in layout.soft]
     newmark = scheme.name == "newmark"
     contents.add(
         "clock",
@@ -133,6 +134,8 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         unbounded=(barrier and scheme.name != "quasi-static") or (len(layout.bodies) == 1 and alone and not folds),
         smallest=layout.smallest_size,
         mass=layout.mass[moving].sum(),
+        quickest=max(frequencies, default=0),
+        slowest=min(frequencies, default=0),
         tolerance=solver.tolerance or 0.0,
         iterations=solver.iterations or 0,
         distance=distance,

@@ -24,6 +24,7 @@ from tachphys.integrators.rigid import accelerate_rigid, advance_rigid, rigid_mo
 from tachphys.integrators.soft import accelerate_node, advance_node, place_node
 from tachphys.materials.elements import corner_forces, force_threads, measure_element
 from tachphys.state.tables import SCHEMA, Features
+from tachphys.variational.common import Packer
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def _steps(has: Features, launch: Launch) -> Stages:
 
 def _collide(has: Features, launch: Launch) -> Stages:
     def kernel(stages: Stages, rare: bool = launch.lone) -> Kernel:
-        return Kernel(stages, launch.serial_collision, rare, crew=launch.crew and not has.implicit)
+        return Kernel(stages, launch.serial_collision, rare, crew=launch.crew)
 
     links = (
         *_only(has.solids, kernel(LINK_SOLIDS)),
@@ -138,11 +139,16 @@ def _collide(has: Features, launch: Launch) -> Stages:
     return _only(has.links, Repeat("stale_links", (pairs, Repeat(_has_or_had_contact, links))))
 
 
+def _packer(serial: bool, crew: bool) -> Packer:
+    return lambda *stages: Kernel(stages, serial, crew=crew)
+
+
 def frame_stages(has: Features, launch: Launch) -> Stages:
     """Takes a frame's steps, and leaves the host's view of the result in the tables `world`, `chunk` and `report`."""
     serial = launch.serial_step and launch.many_steps
     if has.implicit:
-        steps = implicit_steps(has, serial, launch.serial_collision, _collide(has, launch))
+        solving, colliding = _packer(serial, launch.crew), _packer(launch.serial_collision, launch.crew)
+        steps = implicit_steps(has, solving, colliding, _collide(has, launch))
     else:
         steps = (While(_frame_goes_on, (*_collide(has, launch), *_steps(has, launch))),)
     begin = (
@@ -155,8 +161,8 @@ def frame_stages(has: Features, launch: Launch) -> Stages:
         *_only(has.soft or has.grains, Each("chunks", measure_chunk)),
         Each(solid_count, report_solid),
     )
-    crew = launch.crew and not has.implicit
-    if crew and not (launch.lone and has.links):
+    crew = launch.crew
+    if crew and not (has.implicit or (launch.lone and has.links)):
         return (Kernel((*begin, *steps, *end), serial=True, crew=True),)
     return Kernel(begin, serial, crew=crew), *steps, Kernel(end, serial, crew=crew)
 

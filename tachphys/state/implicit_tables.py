@@ -52,6 +52,8 @@ _clock = Table(
     unbounded=whole(),  # no contact can be missed, however far a step goes
     smallest=real(),  # of the moving bodies' sizes
     mass=real(),
+    quickest=real(),  # of the islands' frequencies
+    slowest=real(),
     tolerance=real(),  # in metres, if the scene sets one
     iterations=whole(),
     pull=real(),  # a typical acceleration
@@ -107,6 +109,10 @@ _solver = Table(
     to_update=whole(),
     to_assemble=whole(),
     assembled=whole(),
+    stale=real(),  # how far the bodies have strayed from the Hessian
+    steadied=whole(),
+    whole_bodies=whole(),  # see whole_bodies
+    landed=whole(),  # a stiff body meets something new in this step
     to_move=whole(),
     model_solved=whole(),
     imbalance=real(),
@@ -124,6 +130,7 @@ _solver = Table(
     iteration=whole(),
     target=real(),
     product=real(),
+    least_product=real(),
     ratio=real(),
     remembered=whole(),
     # Line search.
@@ -202,7 +209,7 @@ IMPLICIT_TABLES: dict[str, Table] = {
     "trial": Table(  # of each unknown, within a step
         state=False,
         move=real(3),
-        safe=real(3),  # barrier: as far as it has come with nothing crossing
+        safe=real(3),  # barrier: as far as it has come with nothing crossing. Else the first guess
         coast=real(3),  # move = coast + lag × final velocity
         lag=real(),
         aim=real(3),  # where inertia alone would take it
@@ -244,7 +251,7 @@ IMPLICIT_TABLES: dict[str, Table] = {
     "pull": Table(state=False, index=whole()),  # by node
     "edge": Table(state=False, forward=whole(), backward=whole(), first=whole(), last=whole()),
     "share": Table(state=False, index=whole()),  # by edge: twice the block, plus 1 if it is the wrong way round
-    "spring": Table(state=False, node=whole(), block=real(3, 3)),  # the stiffness matrix by rows, less its diagonal
+    "spring": Table(state=False, node=whole(), columns=real(3, 4)),  # the stiffness matrix by rows, less its diagonal
     "contact": Table(
         state=False,
         unknowns=whole(6),  # four nodes, then the turns of a and b

@@ -1,5 +1,7 @@
 """Restitution of rigid bodies and grains: the same impacts as in explicit steps, taken before the minimisation."""
 
+from dataclasses import replace
+
 from tachphys.contact.solver import bounce_links
 from tachphys.device.algebra import times, vec, zero
 from tachphys.device.language import Bool, Int, func, ti
@@ -8,7 +10,7 @@ from tachphys.device.stages import Each, Kernel, Once, Repeat, Stages
 from tachphys.state.friction import pair_friction
 from tachphys.state.implicit_tables import STATIC
 from tachphys.state.tables import RIGID, Features
-from tachphys.variational.common import turn_of
+from tachphys.variational.common import Packer, turn_of
 from tachphys.variational.inertia import in_world
 
 
@@ -76,9 +78,12 @@ def _is_due(m: Memory) -> Bool:
     return m.world.bouncy and anything > 0 and (clock.attempts | m.solver[0].rounds) == 0 and clock.rule != STATIC
 
 
-def bounces(has: Features, serial: bool) -> Stages:
+def bounces(has: Features, kernel: Packer) -> Stages:
     """They need links; or under the barrier, the contacts that the first guess ran into."""
     stages = (Each("moving_nodes", _ready), *bounce_links(has), Each("moving_nodes", _take))
+    packed = kernel(*stages)
     if has.barrier:
-        stages, serial = (Once(_link_contacts), *stages, Once(_start_again)), True
-    return (Repeat(_is_due, (Kernel(stages, serial, rare=True),)),) if has.solids or has.grains else ()
+        stages = (Once(_link_contacts), *stages, Once(_start_again))
+    if not has.coloured:  # the links are taken in turn
+        packed = Kernel(stages, serial=True)
+    return (Repeat(_is_due, (replace(packed, rare=True),)),) if has.solids or has.grains else ()

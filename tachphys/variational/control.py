@@ -12,6 +12,7 @@ from tachphys.device.stages import Each, Once, Stages
 from tachphys.state.implicit_tables import BDF2, DIVERGED, EULER, NEWMARK, NO_ROOM, STATIC, UNHELD
 from tachphys.state.tables import RIGID
 from tachphys.variational.common import as_bits, from_bits, is_turn, turn_of
+from tachphys.variational.inertia import set_rule
 from tachphys.variational.minimise import MOST_STRAIN
 from tachphys.variational.resolution import CALM, REJECT, judge_island
 from tachphys.variational.sums import GROUPS, ISLANDS, by_island, overall
@@ -86,7 +87,7 @@ def _note_pace(m: Memory, i: Int) -> None:
 def _choose(m: Memory) -> None:
     clock, solver = m.clock[0], m.solver[0]
     span = ti.max(1 / (from_bits(solver.fastest) + TINY), clock.whole_step * _SHORTEST)
-    span = ti.min(span, clock.span, clock.longest)
+    span = ti.max(ti.min(span, clock.span, clock.longest), 1e-6 * clock.whole_step)  # less would not count in `left`
     dt = clock.left / ti.max(ti.ceil(clock.left / span - 1e-3), 1.0)
     if 0 < clock.landing < 0.99 * clock.left:
         dt = ti.min(dt, clock.landing)
@@ -100,10 +101,8 @@ def _choose(m: Memory) -> None:
             rule = NEWMARK
         if clock.calm > 0 or (rule == BDF2 and clock.jarred):
             rule = EULER
-    ratio = ti.select(rule == BDF2, dt / (clock.previous + TINY), 0.0)
-    m.world.dt, clock.rule = dt, rule
-    clock.carry, clock.duration = ratio * ratio / (1 + 2 * ratio), dt * (1 + ratio) / (1 + 2 * ratio)
-    clock.elastic_share = ti.select(rule == NEWMARK, 2 * clock.beta, 1.0)
+    m.world.dt = dt
+    set_rule(m, rule)
     clock.loaded, clock.driving = clock.unsettled == 0, clock.unsettled == 0 and clock.legs == 0
     if clock.attempts == 0:
         clock.bounce_step = dt
@@ -111,7 +110,7 @@ def _choose(m: Memory) -> None:
     solver.rounds, solver.moves, solver.updates, solver.model_solved = 0, 0, 0, 0
     solver.budget, solver.strained, solver.shifted, solver.first_imbalance = MOST_STRAIN, 0.0, 0.0, HUGE
     solver.caught_up, solver.behind = ti.static(not m.has.barrier), ti.static(1.0 if m.has.barrier else 0.0)
-    solver.earliest, solver.culprit, solver.abandoned = as_bits(HUGE), 0, 0
+    solver.earliest, solver.culprit, solver.abandoned, solver.whole_bodies, solver.landed = as_bits(HUGE), 0, 0, 0, 0
     if ti.static(m.has.links):
         m.world.stale_links |= m.world.pairs > 0 or clock.hinted
         m.world.stale_pairs |= clock.hinted
@@ -128,7 +127,7 @@ def _set_reach(m: Memory, i: Int) -> None:
         if clock.hinted and m.vector[i].free:
             node.velocity = unknown.hint / dt
         pace = (length(node.velocity) + length(body.acceleration) * dt + length(body.spin) * body.swing) * dt
-        trial.reach = 1.5 * pace + 0.08 * track.size + 2 * m.world.driven_speed * dt
+        trial.reach = 1.5 * pace + 0.05 * track.size + 2 * m.world.driven_speed * dt
         if ti.static(m.has.links):
             note_travel(m, track, zero(), pace, 0.0)
     if clock.unbounded:
@@ -213,9 +212,8 @@ def _judge(m: Memory) -> None:
 def _keep_hint(m: Memory, i: Int) -> None:
     move = m.trial[i].move
     if m.clock[0].hinted and not is_turn(m, i):
-        m.unknown[i].hint = move * ti.min(
-            1.0, ti.select(m.clock[0].rule == STATIC, 0.7, 3.0) * m.track[i].size / (length(move) + TINY)
-        )
+        furthest = ti.select(m.clock[0].rule == STATIC, 0.7, 3.0) * m.track[i].size
+        m.unknown[i].hint = move * ti.min(1.0, furthest / (length(move) + TINY))
 
 
 JUDGE: Stages = (

@@ -19,7 +19,8 @@ def smooth_image(m: Memory, i: Int, vector: Row) -> Vec:
     """The Hessian of all but contact, times `way`."""
     image = vector.drag * vector.way
     if ti.static(m.has.soft):
-        image += stiffness_times_way(m, vector)
+        if not m.solver[0].whole_bodies:
+            image += stiffness_times_way(m, vector)
     if ti.static(m.has.solids):
         if is_turn(m, i):
             image = times(m.trial[i].inertia, vector.way)
@@ -72,7 +73,13 @@ def _turn_aside(m: Memory) -> None:
     stalled = solver.iteration > 0 and (sums[1] <= solver.target or solver.ratio == 0)
     solver.ratio = ti.select(solver.iteration > 0, sums[0] / (solver.product + TINY), 0.0)
     solver.product = sums[0]
-    if stalled or not sums[0] > 0 or solver.iteration >= ti.min(_MOST_PRODUCTS, 50 + 6 * m.world.unknowns):
+    if solver.iteration == 0:
+        solver.least_product = sums[0] * ti.select(solver.whole_bodies, 1e-4, 1e-16)
+    if (
+        stalled
+        or not sums[0] > solver.least_product
+        or solver.iteration >= ti.min(_MOST_PRODUCTS, 50 + 6 * m.world.unknowns)
+    ):
         solver.iterating = 0
     solver.iteration += 1
 

@@ -21,6 +21,7 @@ from tachphys.device.stages import Each, Stages
 from tachphys.materials import corotated, neo_hookean, viscosity
 from tachphys.state.implicit_tables import NEWMARK
 from tachphys.state.tables import COROTATED
+from tachphys.variational import crushing
 from tachphys.variational.common import determinant, diagonal, in_clock
 from tachphys.variational.stretches import nearest_definite, principal
 
@@ -58,6 +59,8 @@ def _stress_at(m: Memory, element: Row, body: Row, share: Real) -> tuple[Mat, Ma
         if body.material == COROTATED:
             exact_stress = corotated.stress(exact, body.shear, body.lame)
     deformation, stress = ti.cast(exact, float), ti.cast(exact_stress, float)
+    if ti.static(m.has.barrier):
+        stress += crushing.stress(deformation, body.shear, body.lame)
     if ti.static(not m.has.implicit.wide):
         volume = determinant(deformation)
         if volume > 0.5:  # rounding leaves P Fᵀ a little skew, which would be a torque
@@ -126,6 +129,9 @@ def _principal_hessian(
     if ti.static(m.has.corotated):
         if body.material == COROTATED:
             scaling, shears, twists = corotated.curvatures(stretches, body.shear, body.lame)
+    if ti.static(m.has.barrier):
+        added = crushing.curvatures(stretches, body.shear, body.lame)
+        scaling, shears, twists = scaling + added[0], shears + added[1], twists + added[2]
     if ti.static(projected):
         scaling, shears, twists = nearest_definite(scaling), ti.max(shears, 0.0), ti.max(twists, 0.0)
     products, apart = outer(stretches, stretches), _off_diagonal(vec(1.0, 1.0, 1.0))
@@ -165,6 +171,17 @@ def _stiffen(m: Memory, t: Int, projected: Ref) -> None:
         m.element_block[6 * t + k].block = _block_between(scaling, own, mixed, axes, ours, theirs)
 
 
+@formula
+def _padded(matrix: Mat) -> Mat:
+    """Rows of four, which a CPU takes as one vector each."""
+    return tensor([[*(at(matrix, i, j) for j in range(3)), 0.0] for i in range(3)])
+
+
+@formula
+def _combined(columns: Mat, shares: Vec) -> Vec:
+    return tensor([sum(at(columns, i, j) * at(shares, i) for i in range(3)) for j in range(4)])
+
+
 @func
 def _join(m: Memory, e: Int) -> None:
     edge, total = m.edge[e], diagonal(0.0)
@@ -172,8 +189,8 @@ def _join(m: Memory, e: Int) -> None:
         index = m.share[k].index
         block = m.element_block[index >> 1].block
         total += ti.select(index & 1, transposed(block), block)
-    m.spring[edge.forward].block = total
-    m.spring[edge.backward].block = transposed(total)
+    m.spring[edge.forward].columns = _padded(transposed(total))
+    m.spring[edge.backward].columns = _padded(total)
 
 
 @func
@@ -181,18 +198,18 @@ def _close_row(m: Memory, i: Int) -> None:
     """A row of the matrix sums to zero, as a translation takes no force."""
     vector, total = m.vector[i], diagonal(0.0)
     for k in range(vector.first_spring, vector.last_spring):
-        total -= m.spring[k].block
+        total -= transposed(m.spring[k].columns)
     m.trial[i].diagonal = total
 
 
 @func
 def stiffness_times_way(m: Memory, vector: Row) -> Vec:
     """Taken on differences, so that rounding cannot give a translation any stiffness."""
-    total, own = zero(), vector.way
+    total, own = vec(0.0, 0.0, 0.0, 0.0), vector.way
     for k in range(vector.first_spring, vector.last_spring):
         spring = m.spring[k]
-        total += times(spring.block, m.vector[spring.node].way - own)
-    return total
+        total += _combined(spring.columns, m.vector[spring.node].way - own)
+    return vec(total[0], total[1], total[2] + total[3])
 
 
 ELEMENT_PULLS: Stages = (Each(in_clock("elements"), _pull),)

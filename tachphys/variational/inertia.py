@@ -35,11 +35,19 @@ from tachphys.device.algebra import (
 from tachphys.device.language import Int, Mat, Real, Vec, at, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages
-from tachphys.state.implicit_tables import BDF2, EULER, STATIC
+from tachphys.state.implicit_tables import BDF2, EULER, NEWMARK, STATIC
 from tachphys.state.positions import between
 from tachphys.state.tables import PINNED_IN_PLACE, SOFT
 from tachphys.variational.common import crossing, diagonal, inverted, is_turn, nowhere
 from tachphys.variational.sums import GROUPS, ISLANDS, by_island
+
+
+@func
+def set_rule(m: Memory, rule: Int) -> None:
+    clock, dt = m.clock[0], m.world.dt
+    ratio = ti.select(rule == BDF2, dt / ti.max(clock.previous, 1e-30), 0.0)
+    clock.carry, clock.duration = ratio * ratio / (1 + 2 * ratio), dt * (1 + ratio) / (1 + 2 * ratio)
+    clock.rule, clock.elastic_share = rule, ti.select(rule == NEWMARK, 2 * clock.beta, 1.0)
 
 
 @formula
@@ -141,7 +149,7 @@ def _guess(m: Memory, i: Int) -> None:
         move = zero()
         if i != nowhere(m):
             move = _prescribed(m, i)
-    trial.move, trial.safe = move, zero()
+    trial.move, trial.safe = move, ti.select(ti.static(m.has.barrier), 0.0, move)
 
 
 GUESS: Stages = (

@@ -37,8 +37,9 @@ def _survey(m: Memory, g: Int) -> None:
         slope += dot(way, trial.gradient - trial.contact)
         curvature += dot(way, vector.image)
         apart = ti.select(is_turn(m, i), square(way), 0.0)
-        for k in range(vector.first_spring, vector.last_spring):
-            apart = ti.max(apart, square(m.vector[m.spring[k].node].way - way))
+        # Every other neighbour is enough to tell how much a move deforms the body.
+        for k in range((vector.last_spring - vector.first_spring + 1) // 2):
+            apart = ti.max(apart, square(m.vector[m.spring[vector.first_spring + 2 * k].node].way - way))
         strain = ti.max(strain, apart / (size * size))
         shift += square(way) / (size * size + square(trial.move))
         if m.clock[0].rule == STATIC and square(way) > 0:
@@ -49,7 +50,7 @@ def _survey(m: Memory, g: Int) -> None:
 
 
 @func
-def _follow(m: Memory, c: Int) -> None:
+def follow_way(m: Memory, c: Int) -> None:
     m.contact[c].rate = relative(m, m.contact[c], "vector", "way")
 
 
@@ -87,14 +88,14 @@ def _narrow(m: Memory) -> None:
 
 
 @func
-def _move(m: Memory, i: Int) -> None:
+def move_unknown(m: Memory, i: Int) -> None:
     vector, trial, distance = m.vector[i], m.trial[i], m.solver[0].length
     trial.move += distance * vector.way
     trial.gradient += distance * vector.image
 
 
 @func
-def _move_contact(m: Memory, c: Int) -> None:
+def move_contact(m: Memory, c: Int) -> None:
     """Gaps are carried along, not worked out afresh: near zero they then have far more digits than the moves do.
 
     Sliding friction has no stiffness along the slip, so Newton's method shoots past the point where it sticks. A
@@ -116,7 +117,7 @@ def _account(m: Memory) -> None:
     if distance >= solver.limit or distance == 0:
         solver.inner = 0
         solver.cut_short = distance * solver.peaks[1] > 0.999
-    solver.moves += 1
+    solver.moves, solver.steadied = solver.moves + 1, 1
     set_slot(solver, "work", 2, slot(solver, "work", 2) + 1)
 
 
@@ -139,10 +140,10 @@ def search_and_move(law: ModuleType) -> Stages:
         Each("unknowns", _multiply),
         Each(GROUPS, _survey),
         by_island("sums", "peaks"),
-        Each(CONTACTS, _follow),
+        Each(CONTACTS, follow_way),
         Once(_begin),
         While(in_solver("searching"), (Each(contact_groups, probe), Once(_narrow))),
-        Each("unknowns", _move),
-        Each(CONTACTS, _move_contact),
+        Each("unknowns", move_unknown),
+        Each(CONTACTS, move_contact),
         Once(_account),
     )

@@ -15,6 +15,7 @@ from tachphys.device.memory import Memory, set_slot, slot
 from tachphys.device.stages import Each, Once, Repeat, Stages, While
 from tachphys.state.implicit_tables import BDF2, NEWMARK, STATIC
 from tachphys.state.tables import SOFT
+from tachphys.variational import portable_law
 from tachphys.variational.common import in_solver, is_turn, island_of
 from tachphys.variational.contacts import CONTACTS, gathered
 from tachphys.variational.directions import DIRECTIONS
@@ -23,6 +24,7 @@ from tachphys.variational.inertia import parting_spring, steady
 from tachphys.variational.line_search import search_and_move
 from tachphys.variational.preconditioner import PREPARE, net_imbalance, new_tally, weigh
 from tachphys.variational.sums import GROUPS, ISLANDS, by_island, contact_groups, contacts_in, over_contacts, overall
+from tachphys.variational.whole_bodies import STOP_MOVING_WHOLE, may_move_whole
 
 MOST_STRAIN = 1.0
 """The deformation for which one linearisation is trusted."""
@@ -32,6 +34,9 @@ _NEGLIGIBLE = 1e-5
 """A round that strains and moves the bodies by less leaves an error of the square of this."""
 _LENIENCY = 100
 """The multipliers may be ten times as far off as the forces: the next step starts from them, and goes on."""
+_INNER_CARE = 1e-3
+_ASTRAY = 100
+"""A first guess whose imbalance is this many times the loads is put right by moving whole bodies."""
 _ROUNDS = 60
 _PASSES = {"newton": 60, "lbfgs": 3000, "gradient": 20_000}
 _MOVES = {"newton": 250, "lbfgs": 20_000, "gradient": 200_000}
@@ -70,8 +75,12 @@ def _linearise(m: Memory, i: Int) -> None:
 @func
 def _begin_round(m: Memory) -> None:
     solver = m.solver[0]
-    solver.inner, solver.passes, solver.to_update, solver.assembled = solver.solving, 0, 0, 0
-    solver.rounds += 1
+    solver.inner, solver.passes, solver.to_update = solver.solving, 0, 0
+    # The Hessian will do again if the bodies have turned too little for their rigid motions to seem to strain them.
+    solver.stale += solver.strained * ti.max(m.clock[0].quickest * m.world.dt, 10.0)
+    if solver.rounds == 0 or solver.stale > 0.2 or m.clock[0].rule == STATIC:
+        solver.assembled, solver.stale = 0, 0.0
+    solver.rounds, solver.steadied = solver.rounds + 1, 0
     set_slot(solver, "work", 1, slot(solver, "work", 1) + 1)
 
 
@@ -93,9 +102,9 @@ def _measure(m: Memory, g: Int) -> None:
     for i in range(group.first, group.last):
         trial = m.trial[i]
         weigh(m.vector[i], m.vector[i].residual, tally)
-        load += trial.load + trial.lightness * square(trial.contact)
-        touching += square(trial.contact)
-    group.sums = ti.Vector([load, tally.imbalance, touching, 0.0])
+        load += trial.load
+        touching += trial.lightness * square(trial.contact)
+    group.sums = ti.Vector([load + touching, tally.imbalance, touching, load])
     group.linear, group.angular = tally.linear, tally.angular
 
 
@@ -107,19 +116,23 @@ def _add_net(m: Memory, k: Int) -> None:
 
 @func
 def _choose_weight(m: Memory, i: Int) -> None:
-    """In a stiff body in flight, TR-BDF2 weighs a force by the speed that it gives against the stiffness too."""
+    """Forces within a stiff body, as against those on the whole of it, only strain it a little."""
     unknown, trial = m.unknown[i], m.trial[i]
     island = m.island[unknown.island]
     weight = trial.lightness * island.care
-    if island.care < 1 and island.loose and not island.touching:
+    if island.care < 1 and island.loose:
         inertia = trial.inertia[0, 0]
-        weight *= inertia / (inertia + unknown.firmness)
+        least = ti.select(square(trial.contact) > 0, ti.sqrt(island.care), ti.select(island.touching, _INNER_CARE, 0.0))
+        weight *= ti.max(0.1 * inertia / (inertia + unknown.firmness), least)
+    if m.solver[0].whole_bodies and i < m.world.soft_nodes:
+        weight = 0.0
     m.vector[i].weight = weight
 
 
 @func
 def _steady(m: Memory, i: Int) -> None:
-    steady(m, i, length(m.trial[i].contact))
+    if not m.solver[0].steadied:
+        steady(m, i, length(m.trial[i].contact))
 
 
 @func
@@ -146,7 +159,8 @@ def _judge_round(m: Memory, balanced: Bool) -> None:
 def _decide(m: Memory) -> None:
     solver, clock, dt = m.solver[0], m.clock[0], m.world.dt
     sums, _ = overall(m)
-    imbalance, mismatch = sums[1], over_contacts(m)[0]
+    contacts = over_contacts(m)
+    imbalance, mismatch = sums[1], contacts[0]
     goal = _ACCURACY * _ACCURACY * sums[0]
     if clock.tolerance > 0:
         goal = clock.mass * (clock.tolerance / (dt * dt)) ** 2
@@ -155,22 +169,27 @@ def _decide(m: Memory) -> None:
         _judge_round(m, imbalance <= goal and mismatch <= _LENIENCY * goal)
     solver.passes += 1
     solver.to_update, solver.to_move = 0, 0
+    if solver.passes == 1 and solver.rounds == 1 and solver.inner and may_move_whole(m):
+        solver.whole_bodies = imbalance > _ASTRAY * (sums[3] + contacts[1])
+    spent = solver.passes > ti.static(_PASSES[m.has.implicit.optimizer])
+    if solver.whole_bodies:
+        goal, spent = goal * _LENIENCY, solver.passes > 20 or solver.updates > 3
     if solver.inner:
-        if imbalance <= goal / 4 and mismatch <= _LENIENCY * goal / 2:
+        if imbalance <= goal / 2 and mismatch <= _LENIENCY * goal / 2:
             solver.model_solved, solver.inner = 1, 0
-        elif solver.passes > ti.static(_PASSES[m.has.implicit.optimizer]) or not imbalance < 1e37:
+        elif spent or not imbalance < 1e37:
             solver.inner = 0
-        elif imbalance <= ti.max(goal / 4, 0.1 * mismatch):
+        elif imbalance <= ti.max(goal / 2, 0.1 * mismatch):
             solver.to_update, solver.remembered = 1, 0
             solver.updates += 1
             if ti.static(not m.has.barrier):
-                solver.inner = solver.strained < 1e-3
+                solver.inner = solver.strained < 1e-3 or solver.whole_bodies
         else:
             solver.to_move = 1
-            solver.target = ti.max(goal / 8, ti.select(sums[2] > 0, 1e-3, 1e-9) * imbalance)
+            solver.target = ti.max(goal / 3, ti.select(sums[2] > 0, 1e-3, 1e-9) * imbalance)
             if clock.iterations > 0 and solver.moves >= clock.iterations:
                 solver.to_move, solver.inner = 0, 0
-    solver.to_assemble = solver.to_move and not solver.assembled
+    solver.to_assemble = solver.to_move and not (solver.assembled or solver.whole_bodies)
     solver.assembled |= solver.to_assemble
 
 
@@ -179,7 +198,7 @@ def descend(law: ModuleType, optimizer: str, soft: bool) -> Stages:
 
     @func
     def respond(m: Memory, g: Int) -> None:
-        total = 0.0
+        total, held_load = 0.0, 0.0
         first, last = contacts_in(m, g)
         for c in range(first, last):
             contact = m.contact[c]
@@ -189,27 +208,29 @@ def descend(law: ModuleType, optimizer: str, soft: bool) -> Stages:
             if contact.active:
                 contact.force, contact.hessian = law.response(m, contact, contact.gap, contact.slip)
                 a, b = island_of(m, m.body[contact.body_a]), island_of(m, m.body[contact.body_b])
-                total += law.mismatch(m, contact) * contact.give * ti.min(a.care, b.care)
+                held_load += square(contact.multiplier) * contact.give
+                total += law.mismatch(m, contact) * contact.give * ti.min(a.care, b.care) ** 1.5
                 if dot(contact.force, contact.normal) > 0:
                     a.touching, b.touching = 1, 1
-        m.contact_group[g].sums = ti.Vector([total, 0.0])
+        m.contact_group[g].sums = ti.Vector([total, held_load])
 
     @func
     def update(m: Memory, c: Int) -> None:
         if m.contact[c].active:
             law.update(m, m.contact[c])
 
-    hessian = (*(assemble() if soft else ()), Each("unknowns", _steady))
     one_pass = (
         Each(contact_groups, respond),
-        Each("unknowns", _choose_weight),
         Each("unknowns", _balance),
+        Each("unknowns", _choose_weight),
         Each(GROUPS, _measure),
         by_island("sums", "linear", "angular"),
         Each(ISLANDS, _add_net, brief=True),
         Once(_decide),
         Repeat(in_solver("to_update"), (Each(CONTACTS, update),)),
-        Repeat(in_solver("to_assemble"), hessian),
-        Repeat(in_solver("to_move"), (*PREPARE, *DIRECTIONS[optimizer], *search_and_move(law))),
+        Repeat(in_solver("to_assemble"), assemble() if soft else ()),
+        Repeat(
+            in_solver("to_move"), (Each("unknowns", _steady), *PREPARE, *DIRECTIONS[optimizer], *search_and_move(law))
+        ),
     )
-    return (While(in_solver("inner"), one_pass),)
+    return While(in_solver("inner"), one_pass), *(STOP_MOVING_WHOLE if soft and law is portable_law else ())

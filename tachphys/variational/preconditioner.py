@@ -20,7 +20,9 @@ def _invert_blocks(m: Memory, g: Int) -> None:
         vector, trial = m.vector[i], m.trial[i]
         own, together = contact_blocks(m, i, vector)
         own += ti.select(is_turn(m, i), trial.inertia, plus_diagonal(trial.diagonal, vector.drag))
-        vector.give = ti.select(vector.free, inverted(own), 0.0)
+        vector.give = ti.select(
+            vector.free and not (m.solver[0].whole_bodies and i < m.world.soft_nodes), inverted(own), 0.0
+        )
         if i < m.world.soft_nodes:
             arm = crossing(vector.arm)
             together = plus_diagonal(together, vector.drag)

@@ -12,6 +12,7 @@ from tachphys.state.implicit_tables import BDF2, EULER, STATIC
 from tachphys.state.tables import SOFT
 from tachphys.variational.common import as_bits, from_bits, island_of
 from tachphys.variational.contacts import CONTACTS
+from tachphys.variational.inertia import set_rule
 
 CALM, REJECT = 1.0, 2.0
 """Verdicts on a step: take it again by backward Euler, or shorter."""
@@ -36,17 +37,26 @@ def _foresee(m: Memory, c: Int) -> None:
     """
     contact, clock, dt = m.contact[c], m.clock[0], m.world.dt
     speed, way = (contact.first_gap - contact.gap) / dt, ti.max(contact.first_gap - clock.distance, 0.0)
+    island = island_of(m, m.body[contact.body_a])
+    if (
+        island.lively == 0
+        and island.frequency * dt > 1
+        and contact.gap < 0
+        and way > 0
+        and speed > 0.3 * clock.pull * dt
+    ):
+        m.solver[0].landed = 1
     if clock.rule != STATIC and contact.gap < 0 and speed > 1.5 * _slowest_bounce(m):
         for side in range(2):
             body = m.body[ti.select(side, contact.body_b, contact.body_a)]
-            island, step = island_of(m, body), dt
+            own, step = island_of(m, body), dt
             if body.kind == SOFT:
-                if speed > _CRUSHING * island.sound:
+                if speed > _CRUSHING * own.sound:
                     step = (way + 0.5 * body.size) / speed
-                if clock.scheme == BDF2 and island.loose and island.lively == 0 and contact.body_a != contact.body_b:
-                    step = ti.min(step, ti.max(way / speed, 1.5 / island.frequency))
-                    if way / speed < 1.5 / island.frequency:
-                        island.struck = 1
+                if clock.scheme == BDF2 and own.loose and own.lively == 0 and contact.body_a != contact.body_b:
+                    step = ti.min(step, ti.max(way / speed, 1.5 / own.frequency))
+                    if way / speed < 1.5 / own.frequency:
+                        own.struck, m.solver[0].culprit = 1, 1
             if step < 0.9 * dt:
                 ti.atomic_min(m.solver[0].earliest, as_bits(ti.max(step, clock.whole_step / 1024)))
 
@@ -58,6 +68,10 @@ def _stop_short(m: Memory) -> None:
         clock.landing = from_bits(solver.earliest)
         clock.attempts += 1
         solver.solving, solver.abandoned = 0, 1
+    elif solver.landed and not solver.culprit and clock.scheme == BDF2 and clock.rule != STATIC:
+        clock.calm = 2  # the verdict that it would get anyway
+        set_rule(m, EULER)
+    solver.culprit = 0
 
 
 FORESEE: Stages = (Each(CONTACTS, _foresee), Once(_stop_short))

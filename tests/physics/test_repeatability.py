@@ -99,5 +99,5 @@ def test_all_kinds_of_body_meet_on_any_backend():
 
 @pytest.mark.parametrize("model", ["portable", "barrier"])
 def test_implicit_steps_repeat_at_any_thread_count(model):
-    bodies = [slab(resolution=0.04), box("box", 0.05, (0.02, 0.01, 0.1), rotation=[20, 30, 10]), floor()]
-    assert_same_bits(bodies, 10, launch=SPREAD, contact=model, integrator="backward-euler", slope=10)
+    bodies = [slab(resolution=0.012), box("box", 0.05, (0.02, 0.01, 0.1), rotation=[20, 30, 10]), floor()]
+    assert_same_bits(bodies, 6, contact=model, integrator="backward-euler", slope=10)

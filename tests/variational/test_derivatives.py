@@ -50,18 +50,26 @@ HESSIANS = {projected: assemble(projected) for projected in (False, True)}
 class Bench:
     """One cell of a soft body in the middle of a backward Euler step, in double precision."""
 
-    def __init__(self, material="neo-hookean", **damping):
+    def __init__(self, material="neo-hookean", contact="portable", **damping):
         cell = box("cell", 0.1, (0, 0, 1), "soft", young=YOUNG, resolution=0.1, material=material, damping=damping)
         # A corotated body far away makes every bench share one set of kernels.
         other = cell | {"name": "other", "position": [5, 0, 1], "material": "corotated"}
-        described = scene([cell, other, floor()], integrator="backward-euler")
+        described = scene([cell, other, floor()], integrator="backward-euler", contact=contact)
         bodies = build_bodies(described)
         self.engine = Engine(described, bodies, "cpu", "double")
         self.arena, self.mesh = self.engine._arena, bodies[0].mesh
         self.count = len(self.mesh.points)
         self.arena.write("world", dt=DT)
         self.arena.write(
-            "clock", bounce_step=DT, rule=EULER, duration=DT, elastic_share=1, loaded=1, distance=DISTANCE, creep=CREEP
+            "clock",
+            bounce_step=DT,
+            rule=EULER,
+            duration=DT,
+            elastic_share=1,
+            loaded=1,
+            unsettled=0,
+            distance=DISTANCE,
+            creep=CREEP,
         )
         self.mass = self.arena.read("node", 0, self.count).mass
 
@@ -155,6 +163,22 @@ def test_the_incremental_potential(material, shape):
         agree(bench.gradient(move), differences(potential, move, 1e-7), 1e-6)
         # The dissipation's Hessian is that of Gauss and Newton, which is the whole of it before the nodes move.
         agree(bench.hessian(0 * move, projected=False), differences(bench.gradient, 0 * move, 1e-7), 1e-4)
+
+
+def test_the_barrier_models_resistance_to_crushing():
+    with Bench(contact="barrier", mass=0) as bench:
+        start = deformed(bench, "crushed") * [1, 1, 2]
+        bench.place(start)
+
+        def potential(move):
+            after, volumes = bench.deformation(start + move)
+            x = np.linalg.det(after) / 0.3
+            assert ((x > 0.1) & (x < 1)).all()
+            crushing = (LAME + 2 * SHEAR) * 0.3 * (1 / x + 2 * np.log(x) - x)
+            return volumes @ (density("neo-hookean", after) + crushing) + G * bench.mass @ move[:, 2]
+
+        agree(bench.gradient(0 * start), differences(potential, 0 * start, 1e-7), 1e-6)
+        agree(bench.hessian(0 * start, projected=False), differences(bench.gradient, 0 * start, 1e-7), 1e-4)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
