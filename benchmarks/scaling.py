@@ -16,7 +16,14 @@ from harness import chosen, cores, last_line, machine, median_run, positive, pri
 from workloads import run_workload
 
 SIZES = {"cubes": (1_000, 10_000), "grains": (10_000, 100_000), "tori": (3, 30), "tetrahedra": (50_000, 500_000)}
-QUICK_SIZES = {"cubes": (10, 20), "grains": (40, 90), "tori": (3, 6), "tetrahedra": (40, 320)}
+SIZES["stiff_tetrahedra"] = (20_000, 200_000)
+QUICK_SIZES = {
+    "stiff_tetrahedra": (40, 320),
+    "cubes": (10, 20),
+    "grains": (40, 90),
+    "tori": (3, 6),
+    "tetrahedra": (40, 320),
+}
 THREAD_SIZES, QUICK_THREAD_SIZES = {"tetrahedra": 100_000, "grains": 100_000}, {"tetrahedra": 320, "grains": 90}
 HEADER = ["Scene", "Simulated", "Steps", "Stepping", "Time ratio", "Peak memory", "Memory ratio", "Deepest overlap"]
 

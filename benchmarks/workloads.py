@@ -49,7 +49,13 @@ def tetrahedra(count):
     return body | {"position": [0, 0, side / 2 + 0.001]}, {"duration": 0.05}
 
 
-WORKLOADS = {workload.__name__: workload for workload in (cubes, grains, tori, tetrahedra)}
+def stiff_tetrahedra(count):
+    """The same cube at 1 GPa, which takes implicit steps."""
+    body, simulation = tetrahedra(count)
+    return body | {"young": 1e9}, simulation
+
+
+WORKLOADS = {workload.__name__: workload for workload in (cubes, grains, tori, tetrahedra, stiff_tetrahedra)}
 
 
 def run_workload(name, count, backend="cpu", threads=None, seconds=None, contact=None, duration=None):

@@ -37,8 +37,8 @@ def run(case, side, cap):
     overlap, notes = figures(case, np.array(frames), side)
     timing = {"seconds": seconds, "cpu_seconds": cpu_seconds}
     if case.soft and len(case.points) == 1:
-        heights = np.reshape(frames, (len(frames), -1, 3))[..., 2]
-        timing["heights"] = (heights @ case.node_masses / case.node_masses.sum()).tolist()
+        centres = case.node_masses @ np.reshape(frames, (len(frames), -1, 3)) / case.node_masses.sum()
+        timing |= {"centres": centres.tolist(), "heights": centres[:, 2].tolist()}
     return {"status": status, **timing, "overlap": float(overlap), "notes": notes + side.notes()}
 
 

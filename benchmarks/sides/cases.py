@@ -1,7 +1,7 @@
 """The scenes, as plain arrays. SI units, z up, and a floor at z = 0."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -9,7 +9,6 @@ from scipy.spatial.transform import Rotation
 GRAVITY = (0.0, 0.0, -9.81)
 DENSITY, FRICTION = 1000.0, 0.5
 YOUNG, POISSON = 1e5, 0.4
-SHEAR, LAME = YOUNG / (2 * (1 + POISSON)), YOUNG * POISSON / ((1 + POISSON) * (1 - 2 * POISSON))
 HALF = 0.05
 """Half a cube's edge."""
 CUBE_MASS = DENSITY * (2 * HALF) ** 3
@@ -29,6 +28,15 @@ class Case:
     dt: float | None = None
     sample: float = 0.05
     """Seconds between readings of the positions."""
+    young: float = YOUNG
+
+    @property
+    def shear(self):
+        return self.young / (2 * (1 + POISSON))
+
+    @property
+    def lame(self):
+        return self.young * POISSON / ((1 + POISSON) * (1 - 2 * POISSON))
 
     @property
     def soft(self):
@@ -82,6 +90,8 @@ def make_case(name, quick=False):
         points = Rotation.from_euler("x", 70, degrees=True).apply(points)
         points[:, 2] += 0.05 - points[:, 2].min()
         return Case(name, short or 1.0, points[None], tetrahedra=tetrahedra, sample=0.01)
+    if name == "stiff_torus":
+        return replace(make_case("soft_torus", quick), name=name, young=1e9)
     if name == "soft_pile":  # one above another, each a little tilted and off centre
         points, tetrahedra = torus(30, 2)
         bodies = []

@@ -5,7 +5,7 @@ import sys
 import mujoco
 import numpy as np
 
-from sides.cases import DENSITY, FRICTION, GRAVITY, HALF, POISSON, YOUNG
+from sides.cases import DENSITY, FRICTION, GRAVITY, HALF, POISSON
 
 VARIANTS = {
     "default": {},
@@ -28,7 +28,7 @@ def _soft_bodies(case, contact):
         yield f"""
           <flexcomp name="soft{k}" type="direct" dim="3" radius="{_RADIUS}" mass="{case.node_masses.sum()}"
                     point="{_text(points)}" element="{_text(case.tetrahedra)}">
-            <elasticity young="{YOUNG}" poisson="{POISSON}" damping="0"/>
+            <elasticity young="{case.young}" poisson="{POISSON}" damping="0"/>
             <contact selfcollide="none" {contact}/>
           </flexcomp>"""
 

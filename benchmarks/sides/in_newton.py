@@ -3,7 +3,7 @@
 import newton
 import warp
 
-from sides.cases import DENSITY, FRICTION, GRAVITY, LAME, SHEAR
+from sides.cases import DENSITY, FRICTION, GRAVITY
 
 VARIANTS = {
     # A step of 0.5 ms explodes.
@@ -13,6 +13,14 @@ VARIANTS = {
         "options": {"enable_tri_contact": False},
         "contact": {"ke": 2500, "kd": 0.5, "kf": 2},
     },
+    # The same, 10,000 times as stiff.
+    "semi_implicit_stiff": {
+        "dt": 4e-6,
+        "solver": "SemiImplicit",
+        "options": {"enable_tri_contact": False},
+        "contact": {"ke": 2.5e7, "kd": 50, "kf": 200},
+    },
+    "vbd_alone": {"dt": 1 / 600, "solver": "VBD", "options": {}, "contact": {"ke": 1e6}},
     # The step of its soft-body examples. All soft bodies are one mesh to this solver, so they meet by self-contact.
     "vbd": {
         "dt": 1 / 600,
@@ -43,8 +51,8 @@ def _build(case, settings):
             vertices=points.tolist(),
             indices=case.tetrahedra.ravel().tolist(),
             density=DENSITY,
-            k_mu=SHEAR,
-            k_lambda=LAME,
+            k_mu=case.shear,
+            k_lambda=case.lame,
             k_damp=0.0,
             particle_radius=_RADIUS,
             add_surface_mesh_edges=len(case.points) > 1,

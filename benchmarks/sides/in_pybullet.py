@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pybullet
 
-from sides.cases import CUBE_MASS, FRICTION, GRAVITY, HALF, LAME, SHEAR
+from sides.cases import CUBE_MASS, FRICTION, GRAVITY, HALF
 
 VARIANTS = {
     "maximal": {},  # maximal coordinates and friction anchors, with no drag and no sleeping
@@ -25,7 +25,7 @@ def _write_vtk(path, points, tetrahedra):
 
 
 def _add_soft_bodies(case):
-    material = {"useNeoHookean": 1, "NeoHookeanMu": SHEAR, "NeoHookeanLambda": LAME, "NeoHookeanDamping": 0}
+    material = {"useNeoHookean": 1, "NeoHookeanMu": case.shear, "NeoHookeanLambda": case.lame, "NeoHookeanDamping": 0}
     contact = {"collisionMargin": _MARGIN, "frictionCoeff": _ROOT_FRICTION, "useSelfCollision": 0}
     with tempfile.TemporaryDirectory() as folder:
         for k, points in enumerate(case.points):

@@ -7,19 +7,20 @@ import meshio
 import numpy as np
 
 import tachphys
-from sides.cases import DENSITY, FRICTION, GRAVITY, HALF, POISSON, YOUNG
+from sides.cases import DENSITY, FRICTION, GRAVITY, HALF, POISSON
 
 VERSION = tachphys.__version__
 VARIANTS = {
     "portable": {"contact": "portable", "self_contact": False},
     "self_contact": {"contact": "portable", "self_contact": True},
     "eighth_step": {"contact": "portable", "self_contact": False, "substeps": 8},
+    "symplectic": {"contact": "portable", "self_contact": False, "integrator": "symplectic"},
     "impulse": {"contact": "impulse"},
 }
 
 
 def _soft_bodies(case, self_contact, folder):
-    material = {"young": YOUNG, "poisson": POISSON, "damping": {"stiffness": 0}, "self_contact": self_contact}
+    material = {"young": case.young, "poisson": POISSON, "damping": {"stiffness": 0}, "self_contact": self_contact}
     for k, points in enumerate(case.points):
         path, centre = Path(folder, f"{k}.vtu"), points.mean(0)
         meshio.write_points_cells(path, points - centre, [("tetra", case.tetrahedra)])
@@ -36,7 +37,7 @@ class Side:
     def __init__(self, case, settings):
         self.dt, self._soft = case.sample, case.soft
         simulation = {"duration": case.duration, "fps": round(1 / case.sample), "gravity": GRAVITY}
-        simulation |= {key: settings[key] for key in ("contact", "dt") if key in settings}
+        simulation |= {key: settings[key] for key in ("contact", "dt", "integrator") if key in settings}
         with tempfile.TemporaryDirectory() as folder:
             moving = _soft_bodies(case, settings["self_contact"], folder) if case.soft else _cubes(case)
             bodies = [{"name": f"b{k}", "density": DENSITY, "friction": FRICTION, **b} for k, b in enumerate(moving)]
