@@ -23,9 +23,9 @@ SCENES = [
     ("cubes", "impulse", 1_000),
     ("cubes", "portable", 1_000),
     ("tetrahedra", "barrier", 2_000),
-    ("cubes", "barrier", 200),
+    ("cubes", "barrier", 20),
 ]
-"""A workload, a contact model, and the first size, which is large enough to need the same kernels as the largest."""
+"""A workload, a contact model, and the first size, which the CPU also runs as a reference."""
 LARGEST = {"tetrahedra": 1_000_000, "grains": 1_000_000, "cubes": 100_000}
 TINY = {"tetrahedra": (40, 0.02), "cubes": (10, 0.07), "grains": (40, 0.035)}
 """A size, and the seconds that it needs to reach the floor."""
