@@ -13,8 +13,6 @@ from tachphys.scene import Scene
 from tachphys.state.implicit_tables import LONE_POINT
 from tachphys.state.tables import BODY_PROXY, FIXED, SOFT, TRIANGLE_PROXY
 
-_DISTANCE = 3e-4
-"""Of the barrier, as a share of the thinnest moving body."""
 _ROOM = 0.1
 """How far a triangle may stray before pairs are found again, in lengths of its own."""
 
@@ -91,10 +89,12 @@ def _refuse_enclosed(scene: Scene, layout: Layout, samples: dict[int, Floats]) -
 def _distance(scene: Scene, layout: Layout, real_type: type) -> float:
     if scene.solver.barrier_distance:
         return scene.solver.barrier_distance
-    thinnest = min(
-        (float(np.ptp(mesh_of(body).points, axis=0).min()) for body in layout.bodies if body.kind != "fixed"), default=1
-    )
-    return max(_DISTANCE * thinnest, 200 * float(np.finfo(real_type).eps * layout.radius.max()))
+    own = []
+    for body in (body for body in layout.bodies if body.kind != "fixed"):
+        thickness = float(np.ptp(mesh_of(body).points, axis=0).min())
+        # A soft body's folds slide far in a step, and a wider barrier takes far fewer rounds to follow them.
+        own.append(min(5e-4 * np.cbrt(body.volume), 0.02 * thickness) if body.kind == "soft" else 3e-4 * thickness)
+    return max(min(own, default=1e-4), 200 * float(np.finfo(real_type).eps * layout.radius.max()))
 
 
 def add_vertices(

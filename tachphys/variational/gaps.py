@@ -5,9 +5,9 @@ vertex, and a parallelogram for edges.
 """
 
 from tachphys.device.algebra import HUGE, TINY, across, cross, dot, limited, normalised, row, sign, square, vec, zero
-from tachphys.device.language import Bool, Mat, Real, Vec, formula, func, ti
+from tachphys.device.language import Bool, Mat, Real, Vec, at, formula, func, ti
 
-_ADVANCES = 24
+_ADVANCES = 64
 
 
 @func
@@ -50,35 +50,43 @@ def heights(sheet: Mat, edges: Bool, normal: Vec) -> Vec:
     return vec(corner, corner + first, corner + second, corner + ti.select(edges, first + second, 0.0))
 
 
+@formula
+def _least(values: Vec) -> Real:
+    return ti.min(*(at(values, k) for k in range(4)))
+
+
 @func
 def advance(sheet: Mat, change: Mat, edges: Bool, distance: Real, least: Real) -> tuple[Real, Bool, Real]:
     """The share of a motion that keeps a gap open; whether it comes within `distance`; and the gap at first.
 
-    Each advance goes on until the sheet meets a plane that parts it from the origin, so no crossing can be missed. The
-    gap keeps a quarter of what it has, or half of `distance`, and never closes further once it is under `least`.
+    A stretch of the motion is taken only if a plane parts the sheet from the origin all along it, so no crossing can be
+    missed. The plane stands still, or turns evenly between its places at the two ends: the corners' heights are then
+    parabolas, which stay above their control points. The gap keeps a quarter of what it has, or half of `distance`, and
+    never closes further once it is under `least`.
     """
-    share, first, kept, near, clear = 0.0, 0.0, 0.0, False, False
+    share, stretch, sure, first, kept, floor, near, clear = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False, False
+    normal = zero()
     for turn in range(_ADVANCES):
-        now = sheet + share * change
-        _, _, normal = nearest(now, edges)
-        above, rates = heights(now, edges, normal), heights(change, edges, normal)
-        gap = ti.min(above[0], above[1], above[2], above[3])
-        if turn == 0:
-            first, kept = gap, ti.max(ti.min(gap / 4, distance / 2), least)
-        near = near or gap < 2 * distance
-        floor, step = ti.select(near, kept, distance), HUGE
-        for k in ti.static(range(4)):
-            if rates[k] < 0:
-                step = ti.min(step, ti.max(above[k] - floor, 0.0) / -rates[k])
-        if square(normal) < 0.5:
-            step = 0.0
-        if share + step >= 1:
-            clear = True
-            break
-        if gap < 1.2 * kept:
-            break
-        share += step
-    return ti.select(clear, 1.0, share), near or not clear, first
+        now, later = sheet + share * change, sheet + (share + stretch) * change
+        _, _, turned = nearest(later, edges)
+        above = heights(later, edges, turned)
+        gap, middle = _least(above), _least(heights(now, edges, turned) + heights(later, edges, normal)) / 2
+        if stretch <= sure or ti.min(gap, middle) >= floor:
+            share, normal = share + stretch, turned
+            if turn == 0:
+                first, kept = gap, ti.max(ti.min(gap / 4, distance / 2), least)
+            near = near or gap < 2 * distance
+            floor, sure, rates = ti.select(near, kept, distance), HUGE, heights(change, edges, normal)
+            for k in ti.static(range(4)):
+                if rates[k] < 0:
+                    sure = ti.min(sure, ti.max(above[k] - floor, 0.0) / -rates[k])
+            clear = square(normal) > 0.5 and share + sure >= 1
+            if clear or gap < 1.2 * kept:
+                break
+            stretch = ti.min(ti.max(2 * stretch, sure), 1 - share)
+        else:
+            stretch = ti.max(stretch / 3, sure)
+    return ti.select(clear, 1.0, ti.min(share, 0.999)), near or not clear, first
 
 
 @func

@@ -37,6 +37,7 @@ _LENIENCY = 100
 _INNER_CARE = 1e-3
 _ASTRAY = 100
 """A first guess whose imbalance is this many times the loads is put right by moving whole bodies."""
+_ROUGHLY, _FINELY = 1, 2
 _ROUNDS = 60
 _PASSES = {"newton": 60, "lbfgs": 3000, "gradient": 20_000}
 _MOVES = {"newton": 250, "lbfgs": 20_000, "gradient": 200_000}
@@ -139,7 +140,7 @@ def _steady(m: Memory, i: Int) -> None:
 def _judge_round(m: Memory, balanced: Bool) -> None:
     solver = m.solver[0]
     small = _NEGLIGIBLE * ti.select(ti.static(m.has.barrier) or m.clock[0].scheme == BDF2, 10.0, 1.0)
-    negligible = solver.model_solved and ti.max(solver.strained, solver.shifted) < small
+    negligible = solver.model_solved == _FINELY and ti.max(solver.strained, solver.shifted) < small
     solver.converged = (balanced or negligible) and solver.caught_up != 0
     spent = solver.moves >= ti.select(
         m.clock[0].iterations > 0, m.clock[0].iterations, ti.static(_MOVES[m.has.implicit.optimizer])
@@ -172,11 +173,13 @@ def _decide(m: Memory) -> None:
     if solver.passes == 1 and solver.rounds == 1 and solver.inner and may_move_whole(m):
         solver.whole_bodies = imbalance > _ASTRAY * (sums[3] + contacts[1])
     spent = solver.passes > ti.static(_PASSES[m.has.implicit.optimizer])
+    if not solver.caught_up:  # the contacts are about to change
+        goal *= _LENIENCY * _LENIENCY
     if solver.whole_bodies:
         goal, spent = goal * _LENIENCY, solver.passes > 20 or solver.updates > 3
     if solver.inner:
         if imbalance <= goal / 2 and mismatch <= _LENIENCY * goal / 2:
-            solver.model_solved, solver.inner = 1, 0
+            solver.model_solved, solver.inner = ti.select(solver.caught_up, _FINELY, _ROUGHLY), 0
         elif spent or not imbalance < 1e37:
             solver.inner = 0
         elif imbalance <= ti.max(goal / 2, 0.1 * mismatch):
