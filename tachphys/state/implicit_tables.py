@@ -148,7 +148,6 @@ _solver = Table(
     behind=real(),  # the share of the prescribed motion that the safe state has yet to make
     caught_up=whole(),
     cleared=whole(),  # the pairs' clearances hold for the start of this step
-    work=whole(4),  # since the start: steps tried, linearisations, line searches and matrix products
 )
 
 IMPLICIT_TABLES: dict[str, Table] = {

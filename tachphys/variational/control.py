@@ -7,7 +7,7 @@ contacts; or, under TR-BDF2, when `resolution` asks for it.
 from tachphys.collision.reach import note_travel
 from tachphys.device.algebra import HUGE, TINY, length, square, zero
 from tachphys.device.language import Bool, Int, func, ti
-from tachphys.device.memory import Memory, set_slot, slot
+from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Stages
 from tachphys.state.implicit_tables import BDF2, DIVERGED, EULER, NEWMARK, NO_ROOM, STATIC, UNHELD
 from tachphys.state.tables import RIGID
@@ -114,7 +114,6 @@ def _choose(m: Memory) -> None:
     if ti.static(m.has.links):
         m.world.stale_links |= m.world.pairs > 0 or clock.hinted
         m.world.stale_pairs |= clock.hinted
-    set_slot(solver, "work", 0, slot(solver, "work", 0) + 1)
 
 
 @func

@@ -2,7 +2,7 @@
 
 from tachphys.device.algebra import TINY, dot, times, zero
 from tachphys.device.language import Int, Vec, formula, func, ti
-from tachphys.device.memory import Memory, Row, set_slot, slot
+from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Once, Repeat, Stages, While
 from tachphys.state.implicit_tables import MEMORIES
 from tachphys.variational.common import in_solver, is_turn
@@ -121,7 +121,6 @@ def _choose_length(m: Memory) -> None:
     solver = m.solver[0]
     sums, _ = overall(m)
     solver.ratio = ti.select(sums[0] > 0, solver.product / sums[0], 0.0)
-    set_slot(solver, "work", 3, slot(solver, "work", 3) + 1)
 
 
 _NEWTON: Stages = (

@@ -7,7 +7,7 @@ from types import ModuleType
 
 from tachphys.device.algebra import HUGE, TINY, across, dot, length, square, times, zero
 from tachphys.device.language import Int, func, ti
-from tachphys.device.memory import Memory, set_slot, slot
+from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Stages, While
 from tachphys.state.implicit_tables import STATIC
 from tachphys.variational.common import in_solver, is_turn
@@ -118,7 +118,6 @@ def _account(m: Memory) -> None:
         solver.inner = 0
         solver.cut_short = distance * solver.peaks[1] > 0.999
     solver.moves, solver.steadied = solver.moves + 1, 1
-    set_slot(solver, "work", 2, slot(solver, "work", 2) + 1)
 
 
 def search_and_move(law: ModuleType) -> Stages:

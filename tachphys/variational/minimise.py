@@ -11,7 +11,7 @@ from types import ModuleType
 
 from tachphys.device.algebra import dot, length, square, times, trace, zero
 from tachphys.device.language import Bool, Int, func, ti
-from tachphys.device.memory import Memory, set_slot, slot
+from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, While
 from tachphys.state.implicit_tables import BDF2, NEWMARK, STATIC
 from tachphys.state.tables import SOFT
@@ -82,7 +82,6 @@ def _begin_round(m: Memory) -> None:
     if solver.rounds == 0 or solver.stale > 0.2 or m.clock[0].rule == STATIC:
         solver.assembled, solver.stale = 0, 0.0
     solver.rounds, solver.steadied = solver.rounds + 1, 0
-    set_slot(solver, "work", 1, slot(solver, "work", 1) + 1)
 
 
 def linearise(soft: bool) -> Stages:
