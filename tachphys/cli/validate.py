@@ -36,7 +36,7 @@ def validate(
     precision: options.PrecisionOption = options.Precision.SINGLE,
 ) -> None:
     """Check this machine's results against closed forms and published figures."""
-    from tachphys.validation.selection import choose_cases, choose_models, plan
+    from tachphys.validation.selection import BARRIER_MISSES, choose_cases, choose_models, plan
     from tachphys.validation.trial import EXTRA, SMALL, USUAL
 
     if quick and everything:
@@ -55,10 +55,12 @@ def validate(
             "Use the backend cpu, or see `tachphys doctor`."
         )
     tier = EXTRA if everything else SMALL if quick or device.software else USUAL
-    runs = plan(cases, models, tier, each_case=bool(names))
+    runs = plan(cases, models, tier, each_case=bool(names), known_misses=bool(contact))
     say(f"Backend {device.name} ({device.detail}), {precision.value} precision.")
     if device.software and not (quick or everything):
         say("A software driver cannot take large scenes, so only the smallest trials run.")
+    if not contact and (left_out := [case.name for case, _ in runs if case.name in BARRIER_MISSES]):
+        say(f"The barrier model is known to miss {', '.join(left_out)}. `--contact barrier` runs it on those too.")
 
     began, misses = time.monotonic(), []
     for case, trials in runs:

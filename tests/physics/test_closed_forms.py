@@ -7,10 +7,8 @@ import pytest
 from rigs import passes
 
 from tachphys.validation.cases import CASES
+from tachphys.validation.selection import BARRIER_MISSES
 from tachphys.validation.trial import EXTRA, SMALL
-
-BARRIER_MISSES = {"tipping_angle", "roll", "skid", "lift", "collision", "squeeze"}
-"""Cases in which some trial misses under the barrier model. `tachphys validate` shows by how much."""
 
 
 def marks(name, trial, contact):
