@@ -3,7 +3,7 @@
 from tachphys.contact.reactions import fixed_bodies
 from tachphys.device.language import Bool, Int, func
 from tachphys.device.memory import Memory
-from tachphys.device.stages import Each, Once, Repeat, Stages, While
+from tachphys.device.stages import Each, Once, Repeat, Stage, Stages, While
 from tachphys.state.tables import Features
 from tachphys.variational import barrier_contacts, barrier_law, following, portable_contacts, portable_law
 from tachphys.variational.bounces import bounces
@@ -34,22 +34,26 @@ def _was_solved(m: Memory) -> Bool:
 def implicit_steps(has: Features, solving: Packer, colliding: Packer, collide: Stages) -> Stages:
     """The packers make kernels of the solver's stages, and of the barrier's collision. `collide` renews stale links."""
     assert has.implicit
+
+    def finish(keep: Stages) -> Stage:
+        return solving(Repeat(_was_solved, JUDGE), Repeat(in_solver("accepted"), (*keep, *COMMIT)))
+
     law = barrier_law if has.barrier else portable_law
     tie, ready = solving(*TIE_CONTACTS), solving(Repeat(_first_round, (*FORESEE, Each("unknowns", aim))))
     minimise = solving(*linearise(has.soft), *descend(law, has.implicit.optimizer, has.soft))
     guess = solving(Each("moving_nodes", restore_velocity), Each(fixed_bodies, drive, brief=True), *GUESS)
     bounce = bounces(has, solving)
     check: Stages = ()
-    solve: Stages
+    step: Stages
     if has.barrier:
-        check, keep = (Repeat(in_clock("unchecked"), following.check_start(colliding)),), barrier_contacts.KEEP_CONTACTS
+        check = (Repeat(in_clock("unchecked"), following.check_start(colliding)),)
         contacts = *following.follow(colliding), colliding(*barrier_contacts.FIND_CONTACTS), tie
-        solve = guess, solving(*following.START), While(in_solver("solving"), (*contacts, *bounce, ready, minimise))
+        rounds = While(in_solver("solving"), (*contacts, *bounce, ready, minimise))
+        step = guess, solving(*following.START), rounds, finish(barrier_contacts.KEEP_CONTACTS)
     else:
-        keep = portable_contacts.keep_contacts(has.soft, has.links)
         contacts = solving(*portable_contacts.find_contacts(has.soft, has.links)), tie
-        solve = *bounce, guess, *contacts, ready, While(in_solver("solving"), (minimise,))
-    step = *solve, solving(Repeat(_was_solved, JUDGE), Repeat(in_solver("accepted"), (*keep, *COMMIT)))
+        rounds, keep = While(in_solver("solving"), (minimise,)), portable_contacts.keep_contacts(has.soft, has.links)
+        step = *bounce, solving(guess, *contacts, ready, rounds, finish(keep))
     return (
         solving(*BEGIN_FRAME),
         *check,
