@@ -112,7 +112,12 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         last_pull=_padded(pulls[1:], count),
     )
     contents.add(
-        "vector", count, free=free, first_spring=_padded(springs[:-1], count), last_spring=_padded(springs[1:], count)
+        "vector",
+        count,
+        scale=1,
+        free=free,
+        first_spring=_padded(springs[:-1], count),
+        last_spring=_padded(springs[1:], count),
     )
     barrier, solver = scene.simulation.contact == "barrier", scene.solver
     moving = np.flatnonzero(layout.kind != FIXED)
@@ -136,6 +141,7 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         mass=layout.mass[moving].sum(),
         quickest=max(frequencies, default=0),
         slowest=min(frequencies, default=0),
+        all_loose=not pinned.any(),
         tolerance=solver.tolerance or 0.0,
         iterations=solver.iterations or 0,
         distance=distance,

@@ -28,7 +28,7 @@ _LEGS = 400
 def _open_frame(m: Memory) -> None:
     clock = m.clock[0]
     clock.whole_step, clock.left = m.world.dt, m.world.dt
-    m.solver[0].strongest, m.solver[0].cleared = as_bits(1e-3 * clock.smallest), 0
+    m.solver[0].strongest, m.solver[0].cleared, m.solver[0].assembled = as_bits(1e-3 * clock.smallest), 0, 0
     if ti.static(m.has.barrier):
         m.world.grid_size = clock.grid_size
 
@@ -106,6 +106,9 @@ def _choose(m: Memory) -> None:
     clock.loaded, clock.driving = clock.unsettled == 0, clock.unsettled == 0 and clock.legs == 0
     if clock.attempts == 0:
         clock.bounce_step = dt
+    # Loose stiff bodies can keep their Hessian from step to step. Their pace is at least their spin over `turn`.
+    turned = from_bits(solver.fastest) * clock.turn * ti.max(dt, clock.previous)
+    solver.stale += solver.strained + ti.select(clock.all_loose and clock.slowest * clock.whole_step > 5, turned, 1.0)
     solver.solving, solver.accepted, solver.converged, solver.cut_short = 1, 0, 0, 0
     solver.rounds, solver.moves, solver.updates, solver.model_solved = 0, 0, 0, 0
     solver.budget, solver.strained, solver.shifted, solver.first_imbalance = MOST_STRAIN, 0.0, 0.0, HUGE
@@ -199,7 +202,7 @@ def _judge(m: Memory) -> None:
         clock.hinted = 1
     else:
         solver.accepted, solver.cut_short = 1, 0
-        clock.span = ti.min(2 * clock.span, 1 / (peaks[0] + TINY), 1e6)
+        clock.span = ti.min(3 * clock.span, 1 / (peaks[0] + TINY), 1e6)
         if not (solver.converged or clock.unsettled):
             m.world.unconverged += 1
             clock.failures += 1

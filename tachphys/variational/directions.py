@@ -3,7 +3,7 @@
 from tachphys.device.algebra import TINY, dot, times, zero
 from tachphys.device.language import Int, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.device.stages import Each, Once, Repeat, Stages, While
+from tachphys.device.stages import Count, Each, Once, Repeat, Stages, While, evaluate
 from tachphys.state.implicit_tables import MEMORIES
 from tachphys.variational.common import in_solver, is_turn
 from tachphys.variational.contacts import CONTACTS, gathered, relative
@@ -20,7 +20,7 @@ def smooth_image(m: Memory, i: Int, vector: Row) -> Vec:
     image = vector.drag * vector.way
     if ti.static(m.has.soft):
         if not m.solver[0].whole_bodies:
-            image += stiffness_times_way(m, vector)
+            image += vector.scale * stiffness_times_way(m, vector)
     if ti.static(m.has.solids):
         if is_turn(m, i):
             image = times(m.trial[i].inertia, vector.way)
@@ -123,6 +123,10 @@ def _choose_length(m: Memory) -> None:
     solver.ratio = ti.select(sums[0] > 0, solver.product / sums[0], 0.0)
 
 
+def _while_iterating(count: Count) -> Count:
+    return lambda m: m.solver[0].iterating * evaluate(m, count)
+
+
 _NEWTON: Stages = (
     Once(_begin_newton),
     While(
@@ -132,9 +136,9 @@ _NEWTON: Stages = (
             *CORRECT,
             Once(_turn_aside),
             Each("unknowns", _conjugate),
-            Each(CONTACTS, _push),
-            Each("unknowns", _multiply),
-            Each(GROUPS, _curve),
+            Each(_while_iterating(CONTACTS), _push),
+            Each(_while_iterating("unknowns"), _multiply),
+            Each(_while_iterating(GROUPS), _curve),
             by_island("sums"),
             Once(_choose_length),
         ),

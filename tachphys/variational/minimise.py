@@ -34,7 +34,7 @@ _NEGLIGIBLE = 1e-5
 """A round that strains and moves the bodies by less leaves an error of the square of this."""
 _LENIENCY = 100
 """The multipliers may be ten times as far off as the forces: the next step starts from them, and goes on."""
-_INNER_CARE = 1e-3
+_INNER_CARE = 1e-4
 _ASTRAY = 100
 """A first guess whose imbalance is this many times the loads is put right by moving whole bodies."""
 _ROUGHLY, _FINELY = 1, 2
@@ -78,9 +78,9 @@ def _begin_round(m: Memory) -> None:
     solver = m.solver[0]
     solver.inner, solver.passes, solver.to_update = solver.solving, 0, 0
     # The Hessian will do again if the bodies have turned too little for their rigid motions to seem to strain them.
-    solver.stale += solver.strained * ti.max(m.clock[0].quickest * m.world.dt, 10.0)
-    if solver.rounds == 0 or solver.stale > 0.2 or m.clock[0].rule == STATIC:
-        solver.assembled, solver.stale = 0, 0.0
+    solver.stale += solver.strained
+    if not solver.stale * ti.max(m.clock[0].quickest * m.world.dt, 10.0) < 0.2 or m.clock[0].rule == STATIC:
+        solver.assembled = 0
     solver.rounds, solver.steadied = solver.rounds + 1, 0
 
 
@@ -133,6 +133,10 @@ def _choose_weight(m: Memory, i: Int) -> None:
 def _steady(m: Memory, i: Int) -> None:
     if not m.solver[0].steadied:
         steady(m, i, length(m.trial[i].contact))
+        # At a small strain, the dissipation's Hessian is a multiple of the energy's.
+        damping, then = m.body[m.unknown[i].body].stiffness_damping, m.solver[0].assembled_for
+        now = m.clock[0].elastic_share + damping * (1 / m.world.dt)
+        m.vector[i].scale = now / ti.max(then[0] + damping * then[1], 1e-9)
 
 
 @func
@@ -188,11 +192,15 @@ def _decide(m: Memory) -> None:
                 solver.inner = solver.strained < 1e-3 or solver.whole_bodies
         else:
             solver.to_move = 1
-            solver.target = ti.max(goal / 3, ti.select(sums[2] > 0, 1e-3, 1e-9) * imbalance)
+            solver.target = ti.max(
+                goal / 3, ti.select(sums[2] > 0, 1e-3, 1e-9) * imbalance, 0.02 * ti.min(mismatch, imbalance)
+            )
             if clock.iterations > 0 and solver.moves >= clock.iterations:
                 solver.to_move, solver.inner = 0, 0
     solver.to_assemble = solver.to_move and not (solver.assembled or solver.whole_bodies)
-    solver.assembled |= solver.to_assemble
+    if solver.to_assemble:
+        solver.assembled, solver.stale, solver.steadied = 1, 0.0, 0
+        solver.assembled_for = ti.Vector([clock.elastic_share, 1 / dt])
 
 
 def descend(law: ModuleType, optimizer: str, soft: bool) -> Stages:

@@ -19,7 +19,7 @@ def _invert_blocks(m: Memory, g: Int) -> None:
     for i in range(group.first, group.last):
         vector, trial = m.vector[i], m.trial[i]
         own, together = contact_blocks(m, i, vector)
-        own += ti.select(is_turn(m, i), trial.inertia, plus_diagonal(trial.diagonal, vector.drag))
+        own += ti.select(is_turn(m, i), trial.inertia, plus_diagonal(vector.scale * trial.diagonal, vector.drag))
         vector.give = ti.select(
             vector.free and not (m.solver[0].whole_bodies and i < m.world.soft_nodes), inverted(own), 0.0
         )
