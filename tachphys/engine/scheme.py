@@ -7,12 +7,15 @@ import numpy as np
 
 from tachphys.engine.layout import Layout
 from tachphys.errors import InputError, SimulationError, TachphysError
+from tachphys.model.damping import sound_speed
 from tachphys.scene import Scene
 from tachphys.state.implicit_tables import CROSSING, NO_ROOM, UNHELD
 from tachphys.state.tables import FIXED
 
 _STEPS_TO_BREAK_EVEN = 120
 """An implicit step with contact costs about as much as this many explicit ones."""
+_FASTEST_SOUND = 1e5
+"""In m/s: five times that of diamond. In a stiffer body, rounding outweighs inertia and implicit steps diverge."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,9 @@ def choose_scheme(scene: Scene, layout: Layout, longest: float, stable: float) -
     if name == "auto":
         if scene.simulation.contact == "barrier":
             return Scheme("tr-bdf2" if len(layout.soft) else "newmark")
-        return Scheme("tr-bdf2" if min(longest, 1 / 240) > _STEPS_TO_BREAK_EVEN * stable else "symplectic")
+        cheaper = min(longest, 1 / 240) > _STEPS_TO_BREAK_EVEN * stable
+        solvable = all(sound_speed(layout.bodies[k]) < _FASTEST_SOUND for k in layout.soft)
+        return Scheme("tr-bdf2" if cheaper and solvable else "symplectic")
     if name == "quasi-static":
         _refuse_unheld(scene, layout)
     if name == "newmark" and 2 * solver.beta < solver.gamma:

@@ -95,8 +95,8 @@ def judge_island(m: Memory, k: Int) -> None:
     if island.body >= 0 and clock.scheme == BDF2 and clock.rule != STATIC:
         change, lively = length(island.linear - island.force), island.lively > 0 or island.struck
         peak = ti.max(length(island.linear), length(island.force), ti.select(lively, island.peak, 0.0))
-        jolt = dt * change / (island.mass * _slowest_bounce(m) * ti.select(lively, 0.4, 1.0))
-        error, shortest = ti.min(jolt, change / (_SMOOTH * peak + TINY)), 0.4 / island.frequency
+        jolt = dt * change / (island.mass * _slowest_bounce(m) * ti.select(lively, 0.25, 1.0))
+        error, shortest = ti.min(jolt, change / (_SMOOTH * peak + TINY)), 0.3 / island.frequency
         if not island.loose:
             sway, acceleration = _sway(m, island)
             jerk = ti.max(length(acceleration - island.sway_change) - 0.01 * clock.pull, 0.0) * dt
