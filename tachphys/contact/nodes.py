@@ -12,6 +12,8 @@ from tachphys.state.positions import in_fixed_axes
 from tachphys.state.tables import PLANE, TOUCH_SLOTS
 
 CORNER_SWEEPS = 32
+_MOST_WITHHELD = 32.0
+"""In m/s: a small part of what a fixed body's sums can hold."""
 
 
 @func
@@ -100,12 +102,20 @@ def _way_out(m: Memory, i: Int, count: Int, moved: Vec, shift: Vec) -> Vec:
 
 
 @func
+def _pass_on(m: Memory, track: Row) -> None:
+    """A node does this about once a frame. In every step, all threads would be queueing for the floor's sums."""
+    if largest(ti.abs(track.withheld)) != 0:
+        deposit(m.body[track.pressed], track.withheld)
+        track.withheld = 0.0
+
+
+@func
 def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, shift: Vec) -> tuple[Vec, Vec]:
     """The displacement that fixed primitives allow a soft node, and its shift. Also sets the node's label.
 
     `incoming` is its velocity before this step's forces, which tells whether it arrives slipping.
     """
-    track = m.track[i]
+    track, mass = m.track[i], m.node[i].mass
     moved, count, label = proposed, find_surfaces(m, i, proposed, length(shift)), FREE
     if count > 0:
         moved = _clamp_to_surfaces(m, i, count, incoming, proposed)
@@ -114,8 +124,13 @@ def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, shift: Vec) -> t
             touch = m.touch[i * TOUCH_SLOTS + k]
             if dot(touch.correction, touch.normal) > 0:
                 label = ti.max(label, ti.select(touch.stuck, STUCK, SLIDING))
-                deposit(m.body[touch.body], touch.correction * (-m.node[i].mass / m.world.dt))
+                if touch.body != track.pressed:
+                    _pass_on(m, track)
+                    track.pressed = touch.body
+                track.withheld -= touch.correction * (mass / m.world.dt)
         track.clearance = 0.0  # so that the next step comes here again, and sees the node leave
+    if label == FREE or m.world.step + 1 == m.world.steps or largest(ti.abs(track.withheld)) > _MOST_WITHHELD * mass:
+        _pass_on(m, track)
     track.touches = count
     track.label = label
     return moved, shift

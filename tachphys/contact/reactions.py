@@ -4,6 +4,7 @@ Any number of threads may add to one body. Sums of floats would depend on their 
 44-bit fixed-point numbers, held in two integers.
 """
 
+from tachphys.device.algebra import largest
 from tachphys.device.language import Int, Vec, func, ti
 from tachphys.device.memory import Memory, Row, slot
 
@@ -34,6 +35,7 @@ def fixed_bodies(m: Memory) -> Int:
 def collect_deposits(m: Memory, k: Int) -> None:
     body = m.body[m.track[m.world.moving_nodes + k].body]
     units = ti.cast(body.deposit_high, float) * LOW_RANGE + ti.cast(body.deposit_low, float)
-    body.impulse += units * body.deposit_unit
-    body.deposit_high = 0
-    body.deposit_low = 0
+    if largest(ti.abs(units)) != 0:  # a needless write would take the cache line from other threads
+        body.impulse += units * body.deposit_unit
+        body.deposit_high = 0
+        body.deposit_low = 0

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from tachphys.arrays import Ints
 from tachphys.device.buffers import Buffer, copy, copy_rows
 from tachphys.device.memory import ADDRESS_MASK
-from tachphys.device.schema import Schema, Table
+from tachphys.device.schema import LINE, Schema, Table
 from tachphys.device.traffic import TRAFFIC
 from tachphys.errors import SimulationError
 
@@ -33,11 +33,9 @@ class Records:
         self.table, self.blocks = table, blocks
 
     def __getattr__(self, name: str) -> NDArray[Any]:
-        column, offset = self.table.columns[name], self.table.offsets[name]
-        block = self.blocks[column.whole]
-        if not column.shape:
-            return block[..., offset]
-        return block[..., offset : offset + column.width].reshape(*block.shape[:-1], *column.shape)
+        kind, place, shape = self.table.places[name]
+        values = self.blocks[kind][..., place]
+        return values.reshape(values.shape[:-1] + shape) if len(shape) > 1 else values
 
     def __getitem__(self, rows: Any) -> "Records":
         return Records(self.table, [block[rows] for block in self.blocks])
@@ -60,7 +58,7 @@ class Arena:
                 for kind in _KINDS if table.state == state else ():
                     size = schema.head[kind] if name == schema.single else table.widths[kind] * self.capacities[name]
                     slabs[name, kind] = ends[kind], size
-                    ends[kind] += size * self.worlds
+                    ends[kind] += -(-size * self.worlds // LINE) * LINE  # so that no vector straddles two cache lines
             if state:
                 state_sizes = list(ends)
         if max(ends) > ADDRESS_MASK:

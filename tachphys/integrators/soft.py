@@ -66,9 +66,9 @@ def advance_node(m: Memory, i: Int) -> None:
             velocity = moved / dt
         track.held = held
         track.impulse += node.mass * held
-    track.clearance -= travel
+    clearance = track.clearance
+    move(m, node, moved + shift, m.body[track.body])
+    track.clearance = clearance - travel
     node.velocity = velocity
-    move(m, node, moved + shift)
-    refresh_fine(m, node, m.body[track.body])
     if ti.static(m.has.faces):
         note_travel(m, track, moved + shift, travel, 0.0)

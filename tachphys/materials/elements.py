@@ -21,7 +21,7 @@ from tachphys.device.algebra import (
     vec,
     zero,
 )
-from tachphys.device.language import Int, Mat, Vec, at, formula, func, inline, let, tensor, ti
+from tachphys.device.language import Int, Mat, Ref, Vec, at, formula, func, inline, let, tensor, ti
 from tachphys.device.memory import ADDRESS_MASK, Memory, Row, set_slot, slot
 from tachphys.materials import corotated, neo_hookean, viscosity
 from tachphys.state.positions import between
@@ -53,9 +53,9 @@ def _inverse_edges(block: Row, lane: Int) -> Vec:
 
 
 @inline
-def _lanes(m: Memory, whole: bool = False) -> Mat:
+def _lanes(m: Memory, entries: int = 9) -> Mat:
     """A 3 × 3 matrix for each of a thread's tetrahedra, with the same entry of all of them side by side."""
-    return let(tensor([0 if whole else 0.0] * (9 * m.has.lanes)))
+    return let(tensor([0.0] * (entries * m.has.lanes)))
 
 
 @inline
@@ -77,6 +77,26 @@ def _materials(m: Memory) -> list[tuple[int, ModuleType]]:
 
 
 @func
+def _load_edges(m: Memory, block: Row, first: Int, edges: Ref) -> None:
+    """In single precision each edge is read as one vector of four, and the spare entries end up after the matrices."""
+    if ti.static(m.has.single):
+        whole = _lanes(m, 12)
+        for k in range(m.has.lanes):
+            a, b, c, d = _corners(m, block, first + k)
+            for i, tip in ti.static(enumerate((b, c, d))):
+                edge = ti.cast(tip.fine - a.fine, float)
+                for j in ti.static(range(4)):
+                    whole[4 * (i * m.has.lanes + k) + j] = edge[j]
+        for k in range(m.has.lanes):
+            for i, j in ti.static(ti.ndrange(3, 4)):
+                edges[ti.static(3 * i + j if j < 3 else 9 + i) * m.has.lanes + k] = whole[4 * (i * m.has.lanes + k) + j]
+    else:
+        for k in range(m.has.lanes):
+            a, b, c, d = _corners(m, block, first + k)
+            _put(m, edges, k, rows(between(m, a, b), between(m, a, c), between(m, a, d)))
+
+
+@func
 def force_threads(m: Memory) -> Int:
     return m.world.tetrahedra // m.has.lanes
 
@@ -89,15 +109,10 @@ def corner_forces(m: Memory, thread: Int) -> None:
     body = m.body[block.body]
     shear, lame, damping, dt = body.shear, body.lame, body.stiffness_damping, m.world.dt
     unit = body.fine_unit if ti.static(m.has.single) else 1.0
-    edges, deformations, stresses = _lanes(m, m.has.single), _lanes(m), _lanes(m)
+    deformations, stresses = _lanes(m, 12), _lanes(m)
+    _load_edges(m, block, first, deformations)
     for k in range(m.has.lanes):
-        a, b, c, d = _corners(m, block, first + k)
-        if ti.static(m.has.single):
-            _put(m, edges, k, rows(b.fine - a.fine, c.fine - a.fine, d.fine - a.fine))
-        else:
-            _put(m, edges, k, rows(between(m, a, b), between(m, a, c), between(m, a, d)))
-    for k in range(m.has.lanes):
-        _put(m, deformations, k, _gradient(_inverse_edges(block, first + k) * unit, ti.cast(_get(m, edges, k), float)))
+        _put(m, deformations, k, _gradient(_inverse_edges(block, first + k) * unit, _get(m, deformations, k)))
     for number, material in ti.static(_materials(m)):
         if body.material == number:
             for k in range(m.has.lanes):
@@ -127,9 +142,9 @@ def corner_forces(m: Memory, thread: Int) -> None:
 @func
 def node_force(m: Memory, track: Row) -> Vec:
     """A gather in fixed order gives the same bits on every run, as atomic additions would not."""
-    force, start = zero(), m.block_force[0]
-    for k in range(track.first_corner, track.last_corner):
-        place = m.corner[k].index & ADDRESS_MASK // 2
+    force, start, corners = zero(), m.block_force[0], m.corner[track.first_corner]
+    for k in range((track.last_corner - track.first_corner) & ADDRESS_MASK // 2):
+        place = slot(corners, "index", k) & ADDRESS_MASK // 2
         force += vec(
             slot(start, "forces", place), slot(start, "forces", place + LANES), slot(start, "forces", place + 2 * LANES)
         )

@@ -9,7 +9,7 @@ import numpy as np
 from tachphys.arrays import Floats, Ints
 from tachphys.device.algebra import times
 from tachphys.device.language import Vec, at, formula, let, tensor, ti
-from tachphys.device.memory import Memory, Row
+from tachphys.device.memory import Memory, Row, set_slot
 
 AXIS_SCALE = 2**14
 CELL_LIMIT = 2**30
@@ -42,12 +42,16 @@ def rough_position(m: Memory, node: Row) -> Vec:
 
 
 @formula
-def move(m: Memory, node: Row, displacement: Vec) -> None:
+def move(m: Memory, node: Row, displacement: Vec, soft_body: Row | None = None) -> None:
+    """Given the node's soft body, it also refreshes the column `fine`."""
     cell_size = let(m.world.cell_size)
     offset = let(node.offset + displacement)
     carry = let(ti.floor(offset * let(m.world.cells_per_metre) + 0.5))
-    node.cell._assign(node.cell + ti.cast(carry, int))
-    node.offset._assign(offset - carry * cell_size)
+    cell, offset = let(node.cell + ti.cast(carry, int)), let(offset - carry * cell_size)
+    if soft_body is not None:
+        _set_fine(m, node, soft_body, cell, offset)
+    node.cell._assign(cell)
+    node.offset._assign(offset)
 
 
 @formula
@@ -79,6 +83,13 @@ def refresh_fine(m: Memory, node: Row, body: Row) -> None:
     """In single precision, tetrahedra read positions as one integer per axis. It wraps around, but differences of
     neighbours do not, and are finer than a float of an edge's length.
     """
+    _set_fine(m, node, body, node.cell, node.offset)
+
+
+@formula
+def _set_fine(m: Memory, node: Row, body: Row, cell: Vec, offset: Vec) -> None:
     if m.has.single:
-        within = ti.cast(ti.floor(node.offset * let(body.fine_per_metre) + 0.5), int)
-        node.fine._assign(node.cell * let(body.fine_per_cell) + within)
+        within = ti.cast(ti.floor(offset * let(body.fine_per_metre) + 0.5), int)
+        fine = let(cell * let(body.fine_per_cell) + within)
+        for k in range(3):
+            set_slot(node, "fine", k, at(fine, k))
