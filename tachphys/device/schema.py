@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-_LINE = 16
+LINE = 16
 """Numbers in a cache line. Threads that step neighbouring worlds should not share one."""
 
 
@@ -36,9 +36,16 @@ class Table:
         self.offsets: dict[str, int] = {}
         self.widths = [0, 0]
         """Reals and integers in a row."""
+        self.places: dict[str, tuple[int, int | slice, tuple[int, ...]]] = {}
+        """For NumPy: each column's array, its index in a row, and its shape."""
         for name, column in columns.items():
-            self.offsets[name] = self.widths[column.whole]
+            self.offsets[name] = start = self.widths[column.whole]
             self.widths[column.whole] += column.width
+            self.places[name] = (
+                column.whole,
+                slice(start, start + column.width) if column.shape else start,
+                column.shape,
+            )
 
 
 class Schema:
@@ -54,7 +61,7 @@ class Schema:
         """The slot that says how many worlds share the arrays."""
         self.first_whole = self.world_count + 1
         reals, wholes = tables[self.single].widths
-        self.head = tuple(-(-size // _LINE) * _LINE for size in (reals, self.first_whole + wholes))
+        self.head = tuple(-(-size // LINE) * LINE for size in (reals, self.first_whole + wholes))
         """The reals and integers from one world's head to the next: its directory and its single row."""
 
     def size_in_bytes(self, capacities: Mapping[str, int], real_bytes: int) -> int:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tachphys.arrays import Bools, Floats, Ints
 from tachphys.device.arena import Arena
 from tachphys.engine.body_rows import swings
-from tachphys.engine.ensemble import Ensemble, lengths
+from tachphys.engine.ensemble import Ensemble, chosen, lengths
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observations
 from tachphys.model import turns
@@ -47,7 +47,7 @@ class Drivers:
 
     def __init__(self, ensemble: Ensemble, which: Bools, start: Floats, dt: Floats, steps: Ints) -> None:
         groups: dict[tuple[Layout, float, float, int], list[int]] = defaultdict(list)
-        for w in np.flatnonzero(which & ensemble.driven).tolist():
+        for w in chosen(which & ensemble.driven):
             groups[ensemble.variants[w].layout, start.item(w), dt.item(w), max(steps.item(w), 1)].append(w)
         self._groups = [(key[0], np.array(worlds), poses(*key)) for key, worlds in groups.items()]
         self.counts = np.zeros(ensemble.count, int)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tachphys.arrays import Floats
+from tachphys.arrays import Bools, Floats
 from tachphys.engine.layout import Layout
 from tachphys.engine.variant import Variant
 from tachphys.state.tables import FIXED
@@ -18,7 +18,8 @@ from tachphys.state.tables import FIXED
 
 def dots(a: Floats, b: Floats) -> Floats:
     """Of vectors along the last axis. NumPy's own sums are slow over an axis this short."""
-    return np.asarray(a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1] + a[..., 2] * b[..., 2])
+    products = a * b
+    return np.asarray(products[..., 0] + products[..., 1] + products[..., 2])
 
 
 def lengths(vectors: Floats) -> Floats:
@@ -27,12 +28,17 @@ def lengths(vectors: Floats) -> Floats:
 
 def greatest(values: Floats) -> Floats:
     """(worlds,) from (worlds, bodies), and at least 0."""
-    return np.asarray(np.ascontiguousarray(values.T).max(0, initial=0))
+    return np.asarray(np.maximum.reduce(np.ascontiguousarray(values.T), initial=0))
 
 
 def total(values: Floats) -> Floats:
     """(worlds,) from (worlds, bodies), added in the order of the bodies."""
     return np.asarray(np.add.accumulate(values.T)[-1])
+
+
+def chosen(which: Bools) -> list[int]:
+    """The numbers of the worlds that are marked."""
+    return list(which.nonzero()[0].tolist())
 
 
 class Ensemble:

@@ -15,6 +15,7 @@ from tachphys.model import turns
 from tachphys.model.records import Frame
 
 _OF_BODIES = ("position", "velocity", "orientation", "angular_velocity", "force", "kinetic", "potential", "elastic")
+_IDENTITY = np.eye(3)
 
 
 @dataclass(frozen=True)
@@ -68,66 +69,76 @@ def _chunk_sums(layout: Layout) -> Floats:
     return np.concatenate(parts)
 
 
+def _as_slice(indices: Ints) -> slice | Ints:
+    """If they are consecutive, since NumPy then assigns faster."""
+    consecutive = len(indices) and (np.diff(indices) == 1).all()
+    return slice(int(indices[0]), int(indices[-1]) + 1) if consecutive else indices
+
+
+def _spins(second_moment: Floats, angular_momentum: Floats) -> Floats:
+    """(clouds, 3), from sums about their centres. It is not finite for one that has blown up."""
+    trace = second_moment[:, 0, 0] + second_moment[:, 1, 1] + second_moment[:, 2, 2]
+    inertia = (trace * (1 + 1e-9) + 1e-200)[:, None, None] * _IDENTITY - second_moment
+    try:
+        return np.linalg.solve(inertia, angular_momentum[..., None])[..., 0]
+    except np.linalg.LinAlgError:  # one world's singular inertia must not stop the others
+        singular = np.linalg.slogdet(inertia).sign == 0
+        inertia[singular] = _IDENTITY
+        return np.where(singular[:, None], 0.0, np.linalg.solve(inertia, angular_momentum[..., None])[..., 0])
+
+
 class Observer:
+    """It runs in every frame, and for a small scene its time goes by the number of NumPy calls."""
+
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble, clouds = ensemble, ensemble.clouds
+        self._clouds, self._solids = _as_slice(clouds), _as_slice(ensemble.solids)
         if len(clouds):
             nodes = ensemble.by_layout(lambda each: each.node_count[clouds])
             counts = -(-nodes // CHUNK)
-            self._in_use = np.arange(counts.sum(1).max()) < counts.sum(1, keepdims=True)
             # From here on the clouds of all worlds lie end to end, and so do their chunks.
+            self._in_use = np.nonzero(np.arange(counts.sum(1).max()) < counts.sum(1, keepdims=True))
             self._counts, self._can_turn = counts.ravel(), nodes.ravel() > 1
             self._starts = np.cumsum(self._counts) - self._counts
-            self._world_of_chunk = np.nonzero(self._in_use)[0]
             by_layout = [_chunk_sums(layout) for layout in ensemble.layouts]
             sums = np.concatenate([by_layout[k] for k in ensemble.layout_of])
-            self._chunk_mass, self._chunk_rest = sums[:, :1], sums[:, 1:]
+            self._chunk_mass, self._chunk_rest = sums[:, :1], sums[:, None, 1:]
+            self._cell_size = ensemble.cell_size[self._in_use[0], None]
+            self._mass = ensemble.mass[:, clouds].reshape(-1, 1)
 
     def _add_clouds(self, arena: Arena, seen: Observations, before: Floats) -> None:
-        ensemble, clouds = self._ensemble, self._ensemble.clouds
-        chunk = arena.read_all("chunk")[:, : self._in_use.shape[1]][self._in_use]
-        chunk.blocks[0] = chunk.blocks[0].astype(float)
-
-        def total(values: Floats) -> Floats:
-            return np.add.reduceat(values, self._starts)
-
-        def put(column: Floats, values: Floats) -> None:
-            column[:, clouds] = values.reshape(ensemble.count, len(clouds), *values.shape[1:])
-
-        mass = ensemble.mass[:, clouds].reshape(-1, 1)
-        corner = chunk.cell * ensemble.cell_size[self._world_of_chunk, None]
-        centre = total(self._chunk_mass * corner + chunk.moment) / mass
+        chunk = arena.read_all("chunk")[self._in_use]
+        reals = chunk.blocks[0] = chunk.blocks[0].astype(float)
+        corner, moment = chunk.cell * self._cell_size, chunk.moment
+        centre = np.add.reduceat(self._chunk_mass * corner + moment, self._starts) / self._mass
         # Move each chunk's sums from its own corner to the body's centre.
-        arm = corner - np.repeat(centre, self._counts, axis=0)
-        mixed = arm[:, :, None] * (chunk.moment + self._chunk_mass * arm / 2)[:, None]
-        second = total(chunk.second_moment + mixed + np.swapaxes(mixed, 1, 2))
-        trace = second[:, 0, 0] + second[:, 1, 1] + second[:, 2, 2]
-        inertia = trace[:, None, None] * np.eye(3) * (1 + 1e-9) - second + 1e-200 * np.eye(3)
-        angular = total(chunk.angular_momentum + turns.cross(arm, chunk.momentum))
-        fit = total(chunk.fit + arm[:, :, None] * self._chunk_rest[:, None])
-        sound = np.isfinite(fit).all((1, 2)) & np.isfinite(inertia).all((1, 2)) & self._can_turn
-        # One world that has blown up to a singular inertia must not stop the others.
-        sound[sound] = np.linalg.slogdet(inertia[sound]).sign != 0
-        orientation, spin = before[:, clouds].reshape(-1, 4), np.zeros_like(centre)
-        orientation[sound] = turns.best_fit(fit[sound], orientation[sound])
-        spin[sound] = np.linalg.solve(inertia[sound], angular[sound, :, None])[..., 0]
-        put(seen.position, centre)
-        put(seen.velocity, total(chunk.momentum) / mass)
-        put(seen.orientation, orientation)
-        put(seen.angular_velocity, spin)
-        put(seen.force, total(chunk.impulse))
-        put(seen.kinetic, total(chunk.kinetic))
-        put(seen.elastic, total(chunk.elastic))
-        for name in ("speed", "stiffness", "stretch"):
-            put(getattr(seen, name), np.maximum.reduceat(getattr(chunk, name), self._starts))
-        if chunk.escape.any():
-            order = np.argsort(dots(chunk.escape, chunk.escape), kind="stable")
-            seen.escape[self._world_of_chunk[order], chunk.body[order]] = chunk.escape[order]
+        arm = corner - centre.repeat(self._counts, 0)
+        mixed = arm[:, :, None] * (moment + self._chunk_mass * arm / 2)[:, None]
+        chunk.second_moment[:] += mixed + mixed.swapaxes(1, 2)
+        chunk.angular_momentum[:] += turns.cross(arm, chunk.momentum)
+        chunk.fit[:] += arm[:, :, None] * self._chunk_rest
+        total, most = (Records(chunk.table, [way.reduceat(reals, self._starts)]) for way in (np.add, np.maximum))
+
+        sound = (np.isfinite(total.blocks[0]).all(1) & self._can_turn)[:, None]
+        near = before[:, self._clouds].reshape(-1, 4)
+        columns = (
+            (seen.position, centre),
+            (seen.velocity, total.momentum / self._mass),
+            (seen.orientation, np.where(sound, turns.best_fit(np.where(sound[:, None], total.fit, 0.0), near), near)),
+            (seen.angular_velocity, np.where(sound, _spins(total.second_moment, total.angular_momentum), 0.0)),
+            *((seen.force, total.impulse), (seen.kinetic, total.kinetic), (seen.elastic, total.elastic)),
+            *((seen.speed, most.speed), (seen.stiffness, most.stiffness), (seen.stretch, most.stretch)),
+        )
+        for column, values in columns:
+            column[:, self._clouds] = values.reshape(len(column), -1, *values.shape[1:])
+        if (escape := chunk.escape).any():
+            order = dots(escape, escape).argsort(kind="stable")
+            seen.escape[self._in_use[0][order], chunk.body[order]] = escape[order]
 
     def _add_solids(self, arena: Arena, seen: Observations) -> None:
         ensemble, report = self._ensemble, arena.read_all("report")
         report.blocks[0] = report.blocks[0].astype(float)
-        solids = ensemble.solids
+        solids = self._solids
         speed, turn = lengths(report.velocity), report.orientation
         seen.position[:, solids] = report.cell * ensemble.cell_size[:, None, None] + report.offset
         seen.velocity[:, solids], seen.angular_velocity[:, solids] = report.velocity, report.spin

@@ -26,6 +26,7 @@ class Pacing:
         self._rest_stiffness = np.ones_like(self._frequency)
         round_ones = ensemble.by_layout(lambda each: [shape_name(body) == "sphere" for body in each.bodies])
         self._tumbles = (ensemble.kind == RIGID) & ~round_ones
+        self._any_tumble = bool(self._tumbles.any())
         self._may_miss = ensemble.moving & ~ensemble.step_is_given[:, None] & (len(ensemble.kind) > 1)
         self._at_rest = ensemble.by_variant(lambda each: each.pace.steps)
         self._has_grains = bool((ensemble.kind == PARTICLES).any())
@@ -50,9 +51,10 @@ class Pacing:
     def _motion_limit(self, seen: Observations) -> Floats:
         """Contacts are found along straight lines, which holds while a step turns and moves a body only a little."""
         ensemble = self._ensemble
-        spin = greatest(np.where(self._tumbles, lengths(seen.angular_velocity), 0.0))
-        travel = greatest(np.where(self._may_miss, seen.speed / ensemble.size, 0.0))
-        rate = np.maximum(spin / np.where(ensemble.step_is_given, 0.6, 0.12), travel / 0.6)
+        rate = greatest(np.where(self._may_miss, seen.speed / ensemble.size, 0.0)) / 0.6
+        if self._any_tumble:
+            spin = greatest(np.where(self._tumbles, lengths(seen.angular_velocity), 0.0))
+            rate = np.maximum(spin / np.where(ensemble.step_is_given, 0.6, 0.12), rate)
         return np.asarray(np.maximum(1 / np.maximum(rate, 1e-30), 1 / (ensemble.fps * self._at_rest * 16)))
 
     def _grain_limit(self, seen: Observations) -> Floats:
@@ -72,7 +74,7 @@ class Pacing:
         dt = np.fmin(np.fmin(self._longest, stable), self._motion_limit(seen))
         if self._has_grains:
             dt = np.fmin(dt, self._grain_limit(seen))
-        needed = np.ceil(np.clip(1 / (self._ensemble.fps * dt) - 1e-9, 1, 2**31 - 1)).astype(int)
+        needed = np.ceil(np.minimum(np.maximum(1 / (self._ensemble.fps * dt) - 1e-9, 1), 2**31 - 1)).astype(int)
         change = which & ((needed > self.steps) | (needed < 0.9 * self.steps) | (needed == self._at_rest))
         self.steps = np.where(change, np.maximum(needed, np.ceil(0.7 * self.steps).astype(int)), self.steps)
 

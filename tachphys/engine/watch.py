@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tachphys.arrays import Bools, Floats, Ints
-from tachphys.engine.ensemble import Ensemble, dots, greatest, total
+from tachphys.engine.ensemble import Ensemble, chosen, dots, greatest, total
 from tachphys.engine.observation import Observations
 from tachphys.state.positions import CELL_LIMIT
 from tachphys.state.tables import RIGID, SOFT
@@ -98,12 +98,12 @@ class Watch:
             )
 
         troubled = which & ((greatest(unsound | outside) > 0) | ~(margin >= 1) | gains | sinks)
-        return {w: trouble(w) for w in np.flatnonzero(troubled).tolist()}
+        return {w: trouble(w) for w in chosen(troubled)}
 
     def accept(self, seen: Observations, which: Bools) -> dict[int, str]:
         """Warnings by world, once for each body that a driven one is crushing: deep in another, and going deeper."""
         warnings = {}
-        for w in np.flatnonzero(which & self._ensemble.driven & (seen.penetration > self.overlap)).tolist():
+        for w in chosen(which & self._ensemble.driven & (seen.penetration > self.overlap)):
             k = seen.deepest_body[w]
             if self.overlap[w] > _CRUSHED * self._ensemble.size[w, k] and not self.reported[w, k]:
                 self.reported[w, k] = True

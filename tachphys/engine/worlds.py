@@ -14,7 +14,7 @@ from tachphys.device.arena import Arena, Records
 from tachphys.device.route import VISITS
 from tachphys.engine.contents import Contents
 from tachphys.engine.drivers import Drivers
-from tachphys.engine.ensemble import Ensemble, greatest, lengths
+from tachphys.engine.ensemble import Ensemble, chosen, greatest, lengths
 from tachphys.engine.observation import Observations, Observer
 from tachphys.engine.overlaps import describe_overlaps, least_noticeable, lift_out
 from tachphys.engine.pace import SAFETY
@@ -105,7 +105,7 @@ class Worlds:
                 self.seen = seen = self._look(np.ones(self.ensemble.count, bool))
             self.pacing.start(seen)
             overlapping = self.alive & (seen.penetration > least_noticeable(self.ensemble.smallest_size))
-            for w in np.flatnonzero(overlapping).tolist():
+            for w in chosen(overlapping):
                 variant = self.ensemble.variants[w]
                 if message := describe_overlaps(variant.scene, variant.layout, self.arena.of(w)):
                     self._warn(w, message)
@@ -136,9 +136,10 @@ class Worlds:
                     accepted[w] = False
                 elif trouble.message is not None:
                     accepted[w], self.failures[w] = False, SimulationError(trouble.message)
-        self.arena.restore(np.flatnonzero(taken & ~accepted))
-        self._make_room(world, full)
-        seen.keep(before, ~accepted)
+        if not accepted.all():
+            self.arena.restore(np.flatnonzero(taken & ~accepted))
+            self._make_room(world, full)
+            seen.keep(before, ~accepted)
         self.seen, self.last_dt = seen, np.where(accepted, dt, self.last_dt)
         self.retrying = np.where(which, ~accepted, self.retrying)
         self.changed &= ~accepted
@@ -159,7 +160,7 @@ class Worlds:
 
     def _lift_out(self, before: Observations, which: Bools) -> None:
         lifts: dict[int, Generator[None, Floats, None]] = {}
-        for w in np.flatnonzero(which).tolist():
+        for w in chosen(which):
             lift = lift_out(functools.partial(self.arena.of, w), self.ensemble.variants[w].layout, before.escape[w])
             with contextlib.suppress(StopIteration):
                 next(lift)
@@ -182,7 +183,7 @@ class Worlds:
         if not full.any():
             return
         rooms = np.column_stack([getattr(world, name) for name in _ROOMS]).astype(int)
-        for w in np.flatnonzero(full).tolist():
+        for w in chosen(full):
             wanted = np.maximum(rooms[w], (1.5 * world.wanted[w]).astype(int))
             if self._fits(contact_rows(self.arena.capacities, *np.maximum(rooms.max(0), wanted).tolist())):
                 rooms[w] = wanted
@@ -202,7 +203,7 @@ class Worlds:
             rows = {"pose": drivers.rows + drivers.rows // 2}
             if not self._fits(rows):
                 needs = (np.maximum(steps, 1) + 1) * drivers.counts
-                self.failures |= {w: CrowdedError() for w in np.flatnonzero(needs == drivers.rows).tolist()}
+                self.failures |= {w: CrowdedError() for w in chosen(needs == drivers.rows)}
                 return self._prepare(which & self.alive, steps)
             self.arena.grow(rows)
         driven_speed = np.maximum(
@@ -239,7 +240,7 @@ class Worlds:
         index = before.index + (steps > 0) if before else np.zeros(len(steps), int)
         seen = self._observer.look(self.arena, world, index, before.orientation if before else self._orientations)
         drivers.report(seen)
-        for w in np.flatnonzero(which & self.alive & ((world.stopped | world.fault[:, 0]) != 0)).tolist():
+        for w in chosen(which & self.alive & ((world.stopped | world.fault[:, 0]) != 0)):
             variant, fault = self.ensemble.variants[w], tuple(world.fault[w].tolist())
             self.failures[w] = (
                 CutShortError() if world.stopped[w] else fault_error(variant.scene, variant.layout, fault, seen.time[w])

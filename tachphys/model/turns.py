@@ -8,6 +8,8 @@ import numpy as np
 from tachphys.arrays import Floats
 from tachphys.scene.rotations import from_half_angles
 
+_NEXT, _AFTER_NEXT = np.array([1, 2, 0]), np.array([2, 0, 1])
+
 
 def to_matrix(q: Floats) -> Floats:
     w, x, y, z = np.moveaxis(q / np.linalg.norm(q, axis=-1, keepdims=True), -1, 0)
@@ -21,7 +23,7 @@ def to_matrix(q: Floats) -> Floats:
 
 def cross(a: Floats, b: Floats) -> Floats:
     """As `np.cross`, at a fifth of its cost for a few vectors."""
-    return np.asarray(a[..., [1, 2, 0]] * b[..., [2, 0, 1]] - a[..., [2, 0, 1]] * b[..., [1, 2, 0]])
+    return np.asarray(a.take(_NEXT, -1) * b.take(_AFTER_NEXT, -1) - a.take(_AFTER_NEXT, -1) * b.take(_NEXT, -1))
 
 
 def compose(a: Floats, b: Floats) -> Floats:
@@ -59,16 +61,21 @@ def z_alignment(start: Floats, end: Floats) -> Floats:
     return np.asarray(1 - 2 * (about_x * about_x + about_y * about_y))
 
 
+def _horn_matrix(moment: Floats) -> Floats:
+    trace, skew = np.trace(moment), (moment - moment.T)[_AFTER_NEXT, _NEXT]
+    return np.block([[trace, skew], [skew[:, None], moment + moment.T - trace * np.eye(3)]])
+
+
+_HORN = np.array([_horn_matrix(entry) for entry in np.eye(9).reshape(9, 3, 3)])
+"""That matrix is linear in the moment. These are the parts of its nine entries."""
+
+
 def best_fit(moment: Floats, near: Floats) -> Floats:
     """The rotation that best takes rest positions to present ones, from Σ mass × present ⊗ rest (Horn, 1987).
 
     Of the two quaternions for it, the one closer to `near`. Where any would fit, as for one grain, `near` itself.
     """
-    trace = np.einsum("...ii", moment)
-    skew = (moment - np.swapaxes(moment, -1, -2))[..., [2, 0, 1], [1, 2, 0]]
-    form = np.empty((*trace.shape, 4, 4))
-    form[..., 0, 0], form[..., 0, 1:], form[..., 1:, 0] = trace, skew, skew
-    form[..., 1:, 1:] = moment + np.swapaxes(moment, -1, -2) - trace[..., None, None] * np.eye(3)
+    form = (moment.reshape(*moment.shape[:-2], 9, 1, 1) * _HORN).sum(-3)
     lean = 1e-12 * np.abs(moment).max((-1, -2), keepdims=True) + 1e-200
     q = np.linalg.eigh(form + lean * near[..., :, None] * near[..., None, :])[1][..., -1]
-    return np.asarray(q * np.where((q * near).sum(-1, keepdims=True) < 0, -1, 1))
+    return np.where((q * near).sum(-1, keepdims=True) < 0, -q, q)

@@ -1,5 +1,6 @@
 """Keeps Ctrl-C from landing in the middle of a write or a frame."""
 
+import _signal  # type: ignore[import-not-found]
 import contextlib
 import signal
 import threading
@@ -14,7 +15,8 @@ def interrupts_deferred(patience: float | None = None) -> Iterator[list[int]]:
     if threading.current_thread() is not threading.main_thread():
         yield arrived  # Python runs signal handlers only in the main thread.
         return
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    # This runs in every frame, and `signal` spends ten times as long as `_signal` on trying to make enums of handlers.
+    handlers = {number: _signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     # None is a handler that was installed from C, which Python could not put back.
     handlers = {number: handler for number, handler in handlers.items() if handler not in (None, signal.SIG_IGN)}
     reminder: threading.Timer | None = None
@@ -34,14 +36,14 @@ def interrupts_deferred(patience: float | None = None) -> Iterator[list[int]]:
         if reminder:
             reminder.cancel()
         for number, handler in handlers.items():
-            signal.signal(number, handler)
+            _signal.signal(number, handler)
         if arrived:
             first = arrived[0]
             arrived.clear()
             signal.raise_signal(first)
 
     for number in handlers:
-        signal.signal(number, hold)
+        _signal.signal(number, hold)
     try:
         yield arrived
     finally:
