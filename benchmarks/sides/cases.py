@@ -26,8 +26,8 @@ class Case:
     tetrahedra: np.ndarray | None = None
     """The same for every soft body."""
     dt: float | None = None
-    sample: float = 1 / 60
-    """Seconds between readings of the positions. For tachphys it is a frame, and this is its default."""
+    sample: float = 0.05
+    """Seconds between readings of the positions."""
     young: float = YOUNG
 
     @property
@@ -89,9 +89,9 @@ def make_case(name, quick=False):
         points, tetrahedra = torus(30, 2) if quick else torus(60, 4)
         points = Rotation.from_euler("x", 70, degrees=True).apply(points)
         points[:, 2] += 0.05 - points[:, 2].min()
-        return Case(name, short or 1.0, points[None], tetrahedra=tetrahedra)
+        return Case(name, short or 1.0, points[None], tetrahedra=tetrahedra, sample=0.01)
     if name == "stiff_torus":
-        return replace(make_case("soft_torus", quick), name=name, young=1e9, sample=0.01)
+        return replace(make_case("soft_torus", quick), name=name, young=1e9)
     if name == "soft_pile":  # one above another, each a little tilted and off centre
         points, tetrahedra = torus(30, 2)
         bodies = []
