@@ -13,7 +13,7 @@ import textwrap
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -200,6 +200,9 @@ def _no_collection() -> Iterator[None]:
 class ArrayKernel:
     """A kernel whose arguments are all device arrays, launched without Taichi's checks, which cost 100 µs a call."""
 
+    guard: ClassVar[Callable[[], None] | None] = None
+    """Called before every launch of any kernel."""
+
     def __init__(
         self, function: Callable[..., Any], *, returns_int: bool = False, polish: bool = False, loops: int = 0
     ) -> None:
@@ -233,6 +236,8 @@ class ArrayKernel:
         self._program = weakref.proxy(program)
 
     def __call__(self, *arrays: Any) -> int:
+        if ArrayKernel.guard:
+            ArrayKernel.guard()
         context = self._built.make_launch_context()
         for k, array in enumerate(arrays):
             context.set_arg_ndarray(k if _FORK else (k,), array.arr)

@@ -12,7 +12,8 @@ import numpy as np
 
 from tachphys.device.arena import Arena
 from tachphys.device.backends import BACKENDS, best_backend, find_device
-from tachphys.device.language import ti
+from tachphys.device.language import ArrayKernel, ti
+from tachphys.device.mappings import MappingGuard, many_have_leaked
 from tachphys.device.schema import Schema, Table, real
 from tachphys.errors import InputError, SimulationError
 
@@ -93,6 +94,7 @@ def _start(runtime: Runtime) -> None:
         raise SimulationError(f"The backend {runtime.backend} failed to start: {error}") from None
     if earlier_threads and runtime.backend == "cpu" and runtime.threads == _available_threads():
         _spread_over_cores(_thread_ids() - earlier_threads)
+    ArrayKernel.guard = MappingGuard() if device.software else None
     _current = replace(runtime, generation=next(_generations))
 
 
@@ -112,7 +114,7 @@ def acquire(user: object, backend: str, precision: str, threads: int | None) -> 
     )
     if shared and wanted != shared:
         raise InputError(f"An open simulation uses {shared}; one process cannot also use {wanted}. Close it first.")
-    if wanted != _current:
+    if wanted != _current or (not shared and find_device(wanted.backend).software and many_have_leaked()):
         _start(wanted)
     _users.add(user)
     assert _current is not None
