@@ -15,6 +15,14 @@ _RESERVE = 2000
 """For the rest of the process to end the run with."""
 
 
+class OutOfMappingsError(SimulationError):
+    def __init__(self, allowed: int) -> None:
+        super().__init__(
+            "This software Vulkan driver leaks a memory mapping at every launch, and the process has nearly all the "
+            f"{allowed} that vm.max_map_count allows. Use the backend cpu."
+        )
+
+
 def _used_and_allowed() -> tuple[int, int] | None:
     try:
         return _MAPPINGS.read_bytes().count(b"\n"), int(_LIMIT.read_text())
@@ -37,9 +45,6 @@ class MappingGuard:
         if self._safe_launches == 0:
             used, allowed = _used_and_allowed() or (0, 2**62)
             if allowed - used < 2 * _RESERVE:
-                raise SimulationError(
-                    "This software Vulkan driver leaks a memory mapping at every launch, and the process has nearly "
-                    f"all the {allowed} that vm.max_map_count allows. Use the backend cpu."
-                )
+                raise OutOfMappingsError(allowed)
             self._safe_launches = (allowed - used - _RESERVE) // _MOST_IN_A_LAUNCH
         self._safe_launches -= 1

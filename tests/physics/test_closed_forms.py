@@ -1,6 +1,7 @@
 """Every trial of `tachphys validate --all`, under each contact model that fits it.
 
-The barrier model is slow, so it leaves out the extra trials. Its tests for a software driver are its own.
+The barrier model is slow, so it leaves out the extra trials, and takes more than the small ones only with --long. Its
+tests for a software driver are its own.
 """
 
 import pytest
@@ -13,9 +14,8 @@ from tachphys.validation.trial import EXTRA, SMALL
 
 def marks(name, trial, contact):
     if contact == "barrier":
-        return [pytest.mark.xfail(reason="a limit of the barrier model", raises=AssertionError)] * (
-            name in BARRIER_MISSES
-        )
+        misses = pytest.mark.xfail(reason="a limit of the barrier model", raises=AssertionError)
+        return [misses] * (name in BARRIER_MISSES) + [pytest.mark.long] * (trial.tier != SMALL)
     return [pytest.mark.small] * (trial.tier == SMALL)
 
 

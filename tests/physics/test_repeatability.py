@@ -86,13 +86,24 @@ def test_backends_and_precisions_agree(moving, degrees, friction):
     below(np.abs(ours - reference).max(), 1e-5)
 
 
-@pytest.mark.small
-def test_all_kinds_of_body_meet_on_any_backend():
+def run_all_kinds(duration):
     sand = box("sand", (0.03, 0.03, 0.012), (0.05, 0, 0.058), "particles", radius=0.005)
     bodies = [slab(resolution=0.05), ball("ball", 0.02, (-0.05, 0.01, 0.07)), sand, floor()]
     # Each sweep is many launches, which a software driver takes long over.
-    brief = tachphys.Scene(simulation={"duration": 0.3}, solver={"iterations": 6}, bodies=bodies)
-    result = tachphys.run(brief, frames=False, **OPTIONS)
+    brief = tachphys.Scene(simulation={"duration": duration}, solver={"iterations": 6}, bodies=bodies)
+    return tachphys.run(brief, frames=False, **OPTIONS)
+
+
+@pytest.mark.small
+def test_a_slab_catches_a_ball_and_grains_on_any_backend():
+    result = run_all_kinds(0.05)  # in which a free body falls 12 mm
+    close(result.body("ball").position[-1, 2], 0.07, 0.02)
+    close(result.body("sand").position[-1, 2], 0.055, 0.02)
+
+
+@pytest.mark.small
+def test_all_kinds_of_body_meet_on_any_backend():
+    result = run_all_kinds(0.3)
     close(-result.body("floor").force[-1, 2], sum(body["mass"] for body in result.summary["bodies"]) * G, 0.01)
     close(result.body("ball").position[-1, 2], 0.07, 0.02)
 
