@@ -185,7 +185,7 @@ def _decide(m: Memory) -> None:
             solver.model_solved, solver.inner = ti.select(solver.caught_up, _FINELY, _ROUGHLY), 0
         elif spent or not imbalance < 1e37:
             solver.inner = 0
-        elif imbalance <= ti.max(goal / 2, 0.1 * mismatch):
+        elif imbalance <= ti.max(goal / 2, 0.05 * mismatch):
             solver.to_update, solver.remembered = 1, 0
             solver.updates += 1
             if ti.static(not m.has.barrier):
@@ -193,7 +193,7 @@ def _decide(m: Memory) -> None:
         else:
             solver.to_move = 1
             solver.target = ti.max(
-                goal / 3, ti.select(sums[2] > 0, 1e-3, 1e-9) * imbalance, 0.02 * ti.min(mismatch, imbalance)
+                goal / 3, ti.select(sums[2] > 0, 1e-2, 1e-9) * imbalance, 0.01 * ti.min(mismatch, imbalance)
             )
             if clock.iterations > 0 and solver.moves >= clock.iterations:
                 solver.to_move, solver.inner = 0, 0
