@@ -268,14 +268,6 @@ def host_view(array: Any, dtype: type) -> NDArray[Any] | None:
     return np.frombuffer((ctypes.c_char * size).from_address(program.get_ndarray_data_ptr_as_int(array.arr)), dtype)
 
 
-def save_kernel_cache() -> None:
-    """Write new kernels to the cache now. Taichi would do so only if the process ended normally."""
-    program = impl.get_runtime().prog
-    # Quadrants frees the kernels that it writes, and their next launch would crash.
-    if program is not None and hasattr(program, "dump_cache_data_to_disk") and not _FORK:
-        program.dump_cache_data_to_disk()
-
-
 def _brief_position(context: Any, node: Any) -> str:
     return f'File "{context.file}", line {node.lineno + context.lineno_offset}:\n'
 

@@ -11,7 +11,6 @@ import numpy as np
 from tachphys.arrays import Floats, Ints
 from tachphys.device.arena import Arena
 from tachphys.device.backends import find_device
-from tachphys.device.language import save_kernel_cache
 from tachphys.device.launcher import BatchProgram
 from tachphys.device.runtime import Runtime
 from tachphys.device.unattended import UnattendedBatch
@@ -151,7 +150,6 @@ def run_batch(
     worlds = Worlds(ensemble, [members[w].contents for w in ensemble.first_with], has, program, warn, most_bytes)
     try:
         first = last = worlds.start()
-        save_kernel_cache()
         deepest, uprightness = first.penetration, np.ones(ensemble.mass.shape)
         while (going := worlds.alive & (last.index < last_frames)).any():
             worlds.attempt(going)

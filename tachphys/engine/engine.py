@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tachphys.device import runtime
-from tachphys.device.language import save_kernel_cache
 from tachphys.engine import checkpoint
 from tachphys.engine.ensemble import Ensemble
 from tachphys.engine.layout import Layout
@@ -80,7 +79,6 @@ class Engine:
     def compile(self) -> None:
         self._program.compile(self._arena)
         self._start()
-        save_kernel_cache()
 
     def advance(self) -> Frame:
         self._start()
