@@ -89,7 +89,9 @@ def main():
     scene = tachphys.Scene(simulation=simulation, bodies=[{"name": options.name, **body}, FLOOR])
     result = tachphys.run(scene, backend=options.backend, threads=options.threads, frames=False)
     summary, moving = result.summary, result.summary["bodies"][:-1]
-    counted = {"grains": moving[0]["nodes"], "tetrahedra": moving[0]["tetrahedra"]}
+    counted = {"grains": moving[0]["nodes"]} | dict.fromkeys(
+        ("tetrahedra", "stiff_tetrahedra"), moving[0]["tetrahedra"]
+    )
     figures = {
         "status": "ok" if result.body("floor").force.any() else "nothing touched the floor",
         "count": counted.get(options.name, len(moving)),
