@@ -139,8 +139,9 @@ def bounce(m: Memory, index: Int) -> None:
         sides = velocities(m, link)
         landing = _landing_time(m, link, sides)
         if ti.static(not m.has.implicit):
-            if landing < HUGE and _brace(m, link, sides, landing):
-                landing = HUGE
+            if landing < HUGE:  # not `and`, which would call `_brace` whatever its left side is
+                if _brace(m, link, sides, landing):
+                    landing = HUGE
         if landing < HUGE:
             spin_a, spin_b, shifted = sides.spin_a, sides.spin_b, shifts(m, link)
             travel = shifted.velocity + sides.velocity * (landing * dt)

@@ -51,3 +51,13 @@ def test_a_deep_fast_pour_hardly_overlaps():
     centres = [result.fields(k).points[: described(result, "sand")["nodes"]] for k in range(22)]
     nearest = min(cKDTree(points).query(points, 2)[0][:, 1].min() for points in centres)
     below(1 - nearest / 0.006, 0.06)
+
+
+@pytest.mark.parametrize(("radius", "restitution"), [(0.001, 0.1), (0.004, 0.6)])
+def test_bouncing_grains_come_to_rest_on_the_floor(radius, restitution):
+    sand = box("sand", [9 * radius] * 3, (0, 0, 18 * radius), "particles", radius=radius, restitution=restitution)
+    result = run([sand, floor()], 1.5, frames=True, fps=10)
+    heights = np.array([result.fields(k).points[:, 2] for k in range(16)])
+    below(0.95 * radius, heights.min())
+    below(heights.max(), 1.001 * heights[0].max())
+    close(-result.body("floor").force[-1, 2], described(result, "sand")["mass"] * G, 0.01)

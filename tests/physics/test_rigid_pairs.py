@@ -208,3 +208,13 @@ def test_rolling_friction_slows_and_holds_a_ball(ground, contact):
     below(drift(run(resting, 1.5, slope=2.2, contact=contact), "ball", 0), 1e-5)
     pull = np.sin(np.radians(4)) - lever / radius * np.cos(np.radians(4))
     close(acceleration(run(resting, 1.5, slope=4, contact=contact), "ball")[0], G * pull / 1.4, 5e-3)
+
+
+@pytest.mark.parametrize(("count", "radius", "restitution"), [(5, 0.01, 0.3), (10, 0.001, 0.1), (4, 0.05, 0.7)])
+def test_a_column_of_bouncing_balls_ends_stacked(count, radius, restitution, contact):
+    column = {"count": [1, 1, count], "spacing": [0, 0, 2 * radius]}
+    balls = ball("ball", radius, (0, 0, 5 * radius), restitution=restitution, repeat=column)
+    bodies = run([balls, floor()], 2, contact=contact).all_bodies
+    below(np.abs(bodies.position[-1, :count, 2] / radius - np.arange(1, 2 * count, 2)).max(), 0.01)
+    total = (bodies.kinetic + bodies.potential).sum(1)
+    below(total.max() / total[0], 1.001)
