@@ -12,7 +12,8 @@ from tachphys.collision.reach import set_reach
 from tachphys.device.algebra import largest, limited, vec
 from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, let, ti
 from tachphys.device.memory import Memory, Row, slot
-from tachphys.device.stages import Each, Once, Stages, scan
+from tachphys.device.scan import scan
+from tachphys.device.stages import Each, Once, Stages
 from tachphys.state.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS
 
 _WIDTH_STEPS = 64
@@ -246,21 +247,21 @@ def search_pairs(test: Callable[[Memory, Row, Row], Bool], group: Callable[[Memo
     return (
         Once(_begin),
         Each("buckets", _empty_bucket),
-        Each("proxies", _place),
+        Each("proxies", _place, cost=3),
         *scan("bucket", "buckets", "count", "first", "scanned"),
         Each("first_plane", move_in),
-        Each("first_plane", look_around),
-        Each("first_plane", look_at_planes),
+        Each("first_plane", look_around, cost=60),
+        Each("first_plane", look_at_planes, cost=2, joins=True),
         Once(_check_room),
         *scan("proxy", "proxies", "pair_count", "first_pair", "scanned"),
         Each("pairs", _file_pair),
-        Each("pairs", _sort_partner),
+        Each("pairs", _sort_partner, cost=2),
     )
 
 
 FIND_PAIRS: Stages = (
     Each("all_nodes", _ready_node),
-    Each("proxies", bound_proxy),
+    Each("proxies", bound_proxy, cost=2),
     *search_pairs(can_meet, _group),
     Each("proxies", _watch),
 )

@@ -3,9 +3,10 @@
 from tachphys.device.algebra import HUGE, across, cross, dot, length, square, zero
 from tachphys.device.language import Int, Real, Struct, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row, exchange, slot
-from tachphys.device.stages import Each, Once, Stages, scan
+from tachphys.device.scan import scan
+from tachphys.device.stages import Each, Once, Stages
 from tachphys.state.friction import pair_friction
-from tachphys.state.tables import RIGID, SOFT
+from tachphys.state.tables import RIGID, SOFT, UNCOLOURED
 
 
 @func
@@ -81,6 +82,7 @@ def _inherit(m: Memory, link: Row, old: Row) -> None:
     """Each old point hands on to the new one with its id, or else to the nearest, so the link's total load is kept."""
     scale = m.body[link.body_a].radius
     link.torque = old.torque * m.world.step_ratio
+    link.colour = old.colour
     for j in range(old.first, old.last):
         before = m.old_point[j]
         heir, nearest = link.first, HUGE
@@ -126,6 +128,7 @@ def _complete(m: Memory, index: Int) -> None:
     link.restitution = ti.select(a.kind == SOFT or b.kind == SOFT, 0.0, ti.max(a.restitution, b.restitution))
     link.rolling = ti.select(a.kind == RIGID, ti.max(a.rolling_friction, b.rolling_friction), 0.0)
     link.torque = 0.0
+    link.colour = UNCOLOURED
     nodes, weights = link.nodes, link.weights
     give, velocity, size = 0.0, -b.belt, HUGE
     for k in ti.static(range(4)):
@@ -168,8 +171,8 @@ def _note_links(m: Memory, p: Int) -> None:
 
 RANK_LINKS: Stages = (Once(_check_room), *scan("pair", "pairs", "link_count", "first_link", "scanned"))
 FINISH_LINKS: Stages = (
-    Each("links", _complete),
+    Each("links", _complete, cost=10),
     Each("links", _name_deepest),
-    Each("proxies", _note_links),
+    Each("proxies", _note_links, joins=True),
     Once(_done),
 )

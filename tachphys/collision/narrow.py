@@ -42,7 +42,9 @@ def _run_length(m: Memory, kind: int) -> int:
     return 1 if m.has.lanes == 1 else _RUN // 8 if kind == BODY_PROXY else _RUN
 
 
-def _link(kind: int, tests: tuple[Callable[[Memory, Int], Bool], ...], touch: Callable[[Memory, Int], None]) -> Each:
+def _link(
+    kind: int, tests: tuple[Callable[[Memory, Int], Bool], ...], touch: Callable[[Memory, Int], None], cost: int
+) -> Each:
     """Most pairs fail a test, at random. On the CPU a thread sieves a run of them with no branch to mispredict."""
 
     @func
@@ -67,7 +69,7 @@ def _link(kind: int, tests: tuple[Callable[[Memory, Int], Bool], ...], touch: Ca
         for k in range(count):
             touch(m, left[k])
 
-    return Each(runs, link_run)
+    return Each(runs, link_run, cost=cost)
 
 
 @func
@@ -75,7 +77,10 @@ def _faces(m: Memory) -> Int:
     return m.world.first_solid - m.world.first_face
 
 
-BOUND: Stages = (Once(set_aside), Each("all_nodes", renew_reach), Each("proxies", renew_bounds))
-LINK_GRAINS: Stages = (_link(GRAIN_PROXY, (_is_close, are_grains_in_reach), touch_grain),)
-LINK_FACES: Stages = (Each(_faces, outline_face), _link(FACE_PROXY, (_is_close, are_faces_in_reach), touch_face))
-LINK_SOLIDS: Stages = (_link(BODY_PROXY, (_is_close,), touch_solids),)
+BOUND: Stages = (Once(set_aside), Each("all_nodes", renew_reach), Each("proxies", renew_bounds, cost=2))
+LINK_GRAINS: Stages = (_link(GRAIN_PROXY, (_is_close, are_grains_in_reach), touch_grain, cost=6),)
+LINK_FACES: Stages = (
+    Each(_faces, outline_face),
+    _link(FACE_PROXY, (_is_close, are_faces_in_reach), touch_face, cost=30),
+)
+LINK_SOLIDS: Stages = (_link(BODY_PROXY, (_is_close,), touch_solids, cost=80),)

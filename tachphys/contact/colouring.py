@@ -1,16 +1,16 @@
-"""Sorts links into batches within which no two share a moving node, so that a batch can be solved in parallel.
+"""Colours links so that no two of one colour share a moving node, and can therefore be solved at once.
 
-In each round every uncoloured link bids for its nodes with a fixed, scrambled priority; one that wins them all takes
-the lowest colour free at all of them (Jones and Plassmann). The outcome does not depend on the order of the threads.
+A link keeps the colour that it inherited, unless a neighbour has the same. The others are coloured in rounds: each bids
+for its nodes with a fixed, scrambled priority, and one that wins them all takes the lowest colour free at all of them
+(Jones and Plassmann). The outcome does not depend on the order of the threads.
 """
 
-from tachphys.contact.sides import node_count
-from tachphys.device.language import Bool, Int, at, formula, func, ti
-from tachphys.device.memory import Memory, Row
-from tachphys.device.stages import Each, Once, Stages, While, scan
-from tachphys.state.tables import COLOURS
+from tachphys.contact.sides import moves, node_count
+from tachphys.device.language import Int, formula, func, ti
+from tachphys.device.memory import Memory, Row, set_slot, slot
+from tachphys.device.stages import Each, Once, Stages, While
+from tachphys.state.tables import COLOURS, UNCOLOURED
 
-_UNCOLOURED = -1
 _ALL = 2**COLOURS - 1
 
 
@@ -21,111 +21,108 @@ def _priority(rank: Int) -> Int:
     return (((mixed ^ (mixed >> 15)) * 449390657) & 0x3FFFFFFF) + 1
 
 
-@formula
-def _moves(m: Memory, link: Row, k: int) -> Bool:
-    return m.node[at(link.nodes, k)].inverse_mass * ti.abs(at(link.weights, k)) > 0
-
-
 @func
 def _begin(m: Memory) -> None:
-    m.world.uncoloured = m.world.links > 0
-    for colour in range(COLOURS + 1):
-        m.batch[colour].count = 0
+    state = m.colouring[0]
+    state.candidates, state.bidders, state.round, state.overflowed = m.world.links, 0, 0, 0
 
 
 @func
 def _clear_node(m: Memory, i: Int) -> None:
-    m.claim[i].colours = 0
+    claim = m.claim[i]
+    claim.colours, claim.clashes, claim.priority = 0, 0, 0
 
 
 @func
-def _clear_bid(m: Memory, i: Int) -> None:
-    m.claim[i].priority = 0
-
-
-@func
-def _clear_link(m: Memory, index: Int) -> None:
-    m.link[index].colour = _UNCOLOURED
-
-
-@func
-def _next_round(m: Memory) -> None:
-    m.world.uncoloured = 0
-
-
-@func
-def _bid(m: Memory, rank: Int) -> None:
-    link = m.link[m.order[rank].link]
-    if link.colour == _UNCOLOURED:
-        taken = 0
+def _claim_inherited(m: Memory, index: Int) -> None:
+    link = m.link[index]
+    if UNCOLOURED < link.colour < COLOURS:
+        bit = 1 << link.colour
         for k in ti.static(range(node_count(m))):
-            if _moves(m, link, k):
-                taken |= m.claim[link.nodes[k]].colours
+            if moves(m, link, k):
+                claim = m.claim[link.nodes[k]]
+                if ti.atomic_or(claim.colours, bit) & bit:
+                    ti.atomic_or(claim.clashes, bit)
+    else:
+        link.colour = UNCOLOURED
+
+
+@func
+def _candidates(m: Memory) -> Int:
+    """All links in the first round, and later those that bid in the round before."""
+    return m.colouring[0].candidates
+
+
+@func
+def _candidate(m: Memory, k: Int) -> Int:
+    """Its rank. Rounds take turns with two lists, and with two bids at each node."""
+    rounds = m.colouring[0].round
+    return ti.select(rounds == 0, k, slot(m.bidder[k], "rank", (rounds + 1) & 1))
+
+
+@func
+def _at_nodes(m: Memory, link: Row) -> tuple[Int, Int]:
+    """The colours that are taken at a link's moving nodes, and those that were inherited there twice."""
+    taken, clashes = 0, 0
+    for k in ti.static(range(node_count(m))):
+        if moves(m, link, k):
+            claim = m.claim[link.nodes[k]]
+            taken |= claim.colours
+            clashes |= claim.clashes
+    return taken, clashes
+
+
+@func
+def _bid(m: Memory, place: Int) -> None:
+    state, rank = m.colouring[0], _candidate(m, place)
+    link = m.link[m.order[rank].link]
+    taken, clashes = _at_nodes(m, link)
+    if link.colour == UNCOLOURED or (clashes >> link.colour) & 1:
+        link.colour = UNCOLOURED
         if taken == _ALL:
             link.colour = COLOURS
+            state.overflowed = 1
         else:
+            set_slot(m.bidder[ti.atomic_add(state.bidders, 1)], "rank", state.round & 1, rank)
             for k in ti.static(range(node_count(m))):
-                if _moves(m, link, k):
-                    ti.atomic_max(m.claim[link.nodes[k]].priority, _priority(rank))
+                if moves(m, link, k):
+                    ti.atomic_max(slot(m.claim[link.nodes[k]], "priority", state.round & 1), _priority(rank))
 
 
 @func
-def _take_colour(m: Memory, rank: Int) -> None:
-    link = m.link[m.order[rank].link]
-    if link.colour == _UNCOLOURED:
-        won, taken = True, 0
+def _close_bids(m: Memory) -> None:
+    state = m.colouring[0]
+    state.candidates, state.bidders, state.round = state.bidders, 0, state.round + 1
+
+
+@func
+def _take_colour(m: Memory, place: Int) -> None:
+    rank, coming = _candidate(m, place), m.colouring[0].round & 1
+    link, won = m.link[m.order[rank].link], True
+    for k in ti.static(range(node_count(m))):
+        if moves(m, link, k):
+            claim = m.claim[link.nodes[k]]
+            won = won and slot(claim, "priority", 1 - coming) == _priority(rank)
+            set_slot(claim, "priority", coming, 0)
+    if won:
+        taken, _ = _at_nodes(m, link)
+        colour = 0
+        while (taken >> colour) & 1:
+            colour += 1
+        link.colour = colour
         for k in ti.static(range(node_count(m))):
-            if _moves(m, link, k):
-                won = won and m.claim[link.nodes[k]].priority == _priority(rank)
-                taken |= m.claim[link.nodes[k]].colours
-        if won:
-            colour = 0
-            while (taken >> colour) & 1:
-                colour += 1
-            link.colour = colour
-            link.seat = ti.atomic_add(m.batch[colour].count, 1)
-            for k in ti.static(range(node_count(m))):
-                if _moves(m, link, k):
-                    m.claim[link.nodes[k]].colours |= 1 << colour
-        else:
-            m.world.uncoloured = 1
+            if moves(m, link, k):
+                m.claim[link.nodes[k]].colours |= 1 << colour
 
 
-@func
-def _mark_leftover(m: Memory, rank: Int) -> None:
-    m.leftover[rank].count = m.link[m.order[rank].link].colour == COLOURS
-
-
-@func
-def _place_batches(m: Memory) -> None:
-    m.batch[COLOURS].count = m.world.scanned
-    first, used = 0, 0
-    for colour in range(COLOURS + 1):
-        m.batch[colour].first = first
-        first += m.batch[colour].count
-        if m.batch[colour].count > 0:
-            used = colour + 1
-    m.world.batches = used
-
-
-@func
-def _take_seat(m: Memory, rank: Int) -> None:
-    index = m.order[rank].link
-    link = m.link[index]
-    seat = ti.select(link.colour == COLOURS, m.leftover[rank].first, link.seat)
-    m.batched[m.batch[link.colour].first + seat].link = index
-
-
-COLOUR_LINKS: Stages = (
-    Once(_begin),
-    Each("moving_nodes", _clear_node),
-    Each("links", _clear_link),
-    While(
-        "uncoloured",
-        (Once(_next_round), Each("moving_nodes", _clear_bid), Each("links", _bid), Each("links", _take_colour)),
-    ),
-    Each("links", _mark_leftover),
-    *scan("leftover", "links", "count", "first", "scanned"),
-    Once(_place_batches),
-    Each("links", _take_seat),
-)
+def colour_links(*alongside: Each) -> Stages:
+    """Links that find no colour free get the colour COLOURS. `alongside` are loops to run with the first."""
+    return (
+        Once(_begin),
+        Each("moving_nodes", _clear_node),
+        *alongside,
+        Each("links", _claim_inherited),
+        While(
+            _candidates, (Each(_candidates, _bid, cost=2), Once(_close_bids), Each(_candidates, _take_colour, cost=2))
+        ),
+    )

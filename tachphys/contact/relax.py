@@ -68,7 +68,7 @@ def surface_velocity(m: Memory, link: Row, sides: Struct, point: Row) -> Vec:
 
 
 @func
-def warm_start(m: Memory, index: Int) -> None:
+def warm_start(m: Memory, index: Int, sweep: Struct) -> None:
     """Apply the last step's impulses, and set how fast each gap may close."""
     link = m.link[index]
     sides, shifted = velocities(m, link), shifts(m, link)
@@ -83,7 +83,7 @@ def warm_start(m: Memory, index: Int) -> None:
     if ti.static(m.has.solids):
         if link.rolling > 0:
             apply_torque(sides, link.torque)
-    store_velocities(m, link, sides, False)
+    store_velocities(m, link, sides, sweep, False)
 
 
 @func
@@ -118,17 +118,16 @@ def relax_points(m: Memory, link: Row, sides: Struct) -> Real:
 
 
 @func
-def relax(m: Memory, index: Int) -> None:
+def relax(m: Memory, index: Int, sweep: Struct) -> None:
     link = m.link[index]
-    if link.give > 0 and (m.world.sweep == m.world.first_sweep or is_stirred(m, link)):
+    if link.give > 0 and (sweep.is_first or is_stirred(m, link, sweep)):
         sides = velocities(m, link)
         change = relax_points(m, link, sides)
         if ti.static(m.has.solids):
             if link.rolling > 0:
                 change = ti.max(change, resist_rolling(m, link, sides))
-        store_velocities(m, link, sides, change > link.tolerance * link.tolerance)
-        if m.world.last_rough_sweep < m.world.sweep and change * m.world.dt * m.world.dt > link.slop * link.slop:
-            m.world.last_rough_sweep = m.world.sweep
+        store_velocities(m, link, sides, sweep, change > link.tolerance * link.tolerance)
+        sweep.rough |= ti.cast(change * m.world.dt * m.world.dt > link.slop * link.slop, int)
 
 
 @func
@@ -166,10 +165,10 @@ def finish(m: Memory, index: Int) -> None:
 
 
 @func
-def ease_apart(m: Memory, index: Int) -> None:
+def ease_apart(m: Memory, index: Int, sweep: Struct) -> None:
     """Remove overlap by moving bodies without giving them speed. `closing` now holds a distance."""
     link = m.link[index]
-    if link.give > 0 and (link.overlapping or is_stirred(m, link)):
+    if link.give > 0 and (link.overlapping or is_stirred(m, link, sweep)):
         sides, change = shifts(m, link), 0.0
         for k in range(link.first, link.last):
             point = m.point[k]
@@ -180,7 +179,7 @@ def ease_apart(m: Memory, index: Int) -> None:
             change = ti.max(change, ti.abs(push - point.push) / point.normal_mass)
             point.push = push
         link.overlapping = 0
-        store_shifts(m, link, sides, change > 0.2 * link.slop)
+        store_shifts(m, link, sides, sweep, change > 0.2 * link.slop)
 
 
 @func

@@ -118,7 +118,7 @@ def _brace(m: Memory, link: Row, sides: Struct, landing: Real) -> Bool:
 
 
 @func
-def give_back(m: Memory, index: Int) -> None:
+def give_back(m: Memory, index: Int, sweep: Struct) -> None:
     """The second half of a braced impact."""
     link = m.link[index]
     if link.rebound > 0:
@@ -128,13 +128,13 @@ def give_back(m: Memory, index: Int) -> None:
             point.rebound = link.rebound * dot(point.impulse, point.normal)
             point.impulse = zero()
             apply(m, sides, point, point.rebound * point.normal)
-        store_velocities(m, link, sides, True)
+        store_velocities(m, link, sides, sweep, True)
 
 
 @func
-def bounce(m: Memory, index: Int) -> None:
+def bounce(m: Memory, index: Int, sweep: Struct) -> None:
     link = m.link[index]
-    if link.restitution > 0 and link.rebound == 0 and (m.world.sweep == m.world.first_sweep or is_stirred(m, link)):
+    if link.restitution > 0 and link.rebound == 0 and (sweep.is_first or is_stirred(m, link, sweep)):
         a, b, dt = m.body[link.body_a], m.body[link.body_b], m.world.dt
         sides = velocities(m, link)
         landing = _landing_time(m, link, sides)
@@ -149,12 +149,12 @@ def bounce(m: Memory, index: Int) -> None:
             _move_levers(m, link, travel)
             _stop_and_rebound(m, link, sides)
             _move_levers(m, link, -travel)
-            store_velocities(m, link, sides, True)
+            store_velocities(m, link, sides, sweep, True)
             # Until they meet, the bodies still go the way they were going.
             shifted.impulse = sides.impulse * (-landing * dt)
             shifted.spin_a -= (sides.spin_a - spin_a) * (landing * dt)
             shifted.spin_b -= (sides.spin_b - spin_b) * (landing * dt)
-            store_shifts(m, link, shifted, True)
+            store_shifts(m, link, shifted, sweep, True)
             for k in ti.static(range(2)):
                 node, track = m.node[link.nodes[k]], m.track[link.nodes[k]]
                 if node.inverse_mass > 0:

@@ -1,7 +1,7 @@
 """The two sides of a link, held in a thread's registers while it works through the link's points."""
 
 from tachphys.device.algebra import cross, rows, times, zero
-from tachphys.device.language import Bool, Ref, Struct, Vec, bundle, formula, func, ti
+from tachphys.device.language import Bool, Int, Ref, Struct, Vec, at, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, column, store
 from tachphys.state.tables import RIGID
 
@@ -12,6 +12,23 @@ _TURNING = {False: "spin", True: "turn"}
 def node_count(m: Memory) -> int:
     """Without soft faces, only the first two of a link's nodes have weight."""
     return 4 if m.has.faces else 2
+
+
+@formula
+def moves(m: Memory, link: Row, k: int) -> Bool:
+    """Whether the link can move its k-th node."""
+    return m.node[at(link.nodes, k)].inverse_mass * ti.abs(at(link.weights, k)) > 0
+
+
+@formula
+def new_sweep(m: Memory, number: Int, last_visit: Int) -> Struct:
+    """One thread's view of a sweep over links that were last visited in the sweep `last_visit`.
+
+    Work on a link sets `stirred` if it changed a velocity by more than the tolerance, and `rough` if it moved a point
+    by more than its slop.
+    """
+    first = m.world.first_sweep
+    return bundle(number=number, since=ti.max(last_visit, first), is_first=last_visit < first, stirred=0, rough=0)
 
 
 @func
@@ -72,7 +89,7 @@ def response(m: Memory, sides: Struct, point: Row, impulse: Vec) -> Vec:
 
 
 @func
-def _store(m: Memory, link: Row, sides: Struct, stirred: Bool, of_shifts: Ref) -> None:
+def _store(m: Memory, link: Row, sides: Struct, sweep: Struct, stirred: Bool, of_shifts: Ref) -> None:
     nodes, weights = link.nodes, link.weights
     for k in ti.static(range(node_count(m))):
         node = m.node[nodes[k]]
@@ -82,32 +99,31 @@ def _store(m: Memory, link: Row, sides: Struct, stirred: Bool, of_shifts: Ref) -
                 m.track[nodes[k]].shift += share * sides.impulse
             else:
                 node.velocity += share * sides.impulse
-            node.stirred = ti.select(stirred, m.world.sweep, ti.max(node.stirred, 0))
+            node.stirred = ti.select(stirred, sweep.number, ti.max(node.stirred, 0))
     if ti.static(m.has.solids):
         a, b = m.body[link.body_a], m.body[link.body_b]
         if a.kind == RIGID:
             store(a, _TURNING[of_shifts], sides.spin_a)
         if b.kind == RIGID:
             store(b, _TURNING[of_shifts], sides.spin_b)
-    if ti.cast(stirred, int) > m.world.unsettled:  # a needless write would take the cache line from other threads
-        m.world.unsettled = 1
+    sweep.stirred |= ti.cast(stirred, int)
 
 
 @func
-def store_velocities(m: Memory, link: Row, sides: Struct, stirred: Bool) -> None:
+def store_velocities(m: Memory, link: Row, sides: Struct, sweep: Struct, stirred: Bool) -> None:
     """`stirred` asks the links that share a node with this one to look again in the next sweep."""
-    _store(m, link, sides, stirred, False)
+    _store(m, link, sides, sweep, stirred, False)
 
 
 @func
-def store_shifts(m: Memory, link: Row, sides: Struct, stirred: Bool) -> None:
-    _store(m, link, sides, stirred, True)
+def store_shifts(m: Memory, link: Row, sides: Struct, sweep: Struct, stirred: Bool) -> None:
+    _store(m, link, sides, sweep, stirred, True)
 
 
 @func
-def is_stirred(m: Memory, link: Row) -> Bool:
+def is_stirred(m: Memory, link: Row, sweep: Struct) -> Bool:
     """Whether anything has happened to a link's nodes since it was last visited in this round of sweeps."""
     nodes, latest = link.nodes, -1
     for k in ti.static(range(node_count(m))):
         latest = ti.max(latest, m.node[nodes[k]].stirred)
-    return latest >= ti.max(m.world.sweep - 1, m.world.first_sweep)
+    return latest >= sweep.since

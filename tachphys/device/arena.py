@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 from tachphys.arrays import Ints
 from tachphys.device.buffers import Buffer, copy, copy_rows
 from tachphys.device.memory import ADDRESS_MASK
+from tachphys.device.mirror import Mirror, Span
 from tachphys.device.schema import LINE, Schema, Table
-from tachphys.device.traffic import TRAFFIC
 from tachphys.errors import SimulationError
 
 _KINDS = range(2)
@@ -49,6 +49,7 @@ class Arena:
         self.capacities = {name: capacities.get(name, 1) for name in schema.tables}
         self._world = 0
         self._allocate()
+        self._write_directory()
 
     def _allocate(self) -> None:
         schema, ends = self.schema, [0, 0]
@@ -69,13 +70,29 @@ class Arena:
         except RuntimeError as error:
             raise NoRoomError(f"The device has no room for this scene: {error}") from None
         self._slabs, self._state_sizes = slabs, state_sizes
-        self.arrays: list[Any] = [buffer.device for buffer in self._buffers]
-        """The reals and the integers, as kernels take them."""
+        self._arrays = [buffer.device for buffer in self._buffers]
+        spans = (Span(kind, start, size * self.worlds) for (_, kind), (start, size) in slabs.items())
+        self._mirror = Mirror(self._buffers, spans) if self._buffers[0].view is None else None
         starts, sizes = np.array([slabs[name, kind] for name in schema.tables for kind in _KINDS]).T
         self._directory = (starts + sizes * np.arange(self.worlds)[:, None]).astype(np.int32)
         self._directory[:, 1] += schema.first_whole
         self._homes = self._directory.copy()
-        self._write_directory()
+
+    def hand_over(self) -> list[Any]:
+        """The reals and the integers, for a kernel that is about to be launched."""
+        if self._mirror:
+            self._mirror.hand_over()
+        return self._arrays
+
+    def _copy_out(self, kind: int, start: int, count: int) -> NDArray[Any]:
+        view = self._buffers[kind].view
+        return self._mirror.read(kind, start, count) if self._mirror else view[start : start + count].copy()
+
+    def _copy_in(self, kind: int, start: int, numbers: NDArray[Any]) -> None:
+        if self._mirror:
+            self._mirror.write(kind, start, numbers)
+        else:
+            self._buffers[kind].view[start : start + len(numbers)] = numbers
 
     def _write_directory(self) -> None:
         with self._slab(self.schema.single, 1, changing=True) as heads:
@@ -90,8 +107,7 @@ class Arena:
 
     def refresh_directory(self) -> None:
         """Call before reading tables that kernels may have exchanged."""
-        row = self._directory[self._world]
-        copy(self._buffers[1], self._world * self.schema.head[1], row, 0, len(row))
+        self._directory[self._world] = self._copy_out(1, self._world * self.schema.head[1], self.schema.directory_size)
 
     def _start(self, name: str, kind: int, first: int) -> int:
         start = self._directory[self._world, self.schema.entries[name] + kind]
@@ -99,12 +115,11 @@ class Arena:
 
     def read(self, name: str, first: int = 0, count: int | None = None) -> Records:
         table = self.schema.tables[name]
-        count = self.capacities[name] - first if count is None else count
-        blocks: list[NDArray[Any]] = [
-            np.empty((count, width), kind) for width, kind in zip(table.widths, self.types, strict=True)
+        rows = int(self.capacities[name] - first if count is None else count)
+        blocks = [
+            self._copy_out(kind, self._start(name, kind, first), rows * width).reshape(rows, width)
+            for kind, width in enumerate(table.widths)
         ]
-        for kind, block in enumerate(blocks):
-            copy(self._buffers[kind], self._start(name, kind, first), block.reshape(-1), 0, block.size)
         return Records(table, blocks)
 
     def write(self, name: str, first: int = 0, count: int | None = None, /, **columns: ArrayLike) -> None:
@@ -113,22 +128,20 @@ class Arena:
         for column, values in columns.items():
             getattr(records, column)[...] = values
         for kind in {records.table.columns[column].whole for column in columns}:
-            block = records.blocks[kind]
-            copy(block.reshape(-1), 0, self._buffers[kind], self._start(name, kind, first), block.size)
+            self._copy_in(kind, self._start(name, kind, first), records.blocks[kind].reshape(-1))
 
     @contextlib.contextmanager
-    def _slab(self, name: str, kind: int, changing: bool) -> Iterator[NDArray[Any]]:
+    def _slab(self, name: str, kind: int, changing: bool, blank: bool = False) -> Iterator[NDArray[Any]]:
         """(worlds, numbers): on the CPU the memory itself, and otherwise a copy."""
         (start, size), buffer = self._slabs[name, kind], self._buffers[kind]
         if buffer.view is not None:
-            TRAFFIC.reads += 1  # as it would be on a GPU
             yield buffer.view[start : start + size * self.worlds].reshape(self.worlds, size)
             return
-        numbers: NDArray[Any] = np.empty(size * self.worlds, self.types[kind])
-        copy(buffer, start, numbers, 0, len(numbers))
+        count = size * self.worlds
+        numbers = np.zeros(count, self.types[kind]) if blank else self._copy_out(kind, start, count)
         yield numbers.reshape(self.worlds, size)
         if changing:
-            copy(numbers, 0, buffer, start, len(numbers))
+            self._copy_in(kind, start, numbers)
 
     def _as_records(self, name: str, slabs: list[NDArray[Any]]) -> Records:
         table = self.schema.tables[name]
@@ -139,18 +152,23 @@ class Arena:
 
     def read_all(self, name: str) -> Records:
         """A copy, as (worlds, rows), or (worlds,) for the single row. Not for tables that kernels exchange."""
-        slabs: list[NDArray[Any]] = [np.empty((self.worlds, self._slabs[name, k][1]), self.types[k]) for k in _KINDS]
-        for kind, slab in enumerate(slabs):
-            copy(self._buffers[kind], self._slabs[name, kind][0], slab.reshape(-1), 0, slab.size)
+        slabs = [
+            self._copy_out(kind, start, size * self.worlds).reshape(self.worlds, size)
+            for kind, (start, size) in enumerate((self._slabs[name, 0], self._slabs[name, 1]))
+        ]
         return self._as_records(name, slabs)
 
     @contextlib.contextmanager
-    def editing(self, name: str) -> Iterator[Records]:
-        """Like `read_all`, but changes reach the device. The rows must not be used after the block."""
-        with self._slab(name, 0, changing=True) as reals, self._slab(name, 1, changing=True) as wholes:
+    def editing(self, name: str, blank: bool = False) -> Iterator[Records]:
+        """Like `read_all`, but changes reach the device. The rows must not be used after the block.
+
+        With `blank`, what is not written may be lost, which saves a GPU the download.
+        """
+        with self._slab(name, 0, True, blank) as reals, self._slab(name, 1, True, blank) as wholes:
             yield self._as_records(name, [reals, wholes])
 
     def save(self) -> None:
+        self.hand_over()
         for array, saved, size in zip(self._buffers, self._saved, self._state_sizes, strict=True):
             copy(array, 0, saved, 0, size)
 
@@ -158,6 +176,7 @@ class Arena:
         """Take some worlds back to the snapshot."""
         if not len(worlds):
             return
+        self.hand_over()
         if len(worlds) == self.worlds:
             for array, saved, size in zip(self._buffers, self._saved, self._state_sizes, strict=True):
                 copy(saved, 0, array, 0, size)
@@ -173,11 +192,17 @@ class Arena:
             return
         with self._slab(self.schema.single, 1, changing=False) as heads:
             directory = heads[:, : self.schema.directory_size].copy()
+        self.hand_over()
         old_buffers, old_slabs, old_homes = self._buffers, self._slabs, self._homes
         self.capacities, self._saved = grown, []
         self._allocate()
+        self.hand_over()
         for (name, kind), slab in old_slabs.items():
-            copy_rows(old_buffers[kind], slab, self._buffers[kind], self._slabs[name, kind], np.arange(self.worlds))
+            old, new, new_slab = old_buffers[kind], self._buffers[kind], self._slabs[name, kind]
+            if slab[1] == new_slab[1]:
+                copy(old, slab[0], new, new_slab[0], slab[1] * self.worlds)
+            else:
+                copy_rows(old, slab, new, new_slab, np.arange(self.worlds))
         # Tables that kernels have exchanged stay so.
         moved = np.flatnonzero((directory != old_homes).any(0))
         for entry in moved:
@@ -187,4 +212,4 @@ class Arena:
         self._write_directory()
 
     def release(self) -> None:
-        self._buffers, self._saved, self.arrays = [], [], []
+        self._buffers, self._saved, self._arrays, self._mirror = [], [], [], None

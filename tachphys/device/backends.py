@@ -9,6 +9,8 @@ import subprocess
 import sys
 from dataclasses import dataclass, field
 
+from tachphys.device import cuda
+
 BACKENDS = ("cuda", "vulkan", "cpu")
 _PROBE_SECONDS = 120
 _VULKAN_CPU_DEVICE, _VULKAN_LOCAL_HEAP = 4, 1
@@ -24,27 +26,18 @@ class BackendStatus:
     """Whether a driver emulates the GPU on the CPU."""
     memory: int = field(default=0, repr=False, compare=False)
     """In bytes; 0 if it is not known."""
-
-
-def _load(*names: str) -> ctypes.CDLL | None:
-    for name in names:
-        try:
-            return ctypes.CDLL(name)
-        except OSError:
-            continue
-    return None
+    multiprocessors: int = field(default=0, repr=False, compare=False)
+    """Of a CUDA device."""
+    driver_version: int = field(default=0, repr=False, compare=False)
 
 
 def _cuda_device() -> BackendStatus:
-    driver = _load("libcuda.so.1", "libcuda.so", "nvcuda.dll")
-    if driver is None:
+    if (library := cuda.driver()) is None:
         return BackendStatus("cuda", False, "no NVIDIA driver (libcuda) is installed")
-    device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
-    if driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0) or driver.cuDeviceGetName(name, 256, device):
+    if (found := cuda.describe_device(library)) is None:
         return BackendStatus("cuda", False, "the NVIDIA driver finds no GPU")
-    memory = ctypes.c_size_t()
-    driver.cuDeviceTotalMem_v2(ctypes.byref(memory), device)
-    return BackendStatus("cuda", True, name.value.decode(errors="replace"), memory=memory.value)
+    name, memory, multiprocessors, version = found
+    return BackendStatus("cuda", True, name, memory=memory, multiprocessors=multiprocessors, driver_version=version)
 
 
 def _vulkan_memory(loader: ctypes.CDLL, handle: ctypes.c_void_p) -> int:
@@ -62,7 +55,7 @@ def _host_memory() -> int:
 
 
 def _vulkan_device() -> BackendStatus:
-    loader = _load("libvulkan.so.1", "vulkan-1.dll", "libvulkan.dylib", "libMoltenVK.dylib")
+    loader = cuda.load_library("libvulkan.so.1", "vulkan-1.dll", "libvulkan.dylib", "libMoltenVK.dylib")
     if loader is None:
         return BackendStatus("vulkan", False, "no Vulkan loader (libvulkan) is installed")
     # VkInstanceCreateInfo is 64 bytes, all zero here but for its type.
@@ -73,17 +66,19 @@ def _vulkan_device() -> BackendStatus:
     loader.vkEnumeratePhysicalDevices(instance, ctypes.byref(count), handles)
     devices = []
     for handle in handles[: count.value]:
-        # VkPhysicalDeviceProperties: the device's type is at byte 16 and its name at byte 20.
+        # VkPhysicalDeviceProperties: the driver's version is at byte 4, the type at byte 16 and the name at byte 20.
         properties = ctypes.create_string_buffer(2048)
         loader.vkGetPhysicalDeviceProperties(ctypes.c_void_p(handle), properties)
         software = int.from_bytes(properties.raw[16:20], sys.byteorder) == _VULKAN_CPU_DEVICE
         name = properties.raw[20:276].split(b"\0")[0].decode(errors="replace")
-        devices.append((software, name, _vulkan_memory(loader, ctypes.c_void_p(handle))))
+        version = int.from_bytes(properties.raw[4:8], sys.byteorder)
+        devices.append((software, name, _vulkan_memory(loader, ctypes.c_void_p(handle)), version))
     loader.vkDestroyInstance(instance, None)
     if not devices:
         return BackendStatus("vulkan", False, "the Vulkan driver finds no device")
-    software, name, memory = min(devices, key=lambda device: device[0])
-    return BackendStatus("vulkan", True, name + (", a software driver" if software else ""), software, memory)
+    software, name, memory, version = min(devices, key=lambda device: device[0])
+    name += ", a software driver" * software
+    return BackendStatus("vulkan", True, name, software, memory, driver_version=version)
 
 
 @functools.cache

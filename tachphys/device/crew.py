@@ -7,16 +7,17 @@ particular member, so a crew of any size gives the same result.
 """
 
 import time
-from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 from tachphys.device.algebra import limited, vec
 from tachphys.device.arena import Arena
-from tachphys.device.language import ArrayKernel, CompileTimeObject, Int, Ref, cpu_threads, func, ti
+from tachphys.device.kernels import Context, memory_of
+from tachphys.device.language import HAS_ROUTINES, ArrayKernel, Int, Ref, cpu_threads, func, routine, ti
 from tachphys.device.memory import Memory
-from tachphys.device.orders import Tally, Turn, flatten
-from tachphys.device.route import DEEPEST
+from tachphys.device.orders import DEEPEST, Plan, follow
 from tachphys.device.schema import Table, whole
-from tachphys.device.stages import Each, Once, Stages, evaluate
+from tachphys.device.stages import Each, Stage, Stages
 
 MEMBER = Table(
     state=False,
@@ -34,38 +35,6 @@ MEMBER = Table(
     _after_pending=whole(18),
 )
 """A schema needs it under the name `member`, with a row for each thread that is worth using."""
-
-
-class Plan(CompileTimeObject):
-    def __init__(self, stages: Stages, adapt: Callable[[Each], Each]) -> None:
-        self.orders = [adapt(order) if isinstance(order, Each) else order for order in flatten(stages)]
-        self.loops = [k for k, order in enumerate(self.orders) if isinstance(order, Each) and not order.brief]
-
-
-@func
-def _lead(m: Memory, plan: Ref, place: Int, turns: Ref) -> tuple[Int, Int]:
-    """Follow the orders up to a loop with something to do. Returns the next place and the count: 0 at the end."""
-    count = 0
-    while count == 0 and place < ti.static(len(plan.orders)):
-        for k in ti.static(range(len(plan.orders))):
-            if place == k and count == 0:
-                place += 1
-                if ti.static(k in plan.loops):
-                    count = ti.max(evaluate(m, plan.orders[k].count), 0)
-                elif ti.static(isinstance(plan.orders[k], Each)):
-                    for i in range(evaluate(m, plan.orders[k].count)):
-                        plan.orders[k].work(m, i)
-                elif ti.static(isinstance(plan.orders[k], Once)):
-                    plan.orders[k].work(m)
-                elif ti.static(isinstance(plan.orders[k], Tally)):
-                    turns[plan.orders[k].depth] = evaluate(m, plan.orders[k].count)
-                elif ti.static(isinstance(plan.orders[k], Turn)):
-                    turns[plan.orders[k].depth] -= 1
-                    if turns[plan.orders[k].depth] < 0:
-                        place = plan.orders[k].target
-                elif evaluate(m, plan.orders[k].count) == 0:
-                    place = plan.orders[k].target
-    return place, count
 
 
 @func
@@ -114,13 +83,13 @@ def _wait(m: Memory, me: Int) -> None:
 
 
 @func
-def serve(m: Memory, plan: Ref, me: Int, size: Int) -> None:
+def _serve(m: Memory, plan: Ref, me: Int, size: Int) -> None:
     place, working = 0, True
     turns = vec(*[0] * DEEPEST)
     while working:
         if me == 0:
             count = 0
-            place, count = _lead(m, plan, place, turns)
+            place, count = follow(m, plan, place, turns)
             working = count > 0
             if working:
                 _post(m, size, place - 1, count)
@@ -140,6 +109,33 @@ def serve(m: Memory, plan: Ref, me: Int, size: Int) -> None:
         m.member[me].dismissed = 0
 
 
+def _vectorised(context: Context, stage: Stage) -> Stage:
+    if not (isinstance(stage, Each) and stage.vector and HAS_ROUTINES):
+        return stage
+
+    @routine
+    def apart(reals: Any, ints: Any, i: Int):  # type: ignore[no-untyped-def]
+        stage.work(memory_of(context, reals, ints), i)
+
+    @func
+    def work(m: Memory, i: Int) -> None:
+        apart(m.arrays[0], m.arrays[1], i)
+
+    return replace(stage, work=work)
+
+
+def crew_kernel(context: Context, stages: Stages) -> ArrayKernel:
+    plan = Plan(stages, lambda body: tuple(_vectorised(context, stage) for stage in body), share_brief=False)
+
+    def crew(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
+        m = memory_of(context, reals, ints)
+        ti.loop_config(block_dim=1)
+        for member in range(ti.select(m.world.stopped == 0, m.member[0].size, 0)):
+            _serve(m, plan, member, m.member[0].size)
+
+    return ArrayKernel(crew)
+
+
 class Staffing:
     """Chooses a crew's size. A member that has lost its core to another program holds up all the rest."""
 
@@ -154,7 +150,7 @@ class Staffing:
         size = min(self.size, arena.capacities["member"])
         arena.write("member", 0, 1, size=size)
         wall, cpu = time.perf_counter(), time.process_time()
-        answer = kernel(*arena.arrays)
+        answer = kernel(*arena.hand_over())
         self._wall += time.perf_counter() - wall
         self._cpu += time.process_time() - cpu
         if self._wall > self._WINDOW:

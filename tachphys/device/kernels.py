@@ -1,20 +1,19 @@
 """Turns stages into kernels: each loop spread over the device, or whole stretches on one thread for each world."""
 
+import abc
+import time
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
-from tachphys.device.crew import Plan, serve
+from tachphys.device.arena import Arena
 from tachphys.device.language import (
     FEW_THREADS,
-    HAS_ROUTINES,
     ArrayKernel,
     CompileTimeObject,
     Int,
     Ref,
     formula,
     func,
-    routine,
     runs_on_cpu,
     ti,
 )
@@ -27,9 +26,41 @@ _TURNS = 128
 
 
 class Context(CompileTimeObject):
-    def __init__(self, schema: Schema, features: Hashable, software: bool, few_threads: bool) -> None:
+    def __init__(self, schema: Schema, features: Hashable, software: bool = False) -> None:
         self.on_cpu = runs_on_cpu()
-        self.schema, self.features, self.software, self.few_threads = schema, features, software, few_threads
+        self.schema, self.features, self.software = schema, features, software
+
+
+class Kernels(abc.ABC):
+    """Some kernels of one context, which are compiled ahead unless they are rare."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._usual: list[ArrayKernel] = []
+        self.compile_seconds = 0.0
+
+    def compile(self, arena: Arena) -> None:
+        for kernel in self._usual:
+            if not kernel.is_compiled:
+                self._compile(kernel, arena)
+
+    def rewind(self, arena: Arena) -> None:  # noqa: B027 (most executors keep no place on the device)
+        """Call before each frame, along with the host's other writes, so that a GPU gets them all in one upload."""
+
+    @abc.abstractmethod
+    def __call__(self, arena: Arena, steps: int) -> None:
+        """Take a frame. `steps` is the most that any world has been asked for."""
+
+    def _compile(self, kernel: ArrayKernel, arena: Arena) -> None:
+        """This includes a launch that does nothing, because that is when machine code is made."""
+        began, table = time.perf_counter(), self._context.schema.single
+        kernel.compile(*arena.hand_over())
+        with arena.editing(table) as world:
+            stopped, world.stopped[:] = world.stopped.copy(), 1
+        kernel(*arena.hand_over())
+        with arena.editing(table) as world:
+            world.stopped[:] = stopped
+        self.compile_seconds += time.perf_counter() - began
 
 
 @formula
@@ -81,35 +112,11 @@ def serial_kernel(context: Context, stages: Stages, hot: bool) -> Any:
     return ArrayKernel(serial, polish=hot)
 
 
-def _vectorised(context: Context, stage: Each) -> Each:
-    @routine
-    def apart(reals: Any, ints: Any, i: Int):  # type: ignore[no-untyped-def]
-        stage.work(memory_of(context, reals, ints), i)
-
-    @func
-    def work(m: Memory, i: Int) -> None:
-        apart(m.arrays[0], m.arrays[1], i)
-
-    return replace(stage, work=work)
-
-
-def crew_kernel(context: Context, stages: Stages) -> Any:
-    plan = Plan(stages, lambda stage: _vectorised(context, stage) if stage.vector and HAS_ROUTINES else stage)
-
-    def crew(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
-        m = memory_of(context, reals, ints)
-        ti.loop_config(block_dim=1)
-        for member in range(ti.select(m.world.stopped == 0, m.member[0].size, 0)):
-            serve(m, plan, member, m.member[0].size)
-
-    return ArrayKernel(crew)
-
-
-def spread_kernel(context: Context, stages: Any) -> Any:
+def spread_kernel(context: Context, stages: Any, few_threads: bool) -> Any:
     def spread(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
         m = memory_of(context, reals, ints)
         for k in ti.static(range(len(stages))):
-            if ti.static(isinstance(stages[k], Each) and context.few_threads):
+            if ti.static(isinstance(stages[k], Each) and (few_threads or context.software)):
                 # Mesa's software driver also loses work when a group's lanes leave nested loops at different times.
                 ti.loop_config(block_dim=1 if ti.static(context.software) else 64)
                 for thread in range(FEW_THREADS):
@@ -126,7 +133,7 @@ def spread_kernel(context: Context, stages: Any) -> Any:
             elif m.world.stopped == 0:
                 stages[k].work(m)
 
-    return ArrayKernel(spread, loops=sum(isinstance(stage, Each) for stage in stages))
+    return ArrayKernel(spread)
 
 
 def count_kernel(context: Context, count: Count) -> Any:
@@ -150,4 +157,4 @@ def batch_kernel(context: Context, stages: Stages) -> ArrayKernel:
                 if m.world.stopped == 0:
                     run_serially(m, stages)
 
-    return ArrayKernel(batch, loops=1)
+    return ArrayKernel(batch)

@@ -19,7 +19,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tachphys.device.compiler import compiler
-from tachphys.device.traffic import TRAFFIC
 
 # Without the first, starting Taichi posts an identifier to a server.
 os.environ["TI_SKIP_VERSION_CHECK"] = "ON"
@@ -203,11 +202,9 @@ class ArrayKernel:
     guard: ClassVar[Callable[[], None] | None] = None
     """Called before every launch of any kernel."""
 
-    def __init__(
-        self, function: Callable[..., Any], *, returns_int: bool = False, polish: bool = False, loops: int = 0
-    ) -> None:
+    def __init__(self, function: Callable[..., Any], *, returns_int: bool = False, polish: bool = False) -> None:
         """`polish` turns on Taichi's own optimiser, which gains a tenth in speed and is slow on large kernels."""
-        self._polish, self._loops = polish, loops
+        self._polish = polish
         names = inspect.signature(function).parameters
         function.__annotations__ = dict.fromkeys(names, ti.types.ndarray(ndim=1))
         if returns_int:
@@ -242,11 +239,8 @@ class ArrayKernel:
         for k, array in enumerate(arrays):
             context.set_arg_ndarray(k if _FORK else (k,), array.arr)
         self._program.launch_kernel(self._compiled, context)
-        TRAFFIC.launches += 1
-        TRAFFIC.loops += self._loops
         if not self._returns_int:
             return 0
-        TRAFFIC.reads += 1
         self._program.synchronize()
         return int(context.get_struct_ret_int((0,)))
 
@@ -266,6 +260,12 @@ def host_view(array: Any, dtype: type) -> NDArray[Any] | None:
     program = impl.get_runtime().prog
     size = array.shape[0] * np.dtype(dtype).itemsize
     return np.frombuffer((ctypes.c_char * size).from_address(program.get_ndarray_data_ptr_as_int(array.arr)), dtype)
+
+
+def cuda_address(array: Any) -> int:
+    """Where a device array starts, or 0 if the backend is not CUDA."""
+    program = impl.get_runtime().prog
+    return int(program.get_ndarray_data_ptr_as_int(array.arr)) if program.config().arch == ti.cuda else 0
 
 
 def _brief_position(context: Any, node: Any) -> str:

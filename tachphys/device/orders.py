@@ -1,10 +1,17 @@
 """Stages as a flat list of orders with jumps, for kernels that follow the control flow themselves."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from tachphys.device.language import CompileTimeObject, Int, Ref, func, ti
 from tachphys.device.memory import Memory
-from tachphys.device.stages import Count, Kernel, Repeat, Stages, While
+from tachphys.device.stages import Count, Each, EachTeam, Once, Repeat, Section, Stages, While, evaluate
+
+DEEPEST = 8
+"""How many `Repeat`s may be nested."""
+UNCOMPILED = -1
+"""The count with which `follow` stops at a rare section that the plan leaves out."""
 
 
 @dataclass(frozen=True)
@@ -31,31 +38,85 @@ class Turn:
     target: int
 
 
+@dataclass(frozen=True)
+class Rare:
+    """The start of a rare section, which ends before `target`."""
+
+    target: int
+
+
 def _nothing(m: Memory) -> int:
     return 0
 
 
-def flatten(stages: Stages, start: int = 0, depth: int = 0) -> list[Any]:
+def _flatten(stages: Stages, adapt: Callable[[Stages], Stages], start: int, depth: int) -> list[Any]:
     """Any stage that holds no others is an order as it is. `start` is the place of the first."""
     orders: list[Any] = []
-    for stage in stages:
+    for stage in adapt(stages):
         here = start + len(orders)
-        if isinstance(stage, Kernel):
-            orders += flatten(stage.body, here, depth)
+        if isinstance(stage, Section):
+            body = _flatten(stage.body, adapt, here + stage.rare, depth)
+            orders += [Rare(here + len(body) + 1)] * stage.rare + body
         elif isinstance(stage, While):
-            body = flatten(stage.body, here + 1, depth)
+            body = _flatten(stage.body, adapt, here + 1, depth)
             orders += [Jump(here + len(body) + 2, stage.condition), *body, Jump(here, _nothing)]
         elif isinstance(stage, Repeat):
-            body = flatten(stage.body, here + 2, depth + 1)
+            assert depth < DEEPEST
+            body = _flatten(stage.body, adapt, here + 2, depth + 1)
             orders += [Tally(depth, stage.count), Turn(depth, here + len(body) + 3), *body, Jump(here + 1, _nothing)]
         else:
             orders.append(stage)
     return orders
 
 
-def successors(orders: list[Any], place: int) -> list[int]:
-    """Where the order at a place can lead."""
-    order = orders[place]
-    if isinstance(order, Jump) and order.count is _nothing:
-        return [order.target]
-    return [place + 1, order.target] if isinstance(order, Jump | Turn) else [place + 1]
+class Plan(CompileTimeObject):
+    """The orders of one kernel. Plans of the same stages give each order the same place, with or without `rare`."""
+
+    def __init__(self, stages: Stages, adapt: Callable[[Stages], Stages], share_brief: bool, rare: bool = True) -> None:
+        """`adapt` may replace the stages of each body. `rare` is whether rare sections are compiled."""
+        self.orders, self.rare = _flatten(stages, adapt, 0, 0), rare
+        self.rare_places = {
+            place
+            for k, order in enumerate(self.orders)
+            if isinstance(order, Rare)
+            for place in range(k + 1, order.target)
+        }
+        self.places = [k for k in range(len(self.orders)) if rare or k not in self.rare_places]
+        self.loops = [
+            k
+            for k in self.places
+            if isinstance(order := self.orders[k], EachTeam)
+            or (isinstance(order, Each) and (share_brief or not order.brief))
+        ]
+        """The places of those that threads share."""
+
+
+@func
+def follow(m: Memory, plan: Ref, place: Int, turns: Ref) -> tuple[Int, Int]:
+    """Carry out the orders up to a shared loop with something to do.
+
+    Returns the place after that loop, and its count: 0 at the end of the orders.
+    """
+    count = 0
+    while count == 0 and place < ti.static(len(plan.orders)):
+        for k in ti.static(plan.places):
+            if place == k and count == 0:
+                place += 1
+                if ti.static(k in plan.loops):
+                    count = ti.max(evaluate(m, plan.orders[k].count), 0)
+                elif ti.static(isinstance(plan.orders[k], Each)):
+                    for i in range(evaluate(m, plan.orders[k].count)):
+                        plan.orders[k].work(m, i)
+                elif ti.static(isinstance(plan.orders[k], Once)):
+                    plan.orders[k].work(m)
+                elif ti.static(isinstance(plan.orders[k], Rare)):
+                    count = 0 if ti.static(plan.rare) else UNCOMPILED
+                elif ti.static(isinstance(plan.orders[k], Tally)):
+                    turns[plan.orders[k].depth] = evaluate(m, plan.orders[k].count)
+                elif ti.static(isinstance(plan.orders[k], Turn)):
+                    turns[plan.orders[k].depth] -= 1
+                    if turns[plan.orders[k].depth] < 0:
+                        place = plan.orders[k].target
+                elif evaluate(m, plan.orders[k].count) == 0:
+                    place = plan.orders[k].target
+    return place, count

@@ -1,11 +1,11 @@
-"""The control flow of a step, as data. The physics is written once, in these terms; `launcher` decides how it runs."""
+"""The control flow of a step, as data. The physics is written once, in these terms; `executors` decides how it runs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from tachphys.device.language import Int, formula, func, ti
-from tachphys.device.memory import Memory, column, store
+from tachphys.device.language import Int, Struct, formula, ti
+from tachphys.device.memory import Memory
 
 Count: TypeAlias = Callable[[Memory], Int] | str
 """A device function, or the name of a column of the world."""
@@ -13,7 +13,7 @@ Count: TypeAlias = Callable[[Memory], Int] | str
 
 @dataclass(frozen=True)
 class Each:
-    """`work(m, i)` for every i below a count. The calls must not depend on one another."""
+    """`work(m, i)` for every i below a count. The calls must not depend on one another, nor change the count."""
 
     count: Count
     work: Callable[[Memory, Int], None]
@@ -21,6 +21,21 @@ class Each:
     """Whether it is too little work to be worth waking the CPU's threads for."""
     vector: bool = False
     """Whether the work is written for the CPU's vector units. At most one stage of a kernel; see `routine`."""
+    cost: int = 1
+    """Of one call, roughly, in hundreds of instructions. It decides where a GPU runs the loop, never the result."""
+    joins: bool = False
+    """Whether it is independent of the `Each` before it, so that a GPU can run the two as one loop."""
+
+
+@dataclass(frozen=True)
+class EachTeam:
+    """`work(m, team, k)` for every k below a count, by all the threads of one team. Only `teams` runs it.
+
+    The work returns what it cost the team's first thread, in the units of `Each.cost`.
+    """
+
+    count: Count
+    work: Callable[[Memory, Struct, Int], Int]
 
 
 @dataclass(frozen=True)
@@ -43,70 +58,29 @@ class While:
 
 
 @dataclass(frozen=True)
-class Kernel:
-    """Stages that are compiled apart from their neighbours, which keeps compile times short.
-
-    With `serial`, one thread runs them, loops included, in one launch.
-    """
+class Section:
+    """Stages that an executor may compile apart from their neighbours, which keeps compile times short."""
 
     body: "Stages"
-    serial: bool
     rare: bool = False
     """Whether to put off compiling it until it is first reached, which many runs never do."""
     hot: bool = False
     """Whether it is small, and worth a slower compile."""
-    crew: bool = False
-    """With `serial`, on the CPU: whether other threads join in the loops of that one launch. See `crew`."""
 
 
-Stage: TypeAlias = Each | Once | Repeat | While | Kernel
+Stage: TypeAlias = Each | EachTeam | Once | Repeat | While | Section
 Stages: TypeAlias = tuple[Stage, ...]
 
-SCAN_BLOCK = 256
+
+def section(*stages: Stage) -> Section:
+    return Section(stages)
+
+
+def only(condition: object, *stages: Stage) -> Stages:
+    """The stages, if something that is known at compile time holds."""
+    return stages if condition else ()
 
 
 @formula
 def evaluate(m: Memory, count: Count) -> Int:
     return ti.cast(getattr(m.world, count) if isinstance(count, str) else count(m), ti.i32)
-
-
-def scan(table: str, count: str, sizes: str, starts: str, total: str) -> Stages:
-    """Fill the column `starts` of a table with the running sum of its column `sizes`, and the world's `total`.
-
-    `count` names the world's column with the number of rows. The table `scan_block` is scratch.
-    """
-
-    @func
-    def blocks(m: Memory) -> Int:
-        return ti.max((column(m.world, count) + SCAN_BLOCK - 1) // SCAN_BLOCK, 1)
-
-    @func
-    def groups(m: Memory) -> Int:
-        return (blocks(m) + SCAN_BLOCK - 1) // SCAN_BLOCK
-
-    @func
-    def sum_block(m: Memory, block: Int) -> None:
-        running = 0
-        for i in range(block * SCAN_BLOCK, ti.min((block + 1) * SCAN_BLOCK, column(m.world, count))):
-            running += column(column(m, table)[i], sizes)  # type: ignore[arg-type]
-        m.scan_block[block].start = running
-
-    @func
-    def sum_group(m: Memory, group: Int) -> None:
-        """Leaves with each block the sum up to its end, from the start of its group."""
-        for block in range(group * SCAN_BLOCK + 1, ti.min((group + 1) * SCAN_BLOCK, blocks(m))):
-            m.scan_block[block].start += m.scan_block[block - 1].start
-
-    @func
-    def fill_block(m: Memory, block: Int) -> None:
-        running = 0
-        for group in range((block + SCAN_BLOCK - 1) // SCAN_BLOCK):
-            running += m.scan_block[ti.min((group + 1) * SCAN_BLOCK, block) - 1].start
-        for i in range(block * SCAN_BLOCK, ti.min((block + 1) * SCAN_BLOCK, column(m.world, count))):
-            entry = column(m, table)[i]  # type: ignore[arg-type]
-            store(entry, starts, running)
-            running += column(entry, sizes)
-        if block == blocks(m) - 1:
-            store(m.world, total, running)
-
-    return Each(blocks, sum_block), Each(groups, sum_group, brief=True), Each(blocks, fill_block)

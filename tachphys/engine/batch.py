@@ -1,6 +1,5 @@
 """Decides which variants can be worlds of one batch, and takes a batch to its end."""
 
-import functools
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -9,19 +8,18 @@ from typing import Any
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
-from tachphys.device.arena import Arena
 from tachphys.device.backends import find_device
-from tachphys.device.launcher import BatchProgram
+from tachphys.device.executors import Executor, Serial
 from tachphys.device.runtime import Runtime
-from tachphys.device.unattended import UnattendedBatch
+from tachphys.device.teams import Teams
 from tachphys.engine.contents import Contents
 from tachphys.engine.ensemble import Ensemble
+from tachphys.engine.executors import Size, choose_executor, frame_program
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observations
 from tachphys.engine.overlaps import refuse_deep_overlaps
-from tachphys.engine.step import Launch, frame_program, frame_stages
 from tachphys.engine.variant import Variant, shared_part
-from tachphys.engine.world import choose_features, choose_launch, gather_world
+from tachphys.engine.world import choose_features, gather_world
 from tachphys.engine.worlds import Worlds
 from tachphys.errors import TachphysError, TachphysWarning
 from tachphys.model import turns
@@ -36,8 +34,14 @@ _GROWTH = 8
 _MOST_WORLDS = 1024
 """On the CPU, more would not be quicker, and are more to lose if the run is stopped."""
 _MOST_WORLDS_ON_A_GPU = 65_536
-_NODES_PER_WORLD = 16
-"""On a GPU a batch needs a world for this many nodes of one, or spreading each world's loops keeps more of it busy."""
+_WORLDS_TO_BEAT_SPREADING = 8
+"""In a batch each world has one team. Fewer worlds are quicker in turn, each with its costly loops spread."""
+
+
+def _takes_batches(executor: Executor, has: Features) -> bool:
+    if isinstance(executor, Teams):
+        return executor.spread_cost > 1
+    return isinstance(executor, Serial) and not has.implicit
 
 
 def _most_worlds(backend: str) -> int:
@@ -55,7 +59,7 @@ class Member:
     kind: Hashable
     """Equal for variants that can share a batch."""
     has: Features
-    launch: Launch
+    executor: Executor
     fewest_worlds: int
     most_worlds: int
     notes: tuple[str, ...]
@@ -80,7 +84,7 @@ class Planner:
                     like.contents,
                     like.kind,
                     like.has,
-                    like.launch,
+                    like.executor,
                     like.fewest_worlds,
                     like.most_worlds,
                     like.notes,
@@ -98,29 +102,19 @@ class Planner:
             layout = Layout(build_bodies(scene, self._meshes))
         variant = Variant(scene, layout)
         refuse_deep_overlaps(scene, layout)
-        launch = choose_launch(layout, device.backend)
-        has = choose_features(scene, layout, variant.pace.scheme, launch, device)
-        contents = gather_world(scene, layout, variant.pace.scheme, has, device.real_type)
+        scheme, size = variant.pace.scheme, Size.of(layout)
+        executor = choose_executor(size, scheme.implicit, device.backend)
+        has = choose_features(scene, layout, scheme, executor, device)
+        contents = gather_world(scene, layout, scheme, has, device.real_type)
         most_worlds = 1
-        on_cpu = choose_launch(layout, "cpu")
-        if on_cpu.serial_step and on_cpu.serial_collision and not has.implicit:
-            size = SCHEMA.size_in_bytes(contents.counts, np.dtype(device.real_type).itemsize)
-            most_worlds = int(np.clip(_most_bytes(device.backend) / (_GROWTH * size), 1, _most_worlds(device.backend)))
-        kind = has, launch.lone, layout.kind.tobytes(), most_worlds > 1
+        if _takes_batches(executor, has):
+            room = _GROWTH * SCHEMA.size_in_bytes(contents.counts, np.dtype(device.real_type).itemsize)
+            most_worlds = int(np.clip(_most_bytes(device.backend) / room, 1, _most_worlds(device.backend)))
+        kind = has, executor, layout.kind.tobytes(), most_worlds > 1
         notes = tuple(str(each.message) for each in caught if each.category is TachphysWarning)
-        is_gpu = device.backend != "cpu" and not find_device(device.backend).software
-        fewest_worlds = max(2, layout.node_ends[-1] // _NODES_PER_WORLD * is_gpu)
-        return Member(variant, contents, kind, has, launch, fewest_worlds, most_worlds, notes)
-
-
-@functools.cache
-def _batch_program(has: Features, lone: bool, runtime: Runtime, generation: int) -> BatchProgram | UnattendedBatch:
-    """The stages of a lone run, with its features: which order links are solved in is part of the result."""
-    on_cpu = runtime.backend == "cpu"
-    launch = Launch(serial_collision=True, serial_step=True, serial_solver=True, many_steps=on_cpu, lone=lone)
-    if on_cpu:
-        return BatchProgram(frame_stages(has, launch), SCHEMA, has)
-    return UnattendedBatch(frame_stages(has, launch), SCHEMA, has, find_device(runtime.backend).software)
+        spreads = isinstance(executor, Teams) and executor.spreads
+        fewest_worlds = min(_WORLDS_TO_BEAT_SPREADING if spreads else 2, most_worlds)
+        return Member(variant, contents, kind, has, executor, fewest_worlds, most_worlds, notes)
 
 
 @dataclass(frozen=True)
@@ -140,12 +134,11 @@ def run_batch(
     members: Sequence[Member], device: Runtime, warn: Callable[[int, str], None], progress: Callable[[Ints], None]
 ) -> Outcomes:
     """`progress` gets each world's frames so far. One member alone is launched as an `Engine` would launch it."""
-    has, launch, ensemble = members[0].has, members[0].launch, Ensemble([member.variant for member in members])
-    program: Callable[[Arena, int], None]
-    if len(members) > 1:
-        program, most_bytes = _batch_program(has, launch.lone, device, device.generation), _most_bytes(device.backend)
-    else:
-        program, most_bytes = frame_program(has, launch, device, device.generation), np.inf
+    has, executor, ensemble = members[0].has, members[0].executor, Ensemble([member.variant for member in members])
+    if len(members) > 1 and isinstance(executor, Serial):
+        executor = Serial(many_worlds=True)
+    program = frame_program(has, executor, device, device.generation)
+    most_bytes = _most_bytes(device.backend) if len(members) > 1 else np.inf
     last_frames = ensemble.by_variant(lambda each: each.scene.last_frame)
     worlds = Worlds(ensemble, [members[w].contents for w in ensemble.first_with], has, program, warn, most_bytes)
     try:

@@ -62,14 +62,15 @@ class Drivers:
         fastest = np.zeros(arena.worlds)
         if not self._groups:
             return fastest
-        with arena.editing("pose") as pose, arena.editing("body") as body:
+        with arena.editing("pose", blank=True) as pose:
             for layout, worlds, columns in self._groups:
                 for name, values in columns.items():
                     getattr(pose, name)[worlds, : columns["body"].size] = values.reshape(-1, *values.shape[2:])
                 velocity, spin, belt = (lengths(columns[name][:-1]) for name in ("velocity", "spin", "belt"))
                 speeds = (velocity + belt)[None]
                 if spin.any():
-                    body.swing[worlds] = swing = swings(layout, positions[worlds])
+                    with arena.editing("body") as body:
+                        body.swing[worlds] = swing = swings(layout, positions[worlds])
                     speeds = speeds + spin * np.maximum(swing, layout.radius)[:, None, list(layout.motions)]
                 fastest[worlds] = speeds.max((1, 2))
         return fastest

@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tachphys.device import runtime
+from tachphys.device.executors import Executor
 from tachphys.engine import checkpoint
 from tachphys.engine.ensemble import Ensemble
+from tachphys.engine.executors import Size, choose_executor, frame_program
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observations
 from tachphys.engine.overlaps import refuse_deep_overlaps
 from tachphys.engine.readout import Readout
-from tachphys.engine.step import Launch, frame_program
 from tachphys.engine.variant import Variant, friction_column
-from tachphys.engine.world import choose_features, choose_launch, gather_world
+from tachphys.engine.world import choose_features, gather_world
 from tachphys.engine.worlds import Worlds
 from tachphys.errors import TachphysWarning
 from tachphys.model.bodies import BuiltBody
@@ -40,9 +41,9 @@ class Engine:
         backend: str = "auto",
         precision: str = "single",
         threads: int | None = None,
-        launch: Launch | None = None,
+        executor: Executor | None = None,
     ) -> None:
-        """`launch` overrides the way stages are launched, so that each way can be tested on a small scene."""
+        """`executor` overrides the way stages are run, so that each way can be tested on a small scene."""
         self._scene, self._layout = scene, Layout(bodies)
         variant = Variant(scene, self._layout)
         scheme = variant.pace.scheme
@@ -52,9 +53,9 @@ class Engine:
         refuse_deep_overlaps(scene, self._layout)
         device = runtime.acquire(self, backend, precision, threads)
         self.backend, self.precision = device.backend, device.precision
-        launch = launch or choose_launch(self._layout, self.backend)
-        self._has = choose_features(scene, self._layout, scheme, launch, device)
-        self._program = frame_program(self._has, launch, device, device.generation)
+        executor = executor or choose_executor(Size.of(self._layout), scheme.implicit, self.backend)
+        self._has = choose_features(scene, self._layout, scheme, executor, device)
+        self._program = frame_program(self._has, executor, device, device.generation)
         contents = gather_world(scene, self._layout, scheme, self._has, device.real_type)
         self._worlds = Worlds(Ensemble([variant]), [contents], self._has, self._program, _warn)
         self._arena, self._readout = self._worlds.arena, Readout(self._layout, self._worlds.arena)

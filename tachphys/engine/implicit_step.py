@@ -3,12 +3,12 @@
 from tachphys.contact.reactions import fixed_bodies
 from tachphys.device.language import Bool, Int, func
 from tachphys.device.memory import Memory
-from tachphys.device.stages import Each, Once, Repeat, Stage, Stages, While
+from tachphys.device.stages import Each, Once, Repeat, Stage, Stages, While, section
 from tachphys.state.tables import Features
 from tachphys.variational import barrier_contacts, barrier_law, following, portable_contacts, portable_law
 from tachphys.variational.bounces import bounces
 from tachphys.variational.commit import COMMIT, drive
-from tachphys.variational.common import Packer, in_clock, in_solver
+from tachphys.variational.common import in_clock, in_solver
 from tachphys.variational.contacts import TIE_CONTACTS
 from tachphys.variational.control import BEGIN_FRAME, JUDGE, PLAN, end_frame, has_steps, restore_velocity
 from tachphys.variational.inertia import GUESS, aim
@@ -31,32 +31,32 @@ def _was_solved(m: Memory) -> Bool:
     return (m.solver[0].abandoned | m.world.halted) == 0
 
 
-def implicit_steps(has: Features, solving: Packer, colliding: Packer, collide: Stages) -> Stages:
-    """The packers make kernels of the solver's stages, and of the barrier's collision. `collide` renews stale links."""
+def implicit_steps(has: Features, collide: Stages) -> Stages:
+    """`collide` renews stale links."""
     assert has.implicit
 
     def finish(keep: Stages) -> Stage:
-        return solving(Repeat(_was_solved, JUDGE), Repeat(in_solver("accepted"), (*keep, *COMMIT)))
+        return section(Repeat(_was_solved, JUDGE), Repeat(in_solver("accepted"), (*keep, *COMMIT)))
 
     law = barrier_law if has.barrier else portable_law
-    tie, ready = solving(*TIE_CONTACTS), solving(Repeat(_first_round, (*FORESEE, Each("unknowns", aim))))
-    minimise = solving(*linearise(has.soft), *descend(law, has.implicit.optimizer, has.soft))
-    guess = solving(Each("moving_nodes", restore_velocity), Each(fixed_bodies, drive, brief=True), *GUESS)
-    bounce = bounces(has, solving)
+    tie, ready = section(*TIE_CONTACTS), section(Repeat(_first_round, (*FORESEE, Each("unknowns", aim))))
+    minimise = section(*linearise(has.soft), *descend(law, has.implicit.optimizer, has.soft))
+    guess = section(Each("moving_nodes", restore_velocity), Each(fixed_bodies, drive, brief=True), *GUESS)
+    bounce = bounces(has)
     check: Stages = ()
     step: Stages
     if has.barrier:
-        check = (Repeat(in_clock("unchecked"), following.check_start(colliding)),)
-        contacts = *following.follow(colliding), colliding(*barrier_contacts.FIND_CONTACTS), tie
+        check = (Repeat(in_clock("unchecked"), following.check_start()),)
+        contacts = *following.follow(), section(*barrier_contacts.FIND_CONTACTS), tie
         rounds = While(in_solver("solving"), (*contacts, *bounce, ready, minimise))
-        step = guess, solving(*following.START), rounds, finish(barrier_contacts.KEEP_CONTACTS)
+        step = guess, section(*following.START), rounds, finish(barrier_contacts.KEEP_CONTACTS)
     else:
-        contacts = solving(*portable_contacts.find_contacts(has.soft, has.links)), tie
+        contacts = section(*portable_contacts.find_contacts(has.soft, has.links)), tie
         rounds, keep = While(in_solver("solving"), (minimise,)), portable_contacts.keep_contacts(has.soft, has.links)
-        step = *bounce, solving(guess, *contacts, ready, rounds, finish(keep))
+        step = *bounce, section(guess, *contacts, ready, rounds, finish(keep))
     return (
-        solving(*BEGIN_FRAME),
+        section(*BEGIN_FRAME),
         *check,
-        While(_goes_on, (solving(Repeat(has_steps, PLAN)), *collide, Repeat(has_steps, step))),
-        solving(Once(end_frame)),
+        While(_goes_on, (section(Repeat(has_steps, PLAN)), *collide, Repeat(has_steps, step))),
+        section(Once(end_frame)),
     )

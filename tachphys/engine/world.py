@@ -6,22 +6,24 @@ from collections import Counter
 import numpy as np
 
 from tachphys.contact.slabs import RUNS, SLICES, slab_count, tally_stride
+from tachphys.contact.tiles import BATCHES, slot_bits, tile_rows
+from tachphys.device.executors import Crew, Executor, Spread
 from tachphys.device.runtime import Runtime
-from tachphys.device.stages import SCAN_BLOCK
+from tachphys.device.scan import scratch_rows
+from tachphys.device.teams import Teams
 from tachphys.engine.body_rows import add_bodies, add_proxies
 from tachphys.engine.contents import Contents
+from tachphys.engine.executors import Size
 from tachphys.engine.implicit_rows import add_implicit, implicit_room
-from tachphys.engine.layout import Layout, mesh_of, shape_name
+from tachphys.engine.layout import Layout, shape_name
 from tachphys.engine.node_rows import add_faces, add_nodes
 from tachphys.engine.scheme import Scheme
 from tachphys.engine.shape_rows import add_shapes
-from tachphys.engine.step import Launch
 from tachphys.engine.surface_rows import add_surfaces
 from tachphys.errors import TachphysWarning
 from tachphys.scene import Scene
 from tachphys.state.implicit_tables import Implicit
 from tachphys.state.tables import (
-    COLOURS,
     COMBINE_RULES,
     FIXED,
     GRID_LEVELS,
@@ -31,47 +33,16 @@ from tachphys.state.tables import (
     PORTABLE,
     RIGID,
     SCHEMA,
+    TILINGS,
     TOUCH_SLOTS,
     Features,
 )
 
-_SERIAL_STEP_WORK, _SERIAL_COLLISION_WORK = 10_000, 4_000
-"""In tetrahedra, or their like. Below these, waking the CPU's threads for each loop costs more than they save."""
-_SERIAL_SOLVER_WORK = 3_000_000
-"""The solver has a loop for every colour in every sweep, and colouring costs too, so threads pay much later."""
-_WORK_PER_THREAD = 1_500
-_FEW_THREADS_WORK = 1_500
-_SERIAL_GPU_BODIES = 4
+_SIZES_IN_A_TILE = 6
+"""Along its side. A tile then holds about as many links of one colour as a team has threads."""
 
 
-def _counts(layout: Layout) -> tuple[int, int, int]:
-    """Of tetrahedra, rigid bodies and grains."""
-    tetrahedra = sum(len(mesh_of(layout.bodies[k]).tetrahedra) for k in layout.soft)
-    return tetrahedra, len(layout.of_kind(RIGID)), layout.node_ends[PARTICLES] - layout.node_ends[0]
-
-
-def _work(layout: Layout) -> int:
-    tetrahedra, rigid, grains = _counts(layout)
-    return tetrahedra + 40 * rigid + 5 * grains
-
-
-def choose_launch(layout: Layout, backend: str) -> Launch:
-    tetrahedra, rigid, grains = _counts(layout)
-    if backend == "cpu":
-        small = _work(layout) < _SERIAL_COLLISION_WORK
-        return Launch(
-            serial_collision=small,
-            serial_step=tetrahedra + 2 * rigid + grains < _SERIAL_STEP_WORK,
-            serial_solver=tetrahedra + 60 * rigid + 20 * grains < _SERIAL_SOLVER_WORK,
-            lone=layout.is_lone,
-            crew=not small,
-        )
-    tiny = tetrahedra + grains == 0 and rigid <= _SERIAL_GPU_BODIES and len(layout.bodies) <= 4 * _SERIAL_GPU_BODIES
-    short_loops = backend == "vulkan" and tetrahedra + 10 * rigid + 5 * grains < _FEW_THREADS_WORK
-    return Launch(tiny, tiny, tiny, many_steps=not tiny, few_threads=short_loops, unattended=True, lone=layout.is_lone)
-
-
-def choose_features(scene: Scene, layout: Layout, scheme: Scheme, launch: Launch, runtime: Runtime) -> Features:
+def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Executor, runtime: Runtime) -> Features:
     soft = [layout.bodies[k].spec for k in layout.soft]
     rigid, fixed = (Counter(shape_name(layout.bodies[k]) for k in layout.of_kind(kind)) for kind in (RIGID, FIXED))
     del fixed["plane"]
@@ -79,7 +50,8 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, launch: Launch
     barrier = scene.simulation.contact == "barrier"
     solid_pairs = bool(rigid) and (rigid + fixed).total() > 1 and not barrier
     faces = bool(soft) and (len(soft) > 1 or soft[0].self_contact or grains or bool(rigid + fixed))
-    linked, crew = (bool(rigid) or grains or faces) and not barrier, launch.crew and not scheme.implicit
+    linked = (bool(rigid) or grains or faces) and not barrier
+    teams = isinstance(executor, Teams) and (executor.size > 1 or executor.tiles)
     if scheme.implicit and any(body.rolling_friction for body in scene.bodies):
         warnings.warn(f"{scene.source}: implicit steps leave out rolling_friction.", TachphysWarning, stacklevel=2)
     return Features(
@@ -92,8 +64,11 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, launch: Launch
         solid_pairs=solid_pairs,
         curved_pairs=solid_pairs and set(rigid + fixed) != {"box"},
         faces=faces and not barrier,
-        coloured=linked and not (launch.serial_solver or crew),
-        slabs=linked and crew,
+        lone=layout.is_lone,
+        coloured=linked and (teams or isinstance(executor, Spread)),
+        teams=linked and teams,
+        tiled=linked and isinstance(executor, Teams) and executor.tiles,
+        slabs=linked and isinstance(executor, Crew) and not scheme.implicit,
         implicit=Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan") if scheme.implicit else None,
     )
 
@@ -104,23 +79,33 @@ def contact_rows(capacities: dict[str, int], pairs: int, links: int, points: int
     longest = max(pairs, links, capacities["proxy"], capacities["bucket"], *implicit.values())
     return {
         **dict.fromkeys(("pair", "found_pair", "partner"), pairs),
-        **dict.fromkeys(("link", "old_link", "order", "old_order", "batched", "leftover"), links),
+        **dict.fromkeys(("link", "old_link", "order", "old_order", "leftover"), links),
+        **({"bidder": links, "batched": links * min(capacities["tile"], TILINGS)} if capacities["tile"] else {}),
         **dict.fromkeys(("point", "old_point"), points),
         **({"found_link": links, "found_point": points} if capacities["slab"] else {}),
         **implicit,
-        "scan_block": longest // SCAN_BLOCK + 1,
+        "scan_block": scratch_rows(longest),
     }
 
 
-def _first_room(layout: Layout, has: Features, faces: int) -> tuple[int, int, int]:
+def _first_room(size: Size, has: Features, faces: int) -> tuple[int, int, int]:
     """Pairs, links and points. Buffers grow when they must, but each time a frame is taken again."""
-    _, rigid, grains = _counts(layout)
-    if has.slabs and not layout.is_lone:  # about what a pile needs
+    rigid, grains = size.rigid, size.grains
+    if (has.slabs or has.coloured) and not has.lone:  # about what a pile needs
         links = 4 * rigid + 5 * grains + faces // 4 + 64
         return 16 * (rigid + grains) + 8 * faces + 64, links, links + 6 * rigid
     # A few solids get little to spare, so that thousands of such worlds fit in the cache.
-    movers, spare = rigid + grains, 64 if layout.node_ends[PARTICLES] or has.implicit else 1
+    movers, spare = rigid + grains, 64 if size.tetrahedra or grains or has.implicit else 1
     return 4 * movers + spare, 2 * movers + spare, 2 * movers + 6 * rigid + 4 * spare
+
+
+def _quarter_tile(layout: Layout) -> int:
+    """In cells. It is longer than the links of nine in ten moving nodes; the rest may fall to a single team."""
+    moving = layout.kind != FIXED
+    diameters = np.where(layout.kind == RIGID, 2 * layout.radius, 0)
+    lengths = np.maximum(_SIZES_IN_A_TILE / 4 * layout.size, 1.1 * diameters)[moving]
+    length = np.quantile(lengths, 0.9, weights=layout.node_count[moving], method="inverted_cdf")
+    return int(np.clip(length / layout.cell_size, 1, 2**28))
 
 
 def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, real_type: type) -> Contents:
@@ -137,7 +122,11 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
     counts = contents.counts
     soft_nodes, grain_end, moving_nodes, all_nodes = layout.node_ends
     buckets = 1 << int(2 * first_plane).bit_length()
-    room, slabs = _first_room(layout, has, counts["face"]), slab_count(moving_nodes) * has.slabs
+    size, bits = Size.of(layout), slot_bits(moving_nodes)
+    tiles = tile_rows(bits, has.tiled) * has.coloured
+    if has.tiled:
+        contents.add("colouring", 1, quarter_tile=_quarter_tile(layout), slot_bits=bits)
+    room, slabs = _first_room(size, has, counts["face"]), slab_count(moving_nodes) * has.slabs
     contents.add(
         "world",
         1,
@@ -178,11 +167,13 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         "outline": counts["face"],
         "level": GRID_LEVELS,
         "claim": moving_nodes,
-        "batch": COLOURS + 1,
+        "tile": tiles,
+        "batch": tiles * BATCHES,
+        "tiling": (TILINGS + 1) * has.tiled,
         "slab": (slabs + 1) * has.slabs,
         "slice": SLICES * has.slabs,
         "tally": RUNS * tally_stride(slabs) * has.slabs,
-        "member": min(-(-_work(layout) // _WORK_PER_THREAD), 256) if _work(layout) >= _SERIAL_COLLISION_WORK else 0,
+        "member": size.crew,
     }
     counts.update(scratch)
     capacities = {name: counts.get(name, 1) for name in SCHEMA.tables}

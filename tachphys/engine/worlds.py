@@ -11,7 +11,7 @@ import numpy as np
 
 from tachphys.arrays import Bools, Floats, Ints
 from tachphys.device.arena import Arena, Records
-from tachphys.device.route import VISITS
+from tachphys.device.kernels import Kernels
 from tachphys.engine.contents import Contents
 from tachphys.engine.drivers import Drivers
 from tachphys.engine.ensemble import Ensemble, chosen, greatest, lengths
@@ -45,7 +45,6 @@ class CrowdedError(SimulationError):
 
 def _build_arena(ensemble: Ensemble, contents: Sequence[Contents], real_type: type) -> Arena:
     capacities = {name: max(each.counts[name] for each in contents) for name in SCHEMA.tables}
-    capacities["visit"] = VISITS if ensemble.count == 1 else 0
     arena = Arena(SCHEMA, capacities, real_type, ensemble.count)
     original = ensemble.first_with[ensemble.layout_of]
     copies = np.flatnonzero(original != np.arange(ensemble.count))
@@ -66,7 +65,7 @@ class Worlds:
         ensemble: Ensemble,
         contents: Sequence[Contents],
         has: Features,
-        program: Callable[[Arena, int], None],
+        program: Kernels,
         warn: Callable[[int, str], None],
         most_bytes: float = np.inf,
     ) -> None:
@@ -234,6 +233,7 @@ class Worlds:
     def _run(self, which: Bools, steps: Ints) -> tuple[Observations, Records, Bools]:
         """Take steps from a snapshot. Returns what is seen, the table `world`, and the worlds that ran."""
         before, drivers = self.seen, self._prepare(which, steps)
+        self._program.rewind(self.arena)
         self.arena.save()
         self._program(self.arena, int(steps.max()))
         world = self.arena.read_all("world")

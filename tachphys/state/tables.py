@@ -6,8 +6,9 @@ All indices are local to the world, so worlds can be laid side by side without k
 from dataclasses import dataclass
 
 from tachphys.device.crew import MEMBER
-from tachphys.device.route import ROUTE, VISIT
+from tachphys.device.scan import SCAN_BLOCK
 from tachphys.device.schema import Schema, Table, real, whole
+from tachphys.device.teams import CURSOR
 from tachphys.state.implicit_tables import IMPLICIT_TABLES, Implicit
 
 SOFT, PARTICLES, RIGID, FIXED = range(4)
@@ -23,6 +24,8 @@ TOUCH_SLOTS = 4
 """The number of fixed surfaces that one soft node can touch at once."""
 COLOURS = 31
 """One bit each in a node's mask. Links that find none free go in a last batch, which one thread takes in order."""
+UNCOLOURED = -1
+TILINGS = 4
 GRID_LEVELS = 30
 LANE_BITS = 4
 LANES = 2**LANE_BITS
@@ -47,8 +50,14 @@ class Features:
     """Not all such pairs are two boxes."""
     faces: bool
     """Soft surfaces can meet something other than a plane."""
-    coloured: bool
+    lone: bool
+    """The scene is one soft body and planes."""
+    coloured: bool = False
     """Links are solved in parallel, a colour at a time."""
+    teams: bool = False
+    """A team of threads takes all the colours, with barriers between them."""
+    tiled: bool = False
+    """Each team does so for a tile of the scene."""
     slabs: bool = False
     """Links are solved in parallel, a slab to a thread."""
     implicit: Implicit | None = None
@@ -121,9 +130,7 @@ _world = Table(
     stale_links=whole(),
     links_stepped=whole(),  # whether a step has run since the links were found
     grid_levels=whole(),  # a bit for each level in use
-    uncoloured=whole(),
-    batches=whole(),
-    batch=whole(),
+    batch=whole(),  # the colour, or the phase of slabs, that is being solved
     sweep=whole(),
     first_sweep=whole(),
     last_sweep=whole(),
@@ -240,7 +247,6 @@ _link = {
     "partner": whole(),  # the pair's second proxy
     "feature": whole(),  # with the two proxies, a lasting identity
     "colour": whole(),
-    "seat": whole(),  # in its batch
     "overlapping": whole(),
     "friction": real(2),
     "restitution": real(),
@@ -311,8 +317,6 @@ SCHEMA = Schema(
     old_point=Table(state=True, **_point),
     order=Table(state=True, link=whole()),  # links by pair: where threads happened to store them must not matter
     old_order=Table(state=True, link=whole()),
-    batched=Table(state=True, link=whole()),  # links by colour
-    batch=Table(state=True, first=whole(), count=whole()),
     slab=Table(state=True, first=whole(), last=whole()),  # its links; a last row has those that fit no slab
     # Constant.
     block=Table(  # tetrahedra of one body, side by side so that they load as vectors; spare lanes have no volume
@@ -395,7 +399,33 @@ SCHEMA = Schema(
     level=Table(state=False, widest=whole()),
     found_link=Table(state=False, **{name: _link[name] for name in FOUND_LINK}),
     found_point=Table(state=False, **{name: _point[name] for name in FOUND_POINT}),
-    claim=Table(state=False, priority=whole(), colours=whole(), load=whole(), slab=whole()),  # for each moving node
+    claim=Table(  # for each moving node: see contact.colouring and contact.slabs
+        state=False, priority=whole(2), colours=whole(), clashes=whole(), load=whole(), slab=whole()
+    ),
+    colouring=Table(  # one row
+        state=False,
+        quarter_tile=whole(),  # in cells; a constant, as is the next
+        slot_bits=whole(),
+        sorted=whole(),  # whether the batches hold the present links
+        round=whole(),
+        candidates=whole(),
+        bidders=whole(),
+        overflowed=whole(),  # whether any link found no colour free
+        entries=whole(),  # rows of `batched` in use
+        tilings=whole(),
+        tiling=whole(),  # the one being solved
+        passes=whole(),  # see contact.sweeps
+        most_passes=whole(),
+        first_sweep=whole(),  # of this pass
+        sweeps=whole(),  # that a tile may take in a pass
+    ),
+    bidder=Table(state=False, rank=whole(2)),
+    tiling=Table(
+        state=False, tiles=whole(), visited=whole()
+    ),  # those with links, and the sweep that last began on them
+    tile=Table(state=False, colours=whole(), listed=whole()),
+    batch=Table(state=False, first=whole(), count=whole(), filled=whole()),
+    batched=Table(state=False, link=whole(), is_first=whole()),  # links by batch, and whether this is their first tile
     slice=Table(state=False, load=whole(), slab=whole()),
     tally=Table(state=False, links=whole(), points=whole()),
     member=MEMBER,
@@ -406,9 +436,8 @@ SCHEMA = Schema(
         **{name: real(3) for name in ("offset", "velocity", "spin", "momentum", "impulse")},
         orientation=real(4),
     ),
-    route=ROUTE,
-    visit=VISIT,
-    scan_block=Table(state=False, start=whole()),
+    cursor=CURSOR,
+    scan_block=SCAN_BLOCK,
     strain=Table(state=False, energy=real(), von_mises=real(), stiffness=real(4), stretch=real()),
     chunk=Table(
         state=False,

@@ -3,7 +3,8 @@
 from tachphys.device.algebra import HUGE, TINY, across, cross, dot, length, limited, row, square, times, vec, zero
 from tachphys.device.language import Int, Real, Struct, Vec, func, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.device.stages import Each, Once, Stages, scan
+from tachphys.device.scan import scan
+from tachphys.device.stages import Each, Once, Stages
 from tachphys.state.friction import pair_friction
 from tachphys.state.positions import between
 from tachphys.state.tables import FIXED, RIGID
@@ -151,7 +152,7 @@ FIND_CONTACTS: Stages = (
     Each("pairs", _count),
     *scan("source", "pairs", "count", "first", "scanned"),
     Once(_claim),
-    Each("pairs", _from_pair),
+    Each("pairs", _from_pair, cost=10),
 )
 
 

@@ -1,16 +1,14 @@
 """Restitution of rigid bodies and grains: the same impacts as in explicit steps, taken before the minimisation."""
 
-from dataclasses import replace
-
 from tachphys.contact.solver import bounce_links
 from tachphys.device.algebra import times, vec, zero
 from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
-from tachphys.device.stages import Each, Kernel, Once, Repeat, Stages
+from tachphys.device.stages import Each, Once, Repeat, Section, Stages, only
 from tachphys.state.friction import pair_friction
 from tachphys.state.implicit_tables import STATIC
 from tachphys.state.tables import RIGID, Features
-from tachphys.variational.common import Packer, turn_of
+from tachphys.variational.common import turn_of
 from tachphys.variational.inertia import in_world
 
 
@@ -78,12 +76,9 @@ def _is_due(m: Memory) -> Bool:
     return m.world.bouncy and anything > 0 and (clock.attempts | m.solver[0].rounds) == 0 and clock.rule != STATIC
 
 
-def bounces(has: Features, kernel: Packer) -> Stages:
+def bounces(has: Features) -> Stages:
     """They need links; or under the barrier, the contacts that the first guess ran into."""
     stages = (Each("moving_nodes", _ready), *bounce_links(has), Each("moving_nodes", _take))
-    packed = kernel(*stages)
     if has.barrier:
         stages = (Once(_link_contacts), *stages, Once(_start_again))
-    if not has.coloured:  # the links are taken in turn
-        packed = Kernel(stages, serial=True)
-    return (Repeat(_is_due, (replace(packed, rare=True),)),) if has.solids or has.grains else ()
+    return only(has.solids or has.grains, Repeat(_is_due, (Section(stages, rare=True),)))

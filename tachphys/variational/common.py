@@ -5,10 +5,6 @@ from collections.abc import Callable
 from tachphys.device.algebra import cofactors, dot, plus_diagonal, row, rows, transposed, vec, zero
 from tachphys.device.language import Bool, Int, Mat, Real, Vec, at, formula, let, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.device.stages import Kernel
-
-Packer = Callable[..., Kernel]
-"""Makes a kernel of its arguments, which are stages."""
 
 
 def in_clock(name: str) -> Callable[[Memory], Int]:

@@ -3,7 +3,8 @@
 from tachphys.device.algebra import cross, product, square, trace, transposed, zero
 from tachphys.device.language import Int, Mat, Vec, at, formula, func, let, ti
 from tachphys.device.memory import Memory, Row, column, slot
-from tachphys.device.stages import Each, Stages, scan
+from tachphys.device.scan import scan
+from tachphys.device.stages import Each, Stages
 from tachphys.state.tables import RIGID
 from tachphys.variational.common import crossing, diagonal, in_solver, is_turn, nowhere, turn_of
 

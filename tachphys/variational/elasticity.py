@@ -212,7 +212,7 @@ def stiffness_times_way(m: Memory, vector: Row) -> Vec:
     return vec(total[0], total[1], total[2] + total[3])
 
 
-ELEMENT_PULLS: Stages = (Each(in_clock("elements"), _pull),)
+ELEMENT_PULLS: Stages = (Each(in_clock("elements"), _pull, cost=12),)
 
 
 def assemble(projected: bool = True) -> Stages:
@@ -222,4 +222,4 @@ def assemble(projected: bool = True) -> Stages:
     def stiffen(m: Memory, t: Int) -> None:
         _stiffen(m, t, projected)
 
-    return Each(in_clock("elements"), stiffen), Each(in_clock("edges"), _join), Each("soft_nodes", _close_row)
+    return Each(in_clock("elements"), stiffen, cost=40), Each(in_clock("edges"), _join), Each("soft_nodes", _close_row)

@@ -8,9 +8,9 @@ from tachphys.collision.bounds import overlap
 from tachphys.device.algebra import HUGE, get, length, square
 from tachphys.device.language import Int, Vec, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.device.stages import Each, Once, Stages, While
+from tachphys.device.stages import Each, Once, Stages, While, section
 from tachphys.state.implicit_tables import CROSSING
-from tachphys.variational.common import Packer, as_bits, from_bits, in_solver
+from tachphys.variational.common import as_bits, from_bits, in_solver
 from tachphys.variational.gaps import advance, pierces
 from tachphys.variational.surfaces import (
     FEATURES,
@@ -156,12 +156,15 @@ def _end(m: Memory) -> None:
     solver.caught_up = solver.share == 1
 
 
-def follow(kernel: Packer) -> Stages:
-    try_out = kernel(Each("all_nodes", _clear_wander), Each(VERTICES, _try))
+def follow() -> Stages:
+    try_out = section(Each("all_nodes", _clear_wander), Each(VERTICES, _try))
     return (
-        kernel(Once(_begin)),
-        While(in_solver("following"), (try_out, kernel(*FIND_PAIRS), kernel(Each("pairs", _sweep), Once(_shorten)))),
-        kernel(Each(VERTICES, _settle_vertex), Each("unknowns", _settle_unknown), Once(_end)),
+        section(Once(_begin)),
+        While(
+            in_solver("following"),
+            (try_out, section(*FIND_PAIRS), section(Each("pairs", _sweep, cost=30), Once(_shorten))),
+        ),
+        section(Each(VERTICES, _settle_vertex), Each("unknowns", _settle_unknown), Once(_end)),
     )
 
 
@@ -206,10 +209,10 @@ def _report_crossing(m: Memory) -> None:
         m.world.fault = ti.Vector([CROSSING, m.proxy[pair.a].body, m.proxy[pair.b].body])
 
 
-def check_start(kernel: Packer) -> Stages:
+def check_start() -> Stages:
     """With every surface drawn in a little, so that bodies may start in touch."""
     return (
-        kernel(Once(_draw_in), Each("unknowns", _stand_still), *START),
-        kernel(*FIND_PAIRS),
-        kernel(Each("pairs", _find_crossing), Once(_report_crossing)),
+        section(Once(_draw_in), Each("unknowns", _stand_still), *START),
+        section(*FIND_PAIRS),
+        section(Each("pairs", _find_crossing), Once(_report_crossing)),
     )

@@ -4,7 +4,8 @@ from tachphys.contact.nodes import find_surfaces
 from tachphys.device.algebra import HUGE, across, cross, dot, length, vec, zero
 from tachphys.device.language import Int, Real, Vec, func, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.device.stages import Each, Once, Stages, scan
+from tachphys.device.scan import scan
+from tachphys.device.stages import Each, Once, Stages
 from tachphys.model.records import FREE, SLIDING, STUCK
 from tachphys.state.friction import pair_friction
 from tachphys.state.implicit_tables import STATIC

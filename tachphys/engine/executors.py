@@ -1,0 +1,114 @@
+"""Chooses how a scene's stages are run. That depends on the scene and the device, never on the number of threads."""
+
+import functools
+from dataclasses import dataclass
+
+from tachphys.device.backends import find_device
+from tachphys.device.executors import Crew, Executor, Serial, Spread, program
+from tachphys.device.kernels import Kernels
+from tachphys.device.language import FEW_THREADS
+from tachphys.device.runtime import Runtime
+from tachphys.device.stages import Section
+from tachphys.device.teams import WARP, Teams
+from tachphys.engine.layout import Layout, mesh_of
+from tachphys.engine.step import frame_stages
+from tachphys.state.tables import PARTICLES, RIGID, SCHEMA, Features
+
+_SERIAL_WORK = 4_000
+"""Below this `cpu_work`, waking the CPU's threads for each loop costs more than they save."""
+_WORK_PER_THREAD = 1_500
+_TINY_BODIES = 4
+"""Rigid bodies, with four times as many fixed ones, that leave a team of threads nothing to share."""
+_WARP_LOOP, _FEW_THREADS_LOOP, _BLOCK_LOOP, _LARGE_LOOP = 300, 1_500, 3_000, 40_000
+"""Values of `longest_loop` up to which a warp will do; Vulkan's few threads; one block; and spreading costly loops only."""
+_TILED_LOAD = 25_000
+"""Below this `contact_load` the solve stays in one block, which keeps a step within about ten launches."""
+_BLOCK = 128
+_RESIDENT_THREADS = 256
+"""On one multiprocessor, at the 255 registers each that a whole frame's kernel takes."""
+_COSTLY = 4
+"""The least `Each.cost` of a loop that a middling scene spreads."""
+_SOFTWARE_BUDGET = 400
+"""Keeps a launch within the 65,535 turns of loops that Mesa's software driver allows a thread."""
+
+
+@dataclass(frozen=True)
+class Size:
+    """What a scene holds."""
+
+    tetrahedra: int
+    faces: int
+    rigid: int
+    grains: int
+    bodies: int
+
+    @classmethod
+    def of(cls, layout: Layout) -> "Size":
+        meshes = [mesh_of(layout.bodies[k]) for k in layout.soft]
+        return cls(
+            sum(len(mesh.tetrahedra) for mesh in meshes),
+            sum(len(mesh.triangles) for mesh in meshes),
+            len(layout.of_kind(RIGID)),
+            layout.node_ends[PARTICLES] - layout.node_ends[0],
+            len(layout.bodies),
+        )
+
+    @property
+    def cpu_work(self) -> int:
+        """In tetrahedra, or their like."""
+        return self.tetrahedra + 40 * self.rigid + 5 * self.grains
+
+    @property
+    def longest_loop(self) -> int:
+        """Roughly. A rigid body is in about ten pairs."""
+        return self.tetrahedra + 10 * self.rigid + self.grains
+
+    @property
+    def contact_load(self) -> int:
+        """In grains, or their like."""
+        return self.grains + 25 * self.rigid + self.faces // 8
+
+    @property
+    def is_tiny(self) -> bool:
+        return self.tetrahedra + self.grains == 0 and self.rigid <= _TINY_BODIES and self.bodies <= 4 * _TINY_BODIES
+
+    @property
+    def crew(self) -> int:
+        """The most threads of the CPU that are worth using."""
+        return min(-(-self.cpu_work // _WORK_PER_THREAD), 256) if self.cpu_work >= _SERIAL_WORK else 0
+
+
+def _on_cuda(size: Size, multiprocessors: int) -> Teams:
+    threads, tiled = _RESIDENT_THREADS * multiprocessors, size.contact_load >= _TILED_LOAD
+    if size.is_tiny:
+        return Teams(1, threads)
+    if size.longest_loop <= _WARP_LOOP:
+        return Teams(WARP, threads // WARP)
+    if size.longest_loop <= _BLOCK_LOOP:
+        return Teams(_BLOCK, threads // _BLOCK)
+    if size.longest_loop <= _LARGE_LOOP and not tiled:
+        return Teams(_BLOCK, threads // _BLOCK, _COSTLY)
+    # Each size of grid is a kernel to compile, and each idle block costs a launch a little time.
+    waves = next((waves for waves in (1, 4) if size.longest_loop <= waves * threads), 16)
+    return Teams(_BLOCK, waves * threads // _BLOCK, 1, tiles=tiled)
+
+
+def choose_executor(size: Size, implicit: bool, backend: str) -> Executor:
+    device = find_device(backend)
+    if backend == "cpu":
+        return Crew() if size.crew else Serial()
+    if backend == "cuda":
+        return _on_cuda(size, device.multiprocessors)
+    # Vulkan does not promise that Taichi's barrier orders memory, so only a team of one thread is sound there.
+    if size.is_tiny and not implicit:
+        return Teams(1, FEW_THREADS, budget=_SOFTWARE_BUDGET) if device.software else Teams(1, 2**15)
+    return Spread(few_threads=size.longest_loop + 4 * size.grains < _FEW_THREADS_LOOP)
+
+
+@functools.cache
+def frame_program(has: Features, executor: Executor, runtime: Runtime, generation: int) -> Kernels:
+    """It is shared by all simulations of one kind, until the runtime is started again."""
+    stages = frame_stages(has)
+    if isinstance(executor, Crew) and not (has.implicit or (has.lone and has.links)):
+        stages = (Section(stages),)  # the crew is then woken only once
+    return program(executor, stages, SCHEMA, has, find_device(runtime.backend).software)
