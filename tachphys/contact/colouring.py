@@ -12,6 +12,8 @@ from tachphys.device.stages import Each, Once, Stages, While
 from tachphys.state.tables import COLOURS, UNCOLOURED
 
 _ALL = 2**COLOURS - 1
+_ROUNDS = 2 * COLOURS
+"""A node serves one link in a round, so a body with thousands must be cut short."""
 
 
 @formula
@@ -24,7 +26,7 @@ def _priority(rank: Int) -> Int:
 @func
 def _begin(m: Memory) -> None:
     state = m.colouring[0]
-    state.candidates, state.bidders, state.round, state.overflowed = m.world.links, 0, 0, 0
+    state.bidders, state.round, state.overflowed = 0, 0, 0
 
 
 @func
@@ -48,19 +50,6 @@ def _claim_inherited(m: Memory, index: Int) -> None:
 
 
 @func
-def _candidates(m: Memory) -> Int:
-    """All links in the first round, and later those that bid in the round before."""
-    return m.colouring[0].candidates
-
-
-@func
-def _candidate(m: Memory, k: Int) -> Int:
-    """Its rank. Rounds take turns with two lists, and with two bids at each node."""
-    rounds = m.colouring[0].round
-    return ti.select(rounds == 0, k, slot(m.bidder[k], "rank", (rounds + 1) & 1))
-
-
-@func
 def _at_nodes(m: Memory, link: Row) -> tuple[Int, Int]:
     """The colours that are taken at a link's moving nodes, and those that were inherited there twice."""
     taken, clashes = 0, 0
@@ -73,20 +62,30 @@ def _at_nodes(m: Memory, link: Row) -> tuple[Int, Int]:
 
 
 @func
-def _bid(m: Memory, place: Int) -> None:
-    state, rank = m.colouring[0], _candidate(m, place)
+def _overflow(m: Memory, link: Row) -> None:
+    link.colour = COLOURS
+    m.colouring[0].overflowed = 1
+
+
+@func
+def _bid(m: Memory, link: Row, rank: Int) -> None:
+    """For the coming round. Rounds take turns with two lists of bidders, and with three places for a bid at each node."""
+    state = m.colouring[0]
+    set_slot(m.bidder[ti.atomic_add(state.bidders, 1)], "rank", state.round & 1, rank)
+    for k in ti.static(range(node_count(m))):
+        if moves(m, link, k):
+            ti.atomic_max(slot(m.claim[link.nodes[k]], "priority", state.round % 3), _priority(rank))
+
+
+@func
+def _keep_or_bid(m: Memory, rank: Int) -> None:
     link = m.link[m.order[rank].link]
     taken, clashes = _at_nodes(m, link)
     if link.colour == UNCOLOURED or (clashes >> link.colour) & 1:
-        link.colour = UNCOLOURED
         if taken == _ALL:
-            link.colour = COLOURS
-            state.overflowed = 1
+            _overflow(m, link)
         else:
-            set_slot(m.bidder[ti.atomic_add(state.bidders, 1)], "rank", state.round & 1, rank)
-            for k in ti.static(range(node_count(m))):
-                if moves(m, link, k):
-                    ti.atomic_max(slot(m.claim[link.nodes[k]], "priority", state.round & 1), _priority(rank))
+            _bid(m, link, rank)
 
 
 @func
@@ -96,23 +95,35 @@ def _close_bids(m: Memory) -> None:
 
 
 @func
-def _take_colour(m: Memory, place: Int) -> None:
-    rank, coming = _candidate(m, place), m.colouring[0].round & 1
+def _candidates(m: Memory) -> Int:
+    return m.colouring[0].candidates
+
+
+@func
+def _win_or_bid(m: Memory, place: Int) -> None:
+    coming = m.colouring[0].round
+    rank = slot(m.bidder[place], "rank", (coming - 1) & 1)
     link, won = m.link[m.order[rank].link], True
     for k in ti.static(range(node_count(m))):
         if moves(m, link, k):
             claim = m.claim[link.nodes[k]]
-            won = won and slot(claim, "priority", 1 - coming) == _priority(rank)
-            set_slot(claim, "priority", coming, 0)
+            won = won and slot(claim, "priority", (coming - 1) % 3) == _priority(rank)
+            set_slot(claim, "priority", (coming + 1) % 3, 0)
     if won:
         taken, _ = _at_nodes(m, link)
         colour = 0
         while (taken >> colour) & 1:
             colour += 1
         link.colour = colour
+        if colour == COLOURS:
+            _overflow(m, link)
         for k in ti.static(range(node_count(m))):
             if moves(m, link, k):
-                m.claim[link.nodes[k]].colours |= 1 << colour
+                m.claim[link.nodes[k]].colours |= (1 << colour) & _ALL
+    elif coming < _ROUNDS:
+        _bid(m, link, rank)
+    else:
+        _overflow(m, link)
 
 
 def colour_links(*alongside: Each) -> Stages:
@@ -122,7 +133,7 @@ def colour_links(*alongside: Each) -> Stages:
         Each("moving_nodes", _clear_node),
         *alongside,
         Each("links", _claim_inherited),
-        While(
-            _candidates, (Each(_candidates, _bid, cost=2), Once(_close_bids), Each(_candidates, _take_colour, cost=2))
-        ),
+        Each("links", _keep_or_bid),
+        Once(_close_bids),
+        While(_candidates, (Each(_candidates, _win_or_bid), Once(_close_bids))),
     )

@@ -12,7 +12,7 @@ from tachphys.device.algebra import limited
 from tachphys.device.language import Bool, Int, Ref, Struct, formula, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Count, Each, EachTeam, Once, Repeat, Stages, While, evaluate
-from tachphys.device.teams import anywhere, barrier
+from tachphys.device.teams import barrier
 from tachphys.state.tables import COLOURS, TILINGS, Features
 
 LinkWork = Callable[[Memory, Int, Struct], None]
@@ -189,7 +189,10 @@ def _plan_passes(m: Memory) -> None:
     state, limit = m.colouring[0], m.world.last_sweep - m.world.sweep
     state.passes, state.most_passes, state.sweeps = 0, limit, 1
     if tilings(m):
-        state.most_passes, state.sweeps = limited(limit, TILINGS, _MOST_PASSES), (limit - 1) // _PASSES_WITH_A_LINK + 1
+        state.most_passes = limited(limit, TILINGS, _MOST_PASSES)
+        state.sweeps = ti.max((limit - 1) // _PASSES_WITH_A_LINK + 1, 2)
+        if state.has_wide_body:  # its links in tile 0 must then take turns with the others as often as in a plain solve
+            state.most_passes, state.sweeps = ti.max(limit * _MOST_PASSES // _PASSES_WITH_A_LINK, _MOST_PASSES), 2
         m.world.unsettled = TILINGS
     for tiling in range(TILINGS + 1):
         m.tiling[tiling].visited = m.world.sweep
@@ -230,11 +233,14 @@ def _passes_over_tiles(work: LinkWork) -> Stages:
         state = m.colouring[0]
         tile, spent, going = listed_tile(m, state.tiling, k).listed, 0, True
         sweep = new_sweep(m, state.first_sweep, m.tiling[state.tiling].visited)
+        if team.lane == 0:
+            m.tile[tile].stirred = 0
         while going:
             spent += _sweep_tile(m, team, tile, sweep, work, False)
             if sweep.stirred:
-                m.world.unsettled = ti.max(tilings(m), 1)
-            going = anywhere(team, sweep.stirred) != 0 and sweep.number + 1 < state.first_sweep + state.sweeps
+                m.tile[tile].stirred, m.world.unsettled = sweep.number, ti.max(tilings(m), 1)
+            barrier(team)
+            going = m.tile[tile].stirred == sweep.number and sweep.number + 1 < state.first_sweep + state.sweeps
             if going:
                 sweep.since, sweep.number = sweep.number, sweep.number + 1
                 sweep.is_first, sweep.stirred, sweep.rough = 0, 0, 0

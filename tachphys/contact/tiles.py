@@ -14,7 +14,7 @@ from tachphys.device.language import Bool, Int, Ref, Vec, at, formula, func, let
 from tachphys.device.memory import Memory, Row
 from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Once, Repeat, Stages
-from tachphys.state.tables import COLOURS, TILINGS
+from tachphys.state.tables import COLOURS, RIGID, TILINGS
 
 BATCHES = COLOURS + 1
 """In a tile."""
@@ -52,6 +52,11 @@ def _tile_at(m: Memory, tiling: Int, quarters: Vec) -> Int:
     return 1 + (tiling << bits) + ti.cast(mixed >> ti.cast(32 - bits, ti.u32), int)
 
 
+@formula
+def _is_wide(m: Memory, body: Row) -> Bool:
+    return (body.kind == RIGID) & (2 * body.radius > m.colouring[0].quarter_tile * m.world.cell_size)
+
+
 @func
 def _in_each_tile(m: Memory, index: Int, enter: Ref) -> None:
     """Calls `enter(m, batch, index, is_first)` for each tile that a link belongs to."""
@@ -65,6 +70,8 @@ def _in_each_tile(m: Memory, index: Int, enter: Ref) -> None:
             if largest(ti.abs(((high + tiling) >> 2) - ((low + tiling) >> 2))) == 0:
                 enter(m, m.batch[_tile_at(m, tiling, low) * BATCHES + link.colour], index, not entered)
                 entered = True
+        if not entered and _is_wide(m, m.body[link.body_a]) | _is_wide(m, m.body[link.body_b]):
+            m.colouring[0].has_wide_body = 1
     if not entered:
         enter(m, m.batch[link.colour], index, True)
 
@@ -72,7 +79,7 @@ def _in_each_tile(m: Memory, index: Int, enter: Ref) -> None:
 @func
 def _begin(m: Memory) -> None:
     state = m.colouring[0]
-    state.sorted, state.entries = 1, 0
+    state.sorted, state.entries, state.has_wide_body = 1, 0, 0
     if ti.static(m.has.tiled):
         state.tilings = ti.select(m.world.links >= _FEWEST_TILED_LINKS, TILINGS, 0)
         for tiling in range(TILINGS + 1):

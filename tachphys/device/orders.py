@@ -1,10 +1,11 @@
 """Stages as a flat list of orders with jumps, for kernels that follow the control flow themselves."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tachphys.device.language import CompileTimeObject, Int, Ref, func, ti
+from tachphys.device.language import CompileTimeObject, Int, Ref, func, inline, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Count, Each, EachTeam, Once, Repeat, Section, Stages, While, evaluate
 
@@ -91,6 +92,13 @@ class Plan(CompileTimeObject):
         """The places of those that threads share."""
 
 
+@inline
+def in_groups(places: list[int]) -> list[list[int]]:
+    """A kernel finds a place among these in about twice the square root of their number of comparisons."""
+    size = math.isqrt(len(places)) + 1
+    return [places[k : k + size] for k in range(0, len(places), size)]
+
+
 @func
 def follow(m: Memory, plan: Ref, place: Int, turns: Ref) -> tuple[Int, Int]:
     """Carry out the orders up to a shared loop with something to do.
@@ -99,24 +107,26 @@ def follow(m: Memory, plan: Ref, place: Int, turns: Ref) -> tuple[Int, Int]:
     """
     count = 0
     while count == 0 and place < ti.static(len(plan.orders)):
-        for k in ti.static(plan.places):
-            if place == k and count == 0:
-                place += 1
-                if ti.static(k in plan.loops):
-                    count = ti.max(evaluate(m, plan.orders[k].count), 0)
-                elif ti.static(isinstance(plan.orders[k], Each)):
-                    for i in range(evaluate(m, plan.orders[k].count)):
-                        plan.orders[k].work(m, i)
-                elif ti.static(isinstance(plan.orders[k], Once)):
-                    plan.orders[k].work(m)
-                elif ti.static(isinstance(plan.orders[k], Rare)):
-                    count = 0 if ti.static(plan.rare) else UNCOMPILED
-                elif ti.static(isinstance(plan.orders[k], Tally)):
-                    turns[plan.orders[k].depth] = evaluate(m, plan.orders[k].count)
-                elif ti.static(isinstance(plan.orders[k], Turn)):
-                    turns[plan.orders[k].depth] -= 1
-                    if turns[plan.orders[k].depth] < 0:
-                        place = plan.orders[k].target
-                elif evaluate(m, plan.orders[k].count) == 0:
-                    place = plan.orders[k].target
+        for group in ti.static(in_groups(plan.places)):
+            if place <= group[-1] and count == 0:
+                for k in ti.static(group):
+                    if place == k and count == 0:
+                        place += 1
+                        if ti.static(k in plan.loops):
+                            count = ti.max(evaluate(m, plan.orders[k].count), 0)
+                        elif ti.static(isinstance(plan.orders[k], Each)):
+                            for i in range(evaluate(m, plan.orders[k].count)):
+                                plan.orders[k].work(m, i)
+                        elif ti.static(isinstance(plan.orders[k], Once)):
+                            plan.orders[k].work(m)
+                        elif ti.static(isinstance(plan.orders[k], Rare)):
+                            count = 0 if ti.static(plan.rare) else UNCOMPILED
+                        elif ti.static(isinstance(plan.orders[k], Tally)):
+                            turns[plan.orders[k].depth] = evaluate(m, plan.orders[k].count)
+                        elif ti.static(isinstance(plan.orders[k], Turn)):
+                            turns[plan.orders[k].depth] -= 1
+                            if turns[plan.orders[k].depth] < 0:
+                                place = plan.orders[k].target
+                        elif evaluate(m, plan.orders[k].count) == 0:
+                            place = plan.orders[k].target
     return place, count

@@ -21,7 +21,7 @@ from tachphys.device.arena import Arena
 from tachphys.device.kernels import Context, Kernels, memory_of, watch_loops
 from tachphys.device.language import ArrayKernel, Bool, CompileTimeObject, Int, Ref, Struct, bundle, formula, func, ti
 from tachphys.device.memory import Memory
-from tachphys.device.orders import DEEPEST, UNCOMPILED, Plan, follow
+from tachphys.device.orders import DEEPEST, UNCOMPILED, Plan, follow, in_groups
 from tachphys.device.schema import Table, whole
 from tachphys.device.stages import Each, EachTeam, Stage, Stages, evaluate
 
@@ -66,15 +66,12 @@ class Teams:
 
 @formula
 def barrier(team: Struct) -> None:
-    """Waits for all the team's threads. What any of them wrote before, all of them can then read."""
+    """Waits for all the team's threads. What any of them wrote before, all of them can then read.
+
+    Use no barrier that takes a value: LLVM copies its call into the branches before it, and threads then miss each other.
+    """
     if team.size > 1:
         ti.simt.block.sync()
-
-
-@formula
-def anywhere(team: Struct, flag: Bool) -> Bool:
-    """A barrier that also tells each thread whether the flag is set in any."""
-    return ti.simt.block.sync_any_nonzero(ti.cast(flag, ti.i32)) if team.size > 1 else flag
 
 
 def _as_one(first: Each, second: Each) -> Each:
@@ -116,13 +113,15 @@ class _Job(CompileTimeObject):
 @func
 def _do_share(m: Memory, job: Ref, team: Struct, loop: Int, count: Int, share: Int, shares: Int) -> Int:
     """Returns the cost of a loop of teams; that of any other is known beforehand."""
-    spent = 0
-    for k in ti.static(job.of_threads):
-        if loop == k:
-            i = share * team.size + team.lane
-            while i < count:
-                job.plan.orders[k].work(m, i)
-                i += shares * team.size
+    spent, i = 0, share * team.size + team.lane
+    if i < count:
+        for group in ti.static(in_groups(job.of_threads)):
+            if group[0] <= loop <= group[-1]:
+                for k in ti.static(group):
+                    if loop == k:
+                        while i < count:
+                            job.plan.orders[k].work(m, i)
+                            i += shares * team.size
     for k in ti.static(job.of_teams):
         if loop == k:
             i = share

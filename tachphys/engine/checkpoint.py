@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from tachphys.device.arena import Arena
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observations
-from tachphys.engine.worlds import Worlds
+from tachphys.engine.world import contact_rows
+from tachphys.engine.worlds import ROOMS, Worlds
 from tachphys.errors import InputError
 from tachphys.model.motion import Motion
 from tachphys.state.tables import FIXED, Features
@@ -82,10 +83,15 @@ class _SavedTables:
                 raise saved.misfit("its bodies or their meshes differ")
 
     def write(self, arena: Arena) -> None:
-        arena.grow(self._rows)
+        """The state may be from another backend, whose solver needs other scratch tables, and no slabs or its own."""
+        slabs = arena.read("world").slabs
+        arena.grow({name: self._rows[name] for name in self._columns})
         arena.refresh_directory()
         for name, columns in self._columns.items():
             arena.write(name, 0, self._rows[name], **columns)
+        arena.write("world", slabs=slabs)
+        world = arena.read("world")
+        arena.grow(contact_rows(arena.capacities, *(getattr(world, name).item() for name in ROOMS)))
 
 
 def _save_moves(layout: Layout) -> State:
@@ -119,7 +125,7 @@ def _identity(worlds: Worlds, has: Features) -> State:
 
 
 def _link_order(has: Features) -> int:
-    """Links that another backend sorted in another way must be found again."""
+    """Links that another backend stored in another way must be found again."""
     return has.coloured + 2 * has.slabs
 
 

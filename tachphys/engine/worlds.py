@@ -28,7 +28,7 @@ from tachphys.state.tables import SCHEMA, Features
 _TOLERANCE = 2e-6
 """As a share of the speed at which the smallest body falls through its own size."""
 _RELATIVE_TOLERANCE = 1e-5
-_ROOMS = ("pair_room", "link_room", "point_room")
+ROOMS = ("pair_room", "link_room", "point_room")
 
 
 class CutShortError(SimulationError):
@@ -181,7 +181,7 @@ class Worlds:
         """Each world keeps the rooms that it would have alone: where a frame halts can decide how it is redone."""
         if not full.any():
             return
-        rooms = np.column_stack([getattr(world, name) for name in _ROOMS]).astype(int)
+        rooms = np.column_stack([getattr(world, name) for name in ROOMS]).astype(int)
         for w in chosen(full):
             wanted = np.maximum(rooms[w], (1.5 * world.wanted[w]).astype(int))
             if self._fits(contact_rows(self.arena.capacities, *np.maximum(rooms.max(0), wanted).tolist())):
@@ -190,7 +190,7 @@ class Worlds:
                 self.failures[w] = CrowdedError()
         self.arena.grow(contact_rows(self.arena.capacities, *rooms.max(0).tolist()))
         with self.arena.editing("world") as rows:
-            for name, room in zip(_ROOMS, rooms.T, strict=True):
+            for name, room in zip(ROOMS, rooms.T, strict=True):
                 getattr(rows, name)[:] = room
 
     def _prepare(self, which: Bools, steps: Ints) -> Drivers:

@@ -400,7 +400,7 @@ SCHEMA = Schema(
     found_link=Table(state=False, **{name: _link[name] for name in FOUND_LINK}),
     found_point=Table(state=False, **{name: _point[name] for name in FOUND_POINT}),
     claim=Table(  # for each moving node: see contact.colouring and contact.slabs
-        state=False, priority=whole(2), colours=whole(), clashes=whole(), load=whole(), slab=whole()
+        state=False, priority=whole(3), colours=whole(), clashes=whole(), load=whole(), slab=whole()
     ),
     colouring=Table(  # one row
         state=False,
@@ -412,6 +412,7 @@ SCHEMA = Schema(
         bidders=whole(),
         overflowed=whole(),  # whether any link found no colour free
         entries=whole(),  # rows of `batched` in use
+        has_wide_body=whole(),  # whether a link of a body that is wide for a tile lies whole in none
         tilings=whole(),
         tiling=whole(),  # the one being solved
         passes=whole(),  # see contact.sweeps
@@ -423,7 +424,7 @@ SCHEMA = Schema(
     tiling=Table(
         state=False, tiles=whole(), visited=whole()
     ),  # those with links, and the sweep that last began on them
-    tile=Table(state=False, colours=whole(), listed=whole()),
+    tile=Table(state=False, colours=whole(), listed=whole(), stirred=whole()),
     batch=Table(state=False, first=whole(), count=whole(), filled=whole()),
     batched=Table(state=False, link=whole(), is_first=whole()),  # links by batch, and whether this is their first tile
     slice=Table(state=False, load=whole(), slab=whole()),

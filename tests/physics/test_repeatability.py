@@ -7,15 +7,15 @@ from rigs import OPTIONS, G, ball, below, box, close, cube, floor, scene, slab, 
 import tachphys
 from tachphys.device.crew import Staffing
 from tachphys.engine import Engine
-from tachphys.engine.step import Launch
+from tachphys.device.executors import Spread
 from tachphys.model.bodies import build_bodies
 
-SPREAD = Launch(serial_collision=False, serial_step=False, serial_solver=False)
+SPREAD = Spread()
 
 
-def frames_of(bodies, count, threads, launch=None, **settings):
+def frames_of(bodies, count, threads, executor=None, **settings):
     described = scene(bodies, **settings)
-    engine = Engine(described, build_bodies(described), "cpu", threads=threads, launch=launch)
+    engine = Engine(described, build_bodies(described), "cpu", threads=threads, executor=executor)
     frames = [engine.advance() for _ in range(count)]
     points = engine.fields().points
     engine.close()
@@ -36,7 +36,7 @@ def test_a_heap_of_boxes_repeats_at_any_thread_count(contact):
     boxes = box(
         "box", 0.1, (0, 0, 0.1), rotation=[20, 30, 10], repeat={"count": [7, 7, 6], "spacing": [0.15, 0.15, 0.17]}
     )
-    assert_same_bits([boxes, floor()], 30, launch=SPREAD, contact=contact, dt=1 / 240)
+    assert_same_bits([boxes, floor()], 30, executor=SPREAD, contact=contact, dt=1 / 240)
 
 
 def test_a_mixed_scene_solved_in_parallel_repeats_and_carries_its_weight():
@@ -47,7 +47,7 @@ def test_a_mixed_scene_solved_in_parallel_repeats_and_carries_its_weight():
         slab(resolution=0.03),
         floor(),
     ]
-    last = assert_same_bits(bodies, 24, launch=SPREAD)
+    last = assert_same_bits(bodies, 24, executor=SPREAD)
     close(-last.force[3, 2], sum(body.mass for body in build_bodies(scene(bodies))) * G, 0.01)
 
 

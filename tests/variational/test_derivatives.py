@@ -9,7 +9,7 @@ from rigs import G, box, floor, scene
 
 from tachphys.device.algebra import outer
 from tachphys.device.language import func
-from tachphys.device.launcher import Program
+from tachphys.device.executors import Spread, program
 from tachphys.device.stages import Each
 from tachphys.engine import Engine
 from tachphys.model.bodies import build_bodies
@@ -40,7 +40,7 @@ def _multiply(m, i):
 
 @functools.cache
 def _program(stages, has):
-    return Program(stages, SCHEMA, has, software=False, few_threads=False)
+    return program(Spread(), stages, SCHEMA, has)
 
 
 GRADIENT = (Each("unknowns", _weigh), *linearise(soft=True))
