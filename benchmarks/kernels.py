@@ -22,6 +22,7 @@ import tachphys
 from tachphys.collision.broad import FIND_PAIRS
 from tachphys.collision.narrow import LINK_GRAINS, LINK_SOLIDS
 from tachphys.contact.relax import relax
+from tachphys.contact.sides import new_sweep
 from tachphys.device.kernels import Context, serial_kernel
 from tachphys.device.language import func
 from tachphys.device.stages import Each, Once
@@ -43,13 +44,8 @@ HEADER = [
 
 
 @func
-def _visit_every_link(m):
-    m.world.first_sweep = m.world.sweep
-
-
-@func
 def _relax_in_order(m, rank):
-    relax(m, m.order[rank].link)
+    relax(m, m.order[rank].link, new_sweep(m, m.world.sweep, -1))
 
 
 @func
@@ -58,7 +54,7 @@ def _empty_links(m):
     m.world.points = 0
 
 
-_SWEEP = (Once(_visit_every_link), Each("links", _relax_in_order))
+_SWEEP = (Each("links", _relax_in_order),)
 # Title, scene, stages, the item, and the column of `world` that counts it. Those that spoil the state come last.
 KERNELS = {
     "elements": ("Element forces", "tetrahedra", (Each(force_threads, corner_forces),), "tetrahedron", "tetrahedra"),
@@ -105,13 +101,13 @@ def landed(name, quick):
 def kernel_row(name, engine, peak):
     title, _, stages, item, counter = KERNELS[name]
     arena, meter = engine._arena, Meter(engine._arena)
-    context = Context(SCHEMA, engine._has, False, False)
+    context = Context(SCHEMA, engine._has)
     plain, metered = (serial_kernel(context, stages, hot) for hot in (name == "elements", False))
-    plain.compile(*arena.arrays)
+    plain.compile(*arena.hand_over())
     with meter.attached():
-        metered.compile(*arena.arrays)
-    seconds = best_time(lambda: plain(*arena.arrays))
-    metered(*arena.arrays)
+        metered.compile(*arena.hand_over())
+    seconds = best_time(lambda: plain(*arena.hand_over()))
+    metered(*arena.hand_over())
     items, size = int(getattr(arena.read("world"), counter)[0]), meter.bytes
     bandwidth = memory_limit(size)
     return [

@@ -8,9 +8,9 @@ import copy
 import dataclasses
 
 from harness import chosen, print_table
+from tachphys.device.traffic import TRAFFIC
 
 import tachphys
-from tachphys.device.traffic import TRAFFIC
 from tachphys.engine import Engine
 from tachphys.engine.layout import Layout
 from tachphys.engine.world import choose_launch

@@ -31,7 +31,7 @@ def _reals_in(*operands):
 
 class Meter:
     def __init__(self, arena):
-        self._lines = max(array.shape[0] for array in arena.arrays) // _SLOTS_IN_A_LINE + 1
+        self._lines = max(array.shape[0] for array in arena.hand_over()) // _SLOTS_IN_A_LINE + 1
         self._operations, self._used = ti.field(ti.i64, 1), ti.field(ti.i8, (2, self._lines))
         self.reset()
 

@@ -7,8 +7,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 from tachphys.errors import InputError, SimulationError, TachphysError, TachphysWarning
+from tachphys.version import __version__ as __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "Body",
     "InputError",

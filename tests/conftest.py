@@ -10,6 +10,7 @@ from tachphys.device.mappings import OutOfMappingsError
 def pytest_addoption(parser):
     parser.addoption("--backend", default="cpu", choices=["cpu", "cuda", "vulkan"], help="where the physics tests run")
     parser.addoption("--long", action="store_true", help="also run the tests marked long")
+    parser.addoption("--gpu-path", action="store_true", help="run the tests marked gpu_path instead of the others")
 
 
 def pytest_configure(config):
@@ -19,12 +20,17 @@ def pytest_configure(config):
     rigs.OPTIONS["backend"] = config.getoption("--backend")
     config.addinivalue_line("markers", "small: a physics test that is quick even on a software Vulkan driver")
     config.addinivalue_line("markers", "long: left out unless --long is given, to keep CI within half an hour")
+    config.addinivalue_line("markers", "gpu_path: checks the CUDA path without a GPU, and spends minutes compiling")
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--long"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
-        items[:] = [item for item in items if not item.get_closest_marker("long")]
+    def is_wanted(item):
+        if item.get_closest_marker("long") and not config.getoption("--long"):
+            return False
+        return bool(item.get_closest_marker("gpu_path")) == config.getoption("--gpu-path")
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -23,7 +23,7 @@ from tachphys.cli.resume import resume
 from tachphys.cli.run import run
 from tachphys.cli.scenes import scenes
 from tachphys.cli.sweep import sweep
-from tachphys.cli.terminal import complain
+from tachphys.cli.terminal import complain, saying_choices
 from tachphys.cli.validate import validate
 from tachphys.cli.view import view
 from tachphys.errors import InputError, TachphysError, TachphysWarning
@@ -34,7 +34,7 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
-            with _terminating_like_ctrl_c(), _plain_warnings():
+            with _terminating_like_ctrl_c(), _plain_warnings(), saying_choices():
                 return super().invoke(ctx)
         except TachphysError as error:
             complain(f"Error: {error}", *getattr(error, "__notes__", ()))

@@ -37,7 +37,7 @@ OutOption = Annotated[
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace the run that is already in --out.")]
 BackendOption = Annotated[
     Backend,
-    typer.Option("--backend", case_sensitive=False, help="auto takes a real GPU if one works, else the CPU."),
+    typer.Option("--backend", case_sensitive=False, help="auto takes a GPU only where it should be faster."),
 ]
 ThreadsOption = Annotated[
     int | None, typer.Option("--threads", metavar="N", min=1, help="CPU threads.", show_default="automatic")

@@ -1,12 +1,14 @@
 """What the commands print. Nothing here reads users' text as markup."""
 
 import contextlib
+import logging
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TextIO
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CHOICES = logging.getLogger("tachphys.backend")
 
 
 def say(*lines: str) -> None:
@@ -47,9 +49,35 @@ def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
+class _EachLineOnce(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (line := record.getMessage()) not in self._said:
+            self._said.add(line)
+            say(line)
+
+
+@contextlib.contextmanager
+def saying_choices() -> Iterator[None]:
+    """Prints what `auto` chose, and why."""
+    handler, level = _EachLineOnce(), _CHOICES.level
+    _CHOICES.addHandler(handler)
+    _CHOICES.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        _CHOICES.removeHandler(handler)
+        _CHOICES.setLevel(level)
+
+
 @contextlib.contextmanager
 def progress_bar(title: str, unit: str, quiet: bool) -> Iterator[Callable[[int, int], None]]:
     """Yields the `progress` of a run or a sweep. The bar is drawn on standard error, and only on a terminal."""
+    if quiet:
+        _CHOICES.setLevel(logging.WARNING)  # until the command ends
     if quiet or not sys.stderr.isatty():
         yield lambda done, total: None
         return

@@ -46,9 +46,11 @@ def validate(
         say(*aligned([[case.name, case.law] for case in cases]))
         return
 
-    from tachphys.device.backends import best_backend, probe
+    from tachphys.device.backends import probe
 
-    device = probe(best_backend() if backend == options.Backend.AUTO else backend.value)
+    if backend == options.Backend.AUTO:
+        say("Chose the backend cpu: these scenes are too small to gain from a GPU. Name a backend to check that one.")
+    device = probe("cpu" if backend == options.Backend.AUTO else backend.value)
     if not device.works:
         raise InputError(
             f"The backend {device.name} does not work on this machine: {device.detail}. "

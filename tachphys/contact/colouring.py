@@ -69,7 +69,7 @@ def _overflow(m: Memory, link: Row) -> None:
 
 @func
 def _bid(m: Memory, link: Row, rank: Int) -> None:
-    """For the coming round. Rounds take turns with two lists of bidders, and with three places for a bid at each node."""
+    """For the coming round. Rounds take turns with two lists of bidders, and three places for bids at a node."""
     state = m.colouring[0]
     set_slot(m.bidder[ti.atomic_add(state.bidders, 1)], "rank", state.round & 1, rank)
     for k in ti.static(range(node_count(m))):

@@ -1,7 +1,7 @@
 """The ways to visit every link such that no two threads are ever at one moving node.
 
-Work on a link gets a `sweep`: see `sides.new_sweep`. A sweep only visits links next to a node that has been stirred since
-their last visit, so settled parts of a scene cost almost nothing while the rest converges.
+Work on a link gets a `sweep`: see `sides.new_sweep`. A sweep only visits links next to a node that has been stirred
+since their last visit, so settled parts of a scene cost almost nothing while the rest converges.
 """
 
 from collections.abc import Callable

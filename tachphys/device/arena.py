@@ -85,14 +85,20 @@ class Arena:
         return self._arrays
 
     def _copy_out(self, kind: int, start: int, count: int) -> NDArray[Any]:
-        view = self._buffers[kind].view
-        return self._mirror.read(kind, start, count) if self._mirror else view[start : start + count].copy()
+        if self._mirror:
+            return self._mirror.read(kind, start, count)
+        return self._view(kind)[start : start + count].copy()
 
     def _copy_in(self, kind: int, start: int, numbers: NDArray[Any]) -> None:
         if self._mirror:
             self._mirror.write(kind, start, numbers)
         else:
-            self._buffers[kind].view[start : start + len(numbers)] = numbers
+            self._view(kind)[start : start + len(numbers)] = numbers
+
+    def _view(self, kind: int) -> NDArray[Any]:
+        view = self._buffers[kind].view
+        assert view is not None
+        return view
 
     def _write_directory(self) -> None:
         with self._slab(self.schema.single, 1, changing=True) as heads:

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 
 from tachphys.device import cuda
 
-BACKENDS = ("cuda", "vulkan", "cpu")
+GPU_BACKENDS = ("cuda", "vulkan")
+BACKENDS = (*GPU_BACKENDS, "cpu")
 _PROBE_SECONDS = 120
 _VULKAN_CPU_DEVICE, _VULKAN_LOCAL_HEAP = 4, 1
 
@@ -108,8 +109,3 @@ def probe(backend: str) -> BackendStatus:
 
 def probe_backends() -> list[BackendStatus]:
     return [probe(backend) for backend in BACKENDS]
-
-
-def best_backend() -> str:
-    """A real GPU where one works, and the CPU otherwise."""
-    return next((b for b in BACKENDS[:-1] if not find_device(b).software and probe(b).works), "cpu")

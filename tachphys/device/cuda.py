@@ -48,7 +48,7 @@ def _call(name: str, *arguments: object) -> None:
 
 @functools.cache
 def _context() -> ctypes.c_void_p:
-    """Taichi works in the first GPU's primary context, on the default stream, so copies keep their place among launches."""
+    """Taichi's: the first GPU's primary context. Both use its default stream, so copies and launches stay in order."""
     context = ctypes.c_void_p()
     _call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
     return context

@@ -66,7 +66,7 @@ class _Parcel:
         self._spans: list[Span] = []
 
     def _fill(self, spans: list[Span], contents: Iterable[NDArray[Any]]) -> Buffer:
-        numbers = np.concatenate([[len(spans)], np.ravel(spans), *contents], dtype=self._dtype)
+        numbers: NDArray[Any] = np.concatenate([[len(spans)], np.ravel(spans), *contents], dtype=self._dtype)
         size = 1 + sum(3 + span.size for span in spans)
         if self._room is None or self._room.size < size:
             self._room = Buffer(self._dtype, 2 * size)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from tachphys.device.arena import Arena
-from tachphys.device.backends import BACKENDS, best_backend, find_device
+from tachphys.device.backends import BACKENDS, find_device
 from tachphys.device.language import ArrayKernel, ti
 from tachphys.device.mappings import MappingGuard, many_have_leaked
 from tachphys.device.schema import Schema, Table, real
@@ -41,7 +41,7 @@ _generations = itertools.count()
 _users: weakref.WeakSet[object] = weakref.WeakSet()
 
 
-def _available_threads() -> int:
+def available_threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -92,26 +92,27 @@ def _start(runtime: Runtime) -> None:
             )
     except RuntimeError as error:
         raise SimulationError(f"The backend {runtime.backend} failed to start: {error}") from None
-    if earlier_threads and runtime.backend == "cpu" and runtime.threads == _available_threads():
+    if earlier_threads and runtime.backend == "cpu" and runtime.threads == available_threads():
         _spread_over_cores(_thread_ids() - earlier_threads)
     ArrayKernel.guard = MappingGuard() if device.software else None
     _current = replace(runtime, generation=next(_generations))
 
 
+def backend_in_use() -> str | None:
+    """That of the simulations that are open."""
+    return _current.backend if _current and _users else None
+
+
 def acquire(user: object, backend: str, precision: str, threads: int | None) -> Runtime:
     """The runtime with these settings, started if need be. It keeps them until `user` is released or collected."""
-    if backend not in ("auto", *BACKENDS):
+    if backend not in BACKENDS:
         raise InputError(f"There is no backend {backend!r}. Choose auto, cuda, vulkan or cpu.")
     if precision not in PRECISIONS:
         raise InputError(f"There is no precision {precision!r}. Choose single or double.")
     if threads is not None and threads < 1:
         raise InputError(f"The number of threads must be 1 or more, not {threads}.")
     shared = _current if _users else None
-    wanted = Runtime(
-        backend if backend != "auto" else shared.backend if shared else best_backend(),
-        precision,
-        threads or (shared.threads if shared else _available_threads()),
-    )
+    wanted = Runtime(backend, precision, threads or (shared.threads if shared else available_threads()))
     if shared and wanted != shared:
         raise InputError(f"An open simulation uses {shared}; one process cannot also use {wanted}. Close it first.")
     if wanted != _current or (not shared and find_device(wanted.backend).software and many_have_leaked()):

@@ -68,7 +68,7 @@ class Teams:
 def barrier(team: Struct) -> None:
     """Waits for all the team's threads. What any of them wrote before, all of them can then read.
 
-    Use no barrier that takes a value: LLVM copies its call into the branches before it, and threads then miss each other.
+    Use no barrier that takes a value: LLVM copies its call into the branches before it, and threads miss each other.
     """
     if team.size > 1:
         ti.simt.block.sync()
@@ -244,7 +244,7 @@ def _teams_kernel(job: _Job) -> ArrayKernel:
 
 
 class TeamsProgram(Kernels):
-    """Stages made ready to run on any arena. The host guesses how many launches a frame needs, and looks after those."""
+    """The host launches as often as it expects a frame to need, and only then looks whether the frame is over."""
 
     def __init__(self, stages: Stages, context: Context, teams: Teams) -> None:
         super().__init__(context)

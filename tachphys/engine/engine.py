@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from tachphys.device import runtime
 from tachphys.device.executors import Executor
 from tachphys.engine import checkpoint
+from tachphys.engine.backend_choice import Demand, choose_backend
 from tachphys.engine.ensemble import Ensemble
 from tachphys.engine.executors import Size, choose_executor, frame_program
 from tachphys.engine.layout import Layout
@@ -51,6 +52,8 @@ class Engine:
         self.dt = variant.pace.dt
         """The longest step that the scene allows. Frames with much strain or speed take shorter ones."""
         refuse_deep_overlaps(scene, self._layout)
+        backend, self.backend_reason = choose_backend(backend, lambda: [Demand.of(variant)])
+        """Why `auto` chose as it did. None if the backend was named."""
         device = runtime.acquire(self, backend, precision, threads)
         self.backend, self.precision = device.backend, device.precision
         executor = executor or choose_executor(Size.of(self._layout), scheme.implicit, self.backend)

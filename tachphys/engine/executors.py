@@ -19,12 +19,13 @@ _SERIAL_WORK = 4_000
 _WORK_PER_THREAD = 1_500
 _TINY_BODIES = 4
 """Rigid bodies, with four times as many fixed ones, that leave a team of threads nothing to share."""
-_WARP_LOOP, _FEW_THREADS_LOOP, _BLOCK_LOOP, _LARGE_LOOP = 300, 1_500, 3_000, 40_000
-"""Values of `longest_loop` up to which a warp will do; Vulkan's few threads; one block; and spreading costly loops only."""
+_WARP_LOOP, _BLOCK_LOOP, _MIDDLING_LOOP = 300, 3_000, 40_000
+"""The `longest_loop` up to which a warp will do; one block; and one block that spreads only its costly loops."""
+_FEW_THREADS_LOOP = 1_500
 _TILED_LOAD = 25_000
 """Below this `contact_load` the solve stays in one block, which keeps a step within about ten launches."""
 _BLOCK = 128
-_RESIDENT_THREADS = 256
+RESIDENT_THREADS = 256
 """On one multiprocessor, at the 255 registers each that a whole frame's kernel takes."""
 _COSTLY = 4
 """The least `Each.cost` of a loop that a middling scene spreads."""
@@ -79,14 +80,14 @@ class Size:
 
 
 def _on_cuda(size: Size, multiprocessors: int) -> Teams:
-    threads, tiled = _RESIDENT_THREADS * multiprocessors, size.contact_load >= _TILED_LOAD
+    threads, tiled = RESIDENT_THREADS * multiprocessors, size.contact_load >= _TILED_LOAD
     if size.is_tiny:
         return Teams(1, threads)
     if size.longest_loop <= _WARP_LOOP:
         return Teams(WARP, threads // WARP)
     if size.longest_loop <= _BLOCK_LOOP:
         return Teams(_BLOCK, threads // _BLOCK)
-    if size.longest_loop <= _LARGE_LOOP and not tiled:
+    if size.longest_loop <= _MIDDLING_LOOP and not tiled:
         return Teams(_BLOCK, threads // _BLOCK, _COSTLY)
     # Each size of grid is a kernel to compile, and each idle block costs a launch a little time.
     waves = next((waves for waves in (1, 4) if size.longest_loop <= waves * threads), 16)

@@ -1,15 +1,17 @@
 """Runs many scenes to their ends as independent worlds."""
 
+import contextlib
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.errors import TachphysError, TachphysWarning
+from tachphys.model.bodies import build_bodies
 from tachphys.model.records import Frame
 from tachphys.scene import Scene
 from tachphys.scene.advice import warn_about
@@ -17,6 +19,7 @@ from tachphys.simulation.options import read_device_options
 
 if TYPE_CHECKING:
     from tachphys.device.runtime import Runtime
+    from tachphys.engine.backend_choice import Demand
     from tachphys.engine.batch import Member, Outcomes
 
 Progress = Callable[[int, int], object]
@@ -129,14 +132,33 @@ class _Runs:
             self._progress(int(self._frames_done.sum()), int(self._last_frames.sum()))
 
 
-def batch_size(scene: Scene, backend: str = "auto", precision: str = "single") -> int:
+def demands_of(examples: Sequence[Scene], runs: int) -> list["Demand"]:
+    """What so many runs like these ask of a backend. A scene that cannot run asks nothing; its run will report it."""
+    from tachphys.engine.backend_choice import Demand
+    from tachphys.engine.layout import Layout
+    from tachphys.engine.variant import Variant
+
+    demands, meshes = [], dict[object, Any]()
+    for scene in examples:
+        with contextlib.suppress(TachphysError), warnings.catch_warnings(action="ignore", category=TachphysWarning):
+            demands.append(Demand.of(Variant(scene, Layout(build_bodies(scene, meshes)))))
+    # Runs of one size share their batches, so they are one demand.
+    alike: dict[Hashable, list[Demand]] = defaultdict(list)
+    for demand in demands:
+        alike[demand.size, demand.implicit].append(demand)
+    return [
+        replace(max(group, key=lambda each: each.steps), runs=runs * len(group) / len(examples))
+        for group in alike.values()
+    ]
+
+
+def batch_size(scene: Scene, backend: str = "cpu", precision: str = "single") -> int:
     """How many variants of a scene to run at once: what fits the device's memory, or 1 if they must run in turn."""
     backend, precision, _ = read_device_options(backend, precision, None)
-    from tachphys.device.backends import best_backend
     from tachphys.device.runtime import Runtime
     from tachphys.engine.batch import Planner
 
-    planner = Planner(Runtime(best_backend() if backend == "auto" else backend, precision, 1))
+    planner = Planner(Runtime(backend, precision, 1))
     try:
         with warnings.catch_warnings(action="ignore", category=TachphysWarning):
             return planner.prepare(scene).most_worlds
@@ -147,7 +169,7 @@ def batch_size(scene: Scene, backend: str = "auto", precision: str = "single") -
 def run_together(
     scenes: Sequence[Scene],
     *,
-    backend: str = "auto",
+    backend: str = "cpu",
     precision: str = "single",
     threads: int | None = None,
     progress: Progress | None = None,

@@ -194,6 +194,7 @@ class Recording:
             **({"steered": True} if self._steered else {}),
             "title": self.title or Path(self._scene.source).stem,
             "backend": engine.backend,
+            **({"backend_reason": engine.backend_reason} if engine.backend_reason else {}),
             "precision": engine.precision,
             "contact": self._scene.simulation.contact,
             "integrator": engine.integrator,

@@ -2,10 +2,11 @@
 
 import contextlib
 import os
+import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -14,15 +15,21 @@ from tachphys.engine.support import unsupported
 from tachphys.errors import InputError, TachphysError
 from tachphys.results.history import COLUMNS, frame_rows
 from tachphys.scene import Scene
-from tachphys.simulation.batch import Finished, batch_size, run_together
+from tachphys.simulation.batch import Finished, batch_size, demands_of, run_together
 from tachphys.simulation.options import Progress
 from tachphys.studies.grid import Grid
 from tachphys.studies.outcomes import tilt
 from tachphys.studies.template import Template
 
+if TYPE_CHECKING:
+    from tachphys.engine.backend_choice import Demand
+
 BODY_COLUMNS = (*COLUMNS, "moved", "tilt")
+_EXAMPLES = 8
 Device = tuple[str, str, int | None]
 """The backend, the precision and the threads."""
+Demands: TypeAlias = "Sequence[Demand]"
+"""Of a whole sweep, from which `auto` chooses."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -103,9 +110,23 @@ def _end(ending: Finished | TachphysError) -> VariantEnd:
     )
 
 
+def sweep_demands(grid: Grid, root: Path) -> Demands:
+    """From a few variants of the whole grid, whichever are still to run and however they are shared out."""
+    numbers = random.Random(0).sample(range(len(grid)), min(len(grid), _EXAMPLES))
+    scenes = grid.template.scenes(grid.overrides(numbers), root)
+    return demands_of([scene for scene in scenes if isinstance(scene, Scene)], len(grid))
+
+
+def chosen_device(device: Device, demands: Callable[[], Demands]) -> Device:
+    """With the backend that `auto` comes to on this machine."""
+    from tachphys.engine.backend_choice import choose_backend
+
+    return choose_backend(device[0], demands)[0], *device[1:]
+
+
 @contextlib.contextmanager
 def device_held(device: Device) -> Iterator[Device]:
-    """Starts the backend, and yields what `auto` and None came to."""
+    """Starts the backend, and yields what None came to for the threads."""
     from tachphys.device import runtime
 
     def user() -> None: ...
@@ -125,7 +146,7 @@ def slices(numbers: Sequence[int], size: int) -> list[Sequence[int]]:
 
 def sample(numbers: Sequence[int]) -> Sequence[int]:
     """A few variants to size a batch by."""
-    return numbers[:: -(-len(numbers) // 8)]
+    return numbers[:: -(-len(numbers) // _EXAMPLES)]
 
 
 class ThisProcess:

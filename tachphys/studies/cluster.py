@@ -17,7 +17,7 @@ from typing import Any
 from tachphys import __version__
 from tachphys.errors import InputError, SimulationError, TachphysError, TachphysWarning
 from tachphys.studies import worker
-from tachphys.studies.batches import Batch, Device, Ends, VariantEnd, sample, slices
+from tachphys.studies.batches import Batch, Demands, Device, Ends, VariantEnd, sample, slices
 from tachphys.studies.grid import Grid
 from tachphys.studies.grid_meshes import MESHES
 
@@ -39,7 +39,7 @@ def _distributed() -> Any:
 
 
 @contextlib.contextmanager
-def existing_cluster(address: str, device: Device) -> Iterator["Cluster"]:
+def existing_cluster(address: str, device: Device, demands: Demands = ()) -> Iterator["Cluster"]:
     distributed = _distributed()
     with _dask_quietened():
         try:
@@ -52,7 +52,7 @@ def existing_cluster(address: str, device: Device) -> Iterator["Cluster"]:
                 f"--scheduler {address}: {cause}. Give the address that 'dask scheduler' prints, as tcp://HOST:PORT."
             ) from None
         with client:
-            yield Cluster(client, address, device)
+            yield Cluster(client, address, worker.Request(device, demands))
 
 
 @contextlib.contextmanager
@@ -77,7 +77,7 @@ def local_cluster(workers: int, device: Device) -> Iterator["Cluster"]:
             stack.enter_context(cluster)
         client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
         device = backend, precision, threads or max(cores // workers, 1)
-        yield Cluster(client, cluster.scheduler_address, device, is_local=True)
+        yield Cluster(client, cluster.scheduler_address, worker.Request(device), is_local=True)
 
 
 @contextlib.contextmanager
@@ -107,10 +107,10 @@ def _dask_quietened() -> Iterator[None]:
 
 
 class Cluster:
-    def __init__(self, client: Any, address: str, device: Device, is_local: bool = False) -> None:
-        self._client, self._address, self._device, self._is_local = client, address, device, is_local
+    def __init__(self, client: Any, address: str, request: worker.Request, is_local: bool = False) -> None:
+        self._client, self._address, self._request, self._is_local = client, address, request, is_local
         with self._explaining():
-            self.backends = {self._result(self._submit(worker.start, __version__, device))}
+            self.backends = {self._result(self._submit(worker.start, __version__, request))}
 
     def run(
         self, grid: Grid, root: Path, numbers: Sequence[int], size: int | None, partly: Callable[[int], object]
@@ -143,7 +143,7 @@ class Cluster:
             most = 2 * self._workers() + 2
             while waiting and len(running) < most:
                 part = waiting.popleft()
-                running[self._submit(worker.run, Batch.of(grid, part), meshes, self._device)] = part
+                running[self._submit(worker.run, Batch.of(grid, part), meshes, self._request)] = part
             for future in self._some_ended(list(running)):
                 ends = None
                 if not isinstance(future.exception(), _distributed().KilledWorker):
@@ -157,7 +157,7 @@ class Cluster:
             room = size or len(family)
             if not size and min(share, len(family)) > 1:
                 examples = Batch.of(grid, sample(family))
-                room = self._result(self._submit(worker.room, examples, meshes, self._device))
+                room = self._result(self._submit(worker.room, examples, meshes, self._request))
             yield from slices(family, size or min(room, share))
 
     def _submit(self, task: Callable[..., object], *arguments: object) -> Future[Any]:

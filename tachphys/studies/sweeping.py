@@ -17,7 +17,7 @@ from tachphys.scene import Scene
 from tachphys.scene.table import reading_key, shown
 from tachphys.scene.values import read_count
 from tachphys.simulation.options import Progress, read_device_options
-from tachphys.studies.batches import Device, Ends, ThisProcess, device_held
+from tachphys.studies.batches import Device, Ends, ThisProcess, chosen_device, device_held, sweep_demands
 from tachphys.studies.grid import MAX_ROWS, Grid, read_labels
 from tachphys.studies.grid_meshes import with_own_meshes
 from tachphys.studies.sweep_folder import CHECKPOINT, FORMAT, PLOT, TABLE, SweepFolder, read_sweep_summary
@@ -55,19 +55,22 @@ class Sharing:
             raise InputError(f'scheduler must be an address such as "tcp://HOST:PORT", not {shown(self.scheduler)}.')
 
     @contextlib.contextmanager
-    def runner(self, device: Device) -> Iterator["ThisProcess | Cluster"]:
+    def runner(self, device: Device, grid: Grid, root: Path) -> Iterator["ThisProcess | Cluster"]:
         """Ready to run: a backend or a scheduler that does not work is refused here."""
+        if self.scheduler is None:
+            device = chosen_device(device, lambda: sweep_demands(grid, root))
         if self.scheduler is None and self.workers is None:
             with device_held(device) as held:
                 yield ThisProcess(held)
             return
         from tachphys.studies.cluster import existing_cluster, local_cluster
 
-        with (
-            local_cluster(self.workers, device)
-            if self.workers
-            else existing_cluster(self.scheduler or "", device) as one
-        ):
+        if self.workers:
+            cluster = local_cluster(self.workers, device)
+        else:  # each worker chooses for its own machine
+            demands = sweep_demands(grid, root) if device[0] == "auto" else ()
+            cluster = existing_cluster(self.scheduler or "", device, demands)
+        with cluster as one:
             yield one
 
 
@@ -114,14 +117,14 @@ def start_sweep(
     with contextlib.ExitStack() as stack:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tachphys-")))
         grid = with_own_meshes(grid, number, root)
-        runner = stack.enter_context(sharing.runner(device))
+        runner = stack.enter_context(sharing.runner(device, grid, root))
         summary = {
             "format": FORMAT,
             "status": "interrupted",
             "scene": example.source,
             "vary": grid.labels,
             "mesh_copies": grid.mesh_copies,
-            "backend": min(runner.backends) if isinstance(runner, ThisProcess) else device[0],
+            "backend": min(runner.backends) if sharing.scheduler is None else device[0],
             "precision": device[1],
             "plot": plot,
             "seconds": 0.0,
@@ -164,9 +167,8 @@ def resume_sweep(
         grid = folder.read_grid(summary)
         grid.example(folder.folder.path)
         unfinished = _Sweep(grid, summary, folder, folder.read_checkpoint())
-        with sharing.runner(
-            read_device_options(backend or summary["backend"], summary["precision"], threads)
-        ) as runner:
+        device = read_device_options(backend or summary["backend"], summary["precision"], threads)
+        with sharing.runner(device, grid, folder.folder.path) as runner:
             return unfinished.carry_on(runner, folder.folder.path, sharing.batch, progress)
 
 

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 
 from tachphys import __version__
 from tachphys.errors import InputError
-from tachphys.studies.batches import Batch, Device, Ends, device_held, slices
+from tachphys.studies.batches import Batch, Demands, Device, Ends, chosen_device, device_held, slices
 
 _Value = TypeVar("_Value")
 _DEVICE_THREAD = ThreadPoolExecutor(1, "tachphys")
@@ -26,18 +26,26 @@ class Parcel:
         return self
 
 
-def start(version: str, device: Device) -> str:
-    """Returns the backend that `device` comes to here."""
+@dataclass(frozen=True)
+class Request:
+    """The device that a sweep asks for, and what `auto` is to choose by."""
+
+    device: Device
+    demands: Demands = ()
+
+
+def start(version: str, request: Request) -> str:
+    """Returns the backend that the request comes to here."""
     if version != __version__:
         raise InputError(f"it has tachphys {__version__}, not {version}. Install the same version everywhere.")
-    return _on_the_device(lambda root, held: held[0], Parcel({}), device)
+    return _on_the_device(lambda root, held: held[0], Parcel({}), request)
 
 
-def room(examples: Batch, meshes: Parcel, device: Device) -> int:
-    return _on_the_device(examples.room, meshes, device)
+def room(examples: Batch, meshes: Parcel, request: Request) -> int:
+    return _on_the_device(examples.room, meshes, request)
 
 
-def run(batch: Batch, meshes: Parcel, device: Device) -> tuple[str, Ends]:
+def run(batch: Batch, meshes: Parcel, request: Request) -> tuple[str, Ends]:
     """Returns the backend too. The batch is split if it was sized for a larger device than this one."""
 
     def work(root: Path, held: Device) -> tuple[str, Ends]:
@@ -46,11 +54,12 @@ def run(batch: Batch, meshes: Parcel, device: Device) -> tuple[str, Ends]:
             ends |= Batch(batch.template, {number: batch.overrides[number] for number in part}).run(root, held)
         return held[0], ends
 
-    return _on_the_device(work, meshes, device)
+    return _on_the_device(work, meshes, request)
 
 
-def _on_the_device(work: Callable[[Path, Device], _Value], meshes: Parcel, device: Device) -> _Value:
+def _on_the_device(work: Callable[[Path, Device], _Value], meshes: Parcel, request: Request) -> _Value:
     def task() -> _Value:
+        device = chosen_device(request.device, lambda: request.demands)
         with tempfile.TemporaryDirectory(prefix="tachphys-") as root, device_held(device) as held:
             for name, data in meshes.files.items():
                 Path(root, name).parent.mkdir(exist_ok=True)

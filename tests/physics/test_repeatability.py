@@ -6,8 +6,8 @@ from rigs import OPTIONS, G, ball, below, box, close, cube, floor, scene, slab, 
 
 import tachphys
 from tachphys.device.crew import Staffing
-from tachphys.engine import Engine
 from tachphys.device.executors import Spread
+from tachphys.engine import Engine
 from tachphys.model.bodies import build_bodies
 
 SPREAD = Spread()

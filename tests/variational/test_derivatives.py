@@ -8,8 +8,8 @@ import pytest
 from rigs import G, box, floor, scene
 
 from tachphys.device.algebra import outer
-from tachphys.device.language import func
 from tachphys.device.executors import Spread, program
+from tachphys.device.language import func
 from tachphys.device.stages import Each
 from tachphys.engine import Engine
 from tachphys.model.bodies import build_bodies

@@ -1,0 +1,91 @@
+"""No two calls of a parallel loop share a column, but in the ways that docs/gpu.md lists as safe."""
+
+import re
+from pathlib import Path
+
+import pytest
+from races import shared_columns
+from rigs import ball, body, box, cube, floor, scene, slab
+
+from tachphys.device.executors import Spread
+from tachphys.device.language import func, ti
+from tachphys.device.stages import Each, Section
+from tachphys.device.teams import Teams
+
+ALLOWED = {"Flag": {"same value", "read and written"}, "Bound": {"read and atomic"}}
+
+
+def documented():
+    page = (Path(__file__).parents[2] / "docs" / "gpu.md").read_text(encoding="utf-8")
+    rows = {rule: re.search(rf"^\| {rule} \|.*", page, re.M)[0] for rule in ALLOWED}
+    return {
+        (column, clash)
+        for rule, row in rows.items()
+        for column in re.findall(r"`(\w+\.\w+)`", row)
+        for clash in ALLOWED[rule]
+    }
+
+
+def crowd(grains=True, rolling=0.0, **settings):
+    """Every kind of body meets every other, and some of them bounce."""
+    ring = {"type": "torus", "major_radius": 0.04, "minor_radius": 0.017}
+    falling = {"restitution": 0.5, "velocity": [0, 0, -1]}
+    pushing = [{"time": 1, "position": [0, 0, 0.025], "rotation": [0, 0, 20]}]
+    bodies = [
+        slab(resolution=0.04),
+        body("ring", "soft", ring, (0.03, 0, 0.068), young=1e5, resolution=0.04),
+        box("die", 0.02, (-0.08, -0.08, 0.062), repeat={"count": [2, 2, 3], "spacing": [0.021] * 3}, **falling),
+        ball(
+            "ball",
+            0.015,
+            (-0.07, 0.06, 0.066),
+            rolling_friction=rolling,
+            repeat={"count": [1, 2, 2], "spacing": [0.031] * 3},
+            **falling,
+        ),
+        box("pusher", (0.02, 0.1, 0.04), (0.111, 0, 0.025), "fixed", motion=pushing),
+        floor(),
+    ]
+    sand = box("sand", (0.16, 0.16, 0.03), (0.4, 0, 0.025), "particles", radius=0.005, restitution=0.2)
+    return scene(bodies + [sand, box("tray", (0.19, 0.19, 0.01), (0.4, 0, 0.005))] * grains, slope=10, **settings)
+
+
+@pytest.mark.gpu_path
+@pytest.mark.parametrize(
+    ("settings", "executor"),
+    [
+        pytest.param({"rolling": 1e-3}, Teams(1, 1, 1, tiles=True), id="tiles"),
+        pytest.param({"rolling": 1e-3}, Spread(), id="colours"),
+        pytest.param({"integrator": "tr-bdf2"}, Spread(), id="implicit", marks=pytest.mark.long),
+        pytest.param({"contact": "barrier", "grains": False}, Spread(), id="barrier", marks=pytest.mark.long),
+    ],
+)
+def test_loops_share_only_what_is_documented(settings, executor):
+    clashes = shared_columns(crowd(**settings), executor, 3)
+    assert ("world.grid_levels", "read and atomic") in clashes
+    assert {clash: loops for clash, loops in clashes.items() if clash not in documented()} == {}
+
+
+@func
+def _careless_count(m, i):
+    m.world.owed += 1
+
+
+@func
+def _careful_count(m, i):
+    ti.atomic_add(m.world.scanned, 1)
+
+
+@func
+def _peek(m, i):
+    m.track[i].room = m.track[(i + 1) % m.world.all_nodes].room
+
+
+def test_a_race_is_found():
+    loops = tuple(Each("all_nodes", work) for work in (_careless_count, _careful_count, _peek))
+    clashes = shared_columns(scene([cube(), floor()]), Spread(), 0, lambda has: (Section(loops),))
+    assert clashes == {
+        ("world.owed", "read and written"): {"_careless_count"},
+        ("world.owed", "different values"): {"_careless_count"},
+        ("track.room", "read and written"): {"_peek"},
+    }
