@@ -1,169 +1,202 @@
-"""Tests and times this machine's GPU backends within ten minutes: python benchmarks/gpu_check.py.
+"""Makes the most of ten minutes on a GPU: python benchmarks/gpu_check.py [--out DIR].
 
-Needs `pip install ".[test]"`. Each backend that works runs the small physics tests, and then scenes under all three
-contact models. A scene starts small, and grows while it fits the device and the time, up to a million tetrahedra, a
-million grains or 100,000 rigid bodies. The exit status is 0 only if there is such a backend, its tests passed in time,
-every scene ran at its first size, and no larger one failed except for lack of room or time.
+First the main job, then correctness, then speed. The first two run side by side on all the cores, since most of their
+time goes to compiling; they also fill the kernel cache for the third, whose runs have the machine to themselves. Every
+result is printed and added to DIR/gpu_check.md as it comes, so a run that is cut short loses nothing.
+
+It needs no network, and no package but the project's own and pytest. The exit status is 0 only if the main job and all
+checks of correctness ran and passed, and no timed scene failed but for lack of room or time.
 """
 
 import argparse
+import os
+import re
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 
-from harness import ROOT, cores, last_line, machine, positive, print_table, run_limited
-from workloads import run_workload
+from gpu_cases import on_standin, run_case
+from harness import ROOT, cores, last_line, machine, positive, run_limited
 
-from tachphys.device.backends import probe
+from tachphys.device.backends import GPU_BACKENDS, find_device
 
-SCENES = [
-    ("tetrahedra", "portable", 10_000),
-    ("grains", "portable", 10_000),
-    ("cubes", "impulse", 1_000),
-    ("cubes", "portable", 1_000),
-    ("tetrahedra", "barrier", 2_000),
-    ("cubes", "barrier", 20),
-]
-"""A workload, a contact model, and the first size, which the CPU also runs as a reference."""
-LARGEST = {"tetrahedra": 1_000_000, "grains": 1_000_000, "cubes": 100_000}
-TINY = {"tetrahedra": (40, 0.02), "cubes": (10, 0.07), "grains": (40, 0.035)}
-"""A size, and the seconds that it needs to reach the floor."""
-ROUND_SIZES = [digit * 10**power for power in range(1, 7) for digit in (1, 2, 5)]
-TESTS_SHARE = 0.45
-"""Of the time. What the tests leave goes to the scenes."""
+AGREEMENT = 1e-4
+"""In metres."""
+CHECKED = {
+    "cubes:2000": 0.1,
+    "box_heap": 0.2,
+    "gripper": 0.1,
+    "sand_pour": 0.1,
+    "stiff_torus_slope": 0.5,
+    "torus_pile": 0.2,
+    "tip_or_slide*64": 0.3,
+    "block_on_slope/barrier": 0.3,
+    "grains:30000": 0.03,
+    "tetrahedra:50000": 0.02,
+}
+"""Cases of gpu_cases.py, each with a time that ends before its motion turns chaotic."""
+TIMED = {
+    "torus_fall": None,
+    "cubes:20000": None,
+    "grains:100000": 0.1,
+    "tetrahedra:500000": None,
+    "box_heap*256": 1.0,
+    "tip_or_slide*16384": None,
+    "sand_pour": 0.2,
+    "sand_pour+tiles": 0.2,
+    "box_heap": None,
+    "gripper": 0.5,
+    "stiff_torus_slope": None,
+    "cubes:2000": None,
+    "stiff_tetrahedra:20000": None,
+    "grains:1000000": 0.05,
+    "cubes:100000": 0.25,
+}
+"""The most telling first."""
+REHEARSED = {"box_heap": 0.1, "tip_or_slide*64": 0.1}
+"""Stands for both lists where the GPU is emulated."""
+CHECKS_SHARE, ONE_TIMING = 0.55, 45
+"""Of the time, for all but speed; and the seconds that one timed run may take."""
+BYTES_FOR_A_PROCESS = 2 * 2**30
 OVERLAP_MARGIN = 5e-4
-"""In metres: by how much a backend may exceed twice the CPU's overlap, before its result counts as wrong."""
+"""In metres: by how much a GPU may exceed twice the CPU's overlap, before its result counts as wrong."""
 OUT_OF_ROOM = ("stopped after", "no room", "2³⁰ numbers", "out of memory", "out_of_memory", "memoryerror", "(-9)")
-GPU_BACKENDS = ("cuda", "vulkan")
-HEADER = ["Scene", "Contact", "Backend", "Steps", "Stepping", "Speed ÷ the CPU's", "Deepest overlap"]
 
 
-def run_tests(backend, seconds, selection):
-    """Whether they passed, and pytest's last word. Most of their time goes to compiling, so workers share them."""
-    command = [sys.executable, "-m", "pytest", "tests/physics", "-m", "small", "--backend", backend, "-q", "--tb=line"]
-    command += ["-k", selection] if selection else ["-n", min(cores(), 8)]
-    code, output, errors = run_limited(command, seconds, cwd=ROOT)
-    if code != 0:
-        print(output[-4000:], errors[-2000:], sep="\n", file=sys.stderr)
-    return code == 0, f"not finished after {seconds:.0f} s" if code is None else last_line(output or errors)
+class Log:
+    """A Markdown table that is whole after every row."""
+
+    def __init__(self, folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        self._path, self._lock, self._began = folder / "gpu_check.md", threading.Lock(), time.monotonic()
+        self._path.write_text("", encoding="utf-8")
+        self.sound = True
+
+    def line(self, text):
+        with self._lock, self._path.open("a", encoding="utf-8") as file:
+            print(text, file=file)
+            print(text, flush=True)
+
+    def result(self, part, name, sound, words):
+        """`sound` is None for what says nothing either way."""
+        self.sound &= sound is not False
+        verdict = {True: "ok", False: "FAILED", None: ""}[sound]
+        self.line(
+            f"| {time.monotonic() - self._began:.0f} s | {part} | `{name}` | {verdict} | {words.replace('|', '/')} |"
+        )
 
 
-@dataclass
-class Ladder:
-    """One scene on one backend, at ever larger sizes."""
-
-    name: str
-    contact: str
-    backend: str
-    first: int
-    largest: int
-    duration: float | None
-    runs: dict = field(default_factory=dict)
-    """By size."""
-
-    def run(self, size, seconds):
-        print(f"{size:,} {self.name}, {self.contact}, {self.backend}", file=sys.stderr, flush=True)
-        began = time.monotonic()
-        run = run_workload(self.name, size, self.backend, None, max(seconds, 0.1), self.contact, self.duration)
-        self.runs[size] = run | {"wall": time.monotonic() - began - run.get("compile_seconds", 0)}
-
-    def next_size(self, seconds):
-        """At most ten times the last, below any that failed, and likely to end in time. None if there is none."""
-        sound = [size for size, run in self.runs.items() if run["status"] == "ok"]
-        if not sound:
-            return None
-        size, ceiling = max(sound), min([self.largest + 1, *self.runs.keys() - sound])
-        start_up = self.runs[self.first]["wall"] - self.runs[self.first]["seconds"]
-        growing = max(self.runs[size]["wall"] - start_up, self.runs[size]["seconds"], 1e-3)
-        affordable = size * min(10, (0.7 * seconds - start_up) / growing)
-        return max((each for each in ROUND_SIZES if size < each <= affordable and each < ceiling), default=None)
+def command(arguments, seconds):
+    code, output, errors = run_limited([sys.executable, "-m", *arguments], seconds, cwd=ROOT)
+    if code is None:
+        return False, f"stopped after {seconds:.0f} s"
+    timings = "; ".join(re.findall(r"^Took (.*)\.$", output, re.M))
+    return code == 0, timings or last_line(output if code == 0 else errors or output)[:300]
 
 
-def climb(ladders, deadline):
-    """First sizes mostly compile, so a machine with many cores warms its cache with all of them at once."""
-    if (workers := cores() // 4) > 1:
-        with ThreadPoolExecutor(workers) as pool:
-            halfway = (time.monotonic() + deadline) / 2
-            list(pool.map(lambda ladder: ladder.run(ladder.first, halfway - time.monotonic()), ladders))
-    for done, ladder in enumerate(ladders):
-        ladder.run(ladder.first, (deadline - time.monotonic()) * min(1, 4 / (len(ladders) - done)))
-    climbing = list(ladders)
-    while climbing:
-        ladder, seconds = climbing[0], (deadline - time.monotonic()) * min(1, 2 / len(climbing))
-        climbing = climbing[1:]
-        if size := ladder.next_size(seconds):
-            ladder.run(size, seconds)
-            climbing.append(ladder)
+def agreement(case, backend, duration, seconds):
+    run = run_case(case, backend, duration, seconds, compare=True)
+    if run["status"] != "ok":
+        return False, run["status"]
+    again = "the same bits twice" if run["repeats"] else "TWO RUNS DIFFER, which means a race"
+    return run["repeats"] and run["from_cpu"] <= AGREEMENT, f"{1e6 * run['from_cpu']:.2g} µm from the CPU; {again}"
 
 
-def pace(run):
-    return run["count"] * run["steps"] / run["seconds"]
+def warm_up(case, backend, seconds):
+    """One frame compiles the kernel that a timed run will need."""
+    return None, run_case(case, backend, 0.01, seconds)["status"]
 
 
-def judged_rows(ladder, on_cpu):
-    """Each run's row and whether it is sound. Speed is for one item and step, against the CPU at the first size."""
-    reference = on_cpu.runs[on_cpu.first]
-    for size, run in sorted(ladder.runs.items()):
-        row = [f"{run.get('count', size):,} {ladder.name}", f"`{ladder.contact}`", ladder.backend]
+def jobs(backend, folder, checked, timed):
+    """Each is a part, a name, and a function of the seconds that it may take. They start in this order."""
+    on = ["--backend", backend]
+    for name in ("compare torus_fall --vary torus.friction=inf,0", "run meshes/pawn.stl"):
+        arguments = ["tachphys", *name.split(), *on, "--out", folder / name.split()[0], "--overwrite"]
+        yield "main job", name, partial(command, arguments)
+    yield "correctness", "the trial of auto", partial(command, ["tachphys.engine.gpu_trial", backend])
+    for case, duration in checked.items():
+        yield "correctness", case, partial(agreement, case, backend, duration)
+    for model in ("portable", "impulse"):
+        arguments = ["tachphys", "validate", "--quick", "--contact", model, *on]
+        yield "correctness", f"validate --quick --contact {model}", partial(command, arguments)
+    if backend == "cuda":
+        arguments = [
+            "pytest",
+            "-q",
+            "-p",
+            "no:cacheprovider",
+            "tests/cuda/test_executors.py",
+            "-k",
+            "batch or checkpoint",
+        ]
+        yield "correctness", "batches and checkpoints", partial(command, [*arguments, *on])
+    for case in timed:
+        for each in (backend, "cpu") if case not in checked else ():
+            yield "compiling", f"{case} on {each}", partial(warm_up, case, each)
+
+
+def run_side_by_side(log, work, workers, deadline):
+    def one(job):
+        part, name, run = job
+        if (seconds := deadline - time.monotonic()) > 1:
+            sound, words = run(seconds)
+        else:
+            sound, words = None if part == "compiling" else False, "not started, for lack of time"
+        if part != "compiling" or words != "ok":
+            log.result(part, name, sound, words)
+
+    with ThreadPoolExecutor(workers) as pool:
+        list(pool.map(one, work))
+
+
+def time_case(log, case, duration, backend, deadline):
+    """The GPU's time is written before the CPU's is taken."""
+    runs = {}
+    for each in (backend, "cpu"):
+        if (seconds := min(deadline - time.monotonic(), ONE_TIMING)) < 5:
+            return
+        run = runs[each] = run_case(case, each, duration, seconds)
         if run["status"] != "ok":
-            too_large = size > ladder.first and any(words in run["status"].lower() for words in OUT_OF_ROOM)
-            yield [*row, "", "too large: " * too_large + run["status"]], too_large
-            continue
-        gain, sound = "", True
-        if reference["status"] == "ok":
-            gain = f"{pace(run) / pace(reference):.3g}"
-            sound = run["overlap"] <= 2 * reference["overlap"] + OVERLAP_MARGIN
-        overlap = f"{1000 * run['overlap']:.2g} mm" + ": WRONG, far more than on the CPU" * (not sound)
-        yield [*row, run["steps"], f"{run['seconds']:.2f} s", gain, overlap], sound
-
-
-def time_scenes(backends, tiny, deadline):
-    """Prints a table, and returns whether all ran soundly."""
-    groups = []
-    for name, contact, first in SCENES:
-        first, duration = TINY[name] if tiny else (first, None)
-        largest = first if tiny else LARGEST[name]
-        sizes = {"cpu": first} | dict.fromkeys(backends, largest)
-        groups.append([Ladder(name, contact, backend, first, size, duration) for backend, size in sizes.items()])
-    climb([ladder for group in groups for ladder in group], deadline)
-    judged = [each for group in groups for ladder in group for each in judged_rows(ladder, group[0])]
-    print_table(HEADER, [row for row, _ in judged])
-    return all(sound for _, sound in judged)
+            too_large = any(words in run["status"].lower() for words in OUT_OF_ROOM)
+            log.result("speed", f"{case} on {each}", None if too_large else False, run["status"])
+            return
+        sound = True
+        words = f"{run['seconds']:.3g} s for {run['steps']:,} steps, overlap {1e3 * run['overlap']:.2g} mm"
+        if each == "cpu":
+            sound = runs[backend]["overlap"] <= 2 * run["overlap"] + OVERLAP_MARGIN
+            words += f"; {backend} is {run['seconds'] / runs[backend]['seconds']:.3g} times as fast"
+            words += ", but overlaps far more" * (not sound)
+        log.result("speed", f"{case} on {each}", sound, words)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--backend", choices=(*GPU_BACKENDS, "cpu"), help="only this one")
+    parser.add_argument("--backend", choices=GPU_BACKENDS, help="by default the first that has a device")
     parser.add_argument("--budget", type=positive, default=570, help="seconds in all")
-    parser.add_argument("--quick", action="store_true", help="one test, and tiny scenes")
+    parser.add_argument("--out", type=Path, default=os.environ.get("OUT", "runs/gpu_check"), help="a folder")
     options = parser.parse_args()
-    began = time.monotonic()
-
-    print(f"Machine: {machine()}")
-    statuses = [probe(name) for name in ([options.backend] if options.backend else GPU_BACKENDS)]
-    for status in statuses:
-        print(f"{status.name}: {status.detail if status.works else 'does not work: ' + status.detail}", flush=True)
-    working = [status.name for status in statuses if status.works]
-    if not working:
-        print("No GPU backend works here, so there is nothing to check.")
+    began, folder = time.monotonic(), options.out.absolute()
+    devices = [find_device(name) for name in ([options.backend] if options.backend else GPU_BACKENDS)]
+    if not (device := next((each for each in devices if each.works), None)):
+        print(*(f"{each.name}: {each.detail}" for each in devices), "There is no GPU to check.", sep="\n")
         return 1
-    emulated = [status.name for status in statuses if status.works and status.software]
+    emulated = device.software or on_standin()
+    checked, timed = (REHEARSED, REHEARSED) if emulated else (CHECKED, TIMED)
+
+    log = Log(folder)
+    log.line(f"{device.name} on {device.detail}; {machine()}.")
     if emulated:
-        print("A software driver runs on the CPU. It shows that the kernels are right, and nothing about their speed.")
-    # A software driver cannot take large scenes, so it is used only where there is no real GPU.
-    real = [name for name in working if name not in emulated]
-    backends = real or emulated
-
-    verdicts = {}
-    for done, backend in enumerate(backends):
-        allowed = (began + TESTS_SHARE * options.budget - time.monotonic()) / (len(backends) - done)
-        verdicts[backend] = run_tests(backend, max(allowed, 0.1), "stick and grain" if options.quick else None)
-    print_table(["Backend", "Small physics tests"], [[name, words] for name, (_, words) in verdicts.items()])
-
-    sound = time_scenes(backends, options.quick or not real, began + options.budget)
-    print(f"{time.monotonic() - began:.0f} s in all.")
-    return int(not (sound and all(passed for passed, _ in verdicts.values())))
+        log.line("This GPU is emulated, so this is a rehearsal: small scenes only, whose times mean nothing.")
+    log.line("\n| At | Part | What | Verdict | Result |\n| --- | --- | --- | --- | --- |")
+    workers = max(min(cores(), device.memory // BYTES_FOR_A_PROCESS), 1)
+    run_side_by_side(log, jobs(device.name, folder, checked, timed), workers, began + CHECKS_SHARE * options.budget)
+    for case, duration in timed.items():
+        time_case(log, case, duration, device.name, began + options.budget)
+    log.line(f"\n{'All is sound' if log.sound else 'Something FAILED'}, after {time.monotonic() - began:.0f} s.")
+    return int(not log.sound)
 
 
 if __name__ == "__main__":

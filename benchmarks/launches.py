@@ -1,77 +1,63 @@
-"""Counts what the host asks of a GPU in each step: python benchmarks/launches.py [CASE ...].
+"""Counts what a step asks of CUDA's driver: python benchmarks/launches.py --standin DIR [CASE ...].
 
-The counts do not depend on the device, so by default the CPU runs the stages in the way that a GPU would.
+The counts are those of a stand-in for the driver, which executes the kernels' PTX on the CPU, as a GPU of 132
+multiprocessors. They are averages over a run that records its frames. A wait is a synchronisation or a download. The
+longest thread is the sum, over a step's launches, of the most instructions that any thread executed.
 """
 
 import argparse
-import copy
-import dataclasses
+import os
+import sys
+from pathlib import Path
 
-from harness import chosen, print_table
-from tachphys.device.traffic import TRAFFIC
-
-import tachphys
-from tachphys.engine import Engine
-from tachphys.engine.layout import Layout
-from tachphys.engine.world import choose_launch
-from tachphys.errors import InputError
-from tachphys.model.bodies import build_bodies
+from gpu_cases import run_case
+from harness import markdown_table
 
 CASES = {
-    "one_box": ("tip_or_slide", {}),
-    "soft_torus": ("torus_fall", {}),
-    "heap_portable": ("box_heap", {"simulation.contact": "portable"}),
-    "heap_impulse": ("box_heap", {"simulation.contact": "impulse"}),
-    "soft_barrier": ("torus_fall", {"simulation.contact": "barrier"}),
+    "torus_fall": None,
+    "box_heap/impulse": None,
+    "box_heap/portable": None,
+    "box_heap*256": 0.4,
+    "gripper": None,
+    "sand_pour": None,
+    "sand_pour+tiles": 0.25,
+    "stiff_torus_slope": None,
+    "block_on_slope/barrier": None,
+    **dict.fromkeys(("cubes:2000", "cubes:20000"), 0.3),
+    **dict.fromkeys(("grains:10000", "grains:10000+tiles", "grains:100000"), 0.1),
+    **dict.fromkeys(("tetrahedra:50000", "tetrahedra:500000"), None),
 }
-HEADER = ["Case", "Decisions", "Steps", "Launches a step", "Loops a step", "Reads a step", "Reads a frame: usual, most"]
+"""With the seconds to simulate, if not all. The stand-in takes minutes over each of the large ones."""
+HEADER = ["Case", "Simulated", "Steps", "Launches a step", "Waits a step", "Longest thread a step", "Longest launch"]
 
 
-def count(case, unattended, options):
-    scene = tachphys.Scene.load(*CASES[case])
-    bodies = build_bodies(scene)
-    launch = choose_launch(Layout(bodies), "vulkan" if options.backend == "vulkan" else "cuda")
-    launch = dataclasses.replace(
-        launch, unattended=unattended, few_threads=launch.few_threads or options.backend == "cpu"
-    )
-    engine = Engine(scene, bodies, options.backend, threads=1, launch=launch)
-    try:
-        if unattended and engine.integrator != "symplectic":
-            return None
-        engine.compile()
-        before, reads = copy.copy(TRAFFIC), []
-        for _ in range(round(options.seconds * scene.simulation.fps)):
-            so_far = TRAFFIC.reads
-            engine.advance()
-            reads.append(TRAFFIC.reads - so_far)
-    finally:
-        engine.close()
-    each = [(getattr(TRAFFIC, name) - getattr(before, name)) / engine.steps for name in ("launches", "loops", "reads")]
-    return [
-        engine.steps,
-        *(f"{n:,.{1 if n < 100 else 0}f}" for n in each),
-        f"{sorted(reads)[len(reads) // 2]:,}, {max(reads):,}",
-    ]
+def row(case, run):
+    if run["status"] != "ok":
+        return [f"`{case}`", run["status"]]
+    counts = (f"{run['launches']:.3g}", f"{run['syncs'] + run['to_host']:.2g}")
+    instructions = (f"{run[name] / 1e3:,.0f}k" for name in ("longest_threads", "longest_launch"))
+    return [f"`{case}`", f"{run['simulated']:g} s", f"{run['steps']:,}", *counts, *instructions]
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}; all by default")
-    parser.add_argument("--backend", default="cpu", choices=["cpu", "cuda", "vulkan"])
-    parser.add_argument("--seconds", type=float, default=0.4, help="simulated")
-    parser.add_argument("--by-host", action="store_true", help="also count with the host deciding every loop")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cases", nargs="*", help=f"as in gpu_cases.py; by default {', '.join(CASES)}")
+    parser.add_argument("--standin", type=Path, default=os.environ.get("CUDA_STANDIN"), help="its folder")
+    parser.add_argument("--seconds", type=float, help="to simulate, instead of each case's own")
+    parser.add_argument("--ptx", type=Path, help="keep the kernels in this folder, and have ptxas report on them there")
     options = parser.parse_args()
-    rows = []
-    for case in chosen(parser, options.cases, CASES):
-        try:
-            if by_device := count(case, True, options):
-                rows.append([f"`{case}`", "device", *by_device])
-            if options.by_host or not by_device:
-                rows.append([f"`{case}`", "host", *count(case, False, options)])
-        except InputError as error:
-            rows.append([f"`{case}`", error])
-    print_table(HEADER, rows)
+    if not options.standin or not (options.standin / "run").is_file():
+        parser.error("give the folder of the CUDA stand-in as --standin, or in CUDA_STANDIN")
+    standin = [sys.executable, options.standin / "run", "--multiprocessors", 132]
+    standin += ["--ptx", options.ptx, "--arch", "sm_90"] * bool(options.ptx)
+    print(markdown_table(HEADER, []), flush=True)
+    failed = False
+    for case in options.cases or CASES:
+        run = run_case(case, "cuda", options.seconds or CASES.get(case), before=[*standin, "--"])
+        failed |= run["status"] != "ok"
+        print(markdown_table(HEADER, [row(case, run)]).splitlines()[-1], flush=True)
+    return int(failed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -44,7 +44,7 @@ def _run(backend: str) -> tuple[Floats, Floats]:
         cube("rigid", "rigid", 0.0, 0.02, repeat={"count": [24, 24, 2], "spacing": [0.03, 0.03, 0.02]}),
         {"name": "floor", "kind": "fixed", "shape": {"type": "plane"}},
     ]
-    scene = Scene(simulation={"slope": 15, "fps": 100}, bodies=bodies)
+    scene = Scene(simulation={"duration": 1, "slope": 15, "fps": 100}, bodies=bodies)
     engine = Engine(scene, build_bodies(scene), backend)
     try:
         frames = [engine.advance() for _ in range(_FRAMES)]
