@@ -14,9 +14,9 @@ import numpy as np
 
 from tachphys.device import memory
 from tachphys.device.executors import Serial, program
-from tachphys.device.language import Place, bundle, formula, func, let, ti
+from tachphys.device.language import Place, formula, func, let, ti
 from tachphys.device.stages import Each, EachTeam, Once, evaluate
-from tachphys.device.teams import join_loops
+from tachphys.device.teams import join_loops, new_team
 from tachphys.engine import Engine, engine
 from tachphys.engine.step import frame_stages
 from tachphys.model.bodies import build_bodies
@@ -136,9 +136,7 @@ class Detector:
         def call(m, i):
             self.loop = stage.work.__name__
             evaluate(m, stage.count)  # every thread of a GPU may ask again
-            team = bundle(lane=0)
-            team.size = 1
-            stage.work(m, *[team] * isinstance(stage, EachTeam), i)
+            stage.work(m, *[new_team(1, 0)] * isinstance(stage, EachTeam), i)
             self.loop = None
 
         @func

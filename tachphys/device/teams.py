@@ -49,7 +49,7 @@ _SPARE_LAUNCHES = 0.03
 @dataclass(frozen=True)
 class Teams:
     size: int
-    """Threads in a team."""
+    """Threads in a team: a power of two."""
     count: int
     """Teams in a launch."""
     spread_cost: int = NEVER
@@ -180,18 +180,30 @@ def _lead(m: Memory, job: Ref, place: Int, may_spread: Bool, spent: Int) -> tupl
     return place, count, spent + cost + 1
 
 
+@formula
+def new_team(size: int, lane: Int) -> Struct:
+    """One thread's view of its team."""
+    team = bundle(lane=lane)
+    team.size = size
+    return team
+
+
 @func
-def _take_turn(m: Memory, job: Ref, team: Struct, notice: Ref, number: Int, together: Bool, spent: Int) -> Int:
-    """Team `number` does its part of one world in this launch. Returns what it has spent in all.
+def _take_turn(arrays: Ref, job: Ref, notice: Ref, thread: Int, world: Int, together: Bool, spent: Int) -> Int:
+    """A thread does its part of one world in this launch. Returns what its team has spent in all.
 
     If the teams work `together`, the cursor changes only after all have read it and counted themselves done.
     """
-    cursor = m.cursor[0]
-    place, count, fresh, busy = cursor.place, cursor.count, True, (cursor.kernel == job.kernel) & (m.world.stopped == 0)
-    share, shares = ti.select(together, number, 0), ti.select(together, job.teams.count, 1)
+    first = memory_of(job.context, arrays[0], arrays[1], world)
+    place, count, fresh, zero = first.cursor[0].place, first.cursor[0].count, True, 0
+    busy = (first.cursor[0].kernel == job.kernel) & (first.world.stopped == 0)
+    share, shares = ti.select(together, thread // job.teams.size, 0), ti.select(together, job.teams.count, 1)
     idle = spent > job.teams.budget  # the team's other worlds have used up this launch
     count = ti.select(idle, 0, count)
     while busy:
+        # Adding a zero that LLVM cannot see through stops it from keeping every stage's addresses in registers at once.
+        m = memory_of(job.context, arrays[0], arrays[1], world + zero)
+        team = new_team(job.teams.size, (thread + zero) & (job.teams.size - 1))
         spent += _do_share(m, job, team, place - 1, count, share, shares)
         barrier(team)
         if team.lane == 0:
@@ -200,15 +212,16 @@ def _take_turn(m: Memory, job: Ref, team: Struct, notice: Ref, number: Int, toge
                 if fresh and together:
                     leads = _is_last_to_finish(m, job)
             if fresh and leads:
-                cursor.launches += vec(job.kernel == _USUAL, job.kernel == _COMPLETE)
+                m.cursor[0].launches += vec(job.kernel == _USUAL, job.kernel == _COMPLETE)
             if leads and not idle:
                 place, count, spent = _lead(m, job, place, together, spent)
             else:
                 count = 0
-            notice[0], notice[1], notice[2] = place, count, spent
+            notice[0], notice[1], notice[2], notice[3] = place, count, spent, 0
         barrier(team)
-        place, count, spent = notice[0], notice[1], notice[2]
+        place, count, spent, zero = notice[0], notice[1], notice[2], notice[3]
         fresh, busy, share, shares = False, count > 0, 0, 1
+    watch_loops(job.context, first)
     return spent
 
 
@@ -220,25 +233,17 @@ def _teams_kernel(job: _Job) -> ArrayKernel:
     @formula
     def new_notice() -> Any:
         """Where the first thread tells its team what comes next."""
-        return ti.simt.block.SharedArray((3,), ti.i32) if teams.size > 1 else vec(0, 0, 0)
+        return ti.simt.block.SharedArray((4,), ti.i32) if teams.size > 1 else vec(0, 0, 0, 0)
 
     def frame(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
         ti.loop_config(block_dim=block)
         for thread in range(teams.count * teams.size):
-            notice, team, number = new_notice(), new_team(thread), thread // teams.size
-            together = ints[world_count] == 1 if ti.static(job.teams.spreads) else False
-            world, spent = ti.select(together, 0, number), 0
+            notice, spent = new_notice(), 0
+            together = ints[world_count] == 1 if ti.static(teams.spreads) else False
+            world = ti.select(together, 0, thread // teams.size)
             while world < ints[world_count]:
-                m = memory_of(context, reals, ints, world)
-                spent = _take_turn(m, job, team, notice, number, together, spent)
-                watch_loops(context, m)
+                spent = _take_turn((reals, ints), job, notice, thread, world, together, spent)
                 world += teams.count
-
-    @formula
-    def new_team(thread: Int) -> Struct:
-        team = bundle(lane=thread % teams.size)
-        team.size = teams.size
-        return team
 
     return ArrayKernel(frame)
 
