@@ -31,6 +31,7 @@ from tachphys.device.algebra import (
 )
 from tachphys.device.language import Bool, Real, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory
+from tachphys.state.registers import keep_in_loop
 
 _FACE_TRIALS = 6
 _ROUNDS = 6
@@ -124,6 +125,7 @@ def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, ne
         guess = unit(2)
     shift, apart, lifted, squarely = zero(), False, False, False
     for trial in range(_FACE_TRIALS + _ROUNDS):
+        keep_in_loop(m, trial, "axes", a, b)
         normal, point, found = zero(), zero(), True
         if trial < 3:
             normal = face_towards(b, trial, middle_of(a))

@@ -33,6 +33,7 @@ from tachphys.device.algebra import (
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
 from tachphys.state.positions import between
+from tachphys.state.registers import keep_in_loop
 from tachphys.state.tables import BODY_PROXY, MESH, RIGID
 
 _BULGE = 0.004
@@ -48,6 +49,7 @@ def _touch_patches(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, fea
     while features != 0:
         feature = highest_bit(features & -features)
         features &= features - 1
+        keep_in_loop(m, feature, "corners", a, b)
         meeting = new_meeting()
         if feature < 3:
             meeting.on_a = unit(feature)

@@ -1,11 +1,11 @@
 """Runs the tests of the CUDA path on a stand-in for the driver, which executes their PTX on the CPU."""
 
-import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -44,8 +44,13 @@ def ptx(tmp_path_factory):
     return folder
 
 
+def frame_kernels(folder):
+    texts = {path: path.read_text(encoding="utf-8") for path in folder.glob("*.ptx")}
+    return {path: text for path, text in texts.items() if ".entry frame" in text}
+
+
 def test_the_physics_holds_with_threads_in_order(ptx):
-    assert len(list(ptx.glob("*.ptx"))) > 10
+    assert len(frame_kernels(ptx)) > 10
 
 
 def test_the_physics_holds_with_threads_shuffled(ptx):
@@ -53,18 +58,23 @@ def test_the_physics_holds_with_threads_shuffled(ptx):
 
 
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="ptxas, from NVIDIA's CUDA toolkit, is not installed")
-def test_every_kernel_assembles_with_hardly_a_spill_and_no_atomic_on_floats(ptx):
-    subprocess.run([sys.executable, STANDIN, "--ptx", ptx, "--arch", "sm_90"], check=True, capture_output=True)
-    kernels = json.loads((ptx / "ptxas.json").read_text(encoding="utf-8"))
-    assert sum(kernel["name"].startswith("frame") for kernel in kernels) > 10
-    assert [each for each in kernels if each["spill_store_bytes"] > MOST_SPILLED or each["float_atomics"]] == []
+def test_every_kernel_assembles_with_hardly_a_spill(ptx):
+    def spilled(path):
+        """In bytes, over the kernel and the function that LLVM makes of its body."""
+        done = subprocess.run(["ptxas", "-v", "-arch=sm_90", "-o", os.devnull, path], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return sum(map(int, re.findall(r"(\d+) bytes spill stores", done.stderr)))
+
+    with ThreadPoolExecutor(2) as pool:
+        spills = list(pool.map(spilled, frame_kernels(ptx)))
+    assert max(spills) <= MOST_SPILLED, spills
 
 
-def test_no_kernel_has_a_barrier_with_a_value_or_reads_past_the_fences(ptx):
-    """LLVM may copy the first into two branches. A load marked `.nc` may be served from before another team's write."""
-    frames = [text for path in ptx.glob("*.ptx") if ".entry frame" in (text := path.read_text(encoding="utf-8"))]
-    assert any("membar.gl" in text for text in frames)
-    assert not any(re.search(r"bar\.red|ld\.global\.nc", text) for text in frames)
+def test_no_kernel_has_an_instruction_that_would_break_the_rules(ptx):
+    """A barrier with a value, a load that may be served from before another team's write, or an atomic on floats."""
+    texts = frame_kernels(ptx).values()
+    assert any("membar.gl" in text for text in texts)
+    assert not any(re.search(r"bar\.red|ld\.global\.nc|\b(atom|red)\.[\w.]*f(32|64)", text) for text in texts)
 
 
 def test_doctor_compares_the_gpu_with_the_cpu_and_shows_the_rule():
