@@ -187,9 +187,9 @@ class Arena:
             for array, saved, size in zip(self._buffers, self._saved, self._state_sizes, strict=True):
                 copy(saved, 0, array, 0, size)
             return
-        for (name, kind), slab in self._slabs.items():
-            if self.schema.tables[name].state:
-                copy_rows(self._saved[kind], slab, self._buffers[kind], slab, worlds)
+        for kind in _KINDS:
+            slabs = [self._slabs[name, kind] for name, table in self.schema.tables.items() if table.state]
+            copy_rows(self._saved[kind], self._buffers[kind], [(*slab, *slab) for slab in slabs if slab[1]], worlds)
 
     def grow(self, capacities: Mapping[str, int]) -> None:
         """Give some tables more rows, keeping all contents. If any needs them, the snapshot is dropped."""
@@ -203,12 +203,11 @@ class Arena:
         self.capacities, self._saved = grown, []
         self._allocate()
         self.hand_over()
-        for (name, kind), slab in old_slabs.items():
-            old, new, new_slab = old_buffers[kind], self._buffers[kind], self._slabs[name, kind]
-            if slab[1] == new_slab[1]:
-                copy(old, slab[0], new, new_slab[0], slab[1] * self.worlds)
-            else:
-                copy_rows(old, slab, new, new_slab, np.arange(self.worlds))
+        for kind in _KINDS:
+            moves = [(*old_slabs[name, kind], *self._slabs[name, kind]) for name in self.schema.tables]
+            copy_rows(
+                old_buffers[kind], self._buffers[kind], [move for move in moves if move[1]], np.arange(self.worlds)
+            )
         # Tables that kernels have exchanged stay so.
         moved = np.flatnonzero((directory != old_homes).any(0))
         for entry in moved:

@@ -1,5 +1,6 @@
 """Flat arrays on the device, and copies between them and the host."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,14 +10,15 @@ from tachphys.arrays import Ints
 from tachphys.device.cuda import copy_bytes
 from tachphys.device.language import FEW_THREADS, cuda_address, host_view, ti
 
+_FEW_NUMBERS, _MANY_THREADS = 256 * FEW_THREADS, 2**15
 _ARGUMENTS = {
     **dict.fromkeys(("source", "target", "rows", "reals", "ints", "parcel"), ti.types.ndarray(ndim=1)),
-    **dict.fromkeys(("as_bits", "to_parcel"), ti.template()),
+    **dict.fromkeys(("as_bits", "to_parcel", "threads"), ti.template()),
 }
 
 
 def copy_kernel(function: Any) -> Any:
-    """A kernel whose arguments are arrays, compile-time flags or integers, as their names say."""
+    """A kernel whose arguments are arrays, compile-time values or integers, as their names say."""
     names = function.__code__.co_varnames[: function.__code__.co_argcount]
     function.__annotations__ = {name: _ARGUMENTS.get(name, int) for name in names}
     return ti.kernel(function)
@@ -37,10 +39,17 @@ def _copy_few(source, first, target, target_first, count):  # type: ignore[no-un
 
 
 @copy_kernel
-def _copy_rows(source, first, pitch, target, target_first, target_pitch, width, rows):  # type: ignore[no-untyped-def]
-    for k in range(width * rows.shape[0]):
-        row = rows[k // width]
-        target[target_first + row * target_pitch + k % width] = source[first + row * pitch + k % width]
+def _copy_rows(source, target, rows, matrices, threads):  # type: ignore[no-untyped-def]
+    """`rows` starts with four numbers for each matrix, as in `copy_rows`."""
+    for thread in range(threads):
+        for j in range(matrices):
+            k, width = thread, rows[4 * j + 1]
+            while k < width * (rows.shape[0] - 4 * matrices):
+                row = rows[4 * matrices + k // width]
+                target[rows[4 * j + 2] + row * rows[4 * j + 3] + k % width] = source[
+                    rows[4 * j] + row * width + k % width
+                ]
+                k += threads
 
 
 class Buffer:
@@ -70,21 +79,22 @@ def copy(source: End, first: int, target: End, target_first: int, count: int) ->
         copy_bytes(start + int(first) * size, target_start + int(target_first) * size, int(count) * size, *on_device)
     else:
         source_array, target_array = (end.device if isinstance(end, Buffer) else end for end in ends)
-        kernel = _copy_few if count < 256 * FEW_THREADS else _copy_many
+        kernel = _copy_few if count < _FEW_NUMBERS else _copy_many
         kernel(source_array, first, target_array, target_first, count)
 
 
-def copy_rows(source: Buffer, at: tuple[int, int], target: Buffer, to: tuple[int, int], rows: Ints) -> None:
-    """Some rows of one matrix into another that is at least as wide. Each is given as its start and width."""
-    (first, width), (target_first, target_width) = at, to
-    if width == 0 or len(rows) == 0:
+def copy_rows(source: Buffer, target: Buffer, matrices: Sequence[tuple[int, int, int, int]], rows: Ints) -> None:
+    """The same rows of some matrices, into others that are at least as wide. On a GPU it is one launch.
+
+    Each is given as its start and width in the source, and those in the target.
+    """
+    if source.view is None or target.view is None:
+        threads = FEW_THREADS if sum(each[1] for each in matrices) * len(rows) < _FEW_NUMBERS else _MANY_THREADS
+        listed = np.concatenate([np.ravel(matrices), rows]).astype(np.int32)
+        _copy_rows(source.device, target.device, listed, len(matrices), threads)
         return
-    if len(rows) == 1:
-        row = int(rows[0])
-        copy(source, first + row * width, target, target_first + row * target_width, width)
-    elif source.view is None or target.view is None:
-        _copy_rows(source.device, first, width, target.device, target_first, target_width, width, rows.astype(np.int32))
-    else:
-        height = int(rows.max()) + 1
+    height = int(rows.max()) + 1
+    chosen = slice(None) if len(rows) == height else rows  # a slice copies with no array in between
+    for first, width, target_first, target_width in matrices:
         matrix = target.view[target_first : target_first + height * target_width].reshape(height, target_width)
-        matrix[rows, :width] = source.view[first : first + height * width].reshape(height, width)[rows]
+        matrix[chosen, :width] = source.view[first : first + height * width].reshape(height, width)[chosen]

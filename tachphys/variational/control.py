@@ -15,7 +15,7 @@ from tachphys.variational.common import as_bits, from_bits, is_turn, turn_of
 from tachphys.variational.inertia import set_rule
 from tachphys.variational.minimise import MOST_STRAIN
 from tachphys.variational.resolution import CALM, REJECT, judge_island
-from tachphys.variational.sums import GROUPS, ISLANDS, by_island, overall
+from tachphys.variational.sums import GROUP_COST, GROUPS, ISLANDS, by_island, overall
 
 _SHORTEST = 1 / 256
 """Of a retry, as a share of the host's step."""
@@ -219,7 +219,7 @@ def _keep_hint(m: Memory, i: Int) -> None:
 
 
 JUDGE: Stages = (
-    Each(GROUPS, _survey),
+    Each(GROUPS, _survey, cost=GROUP_COST),
     by_island("sums", "linear", "moment"),
     Each(ISLANDS, judge_island, brief=True),
     Once(_judge),

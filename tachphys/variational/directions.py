@@ -9,7 +9,7 @@ from tachphys.variational.common import in_solver, is_turn
 from tachphys.variational.contacts import CONTACTS, gathered, relative
 from tachphys.variational.elasticity import stiffness_times_way
 from tachphys.variational.preconditioner import CORRECT, file_tally, new_tally, preconditioned, smooth
-from tachphys.variational.sums import GROUPS, by_island, overall
+from tachphys.variational.sums import GROUP_COST, GROUPS, by_island, overall
 
 _MOST_PRODUCTS = 20_000
 
@@ -40,7 +40,7 @@ def _descend(m: Memory, i: Int) -> None:
     m.vector[i].way = preconditioned(m, i)
 
 
-_GRADIENT: Stages = (Each(GROUPS, _smooth_group), *CORRECT, Each("unknowns", _descend))
+_GRADIENT: Stages = (Each(GROUPS, _smooth_group, cost=GROUP_COST), *CORRECT, Each("unknowns", _descend))
 
 
 # Newton's direction, by preconditioned conjugate gradients.
@@ -132,13 +132,13 @@ _NEWTON: Stages = (
     While(
         in_solver("iterating"),
         (
-            Each(GROUPS, _advance),
+            Each(GROUPS, _advance, cost=GROUP_COST),
             *CORRECT,
             Once(_turn_aside),
             Each("unknowns", _conjugate),
             Each(_while_iterating(CONTACTS), _push),
-            Each(_while_iterating("unknowns"), _multiply),
-            Each(_while_iterating(GROUPS), _curve),
+            Each(_while_iterating("unknowns"), _multiply, cost=3),
+            Each(_while_iterating(GROUPS), _curve, cost=GROUP_COST),
             by_island("sums"),
             Once(_choose_length),
         ),
@@ -221,7 +221,13 @@ def _recursion(backwards: bool) -> Stages:
     def turn_page(m: Memory) -> None:
         m.solver[0].iteration += ti.static(1 if backwards else -1)
 
-    body = Each(GROUPS, project), by_island("sums"), Once(weigh), Each("unknowns", apply), Once(turn_page)
+    body = (
+        Each(GROUPS, project, cost=GROUP_COST),
+        by_island("sums"),
+        Once(weigh),
+        Each("unknowns", apply),
+        Once(turn_page),
+    )
     return (Repeat(_lessons, body),)
 
 
@@ -231,7 +237,7 @@ def _remember(m: Memory) -> None:
 
 
 _LBFGS: Stages = (
-    Each(GROUPS, _learn),
+    Each(GROUPS, _learn, cost=GROUP_COST),
     by_island("sums"),
     Once(_keep_lesson),
     *_recursion(backwards=True),

@@ -39,7 +39,7 @@ from tachphys.state.implicit_tables import BDF2, EULER, NEWMARK, STATIC
 from tachphys.state.positions import between
 from tachphys.state.tables import PINNED_IN_PLACE, SOFT
 from tachphys.variational.common import crossing, diagonal, inverted, is_turn, nowhere
-from tachphys.variational.sums import GROUPS, ISLANDS, by_island
+from tachphys.variational.sums import GROUP_COST, GROUPS, ISLANDS, by_island
 
 
 @func
@@ -153,7 +153,7 @@ def _guess(m: Memory, i: Int) -> None:
 
 
 GUESS: Stages = (
-    Each(GROUPS, _sum_motion),
+    Each(GROUPS, _sum_motion, cost=GROUP_COST),
     by_island("moment", "linear", "angular", "turning"),
     Each(ISLANDS, _fit_motion, brief=True),
     Each("unknowns", _guess),

@@ -13,7 +13,7 @@ from tachphys.state.implicit_tables import STATIC
 from tachphys.variational.common import in_solver, is_turn
 from tachphys.variational.contacts import CONTACTS, relative
 from tachphys.variational.directions import smooth_image
-from tachphys.variational.sums import GROUPS, by_island, contact_groups, contacts_in, over_contacts, overall
+from tachphys.variational.sums import GROUP_COST, GROUPS, by_island, contact_groups, contacts_in, over_contacts, overall
 
 _TRIALS = 40
 _FLAT = 0.02
@@ -136,12 +136,12 @@ def search_and_move(law: ModuleType) -> Stages:
         m.contact_group[g].sums = ti.Vector([slope, curvature])
 
     return (
-        Each("unknowns", _multiply),
-        Each(GROUPS, _survey),
+        Each("unknowns", _multiply, cost=3),
+        Each(GROUPS, _survey, cost=GROUP_COST),
         by_island("sums", "peaks"),
         Each(CONTACTS, follow_way),
         Once(_begin),
-        While(in_solver("searching"), (Each(contact_groups, probe), Once(_narrow))),
+        While(in_solver("searching"), (Each(contact_groups, probe, cost=GROUP_COST), Once(_narrow))),
         Each("unknowns", move_unknown),
         Each(CONTACTS, move_contact),
         Once(_account),

@@ -23,7 +23,16 @@ from tachphys.variational.elasticity import ELEMENT_PULLS, assemble, gathered_pu
 from tachphys.variational.inertia import parting_spring, steady
 from tachphys.variational.line_search import search_and_move
 from tachphys.variational.preconditioner import PREPARE, net_imbalance, new_tally, weigh
-from tachphys.variational.sums import GROUPS, ISLANDS, by_island, contact_groups, contacts_in, over_contacts, overall
+from tachphys.variational.sums import (
+    GROUP_COST,
+    GROUPS,
+    ISLANDS,
+    by_island,
+    contact_groups,
+    contacts_in,
+    over_contacts,
+    overall,
+)
 from tachphys.variational.whole_bodies import STOP_MOVING_WHOLE, may_move_whole
 
 MOST_STRAIN = 1.0
@@ -85,7 +94,7 @@ def _begin_round(m: Memory) -> None:
 
 
 def linearise(soft: bool) -> Stages:
-    return (*(ELEMENT_PULLS if soft else ()), Each("unknowns", _linearise), Once(_begin_round))
+    return (*(ELEMENT_PULLS if soft else ()), Each("unknowns", _linearise, cost=3), Once(_begin_round))
 
 
 @func
@@ -230,10 +239,10 @@ def descend(law: ModuleType, optimizer: str, soft: bool) -> Stages:
             law.update(m, m.contact[c])
 
     one_pass = (
-        Each(contact_groups, respond),
-        Each("unknowns", _balance),
+        Each(contact_groups, respond, cost=GROUP_COST),
+        Each("unknowns", _balance, cost=3),
         Each("unknowns", _choose_weight),
-        Each(GROUPS, _measure),
+        Each(GROUPS, _measure, cost=GROUP_COST),
         by_island("sums", "linear", "angular"),
         Each(ISLANDS, _add_net, brief=True),
         Once(_decide),

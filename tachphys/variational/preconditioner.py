@@ -9,7 +9,7 @@ from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages
 from tachphys.variational.common import crossing, diagonal, inverted, is_turn
 from tachphys.variational.contacts import contact_blocks
-from tachphys.variational.sums import GROUPS, ISLANDS, by_island
+from tachphys.variational.sums import GROUP_COST, GROUPS, ISLANDS, by_island
 
 
 @func
@@ -43,7 +43,7 @@ def _factor(m: Memory, k: Int) -> None:
 
 
 PREPARE: Stages = (
-    Each(GROUPS, _invert_blocks),
+    Each(GROUPS, _invert_blocks, cost=GROUP_COST),
     by_island("sliding", "coupling", "turning"),
     Each(ISLANDS, _factor, brief=True),
 )

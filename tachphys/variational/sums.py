@@ -7,6 +7,8 @@ from tachphys.state.implicit_tables import GROUP
 from tachphys.variational.common import in_clock
 
 GROUPS, ISLANDS = in_clock("groups"), in_clock("islands")
+GROUP_COST = 25
+"""Of a sum over one group, in the units of `Each.cost`."""
 
 
 @formula

@@ -13,7 +13,7 @@ from tachphys.variational.common import in_solver
 from tachphys.variational.contacts import CONTACTS
 from tachphys.variational.inertia import turned_by
 from tachphys.variational.line_search import follow_way, move_contact, move_unknown
-from tachphys.variational.sums import GROUPS, by_island
+from tachphys.variational.sums import GROUP_COST, GROUPS, by_island
 
 
 @func
@@ -48,7 +48,7 @@ STOP_MOVING_WHOLE: Stages = (
     Repeat(
         in_solver("whole_bodies"),
         (
-            Each(GROUPS, _sum_turn),
+            Each(GROUPS, _sum_turn, cost=GROUP_COST),
             by_island("angular"),
             Each("unknowns", _round_off),
             Once(_stop),
