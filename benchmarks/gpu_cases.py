@@ -70,8 +70,8 @@ class _Counts:
         return counts | {"longest_launch": self.longest_launch}
 
 
-def _run(scenes, backend, counts=None):
-    """The figures, and the last positions. Frames are recorded only for counting, where their downloads matter."""
+def _run(scenes, backend, counts=None, points=False):
+    """The figures, and the last positions. Frames are recorded only for counting, and for `points`."""
     import numpy as np
 
     import tachphys
@@ -89,9 +89,10 @@ def _run(scenes, backend, counts=None):
         steps, overlap = max(end.steps for end in endings), max(end.max_penetration for end in endings)
         seconds, positions = marks[-1] - marks[0], np.array([end.last.position for end in endings])
     else:
-        result = tachphys.run(scenes[0], backend=backend, frames=bool(counts), progress=progress)
+        result = tachphys.run(scenes[0], backend=backend, frames=bool(counts) or points, progress=progress)
         steps, overlap = result.summary["steps"], result.summary["max_penetration"]
         seconds, positions = result.summary["seconds"]["step"], result.all_bodies.position[-1]
+        positions = result.fields(len(result.time) - 1).points if points else positions
     figures = {"status": "ok", "simulated": scenes[0].simulation.duration, "steps": steps, "seconds": seconds}
     return figures | {"overlap": overlap} | (counts.per_step(steps) if counts else {}), positions
 
@@ -105,10 +106,10 @@ def main():
     options = parser.parse_args()
     scenes = _scenes(options.case, options.duration)
     counts = _Counts() if on_standin() and options.backend == "cuda" and not options.compare else None
-    figures, positions = _run(scenes, options.backend, counts)
+    figures, positions = _run(scenes, options.backend, counts, options.compare)
     if options.compare:
-        figures["repeats"] = bool((_run(scenes, options.backend)[1] == positions).all())
-        figures["from_cpu"] = float(abs(_run(scenes, "cpu")[1] - positions).max())
+        figures["repeats"] = bool((_run(scenes, options.backend, points=True)[1] == positions).all())
+        figures["from_cpu"] = float(abs(_run(scenes, "cpu", points=True)[1] - positions).max())
     print(json.dumps(figures))
 
 

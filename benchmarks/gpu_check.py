@@ -34,7 +34,8 @@ CHECKED = {
     "torus_pile": 0.2,
     "tip_or_slide*64": 0.3,
     "block_on_slope/barrier": 0.3,
-    "grains:30000": 0.03,
+    "cubes:20000": 0.1,
+    "grains:100000": 0.07,
     "tetrahedra:50000": 0.02,
 }
 """Cases of gpu_cases.py, each with a time that ends before its motion turns chaotic."""
@@ -44,7 +45,7 @@ TIMED = {
     "grains:100000": 0.1,
     "tetrahedra:500000": None,
     "box_heap*256": 1.0,
-    "tip_or_slide*16384": None,
+    "tip_or_slide*8192": None,
     "sand_pour": 0.2,
     "sand_pour+tiles": 0.2,
     "box_heap": None,
@@ -58,8 +59,10 @@ TIMED = {
 """The most telling first."""
 REHEARSED = {"box_heap": 0.1, "tip_or_slide*64": 0.1}
 """Stands for both lists where the GPU is emulated."""
-CHECKS_SHARE, ONE_TIMING = 0.55, 45
-"""Of the time, for all but speed; and the seconds that one timed run may take."""
+CHECKS_SHARE, CPU_SHARE = 0.55, 0.35
+"""Of the time, for all but speed; and of the rest, for the CPU's runs."""
+ONE_TIMING = 45
+"""The seconds that one timed run may take."""
 BYTES_FOR_A_PROCESS = 2 * 2**30
 OVERLAP_MARGIN = 5e-4
 """In metres: by how much a GPU may exceed twice the CPU's overlap, before its result counts as wrong."""
@@ -89,10 +92,11 @@ class Log:
         )
 
 
-def command(arguments, seconds):
-    code, output, errors = run_limited([sys.executable, "-m", *arguments], seconds, cwd=ROOT)
+def command(arguments, output_file, seconds):
+    code, output, errors = run_limited([sys.executable, "-u", "-m", *arguments], seconds, cwd=ROOT)
+    output_file.write_text(output + errors, encoding="utf-8")
     if code is None:
-        return False, f"stopped after {seconds:.0f} s"
+        return False, f"stopped after {seconds:.0f} s; see {output_file.name}"
     timings = "; ".join(re.findall(r"^Took (.*)\.$", output, re.M))
     return code == 0, timings or last_line(output if code == 0 else errors or output)[:300]
 
@@ -115,13 +119,17 @@ def jobs(backend, folder, checked, timed):
     on = ["--backend", backend]
     for name in ("compare torus_fall --vary torus.friction=inf,0", "run meshes/pawn.stl"):
         arguments = ["tachphys", *name.split(), *on, "--out", folder / name.split()[0], "--overwrite"]
-        yield "main job", name, partial(command, arguments)
-    yield "correctness", "the trial of auto", partial(command, ["tachphys.engine.gpu_trial", backend])
+        yield "main job", name, partial(command, arguments, folder / f"{name.split()[0]}.txt")
+    yield (
+        "correctness",
+        "the trial of auto",
+        partial(command, ["tachphys.engine.gpu_trial", backend], folder / "trial.txt"),
+    )
     for case, duration in checked.items():
         yield "correctness", case, partial(agreement, case, backend, duration)
     for model in ("portable", "impulse"):
         arguments = ["tachphys", "validate", "--quick", "--contact", model, *on]
-        yield "correctness", f"validate --quick --contact {model}", partial(command, arguments)
+        yield "correctness", f"validate --quick --contact {model}", partial(command, arguments, folder / f"{model}.txt")
     if backend == "cuda":
         arguments = [
             "pytest",
@@ -132,7 +140,7 @@ def jobs(backend, folder, checked, timed):
             "-k",
             "batch or checkpoint",
         ]
-        yield "correctness", "batches and checkpoints", partial(command, [*arguments, *on])
+        yield "correctness", "batches and checkpoints", partial(command, [*arguments, *on], folder / "tests.txt")
     for case in timed:
         for each in (backend, "cpu") if case not in checked else ():
             yield "compiling", f"{case} on {each}", partial(warm_up, case, each)
@@ -152,24 +160,25 @@ def run_side_by_side(log, work, workers, deadline):
         list(pool.map(one, work))
 
 
-def time_case(log, case, duration, backend, deadline):
-    """The GPU's time is written before the CPU's is taken."""
+def time_cases(log, timed, backend, deadline, on_gpu=None):
+    """Returns the runs that ended. Given the GPU's, it sets these beside them."""
     runs = {}
-    for each in (backend, "cpu"):
+    for case, duration in timed.items():
         if (seconds := min(deadline - time.monotonic(), ONE_TIMING)) < 5:
-            return
-        run = runs[each] = run_case(case, each, duration, seconds)
+            break
+        run = run_case(case, backend, duration, seconds)
         if run["status"] != "ok":
             too_large = any(words in run["status"].lower() for words in OUT_OF_ROOM)
-            log.result("speed", f"{case} on {each}", None if too_large else False, run["status"])
-            return
-        sound = True
+            log.result("speed", f"{case} on {backend}", None if too_large else False, run["status"])
+            continue
+        runs[case], sound = run, True
         words = f"{run['seconds']:.3g} s for {run['steps']:,} steps, overlap {1e3 * run['overlap']:.2g} mm"
-        if each == "cpu":
-            sound = runs[backend]["overlap"] <= 2 * run["overlap"] + OVERLAP_MARGIN
-            words += f"; {backend} is {run['seconds'] / runs[backend]['seconds']:.3g} times as fast"
+        if on_gpu:
+            sound = on_gpu[case]["overlap"] <= 2 * run["overlap"] + OVERLAP_MARGIN
+            words += f"; the GPU is {run['seconds'] / on_gpu[case]['seconds']:.3g} times as fast"
             words += ", but overlaps far more" * (not sound)
-        log.result("speed", f"{case} on {each}", sound, words)
+        log.result("speed", f"{case} on {backend}", sound, words)
+    return runs
 
 
 def main():
@@ -193,8 +202,9 @@ def main():
     log.line("\n| At | Part | What | Verdict | Result |\n| --- | --- | --- | --- | --- |")
     workers = max(min(cores(), device.memory // BYTES_FOR_A_PROCESS), 1)
     run_side_by_side(log, jobs(device.name, folder, checked, timed), workers, began + CHECKS_SHARE * options.budget)
-    for case, duration in timed.items():
-        time_case(log, case, duration, device.name, began + options.budget)
+    end = began + options.budget
+    on_gpu = time_cases(log, timed, device.name, end - CPU_SHARE * (end - time.monotonic()))
+    time_cases(log, {case: timed[case] for case in on_gpu}, "cpu", end, on_gpu)
     log.line(f"\n{'All is sound' if log.sound else 'Something FAILED'}, after {time.monotonic() - began:.0f} s.")
     return int(not log.sound)
 

@@ -5,7 +5,7 @@ Nothing is put to sleep: every link is solved at least once in every step.
 
 from tachphys.contact.relax import ease_apart, finish, note_shifts, prepare, relax, warm_start
 from tachphys.contact.restitution import bounce, give_back
-from tachphys.contact.sweeps import sweep_once, until_settled
+from tachphys.contact.sweeps import ended_rough, sweep_once, until_settled
 from tachphys.contact.tiles import SORT_LINKS
 from tachphys.device.algebra import limited
 from tachphys.device.language import Bool, Int, func, ti
@@ -51,7 +51,7 @@ def _begin_step(m: Memory) -> None:
 
 @func
 def _close_account(m: Memory) -> None:
-    m.world.unconverged += m.world.unsettled != 0 and m.world.last_rough_sweep == m.world.sweep
+    m.world.unconverged += ended_rough(m)
     m.world.owed = limited(m.world.owed + m.world.sweep - m.world.first_sweep + 1 - _usual_sweeps(m), 0, _SAVINGS)
 
 

@@ -19,10 +19,10 @@ LinkWork = Callable[[Memory, Int, Struct], None]
 
 _LINK_COST = 8
 """Of one visit, in the units of `Each.cost`."""
-_MOST_PASSES = 2 * TILINGS
-"""Over tiles in one solve. Each is a launch, in which a tile may take many sweeps."""
-_PASSES_WITH_A_LINK = 6
-"""Of those, about this many have any one link whole in a tile."""
+_PASSES = 2 * TILINGS
+"""Over tiles, in a usual solve. Each is a launch, in which a tile may take several sweeps."""
+_MOST_SWEEPS_IN_A_PASS = 6
+"""More would only settle each tile against its neighbours as they stood."""
 
 
 @formula
@@ -39,7 +39,7 @@ def _report(m: Memory, sweep: Struct) -> None:
         m.world.last_rough_sweep = sweep.number
 
 
-def _in_order(work: LinkWork) -> Stages:
+def _in_order(work: LinkWork, has: Features) -> Stages:
     @func
     def in_order(m: Memory) -> None:
         sweep = _current_sweep(m)
@@ -47,7 +47,14 @@ def _in_order(work: LinkWork) -> Stages:
             work(m, m.order[rank].link, sweep)
         _report(m, sweep)
 
-    return (Once(in_order),)
+    @func
+    def in_team(m: Memory, team: Struct, k: Int) -> Int:
+        """Unlike a `Once`, this counts towards the length of a launch, which can end after it."""
+        if team.lane == 0:
+            in_order(m)
+        return m.world.links * _LINK_COST
+
+    return (EachTeam(lambda m: 1, in_team) if has.teams else Once(in_order),)
 
 
 @func
@@ -169,7 +176,7 @@ def sweep_once(work: LinkWork, has: Features) -> Stages:
         return _once_in_tiles(work)
     if has.coloured:
         return _in_one_team(work) if has.teams else _by_colour(work)
-    return _by_slab(work) if has.slabs else _in_order(work)
+    return _by_slab(work) if has.slabs else _in_order(work, has)
 
 
 @func
@@ -189,10 +196,11 @@ def _plan_passes(m: Memory) -> None:
     state, limit = m.colouring[0], m.world.last_sweep - m.world.sweep
     state.passes, state.most_passes, state.sweeps = 0, limit, 1
     if tilings(m):
-        state.most_passes = limited(limit, TILINGS, _MOST_PASSES)
-        state.sweeps = ti.max((limit - 1) // _PASSES_WITH_A_LINK + 1, 2)
+        sweeps = limit * TILINGS // (TILINGS - 1)  # a link lies whole in about three tilings of the four
+        state.sweeps = limited((sweeps - 1) // _PASSES + 1, 2, _MOST_SWEEPS_IN_A_PASS)
+        state.most_passes = ti.max((sweeps - 1) // state.sweeps + 1, limited(limit, TILINGS, _PASSES))
         if state.has_wide_body:  # its links in tile 0 must then take turns with the others as often as in a plain solve
-            state.most_passes, state.sweeps = ti.max(limit * _MOST_PASSES // _PASSES_WITH_A_LINK, _MOST_PASSES), 2
+            state.most_passes, state.sweeps = ti.max(sweeps, _PASSES), 2
         m.world.unsettled = TILINGS
     for tiling in range(TILINGS + 1):
         m.tiling[tiling].visited = m.world.sweep
@@ -243,15 +251,22 @@ def _passes_over_tiles(work: LinkWork) -> Stages:
             going = m.tile[tile].stirred == sweep.number and sweep.number + 1 < state.first_sweep + state.sweeps
             if going:
                 sweep.since, sweep.number = sweep.number, sweep.number + 1
-                sweep.is_first, sweep.stirred, sweep.rough = 0, 0, 0
+                sweep.is_first, sweep.stirred = 0, 0
         if sweep.rough:
-            ti.atomic_max(m.world.last_rough_sweep, sweep.number)
+            m.world.last_rough_sweep = state.first_sweep
         if team.lane == 0:
             ti.atomic_max(m.world.sweep, sweep.number)
         return spent
 
     parts = Repeat(_parts_of_a_pass, (EachTeam(_tiles_in_turn, settle_tile), Once(_end_part)))
     return Once(_plan_passes), While(_passes_go_on, (Once(_next_pass), parts))
+
+
+@formula
+def ended_rough(m: Memory) -> Bool:
+    """Whether the last sweep moved a point by more than its slop. Of a pass over tiles, any sweep counts."""
+    last = m.colouring[0].first_sweep if m.has.tiled else m.world.sweep
+    return (m.world.unsettled != 0) & (m.world.last_rough_sweep == last)
 
 
 def until_settled(work: LinkWork, has: Features, limit: Count) -> Stages:

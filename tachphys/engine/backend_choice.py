@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tachphys.device import runtime
-from tachphys.device.backends import GPU_BACKENDS, find_device
+from tachphys.device.backends import GPU_BACKENDS, find_device, probe
 from tachphys.device.teams import Teams
 from tachphys.engine import gpu_trial
 from tachphys.engine.executors import RESIDENT_THREADS, Size, choose_executor
@@ -100,11 +100,13 @@ def real_gpus() -> list[str]:
     return [name for name in GPU_BACKENDS if find_device(name).works and not find_device(name).software]
 
 
-def _choose(demands: Callable[[], Sequence[Demand]]) -> tuple[str, str]:
+def _choose(precision: str, demands: Callable[[], Sequence[Demand]]) -> tuple[str, str]:
     if shared := runtime.backend_in_use():
         return shared, "an open simulation uses it"
     if not (gpus := real_gpus()):
         return "cpu", "there is no GPU here"
+    if precision == "double":
+        return "cpu", "most GPUs are slow in double precision, or lack it"
     asked, reasons = demands(), []
     for backend in gpus:
         on_cpu, on_gpu = estimates(asked, backend)
@@ -116,16 +118,16 @@ def _choose(demands: Callable[[], Sequence[Demand]]) -> tuple[str, str]:
         if not (verdict := gpu_trial.earlier_verdict(backend)):
             LOG.info("Comparing %s with the CPU. This is done once, and may take a minute.", name)
             verdict = gpu_trial.try_gpu(backend)
-        if verdict[0]:
+        if verdict[0] and probe(backend).works:  # it may be full or busy today
             return backend, times
-        reasons.append(f"{name} {verdict[1]}")
+        reasons.append(f"on {backend} {probe(backend).detail}" if verdict[0] else f"{name} {verdict[1]}")
     return "cpu", reasons[0]
 
 
-def choose_backend(backend: str, demands: Callable[[], Sequence[Demand]]) -> tuple[str, str | None]:
+def choose_backend(backend: str, precision: str, demands: Callable[[], Sequence[Demand]]) -> tuple[str, str | None]:
     """The backend to use, and for `auto` the reason. `demands` is called only if the answer depends on it."""
     if backend == "auto":
-        backend, reason = _choose(demands)
+        backend, reason = _choose(precision, demands)
         LOG.info("Chose the backend %s: %s.", backend, reason)
         return backend, reason
     if backend in GPU_BACKENDS and (verdict := gpu_trial.earlier_verdict(backend)) and not verdict[0]:

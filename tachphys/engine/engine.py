@@ -52,7 +52,7 @@ class Engine:
         self.dt = variant.pace.dt
         """The longest step that the scene allows. Frames with much strain or speed take shorter ones."""
         refuse_deep_overlaps(scene, self._layout)
-        backend, self.backend_reason = choose_backend(backend, lambda: [Demand.of(variant)])
+        backend, self.backend_reason = choose_backend(backend, precision, lambda: [Demand.of(variant)])
         """Why `auto` chose as it did. None if the backend was named."""
         device = runtime.acquire(self, backend, precision, threads)
         self.backend, self.precision = device.backend, device.precision

@@ -29,7 +29,7 @@ RESIDENT_THREADS = 256
 """On one multiprocessor, at the 255 registers each that a whole frame's kernel takes."""
 _COSTLY = 4
 """The least `Each.cost` of a loop that a middling scene spreads."""
-_SOFTWARE_BUDGET = 400
+_SOFTWARE_BUDGET = 1_500
 """Keeps a launch within the 65,535 turns of loops that Mesa's software driver allows a thread."""
 
 

@@ -51,7 +51,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
     solid_pairs = bool(rigid) and (rigid + fixed).total() > 1 and not barrier
     faces = bool(soft) and (len(soft) > 1 or soft[0].self_contact or grains or bool(rigid + fixed))
     linked = (bool(rigid) or grains or faces) and not barrier
-    teams = isinstance(executor, Teams) and (executor.size > 1 or executor.tiles)
+    parallel = isinstance(executor, Spread) or (isinstance(executor, Teams) and (executor.size > 1 or executor.tiles))
     if scheme.implicit and any(body.rolling_friction for body in scene.bodies):
         warnings.warn(f"{scene.source}: implicit steps leave out rolling_friction.", TachphysWarning, stacklevel=2)
     return Features(
@@ -65,8 +65,8 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
         curved_pairs=solid_pairs and set(rigid + fixed) != {"box"},
         faces=faces and not barrier,
         lone=layout.is_lone,
-        coloured=linked and (teams or isinstance(executor, Spread)),
-        teams=linked and teams,
+        coloured=linked and parallel,
+        teams=isinstance(executor, Teams),
         tiled=linked and isinstance(executor, Teams) and executor.tiles,
         slabs=linked and isinstance(executor, Crew) and not scheme.implicit,
         implicit=Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan") if scheme.implicit else None,

@@ -55,7 +55,7 @@ class Features:
     coloured: bool = False
     """Links are solved in parallel, a colour at a time."""
     teams: bool = False
-    """A team of threads takes all the colours, with barriers between them."""
+    """One team of threads takes a whole sweep, with barriers between its colours."""
     tiled: bool = False
     """Each team does so for a tile of the scene."""
     slabs: bool = False

@@ -28,7 +28,7 @@ BODY_COLUMNS = (*COLUMNS, "moved", "tilt")
 _EXAMPLES = 8
 Device = tuple[str, str, int | None]
 """The backend, the precision and the threads."""
-Demands: TypeAlias = "Sequence[Demand]"
+Demands: TypeAlias = "tuple[Demand, ...]"
 """Of a whole sweep, from which `auto` chooses."""
 
 
@@ -114,14 +114,14 @@ def sweep_demands(grid: Grid, root: Path) -> Demands:
     """From a few variants of the whole grid, whichever are still to run and however they are shared out."""
     numbers = random.Random(0).sample(range(len(grid)), min(len(grid), _EXAMPLES))
     scenes = grid.template.scenes(grid.overrides(numbers), root)
-    return demands_of([scene for scene in scenes if isinstance(scene, Scene)], len(grid))
+    return tuple(demands_of([scene for scene in scenes if isinstance(scene, Scene)], len(grid)))
 
 
 def chosen_device(device: Device, demands: Callable[[], Demands]) -> Device:
     """With the backend that `auto` comes to on this machine."""
     from tachphys.engine.backend_choice import choose_backend
 
-    return choose_backend(device[0], demands)[0], *device[1:]
+    return choose_backend(device[0], device[1], demands)[0], *device[1:]
 
 
 @contextlib.contextmanager

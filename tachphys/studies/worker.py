@@ -1,5 +1,6 @@
 """The tasks that a Dask worker runs for a sweep. They use no file but those that come with them."""
 
+import functools
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -57,10 +58,15 @@ def run(batch: Batch, meshes: Parcel, request: Request) -> tuple[str, Ends]:
     return _on_the_device(work, meshes, request)
 
 
+@functools.cache
+def _device_for(request: Request) -> Device:
+    """A worker chooses once for all the tasks of a sweep."""
+    return chosen_device(request.device, lambda: request.demands)
+
+
 def _on_the_device(work: Callable[[Path, Device], _Value], meshes: Parcel, request: Request) -> _Value:
     def task() -> _Value:
-        device = chosen_device(request.device, lambda: request.demands)
-        with tempfile.TemporaryDirectory(prefix="tachphys-") as root, device_held(device) as held:
+        with tempfile.TemporaryDirectory(prefix="tachphys-") as root, device_held(_device_for(request)) as held:
             for name, data in meshes.files.items():
                 Path(root, name).parent.mkdir(exist_ok=True)
                 Path(root, name).write_bytes(data)

@@ -9,6 +9,7 @@ import pytest
 from rigs import OPTIONS, below, box, floor, scene
 
 import tachphys
+from tachphys.device.language import ArrayKernel
 from tachphys.simulation.batch import run_together
 
 
@@ -69,16 +70,36 @@ def test_it_agrees_with_the_cpu_in_few_launches_whatever_the_order_of_threads(na
         assert (downloads + waits).min() == 1
 
 
-def test_variants_in_a_batch_end_as_alone_in_the_launches_of_one(standin):
-    heaps = [shipped("box_heap", 0.2, **{"box.friction": friction}) for friction in (0.1, 0.4, 0.7, 1.0)]
-    endings, launches = {}, {}
-    for count in (1, 1, 4):
+def heaps():
+    return [shipped("box_heap", 0.2, **{"box.friction": friction}) for friction in (0.1, 0.4, 0.7, 1.0)]
+
+
+def test_variants_in_a_batch_end_as_alone():
+    endings = run_together(heaps(), backend="cuda")
+    np.testing.assert_equal(astuple(endings[-1]), astuple(run_together(heaps()[-1:], backend="cuda")[0]))
+    np.testing.assert_array_equal(endings[0].last.position, positions(heaps()[0])[-1])
+
+
+def test_many_variants_take_about_the_launches_of_one(standin):
+    launches = {}
+    for count in (1, 1, 4):  # the first compiles
         before = standin.standinCount(b"launches")
-        endings[count] = run_together(heaps[-count:], backend="cuda")
+        run_together(heaps()[:count], backend="cuda")
         launches[count] = standin.standinCount(b"launches") - before
-    np.testing.assert_equal(astuple(endings[4][-1]), astuple(endings[1][0]))
-    np.testing.assert_array_equal(endings[4][0].last.position, positions(heaps[0])[-1])
     assert launches[4] <= 1.5 * launches[1]
+
+
+def test_no_launch_is_long_however_long_the_frame(standin, monkeypatch):
+    def counted(kernel, *arrays):
+        before = standin.standinCount(b"longest_threads")
+        launch(kernel, *arrays)
+        lengths.append(standin.standinCount(b"longest_threads") - before)
+
+    launch, lengths = ArrayKernel.__call__, []
+    monkeypatch.setattr(ArrayKernel, "__call__", counted)
+    stack = [box(f"box{k}", 0.1, (0, 0, 0.05 + k / 10), density=1e6 if k % 2 else 1e3) for k in range(4)]
+    positions(scene([*stack, floor()], 0.2, fps=5, slope=5))
+    assert sum(lengths) > 1e8 and max(lengths) < 5e7  # at a hundred instructions in a microsecond, half a second
 
 
 def test_implicit_variants_in_a_batch_end_as_alone():

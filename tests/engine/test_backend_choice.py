@@ -30,12 +30,13 @@ def trials(monkeypatch, tmp_path):
         monkeypatch.setattr(module, "find_device", find_device)
     monkeypatch.setattr(gpu_trial, "subprocess", type("subprocess", (), vars(subprocess) | {"run": trial}))
     monkeypatch.setattr(backend_choice.runtime, "available_threads", lambda: 8)
+    monkeypatch.setattr(backend_choice, "probe", find_device)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     return statuses
 
 
-def choice(described, runs=1, backend="auto"):
-    return backend_choice.choose_backend(backend, lambda: demands_of([described], runs))
+def choice(described, runs=1, backend="auto", precision="single"):
+    return backend_choice.choose_backend(backend, precision, lambda: demands_of([described], runs))
 
 
 @pytest.mark.parametrize("name", ["tip_or_slide", "torus_fall", "box_heap", "gripper", "stiff_torus_slope"])
@@ -64,6 +65,12 @@ def test_a_gpu_whose_trial_crashes_is_refused_for_now(trials):
     trials[:] = [-11, 0]
     assert choice(LARGE) == ("cpu", "Some GPU (cuda) failed a trial: it crashed")
     assert choice(LARGE)[0] == "cuda"
+
+
+def test_a_gpu_that_once_agreed_is_left_when_it_is_busy_or_the_precision_is_double(trials, monkeypatch):
+    assert [choice(LARGE, precision=precision)[0] for precision in ("single", "double")] == ["cuda", "cpu"]
+    monkeypatch.setattr(backend_choice, "probe", lambda name: backends.BackendStatus(name, False, "it is full"))
+    assert choice(LARGE) == ("cpu", "on cuda it is full")
 
 
 def test_an_open_simulation_decides(trials):

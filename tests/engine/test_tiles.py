@@ -11,6 +11,7 @@ from tachphys.device.executors import Crew
 from tachphys.device.teams import Teams
 from tachphys.engine import Engine
 from tachphys.model.bodies import build_bodies
+from tachphys.scene import Scene
 from tachphys.state.tables import COLOURS
 
 TILES = Teams(1, 4, spread_cost=1, tiles=True)
@@ -19,8 +20,8 @@ SAND = box("sand", (0.2, 0.2, 0.05), (0, 0, 0.026), "particles", radius=0.005)
 LID = box("lid", (0.12, 0.12, 0.01), (0.003, 0.001, 0.058))
 
 
-def opened(executor=TILES, threads=1, bodies=(SAND, LID), **settings):
-    described = scene([*bodies, floor()], **settings)
+def opened(executor=TILES, threads=1, bodies=(SAND, LID), solver=None, **settings):
+    described = Scene(simulation={"duration": 1} | settings, solver=solver or {}, bodies=[*bodies, floor()])
     return Engine(described, build_bodies(described), "cpu", threads=threads, executor=executor)
 
 
@@ -70,6 +71,20 @@ def test_in_tiles_a_field_of_stacks_sticks_or_slides_by_coulombs_law(degrees, fr
     slope = np.radians(degrees)
     expected = max(G * (np.sin(slope) - friction * np.cos(slope)), 0)
     below(np.abs((late.velocity - early.velocity)[:-2, 0] / 0.1 - expected).max(), 0.001 * G)
+
+
+def test_more_iterations_settle_stacks_across_the_tiles_and_too_few_are_reported():
+    columns = box("cube", 0.1, (0, 0, 0.05), repeat={"count": [8, 8, 16], "spacing": [0.15, 0.15, 0.1]})
+    loads = box("load", 0.1, (0, 0, 1.65), density=1e5, repeat={"count": [8, 8, 1], "spacing": [0.15, 0.15, 0.1]})
+    grain = box("grain", 0.01, (-9, 0, 0.005), "particles", radius=0.005)
+    sunk, unconverged = {}, {}
+    for iterations in (50, 6000):
+        engine = opened(bodies=(columns, loads, grain), solver={"iterations": iterations}, fps=240, dt=1 / 240)
+        sunk[iterations] = 1.65 - [engine.advance() for _ in range(3)][-1].position[-3, 2]
+        unconverged[iterations] = engine.unconverged_steps
+        engine.close()
+    assert sunk[50] > 1e-4 and unconverged[50] == 3
+    below(sunk[6000], 1e-4)
 
 
 @pytest.mark.parametrize(("first", "second"), [(TILES, Crew()), (Crew(), TILES), (TILES, TILES)], ids=repr)
