@@ -35,7 +35,7 @@ CHECKED = {
     "tip_or_slide*64": 0.3,
     "block_on_slope/barrier": 0.3,
     "cubes:20000": 0.1,
-    "grains:100000": 0.07,
+    "grains:100000": 0.04,
     "tetrahedra:50000": 0.02,
 }
 """Cases of gpu_cases.py, each with a time that ends before its motion turns chaotic."""
