@@ -1,21 +1,20 @@
-"""A world's state as plain arrays, keyed by name so that a release with more tables or columns can still read it."""
+"""A world's state as plain arrays, keyed by name. A state is taken whole or not at all; see `migrations`."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tachphys.device.arena import Arena
 from tachphys.engine.layout import Layout
+from tachphys.engine.migrations import State
 from tachphys.engine.observation import Observations
 from tachphys.engine.world import contact_rows
 from tachphys.engine.worlds import ROOMS, Worlds
 from tachphys.errors import InputError
 from tachphys.model.motion import Motion
 from tachphys.state.tables import FIXED, Features
-
-State: TypeAlias = dict[str, NDArray[Any]]
 
 _READ_BETWEEN_FRAMES = ("touch", "strain")
 """Scratch tables that `Readout` reads."""
@@ -25,7 +24,7 @@ class _Saved:
     """A state to be restored, which checks each entry as it is asked for."""
 
     def __init__(self, state: Mapping[str, NDArray[Any]], source: str) -> None:
-        self._state, self._source = state, source
+        self._state, self._source, self._unread = state, source, set(state)
 
     def __contains__(self, key: str) -> bool:
         return key in self._state
@@ -38,6 +37,7 @@ class _Saved:
         if key not in self._state:
             raise self.misfit(f"it has no {key}")
         value = np.array(self._state[key])
+        self._unread.discard(key)
         if value.dtype.kind not in "biuf":
             raise self.misfit(f"its {key} is not numeric")
         if value.ndim != len(shape) or any(n not in (None, m) for n, m in zip(shape, value.shape, strict=True)):
@@ -47,8 +47,9 @@ class _Saved:
     def number(self, key: str) -> Any:
         return self.array(key).item()
 
-    def count(self, prefix: str) -> int:
-        return sum(key.startswith(prefix) for key in self._state)
+    def refuse_unread(self) -> None:
+        if self._unread:
+            raise self.misfit(f"this version of tachphys has no use for its {min(self._unread)}")
 
 
 def _kept_tables(arena: Arena) -> list[str]:
@@ -61,31 +62,29 @@ def _save_tables(arena: Arena) -> State:
     for name in _kept_tables(arena):
         rows = arena.read(name)
         state |= {f"table.{name}.{column}": getattr(rows, column).copy() for column in rows.table.columns}
-    return state | {"columns": np.array(len(state))} | {f"rows.{n}": np.array(r) for n, r in arena.capacities.items()}
+    return state | {f"rows.{name}": np.array(arena.capacities[name]) for name in (*_kept_tables(arena), "block")}
 
 
 class _SavedTables:
-    """The tables of a saved state, checked against an arena. Columns that it lacks keep their present values."""
+    """The tables of a saved state, checked against an arena."""
 
     def __init__(self, saved: _Saved, arena: Arena) -> None:
-        if saved.count("table.") != saved.number("columns"):
-            raise saved.misfit("some of its tables are missing")
-        self._rows = {name: saved.number(f"rows.{name}") for name in arena.capacities if f"rows.{name}" in saved}
-        self._columns: dict[str, State] = {}
-        for name in (name for name in _kept_tables(arena) if name in self._rows):
-            self._columns[name] = {
-                label: saved.array(f"table.{name}.{label}", self._rows[name], *column.shape)
-                for label, column in arena.schema.tables[name].columns.items()
-                if f"table.{name}.{label}" in saved
-            }
         for name in ("world", "body", "node", "proxy", "block"):
-            if self._rows.get(name) != arena.capacities[name]:
+            if saved.number(f"rows.{name}") != arena.capacities[name]:
                 raise saved.misfit("its bodies or their meshes differ")
+        self._rows = {name: saved.number(f"rows.{name}") for name in _kept_tables(arena)}
+        self._columns = {
+            name: {
+                label: saved.array(f"table.{name}.{label}", rows, *column.shape)
+                for label, column in arena.schema.tables[name].columns.items()
+            }
+            for name, rows in self._rows.items()
+        }
 
     def write(self, arena: Arena) -> None:
         """The state may be from another backend, whose solver needs other scratch tables, and no slabs or its own."""
         slabs = arena.read("world").slabs
-        arena.grow({name: self._rows[name] for name in self._columns})
+        arena.grow(self._rows)
         arena.refresh_directory()
         for name, columns in self._columns.items():
             arena.write(name, 0, self._rows[name], **columns)
@@ -166,6 +165,7 @@ def restore(worlds: Worlds, has: Features, state: Mapping[str, NDArray[Any]]) ->
         _saved_motions(saved, layout),
         saved.number("link_order"),
     )
+    saved.refuse_unread()
 
     tables.write(worlds.arena)
     for now, values in on_host:

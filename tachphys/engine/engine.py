@@ -14,6 +14,7 @@ from tachphys.engine.backend_choice import Demand, choose_backend
 from tachphys.engine.ensemble import Ensemble
 from tachphys.engine.executors import Size, choose_executor, frame_program
 from tachphys.engine.layout import Layout
+from tachphys.engine.migrations import State
 from tachphys.engine.observation import Observations
 from tachphys.engine.overlaps import refuse_deep_overlaps
 from tachphys.engine.readout import Readout
@@ -125,7 +126,7 @@ class Engine:
         self._worlds.ensemble.restitution[0, index] = restitution
         self._set(index, restitution=restitution)
 
-    def checkpoint(self) -> checkpoint.State:
+    def checkpoint(self) -> State:
         """Everything that the next frames depend on, besides the scene, as numeric arrays."""
         self._start()
         return checkpoint.save(self._worlds, self._has)

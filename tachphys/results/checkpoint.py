@@ -24,7 +24,8 @@ from tachphys.results.durable import checksum, written_whole
 from tachphys.scene import Scene
 from tachphys.scene.table import Table
 
-FORMAT = 1
+FORMAT = 2
+"""`engine/migrations.py` takes the state of each earlier one to the next."""
 _CHECKSUM_LETTERS = 8
 _STATE = "state."
 
@@ -36,6 +37,8 @@ class Checkpoint:
     state: dict[str, NDArray[Any]]
     run: dict[str, Any] | None = None
     """How far a run folder had got."""
+    format: int = FORMAT
+    """That of the file it was read from."""
 
     def difference_from(self, scene: dict[str, str]) -> str | None:
         """A table or body in which another scene's `fingerprints` differ."""
@@ -113,7 +116,7 @@ def read_checkpoint(path: Path, remedy: str) -> Checkpoint:
                 arrays = {name.removesuffix(".npy"): _read_array(archive, name) for name in archive.namelist()}
             record = json.loads(arrays["record"].tobytes())
             state = {name.removeprefix(_STATE): array for name, array in arrays.items() if name.startswith(_STATE)}
-            return Checkpoint(dict(record["scene"]), state, record["run"])
+            return Checkpoint(dict(record["scene"]), state, record["run"], found)
         except InputError:
             raise
         except (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error):

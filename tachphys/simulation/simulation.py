@@ -5,6 +5,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
+from tachphys.engine.migrations import upgrade
 from tachphys.errors import InputError, SimulationError
 from tachphys.model.bodies import build_bodies
 from tachphys.model.records import Contacts, Fields
@@ -154,7 +155,7 @@ class Simulation:
 
     def _take_state(self, checkpoint: Checkpoint) -> None:
         with interrupts_deferred():
-            self._engine.restore(checkpoint.state)
+            self._engine.restore(upgrade(checkpoint.state, checkpoint.format))
             self._frame, self._fields = self._engine.frame, None
 
     @property

@@ -53,6 +53,7 @@ def test_a_state_that_does_not_fit_is_refused_and_changes_nothing():
     engine.advance()
     state = engine.checkpoint()
     misfits = [other.checkpoint(), early | {"forces": np.zeros(2)}, early | {"steps": np.array("many")}]
+    misfits += [early | {key: np.zeros(2)} for key in ("table.node.charge", "table.joint.angle", "wind")]
     misfits += [{key: early[key] for key in early if key != lost} for lost in ("table.node.velocity", "last_dt")]
     for misfit in misfits:
         with pytest.raises(InputError, match="does not fit"):

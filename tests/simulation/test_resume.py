@@ -191,9 +191,9 @@ def test_every_damaged_byte_of_a_checkpoint_is_noticed(stopped):
 
 def test_a_newer_checkpoint_is_refused_and_a_deleted_one_is_not_needed(tmp_path, monkeypatch, unbroken):
     with monkeypatch.context() as later_version:
-        later_version.setattr(checkpoint_file, "FORMAT", 2)
+        later_version.setattr(checkpoint_file, "FORMAT", 99)
         folder = stop_at(3, small_scene(THROWN, ROUGH), tmp_path / "cut")
-    with pytest.raises(InputError, match=r"checkpoint\.npz: its format \(2\) is newer"):
+    with pytest.raises(InputError, match=r"checkpoint\.npz: its format \(99\) is newer"):
         tachphys.resume(folder)
     (folder / "checkpoint.npz").unlink()
     assert outcome(tachphys.resume(folder).folder) == unbroken

@@ -1,0 +1,69 @@
+"""What a release stored still opens, whole, and what it offered is still there. keep.py makes its archive."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from kills import contents
+from released import keep, program
+from rigs import G, below
+
+import tachphys
+
+pytestmark = pytest.mark.filterwarnings("error::tachphys.TachphysWarning")
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name.split(".")[0])
+def stored(request, tmp_path):
+    shutil.unpack_archive(request.param, tmp_path, filter="data")
+    return tmp_path
+
+
+def test_a_program_for_the_first_release_works(tmp_path):
+    program.main(tmp_path)
+    assert (tmp_path / "run" / "figure.png").exists()
+
+
+def test_every_name_argument_flag_and_key_is_still_there(stored):
+    offered = json.loads((stored / "surface.json").read_text(encoding="utf-8"))
+    assert len(offered) > 200
+    assert set(offered) - set(keep.surface()) == set()
+
+
+@pytest.mark.parametrize("name", keep.SCENES)
+def test_a_checkpoint_restores_its_poses_velocities_and_steering(name, stored):
+    expected = np.load(stored / f"{name}.npy")
+    with tachphys.Simulation(tachphys.Scene(**keep.SCENES[name]), "cpu") as simulation:
+        simulation.restore(stored / f"{name}.npz")
+        assert simulation.time == 0.04
+        reached = keep.motion(simulation, 3)
+    np.testing.assert_array_equal(reached[0], expected[0])
+    below(np.abs(reached - expected)[..., :7].max(), 1e-4)
+
+
+def test_a_finished_run_opens(stored):
+    result = tachphys.Result.load(stored / "finished_run")
+    np.testing.assert_array_equal(result.all_bodies.position, np.load(stored / "run.npy"))
+    assert result.fields(5).points.shape == (result.summary["bodies"][0]["nodes"], 3)
+    assert result.scene.bodies[0].young == 1e5
+    assert (tachphys.resume(result.folder).folder / "report.html").exists()
+
+
+def test_a_stopped_run_keeps_its_frames_and_goes_on(stored):
+    before, frames = contents(stored / "stopped_run"), []
+    result = tachphys.resume(stored / "stopped_run", progress=lambda frame, last: frames.append(frame))
+    after = contents(stored / "stopped_run")
+    assert frames == [3, 4, 5] and after["bodies.csv"].startswith(before["bodies.csv"])
+    assert all(after[f"frames/00000{k}.vtu"] == before[f"frames/00000{k}.vtu"] for k in range(4))
+    below(np.abs(result.all_bodies.position - np.load(stored / "run.npy")).max(), 1e-4)
+
+
+def test_a_stopped_sweep_keeps_its_variants_and_goes_on(stored):
+    done = []
+    result = tachphys.resume(stored / "stopped_sweep", progress=lambda count, total: done.append(count))
+    assert done[0] == 4 and (result.status == "finished").all()
+    friction, slope = np.meshgrid(*keep.VARY.values(), indexing="ij")
+    acceleration = np.maximum(G * (np.sin(np.radians(slope)) - friction * np.cos(np.radians(slope))), 0)
+    below(np.abs(result.body("cube").velocity[..., 0] - 0.1 * acceleration).max(), 1e-3)
