@@ -151,7 +151,9 @@ def test_the_version_is_that_of_the_package():
 
 
 def test_doctor_reports_every_backend():
-    verdicts = dict(line.split()[:2] for line in tachphys("doctor").stdout.splitlines()[2:])
+    _, backends, rule = tachphys("doctor").stdout.split("\n\n", 2)
+    verdicts = dict(line.split()[:2] for line in backends.splitlines())
+    assert rule.startswith("--backend auto")
     assert verdicts.keys() >= {"cuda", "vulkan", "cpu"}
     assert verdicts["cpu"] == "works"
 

@@ -17,7 +17,6 @@ from front_end import CUBE, FLOOR, read_rows, small_scene
 import tachphys
 from tachphys import InputError, SimulationError
 from tachphys.studies import cluster, worker
-from tachphys.studies.sweeping import Sharing
 
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
@@ -120,7 +119,7 @@ def test_a_variant_that_kills_its_workers_is_found_and_the_rest_finish(monkeypat
             client.submit = lambda task, *given, pure: pool.submit(
                 lambda: task(*(one.result() if isinstance(one, Future) else one for one in given))
             )
-            yield cluster.Cluster(client, "threads", device)
+            yield cluster.Cluster(client, "threads", worker.Request(device))
 
     monkeypatch.setattr(worker, "run", run_or_die)
     monkeypatch.setattr(cluster, "local_cluster", threads_as_workers)
@@ -141,5 +140,5 @@ def test_an_unreachable_scheduler_is_refused_by_name(tmp_path, monkeypatch):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match="the dask extra"), Sharing(workers=1).runner(("cpu", "single", 1)):
-        pass
+    with pytest.raises(InputError, match="the dask extra"):
+        tachphys.sweep(small_scene(), {"cube.mass": [1]}, workers=1, **QUICK)
