@@ -21,15 +21,15 @@ from workloads import FLOOR, WORKLOADS
 import tachphys
 from tachphys.collision.broad import FIND_PAIRS
 from tachphys.collision.narrow import LINK_GRAINS, LINK_SOLIDS
-from tachphys.contact.relax import relax
-from tachphys.contact.sides import new_sweep
+from tachphys.constraints.contact.manifold import relax
+from tachphys.constraints.sides import new_sweep
+from tachphys.core.tables import SCHEMA
 from tachphys.device.kernels import Context, serial_kernel
 from tachphys.device.language import func
 from tachphys.device.stages import Each, Once
 from tachphys.engine import Engine
-from tachphys.materials.elements import corner_forces, force_threads
+from tachphys.forces.tetrahedra import corner_forces, force_threads
 from tachphys.model.bodies import build_bodies
-from tachphys.state.tables import SCHEMA
 
 HEADER = [
     "Kernel",

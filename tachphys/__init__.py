@@ -26,7 +26,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from tachphys.contact.api import clamp
+    from tachphys.constraints.contact.api import clamp
     from tachphys.results import Result
     from tachphys.scene import Body, Scene
     from tachphys.simulation import Simulation, run
@@ -41,7 +41,7 @@ else:
         "Scene": "tachphys.scene",
         "Simulation": "tachphys.simulation",
         "SweepResult": "tachphys.studies.sweep_result",
-        "clamp": "tachphys.contact.api",
+        "clamp": "tachphys.constraints.contact.api",
         "resume": "tachphys.studies.resuming",
         "run": "tachphys.simulation",
         "sweep": "tachphys.studies.sweeping",

@@ -12,15 +12,15 @@ from unittest import mock
 
 import numpy as np
 
+from tachphys.core.tables import SCHEMA
 from tachphys.device import memory
 from tachphys.device.executors import Serial, program
 from tachphys.device.language import Place, formula, func, let, ti
 from tachphys.device.stages import Each, EachTeam, Once, evaluate
 from tachphys.device.teams import join_loops, new_team
 from tachphys.engine import Engine, engine
-from tachphys.engine.step import frame_stages
 from tachphys.model.bodies import build_bodies
-from tachphys.state.tables import SCHEMA
+from tachphys.step import frame_stages
 
 READ, WRITE, ATOMIC, NOTHING = range(4)
 CLASHES = ("same value", "different values", "read and written", "read and atomic", "written and atomic")

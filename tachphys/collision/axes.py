@@ -1,6 +1,7 @@
 """Chooses the contact normal of two convex pieces: the axis along which they are, and stay, furthest apart."""
 
 from tachphys.collision.gjk import shortest_way
+from tachphys.collision.margins import share_of_step
 from tachphys.collision.pieces import (
     ARC,
     ARC_HALF_ANGLE,
@@ -12,8 +13,8 @@ from tachphys.collision.pieces import (
     support,
     width,
 )
-from tachphys.collision.reach import share_of_step
 from tachphys.collision.triangles import nearest_on_triangle
+from tachphys.core.registers import keep_in_loop
 from tachphys.device.algebra import (
     HUGE,
     TINY,
@@ -31,7 +32,6 @@ from tachphys.device.algebra import (
 )
 from tachphys.device.language import Bool, Real, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory
-from tachphys.state.registers import keep_in_loop
 
 _FACE_TRIALS = 6
 _ROUNDS = 6

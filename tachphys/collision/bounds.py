@@ -4,6 +4,8 @@ import functools
 import operator
 
 from tachphys.collision.primitives import distance_to
+from tachphys.core.positions import between, rough_position
+from tachphys.core.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, MESH, PLANE, SPHERE
 from tachphys.device.algebra import (
     cross,
     dot,
@@ -19,8 +21,6 @@ from tachphys.device.algebra import (
 )
 from tachphys.device.language import Bool, Int, Mat, Real, Vec, at, formula, func, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.state.positions import between, rough_position
-from tachphys.state.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, MESH, PLANE, SPHERE
 
 _GRAIN_MARGIN = 0.08
 _TURNING_ALLOWANCE = 0.9

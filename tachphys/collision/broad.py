@@ -8,13 +8,13 @@ is linear however mixed the sizes. Pairs come out sorted, so the order in which 
 from collections.abc import Callable
 
 from tachphys.collision.bounds import bound_proxy, can_meet, nodes_of, overlap, set_cone
-from tachphys.collision.reach import set_reach
+from tachphys.collision.margins import set_reach
+from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS
 from tachphys.device.algebra import largest, limited, vec
 from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, let, ti
 from tachphys.device.memory import Memory, Row, slot
 from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Once, Stages
-from tachphys.state.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS
 
 _WIDTH_STEPS = 64
 _NEAR = 32

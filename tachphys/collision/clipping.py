@@ -1,8 +1,8 @@
 """Turns a contact normal into contact points, by clipping the two pieces' facing sides against each other."""
 
 from tachphys.collision.axes import landing_time
-from tachphys.collision.manifold import add_point
 from tachphys.collision.pieces import ARC, DRUM, FACET, facet_normal, support
+from tachphys.collision.reduction import add_point
 from tachphys.device.algebra import (
     across,
     cross,

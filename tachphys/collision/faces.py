@@ -15,6 +15,9 @@ from tachphys.collision.patches import (
 from tachphys.collision.primitives import distance_to
 from tachphys.collision.screening import are_in_reach, candidates, corners_of, highest_bit
 from tachphys.collision.triangles import nearest_on_triangle
+from tachphys.core.positions import between
+from tachphys.core.registers import keep_in_loop
+from tachphys.core.tables import BODY_PROXY, MESH, RIGID
 from tachphys.device.algebra import (
     dot,
     largest,
@@ -32,9 +35,6 @@ from tachphys.device.algebra import (
 )
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
-from tachphys.state.positions import between
-from tachphys.state.registers import keep_in_loop
-from tachphys.state.tables import BODY_PROXY, MESH, RIGID
 
 _BULGE = 0.004
 """How far a round body may sink between a face's nodes, as a share of their spacing, before the face itself holds it.

@@ -3,8 +3,8 @@
 Surfaces are one-sided. Gaps are signed, so a shallow overlap is seen and eased out.
 """
 
+from tachphys.collision.margins import share_of_step
 from tachphys.collision.patches import can_lead
-from tachphys.collision.reach import share_of_step
 from tachphys.device.algebra import (
     TINY,
     across,

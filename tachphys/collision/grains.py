@@ -1,6 +1,7 @@
 """The narrow phase for grains: against each other, soft faces and solids. A soft node is a grain with no radius."""
 
 from tachphys.collision.bounds import overlap
+from tachphys.collision.margins import share_of_step
 from tachphys.collision.patches import (
     blank_patch,
     link_meeting,
@@ -11,13 +12,12 @@ from tachphys.collision.patches import (
     stand_for_solid,
 )
 from tachphys.collision.primitives import barrier_for, distance_to
-from tachphys.collision.reach import share_of_step
 from tachphys.collision.triangles import nearest_on_triangle
+from tachphys.core.positions import between, in_fixed_axes
+from tachphys.core.tables import BODY_PROXY, FIXED, GRAIN_PROXY, MESH
 from tachphys.device.algebra import dot, length, normalised, row, square, times, transpose_times, unit, vec
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.state.positions import between, in_fixed_axes
-from tachphys.state.tables import BODY_PROXY, FIXED, GRAIN_PROXY, MESH
 
 _SKIM = 0.02
 """A soft node this near a solid's edge, as a share of the mesh's spacing, passes under it and does not catch."""

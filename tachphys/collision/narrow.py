@@ -5,15 +5,15 @@ from collections.abc import Callable
 from tachphys.collision.bounds import overlap, renew_bounds
 from tachphys.collision.faces import are_faces_in_reach, touch_face
 from tachphys.collision.grains import are_grains_in_reach, touch_grain
-from tachphys.collision.links import set_aside
-from tachphys.collision.reach import renew_reach
+from tachphys.collision.manifolds import set_aside
+from tachphys.collision.margins import renew_reach
 from tachphys.collision.screening import outline_face
 from tachphys.collision.solids import touch_solids
+from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY
 from tachphys.device.algebra import vec
 from tachphys.device.language import Bool, Int, formula, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Stages
-from tachphys.state.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY
 
 _RUN = 64
 

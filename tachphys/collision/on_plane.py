@@ -1,11 +1,11 @@
 """The points at which a rigid body can touch a plane. Round shapes touch at their exact support points."""
 
-from tachphys.collision.manifold import add_point
+from tachphys.collision.reduction import add_point
+from tachphys.core.positions import in_fixed_axes
+from tachphys.core.tables import CYLINDER, SPHERE, TORUS
 from tachphys.device.algebra import across, cross, dot, normalised, row, square, times, transposed, zero
 from tachphys.device.language import Struct, Vec, func, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.state.positions import in_fixed_axes
-from tachphys.state.tables import CYLINDER, SPHERE, TORUS
 
 _RING = 8
 _RING_STEP = 0.5**0.5

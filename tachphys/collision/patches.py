@@ -3,11 +3,11 @@
 Positions are taken from the first node of the pair's first proxy.
 """
 
-from tachphys.collision.links import new_point, open_link, set_point
+from tachphys.collision.manifolds import new_point, open_link, set_point
+from tachphys.core.positions import between
 from tachphys.device.algebra import cross, dot, length, normalised, row, rows, times, transpose_times, unit, vec, zero
 from tachphys.device.language import Bool, Int, Mat, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
-from tachphys.state.positions import between
 
 _OVERHANG = 0.6
 """The sine of the steepest angle at which a corner's neighbours may lie below it, if it is to touch a face."""

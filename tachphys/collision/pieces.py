@@ -10,6 +10,7 @@
 
 import math
 
+from tachphys.core.tables import BOX, CYLINDER, MESH, TORUS
 from tachphys.device.algebra import (
     across,
     cross,
@@ -30,7 +31,6 @@ from tachphys.device.algebra import (
 )
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.state.tables import BOX, CYLINDER, MESH, TORUS
 
 BLOCK, DRUM, ARC, FACET = range(4)
 ARCS = 48

@@ -1,9 +1,9 @@
 """Distances from a point to the primitive shapes, in the shape's own axes."""
 
+from tachphys.core.tables import BOX, CYLINDER, PLANE, TORUS
 from tachphys.device.algebra import HUGE, dot, largest, length, limited, normalised, sign, square, unit, vec
 from tachphys.device.language import Real, Vec, func, ti
 from tachphys.device.memory import Row
-from tachphys.state.tables import BOX, CYLINDER, PLANE, TORUS
 
 
 @func

@@ -5,6 +5,7 @@ Whatever is ruled out here would fail there too. The tests have no branches, whi
 
 import functools
 
+from tachphys.core.positions import between
 from tachphys.device.algebra import (
     cross,
     dot,
@@ -18,7 +19,6 @@ from tachphys.device.algebra import (
 )
 from tachphys.device.language import Bool, Int, Mat, Real, Struct, Vec, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.state.positions import between
 
 _OVERHANG = 0.051
 """How far past its ends an edge, or past its edges a face, may be touched: a share of its size."""

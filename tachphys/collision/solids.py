@@ -3,15 +3,15 @@
 from tachphys.collision.axes import are_plainly_apart, box_axis, general_axes, new_axis
 from tachphys.collision.bounds import overlap, turned_box
 from tachphys.collision.clipping import clip
-from tachphys.collision.links import new_point, open_link, set_point
-from tachphys.collision.manifold import add_point, new_manifold, thin_out
+from tachphys.collision.manifolds import new_point, open_link, set_point
 from tachphys.collision.on_plane import touch_plane
 from tachphys.collision.pieces import load_piece
+from tachphys.collision.reduction import add_point, new_manifold, thin_out
+from tachphys.core.positions import between
+from tachphys.core.tables import BOX, PLANE
 from tachphys.device.algebra import HUGE, dot, get, length, product, transpose_times, transposed, vec, zero
 from tachphys.device.language import Int, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.state.positions import between
-from tachphys.state.tables import BOX, PLANE
 
 _CROWD = 256
 """With more rigid bodies than this, a little of each support polygon is given up for fewer points."""

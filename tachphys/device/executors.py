@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from tachphys.device.arena import Arena
-from tachphys.device.crew import Staffing, crew_kernel
 from tachphys.device.kernels import Context, Kernels, batch_kernel, count_kernel, serial_kernel, spread_kernel
 from tachphys.device.language import ArrayKernel
+from tachphys.device.pool import Staffing, crew_kernel
 from tachphys.device.schema import Schema
 from tachphys.device.stages import Each, Once, Repeat, Section, Stages
 from tachphys.device.teams import Teams, TeamsProgram

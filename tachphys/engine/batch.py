@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
+from tachphys.core.tables import SCHEMA, Features
 from tachphys.device.backends import find_device
 from tachphys.device.executors import Executor, Serial
 from tachphys.device.runtime import Runtime
@@ -25,7 +26,6 @@ from tachphys.errors import TachphysError, TachphysWarning
 from tachphys.model import turns
 from tachphys.model.bodies import build_bodies
 from tachphys.scene import Scene
-from tachphys.state.tables import SCHEMA, Features
 
 _MEMORY_SHARE, _ASSUMED_MEMORY, _MOST_BYTES = 1 / 4, 2**32, 2**31
 """A batch may grow to this share of the device's memory, and no further than its addresses safely reach."""

@@ -3,14 +3,14 @@
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
-from tachphys.contact.reactions import deposit_unit
+from tachphys.constraints.reactions import deposit_unit
+from tachphys.core.positions import fine_unit, split_axes
+from tachphys.core.tables import BODY_PROXY, COROTATED, FACE_PROXY, FIXED, GRAIN_PROXY, NEO_HOOKEAN, PARTICLES, RIGID
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of, shape_name
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.damping import default_stiffness_damping
 from tachphys.model.stable_step import lame
-from tachphys.state.positions import fine_unit, split_axes
-from tachphys.state.tables import BODY_PROXY, COROTATED, FACE_PROXY, FIXED, GRAIN_PROXY, NEO_HOOKEAN, PARTICLES, RIGID
 
 
 def stiffness_damping(body: BuiltBody) -> float:

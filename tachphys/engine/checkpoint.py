@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tachphys.core.tables import FIXED, Features
 from tachphys.device.arena import Arena
 from tachphys.engine.layout import Layout
 from tachphys.engine.migrations import State
@@ -14,7 +15,6 @@ from tachphys.engine.world import contact_rows
 from tachphys.engine.worlds import ROOMS, Worlds
 from tachphys.errors import InputError
 from tachphys.model.motion import Motion
-from tachphys.state.tables import FIXED, Features
 
 _READ_BETWEEN_FRAMES = ("touch", "strain")
 """Scratch tables that `Readout` reads."""

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tachphys.arrays import Bools, Floats, Ints
+from tachphys.core.positions import split, split_axes
 from tachphys.device.arena import Arena
 from tachphys.engine.body_rows import swings
 from tachphys.engine.ensemble import Ensemble, chosen, lengths
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observations
 from tachphys.model import turns
-from tachphys.state.positions import split, split_axes
 
 
 def poses(layout: Layout, start: float, dt: float, steps: int) -> dict[str, NDArray[Any]]:

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tachphys.arrays import Bools, Floats
+from tachphys.core.tables import FIXED
 from tachphys.engine.layout import Layout
 from tachphys.engine.variant import Variant
-from tachphys.state.tables import FIXED
 
 
 def dots(a: Floats, b: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import functools
 from dataclasses import dataclass
 
+from tachphys.core.tables import PARTICLES, RIGID, SCHEMA, Features
 from tachphys.device.backends import find_device
 from tachphys.device.executors import Crew, Executor, Serial, Spread, program
 from tachphys.device.kernels import Kernels
@@ -11,8 +12,7 @@ from tachphys.device.runtime import Runtime
 from tachphys.device.stages import Section
 from tachphys.device.teams import WARP, Teams
 from tachphys.engine.layout import Layout, mesh_of
-from tachphys.engine.step import frame_stages
-from tachphys.state.tables import PARTICLES, RIGID, SCHEMA, Features
+from tachphys.step import frame_stages
 
 _SERIAL_WORK = 4_000
 """Below this `cpu_work`, waking the CPU's threads for each loop costs more than they save."""

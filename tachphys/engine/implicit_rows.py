@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
+from tachphys.core.implicit_tables import BDF2, EULER, GROUP, MEMORIES, NEWMARK, STATIC
+from tachphys.core.tables import FIXED, RIGID, TOUCH_SLOTS
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.engine.scheme import Scheme
@@ -14,9 +16,7 @@ from tachphys.model.bodies import BuiltBody
 from tachphys.model.damping import sound_speed
 from tachphys.model.stable_step import lame
 from tachphys.scene import Scene
-from tachphys.state.implicit_tables import BDF2, EULER, GROUP, MEMORIES, NEWMARK, STATIC
-from tachphys.state.tables import FIXED, RIGID, TOUCH_SLOTS
-from tachphys.variational.elasticity import CORNER_PAIRS
+from tachphys.solvers.implicit.elasticity import CORNER_PAIRS
 
 _SCHEMES = {"backward-euler": EULER, "newmark": NEWMARK, "quasi-static": STATIC, "tr-bdf2": BDF2}
 

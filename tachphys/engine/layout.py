@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
+from tachphys.core.tables import FIXED, PARTICLES, RIGID, SOFT
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import turns
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.motion import Motion, is_driven
 from tachphys.model.stable_step import lumped_volumes
-from tachphys.state.tables import FIXED, PARTICLES, RIGID, SOFT
 
 KINDS = {"soft": SOFT, "particles": PARTICLES, "rigid": RIGID, "fixed": FIXED}
 

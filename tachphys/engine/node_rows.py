@@ -3,12 +3,12 @@
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
+from tachphys.bodies.readings import CHUNK
+from tachphys.core.positions import split
+from tachphys.core.tables import LANES, NOT_PINNED, PINNED_IN_PLACE, SOFT
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
-from tachphys.engine.measure import CHUNK
 from tachphys.model import adjacency
-from tachphys.state.positions import split
-from tachphys.state.tables import LANES, NOT_PINNED, PINNED_IN_PLACE, SOFT
 
 _GRAIN_ROOM, _ROOM, _LONE_ROOM = 0.08, 0.25, 0.6
 """In a proxy's own sizes. More room means fewer searches for pairs, but more pairs to look at in between."""

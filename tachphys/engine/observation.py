@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tachphys.arrays import Bools, Floats, Ints
+from tachphys.bodies.readings import CHUNK
 from tachphys.device.arena import Arena, Records
 from tachphys.engine.ensemble import Ensemble, dots, greatest, lengths
 from tachphys.engine.layout import Layout, mesh_of
-from tachphys.engine.measure import CHUNK
 from tachphys.model import turns
 from tachphys.model.records import Frame
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Generator
 import numpy as np
 
 from tachphys.arrays import Floats
+from tachphys.core.positions import join, split
+from tachphys.core.tables import FIXED, PARTICLES, RIGID, SOFT
 from tachphys.device.arena import Arena
 from tachphys.engine.layout import Layout, mesh_of, shape_name
 from tachphys.errors import InputError
 from tachphys.geometry.winding import crossings
 from tachphys.scene import Scene
-from tachphys.state.positions import join, split
-from tachphys.state.tables import FIXED, PARTICLES, RIGID, SOFT
 
 _NAMED = 5
 _LIFTS = 8

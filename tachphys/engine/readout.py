@@ -5,12 +5,12 @@ import functools
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
+from tachphys.core.positions import join
+from tachphys.core.tables import LANES, RIGID, TOUCH_SLOTS
 from tachphys.device.arena import Arena
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.model import turns
 from tachphys.model.records import FREE, SLIDING, STUCK, Contacts, Fields, Frame
-from tachphys.state.positions import join
-from tachphys.state.tables import LANES, RIGID, TOUCH_SLOTS
 
 
 def _runs(starts: Ints, counts: Ints) -> Ints:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tachphys.core.implicit_tables import CROSSING, NO_ROOM, UNHELD
+from tachphys.core.tables import FIXED
 from tachphys.engine.layout import Layout
 from tachphys.errors import InputError, SimulationError, TachphysError
 from tachphys.model.damping import sound_speed
 from tachphys.scene import Scene
-from tachphys.state.implicit_tables import CROSSING, NO_ROOM, UNHELD
-from tachphys.state.tables import FIXED
 
 _STEPS_TO_BREAK_EVEN = 120
 """An implicit step with contact costs about as much as this many explicit ones."""

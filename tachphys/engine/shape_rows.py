@@ -6,6 +6,7 @@ import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.collision.pieces import ARCS
+from tachphys.core.tables import BOX, CAPSULE, CYLINDER, MESH, PLANE, SPHERE, TORUS
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.geometry.mesh import Mesh
@@ -13,7 +14,6 @@ from tachphys.model import adjacency
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.box_tree import box_tree
 from tachphys.scene import Box, Capsule, Cylinder, Plane, Sphere, Torus
-from tachphys.state.tables import BOX, CAPSULE, CYLINDER, MESH, PLANE, SPHERE, TORUS
 
 
 def _unit(vectors: Floats) -> Floats:

@@ -3,6 +3,8 @@
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
+from tachphys.core.implicit_tables import LONE_POINT
+from tachphys.core.tables import BODY_PROXY, FIXED, SOFT, TRIANGLE_PROXY
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.engine.overlaps import encloses_any
@@ -10,8 +12,6 @@ from tachphys.engine.scheme import crossing_error
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import adjacency
 from tachphys.scene import Scene
-from tachphys.state.implicit_tables import LONE_POINT
-from tachphys.state.tables import BODY_PROXY, FIXED, SOFT, TRIANGLE_PROXY
 
 _ROOM = 0.1
 """How far a triangle may stray before pairs are found again, in lengths of its own."""

@@ -4,12 +4,12 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from tachphys.core.friction import NEVER_SLIPS
 from tachphys.engine.layout import Layout
-from tachphys.engine.pace import Pace
 from tachphys.engine.support import unsupported
+from tachphys.engine.time_step import Pace
 from tachphys.errors import InputError
 from tachphys.scene import Friction, Scene
-from tachphys.state.friction import NEVER_SLIPS
 
 _LOADS = {"gravity", "slope", "duration", "force", "torque", "friction", "restitution"}
 """Keys that neither `Layout` nor `gather_world` may depend on."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tachphys.arrays import Bools, Floats, Ints
+from tachphys.core.positions import CELL_LIMIT
+from tachphys.core.tables import RIGID, SOFT
 from tachphys.engine.ensemble import Ensemble, chosen, dots, greatest, total
 from tachphys.engine.observation import Observations
-from tachphys.state.positions import CELL_LIMIT
-from tachphys.state.tables import RIGID, SOFT
 
 _SUNK, _FEW_POINTS = 7e-5, 200
 _CRUSHED = 0.2

@@ -5,8 +5,21 @@ from collections import Counter
 
 import numpy as np
 
-from tachphys.contact.slabs import RUNS, SLICES, slab_count, tally_stride
-from tachphys.contact.tiles import BATCHES, slot_bits, tile_rows
+from tachphys.core.implicit_tables import Implicit
+from tachphys.core.tables import (
+    COMBINE_RULES,
+    FIXED,
+    GRID_LEVELS,
+    IMPULSE,
+    LANES,
+    PARTICLES,
+    PORTABLE,
+    RIGID,
+    SCHEMA,
+    TILINGS,
+    TOUCH_SLOTS,
+    Features,
+)
 from tachphys.device.executors import Crew, Executor, Spread
 from tachphys.device.runtime import Runtime
 from tachphys.device.scan import scratch_rows
@@ -22,21 +35,8 @@ from tachphys.engine.shape_rows import add_shapes
 from tachphys.engine.surface_rows import add_surfaces
 from tachphys.errors import TachphysWarning
 from tachphys.scene import Scene
-from tachphys.state.implicit_tables import Implicit
-from tachphys.state.tables import (
-    COMBINE_RULES,
-    FIXED,
-    GRID_LEVELS,
-    IMPULSE,
-    LANES,
-    PARTICLES,
-    PORTABLE,
-    RIGID,
-    SCHEMA,
-    TILINGS,
-    TOUCH_SLOTS,
-    Features,
-)
+from tachphys.solvers.gauss_seidel.partitions import RUNS, SLICES, slab_count, tally_stride
+from tachphys.solvers.gauss_seidel.tiles import BATCHES, slot_bits, tile_rows
 
 _SIZES_IN_A_TILE = 6
 """Along its side. A tile then holds about as many links of one colour as a team has threads."""

@@ -10,6 +10,7 @@ from collections.abc import Callable, Generator, Sequence
 import numpy as np
 
 from tachphys.arrays import Bools, Floats, Ints
+from tachphys.core.tables import SCHEMA, Features
 from tachphys.device.arena import Arena, Records
 from tachphys.device.kernels import Kernels
 from tachphys.engine.contents import Contents
@@ -17,13 +18,12 @@ from tachphys.engine.drivers import Drivers
 from tachphys.engine.ensemble import Ensemble, chosen, greatest, lengths
 from tachphys.engine.observation import Observations, Observer
 from tachphys.engine.overlaps import describe_overlaps, least_noticeable, lift_out
-from tachphys.engine.pace import SAFETY
-from tachphys.engine.pacing import Pacing
 from tachphys.engine.scheme import fault_error
+from tachphys.engine.step_control import Pacing
+from tachphys.engine.time_step import SAFETY
 from tachphys.engine.watch import Watch
 from tachphys.engine.world import contact_rows
 from tachphys.errors import SimulationError, TachphysError
-from tachphys.state.tables import SCHEMA, Features
 
 _TOLERANCE = 2e-6
 """As a share of the speed at which the smallest body falls through its own size."""

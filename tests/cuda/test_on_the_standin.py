@@ -40,7 +40,7 @@ def run_tests(options, *paths):
 def ptx(tmp_path_factory):
     """The folder with every kernel that the tests compiled."""
     folder = tmp_path_factory.mktemp("ptx")
-    run_tests(["--ptx", folder, "--arch", "none"], "tests/cuda", "tests/physics", "tests/engine")
+    run_tests(["--ptx", folder, "--arch", "none"], "tests/cuda", "tests/physics", "tests/engine", "tests/solvers")
     return folder
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from rigs import OPTIONS, below, box, energy, run, scene
 
+from tachphys.core.positions import join, split
 from tachphys.engine import Engine
 from tachphys.model.bodies import build_bodies
-from tachphys.state.positions import join, split
 
 MATERIALS = ["neo-hookean", "corotated"]
 WEIGHTLESS = {"gravity": [0, 0, 0]}

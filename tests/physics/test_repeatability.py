@@ -5,8 +5,8 @@ import pytest
 from rigs import OPTIONS, G, ball, below, box, close, cube, floor, scene, slab, torus
 
 import tachphys
-from tachphys.device.crew import Staffing
 from tachphys.device.executors import Spread
+from tachphys.device.pool import Staffing
 from tachphys.engine import Engine
 from tachphys.model.bodies import build_bodies
 

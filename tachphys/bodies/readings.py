@@ -1,0 +1,67 @@
+"""Sums over the nodes of soft bodies and particles, taken on the device once a frame."""
+
+from tachphys.constraints.contact.nodes import deepest_escape
+from tachphys.core.tables import NOT_PINNED
+from tachphys.device.algebra import cross, outer, rows, square, zero
+from tachphys.device.language import Int, func, ti
+from tachphys.device.memory import Memory, slot
+from tachphys.forces.tetrahedra import corner_at
+
+CHUNK = 64
+
+
+@func
+def measure_chunk(m: Memory, c: Int) -> None:
+    """Single precision is enough for a short run of nodes; the host adds the runs up in double."""
+    chunk = m.chunk[c]
+    cell = m.node[chunk.first].cell
+    moment, momentum, angular, impulse, escape = zero(), zero(), zero(), zero(), zero()
+    second, fit = rows(zero(), zero(), zero()), rows(zero(), zero(), zero())
+    kinetic, elastic, stiffness, stretch, speed = 0.0, 0.0, 0.0, 0.0, 0.0
+    for i in range(chunk.first, chunk.last):
+        node, track = m.node[i], m.track[i]
+        mass, velocity = node.mass, node.velocity
+        place = ti.cast(node.cell - cell, float) * m.world.cell_size + node.offset
+        moment += mass * place
+        momentum += mass * velocity
+        angular += mass * cross(place, velocity)
+        second += outer(mass * place, place)
+        fit += outer(mass * place, m.rest[i].position)
+        kinetic += mass * square(velocity) / 2
+        speed = ti.max(speed, square(velocity))
+        impulse += track.impulse
+        track.impulse = 0.0
+        if ti.static(m.has.soft):
+            around = 0.0
+            for k in range(track.first_corner, track.last_corner):
+                t, corner = corner_at(m.corner[k].index)
+                strain = m.strain[t]
+                around += slot(strain, "stiffness", corner)
+                if corner == 0:
+                    elastic += strain.energy
+                    stretch = ti.max(stretch, strain.stretch)
+            stiffness = ti.max(stiffness, around / mass)
+            if i < m.world.soft_nodes and track.clearance <= 0 and track.pin == NOT_PINNED:
+                way_out, collider = deepest_escape(m, node)
+                if square(way_out) > square(escape):
+                    escape, chunk.escape_from = way_out, collider
+    chunk.cell, chunk.moment, chunk.momentum, chunk.angular_momentum = cell, moment, momentum, angular
+    chunk.second_moment, chunk.fit, chunk.impulse, chunk.escape = second, fit, impulse, escape
+    chunk.kinetic, chunk.elastic, chunk.stiffness, chunk.stretch = kinetic, elastic, stiffness, stretch
+    chunk.speed = ti.sqrt(speed)
+
+
+@func
+def solid_count(m: Memory) -> Int:
+    return m.world.all_nodes - m.world.grain_end
+
+
+@func
+def report_solid(m: Memory, k: Int) -> None:
+    node, track, report = m.node[m.world.grain_end + k], m.track[m.world.grain_end + k], m.report[k]
+    body = m.body[track.body]
+    report.cell, report.offset, report.velocity = node.cell, node.offset, node.velocity
+    report.orientation, report.spin, report.momentum = body.orientation, body.spin, body.momentum
+    report.impulse = track.impulse + body.impulse
+    track.impulse = 0.0
+    body.impulse = 0.0

@@ -1,0 +1,100 @@
+"""One step of rigid bodies and grains. Angular momentum is the state, so free flight keeps it exactly."""
+
+from tachphys.collision.margins import note_travel
+from tachphys.core.positions import move
+from tachphys.core.tables import RIGID
+from tachphys.device.algebra import (
+    across,
+    dot,
+    length,
+    normalised,
+    product,
+    rotation_matrix,
+    row,
+    rows,
+    square,
+    times,
+    transposed,
+    turned,
+)
+from tachphys.device.language import Int, Quat, Real, Vec, func, ti
+from tachphys.device.memory import Memory, Row
+
+
+@func
+def rigid_movers(m: Memory) -> Int:
+    return m.world.moving_nodes - m.world.soft_nodes
+
+
+@func
+def accelerate_rigid(m: Memory, k: Int) -> None:
+    node, track = m.node[m.world.soft_nodes + k], m.track[m.world.soft_nodes + k]
+    body, dt = m.body[track.body], m.world.dt
+    track.incoming = node.velocity
+    node.velocity += body.acceleration * dt
+    track.free = node.velocity
+    node.stirred = -1
+    track.gripped = 0
+    if body.kind == RIGID:
+        body.momentum += body.torque * dt
+        body.spin = times(body.inverse_inertia, body.momentum)
+        body.free_spin = body.spin
+
+
+@func
+def _tumbled(body: Row, momentum: Vec, dt: Real) -> Quat:
+    """The orientation after turning freely for dt.
+
+    The kinetic energy is that of a ball with the middle moment, plus a term about each of the other two axes. Each
+    part alone is a steady rotation. Taking them in turn is symplectic, stable at any spin, and exact if two moments
+    are equal.
+    """
+    orientation, inverse = body.orientation, body.inverse_moments
+    if inverse[0] != inverse[2]:
+        for part in range(3):
+            axis = times(rotation_matrix(orientation), row(body.principal_axes, ti.select(part == 1, 2, 0)))
+            excess = ti.select(part == 1, inverse[2] - inverse[1], (inverse[0] - inverse[1]) / 2)
+            orientation = turned(orientation, axis * (excess * dot(axis, momentum) * dt))
+    return turned(orientation, momentum * (inverse[1] * dt) + body.turn)
+
+
+@func
+def _turn(m: Memory, body: Row) -> Real:
+    """Returns how far the surface moved."""
+    principal = product(body.principal_axes, transposed(body.rotation))
+    change = times(principal, body.spin - body.free_spin) / body.inverse_moments
+    momentum = body.momentum + times(transposed(principal), change)
+    swept = length(body.spin * m.world.dt + body.turn) * body.swing
+    orientation = _tumbled(body, momentum, m.world.dt)
+    rotation = rotation_matrix(orientation)
+    principal, inverse = product(body.principal_axes, transposed(rotation)), body.inverse_moments
+    scaled = rows(row(principal, 0) * inverse[0], row(principal, 1) * inverse[1], row(principal, 2) * inverse[2])
+    body.inverse_inertia = product(transposed(principal), scaled)
+    body.orientation = orientation
+    body.rotation = rotation
+    body.momentum = momentum
+    body.spin = times(body.inverse_inertia, momentum)
+    body.turn = 0.0
+    return swept
+
+
+@func
+def advance_rigid(m: Memory, k: Int) -> None:
+    node, track = m.node[m.world.soft_nodes + k], m.track[m.world.soft_nodes + k]
+    body, dt = m.body[track.body], m.world.dt
+    from_contact, kick = node.velocity - track.free, body.acceleration * dt
+    track.impulse += node.mass * from_contact
+    track.held = from_contact
+    moved = node.velocity * dt + track.shift
+    # In flight, or along a fixed surface with no friction, follow the parabola itself.
+    if square(from_contact) < 1e-4 * square(kick):
+        moved -= kick * (dt / 2)
+    elif not track.gripped:
+        moved -= across(kick, normalised(from_contact)) * (dt / 2)
+    track.shift = 0.0
+    move(m, node, moved)
+    swept = 0.0
+    if ti.static(m.has.solids):
+        if body.kind == RIGID:
+            swept = _turn(m, body)
+    note_travel(m, track, moved, length(moved) + swept, swept)

@@ -1,0 +1,149 @@
+"""The paper's own case: the clamp applied to one soft node against fixed primitives, with no contact list."""
+
+from tachphys.collision.primitives import barrier_for, distance_to
+from tachphys.constraints.contact.device_clamp import DEVICE, clamp
+from tachphys.constraints.reactions import deposit
+from tachphys.core.friction import pair_friction
+from tachphys.core.positions import in_fixed_axes
+from tachphys.core.tables import PLANE, TOUCH_SLOTS
+from tachphys.device.algebra import HUGE, across, dot, largest, length, square, times, transpose_times, zero
+from tachphys.device.language import Int, Real, Vec, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.model.records import FREE, SLIDING, STUCK
+
+CORNER_SWEEPS = 32
+_MOST_WITHHELD = 32.0
+"""In m/s: a small part of what a fixed body's sums can hold."""
+
+
+@func
+def _rounding(m: Memory, shape: Row, local: Vec) -> Real:
+    """Below this a gap is noise. It must count as zero, or the out-projection would let a stuck node inch along."""
+    size = ti.select(shape.kind == PLANE, 0.0, ti.min(largest(shape.half), largest(ti.abs(local))))
+    return ti.min(m.world.rounding * (size + 8 * m.world.cell_size), 4e-7)
+
+
+@func
+def find_surfaces(m: Memory, i: Int, proposed: Vec, leeway: Real) -> Int:
+    """Fill the node's `touch` rows with the surfaces within reach, and return how many there are."""
+    node, track = m.node[i], m.track[i]
+    count, clearance = 0, HUGE
+    for c in range(m.world.colliders):
+        index = m.collider[c].body
+        body = m.body[index]
+        shape = m.shape[body.shape]
+        local = in_fixed_axes(m, node, body)
+        rotation = body.rotation
+        drift = (m.node[body.node].velocity + times(body.rotation_rate, local)) * m.world.dt
+        rounding = _rounding(m, shape, local)
+        gap, normal = barrier_for(shape, local, transpose_times(rotation, proposed - drift), rounding)
+        clearance = ti.min(clearance, gap)
+        # Another surface may turn the displacement aside, or carry the node along, but cannot lengthen it further.
+        if gap < length(proposed) + length(drift) + leeway + 2 * m.world.driven_speed * m.world.dt + rounding:
+            place = count
+            if count == TOUCH_SLOTS:
+                farthest = gap
+                for k in range(TOUCH_SLOTS):
+                    if m.touch[i * TOUCH_SLOTS + k].gap > farthest:
+                        place, farthest = k, m.touch[i * TOUCH_SLOTS + k].gap
+            if place < TOUCH_SLOTS:
+                count = ti.max(count, place + 1)
+                touch = m.touch[i * TOUCH_SLOTS + place]
+                normal = times(rotation, normal)
+                touch.body = index
+                touch.normal = normal
+                touch.gap = ti.select(ti.abs(gap) < rounding, 0.0, gap)
+                touch.drift = drift + across(body.belt, normal) * m.world.dt
+                touch.correction = 0.0
+    track.clearance = clearance
+    return count
+
+
+@func
+def _clamp_to_surfaces(m: Memory, i: Int, count: Int, incoming: Vec, proposed: Vec) -> Vec:
+    """One clamp settles one surface. In a corner, each surface's correction is redone until they agree."""
+    track = m.track[i]
+    moved = proposed
+    for _ in range(ti.select(count == 1, 1, CORNER_SWEEPS)):
+        change = 0.0
+        for k in range(count):
+            touch = m.touch[i * TOUCH_SLOTS + k]
+            normal = touch.normal
+            friction = pair_friction(m, m.body[track.body], m.body[touch.body])
+            arrives_slipping = length(across(incoming - touch.drift / m.world.dt, normal)) > m.world.slip_speed
+            slipping = track.label == SLIDING or (track.label == FREE and arrives_slipping)
+            holding = ti.select(slipping, friction[1], friction[0])
+            unaided = moved - touch.correction
+            sliding = ti.select(count == 1, friction[1], holding)  # a jump between the two would stall the iteration
+            added, stuck = clamp(DEVICE, unaided - touch.drift, normal, ti.max(touch.gap, 0.0), holding, sliding, 0.0)
+            change += square(added - touch.correction)
+            touch.correction = added
+            touch.stuck = stuck
+            moved = unaided + added
+        if change <= 1e-12 * square(proposed):
+            break
+    return moved
+
+
+@func
+def _way_out(m: Memory, i: Int, count: Int, moved: Vec, shift: Vec) -> Vec:
+    """The further shift that leaves the node outside every surface. It gives no speed."""
+    for _ in range(CORNER_SWEEPS):
+        worst = 0.0
+        for k in range(count):
+            touch = m.touch[i * TOUCH_SLOTS + k]
+            depth = -(touch.gap + dot(moved + shift - touch.drift, touch.normal))
+            if depth > m.world.rounding * (length(moved) + length(touch.correction) + ti.abs(touch.gap)):
+                shift += depth * touch.normal
+                worst = depth
+        if worst == 0:
+            break
+    return shift
+
+
+@func
+def _pass_on(m: Memory, track: Row) -> None:
+    """A node does this about once a frame. In every step, all threads would be queueing for the floor's sums."""
+    if largest(ti.abs(track.withheld)) != 0:
+        deposit(m.body[track.pressed], track.withheld)
+        track.withheld = 0.0
+
+
+@func
+def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, shift: Vec) -> tuple[Vec, Vec]:
+    """The displacement that fixed primitives allow a soft node, and its shift. Also sets the node's label.
+
+    `incoming` is its velocity before this step's forces, which tells whether it arrives slipping.
+    """
+    track, mass = m.track[i], m.node[i].mass
+    moved, count, label = proposed, find_surfaces(m, i, proposed, length(shift)), FREE
+    if count > 0:
+        moved = _clamp_to_surfaces(m, i, count, incoming, proposed)
+        shift = _way_out(m, i, count, moved, shift)
+        for k in range(count):
+            touch = m.touch[i * TOUCH_SLOTS + k]
+            if dot(touch.correction, touch.normal) > 0:
+                label = ti.max(label, ti.select(touch.stuck, STUCK, SLIDING))
+                if touch.body != track.pressed:
+                    _pass_on(m, track)
+                    track.pressed = touch.body
+                track.withheld -= touch.correction * (mass / m.world.dt)
+        track.clearance = 0.0  # so that the next step comes here again, and sees the node leave
+    if label == FREE or m.world.step + 1 == m.world.steps or largest(ti.abs(track.withheld)) > _MOST_WITHHELD * mass:
+        _pass_on(m, track)
+    track.touches = count
+    track.label = label
+    return moved, shift
+
+
+@func
+def deepest_escape(m: Memory, node: Row) -> tuple[Vec, Int]:
+    """The shortest way out of the fixed primitive that a node is deepest in, zero if it is in none; and that body."""
+    escape, deepest, index = zero(), 0.0, 0
+    for c in range(m.world.colliders):
+        body = m.body[m.collider[c].body]
+        gap, normal = distance_to(m.shape[body.shape], in_fixed_axes(m, node, body))
+        if gap < deepest:
+            escape, deepest = -gap * times(body.rotation, normal), gap
+            index = m.collider[c].body
+    return escape, index

@@ -1,0 +1,129 @@
+"""The two sides of a link, held in a thread's registers while it works through the link's points."""
+
+from tachphys.core.tables import RIGID
+from tachphys.device.algebra import cross, rows, times, zero
+from tachphys.device.language import Bool, Int, Ref, Struct, Vec, at, bundle, formula, func, ti
+from tachphys.device.memory import Memory, Row, column, store
+
+_TURNING = {False: "spin", True: "turn"}
+
+
+@formula
+def node_count(m: Memory) -> int:
+    """Without soft faces, only the first two of a link's nodes have weight."""
+    return 4 if m.has.faces else 2
+
+
+@formula
+def moves(m: Memory, link: Row, k: int) -> Bool:
+    """Whether the link can move its k-th node."""
+    return m.node[at(link.nodes, k)].inverse_mass * ti.abs(at(link.weights, k)) > 0
+
+
+@formula
+def new_sweep(m: Memory, number: Int, last_visit: Int) -> Struct:
+    """One thread's view of a sweep over links that were last visited in the sweep `last_visit`.
+
+    Work on a link sets `stirred` if it changed a velocity by more than the tolerance, and `rough` if it moved a point
+    by more than its slop.
+    """
+    first = m.world.first_sweep
+    return bundle(number=number, since=ti.max(last_visit, first), is_first=last_visit < first, stirred=0, rough=0)
+
+
+@func
+def _load(m: Memory, link: Row, of_shifts: Ref) -> Struct:
+    none = rows(zero(), zero(), zero())
+    sides = bundle(
+        velocity=zero(), spin_a=zero(), spin_b=zero(), give=link.give, inverse_a=none, inverse_b=none, impulse=zero()
+    )
+    nodes, weights = link.nodes, link.weights
+    for k in ti.static(range(node_count(m))):
+        if ti.static(of_shifts):
+            sides.velocity += weights[k] * m.track[nodes[k]].shift
+        else:
+            sides.velocity += weights[k] * m.node[nodes[k]].velocity
+    if link.turns_a:
+        a = m.body[link.body_a]
+        sides.spin_a, sides.inverse_a = column(a, _TURNING[of_shifts]), a.inverse_inertia
+    if link.turns_b:
+        b = m.body[link.body_b]
+        sides.spin_b, sides.inverse_b = column(b, _TURNING[of_shifts]), b.inverse_inertia
+    return sides
+
+
+@func
+def velocities(m: Memory, link: Row) -> Struct:
+    return _load(m, link, False)
+
+
+@func
+def shifts(m: Memory, link: Row) -> Struct:
+    """The same for the displacements that give no speed: they answer pushes as velocities answer impulses."""
+    return _load(m, link, True)
+
+
+@formula
+def relative(m: Memory, sides: Struct, point: Row) -> Vec:
+    """The velocity of a's side of a point, seen from b's."""
+    return sides.velocity + cross(sides.spin_a, point.lever_a) - cross(sides.spin_b, point.lever_b)
+
+
+@formula
+def apply(m: Memory, sides: Struct, point: Row, impulse: Vec) -> None:
+    sides.impulse._assign(sides.impulse + impulse)
+    sides.velocity._assign(sides.velocity + sides.give * impulse)
+    if m.has.solids:
+        sides.spin_a._assign(sides.spin_a + times(sides.inverse_a, cross(point.lever_a, impulse)))
+        sides.spin_b._assign(sides.spin_b - times(sides.inverse_b, cross(point.lever_b, impulse)))
+
+
+@formula
+def response(m: Memory, sides: Struct, point: Row, impulse: Vec) -> Vec:
+    """The change of relative velocity at a point for an impulse there."""
+    change = sides.give * impulse
+    if m.has.solids:
+        for inverse, lever in ((sides.inverse_a, point.lever_a), (sides.inverse_b, point.lever_b)):
+            change = change + cross(times(inverse, cross(lever, impulse)), lever)
+    return change
+
+
+@func
+def _store(m: Memory, link: Row, sides: Struct, sweep: Struct, stirred: Bool, of_shifts: Ref) -> None:
+    nodes, weights = link.nodes, link.weights
+    for k in ti.static(range(node_count(m))):
+        node = m.node[nodes[k]]
+        share = weights[k] * node.inverse_mass
+        if share != 0:  # other threads may be reading a fixed or pinned node
+            if ti.static(of_shifts):
+                m.track[nodes[k]].shift += share * sides.impulse
+            else:
+                node.velocity += share * sides.impulse
+            node.stirred = ti.select(stirred, sweep.number, ti.max(node.stirred, 0))
+    if ti.static(m.has.solids):
+        a, b = m.body[link.body_a], m.body[link.body_b]
+        if a.kind == RIGID:
+            store(a, _TURNING[of_shifts], sides.spin_a)
+        if b.kind == RIGID:
+            store(b, _TURNING[of_shifts], sides.spin_b)
+    sweep.stirred |= ti.cast(stirred, int)
+
+
+@func
+def store_velocities(m: Memory, link: Row, sides: Struct, sweep: Struct, stirred: Bool) -> None:
+    """`stirred` asks the links that share a node with this one to look again in the next sweep."""
+    _store(m, link, sides, sweep, stirred, False)
+
+
+@func
+def store_shifts(m: Memory, link: Row, sides: Struct, sweep: Struct, stirred: Bool) -> None:
+    _store(m, link, sides, sweep, stirred, True)
+
+
+@func
+def is_stirred(m: Memory, link: Row, sweep: Struct) -> Bool:
+    """Whether anything has happened to a link's nodes since it was last visited in this round of sweeps."""
+    nodes, latest = link.nodes, -1
+    for k in ti.static(range(node_count(m))):
+        latest = ti.max(latest, m.node[nodes[k]].stirred)
+    return latest >= sweep.since

@@ -1,0 +1,464 @@
+"""Every table of a world. Units are SI and vectors are in world axes unless a comment says otherwise.
+
+All indices are local to the world, so worlds can be laid side by side without knowing of each other.
+"""
+
+from dataclasses import dataclass
+
+from tachphys.core.implicit_tables import IMPLICIT_TABLES, Implicit
+from tachphys.device.pool import MEMBER
+from tachphys.device.scan import SCAN_BLOCK
+from tachphys.device.schema import Schema, Table, real, whole
+from tachphys.device.teams import CURSOR
+
+SOFT, PARTICLES, RIGID, FIXED = range(4)
+"""Kinds of body, in the order of their nodes."""
+PLANE, BOX, SPHERE, CAPSULE, CYLINDER, TORUS, MESH = range(7)
+"""Kinds of shape."""
+GRAIN_PROXY, FACE_PROXY, BODY_PROXY, TRIANGLE_PROXY = range(4)
+NEO_HOOKEAN, COROTATED = range(2)
+PORTABLE, IMPULSE = range(2)
+COMBINE_RULES = ("geometric", "average", "min", "max", "product")
+NOT_PINNED, PINNED_IN_PLACE = -1, -2
+TOUCH_SLOTS = 4
+"""The number of fixed surfaces that one soft node can touch at once."""
+COLOURS = 31
+"""One bit each in a node's mask. Links that find none free go in a last batch, which one thread takes in order."""
+UNCOLOURED = -1
+TILINGS = 4
+GRID_LEVELS = 30
+LANE_BITS = 4
+LANES = 2**LANE_BITS
+
+
+@dataclass(frozen=True)
+class Features:
+    """What a scene needs, as far as it changes which code is compiled."""
+
+    single: bool
+    """Precision."""
+    lanes: int
+    """Tetrahedra that one thread takes at once: LANES on the CPU, for its vector units, and 1 on a GPU."""
+    soft: bool
+    corotated: bool
+    solids: bool
+    """Rigid bodies."""
+    grains: bool
+    solid_pairs: bool
+    """A rigid body can meet something other than a plane."""
+    curved_pairs: bool
+    """Not all such pairs are two boxes."""
+    faces: bool
+    """Soft surfaces can meet something other than a plane."""
+    lone: bool
+    """The scene is one soft body and planes."""
+    coloured: bool = False
+    """Links are solved in parallel, a colour at a time."""
+    teams: bool = False
+    """One team of threads takes a whole sweep, with barriers between its colours."""
+    tiled: bool = False
+    """Each team does so for a tile of the scene."""
+    slabs: bool = False
+    """Links are solved in parallel, a slab to a thread."""
+    implicit: Implicit | None = None
+    """Set if the variational solver takes the steps."""
+
+    @property
+    def barrier(self) -> bool:
+        return self.implicit is not None and self.implicit.barrier
+
+    @property
+    def links(self) -> bool:
+        return not self.barrier and (self.solids or self.grains or self.faces)
+
+
+_world = Table(
+    state=True,
+    dt=real(),
+    step_ratio=real(),  # of dt to that of the old links' impulses
+    cell_size=real(),
+    cells_per_metre=real(),
+    rounding=real(),  # a few units in the last place, relative
+    tolerance=real(),  # m/s: a link that changes a velocity by less has converged
+    relative_tolerance=real(),  # a share of its speed that is added to that
+    leniency=real(),  # a factor on both
+    slip_speed=real(),  # below it a contact counts as stuck
+    driven_speed=real(),  # a bound on the speed of any fixed surface near a node
+    fastest=real(),  # the greatest speed of any body in the frame before
+    grid_size=real(),  # of the finest cells of the broad phase
+    model=whole(),
+    combine=whole(),
+    bouncy=whole(),
+    sweep_limit=whole(),
+    step=whole(),
+    steps=whole(),  # in this frame
+    halted=whole(),  # a buffer overflowed, so the frame will be done again
+    stopped=whole(),  # kernels do nothing: set to compile them, or by a driver that cut their loops short
+    unconverged=whole(),
+    extra_steps=whole(),  # in this frame, from implicit steps that were split
+    fault=whole(3),  # why an implicit step cannot be taken, and the bodies at fault
+    owed=whole(),  # sweeps taken beyond the usual number
+    # How many rows of each table are in use.
+    soft_nodes=whole(),
+    grain_end=whole(),  # nodes: soft ones, then grains, then centres of rigid bodies, then origins of fixed ones
+    moving_nodes=whole(),
+    all_nodes=whole(),
+    unknowns=whole(),  # of the variational solver
+    tetrahedra=whole(),  # spare lanes included
+    chunks=whole(),
+    colliders=whole(),
+    drivers=whole(),
+    proxies=whole(),
+    first_plane=whole(),  # planes are the last proxies
+    buckets=whole(),
+    first_face=whole(),  # among the proxies
+    first_solid=whole(),
+    slabs=whole(),
+    _before_counters=whole(15),  # threads add to these three, which must not share a cache line with what they read
+    pairs=whole(),
+    links=whole(),
+    points=whole(),
+    _after_counters=whole(15),
+    old_links=whole(),
+    old_points=whole(),
+    pair_room=whole(),
+    link_room=whole(),
+    point_room=whole(),
+    wanted=whole(3),  # pairs, links and points, when halted
+    scanned=whole(),
+    stale_pairs=whole(),
+    stale_links=whole(),
+    links_stepped=whole(),  # whether a step has run since the links were found
+    grid_levels=whole(),  # a bit for each level in use
+    batch=whole(),  # the colour, or the phase of slabs, that is being solved
+    sweep=whole(),
+    first_sweep=whole(),
+    last_sweep=whole(),
+    last_rough_sweep=whole(),  # the last that moved a point by more than its slop
+    unsettled=whole(),
+    overlapping=whole(),
+    rebounding=whole(),
+    deepest=whole(),  # the bits of a single-precision depth, which order like integers
+    deepest_body=whole(),
+)
+
+_body = Table(
+    state=True,
+    kind=whole(),
+    node=whole(),  # its centre; for soft bodies and particles, the first node
+    shape=whole(),
+    touches_itself=whole(),
+    material=whole(),
+    fine_unit=real(),  # soft: see positions.refresh_fine
+    fine_per_metre=real(),
+    fine_per_cell=whole(),
+    shear=real(),
+    lame=real(),
+    stiffness_damping=real(),
+    mass_damping=real(),
+    friction=real(2),  # static and kinetic; negative if the body has none of its own
+    restitution=real(),
+    rolling_friction=real(),
+    acceleration=real(3),  # gravity, plus the applied force over the mass
+    torque=real(3),
+    size=real(),  # the length that tolerances scale with; a grain's diameter
+    radius=real(),  # of a sphere about the centre that holds the body; a grain's radius
+    swing=real(),  # how far a turn of one radian can move the surface towards something: 0 for a ball
+    orientation=real(4),
+    rotation=real(3, 3),
+    spin=real(3),
+    free_spin=real(3),  # before contact acted in this step
+    momentum=real(3),  # angular, about the centre
+    inverse_inertia=real(3, 3),
+    principal_axes=real(3, 3),  # rows, in body axes
+    inverse_moments=real(3),
+    turn=real(3),  # a rotation that this step adds without giving spin
+    belt=real(3),
+    rotation_rate=real(3, 3),  # the change of `rotation` over this step, per second
+    axes_whole=whole(3, 3),  # see positions.in_fixed_axes
+    axes_rest=real(3, 3),
+    deposit_high=whole(3),  # see contact.reactions
+    deposit_low=whole(3),
+    deposit_unit=real(),
+    impulse=real(3),  # from contact, in this frame; fixed bodies only
+)
+
+_pose = Table(
+    state=False,
+    body=whole(),
+    cell=whole(3),
+    offset=real(3),
+    velocity=real(3),
+    **{name: _body.columns[name] for name in ("orientation", "rotation", "spin", "belt", "rotation_rate")},
+    **{name: _body.columns[name] for name in ("axes_whole", "axes_rest")},
+)
+"""Fixed bodies that move: a row for each in every step of the frame, worked out by the host in double precision."""
+
+_node = Table(
+    state=True,
+    cell=whole(3),  # position = cell × cell_size + offset; see positions
+    stirred=whole(),  # the last sweep that changed its velocity by more than the tolerance
+    fine=whole(4),  # soft nodes: the position in the body's `fine_unit`, modulo 2³²; a spare entry fills a vector
+    offset=real(3),
+    velocity=real(3),
+    inverse_mass=real(),  # 0 if pinned or fixed
+    mass=real(),
+)
+
+_track = Table(
+    state=True,
+    body=whole(),
+    pin=whole(),  # NOT_PINNED, PINNED_IN_PLACE, or the fixed body that it rides on
+    first_corner=whole(),
+    last_corner=whole(),
+    label=whole(),  # against fixed primitives: free, stuck or sliding
+    touches=whole(),
+    pressed=whole(),
+    gripped=whole(),  # in this step, by friction or by a body that can move
+    watched=whole(),  # whether one of its proxies is in a pair
+    incoming=real(3),  # velocity before this step's forces
+    free=real(3),  # and after them, before contact
+    held=real(3),  # what contact added to the velocity in the last step; for soft nodes, fixed primitives only
+    shift=real(3),  # a displacement that this step adds without giving speed
+    impulse=real(3),  # from contact, in this frame
+    withheld=real(3),  # soft nodes: the reaction not yet passed on to the fixed body `pressed`; see contact.nodes
+    clearance=real(),  # how far it can still go without meeting a fixed primitive
+    drift=real(3),  # displacement since the links were found
+    swept=real(),  # how far turning has moved the surface since then
+    roamed=real(),  # a bound on a solid's motion since the pairs were found
+    reach=real(),  # the links cover this much motion
+    leash=real(),  # and their geometry holds for this much
+    size=real(),
+    room=real(),  # how much further it can go before pairs are found again
+)
+"""The rest of what a node needs, kept apart so that the loop over tetrahedra reads less."""
+
+_link = {
+    "nodes": whole(4),
+    "weights": real(4),  # relative velocity = Σ weight × velocity, plus the turning of a and b
+    "body_a": whole(),
+    "body_b": whole(),
+    "turns_a": whole(),
+    "turns_b": whole(),
+    "first": whole(),  # its points
+    "last": whole(),
+    "pair": whole(),
+    "ordinal": whole(),  # among the links of its pair
+    "partner": whole(),  # the pair's second proxy
+    "feature": whole(),  # with the two proxies, a lasting identity
+    "colour": whole(),
+    "overlapping": whole(),
+    "friction": real(2),
+    "restitution": real(),
+    "rebound": real(),  # the share of its normal impulses that it gives back in this step; see restitution
+    "rolling": real(),  # friction, as a lever
+    "torque": real(3),  # from that, on a, accumulated over the step
+    "give": real(),  # Σ weight² / mass
+    "carry": real(3),  # surface velocity of b beyond that of its frame
+    "tolerance": real(),
+    "depth": real(),  # when found
+    "hover": real(),  # a smaller gap is rounding
+    "slop": real(),  # a smaller overlap is left alone
+}
+"""Contact points between the same movers. The solver takes a link at a time."""
+
+_point = {
+    "feature": whole(),  # lasts while the same corners and edges meet; negative on round surfaces
+    "sliding": whole(),
+    "normal": real(3),  # from b to a
+    "lever_a": real(3),
+    "lever_b": real(3),
+    "gap": real(),
+    "impulse": real(3),  # on a, accumulated over the step
+    "closing": real(),  # the speed of approach that the gap allows
+    "normal_mass": real(),  # impulse per unit velocity
+    "tangent_mass": real(),
+    "coupling": real(3),  # tangential velocity per unit normal impulse
+    "friction": real(),
+    "rebound": real(),  # normal impulse already given by restitution
+    "push": real(),  # accumulated against overlap
+}
+
+FOUND_LINK = ("nodes", "weights", "first", "last", "pair", "ordinal", "feature", "hover")
+FOUND_POINT = ("normal", "lever_a", "lever_b", "gap", "feature")
+"""The columns that the narrow phase fills."""
+
+SCHEMA = Schema(
+    world=_world,
+    body=_body,
+    node=_node,
+    track=_track,
+    proxy=Table(
+        state=True,
+        kind=whole(),
+        item=whole(),  # a node, face or body
+        body=whole(),
+        first_pair=whole(),
+        pair_count=whole(),  # that it owns
+        paired=whole(),
+        first_link=whole(),  # places in `old_order`
+        last_link=whole(),
+        place=whole(4),  # cell and level in the grid
+        roomy_low=real(3),  # pairs hold while the box stays inside this one
+        roomy_high=real(3),
+        normal=real(3),  # faces: the axis and half angle of a cone that holds its features' normals
+        spread=real(),
+        centre=real(3),
+        reach=real(),
+        room=real(),
+        allowance=real(),  # solids: the reach and the room, when the pairs were found
+        low=real(3),
+        high=real(3),
+    ),
+    pair=Table(state=True, a=whole(), b=whole(), link_count=whole(), first_link=whole()),
+    link=Table(state=True, **_link),
+    old_link=Table(state=True, **_link),
+    point=Table(state=True, **_point),
+    old_point=Table(state=True, **_point),
+    order=Table(state=True, link=whole()),  # links by pair: where threads happened to store them must not matter
+    old_order=Table(state=True, link=whole()),
+    slab=Table(state=True, first=whole(), last=whole()),  # its links; a last row has those that fit no slab
+    # Constant.
+    block=Table(  # tetrahedra of one body, side by side so that they load as vectors; spare lanes have no volume
+        state=False,
+        nodes=whole(4, LANES),
+        body=whole(),
+        inverse_edges=real(6, LANES),  # of the rest edges in their own frame: the upper triangle, by columns
+        volume=real(LANES),
+    ),
+    corner=Table(state=False, index=whole()),  # sorted by node: where in `block_force` a corner's force starts
+    rest=Table(
+        state=False,
+        position=real(3),  # from the rest centre
+        anchor=real(3),  # in the axes of the body that it is pinned to
+        first_neighbour=whole(),
+        last_neighbour=whole(),
+    ),
+    neighbour=Table(state=False, node=whole()),  # along the surface
+    face=Table(
+        state=False,
+        nodes=whole(3),
+        wings=whole(3),  # across edge k, from node k to the next: the far node of the neighbouring face
+        owns=whole(),  # bits 0 to 2: nodes; 3 to 5: edges. Each has one owner, so that it is tested once
+        size=real(),
+        depth=real(),  # of the solid behind it
+    ),
+    shape=Table(
+        state=False,
+        kind=whole(),
+        half=real(3),  # box: half sizes. Else the radius, the half height and a torus's major radius
+        low=real(3),  # bounds in body axes, from the centre
+        high=real(3),
+        first_branch=whole(),  # the tree of its convex pieces
+        last_branch=whole(),
+        first_facet_branch=whole(),  # the tree of its facets; empty for a sphere, capsule or torus
+        last_facet_branch=whole(),
+        first_hull=whole(),
+        last_hull=whole(),
+    ),
+    branch=Table(state=False, piece=whole(), skip=whole(), low=real(3), high=real(3)),  # depth first; piece < 0 inside
+    facet=Table(
+        state=False,
+        corners=real(3, 3),  # in body axes, from the centre
+        wings=real(3, 3),  # across edge k: the far corner of the neighbouring facet
+        first_spoke=whole(3),
+        last_spoke=whole(3),
+        owns=whole(),
+    ),
+    spoke=Table(state=False, direction=real(3)),  # from a vertex to each of its neighbours
+    hull=Table(state=False, position=real(3)),
+    collider=Table(state=False, body=whole()),  # fixed primitives
+    pose=_pose,
+    # Scratch.
+    block_force=Table(state=False, forces=real(4, 3, LANES)),
+    touch=Table(
+        state=False,
+        body=whole(),
+        stuck=whole(),
+        normal=real(3),
+        gap=real(),
+        drift=real(3),  # of the surface in this step
+        correction=real(3),
+    ),
+    found_pair=Table(state=False, a=whole(), b=whole(), ordinal=whole()),
+    bucket=Table(state=False, first=whole(), count=whole()),
+    occupant=Table(state=False, proxy=whole(), row=whole(), group=whole(), low=real(3), high=real(3)),
+    arrival=Table(state=False, ordinal=whole()),  # of a proxy in its bucket
+    partner=Table(state=False, proxy=whole()),  # of each pair, before they are sorted
+    outline=Table(  # of a soft face that is in a pair; see collision.screening
+        state=False,
+        cell=whole(3),
+        owns=whole(),
+        offset=real(3),
+        second=real(3),  # corners, from the first
+        third=real(3),
+        normal=real(3),
+        pace=real(),
+        reach=real(),
+    ),
+    level=Table(state=False, widest=whole()),
+    found_link=Table(state=False, **{name: _link[name] for name in FOUND_LINK}),
+    found_point=Table(state=False, **{name: _point[name] for name in FOUND_POINT}),
+    claim=Table(  # for each moving node: see contact.colouring and contact.slabs
+        state=False, priority=whole(3), colours=whole(), clashes=whole(), load=whole(), slab=whole()
+    ),
+    colouring=Table(  # one row
+        state=False,
+        quarter_tile=whole(),  # in cells; a constant, as is the next
+        slot_bits=whole(),
+        sorted=whole(),  # whether the batches hold the present links
+        round=whole(),
+        candidates=whole(),
+        bidders=whole(),
+        overflowed=whole(),  # whether any link found no colour free
+        entries=whole(),  # rows of `batched` in use
+        has_wide_body=whole(),  # whether a link of a body that is wide for a tile lies whole in none
+        tilings=whole(),
+        tiling=whole(),  # the one being solved
+        passes=whole(),  # see contact.sweeps
+        most_passes=whole(),
+        first_sweep=whole(),  # of this pass
+        sweeps=whole(),  # that a tile may take in a pass
+    ),
+    bidder=Table(state=False, rank=whole(2)),
+    tiling=Table(
+        state=False, tiles=whole(), visited=whole()
+    ),  # those with links, and the sweep that last began on them
+    tile=Table(state=False, colours=whole(), listed=whole(), stirred=whole()),
+    batch=Table(state=False, first=whole(), count=whole(), filled=whole()),
+    batched=Table(state=False, link=whole(), is_first=whole()),  # links by batch, and whether this is their first tile
+    slice=Table(state=False, load=whole(), slab=whole()),
+    tally=Table(state=False, links=whole(), points=whole()),
+    member=MEMBER,
+    leftover=Table(state=False, first=whole(), count=whole()),
+    report=Table(  # of a rigid or fixed body, for the host
+        state=False,
+        cell=whole(3),
+        **{name: real(3) for name in ("offset", "velocity", "spin", "momentum", "impulse")},
+        orientation=real(4),
+    ),
+    cursor=CURSOR,
+    scan_block=SCAN_BLOCK,
+    strain=Table(state=False, energy=real(), von_mises=real(), stiffness=real(4), stretch=real()),
+    chunk=Table(
+        state=False,
+        body=whole(),
+        first=whole(),  # a run of nodes of one body, and sums over them with positions taken from the first's cell
+        last=whole(),
+        cell=whole(3),
+        moment=real(3),
+        momentum=real(3),
+        angular_momentum=real(3),
+        second_moment=real(3, 3),
+        fit=real(3, 3),  # Σ mass × position ⊗ rest position
+        impulse=real(3),
+        kinetic=real(),
+        elastic=real(),
+        stiffness=real(),  # the greatest over the mass of a node
+        stretch=real(),
+        speed=real(),
+        escape=real(3),  # the way out for the node that lies deepest in a fixed primitive
+        escape_from=whole(),
+    ),
+    **IMPLICIT_TABLES,
+)

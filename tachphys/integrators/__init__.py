@@ -1,1 +1,0 @@
-"""Advances nodes and rigid bodies through one step."""

@@ -1,0 +1,1 @@
+"""Projected Gauss–Seidel over constraints, for explicit steps."""

@@ -1,0 +1,181 @@
+"""The barrier model's contacts: one for each feature that is near, or was hit, linearised in the safe state."""
+
+from tachphys.core.friction import pair_friction
+from tachphys.core.positions import between
+from tachphys.core.tables import FIXED, RIGID
+from tachphys.device.algebra import HUGE, TINY, across, cross, dot, length, limited, row, square, times, vec, zero
+from tachphys.device.language import Int, Real, Struct, Vec, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.device.scan import scan
+from tachphys.device.stages import Each, Once, Stages
+from tachphys.solvers.implicit.barrier_law import MOST_FRICTION, is_stuck, pressure_at
+from tachphys.solvers.implicit.common import turn_of
+from tachphys.solvers.implicit.contacts import CONTACTS, claim_contacts, set_sides
+from tachphys.solvers.implicit.continuous import LEAST_GAP
+from tachphys.solvers.implicit.gaps import nearest
+from tachphys.solvers.implicit.inertia import turned_by
+from tachphys.solvers.implicit.surfaces import FEATURES, corners_of, load_pair, load_points, over_plane, sheet_of
+
+
+@func
+def _count(m: Memory, p: Int) -> None:
+    source, count = m.source[p], 0
+    chosen = source.near | source.hit
+    while chosen:
+        chosen &= chosen - 1
+        count += 1
+    source.count = count
+
+
+@func
+def _claim(m: Memory) -> None:
+    claim_contacts(m, m.world.scanned, ti.min(m.world.point_room, m.world.link_room))
+
+
+@func
+def _firmness(m: Memory, vertex: Row) -> Real:
+    """κ: enough for a body's weight and for its impacts, unless a soft body's own stiffness is far from that."""
+    clock = m.clock[0]
+    firmness = vertex.mass * ti.max(3 * clock.pull / clock.distance, 50 / ti.min(clock.whole_step, 1 / 240) ** 2)
+    if vertex.firmness > 0:
+        firmness = limited(firmness, 0.1 * vertex.firmness, 30 * vertex.firmness)
+    return ti.select(m.body[vertex.body].kind == FIXED, HUGE, firmness)
+
+
+@func
+def _heading(m: Memory, vertex: Row) -> Vec:
+    """From the safe state to the trial move, to first order: then the way there does not start by closing a gap."""
+    heading, body = vertex.end - vertex.safe, m.body[vertex.body]
+    if body.kind == RIGID and not m.clock[0].unsettled:
+        centre, turn = m.trial[vertex.node], m.trial[turn_of(m, body)]
+        heading = centre.move - centre.safe + cross(turn.move - turn.safe, vertex.safe - centre.safe)
+    return heading
+
+
+@func
+def _join(m: Memory, contact: Row, pair: Struct, corners: Vec, weights: Vec) -> tuple[Vec, Vec, Real]:
+    """Sets the contact's sides. Returns its motion in this step, and since the safe state; and its stiffness.
+
+    A solid's vertices all become its one node, and a lever.
+    """
+    nodes, shares, lever_a, lever_b = ti.Vector([0, 0, 0, 0]), vec(0.0, 0.0, 0.0, 0.0), zero(), zero()
+    moved, beyond, firmness, slot_a, slot_b = zero(), zero(), HUGE, -1, -1
+    for k in range(4):
+        vertex, ours, weight, place = m.vertex[pair.vertices[corners[k]]], corners[k] < 3, weights[k], k
+        nodes[k] = vertex.node
+        moved += weight * (vertex.end - vertex.start)
+        beyond += weight * _heading(m, vertex)
+        firmness = ti.min(firmness, _firmness(m, vertex))
+        if m.body[vertex.body].kind >= RIGID:
+            lever = weight * (vertex.safe - m.trial[vertex.node].safe)
+            if ours:
+                lever_a += lever
+                slot_a = ti.select(slot_a < 0, k, slot_a)
+            else:
+                lever_b -= lever
+                slot_b = ti.select(slot_b < 0, k, slot_b)
+            place = ti.select(ours, slot_a, slot_b)
+        shares[place] += weight
+    contact.lever_a, contact.lever_b = lever_a, lever_b
+    set_sides(m, contact, pair.body_a, pair.body_b, nodes, shares)
+    return moved, beyond, firmness
+
+
+@func
+def _fill(m: Memory, contact: Row, gap: Real, ahead: Real, moved: Vec, counts: Int) -> None:
+    """`gap` is that of the safe state, and `ahead` that of the trial move."""
+    clock, normal, dt = m.clock[0], contact.normal, m.world.dt
+    a, b = m.body[contact.body_a], m.body[contact.body_b]
+    belt = across(b.belt, normal) * clock.driving
+    contact.gap = ti.select(counts and contact.give > 0, ahead, HUGE)
+    contact.first_gap, contact.slip = ahead - dot(moved, normal), across(moved, normal) - belt * dt
+    contact.floor = ti.max(ti.min(gap, clock.distance) / 3, LEAST_GAP * clock.distance / 2)
+    velocity = cross(a.spin, contact.lever_a) - cross(b.spin, contact.lever_b) - belt
+    for k in ti.static(range(4)):
+        velocity += contact.weights[k] * m.node[contact.unknowns[k]].velocity
+    friction = pair_friction(m, a, b)
+    sliding = (
+        length(across(velocity, normal))
+        > 3 * clock.creep + 0.2 * ti.sqrt(clock.pull * clock.distance) + square(a.spin - b.spin) * a.swing * dt
+    )
+    contact.friction = ti.min(ti.select(sliding, friction[1], friction[0]), MOST_FRICTION) * clock.loaded
+    pressure, _ = pressure_at(
+        m, contact, ti.max(gap, contact.gap, ti.select(m.solver[0].caught_up, 0.0, clock.distance / 2))
+    )
+    contact.bound, contact.multiplier = contact.friction * pressure, zero()
+    contact.relaxation, contact.last_shortfall, contact.caution = 1 / (1 + contact.friction), 0.0, 0.0
+
+
+@func
+def _carried_by_plane(m: Memory, vertex: Row, plane: Row) -> Vec:
+    arm = between(m, m.node[plane.node], m.node[vertex.node]) + vertex.start
+    return m.trial[plane.node].move + times(turned_by(m.trial[turn_of(m, plane)].move), arm)
+
+
+@func
+def _from_pair(m: Memory, p: Int) -> None:
+    source = m.source[p]
+    if source.count > 0 and not m.world.halted:
+        pair, c = load_pair(m, p), source.first
+        points, b = load_points(m, pair, "safe"), m.body[pair.body_b]
+        for feature in range(FEATURES):
+            if ((source.near | source.hit) >> feature) & 1:
+                contact, corners, edges = m.contact[c], corners_of(feature), feature >= 6
+                weights, normal, gap, ahead, softening = vec(1.0, 0.0, 0.0, 0.0), zero(), 0.0, 0.0, 1.0
+                if pair.plane:
+                    corners = ti.Vector([feature, feature, feature, feature])
+                else:
+                    sheet = sheet_of(points, corners, edges)
+                    s, t, normal = nearest(sheet, edges)
+                    first, second = row(sheet, 1), row(sheet, 2)
+                    gap = dot(row(sheet, 0) + s * first + t * second, normal)
+                    weights = ti.select(edges, vec(1 - s, s, t - 1, -t), vec(1.0, s + t - 1, -s, -t))
+                    if edges:  # where parallel edges are nearest is ill-defined, and their ends do the work
+                        sine = square(cross(first, second)) / (square(first) * square(second) + TINY)
+                        softening = limited(1e3 * sine, 1e-3, 1.0)
+                    elif feature >= 3:
+                        weights, normal = -weights, -normal
+                moved, beyond, firmness = _join(m, contact, pair, corners, weights)
+                ahead = gap + dot(beyond, normal)
+                if pair.plane:
+                    vertex = m.vertex[pair.vertices[feature]]
+                    gap, _ = over_plane(m, vertex, vertex.safe, b, 0.0)
+                    ahead, normal = over_plane(m, vertex, vertex.safe + beyond, b, 1.0)
+                    moved -= _carried_by_plane(m, vertex, b)
+                contact.normal, contact.stiffness = normal, firmness * softening
+                _fill(m, contact, gap, ahead, moved, (source.hit >> feature) & 1 or gap < 2 * m.clock[0].distance)
+                contact.source, contact.proxies = source.hit & 1 << feature, ti.Vector([m.pair[p].a, m.pair[p].b])
+                c += 1
+
+
+FIND_CONTACTS: Stages = (
+    Each("pairs", _count),
+    *scan("source", "pairs", "count", "first", "scanned"),
+    Once(_claim),
+    Each("pairs", _from_pair, cost=10),
+)
+
+
+@func
+def _publish(m: Memory, c: Int) -> None:
+    contact, link, point = m.contact[c], m.link[c], m.point[c]
+    m.order[c].link = c
+    link.nodes = ti.Vector([contact.unknowns[0], contact.unknowns[1], contact.unknowns[2], contact.unknowns[3]])
+    link.weights, link.body_a, link.body_b, link.first, link.last = (
+        contact.weights,
+        contact.body_a,
+        contact.body_b,
+        c,
+        c + 1,
+    )
+    point.normal, point.lever_a = contact.normal, contact.lever_a
+    point.impulse, point.sliding = contact.force * m.clock[0].whole_step, not is_stuck(m, contact)
+
+
+@func
+def _count_published(m: Memory) -> None:
+    m.world.links, m.world.points = m.solver[0].contacts, m.solver[0].contacts
+
+
+KEEP_CONTACTS: Stages = (Each(CONTACTS, _publish), Once(_count_published))
+"""As links of one point each, which is how the host reads contacts."""

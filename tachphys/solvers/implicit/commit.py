@@ -1,0 +1,164 @@
+"""Makes an accepted step the state of the world."""
+
+from tachphys.bodies.driven import take_pose
+from tachphys.collision.margins import note_travel
+from tachphys.constraints.reactions import collect_deposits, deposit, fixed_bodies
+from tachphys.core.implicit_tables import NEWMARK, STATIC
+from tachphys.core.positions import AXIS_SCALE, move
+from tachphys.core.tables import FIXED, SOFT
+from tachphys.device.algebra import length, product, rotation_matrix, square, times, transposed, turned, zero
+from tachphys.device.language import Int, Vec, formula, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.device.stages import Each, Once, Repeat, Stages
+from tachphys.solvers.implicit.common import in_solver, is_turn, nowhere
+from tachphys.solvers.implicit.contacts import CONTACTS
+from tachphys.solvers.implicit.inertia import in_world, turned_by
+from tachphys.solvers.implicit.resolution import remember
+from tachphys.solvers.implicit.sums import ISLANDS
+
+
+@func
+def drive(m: Memory, k: Int) -> None:
+    """A driven body's pose has the change of its axes over the host's step. A shorter step needs its own."""
+    body, dt = m.body[m.track[m.world.moving_nodes + k].body], m.world.dt
+    if square(body.spin) > 0 and dt != m.clock[0].whole_step:
+        body.rotation_rate = product(turned_by(body.spin * dt), body.rotation) / dt
+
+
+@func
+def _counts(m: Memory) -> Int:
+    """Whether time passes in this step."""
+    return m.solver[0].cut_short == 0 and m.clock[0].unsettled == 0
+
+
+@func
+def _react(m: Memory, c: Int) -> None:
+    contact = m.contact[c]
+    if contact.active and _counts(m) and m.body[contact.body_b].kind == FIXED:
+        deposit(m.body[contact.body_b], -m.clock[0].duration * contact.force)
+
+
+@func
+def _collect(m: Memory, k: Int) -> None:
+    unknown = m.unknown[m.world.moving_nodes + k]
+    body = m.body[unknown.body]
+    before = body.impulse
+    body.impulse = m.clock[0].carry * unknown.last_kick
+    collect_deposits(m, k)
+    unknown.last_kick = body.impulse
+    body.impulse += before
+
+
+@func
+def _turn(m: Memory, body: Row, angle: Vec, momentum: Vec) -> None:
+    if square(angle) > 0:
+        body.orientation = turned(body.orientation, angle)
+        body.rotation = rotation_matrix(body.orientation)
+        if body.kind == FIXED:
+            axes = transposed(body.rotation)
+            whole = ti.floor(axes * AXIS_SCALE + 0.5)
+            body.axes_whole, body.axes_rest = ti.cast(whole, int), axes - whole / AXIS_SCALE
+    if body.kind != FIXED:
+        body.inverse_inertia = in_world(body, body.rotation, body.inverse_moments)
+        body.momentum = momentum
+        body.spin = times(body.inverse_inertia, momentum)
+
+
+@func
+def _final_velocity(m: Memory, i: Int) -> Vec:
+    unknown, trial, clock, dt = m.unknown[i], m.trial[i], m.clock[0], m.world.dt
+    velocity = (trial.move + unknown.gone) / dt
+    if is_turn(m, i):
+        body = m.body[unknown.body]
+        velocity = times(in_world(body, body.rotation, 1 / body.inverse_moments), velocity)
+        if clock.rule != STATIC:
+            velocity = unknown.velocity + clock.duration * times(trial.inertia, trial.move - trial.coast)
+    elif m.vector[i].free and clock.rule != STATIC:
+        velocity = (trial.move - trial.coast) / trial.lag
+        if clock.rule == NEWMARK:
+            velocity -= dt * (clock.gamma - 2 * clock.beta) * m.node[i].inverse_mass * (trial.elastic - unknown.elastic)
+    return velocity
+
+
+@formula
+def _moved(m: Memory, i: Int) -> Vec:
+    """The two differ only in a step that did not converge, which then at least keeps its momentum."""
+    return m.trial[i].safe if m.has.barrier else m.trial[i].move
+
+
+@func
+def _commit(m: Memory, i: Int) -> None:
+    unknown, trial, clock = m.unknown[i], m.trial[i], m.clock[0]
+    body, moved = m.body[unknown.body], _moved(m, i)
+    if _counts(m) and body.kind != FIXED:
+        velocity = _final_velocity(m, i)
+        change = velocity - unknown.velocity
+        if body.kind != SOFT and not is_turn(m, i):
+            expected = unknown.last_change * (m.world.dt / ti.max(clock.previous, 1e-30))
+            if length(change - expected) > (length(expected) + clock.pull * m.world.dt) / 2:
+                m.solver[0].culprit = 1
+        unknown.last_kick = clock.carry * unknown.last_kick + clock.duration * trial.contact
+        unknown.velocity, unknown.last_change, unknown.last_move = velocity, change, moved
+    unknown.gone = ti.select(m.solver[0].cut_short and not clock.unsettled, unknown.gone + moved, zero())
+    unknown.elastic, unknown.shift = trial.elastic, zero()
+    if not is_turn(m, i):
+        node, track = m.node[i], m.track[i]
+        move(m, node, moved)
+        if body.kind != FIXED:
+            node.velocity = unknown.velocity
+            if _counts(m):
+                track.impulse += unknown.last_kick
+        if ti.static(m.has.links):
+            swept = 0.0
+            if i >= m.world.grain_end:
+                swept = length(m.trial[m.world.all_nodes + i - m.world.grain_end].move) * body.swing
+            note_travel(m, track, moved, 0.0, swept)
+
+
+@func
+def _turns(m: Memory) -> Int:
+    return nowhere(m) - m.world.all_nodes
+
+
+@func
+def _commit_turn(m: Memory, k: Int) -> None:
+    i = m.world.all_nodes + k
+    _turn(m, m.body[m.unknown[i].body], _moved(m, i), m.unknown[i].velocity)
+
+
+@func
+def _remember(m: Memory, k: Int) -> None:
+    if _counts(m):
+        remember(m, m.island[k])
+
+
+@func
+def _tick(m: Memory) -> None:
+    clock, solver, dt = m.clock[0], m.solver[0], m.world.dt
+    solver.on_the_beat, solver.cleared = 0, 1
+    if _counts(m):
+        clock.last_rule, clock.jarred, clock.legs = clock.rule, solver.culprit, 0
+        clock.calm = ti.max(clock.calm - 1, 0)
+        if dt < 0.999 * clock.left:
+            clock.left -= dt
+            m.world.extra_steps += 1
+        else:
+            clock.left, clock.failures, solver.on_the_beat = clock.whole_step, 0, 1
+            m.world.step += 1
+    clock.previous, clock.attempts = dt, 0
+    clock.legs += solver.cut_short and not clock.unsettled
+    clock.unsettled = 0
+    m.world.links_stepped = 1
+    if ti.static(m.has.links):  # at the frame's end, links found afresh give its true overlap
+        m.world.stale_links |= m.world.pairs > 0
+
+
+COMMIT: Stages = (
+    Each(CONTACTS, _react),
+    Each(fixed_bodies, _collect, brief=True),
+    Each(nowhere, _commit),
+    Each(_turns, _commit_turn),
+    Each(ISLANDS, _remember, brief=True),
+    Once(_tick),
+    Repeat(in_solver("on_the_beat"), (Each("drivers", take_pose, brief=True),)),
+)

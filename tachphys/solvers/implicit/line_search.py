@@ -1,0 +1,156 @@
+"""The line search: finds where the slope of the convex model vanishes along `way`, by Newton's method in a bracket.
+
+It never compares energies, whose differences drown in rounding long before the forces do.
+"""
+
+from types import ModuleType
+
+from tachphys.core.implicit_tables import STATIC
+from tachphys.device.algebra import HUGE, TINY, across, dot, length, square, times, zero
+from tachphys.device.language import Int, func, ti
+from tachphys.device.memory import Memory
+from tachphys.device.stages import Each, Once, Stages, While
+from tachphys.solvers.implicit.common import in_solver, is_turn
+from tachphys.solvers.implicit.contacts import CONTACTS, relative
+from tachphys.solvers.implicit.directions import smooth_image
+from tachphys.solvers.implicit.sums import (
+    GROUP_COST,
+    GROUPS,
+    by_island,
+    contact_groups,
+    contacts_in,
+    over_contacts,
+    overall,
+)
+
+_TRIALS = 40
+_FLAT = 0.02
+"""The share of the first slope that may be left."""
+
+
+@func
+def _multiply(m: Memory, i: Int) -> None:
+    vector = m.vector[i]
+    vector.image = ti.select(vector.free, smooth_image(m, i, vector), zero())
+
+
+@func
+def _survey(m: Memory, g: Int) -> None:
+    """Slope and curvature; the greatest deformation; and the greatest move, against its size and against its reach."""
+    group = m.group[g]
+    slope, curvature, strain, shift, reach = 0.0, 0.0, 0.0, 0.0, 0.0
+    for i in range(group.first, group.last):
+        vector, trial, size = m.vector[i], m.trial[i], m.unknown[i].size
+        way = vector.way
+        slope += dot(way, trial.gradient - trial.contact)
+        curvature += dot(way, vector.image)
+        apart = ti.select(is_turn(m, i), square(way), 0.0)
+        # Every other neighbour is enough to tell how much a move deforms the body.
+        for k in range((vector.last_spring - vector.first_spring + 1) // 2):
+            apart = ti.max(apart, square(m.vector[m.spring[vector.first_spring + 2 * k].node].way - way))
+        strain = ti.max(strain, apart / (size * size))
+        shift += square(way) / (size * size + square(trial.move))
+        if m.clock[0].rule == STATIC and square(way) > 0:
+            along, left = dot(way, trial.move), ti.max(trial.reach * trial.reach - square(trial.move), 0.0)
+            reach = ti.max(reach, square(way) / (ti.sqrt(along * along + square(way) * left) - along + TINY))
+    group.sums = ti.Vector([slope, curvature, shift, 0.0])
+    group.peaks = ti.Vector([ti.sqrt(strain), reach])
+
+
+@func
+def follow_way(m: Memory, c: Int) -> None:
+    m.contact[c].rate = relative(m, m.contact[c], "vector", "way")
+
+
+@func
+def _begin(m: Memory) -> None:
+    solver = m.solver[0]
+    solver.sums, solver.peaks = overall(m)
+    solver.slope, solver.curvature = solver.sums[0], ti.max(solver.sums[1], 0.0)
+    solver.limit = 1 / ti.max(solver.peaks[0] / (solver.budget - solver.strained), solver.peaks[1], TINY)
+    solver.shortest, solver.longest, solver.trials = 0.0, HUGE, 0
+    solver.searching = solver.slope < 0
+    solver.length = ti.select(solver.slope < 0, ti.min(solver.limit, 1.0), 0.0)
+
+
+@func
+def _narrow(m: Memory) -> None:
+    solver, added = m.solver[0], over_contacts(m)
+    here = solver.length
+    slope, curvature = solver.slope + here * solver.curvature + added[0], solver.curvature + added[1]
+    solver.trials += 1
+    if slope < 0:
+        solver.shortest = here
+    else:
+        solver.longest = here
+    better = here - slope / (curvature + TINY)
+    if solver.longest < HUGE and not (solver.shortest < better < solver.longest and solver.trials % 4 != 0):
+        better = ti.max((solver.shortest + solver.longest) / 2 * ti.select(solver.shortest > 0, 1.0, 0.2), 0.0)
+    flat = ti.static(_FLAT if m.has.implicit.optimizer == "newton" else _FLAT / 20)
+    if ti.abs(slope) <= -flat * solver.slope or (slope < 0 and here >= solver.limit):
+        solver.searching = 0
+    elif solver.trials == _TRIALS or solver.longest - solver.shortest < 1e-6 * here:
+        solver.searching, solver.length = 0, ti.select(solver.longest < HUGE, solver.longest, here)
+    else:
+        solver.length = ti.min(better, solver.limit, 100 * here)
+
+
+@func
+def move_unknown(m: Memory, i: Int) -> None:
+    vector, trial, distance = m.vector[i], m.trial[i], m.solver[0].length
+    trial.move += distance * vector.way
+    trial.gradient += distance * vector.image
+
+
+@func
+def move_contact(m: Memory, c: Int) -> None:
+    """Gaps are carried along, not worked out afresh: near zero they then have far more digits than the moves do.
+
+    Sliding friction has no stiffness along the slip, so Newton's method shoots past the point where it sticks. A
+    contact that would have done so is given the stiffness that it has across the slip, for a while.
+    """
+    contact, distance = m.contact[c], m.solver[0].length
+    slip = contact.slip - across(contact.multiplier, contact.normal) / contact.stiffness
+    contact.caution = ti.select(dot(slip, slip + contact.rate) < 0, 1.0, contact.caution / 4)
+    contact.gap += distance * dot(contact.rate, contact.normal)
+    contact.slip += distance * across(contact.rate, contact.normal)
+
+
+@func
+def _account(m: Memory) -> None:
+    solver = m.solver[0]
+    distance = solver.length
+    solver.strained += distance * solver.peaks[0]
+    solver.shifted += distance * ti.sqrt(solver.sums[2] / m.world.unknowns)
+    if distance >= solver.limit or distance == 0:
+        solver.inner = 0
+        solver.cut_short = distance * solver.peaks[1] > 0.999
+    solver.moves, solver.steadied = solver.moves + 1, 1
+
+
+def search_and_move(law: ModuleType) -> Stages:
+    @func
+    def probe(m: Memory, g: Int) -> None:
+        slope, curvature, distance = 0.0, 0.0, m.solver[0].length
+        first, last = contacts_in(m, g)
+        for c in range(first, last):
+            contact = m.contact[c]
+            rate, normal = contact.rate, contact.normal
+            gap = contact.gap + distance * dot(rate, normal)
+            if contact.active or gap < m.clock[0].distance + length(contact.multiplier) / contact.stiffness:
+                force, hessian = law.response(m, contact, gap, contact.slip + distance * across(rate, normal))
+                slope += dot(rate, contact.force - force)
+                curvature += dot(rate, times(hessian, rate))
+        m.contact_group[g].sums = ti.Vector([slope, curvature])
+
+    return (
+        Each("unknowns", _multiply, cost=3),
+        Each(GROUPS, _survey, cost=GROUP_COST),
+        by_island("sums", "peaks"),
+        Each(CONTACTS, follow_way),
+        Once(_begin),
+        While(in_solver("searching"), (Each(contact_groups, probe, cost=GROUP_COST), Once(_narrow))),
+        Each("unknowns", move_unknown),
+        Each(CONTACTS, move_contact),
+        Once(_account),
+    )

@@ -1,0 +1,176 @@
+"""The portable model's contacts in an implicit step: the same touches and links that explicit steps use."""
+
+from tachphys.constraints.contact.nodes import find_surfaces
+from tachphys.core.friction import pair_friction
+from tachphys.core.implicit_tables import STATIC
+from tachphys.core.tables import FIXED, TOUCH_SLOTS
+from tachphys.device.algebra import HUGE, across, cross, dot, length, vec, zero
+from tachphys.device.language import Int, Real, Vec, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.device.scan import scan
+from tachphys.device.stages import Each, Once, Stages
+from tachphys.model.records import FREE, SLIDING, STUCK
+from tachphys.solvers.implicit.contacts import CONTACTS, claim_contacts, relative, set_sides
+from tachphys.solvers.implicit.portable_law import MOST_FRICTION, is_stuck, lag_friction
+
+
+@func
+def _seek(m: Memory, i: Int) -> None:
+    trial, count = m.trial[i], 0
+    if m.vector[i].free:
+        trial.reach = ti.max(trial.reach, length(trial.move))
+        count = find_surfaces(m, i, trial.move, trial.reach - length(trial.move))
+    trial.contact_count = count
+
+
+@func
+def _count_touches(m: Memory) -> None:
+    m.solver[0].touches = m.world.scanned
+
+
+@func
+def _count_points(m: Memory, rank: Int) -> None:
+    link = m.link[m.order[rank].link]
+    m.source[rank].count = link.last - link.first
+
+
+@func
+def _claim(m: Memory) -> None:
+    claim_contacts(m, m.solver[0].touches + m.world.scanned, m.world.point_room + m.world.soft_nodes)
+
+
+@func
+def _stiffness(m: Memory, contact: Row) -> Real:
+    """Ten times that of the soft nodes: enough for few updates, and little enough for conjugate gradients."""
+    dt, soft, hard = m.world.dt, 0.0, 0.0
+    for k in ti.static(range(4)):
+        i, squared = contact.unknowns[k], contact.weights[k] ** 2
+        if i >= m.world.soft_nodes:
+            hard += squared * m.node[i].inverse_mass
+        elif m.vector[i].free:
+            damping = m.body[m.unknown[i].body].stiffness_damping
+            soft += squared / (m.unknown[i].firmness * (1 + damping / dt) + m.node[i].mass / (dt * dt))
+    stiffness = 10 / ti.max(soft, 1e-4 * hard * dt * dt, 1e-29)
+    if soft == 0:  # a rigid body counts for what it carries
+        carried = dot(contact.multiplier, contact.normal) / ti.max(m.clock[0].pull, 1.0)
+        stiffness = (
+            100
+            * ti.min(ti.max(1 / ti.max(contact.give, 1e-20), carried), 300 / ti.max(contact.give, 1e-20))
+            / (dt * dt)
+        )
+    return stiffness
+
+
+@func
+def _fill(m: Memory, contact: Row, gap: Real, slop: Real, drift: Vec, friction: Real) -> None:
+    """`drift` is the motion of a fixed surface beyond that of its centre. An old overlap is eased out gently."""
+    clock, normal = m.clock[0], contact.normal
+    if gap < 0:
+        depth = ti.max(-gap - slop, 0.0)
+        speed = ti.min(depth / (4 * clock.whole_step), 0.1 * ti.sqrt(clock.smallest * ti.max(clock.pull, 1.0)))
+        gap = -ti.select(clock.rule == STATIC, depth, speed * m.world.dt)
+    moved = relative(m, contact, "trial", "move") - drift * clock.driving
+    contact.first_gap, contact.gap, contact.slip = gap, gap + dot(moved, normal), across(moved, normal)
+    if contact.give == 0:
+        contact.gap, contact.multiplier = HUGE, zero()
+    contact.stiffness = _stiffness(m, contact)
+    contact.friction = ti.min(friction, MOST_FRICTION)
+    contact.relaxation, contact.last_shortfall, contact.caution = 1 / (1 + contact.friction), 0.0, 0.0
+    lag_friction(contact, contact.multiplier, False)
+
+
+@func
+def _from_touches(m: Memory, i: Int) -> None:
+    trial, track = m.trial[i], m.track[i]
+    for k in range(ti.select(m.world.halted, 0, trial.contact_count)):
+        touch, contact = m.touch[i * TOUCH_SLOTS + k], m.contact[trial.first_contact + k]
+        contact.lever_a, contact.lever_b, contact.normal, contact.source = zero(), zero(), touch.normal, -1
+        set_sides(m, contact, track.body, touch.body, ti.Vector([i, i, i, i]), vec(1.0, 0.0, 0.0, 0.0))
+        slip = across(m.unknown[i].velocity - touch.drift / m.world.dt, touch.normal)
+        force, sliding = zero(), length(slip) > m.world.slip_speed and m.clock[0].rule != STATIC
+        for j in range(TOUCH_SLOTS):
+            hold = m.hold[i * TOUCH_SLOTS + j]
+            if hold.body == touch.body and dot(hold.force, touch.normal) > 0:
+                force, sliding = hold.force, hold.sliding
+        contact.multiplier = force
+        friction = pair_friction(m, m.body[track.body], m.body[touch.body])
+        _fill(m, contact, touch.gap, 0.0, touch.drift, ti.select(sliding, friction[1], friction[0]))
+
+
+@func
+def _from_link(m: Memory, rank: Int) -> None:
+    link, dt = m.link[m.order[rank].link], m.world.dt
+    b = m.body[link.body_b]
+    for k in range(link.first, ti.select(m.world.halted, 0, link.last)):
+        point, contact = m.point[k], m.contact[m.solver[0].touches + m.source[rank].first + k - link.first]
+        contact.lever_a, contact.lever_b, contact.normal, contact.source = point.lever_a, point.lever_b, point.normal, k
+        set_sides(m, contact, link.body_a, link.body_b, link.nodes, link.weights)
+        contact.multiplier = point.impulse / m.clock[0].whole_step
+        drift = zero()
+        if b.kind == FIXED:  # a turntable takes its load along a chord
+            carry = b.belt + cross(b.spin, cross(b.spin, point.lever_b - point.lever_a)) * (dt / 2)
+            drift = (cross(b.spin, point.lever_b) + across(carry, point.normal)) * dt
+        gap = ti.select(point.gap > link.hover, point.gap, ti.min(point.gap, 0.0))
+        _fill(m, contact, gap, link.slop, drift, ti.select(point.sliding, link.friction[1], link.friction[0]))
+
+
+def find_contacts(soft: bool, links: bool) -> Stages:
+    return (
+        *((Each("soft_nodes", _seek),) if soft else ()),
+        *scan("trial", "soft_nodes", "contact_count", "first_contact", "scanned"),
+        Once(_count_touches),
+        Each("links", _count_points),
+        *scan("source", "links", "count", "first", "scanned"),
+        Once(_claim),
+        *((Each("soft_nodes", _from_touches),) if soft else ()),
+        *((Each("links", _from_link),) if links else ()),
+    )
+
+
+@func
+def _slides(m: Memory, contact: Row) -> Int:
+    return not is_stuck(m, contact) and length(contact.slip) > m.world.slip_speed * m.world.dt
+
+
+@func
+def _keep_touches(m: Memory, i: Int) -> None:
+    """Ends with the clamp itself, so that a node is left neither inside a surface nor, if stuck, anywhere new."""
+    trial, track, dt = m.trial[i], m.track[i], m.clock[0].whole_step
+    nudge, label = zero(), FREE
+    for k in range(TOUCH_SLOTS):
+        hold, touch = m.hold[i * TOUCH_SLOTS + k], m.touch[i * TOUCH_SLOTS + k]
+        hold.force, touch.correction = zero(), zero()
+        if k < trial.contact_count:
+            contact = m.contact[trial.first_contact + k]
+            normal = contact.normal
+            pressed = dot(contact.force, normal) > 0
+            gap = contact.gap + dot(nudge, normal)
+            if gap < 0 or (pressed and m.solver[0].converged):
+                nudge -= gap * normal
+            if pressed:
+                stuck = is_stuck(m, contact) and contact.friction > 0
+                if stuck and m.solver[0].converged and trial.contact_count == 1:
+                    nudge -= contact.slip
+                hold.body, hold.force, hold.sliding = contact.body_b, contact.force, _slides(m, contact)
+                touch.correction, touch.stuck = contact.force * (dt * dt / m.node[i].mass), not hold.sliding
+                label = ti.max(label, ti.select(hold.sliding, SLIDING, STUCK))
+    trial.move += nudge
+    track.touches, track.label = trial.contact_count, label
+    track.clearance = ti.select(trial.contact_count > 0, 0.0, HUGE)
+
+
+@func
+def _keep_point(m: Memory, c: Int) -> None:
+    contact = m.contact[c]
+    if contact.source >= 0:
+        point, pressed = m.point[contact.source], dot(contact.force, contact.normal) > 0
+        point.impulse = ti.select(pressed, contact.force * m.clock[0].whole_step, 0.0)
+        point.sliding = _slides(m, contact)
+
+
+def keep_contacts(soft: bool, links: bool) -> Stages:
+    """For the next step's warm start, and for the host."""
+    return (
+        *((Each("soft_nodes", _keep_touches),) if soft else ()),
+        *((Each(CONTACTS, _keep_point),) if links else ()),
+    )

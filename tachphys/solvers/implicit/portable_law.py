@@ -1,0 +1,71 @@
+"""The portable model inside a minimisation.
+
+For any stiffness k, exact Coulomb contact is the fixed point λ = k × clamp(u − λ/k), where u is the relative
+displacement and λ the force. Sliding makes that no minimisation. With λ and the bound on friction held still it is the
+gradient of a convex function, so the solver minimises, updates both, and repeats: an augmented Lagrangian. Nothing of
+k is left in the answer, and a stuck contact does not move.
+"""
+
+from tachphys.constraints.contact.device_clamp import DEVICE, clamp
+from tachphys.device.algebra import TINY, across, dot, length, outer, plus_diagonal, square
+from tachphys.device.language import Bool, Mat, Real, Vec, formula, func, ti
+from tachphys.device.memory import Memory, Row
+
+MOST_FRICTION = 1e4
+
+
+@formula
+def _is_held_down(contact: Row) -> Bool:
+    """Lagged friction can fling a node off the surface, and land it again, for ever. So it leaves once that is gone."""
+    return ti.min(contact.bound, contact.bound - 2 * dot(contact.multiplier, contact.normal)) > 0
+
+
+@func
+def response(m: Memory, contact: Row, gap: Real, slip: Vec) -> tuple[Vec, Mat]:
+    """The force on a, and minus its derivative."""
+    normal, stiffness = contact.normal, contact.stiffness
+    # The normal part is kept apart from the slip, which may be a million times as large.
+    pressure = dot(contact.multiplier, normal) - stiffness * gap
+    tangent = across(stiffness * slip - across(contact.multiplier, normal), normal)
+    friction, stuck = clamp(DEVICE, tangent, normal, 0.0, 0.0, 0.0, contact.bound)
+    pressed = pressure > 0 or _is_held_down(contact)
+    hessian = plus_diagonal(-outer(normal, normal), 1.0)
+    if not stuck or contact.bound == 0:
+        hessian = (hessian - outer(tangent, tangent) * ((1 - contact.caution) / (square(tangent) + TINY))) * (
+            contact.bound / (length(tangent) + TINY)
+        )
+    hessian += ti.select(pressed, 1.0, 0.0) * outer(normal, normal)
+    return ti.select(pressed, pressure, 0.0) * normal + across(friction, normal), stiffness * hessian
+
+
+@func
+def mismatch(m: Memory, contact: Row) -> Real:
+    """The square of how far the force is from Coulomb's, and from the multiplier."""
+    normal, force = contact.normal, contact.force
+    pressure = ti.max(dot(force, normal), 0.0)
+    tangent = contact.stiffness * contact.slip - across(contact.multiplier, normal)
+    friction, _ = clamp(DEVICE, tangent, normal, 0.0, 0.0, 0.0, contact.friction * pressure)
+    return square(force - pressure * normal - across(friction, normal)) + square(force - contact.multiplier)
+
+
+@func
+def is_stuck(m: Memory, contact: Row) -> Bool:
+    return length(contact.stiffness * contact.slip - across(contact.multiplier, contact.normal)) <= contact.bound
+
+
+@func
+def lag_friction(contact: Row, force: Vec, sliding: Bool) -> None:
+    """Moves the bound a share of the way from the friction in use to Coulomb's. All the way overshoots above μ = 1."""
+    used = length(across(force, contact.normal))
+    shortfall = contact.friction * dot(force, contact.normal) - used
+    if sliding and shortfall * contact.last_shortfall != 0:
+        steady = shortfall * contact.last_shortfall > 0
+        contact.relaxation = ti.select(steady, ti.min(1.5 * contact.relaxation, 1.0), contact.relaxation / 2)
+    contact.last_shortfall = ti.select(sliding, shortfall, 0.0)
+    contact.bound = ti.select(contact.friction > 0, ti.max(used + contact.relaxation * shortfall, 0.0), 0.0)
+
+
+@func
+def update(m: Memory, contact: Row) -> None:
+    lag_friction(contact, contact.force, not is_stuck(m, contact))
+    contact.multiplier = contact.force

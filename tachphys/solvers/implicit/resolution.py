@@ -1,0 +1,130 @@
+"""How TR-BDF2 follows motion that is too quick for the host's step.
+
+A long step flattens a stiff body's impact, or amplifies it, and damps a pinned body's vibration. So each soft body asks
+for the step that its own motion needs. An impact too slow to give a bounce of note gets backward Euler instead.
+"""
+
+from tachphys.core.implicit_tables import BDF2, EULER, STATIC
+from tachphys.core.tables import SOFT
+from tachphys.device.algebra import TINY, length, limited
+from tachphys.device.language import Int, Real, Vec, formula, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.device.stages import Each, Once, Stages
+from tachphys.solvers.implicit.common import as_bits, from_bits, island_of
+from tachphys.solvers.implicit.contacts import CONTACTS
+from tachphys.solvers.implicit.inertia import set_rule
+
+CALM, REJECT = 1.0, 2.0
+"""Verdicts on a step: take it again by backward Euler, or shorter."""
+_SMOOTH = 0.3
+"""The share of its peak by which the force of an impact may change in a step."""
+_CRUSHING = 0.2
+"""A speed of impact, as a share of the speed of sound."""
+_PHASE = 0.15
+"""The share of an impact so far, or the radians of a vibration, that a step may take."""
+
+
+@formula
+def _slowest_bounce(m: Memory) -> Real:
+    return 2 * m.clock[0].pull * ti.min(m.clock[0].whole_step, 1 / 240)
+
+
+@func
+def _foresee(m: Memory, c: Int) -> None:
+    """Ends the step where a fast impact begins, and starts the impact with a step that suits the body.
+
+    Under any scheme, an impact that crushes a body may take only one layer of its elements in a step.
+    """
+    contact, clock, dt = m.contact[c], m.clock[0], m.world.dt
+    speed, way = (contact.first_gap - contact.gap) / dt, ti.max(contact.first_gap - clock.distance, 0.0)
+    island = island_of(m, m.body[contact.body_a])
+    if (
+        island.lively == 0
+        and island.frequency * dt > 1
+        and contact.gap < 0
+        and way > 0
+        and speed > 0.3 * clock.pull * dt
+    ):
+        m.solver[0].landed = 1
+    if clock.rule != STATIC and contact.gap < 0 and speed > 1.5 * _slowest_bounce(m):
+        for side in range(2):
+            body = m.body[ti.select(side, contact.body_b, contact.body_a)]
+            own, step = island_of(m, body), dt
+            if body.kind == SOFT:
+                if speed > _CRUSHING * own.sound:
+                    step = (way + 0.5 * body.size) / speed
+                if clock.scheme == BDF2 and own.loose and own.lively == 0 and contact.body_a != contact.body_b:
+                    step = ti.min(step, ti.max(way / speed, 1.5 / own.frequency))
+                    if way / speed < 1.5 / own.frequency:
+                        own.struck, m.solver[0].culprit = 1, 1
+            if step < 0.9 * dt:
+                ti.atomic_min(m.solver[0].earliest, as_bits(ti.max(step, clock.whole_step / 1024)))
+
+
+@func
+def _stop_short(m: Memory) -> None:
+    solver, clock = m.solver[0], m.clock[0]
+    if from_bits(solver.earliest) < m.world.dt and clock.attempts < 8:
+        clock.landing = from_bits(solver.earliest)
+        clock.attempts += 1
+        solver.solving, solver.abandoned = 0, 1
+    elif solver.landed and not solver.culprit and clock.scheme == BDF2 and clock.rule != STATIC:
+        clock.calm = 2  # the verdict that it would get anyway
+        set_rule(m, EULER)
+    solver.culprit = 0
+
+
+FORESEE: Stages = (Each(CONTACTS, _foresee), Once(_stop_short))
+
+
+@formula
+def _sway(m: Memory, island: Row) -> tuple[Vec, Vec]:
+    """In this step, and its change per second. Both come from displacements, which do not show Newmark's flutter."""
+    sway = island.moment / m.world.dt
+    return sway, (sway - island.sway) * (2 / (m.world.dt + m.clock[0].previous))
+
+
+@func
+def judge_island(m: Memory, k: Int) -> None:
+    """Leaves in `peaks` the inverse of the step that the island would like, and its verdict on this one.
+
+    `linear` holds its contact force, and `moment` the move of its centre against its pins.
+    """
+    island, clock, dt = m.island[k], m.clock[0], m.world.dt
+    island.peaks, island.error = 0.0, 0.0
+    if island.body >= 0 and clock.scheme == BDF2 and clock.rule != STATIC:
+        change, lively = length(island.linear - island.force), island.lively > 0 or island.struck
+        peak = ti.max(length(island.linear), length(island.force), ti.select(lively, island.peak, 0.0))
+        jolt = dt * change / (island.mass * _slowest_bounce(m) * ti.select(lively, 0.25, 1.0))
+        error, shortest = ti.min(jolt, change / (_SMOOTH * peak + TINY)), 0.3 / island.frequency
+        if not island.loose:
+            sway, acceleration = _sway(m, island)
+            jerk = ti.max(length(acceleration - island.sway_change) - 0.01 * clock.pull, 0.0) * dt
+            speed = ti.max(length(sway), island.sway_peak)
+            error = ti.min(jerk * dt / island.stillness, jerk / (_PHASE * _PHASE * speed + TINY))
+            shortest = 0.1 / island.frequency
+        span = ti.max(dt * limited(0.9 / (error**0.6 + TINY), 0.25, 2.0), shortest)
+        if lively and island.loose and length(island.linear) > 0:  # at its peak the force hardly changes
+            span = ti.min(span, ti.max(_PHASE * (island.elapsed + dt), shortest))
+        abrupt = change > _SMOOTH * peak + 0.1 * island.mass * clock.pull
+        verdict = 0.0
+        if abrupt and not lively and dt * island.frequency > 1 and clock.rule != EULER:
+            verdict = CALM
+        elif error > 1.5 and dt > 1.7 * shortest:
+            verdict, island.struck = REJECT, 1
+            span = ti.min(span, ti.select(lively, span, 4 / island.frequency))
+        island.error = error
+        island.peaks = ti.Vector([ti.select(lively or verdict == REJECT or not island.loose, 1 / span, 0.0), verdict])
+
+
+@func
+def remember(m: Memory, island: Row) -> None:
+    island.sway, island.sway_change = _sway(m, island)
+    island.sway_peak = ti.max(0.99 * island.sway_peak, length(island.sway))
+    island.lively = ti.max(island.lively - 1, 0)
+    if island.struck or (island.lively > 0 and island.error > 0.05 and m.world.dt * island.frequency < 8):
+        island.lively = 3
+    island.peak = ti.max(ti.select(island.lively > 0, island.peak, 0.0), length(island.linear))
+    island.elapsed = ti.select(island.lively > 0 and length(island.linear) > 0, island.elapsed + m.world.dt, 0.0)
+    island.flights = ti.select(length(island.linear) > 0 or island.touching, 0, ti.min(island.flights + 1, 2))
+    island.force, island.struck = island.linear, 0

@@ -1,0 +1,62 @@
+"""The implicit steps of one frame, from top to bottom."""
+
+from tachphys.constraints.reactions import fixed_bodies
+from tachphys.core.tables import Features
+from tachphys.device.language import Bool, Int, func
+from tachphys.device.memory import Memory
+from tachphys.device.stages import Each, Once, Repeat, Stage, Stages, While, section
+from tachphys.solvers.implicit import barrier_contacts, barrier_law, continuous, portable_contacts, portable_law
+from tachphys.solvers.implicit.bounces import bounces
+from tachphys.solvers.implicit.commit import COMMIT, drive
+from tachphys.solvers.implicit.common import in_clock, in_solver
+from tachphys.solvers.implicit.contacts import TIE_CONTACTS
+from tachphys.solvers.implicit.control import BEGIN_FRAME, JUDGE, PLAN, end_frame, has_steps, restore_velocity
+from tachphys.solvers.implicit.inertia import GUESS, aim
+from tachphys.solvers.implicit.minimise import descend, linearise
+from tachphys.solvers.implicit.resolution import FORESEE
+
+
+@func
+def _goes_on(m: Memory) -> Bool:
+    return has_steps(m) or (m.world.stale_links != 0 and (m.world.halted | m.world.fault[0]) == 0)
+
+
+@func
+def _first_round(m: Memory) -> Int:
+    return m.solver[0].rounds == 0 and m.solver[0].solving
+
+
+@func
+def _was_solved(m: Memory) -> Bool:
+    return (m.solver[0].abandoned | m.world.halted) == 0
+
+
+def implicit_steps(has: Features, collide: Stages) -> Stages:
+    """`collide` renews stale links."""
+    assert has.implicit
+
+    def finish(keep: Stages) -> Stage:
+        return section(Repeat(_was_solved, JUDGE), Repeat(in_solver("accepted"), (*keep, *COMMIT)))
+
+    law = barrier_law if has.barrier else portable_law
+    tie, ready = section(*TIE_CONTACTS), section(Repeat(_first_round, (*FORESEE, Each("unknowns", aim))))
+    minimise = section(*linearise(has.soft), *descend(law, has.implicit.optimizer, has.soft))
+    guess = section(Each("moving_nodes", restore_velocity), Each(fixed_bodies, drive, brief=True), *GUESS)
+    bounce = bounces(has)
+    check: Stages = ()
+    step: Stages
+    if has.barrier:
+        check = (Repeat(in_clock("unchecked"), continuous.check_start()),)
+        contacts = *continuous.follow(), section(*barrier_contacts.FIND_CONTACTS), tie
+        rounds = While(in_solver("solving"), (*contacts, *bounce, ready, minimise))
+        step = guess, section(*continuous.START), rounds, finish(barrier_contacts.KEEP_CONTACTS)
+    else:
+        contacts = section(*portable_contacts.find_contacts(has.soft, has.links)), tie
+        rounds, keep = While(in_solver("solving"), (minimise,)), portable_contacts.keep_contacts(has.soft, has.links)
+        step = *bounce, section(guess, *contacts, ready, rounds, finish(keep))
+    return (
+        section(*BEGIN_FRAME),
+        *check,
+        While(_goes_on, (section(Repeat(has_steps, PLAN)), *collide, Repeat(has_steps, step))),
+        section(Once(end_frame)),
+    )

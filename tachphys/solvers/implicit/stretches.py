@@ -1,0 +1,90 @@
+"""Principal stretches, and the eigenvalues of a symmetric matrix, by Jacobi's rotations."""
+
+from tachphys.device.algebra import (
+    TINY,
+    across,
+    cross,
+    dot,
+    length,
+    normalised,
+    perpendicular,
+    product,
+    row,
+    rows,
+    sign,
+    smallest,
+    square,
+    trace,
+    transposed,
+    vec,
+)
+from tachphys.device.language import Mat, Vec, at, formula, func, let, ti
+from tachphys.solvers.implicit.common import determinant, diagonal
+
+_ROTATIONS = 18
+
+
+@formula
+def _cycled(matrix: Mat) -> Mat:
+    return rows(row(matrix, 1), row(matrix, 2), row(matrix, 0))
+
+
+@formula
+def _rotated(matrix: Mat, axes: Mat) -> tuple[Mat, Mat]:
+    """Clears the entry (0, 1), then renumbers the axes so that the next call clears another."""
+    a, b, c, off, ac, bc = (at(matrix, i, j) for i, j in ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)))
+    half = let((b - a) / 2)
+    tangent = let(sign(half) * off / (ti.abs(half) + ti.sqrt(half * half + off * off) + TINY))
+    cosine = let(1 / ti.sqrt(1 + tangent * tangent))
+    sine = let(tangent * cosine)
+    a, b = let(a - tangent * off), let(b + tangent * off)
+    ac, bc = let(cosine * ac - sine * bc), let(sine * ac + cosine * bc)
+    first, second = row(axes, 0), row(axes, 1)
+    return (
+        rows(vec(b, bc, 0.0), vec(bc, c, ac), vec(0.0, ac, a)),
+        rows(sine * first + cosine * second, row(axes, 2), cosine * first - sine * second),
+    )
+
+
+@func
+def eigensystem(symmetric: Mat) -> tuple[Vec, Mat]:
+    """Eigenvalues, and their vectors as the rows of a rotation, to 3 parts in 100,000 of the matrix."""
+    matrix, axes = symmetric, diagonal(1.0)
+    small = 3e-5 * ti.max(ti.abs(matrix[0, 0]), ti.abs(matrix[1, 1]), ti.abs(matrix[2, 2]))
+    for _ in range(_ROTATIONS):
+        if ti.max(ti.abs(matrix[0, 1]), ti.abs(matrix[0, 2]), ti.abs(matrix[1, 2])) <= small:
+            break
+        matrix, axes = _rotated(matrix, axes)
+    return vec(matrix[0, 0], matrix[1, 1], matrix[2, 2]), axes
+
+
+@func
+def principal(deformation: Mat) -> tuple[Mat, Vec, Mat]:
+    """F = Σ stretch × deformed axis ⊗ rest axis, with the axes as rows. An inverted F has its least one negative."""
+    squares, rest = eigensystem(product(transposed(deformation), deformation))
+    images = product(rest, transposed(deformation))
+    stretches = ti.sqrt(ti.max(squares, TINY))
+    axes = rows(row(images, 0) / stretches[0], row(images, 1) / stretches[1], row(images, 2) / stretches[2])
+    if determinant(deformation) <= 0 or smallest(stretches) < 0.1:
+        for _ in range(2):
+            if squares[2] > smallest(squares):
+                squares, rest, images = vec(squares[1], squares[2], squares[0]), _cycled(rest), _cycled(images)
+        first = ti.select(square(row(images, 0)) > 1e-12, normalised(row(images, 0)), vec(1.0, 0.0, 0.0))
+        second = across(row(images, 1), first)
+        second = ti.select(square(second) > 1e-12, normalised(second), perpendicular(first))
+        axes = rows(first, second, cross(first, second))
+        stretches = vec(length(row(images, 0)), dot(second, row(images, 1)), dot(row(axes, 2), row(images, 2)))
+    return axes, stretches, rest
+
+
+@func
+def nearest_definite(symmetric: Mat) -> Mat:
+    """With its negative eigenvalues set to zero."""
+    matrix, scaled = symmetric, symmetric / (ti.abs(trace(symmetric)) + TINY)
+    if ti.min(scaled[0, 0], scaled[0, 0] * scaled[1, 1] - scaled[0, 1] * scaled[0, 1], determinant(scaled)) < 0:
+        values, axes = eigensystem(symmetric)
+        values = ti.max(values, 0.0)
+        matrix = product(
+            transposed(axes), rows(values[0] * row(axes, 0), values[1] * row(axes, 1), values[2] * row(axes, 2))
+        )
+    return matrix

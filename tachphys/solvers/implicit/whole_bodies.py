@@ -1,0 +1,60 @@
+"""A better first guess for stiff bodies, under the portable model.
+
+A long step's guess may end a millimetre inside the floor, which is a million times the true strain. Conjugate gradients
+would take hundreds of products to work that off. So the first round moves the bodies as rigid wholes, which takes none.
+"""
+
+from tachphys.core.implicit_tables import STATIC
+from tachphys.device.algebra import cross, times, zero
+from tachphys.device.language import Bool, Int, func, ti
+from tachphys.device.memory import Memory
+from tachphys.device.stages import Each, Once, Repeat, Stages
+from tachphys.solvers.implicit.common import in_solver
+from tachphys.solvers.implicit.contacts import CONTACTS
+from tachphys.solvers.implicit.inertia import turned_by
+from tachphys.solvers.implicit.line_search import follow_way, move_contact, move_unknown
+from tachphys.solvers.implicit.sums import GROUP_COST, GROUPS, by_island
+
+
+@func
+def may_move_whole(m: Memory) -> Bool:
+    """If sound crosses every soft body many times in a step."""
+    return ti.static(not m.has.barrier) and m.clock[0].rule != STATIC and m.clock[0].slowest * m.world.dt > 5
+
+
+@func
+def _sum_turn(m: Memory, g: Int) -> None:
+    group, angular = m.group[g], zero()
+    for i in range(group.first, ti.min(group.last, m.world.soft_nodes)):
+        angular += m.node[i].mass * cross(m.vector[i].arm, m.trial[i].move - m.trial[i].safe)
+    group.angular = angular
+
+
+@func
+def _round_off(m: Memory, i: Int) -> None:
+    """The nodes have turned along tangents. This is the way from there to the arcs."""
+    vector, island = m.vector[i], m.island[m.unknown[i].island]
+    turn = ti.select(island.loose, times(island.inverse_inertia, island.angular), 0.0)
+    vector.way = times(turned_by(turn), vector.arm) - cross(turn, vector.arm)
+
+
+@func
+def _stop(m: Memory) -> None:
+    solver = m.solver[0]
+    solver.whole_bodies, solver.model_solved, solver.length = 0, 0, 1.0
+
+
+STOP_MOVING_WHOLE: Stages = (
+    Repeat(
+        in_solver("whole_bodies"),
+        (
+            Each(GROUPS, _sum_turn, cost=GROUP_COST),
+            by_island("angular"),
+            Each("unknowns", _round_off),
+            Once(_stop),
+            Each(CONTACTS, follow_way),
+            Each("unknowns", move_unknown),
+            Each(CONTACTS, move_contact),
+        ),
+    ),
+)
