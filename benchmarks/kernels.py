@@ -20,7 +20,7 @@ from workloads import FLOOR, WORKLOADS
 
 import tachphys
 from tachphys.collision.broad import FIND_PAIRS
-from tachphys.collision.narrow import LINK_GRAINS, LINK_SOLIDS
+from tachphys.collision.narrow import COLLIDE_GRAINS, COLLIDE_SOLIDS
 from tachphys.constraints.contact.manifold import relax
 from tachphys.constraints.sides import new_sweep
 from tachphys.core.tables import SCHEMA
@@ -45,16 +45,16 @@ HEADER = [
 
 @func
 def _relax_in_order(m, rank):
-    relax(m, m.order[rank].link, new_sweep(m, m.world.sweep, -1))
+    relax(m, m.order[rank].constraint, new_sweep(m, m.world.sweep, -1))
 
 
 @func
-def _empty_links(m):
-    m.world.links = 0
+def _empty_constraints(m):
+    m.world.constraints = 0
     m.world.points = 0
 
 
-_SWEEP = (Each("links", _relax_in_order),)
+_SWEEP = (Each("constraints", _relax_in_order),)
 # Title, scene, stages, the item, and the column of `world` that counts it. Those that spoil the state come last.
 KERNELS = {
     "elements": ("Element forces", "tetrahedra", (Each(force_threads, corner_forces),), "tetrahedron", "tetrahedra"),
@@ -62,8 +62,14 @@ KERNELS = {
     "grain_sweep": ("Contact sweep, grains", "grains", _SWEEP, "point", "points"),
     "cube_pairs": ("Broad phase, cubes", "cubes", FIND_PAIRS, "body", "proxies"),
     "grain_pairs": ("Broad phase, grains", "grains", FIND_PAIRS, "grain", "proxies"),
-    "cube_links": ("Narrow phase, cubes", "cubes", (Once(_empty_links), *LINK_SOLIDS), "pair", "pairs"),
-    "grain_links": ("Narrow phase, grains", "grains", (Once(_empty_links), *LINK_GRAINS), "pair", "pairs"),
+    "cube_constraints": ("Narrow phase, cubes", "cubes", (Once(_empty_constraints), *COLLIDE_SOLIDS), "pair", "pairs"),
+    "grain_constraints": (
+        "Narrow phase, grains",
+        "grains",
+        (Once(_empty_constraints), *COLLIDE_GRAINS),
+        "pair",
+        "pairs",
+    ),
 }
 SIZES = {"tetrahedra": (500_000, 320), "cubes": (10_000, 10), "grains": (100_000, 90)}
 FRAMES = {"tetrahedra": 1, "cubes": 14, "grains": 6}

@@ -5,37 +5,37 @@ from tachphys.bodies.readings import measure_chunk, report_solid, solid_count
 from tachphys.bodies.rigid import accelerate_rigid, advance_rigid, rigid_movers
 from tachphys.bodies.soft import accelerate_node, advance_node, place_node
 from tachphys.collision.broad import FIND_PAIRS
-from tachphys.collision.manifolds import FINISH_LINKS, RANK_LINKS
-from tachphys.collision.narrow import BOUND, LINK_FACES, LINK_GRAINS, LINK_SOLIDS
+from tachphys.collision.manifolds import FINISH_CONSTRAINTS, RANK_CONSTRAINTS
+from tachphys.collision.narrow import BOUND, COLLIDE_FACES, COLLIDE_GRAINS, COLLIDE_SOLIDS
 from tachphys.constraints.reactions import collect_deposits, fixed_bodies
 from tachphys.core.tables import Features
 from tachphys.device.language import Bool, Int, func
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Section, Stages, While, only
 from tachphys.forces.tetrahedra import corner_forces, force_threads, measure_element
-from tachphys.solvers.gauss_seidel.partitions import STORE_BY_SLAB, cut_slabs
-from tachphys.solvers.gauss_seidel.solve import solve_links
+from tachphys.solvers.gauss_seidel.partitions import STORE_BY_PARTITION, cut_partitions
+from tachphys.solvers.gauss_seidel.solve import solve_constraints
 from tachphys.solvers.gauss_seidel.tiles import forget_batches
 from tachphys.solvers.implicit.step import implicit_steps
 
 
 @func
 def _frame_goes_on(m: Memory) -> Bool:
-    return (m.world.step < m.world.steps or m.world.stale_links != 0) and m.world.halted == 0
+    return (m.world.step < m.world.steps or m.world.stale_contacts != 0) and m.world.halted == 0
 
 
 @func
 def _can_step(m: Memory) -> Bool:
-    return m.world.step < m.world.steps and (m.world.halted | m.world.stale_links) == 0
+    return m.world.step < m.world.steps and (m.world.halted | m.world.stale_contacts) == 0
 
 
 @func
 def _count_step(m: Memory) -> None:
     m.world.step += 1
-    m.world.links_stepped = 1
-    # Links found afresh at the frame's end give its true overlap, and serve the next step too.
+    m.world.contacts_stepped = 1
+    # Constraints found afresh at the frame's end give its true overlap, and serve the next step too.
     if m.world.step == m.world.steps and m.world.pairs > 0:
-        m.world.stale_links = 1
+        m.world.stale_contacts = 1
 
 
 @func
@@ -46,28 +46,28 @@ def _advance_fixed(m: Memory, k: Int) -> None:
 
 
 @func
-def _has_links(m: Memory) -> Bool:
-    return m.world.links > 0
+def _has_constraints(m: Memory) -> Bool:
+    return m.world.constraints > 0
 
 
 @func
-def _has_no_links(m: Memory) -> Bool:
-    return m.world.links == 0
+def _has_no_constraints(m: Memory) -> Bool:
+    return m.world.constraints == 0
 
 
 @func
 def _has_or_had_contact(m: Memory) -> Bool:
-    return m.world.pairs > 0 or m.world.old_links > 0
+    return m.world.pairs > 0 or m.world.old_constraints > 0
 
 
-def _step(has: Features, linked: bool) -> Stages:
+def _step(has: Features, constrained: bool) -> Stages:
     """Forces, then contact, then motion."""
     rigid = has.solids or has.grains
-    solve = (*only(has.faces, Each("soft_nodes", accelerate_node, cost=6)), *solve_links(has))
+    solve = (*only(has.faces, Each("soft_nodes", accelerate_node, cost=6)), *solve_constraints(has))
     return (
         *only(has.soft, Each(force_threads, corner_forces, vector=True, cost=8)),
         *only(rigid, Each(rigid_movers, accelerate_rigid, joins=True)),
-        *only(linked, Repeat(_has_links, solve)),
+        *only(constrained, Repeat(_has_constraints, solve)),
         *only(has.soft, Each("soft_nodes", advance_node, cost=8)),
         *only(rigid, Each(rigid_movers, advance_rigid, cost=3, joins=True)),
         Once(_count_step),
@@ -76,27 +76,27 @@ def _step(has: Features, linked: bool) -> Stages:
 
 
 def _steps(has: Features) -> Stages:
-    """As many steps as the links hold for. A lone soft body seldom has any, and starts sooner without their code."""
+    """As many steps as the constraints hold for. A lone soft body seldom has any, so their code compiles late."""
 
-    def steps(linked: bool, rare: bool = False) -> Section:
-        return Section((While(_can_step, _step(has, linked)),), rare, hot=has.soft and not linked)
+    def steps(constrained: bool, rare: bool = False) -> Section:
+        return Section((While(_can_step, _step(has, constrained)),), rare, hot=has.soft and not constrained)
 
-    if has.links and has.lone:
-        return Repeat(_has_links, (steps(True, rare=True),)), Repeat(_has_no_links, (steps(False),))
-    return (steps(has.links),)
+    if has.constraints and has.lone:
+        return Repeat(_has_constraints, (steps(True, rare=True),)), Repeat(_has_no_constraints, (steps(False),))
+    return (steps(has.constraints),)
 
 
 def _collide(has: Features) -> Stages:
     finish = (
-        *RANK_LINKS,
-        *only(has.slabs, *STORE_BY_SLAB),
-        *FINISH_LINKS,
+        *RANK_CONSTRAINTS,
+        *only(has.partitions, *STORE_BY_PARTITION),
+        *FINISH_CONSTRAINTS,
         *only(has.coloured, Once(forget_batches)),
     )
-    parts = (*[LINK_SOLIDS] * has.solids, *[LINK_GRAINS] * has.grains, *[LINK_FACES] * has.faces, finish)
-    links = tuple(Section(stages, rare=has.lone) for stages in parts)
+    parts = (*[COLLIDE_SOLIDS] * has.solids, *[COLLIDE_GRAINS] * has.grains, *[COLLIDE_FACES] * has.faces, finish)
+    constraints = tuple(Section(stages, rare=has.lone) for stages in parts)
     pairs = Section((*BOUND, Repeat("stale_pairs", FIND_PAIRS)))
-    return only(has.links, Repeat("stale_links", (pairs, Repeat(_has_or_had_contact, links))))
+    return only(has.constraints, Repeat("stale_contacts", (pairs, Repeat(_has_or_had_contact, constraints))))
 
 
 def frame_stages(has: Features) -> Stages:
@@ -108,7 +108,7 @@ def frame_stages(has: Features) -> Stages:
     begin = (
         Each("drivers", take_pose),
         *only(has.soft, Each("soft_nodes", place_node)),
-        *only(has.slabs, Once(cut_slabs)),
+        *only(has.partitions, Once(cut_partitions)),
         *only(has.coloured, Once(forget_batches)),
     )
     end = (

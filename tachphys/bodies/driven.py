@@ -14,10 +14,10 @@ _OF_NODE = ("cell", "offset", "velocity")
 def take_pose(m: Memory, k: Int) -> None:
     pose = m.pose[m.world.step * m.world.drivers + k]
     body = m.body[pose.body]
-    node, track = m.node[body.node], m.track[body.node]
-    if ti.static(m.has.links):
-        pace = (length(pose.velocity) + length(pose.spin) * body.swing) * m.world.dt
-        note_travel(m, track, between(m, node, pose), pace, length(body.spin) * m.world.dt * body.swing)
+    node, node_state = m.node[body.node], m.node_state[body.node]
+    if ti.static(m.has.constraints):
+        travel = (length(pose.velocity) + length(pose.spin) * body.swing) * m.world.dt
+        note_travel(m, node_state, between(m, node, pose), travel, length(body.spin) * m.world.dt * body.swing)
     for name in ti.static(_OF_BODY):
         store(body, name, column(pose, name))
     for name in ti.static(_OF_NODE):

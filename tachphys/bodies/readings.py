@@ -19,7 +19,7 @@ def measure_chunk(m: Memory, c: Int) -> None:
     second, fit = rows(zero(), zero(), zero()), rows(zero(), zero(), zero())
     kinetic, elastic, stiffness, stretch, speed = 0.0, 0.0, 0.0, 0.0, 0.0
     for i in range(chunk.first, chunk.last):
-        node, track = m.node[i], m.track[i]
+        node, node_state = m.node[i], m.node_state[i]
         mass, velocity = node.mass, node.velocity
         place = ti.cast(node.cell - cell, float) * m.world.cell_size + node.offset
         moment += mass * place
@@ -29,11 +29,11 @@ def measure_chunk(m: Memory, c: Int) -> None:
         fit += outer(mass * place, m.rest[i].position)
         kinetic += mass * square(velocity) / 2
         speed = ti.max(speed, square(velocity))
-        impulse += track.impulse
-        track.impulse = 0.0
+        impulse += node_state.impulse
+        node_state.impulse = 0.0
         if ti.static(m.has.soft):
             around = 0.0
-            for k in range(track.first_corner, track.last_corner):
+            for k in range(node_state.first_corner, node_state.last_corner):
                 t, corner = corner_at(m.corner[k].index)
                 strain = m.strain[t]
                 around += slot(strain, "stiffness", corner)
@@ -41,7 +41,7 @@ def measure_chunk(m: Memory, c: Int) -> None:
                     elastic += strain.energy
                     stretch = ti.max(stretch, strain.stretch)
             stiffness = ti.max(stiffness, around / mass)
-            if i < m.world.soft_nodes and track.clearance <= 0 and track.pin == NOT_PINNED:
+            if i < m.world.soft_nodes and node_state.clearance <= 0 and node_state.pin == NOT_PINNED:
                 way_out, collider = deepest_escape(m, node)
                 if square(way_out) > square(escape):
                     escape, chunk.escape_from = way_out, collider
@@ -58,10 +58,10 @@ def solid_count(m: Memory) -> Int:
 
 @func
 def report_solid(m: Memory, k: Int) -> None:
-    node, track, report = m.node[m.world.grain_end + k], m.track[m.world.grain_end + k], m.report[k]
-    body = m.body[track.body]
+    node, node_state, report = m.node[m.world.grain_end + k], m.node_state[m.world.grain_end + k], m.report[k]
+    body = m.body[node_state.body]
     report.cell, report.offset, report.velocity = node.cell, node.offset, node.velocity
     report.orientation, report.spin, report.momentum = body.orientation, body.spin, body.momentum
-    report.impulse = track.impulse + body.impulse
-    track.impulse = 0.0
+    report.impulse = node_state.impulse + body.impulse
+    node_state.impulse = 0.0
     body.impulse = 0.0

@@ -28,13 +28,13 @@ def rigid_movers(m: Memory) -> Int:
 
 @func
 def accelerate_rigid(m: Memory, k: Int) -> None:
-    node, track = m.node[m.world.soft_nodes + k], m.track[m.world.soft_nodes + k]
-    body, dt = m.body[track.body], m.world.dt
-    track.incoming = node.velocity
+    node, node_state = m.node[m.world.soft_nodes + k], m.node_state[m.world.soft_nodes + k]
+    body, dt = m.body[node_state.body], m.world.dt
+    node_state.incoming = node.velocity
     node.velocity += body.acceleration * dt
-    track.free = node.velocity
-    node.stirred = -1
-    track.gripped = 0
+    node_state.free = node.velocity
+    node.active = -1
+    node_state.gripped = 0
     if body.kind == RIGID:
         body.momentum += body.torque * dt
         body.spin = times(body.inverse_inertia, body.momentum)
@@ -80,21 +80,21 @@ def _turn(m: Memory, body: Row) -> Real:
 
 @func
 def advance_rigid(m: Memory, k: Int) -> None:
-    node, track = m.node[m.world.soft_nodes + k], m.track[m.world.soft_nodes + k]
-    body, dt = m.body[track.body], m.world.dt
-    from_contact, kick = node.velocity - track.free, body.acceleration * dt
-    track.impulse += node.mass * from_contact
-    track.held = from_contact
-    moved = node.velocity * dt + track.shift
+    node, node_state = m.node[m.world.soft_nodes + k], m.node_state[m.world.soft_nodes + k]
+    body, dt = m.body[node_state.body], m.world.dt
+    from_contact, kick = node.velocity - node_state.free, body.acceleration * dt
+    node_state.impulse += node.mass * from_contact
+    node_state.held = from_contact
+    moved = node.velocity * dt + node_state.split_move
     # In flight, or along a fixed surface with no friction, follow the parabola itself.
     if square(from_contact) < 1e-4 * square(kick):
         moved -= kick * (dt / 2)
-    elif not track.gripped:
+    elif not node_state.gripped:
         moved -= across(kick, normalised(from_contact)) * (dt / 2)
-    track.shift = 0.0
+    node_state.split_move = 0.0
     move(m, node, moved)
     swept = 0.0
     if ti.static(m.has.solids):
         if body.kind == RIGID:
             swept = _turn(m, body)
-    note_travel(m, track, moved, length(moved) + swept, swept)
+    note_travel(m, node_state, moved, length(moved) + swept, swept)

@@ -13,62 +13,64 @@ from tachphys.model.records import FREE
 
 @func
 def place_node(m: Memory, i: Int) -> None:
-    refresh_fine(m, m.node[i], m.body[m.track[i].body])
+    refresh_fine(m, m.node[i], m.body[m.node_state[i].body])
 
 
 @func
 def _free_velocity(m: Memory, i: Int) -> Vec:
-    node, track = m.node[i], m.track[i]
+    node, node_state = m.node[i], m.node_state[i]
     velocity = zero()
-    if track.pin == NOT_PINNED:
-        body, dt = m.body[track.body], m.world.dt
-        acceleration = node_force(m, track) * node.inverse_mass + body.acceleration - body.mass_damping * node.velocity
+    if node_state.pin == NOT_PINNED:
+        body, dt = m.body[node_state.body], m.world.dt
+        acceleration = (
+            node_force(m, node_state) * node.inverse_mass + body.acceleration - body.mass_damping * node.velocity
+        )
         velocity = node.velocity + acceleration * dt
-    elif track.pin != PINNED_IN_PLACE:
-        base = m.body[track.pin]
+    elif node_state.pin != PINNED_IN_PLACE:
+        base = m.body[node_state.pin]
         velocity = m.node[base.node].velocity + times(base.rotation_rate, m.rest[i].anchor)
     return velocity
 
 
 @func
 def accelerate_node(m: Memory, i: Int) -> None:
-    """Only in steps with links. These see the node as fixed primitives last held it, so that the two agree at rest."""
-    node, track = m.node[i], m.track[i]
+    """Runs only in steps with constraints. Adding the floor's last reaction lets both kinds of contact agree."""
+    node, node_state = m.node[i], m.node_state[i]
     velocity = _free_velocity(m, i)
-    track.incoming = node.velocity
-    track.free = velocity
-    node.velocity = velocity + track.held
-    node.stirred = -1
+    node_state.incoming = node.velocity
+    node_state.free = velocity
+    node.velocity = velocity + node_state.held
+    node.active = -1
 
 
 @func
 def advance_node(m: Memory, i: Int) -> None:
-    node, track, dt = m.node[i], m.track[i], m.world.dt
-    incoming, velocity, shift, linked = node.velocity, zero(), zero(), False
+    node, node_state, dt = m.node[i], m.node_state[i], m.world.dt
+    incoming, velocity, split_move, constrained = node.velocity, zero(), zero(), False
     if ti.static(m.has.faces):
-        linked = m.world.links > 0
-    if linked:
-        incoming, velocity = track.incoming, track.free
-        if node.stirred >= 0:
-            velocity, shift = node.velocity - track.held, track.shift
-            track.impulse += node.mass * (velocity - track.free)
-            track.shift = 0.0
+        constrained = m.world.constraints > 0
+    if constrained:
+        incoming, velocity = node_state.incoming, node_state.free
+        if node.active >= 0:
+            velocity, split_move = node.velocity - node_state.held, node_state.split_move
+            node_state.impulse += node.mass * (velocity - node_state.free)
+            node_state.split_move = 0.0
     else:
         velocity = _free_velocity(m, i)
     moved = velocity * dt
     # The sum of the components bounds the length, and needs no square root.
-    travel = dot(ti.abs(moved) + ti.abs(shift), vec(1.0, 1.0, 1.0)) + m.world.driven_speed * dt
-    if track.clearance <= travel and track.pin == NOT_PINNED:
-        moved, shift = clamp_node(m, i, incoming, moved, shift)
+    travel = dot(ti.abs(moved) + ti.abs(split_move), vec(1.0, 1.0, 1.0)) + m.world.driven_speed * dt
+    if node_state.clearance <= travel and node_state.pin == NOT_PINNED:
+        moved, split_move = clamp_node(m, i, incoming, moved, split_move)
         held = zero()
-        if track.label != FREE:
+        if node_state.label != FREE:
             held = moved / dt - velocity
             velocity = moved / dt
-        track.held = held
-        track.impulse += node.mass * held
-    clearance = track.clearance
-    move(m, node, moved + shift, m.body[track.body])
-    track.clearance = clearance - travel
+        node_state.held = held
+        node_state.impulse += node.mass * held
+    clearance = node_state.clearance
+    move(m, node, moved + split_move, m.body[node_state.body])
+    node_state.clearance = clearance - travel
     node.velocity = velocity
     if ti.static(m.has.faces):
-        note_travel(m, track, moved + shift, travel, 0.0)
+        note_travel(m, node_state, moved + split_move, travel, 0.0)

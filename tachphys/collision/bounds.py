@@ -76,7 +76,7 @@ def _bound_face(m: Memory, nodes: Vec) -> tuple[Vec, Vec, Real]:
     return (
         ti.min(a, b, c),
         ti.max(a, b, c),
-        ti.max(m.track[nodes[0]].reach, m.track[nodes[1]].reach, m.track[nodes[2]].reach),
+        ti.max(m.node_state[nodes[0]].margin, m.node_state[nodes[1]].margin, m.node_state[nodes[2]].margin),
     )
 
 
@@ -91,18 +91,18 @@ def bound_proxy(m: Memory, p: Int) -> None:
     """Set the box that holds the proxy wherever its reach can take it, and ask for new pairs if it has strayed."""
     proxy = m.proxy[p]
     body = m.body[proxy.body]
-    low, high, reach, room = zero(), zero(), 0.0, 0.0
+    low, high, margin, fat_margin = zero(), zero(), 0.0, 0.0
     if proxy.kind == FACE_PROXY:
         if ti.static(m.has.faces):
-            low, high, reach = _bound_face(m, m.face[proxy.item].nodes)
-            room = m.track[body.node].room
+            low, high, margin = _bound_face(m, m.face[proxy.item].nodes)
+            fat_margin = m.node_state[body.node].fat_margin
     else:
         index = ti.select(proxy.kind == GRAIN_PROXY, proxy.item, body.node)
         centre, half = rough_position(m, m.node[index]), zero() + body.radius
-        reach, room = m.track[index].reach, m.track[index].room
+        margin, fat_margin = m.node_state[index].margin, m.node_state[index].fat_margin
         if proxy.kind == BODY_PROXY:
             shape = m.shape[body.shape]
-            if m.track[index].roamed + reach > proxy.allowance:  # it may have turned within its box
+            if m.node_state[index].travelled + margin > proxy.allowance:  # it may have turned within its box
                 _ask_for_pairs(m)
             if shape.kind != SPHERE:
                 middle, half = turned_box(body.rotation, shape.low, shape.high)
@@ -112,13 +112,13 @@ def bound_proxy(m: Memory, p: Int) -> None:
             # Grains stream in crowds. A box that reached as far every way would hold a hundred others.
             ahead = (m.node[index].velocity + body.acceleration * m.world.dt) * (1.1 * m.world.dt)
             low, high = low + ti.min(ahead, 0.0), high + ti.max(ahead, 0.0)
-            reach = ti.min(reach, _GRAIN_MARGIN * body.size)
-    padding = reach + m.world.rounding * largest(ti.max(ti.abs(low), ti.abs(high)))
-    proxy.reach = reach
+            margin = ti.min(margin, _GRAIN_MARGIN * body.size)
+    padding = margin + m.world.rounding * largest(ti.max(ti.abs(low), ti.abs(high)))
+    proxy.margin = margin
     proxy.low = low - padding
     proxy.high = high + padding
-    proxy.room = room + reach / 2
-    if not smallest(ti.min(proxy.low - proxy.roomy_low, proxy.roomy_high - proxy.high)) >= 0:
+    proxy.fat_margin = fat_margin + margin / 2
+    if not smallest(ti.min(proxy.low - proxy.fat_low, proxy.fat_high - proxy.high)) >= 0:
         _ask_for_pairs(m)
 
 
@@ -135,7 +135,7 @@ def nodes_of(m: Memory, proxy: Row) -> Vec:
 @func
 def renew_bounds(m: Memory, p: Int) -> None:
     nodes = nodes_of(m, m.proxy[p])
-    if m.track[nodes[0]].watched | m.track[nodes[1]].watched | m.track[nodes[2]].watched:
+    if m.node_state[nodes[0]].watched | m.node_state[nodes[1]].watched | m.node_state[nodes[2]].watched:
         bound_proxy(m, p)
 
 
@@ -188,14 +188,14 @@ def _are_neighbours(m: Memory, a: Row, b: Row) -> Bool:
 
 @func
 def can_meet(m: Memory, a: Row, b: Row) -> Bool:
-    """For two proxies whose roomy boxes overlap, with `a` the earlier."""
+    """For two proxies whose fat boxes overlap, with `a` the earlier."""
     meets = m.body[a.body].kind != FIXED
     if b.kind == BODY_PROXY:
         on_plane = m.shape[m.body[b.body].shape].kind == PLANE
         if a.kind == FACE_PROXY and on_plane:  # the nodes see to it
             meets = False
         elif meets and (a.kind != BODY_PROXY or on_plane):
-            meets = _box_meets_body(m, a.roomy_low, a.roomy_high, b)
+            meets = _box_meets_body(m, a.fat_low, a.fat_high, b)
     elif ti.static(m.has.faces):
         if a.kind == FACE_PROXY:
             meets = (a.body != b.body or m.body[a.body].touches_itself != 0) and _face_each_other(a, b)

@@ -8,7 +8,7 @@ is linear however mixed the sizes. Pairs come out sorted, so the order in which 
 from collections.abc import Callable
 
 from tachphys.collision.bounds import bound_proxy, can_meet, nodes_of, overlap, set_cone
-from tachphys.collision.margins import set_reach
+from tachphys.collision.margins import set_margin
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS
 from tachphys.device.algebra import largest, limited, vec
 from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, let, ti
@@ -68,22 +68,22 @@ def _place(m: Memory, p: Int) -> None:
     proxy = m.proxy[p]
     proxy.pair_count = 0
     proxy.paired = 0
-    room = proxy.room
-    proxy.roomy_low = proxy.low - room
-    proxy.roomy_high = proxy.high + room
+    fat_margin = proxy.fat_margin
+    proxy.fat_low = proxy.low - fat_margin
+    proxy.fat_high = proxy.high + fat_margin
     if proxy.kind == BODY_PROXY:
-        track = m.track[m.body[proxy.body].node]
-        proxy.allowance = track.reach + room
-        track.roamed = 0.0
+        node_state = m.node_state[m.body[proxy.body].node]
+        proxy.allowance = node_state.margin + fat_margin
+        node_state.travelled = 0.0
     if ti.static(m.has.faces):
         if proxy.kind == FACE_PROXY:
             set_cone(m, proxy)
     if p < m.world.first_plane:
-        size = largest(proxy.roomy_high - proxy.roomy_low)
+        size = largest(proxy.fat_high - proxy.fat_low)
         level = 0
         while level < GRID_LEVELS - 1 and _width(m, level) * _span(m) < size:
             level += 1
-        cell = _cell(proxy.roomy_low, _width(m, level))
+        cell = _cell(proxy.fat_low, _width(m, level))
         proxy.place = vec(cell[0], cell[1], cell[2], level)
         if not (m.world.grid_levels >> level) & 1:
             ti.atomic_or(m.world.grid_levels, 1 << level)
@@ -99,14 +99,14 @@ def _move_in(m: Memory, p: Int, group: Int) -> None:
     place = proxy.place
     occupant = m.occupant[_bucket(m, place).first + m.arrival[p].ordinal]
     occupant.proxy, occupant.row, occupant.group = p, _row_key(place[1], place[2], place[3]), group
-    occupant.low = proxy.roomy_low
-    occupant.high = proxy.roomy_high
+    occupant.low = proxy.fat_low
+    occupant.high = proxy.fat_high
 
 
 @func
 def _list_pair(m: Memory, index: Int, p: Int, q: Int) -> None:
     """The earlier proxy owns the pair. The host sorts them small before large, so that no list is long."""
-    if index < m.world.pair_room:
+    if index < m.world.pair_capacity:
         found = m.found_pair[index]
         found.a = ti.min(p, q)
         found.b = ti.max(p, q)
@@ -174,7 +174,7 @@ def _look_around(m: Memory, k: Int, test: Ref) -> None:
 
 @func
 def _check_room(m: Memory) -> None:
-    if m.world.pairs > m.world.pair_room:
+    if m.world.pairs > m.world.pair_capacity:
         ti.atomic_max(slot(m.world, "wanted", 0), m.world.pairs)
         m.world.halted = 1
         m.world.pairs = 0
@@ -203,8 +203,8 @@ def _sort_partner(m: Memory, k: Int) -> None:
 
 @func
 def _ready_node(m: Memory, i: Int) -> None:
-    set_reach(m, i)
-    m.track[i].watched = 0
+    set_margin(m, i)
+    m.node_state[i].watched = 0
 
 
 @func
@@ -212,7 +212,7 @@ def _watch(m: Memory, p: Int) -> None:
     if m.proxy[p].paired or m.proxy[p].kind == GRAIN_PROXY:  # a grain's box depends on its heading
         nodes = nodes_of(m, m.proxy[p])
         for k in ti.static(range(3)):
-            m.track[nodes[k]].watched = 1
+            m.node_state[nodes[k]].watched = 1
 
 
 @func
@@ -228,7 +228,7 @@ def _group(m: Memory, p: Int) -> Int:
 
 
 def search_pairs(test: Callable[[Memory, Row, Row], Bool], group: Callable[[Memory, Int], Int] = _alone) -> Stages:
-    """List the proxies whose boxes (`low` to `high`, plus `room`) overlap, that pass a test, and differ in group."""
+    """List the pairs of proxies whose fat boxes overlap, that pass a test, and that differ in group."""
 
     @func
     def move_in(m: Memory, p: Int) -> None:

@@ -4,8 +4,8 @@ from tachphys.collision.bounds import overlap
 from tachphys.collision.features import corner_on_face, edge_on_edge
 from tachphys.collision.grains import point_on_primitive
 from tachphys.collision.patches import (
+    add_meeting,
     blank_patch,
-    link_meeting,
     load_face,
     load_facet,
     new_meeting,
@@ -13,7 +13,7 @@ from tachphys.collision.patches import (
     stand_for_solid,
 )
 from tachphys.collision.primitives import distance_to
-from tachphys.collision.screening import are_in_reach, candidates, corners_of, highest_bit
+from tachphys.collision.screening import are_within_margin, candidates, corners_of, highest_bit
 from tachphys.collision.triangles import nearest_on_triangle
 from tachphys.core.positions import between
 from tachphys.core.registers import keep_in_loop
@@ -62,7 +62,7 @@ def _touch_patches(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, fea
             i = ti.select(feature < 9, 0, ti.select(feature < 12, 1, 2))
             edge_on_edge(pair, a, i, b, feature - 6 - 3 * i, meeting)
         if meeting.found:
-            link_meeting(m, pair, a, b, meeting, 4 + 16 * b.index + feature)
+            add_meeting(m, pair, a, b, meeting, 4 + 16 * b.index + feature)
 
 
 @func
@@ -101,15 +101,17 @@ def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row) -
             point_on_primitive(m, pair, node, body, between(m, node, m.node[body.node]), meeting)
             meeting.on_a, meeting.point = unit(feature), row(a.corners, feature)
         if meeting.found:
-            link_meeting(m, pair, a, b, meeting, feature)
+            add_meeting(m, pair, a, b, meeting, feature)
 
 
 @func
-def are_faces_in_reach(m: Memory, p: Int) -> Bool:
+def are_faces_near(m: Memory, p: Int) -> Bool:
     """For a pair whose first proxy is a face. True if the second is not."""
     pair, faces = m.pair[p], m.world.first_solid - m.world.first_face
     a, b = m.outline[pair.a - m.world.first_face], m.outline[ti.min(pair.b - m.world.first_face, faces - 1)]
-    near = are_in_reach(corners_of(a, zero()), a.normal, corners_of(b, between(m, a, b)), b.normal, a.reach + b.reach)
+    near = are_within_margin(
+        corners_of(a, zero()), a.normal, corners_of(b, between(m, a, b)), b.normal, a.margin + b.margin
+    )
     return near | (pair.b >= m.world.first_solid)
 
 
@@ -133,7 +135,7 @@ def _touch_near_face(m: Memory, pair: Struct, ours: Row, theirs: Row, features: 
     origin, shape = m.node[m.face[ours.item].nodes[0]], m.shape[body.shape]
     a, b = blank_patch(), blank_patch()
     load_face(m, a, ours.item, origin)
-    k, last, low, high, pace = 0, 1, zero(), zero(), 0.0
+    k, last, low, high, travel = 0, 1, zero(), zero(), 0.0
     local = bundle(corners=a.corners, normal=a.normal, owns=a.owns)  # the face, in the solid's axes
     if solid:
         stand_for_solid(b, body, between(m, origin, m.node[body.node]))
@@ -145,7 +147,7 @@ def _touch_near_face(m: Memory, pair: Struct, ours: Row, theirs: Row, features: 
         local.normal = transpose_times(body.rotation, a.normal)
         first, second, third = row(local.corners, 0), row(local.corners, 1), row(local.corners, 2)
         low, high = ti.min(first, second, third) - pair.margin, ti.max(first, second, third) + pair.margin
-        pace = outline.pace + (length(m.node[body.node].velocity) + length(body.spin) * body.radius) * m.world.dt
+        travel = outline.travel + (length(m.node[body.node].velocity) + length(body.spin) * body.radius) * m.world.dt
     else:
         load_face(m, b, theirs.item, origin)
     while k < last:
@@ -157,8 +159,8 @@ def _touch_near_face(m: Memory, pair: Struct, ours: Row, theirs: Row, features: 
             elif branch.piece >= 0:
                 stored = m.facet[branch.piece]
                 facet = bundle(corners=stored.corners, normal=normal_of(stored.corners), owns=stored.owns)
-                if are_in_reach(local.corners, local.normal, facet.corners, facet.normal, pair.margin):
-                    features = candidates(pair, local, facet, pace) & ti.select(shape.kind == MESH, -1, ~7)
+                if are_within_margin(local.corners, local.normal, facet.corners, facet.normal, pair.margin):
+                    features = candidates(pair, local, facet, travel) & ti.select(shape.kind == MESH, -1, ~7)
                 if features != 0:
                     load_facet(m, b, branch.piece, body, b.centre)
         _touch_patches(m, pair, a, b, body, features)
@@ -169,14 +171,16 @@ def touch_face(m: Memory, p: Int) -> None:
     ours, theirs = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
     face, outline = m.face[ours.item], m.outline[ours.item]
     size, noise = face.size, 4 * m.world.rounding * face.size
-    pair = bundle(index=p, radius=0.0, size=size, margin=ours.reach + theirs.reach, depth=0.3 * face.depth, noise=noise)
+    pair = bundle(
+        index=p, radius=0.0, size=size, margin=ours.margin + theirs.margin, depth=0.3 * face.depth, noise=noise
+    )
     features = 1
     if theirs.kind != BODY_PROXY:
         other = m.outline[theirs.item]
         pair.size = ti.min(size, m.face[theirs.item].size)
         pair.depth = 0.3 * ti.min(face.depth, m.face[theirs.item].depth)
         a, b = _triangle(outline, zero()), _triangle(other, between(m, outline, other))
-        features = candidates(pair, a, b, outline.pace + other.pace)
+        features = candidates(pair, a, b, outline.travel + other.travel)
     elif m.shape[m.body[theirs.body].shape].kind != MESH:
         features = _is_near_primitive(m, outline, m.body[theirs.body], pair.margin)
     if features != 0:

@@ -3,8 +3,8 @@
 from tachphys.collision.bounds import overlap
 from tachphys.collision.margins import share_of_step
 from tachphys.collision.patches import (
+    add_meeting,
     blank_patch,
-    link_meeting,
     load_face,
     load_facet,
     new_meeting,
@@ -90,7 +90,7 @@ def _grain_on_grain(m: Memory, pair: Struct, grain: Row, other: Row, radius: Rea
 
 
 @func
-def are_grains_in_reach(m: Memory, p: Int) -> Bool:
+def are_grains_near(m: Memory, p: Int) -> Bool:
     """For a pair whose first proxy is a grain. True if the second is not."""
     pair = m.pair[p]
     other = ti.min(pair.b, m.world.first_face - 1)
@@ -104,7 +104,7 @@ def are_grains_in_reach(m: Memory, p: Int) -> Bool:
 def touch_grain(m: Memory, p: Int) -> None:
     ours, theirs = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
     grain, body, radius = m.node[ours.item], m.body[theirs.body], m.body[ours.body].radius
-    margin, noise = m.track[ours.item].reach + theirs.reach, 4 * m.world.rounding * radius
+    margin, noise = m.node_state[ours.item].margin + theirs.margin, 4 * m.world.rounding * radius
     pair = bundle(index=p, radius=radius, size=2 * radius, margin=margin, noise=noise)
     a, b = blank_patch(), blank_patch()
     a.nodes = vec(ours.item, ours.item, ours.item)
@@ -138,4 +138,4 @@ def touch_grain(m: Memory, p: Int) -> None:
         if on_triangle:
             _grain_on_triangle(pair, grain.velocity * m.world.dt, b, meeting)
         if meeting.found:
-            link_meeting(m, pair, a, b, meeting, b.index)
+            add_meeting(m, pair, a, b, meeting, b.index)

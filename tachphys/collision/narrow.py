@@ -1,12 +1,12 @@
-"""The whole of collision detection: bounds, pairs when they are stale, and links for every pair."""
+"""The whole of collision detection: bounds, pairs when they are stale, and constraints for every pair."""
 
 from collections.abc import Callable
 
 from tachphys.collision.bounds import overlap, renew_bounds
-from tachphys.collision.faces import are_faces_in_reach, touch_face
-from tachphys.collision.grains import are_grains_in_reach, touch_grain
+from tachphys.collision.faces import are_faces_near, touch_face
+from tachphys.collision.grains import are_grains_near, touch_grain
 from tachphys.collision.manifolds import set_aside
-from tachphys.collision.margins import renew_reach
+from tachphys.collision.margins import renew_margin
 from tachphys.collision.screening import outline_face
 from tachphys.collision.solids import touch_solids
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY
@@ -42,7 +42,7 @@ def _run_length(m: Memory, kind: int) -> int:
     return 1 if m.has.lanes == 1 else _RUN // 8 if kind == BODY_PROXY else _RUN
 
 
-def _link(
+def _collide(
     kind: int, tests: tuple[Callable[[Memory, Int], Bool], ...], touch: Callable[[Memory, Int], None], cost: int
 ) -> Each:
     """Most pairs fail a test, at random. On the CPU a thread sieves a run of them with no branch to mispredict."""
@@ -53,12 +53,12 @@ def _link(
         return (last - first + _run_length(m, kind) - 1) // _run_length(m, kind)
 
     @func
-    def link_run(m: Memory, run: Int) -> None:
+    def collide_run(m: Memory, run: Int) -> None:
         first, last = _pairs_of(m, kind)
         start = first + run * _run_length(m, kind)
         count, left = ti.min(last - start, _run_length(m, kind)), vec(*[0] * ti.static(_run_length(m, kind)))
         for k in range(count):
-            m.pair[start + k].link_count = 0
+            m.pair[start + k].manifolds = 0
             left[k] = start + k
         for test in ti.static(tests):
             kept = 0
@@ -69,7 +69,7 @@ def _link(
         for k in range(count):
             touch(m, left[k])
 
-    return Each(runs, link_run, cost=cost)
+    return Each(runs, collide_run, cost=cost)
 
 
 @func
@@ -77,10 +77,10 @@ def _faces(m: Memory) -> Int:
     return m.world.first_solid - m.world.first_face
 
 
-BOUND: Stages = (Once(set_aside), Each("all_nodes", renew_reach), Each("proxies", renew_bounds, cost=2))
-LINK_GRAINS: Stages = (_link(GRAIN_PROXY, (_is_close, are_grains_in_reach), touch_grain, cost=6),)
-LINK_FACES: Stages = (
+BOUND: Stages = (Once(set_aside), Each("all_nodes", renew_margin), Each("proxies", renew_bounds, cost=2))
+COLLIDE_GRAINS: Stages = (_collide(GRAIN_PROXY, (_is_close, are_grains_near), touch_grain, cost=6),)
+COLLIDE_FACES: Stages = (
     Each(_faces, outline_face),
-    _link(FACE_PROXY, (_is_close, are_faces_in_reach), touch_face, cost=30),
+    _collide(FACE_PROXY, (_is_close, are_faces_near), touch_face, cost=30),
 )
-LINK_SOLIDS: Stages = (_link(BODY_PROXY, (_is_close,), touch_solids, cost=80),)
+COLLIDE_SOLIDS: Stages = (_collide(BODY_PROXY, (_is_close,), touch_solids, cost=80),)

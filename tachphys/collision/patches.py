@@ -1,9 +1,9 @@
-"""A triangle with its surroundings, from a soft surface or from a solid, and the link between two points on such.
+"""A triangle with its surroundings, from a soft surface or from a solid, and the constraint between two points on such.
 
 Positions are taken from the first node of the pair's first proxy.
 """
 
-from tachphys.collision.manifolds import new_point, open_link, set_point
+from tachphys.collision.manifolds import new_point, open_manifold, set_point
 from tachphys.core.positions import between
 from tachphys.device.algebra import cross, dot, length, normalised, row, rows, times, transpose_times, unit, vec, zero
 from tachphys.device.language import Bool, Int, Mat, Struct, Vec, bundle, formula, func, ti
@@ -93,7 +93,7 @@ def new_meeting() -> Struct:
 
 
 @func
-def link_meeting(m: Memory, pair: Struct, a: Struct, b: Struct, meeting: Struct, feature: Int) -> None:
+def add_meeting(m: Memory, pair: Struct, a: Struct, b: Struct, meeting: Struct, feature: Int) -> None:
     nodes, weights, count = vec(0, 0, 0, 0), vec(0.0, 0.0, 0.0, 0.0), 0
     for side in ti.static(range(2)):
         ends, shares = (a.nodes, b.nodes)[side], (meeting.on_a, -ti.select(b.solid, unit(0), meeting.on_b))[side]
@@ -101,9 +101,9 @@ def link_meeting(m: Memory, pair: Struct, a: Struct, b: Struct, meeting: Struct,
             if shares[k] != 0 and count < 4:
                 nodes[count], weights[count] = ends[k], shares[k]
                 count += 1
-    for k in ti.static(range(1, 4)):  # spare places repeat a node of the link, which no other thread can be at
+    for k in ti.static(range(1, 4)):  # spare places repeat a node of the constraint, which no other thread can be at
         nodes[k] = ti.select(k < count, nodes[k], nodes[0])
-    first = open_link(m, pair.index, 1, nodes, weights, feature, pair.noise)
+    first = open_manifold(m, pair.index, 1, nodes, weights, feature, pair.noise)
     if first >= 0:
         lever_b = ti.select(b.solid, meeting.point - b.centre, zero())
         set_point(new_point(m, first), meeting.normal, -pair.radius * meeting.normal, lever_b, meeting.gap, 0)

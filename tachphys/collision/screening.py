@@ -41,9 +41,9 @@ def outline_face(m: Memory, k: Int) -> None:
         outline, nodes = m.outline[k], m.face[k].nodes
         a, b, c = m.node[nodes[0]], m.node[nodes[1]], m.node[nodes[2]]
         second, third = between(m, a, b), between(m, a, c)
-        outline.cell, outline.offset, outline.owns, outline.reach = a.cell, a.offset, m.face[k].owns, proxy.reach
+        outline.cell, outline.offset, outline.owns, outline.margin = a.cell, a.offset, m.face[k].owns, proxy.margin
         outline.second, outline.third, outline.normal = second, third, normalised(cross(second, third))
-        outline.pace = m.world.dt * ti.sqrt(ti.max(square(a.velocity), square(b.velocity), square(c.velocity)))
+        outline.travel = m.world.dt * ti.sqrt(ti.max(square(a.velocity), square(b.velocity), square(c.velocity)))
 
 
 @formula
@@ -58,7 +58,7 @@ def _extent(corners: Mat, direction: Vec) -> tuple[Real, Real]:
 
 
 @formula
-def are_in_reach(a: Mat, normal_a: Vec, b: Mat, normal_b: Vec, margin: Real) -> Bool:
+def are_within_margin(a: Mat, normal_a: Vec, b: Mat, normal_b: Vec, margin: Real) -> Bool:
     """Whether each triangle comes near the other's plane, and they are not parted along the line of their middles."""
     heights = []
     for corners, base, normal in ((b, a, normal_a), (a, b, normal_b)):
@@ -70,32 +70,32 @@ def are_in_reach(a: Mat, normal_a: Vec, b: Mat, normal_b: Vec, margin: Real) -> 
 
 
 @formula
-def _corners_over(pair: Struct, corners: Mat, face: Mat, normal: Vec, pace: Real) -> Int:
+def _corners_over(pair: Struct, corners: Mat, face: Mat, normal: Vec, travel: Real) -> Int:
     """A bit for each corner that may land on the face."""
     start = row(face, 0)
     second, third = let(row(face, 1) - start), let(row(face, 2) - start)
     to_second, to_third = cross(third, normal), cross(normal, second)  # barycentric weights, times twice the area
     area = dot(second, to_second)
-    sideways = let(pace * ti.sqrt(_most(square(second), square(third), square(third - second))))
+    sideways = let(travel * ti.sqrt(_most(square(second), square(third), square(third - second))))
     bits = 0
     for k in range(3):
         point = let(row(corners, k) - start)
         gap, v, w = dot(point, normal), dot(point, to_second), dot(point, to_third)
-        slack = (_OVERHANG + ti.max(-gap, 0.0) / pair.size) * area + ti.select(gap < pace, sideways, 0.0)
+        slack = (_OVERHANG + ti.max(-gap, 0.0) / pair.size) * area + ti.select(gap < travel, sideways, 0.0)
         over = (_least(v, w, area - v - w) > -slack) & (gap < pair.margin) & (gap > -pair.depth)
         bits = bits | ti.select(over, 1 << k, 0)
     return bits
 
 
 @formula
-def _may_cross(pair: Struct, offset: Vec, edge_a: Vec, edge_b: Vec, pace: Real) -> Bool:
+def _may_cross(pair: Struct, offset: Vec, edge_a: Vec, edge_b: Vec, travel: Real) -> Bool:
     both = cross(edge_a, edge_b)
     area, height, turned = square(both), dot(offset, both), cross(both, offset)
     height = let(height * height)
     # Times the area: how far past its ends each edge is crossed. Motion may make up for that, if it closes the gap.
     past_a = let(ti.max(ti.abs(dot(turned, edge_b) - area / 2) - (0.5 + _OVERHANG) * area, 0.0))
     past_b = let(ti.max(ti.abs(dot(turned, edge_a) - area / 2) - (0.5 + _OVERHANG) * area, 0.0))
-    motion = let(pace * pace * area)
+    motion = let(travel * travel * area)
     motion = let(ti.select(height < motion, motion, 0.0))
     within = (past_a * past_a <= motion * square(edge_b)) & (past_b * past_b <= motion * square(edge_a))
     return within & (height < pair.margin * pair.margin * area)
@@ -114,13 +114,13 @@ def highest_bit(bits: Int) -> Int:
 
 
 @func
-def candidates(pair: Struct, a: Struct, b: Struct, pace: Real) -> Int:
+def candidates(pair: Struct, a: Struct, b: Struct, travel: Real) -> Int:
     """A bit for each feature that may touch: a's three corners on b, b's on a, and the nine pairs of edges.
 
-    Each is tried only for the triangles that own it. `pace` bounds their relative displacement in a step.
+    Each is tried only for the triangles that own it. `travel` bounds their relative displacement in a step.
     """
-    bits = _corners_over(pair, a.corners, b.corners, b.normal, pace) & a.owns
-    bits |= (_corners_over(pair, b.corners, a.corners, a.normal, pace) & b.owns) << 3
+    bits = _corners_over(pair, a.corners, b.corners, b.normal, travel) & a.owns
+    bits |= (_corners_over(pair, b.corners, a.corners, a.normal, travel) & b.owns) << 3
     ends = vector_list(8)
     for k in ti.static(range(4)):
         put(ends, k, row(a.corners, ti.static(k % 3)))
@@ -132,5 +132,5 @@ def candidates(pair: Struct, a: Struct, b: Struct, pace: Real) -> Int:
         i = (k * 11) >> 5
         start_a, start_b = get(ends, i), get(ends, 4 + k - 3 * i)
         edge_a, edge_b = get(ends, i + 1) - start_a, get(ends, 5 + k - 3 * i) - start_b
-        bits |= ti.select(_may_cross(pair, start_b - start_a, edge_a, edge_b, pace), 64 << k, 0)
+        bits |= ti.select(_may_cross(pair, start_b - start_a, edge_a, edge_b, travel), 64 << k, 0)
     return bits

@@ -1,9 +1,9 @@
-"""The narrow phase for two solids: rigid against rigid or fixed. One link holds all their contact points."""
+"""The narrow phase for two solids: rigid against rigid or fixed. One constraint holds all their contact points."""
 
 from tachphys.collision.axes import are_plainly_apart, box_axis, general_axes, new_axis
 from tachphys.collision.bounds import overlap, turned_box
 from tachphys.collision.clipping import clip
-from tachphys.collision.manifolds import new_point, open_link, set_point
+from tachphys.collision.manifolds import new_point, open_manifold, set_point
 from tachphys.collision.on_plane import touch_plane
 from tachphys.collision.pieces import load_piece
 from tachphys.collision.reduction import add_point, new_manifold, thin_out
@@ -70,12 +70,12 @@ def _touch_trees(m: Memory, pair: Struct, a: Row, b: Row, offset: Vec, manifold:
 def touch_solids(m: Memory, p: Int) -> None:
     a, b = m.body[m.proxy[m.pair[p].a].body], m.body[m.proxy[m.pair[p].b].body]
     node_a, node_b, dt = m.node[a.node], m.node[b.node], m.world.dt
-    reach_a, reach_b = m.track[a.node].reach, m.track[b.node].reach
+    margin_a, margin_b = m.node_state[a.node].margin, m.node_state[b.node].margin
     offset, motion = between(m, node_a, node_b), (node_a.velocity - node_b.velocity) * dt
     # Two bodies that fall together need to see only as far as one of them goes, in case the other is stopped.
     closing = 1.1 * (length(motion) + (length(a.spin) * a.swing + length(b.spin) * b.swing) * dt)
     size = ti.min(a.size, b.size)
-    margin = ti.min(reach_a + reach_b, ti.max(reach_a, reach_b, closing) + 0.01 * size)
+    margin = ti.min(margin_a + margin_b, ti.max(margin_a, margin_b, closing) + 0.01 * size)
     manifold = new_manifold(margin, ti.min(a.radius, b.radius))
     noise = m.world.rounding * a.radius
     if m.shape[b.shape].kind == PLANE:
@@ -90,7 +90,7 @@ def touch_solids(m: Memory, p: Int) -> None:
             thin_out(manifold)
     if manifold.count > 0:
         nodes = vec(a.node, b.node, a.node, a.node)
-        first = open_link(m, p, manifold.count, nodes, vec(1.0, -1.0, 0.0, 0.0), 0, noise)
+        first = open_manifold(m, p, manifold.count, nodes, vec(1.0, -1.0, 0.0, 0.0), 0, noise)
         for k in range(ti.select(first < 0, 0, manifold.count)):
             lever = get(manifold.positions, k)
             set_point(

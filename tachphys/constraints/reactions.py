@@ -33,7 +33,7 @@ def fixed_bodies(m: Memory) -> Int:
 
 @func
 def collect_deposits(m: Memory, k: Int) -> None:
-    body = m.body[m.track[m.world.moving_nodes + k].body]
+    body = m.body[m.node_state[m.world.moving_nodes + k].body]
     units = ti.cast(body.deposit_high, float) * LOW_RANGE + ti.cast(body.deposit_low, float)
     if largest(ti.abs(units)) != 0:  # a needless write would take the cache line from other threads
         body.impulse += units * body.deposit_unit

@@ -1,4 +1,4 @@
-"""The two sides of a link, held in a thread's registers while it works through the link's points."""
+"""The two sides of a constraint, held in a thread's registers while it works through the constraint's points."""
 
 from tachphys.core.tables import RIGID
 from tachphys.device.algebra import cross, rows, times, zero
@@ -10,57 +10,63 @@ _TURNING = {False: "spin", True: "turn"}
 
 @formula
 def node_count(m: Memory) -> int:
-    """Without soft faces, only the first two of a link's nodes have weight."""
+    """Without soft faces, only the first two of a constraint's nodes have weight."""
     return 4 if m.has.faces else 2
 
 
 @formula
-def moves(m: Memory, link: Row, k: int) -> Bool:
-    """Whether the link can move its k-th node."""
-    return m.node[at(link.nodes, k)].inverse_mass * ti.abs(at(link.weights, k)) > 0
+def moves(m: Memory, constraint: Row, k: int) -> Bool:
+    """Whether the constraint can move its k-th node."""
+    return m.node[at(constraint.nodes, k)].inverse_mass * ti.abs(at(constraint.weights, k)) > 0
 
 
 @formula
 def new_sweep(m: Memory, number: Int, last_visit: Int) -> Struct:
-    """One thread's view of a sweep over links that were last visited in the sweep `last_visit`.
+    """One thread's view of a sweep over constraints that were last visited in the sweep `last_visit`.
 
-    Work on a link sets `stirred` if it changed a velocity by more than the tolerance, and `rough` if it moved a point
-    by more than its slop.
+    Work on a constraint sets `active` if it changed a velocity by more than the tolerance, and `rough` if it moved a
+    point by more than its slop.
     """
     first = m.world.first_sweep
-    return bundle(number=number, since=ti.max(last_visit, first), is_first=last_visit < first, stirred=0, rough=0)
+    return bundle(number=number, since=ti.max(last_visit, first), is_first=last_visit < first, active=0, rough=0)
 
 
 @func
-def _load(m: Memory, link: Row, of_shifts: Ref) -> Struct:
+def _load(m: Memory, constraint: Row, of_split: Ref) -> Struct:
     none = rows(zero(), zero(), zero())
     sides = bundle(
-        velocity=zero(), spin_a=zero(), spin_b=zero(), give=link.give, inverse_a=none, inverse_b=none, impulse=zero()
+        velocity=zero(),
+        spin_a=zero(),
+        spin_b=zero(),
+        inverse_mass=constraint.inverse_mass,
+        inverse_a=none,
+        inverse_b=none,
+        impulse=zero(),
     )
-    nodes, weights = link.nodes, link.weights
+    nodes, weights = constraint.nodes, constraint.weights
     for k in ti.static(range(node_count(m))):
-        if ti.static(of_shifts):
-            sides.velocity += weights[k] * m.track[nodes[k]].shift
+        if ti.static(of_split):
+            sides.velocity += weights[k] * m.node_state[nodes[k]].split_move
         else:
             sides.velocity += weights[k] * m.node[nodes[k]].velocity
-    if link.turns_a:
-        a = m.body[link.body_a]
-        sides.spin_a, sides.inverse_a = column(a, _TURNING[of_shifts]), a.inverse_inertia
-    if link.turns_b:
-        b = m.body[link.body_b]
-        sides.spin_b, sides.inverse_b = column(b, _TURNING[of_shifts]), b.inverse_inertia
+    if constraint.turns_a:
+        a = m.body[constraint.body_a]
+        sides.spin_a, sides.inverse_a = column(a, _TURNING[of_split]), a.inverse_inertia
+    if constraint.turns_b:
+        b = m.body[constraint.body_b]
+        sides.spin_b, sides.inverse_b = column(b, _TURNING[of_split]), b.inverse_inertia
     return sides
 
 
 @func
-def velocities(m: Memory, link: Row) -> Struct:
-    return _load(m, link, False)
+def velocities(m: Memory, constraint: Row) -> Struct:
+    return _load(m, constraint, False)
 
 
 @func
-def shifts(m: Memory, link: Row) -> Struct:
+def split_motion(m: Memory, constraint: Row) -> Struct:
     """The same for the displacements that give no speed: they answer pushes as velocities answer impulses."""
-    return _load(m, link, True)
+    return _load(m, constraint, True)
 
 
 @formula
@@ -72,7 +78,7 @@ def relative(m: Memory, sides: Struct, point: Row) -> Vec:
 @formula
 def apply(m: Memory, sides: Struct, point: Row, impulse: Vec) -> None:
     sides.impulse._assign(sides.impulse + impulse)
-    sides.velocity._assign(sides.velocity + sides.give * impulse)
+    sides.velocity._assign(sides.velocity + sides.inverse_mass * impulse)
     if m.has.solids:
         sides.spin_a._assign(sides.spin_a + times(sides.inverse_a, cross(point.lever_a, impulse)))
         sides.spin_b._assign(sides.spin_b - times(sides.inverse_b, cross(point.lever_b, impulse)))
@@ -81,7 +87,7 @@ def apply(m: Memory, sides: Struct, point: Row, impulse: Vec) -> None:
 @formula
 def response(m: Memory, sides: Struct, point: Row, impulse: Vec) -> Vec:
     """The change of relative velocity at a point for an impulse there."""
-    change = sides.give * impulse
+    change = sides.inverse_mass * impulse
     if m.has.solids:
         for inverse, lever in ((sides.inverse_a, point.lever_a), (sides.inverse_b, point.lever_b)):
             change = change + cross(times(inverse, cross(lever, impulse)), lever)
@@ -89,41 +95,41 @@ def response(m: Memory, sides: Struct, point: Row, impulse: Vec) -> Vec:
 
 
 @func
-def _store(m: Memory, link: Row, sides: Struct, sweep: Struct, stirred: Bool, of_shifts: Ref) -> None:
-    nodes, weights = link.nodes, link.weights
+def _store(m: Memory, constraint: Row, sides: Struct, sweep: Struct, active: Bool, of_split: Ref) -> None:
+    nodes, weights = constraint.nodes, constraint.weights
     for k in ti.static(range(node_count(m))):
         node = m.node[nodes[k]]
         share = weights[k] * node.inverse_mass
         if share != 0:  # other threads may be reading a fixed or pinned node
-            if ti.static(of_shifts):
-                m.track[nodes[k]].shift += share * sides.impulse
+            if ti.static(of_split):
+                m.node_state[nodes[k]].split_move += share * sides.impulse
             else:
                 node.velocity += share * sides.impulse
-            node.stirred = ti.select(stirred, sweep.number, ti.max(node.stirred, 0))
+            node.active = ti.select(active, sweep.number, ti.max(node.active, 0))
     if ti.static(m.has.solids):
-        a, b = m.body[link.body_a], m.body[link.body_b]
+        a, b = m.body[constraint.body_a], m.body[constraint.body_b]
         if a.kind == RIGID:
-            store(a, _TURNING[of_shifts], sides.spin_a)
+            store(a, _TURNING[of_split], sides.spin_a)
         if b.kind == RIGID:
-            store(b, _TURNING[of_shifts], sides.spin_b)
-    sweep.stirred |= ti.cast(stirred, int)
+            store(b, _TURNING[of_split], sides.spin_b)
+    sweep.active |= ti.cast(active, int)
 
 
 @func
-def store_velocities(m: Memory, link: Row, sides: Struct, sweep: Struct, stirred: Bool) -> None:
-    """`stirred` asks the links that share a node with this one to look again in the next sweep."""
-    _store(m, link, sides, sweep, stirred, False)
+def store_velocities(m: Memory, constraint: Row, sides: Struct, sweep: Struct, active: Bool) -> None:
+    """`active` asks the constraints that share a node with this one to look again in the next sweep."""
+    _store(m, constraint, sides, sweep, active, False)
 
 
 @func
-def store_shifts(m: Memory, link: Row, sides: Struct, sweep: Struct, stirred: Bool) -> None:
-    _store(m, link, sides, sweep, stirred, True)
+def store_split_motion(m: Memory, constraint: Row, sides: Struct, sweep: Struct, active: Bool) -> None:
+    _store(m, constraint, sides, sweep, active, True)
 
 
 @func
-def is_stirred(m: Memory, link: Row, sweep: Struct) -> Bool:
-    """Whether anything has happened to a link's nodes since it was last visited in this round of sweeps."""
-    nodes, latest = link.nodes, -1
+def is_active(m: Memory, constraint: Row, sweep: Struct) -> Bool:
+    """Whether anything has happened to a constraint's nodes since it was last visited in this round of sweeps."""
+    nodes, latest = constraint.nodes, -1
     for k in ti.static(range(node_count(m))):
-        latest = ti.max(latest, m.node[nodes[k]].stirred)
+        latest = ti.max(latest, m.node[nodes[k]].active)
     return latest >= sweep.since

@@ -52,7 +52,7 @@ _clock = Table(
     unbounded=whole(),  # no contact can be missed, however far a step goes
     smallest=real(),  # of the moving bodies' sizes
     mass=real(),
-    quickest=real(),  # of the islands' frequencies
+    quickest=real(),  # of the aggregates' frequencies
     slowest=real(),
     all_loose=whole(),
     tolerance=real(),  # in metres, if the scene sets one
@@ -62,7 +62,7 @@ _clock = Table(
     creep=real(),  # the speed below which smoothed friction lets go
     grid_size=real(),
     groups=whole(),
-    islands=whole(),
+    aggregates=whole(),
     elements=whole(),
     edges=whole(),
     vertices=whole(),
@@ -85,7 +85,7 @@ _clock = Table(
     unsettled=whole(),  # barrier: bodies that start in touch have yet to be parted
     # The rule's weights: see variational.inertia.
     duration=real(),
-    carry=real(),
+    belt_velocity=real(),
     elastic_share=real(),
     driving=real(),  # 0 while driven bodies wait
     loaded=real(),  # 0 while touching bodies are parted
@@ -157,7 +157,7 @@ IMPLICIT_TABLES: dict[str, Table] = {
     "unknown": Table(
         state=True,
         body=whole(),
-        island=whole(),
+        aggregate=whole(),
         firmness=real(),  # N/m: the mean diagonal of a soft node's stiffness at rest
         size=real(),  # the move, or turn, against its neighbours that counts as a strain of 1
         velocity=real(3),  # at the start of the step. For a turn, angular momentum
@@ -167,12 +167,12 @@ IMPLICIT_TABLES: dict[str, Table] = {
         last_kick=real(3),  # impulse from contact
         gone=real(3),  # in the earlier legs of a quasi-static step
         hint=real(3),
-        shift=real(3),  # from a bounce: a displacement that gives no speed
+        split_move=real(3),  # from a bounce: a displacement that gives no speed
         first_pull=whole(),
         last_pull=whole(),
     ),
     "hold": Table(state=True, body=whole(), sliding=whole(), force=real(3)),  # a soft node's last touches
-    "island": Table(  # a soft body, or a run of other unknowns
+    "aggregate": Table(  # a soft body, or a run of other unknowns
         state=True,
         **_sums,
         first=whole(),  # its groups
@@ -201,7 +201,9 @@ IMPLICIT_TABLES: dict[str, Table] = {
         sway=real(3),  # the velocity of its centre against its pins, in the last step
         sway_change=real(3),  # per second
         sway_peak=real(),
-        **{name: real(3, 3) for name in ("slide_give", "lean", "turn_give")},  # the factors of the coarse matrix
+        **{
+            name: real(3, 3) for name in ("slide_inverse_mass", "lean", "turn_inverse_mass")
+        },  # the factors of the coarse matrix
         slide=real(3),  # the coarse correction
         turn=real(3),
     ),
@@ -221,8 +223,8 @@ IMPLICIT_TABLES: dict[str, Table] = {
         load=real(),
         lightness=real(),  # inverse mass
         diagonal=real(3, 3),
-        start=real(3),  # from the island's centre
-        reach=real(),
+        start=real(3),  # from the aggregate's centre
+        margin=real(),
         wander=whole(),  # a body's first node: the bits of the furthest that any vertex moves apart from it
         first_contact=whole(),  # those that it owns
         contact_count=whole(),
@@ -234,7 +236,7 @@ IMPLICIT_TABLES: dict[str, Table] = {
         residual=real(3),
         smoothed=real(3),
         step=real(3),
-        give=real(3, 3),
+        inverse_mass=real(3, 3),
         arm=real(3),
         drag=real(),
         scale=real(),  # of the stiffness matrix, which may be that of an earlier step
@@ -269,7 +271,7 @@ IMPLICIT_TABLES: dict[str, Table] = {
         gap=real(),  # at the end of the step
         slip=real(3),
         first_gap=real(),
-        give=real(),  # its inverse mass
+        inverse_mass=real(),  # its inverse mass
         stiffness=real(),
         friction=real(),
         bound=real(),  # on the force of friction, lagged
@@ -284,7 +286,7 @@ IMPLICIT_TABLES: dict[str, Table] = {
     ),
     "contact_group": Table(state=False, sums=real(2)),
     "tie": Table(state=False, code=whole()),  # by unknown: 8 × contact + slot
-    "source": Table(  # of contacts: a link, or a pair of triangles
+    "source": Table(  # of contacts: a constraint, or a pair of triangles
         state=False,
         count=whole(),
         first=whole(),
@@ -307,5 +309,5 @@ IMPLICIT_TABLES: dict[str, Table] = {
         tried=real(3),
         end=real(3),
     ),
-    "triangle": Table(state=False, vertices=whole(3), owns=whole(), room=real()),
+    "triangle": Table(state=False, vertices=whole(3), owns=whole(), fat_margin=real()),
 }

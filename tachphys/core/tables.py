@@ -6,7 +6,7 @@ All indices are local to the world, so worlds can be laid side by side without k
 from dataclasses import dataclass
 
 from tachphys.core.implicit_tables import IMPLICIT_TABLES, Implicit
-from tachphys.device.pool import MEMBER
+from tachphys.device.pool import WORKER
 from tachphys.device.scan import SCAN_BLOCK
 from tachphys.device.schema import Schema, Table, real, whole
 from tachphys.device.teams import CURSOR
@@ -23,7 +23,7 @@ NOT_PINNED, PINNED_IN_PLACE = -1, -2
 TOUCH_SLOTS = 4
 """The number of fixed surfaces that one soft node can touch at once."""
 COLOURS = 31
-"""One bit each in a node's mask. Links that find none free go in a last batch, which one thread takes in order."""
+"""One bit each in a node's mask. Constraints that find none free go in a last batch, which one thread solves."""
 UNCOLOURED = -1
 TILINGS = 4
 GRID_LEVELS = 30
@@ -53,13 +53,13 @@ class Features:
     lone: bool
     """The scene is one soft body and planes."""
     coloured: bool = False
-    """Links are solved in parallel, a colour at a time."""
+    """Constraints are solved in parallel, a colour at a time."""
     teams: bool = False
     """One team of threads takes a whole sweep, with barriers between its colours."""
     tiled: bool = False
     """Each team does so for a tile of the scene."""
-    slabs: bool = False
-    """Links are solved in parallel, a slab to a thread."""
+    partitions: bool = False
+    """Constraints are solved in parallel, a partition to a thread."""
     implicit: Implicit | None = None
     """Set if the variational solver takes the steps."""
 
@@ -68,18 +68,18 @@ class Features:
         return self.implicit is not None and self.implicit.barrier
 
     @property
-    def links(self) -> bool:
+    def constraints(self) -> bool:
         return not self.barrier and (self.solids or self.grains or self.faces)
 
 
 _world = Table(
     state=True,
     dt=real(),
-    step_ratio=real(),  # of dt to that of the old links' impulses
+    step_ratio=real(),  # of dt to that of the old constraints' impulses
     cell_size=real(),
     cells_per_metre=real(),
     rounding=real(),  # a few units in the last place, relative
-    tolerance=real(),  # m/s: a link that changes a velocity by less has converged
+    tolerance=real(),  # m/s: a constraint that changes a velocity by less has converged
     relative_tolerance=real(),  # a share of its speed that is added to that
     leniency=real(),  # a factor on both
     slip_speed=real(),  # below it a contact counts as stuck
@@ -113,24 +113,24 @@ _world = Table(
     buckets=whole(),
     first_face=whole(),  # among the proxies
     first_solid=whole(),
-    slabs=whole(),
+    partitions=whole(),
     _before_counters=whole(15),  # threads add to these three, which must not share a cache line with what they read
     pairs=whole(),
-    links=whole(),
+    constraints=whole(),
     points=whole(),
     _after_counters=whole(15),
-    old_links=whole(),
+    old_constraints=whole(),
     old_points=whole(),
-    pair_room=whole(),
-    link_room=whole(),
-    point_room=whole(),
-    wanted=whole(3),  # pairs, links and points, when halted
+    pair_capacity=whole(),
+    constraint_capacity=whole(),
+    point_capacity=whole(),
+    wanted=whole(3),  # pairs, constraints and points, when halted
     scanned=whole(),
     stale_pairs=whole(),
-    stale_links=whole(),
-    links_stepped=whole(),  # whether a step has run since the links were found
+    stale_contacts=whole(),
+    contacts_stepped=whole(),  # whether a step has run since the constraints were found
     grid_levels=whole(),  # a bit for each level in use
-    batch=whole(),  # the colour, or the phase of slabs, that is being solved
+    batch=whole(),  # the colour, or the phase of partitions, that is being solved
     sweep=whole(),
     first_sweep=whole(),
     last_sweep=whole(),
@@ -197,7 +197,7 @@ _pose = Table(
 _node = Table(
     state=True,
     cell=whole(3),  # position = cell × cell_size + offset; see positions
-    stirred=whole(),  # the last sweep that changed its velocity by more than the tolerance
+    active=whole(),  # the last sweep that changed its velocity by more than the tolerance
     fine=whole(4),  # soft nodes: the position in the body's `fine_unit`, modulo 2³²; a spare entry fills a vector
     offset=real(3),
     velocity=real(3),
@@ -205,7 +205,7 @@ _node = Table(
     mass=real(),
 )
 
-_track = Table(
+_node_state = Table(
     state=True,
     body=whole(),
     pin=whole(),  # NOT_PINNED, PINNED_IN_PLACE, or the fixed body that it rides on
@@ -219,21 +219,21 @@ _track = Table(
     incoming=real(3),  # velocity before this step's forces
     free=real(3),  # and after them, before contact
     held=real(3),  # what contact added to the velocity in the last step; for soft nodes, fixed primitives only
-    shift=real(3),  # a displacement that this step adds without giving speed
+    split_move=real(3),  # a displacement that this step adds without giving speed
     impulse=real(3),  # from contact, in this frame
     withheld=real(3),  # soft nodes: the reaction not yet passed on to the fixed body `pressed`; see contact.nodes
     clearance=real(),  # how far it can still go without meeting a fixed primitive
-    drift=real(3),  # displacement since the links were found
+    drift=real(3),  # displacement since the constraints were found
     swept=real(),  # how far turning has moved the surface since then
-    roamed=real(),  # a bound on a solid's motion since the pairs were found
-    reach=real(),  # the links cover this much motion
-    leash=real(),  # and their geometry holds for this much
+    travelled=real(),  # a bound on a solid's motion since the pairs were found
+    margin=real(),  # the constraints cover this much motion
+    recycle_distance=real(),  # and their geometry holds for this much
     size=real(),
-    room=real(),  # how much further it can go before pairs are found again
+    fat_margin=real(),  # how much further it can go before pairs are found again
 )
 """The rest of what a node needs, kept apart so that the loop over tetrahedra reads less."""
 
-_link = {
+_constraint = {
     "nodes": whole(4),
     "weights": real(4),  # relative velocity = Σ weight × velocity, plus the turning of a and b
     "body_a": whole(),
@@ -243,7 +243,7 @@ _link = {
     "first": whole(),  # its points
     "last": whole(),
     "pair": whole(),
-    "ordinal": whole(),  # among the links of its pair
+    "ordinal": whole(),  # among the constraints of its pair
     "partner": whole(),  # the pair's second proxy
     "feature": whole(),  # with the two proxies, a lasting identity
     "colour": whole(),
@@ -253,14 +253,14 @@ _link = {
     "rebound": real(),  # the share of its normal impulses that it gives back in this step; see restitution
     "rolling": real(),  # friction, as a lever
     "torque": real(3),  # from that, on a, accumulated over the step
-    "give": real(),  # Σ weight² / mass
-    "carry": real(3),  # surface velocity of b beyond that of its frame
+    "inverse_mass": real(),  # Σ weight² / mass
+    "belt_velocity": real(3),  # surface velocity of b beyond that of its frame
     "tolerance": real(),
     "depth": real(),  # when found
-    "hover": real(),  # a smaller gap is rounding
+    "noise": real(),  # a smaller gap is rounding
     "slop": real(),  # a smaller overlap is left alone
 }
-"""Contact points between the same movers. The solver takes a link at a time."""
+"""Contact points between the same movers. The solver takes a constraint at a time."""
 
 _point = {
     "feature": whole(),  # lasts while the same corners and edges meet; negative on round surfaces
@@ -279,7 +279,7 @@ _point = {
     "push": real(),  # accumulated against overlap
 }
 
-FOUND_LINK = ("nodes", "weights", "first", "last", "pair", "ordinal", "feature", "hover")
+DEFINED = ("nodes", "weights", "first", "last", "pair", "ordinal", "feature", "noise")
 FOUND_POINT = ("normal", "lever_a", "lever_b", "gap", "feature")
 """The columns that the narrow phase fills."""
 
@@ -287,7 +287,7 @@ SCHEMA = Schema(
     world=_world,
     body=_body,
     node=_node,
-    track=_track,
+    node_state=_node_state,
     proxy=Table(
         state=True,
         kind=whole(),
@@ -296,28 +296,32 @@ SCHEMA = Schema(
         first_pair=whole(),
         pair_count=whole(),  # that it owns
         paired=whole(),
-        first_link=whole(),  # places in `old_order`
-        last_link=whole(),
+        first_constraint=whole(),  # places in `old_order`
+        last_constraint=whole(),
         place=whole(4),  # cell and level in the grid
-        roomy_low=real(3),  # pairs hold while the box stays inside this one
-        roomy_high=real(3),
+        fat_low=real(3),  # pairs hold while the box stays inside this one
+        fat_high=real(3),
         normal=real(3),  # faces: the axis and half angle of a cone that holds its features' normals
         spread=real(),
         centre=real(3),
-        reach=real(),
-        room=real(),
+        margin=real(),
+        fat_margin=real(),
         allowance=real(),  # solids: the reach and the room, when the pairs were found
         low=real(3),
         high=real(3),
     ),
-    pair=Table(state=True, a=whole(), b=whole(), link_count=whole(), first_link=whole()),
-    link=Table(state=True, **_link),
-    old_link=Table(state=True, **_link),
+    pair=Table(state=True, a=whole(), b=whole(), manifolds=whole(), first_constraint=whole()),
+    constraint=Table(state=True, **_constraint),
+    old_constraint=Table(state=True, **_constraint),
     point=Table(state=True, **_point),
     old_point=Table(state=True, **_point),
-    order=Table(state=True, link=whole()),  # links by pair: where threads happened to store them must not matter
-    old_order=Table(state=True, link=whole()),
-    slab=Table(state=True, first=whole(), last=whole()),  # its links; a last row has those that fit no slab
+    order=Table(
+        state=True, constraint=whole()
+    ),  # constraints by pair: where threads happened to store them must not matter
+    old_order=Table(state=True, constraint=whole()),
+    partition=Table(
+        state=True, first=whole(), last=whole()
+    ),  # its constraints; a last row has those that fit no partition
     # Constant.
     block=Table(  # tetrahedra of one body, side by side so that they load as vectors; spare lanes have no volume
         state=False,
@@ -393,26 +397,26 @@ SCHEMA = Schema(
         second=real(3),  # corners, from the first
         third=real(3),
         normal=real(3),
-        pace=real(),
-        reach=real(),
+        travel=real(),
+        margin=real(),
     ),
     level=Table(state=False, widest=whole()),
-    found_link=Table(state=False, **{name: _link[name] for name in FOUND_LINK}),
+    definition=Table(state=False, **{name: _constraint[name] for name in DEFINED}),
     found_point=Table(state=False, **{name: _point[name] for name in FOUND_POINT}),
-    claim=Table(  # for each moving node: see contact.colouring and contact.slabs
-        state=False, priority=whole(3), colours=whole(), clashes=whole(), load=whole(), slab=whole()
+    claim=Table(  # for each moving node: see contact.colouring and contact.partitions
+        state=False, priority=whole(3), colours=whole(), clashes=whole(), load=whole(), partition=whole()
     ),
     colouring=Table(  # one row
         state=False,
         quarter_tile=whole(),  # in cells; a constant, as is the next
         slot_bits=whole(),
-        sorted=whole(),  # whether the batches hold the present links
+        sorted=whole(),  # whether the batches hold the present constraints
         round=whole(),
         candidates=whole(),
         bidders=whole(),
-        overflowed=whole(),  # whether any link found no colour free
+        overflowed=whole(),  # whether any constraint found no colour free
         entries=whole(),  # rows of `batched` in use
-        has_wide_body=whole(),  # whether a link of a body that is wide for a tile lies whole in none
+        has_wide_body=whole(),  # whether a constraint of a body that is wide for a tile lies whole in none
         tilings=whole(),
         tiling=whole(),  # the one being solved
         passes=whole(),  # see contact.sweeps
@@ -423,13 +427,15 @@ SCHEMA = Schema(
     bidder=Table(state=False, rank=whole(2)),
     tiling=Table(
         state=False, tiles=whole(), visited=whole()
-    ),  # those with links, and the sweep that last began on them
-    tile=Table(state=False, colours=whole(), listed=whole(), stirred=whole()),
+    ),  # those with constraints, and the sweep that last began on them
+    tile=Table(state=False, colours=whole(), listed=whole(), active=whole()),
     batch=Table(state=False, first=whole(), count=whole(), filled=whole()),
-    batched=Table(state=False, link=whole(), is_first=whole()),  # links by batch, and whether this is their first tile
-    slice=Table(state=False, load=whole(), slab=whole()),
-    tally=Table(state=False, links=whole(), points=whole()),
-    member=MEMBER,
+    batched=Table(
+        state=False, constraint=whole(), is_first=whole()
+    ),  # constraints by batch, and whether this is their first tile
+    slice=Table(state=False, load=whole(), partition=whole()),
+    tally=Table(state=False, constraints=whole(), points=whole()),
+    worker=WORKER,
     leftover=Table(state=False, first=whole(), count=whole()),
     report=Table(  # of a rigid or fixed body, for the host
         state=False,

@@ -1,7 +1,7 @@
 """The tables of some worlds as the host sees them: allocation, reading, writing, snapshots and growth.
 
 Each array starts with the worlds' heads, which hold their directories and their single rows. Then comes each table in
-turn, with an equal slab of rows for every world, so that one copy reads a table of all of them.
+turn, with an equal segment of rows for every world, so that one copy reads a table of all of them.
 """
 
 import contextlib
@@ -53,12 +53,12 @@ class Arena:
 
     def _allocate(self) -> None:
         schema, ends = self.schema, [0, 0]
-        slabs: dict[tuple[str, int], tuple[int, int]] = {}
+        segments: dict[tuple[str, int], tuple[int, int]] = {}
         for state in (True, False):
             for name, table in schema.tables.items():
                 for kind in _KINDS if table.state == state else ():
                     size = schema.head[kind] if name == schema.single else table.widths[kind] * self.capacities[name]
-                    slabs[name, kind] = ends[kind], size
+                    segments[name, kind] = ends[kind], size
                     ends[kind] += -(-size * self.worlds // LINE) * LINE  # so that no vector straddles two cache lines
             if state:
                 state_sizes = list(ends)
@@ -69,11 +69,11 @@ class Arena:
             self._saved = [Buffer(kind, size) for kind, size in zip(self.types, state_sizes, strict=True)]
         except RuntimeError as error:
             raise NoRoomError(f"The device has no room for this scene: {error}") from None
-        self._slabs, self._state_sizes = slabs, state_sizes
+        self._segments, self._state_sizes = segments, state_sizes
         self._arrays = [buffer.device for buffer in self._buffers]
-        spans = (Span(kind, start, size * self.worlds) for (_, kind), (start, size) in slabs.items())
+        spans = (Span(kind, start, size * self.worlds) for (_, kind), (start, size) in segments.items())
         self._mirror = Mirror(self._buffers, spans) if self._buffers[0].view is None else None
-        starts, sizes = np.array([slabs[name, kind] for name in schema.tables for kind in _KINDS]).T
+        starts, sizes = np.array([segments[name, kind] for name in schema.tables for kind in _KINDS]).T
         self._directory = (starts + sizes * np.arange(self.worlds)[:, None]).astype(np.int32)
         self._directory[:, 1] += schema.first_whole
         self._homes = self._directory.copy()
@@ -101,7 +101,7 @@ class Arena:
         return view
 
     def _write_directory(self) -> None:
-        with self._slab(self.schema.single, 1, changing=True) as heads:
+        with self._segment(self.schema.single, 1, changing=True) as heads:
             heads[:, : self.schema.directory_size] = self._directory
             heads[:, self.schema.world_count] = self.worlds
 
@@ -137,9 +137,9 @@ class Arena:
             self._copy_in(kind, self._start(name, kind, first), records.blocks[kind].reshape(-1))
 
     @contextlib.contextmanager
-    def _slab(self, name: str, kind: int, changing: bool, blank: bool = False) -> Iterator[NDArray[Any]]:
+    def _segment(self, name: str, kind: int, changing: bool, blank: bool = False) -> Iterator[NDArray[Any]]:
         """(worlds, numbers): on the CPU the memory itself, and otherwise a copy."""
-        (start, size), buffer = self._slabs[name, kind], self._buffers[kind]
+        (start, size), buffer = self._segments[name, kind], self._buffers[kind]
         if buffer.view is not None:
             yield buffer.view[start : start + size * self.worlds].reshape(self.worlds, size)
             return
@@ -149,20 +149,22 @@ class Arena:
         if changing:
             self._copy_in(kind, start, numbers)
 
-    def _as_records(self, name: str, slabs: list[NDArray[Any]]) -> Records:
+    def _as_records(self, name: str, segments: list[NDArray[Any]]) -> Records:
         table = self.schema.tables[name]
         if name == self.schema.single:
-            return Records(table, [slabs[0], slabs[1][:, self.schema.first_whole :]])
+            return Records(table, [segments[0], segments[1][:, self.schema.first_whole :]])
         shape = (self.worlds, self.capacities[name])
-        return Records(table, [slab.reshape(*shape, width) for slab, width in zip(slabs, table.widths, strict=True)])
+        return Records(
+            table, [segment.reshape(*shape, width) for segment, width in zip(segments, table.widths, strict=True)]
+        )
 
     def read_all(self, name: str) -> Records:
         """A copy, as (worlds, rows), or (worlds,) for the single row. Not for tables that kernels exchange."""
-        slabs = [
+        segments = [
             self._copy_out(kind, start, size * self.worlds).reshape(self.worlds, size)
-            for kind, (start, size) in enumerate((self._slabs[name, 0], self._slabs[name, 1]))
+            for kind, (start, size) in enumerate((self._segments[name, 0], self._segments[name, 1]))
         ]
-        return self._as_records(name, slabs)
+        return self._as_records(name, segments)
 
     @contextlib.contextmanager
     def editing(self, name: str, blank: bool = False) -> Iterator[Records]:
@@ -170,7 +172,7 @@ class Arena:
 
         With `blank`, what is not written may be lost, which saves a GPU the download.
         """
-        with self._slab(name, 0, True, blank) as reals, self._slab(name, 1, True, blank) as wholes:
+        with self._segment(name, 0, True, blank) as reals, self._segment(name, 1, True, blank) as wholes:
             yield self._as_records(name, [reals, wholes])
 
     def save(self) -> None:
@@ -188,23 +190,28 @@ class Arena:
                 copy(saved, 0, array, 0, size)
             return
         for kind in _KINDS:
-            slabs = [self._slabs[name, kind] for name, table in self.schema.tables.items() if table.state]
-            copy_rows(self._saved[kind], self._buffers[kind], [(*slab, *slab) for slab in slabs if slab[1]], worlds)
+            segments = [self._segments[name, kind] for name, table in self.schema.tables.items() if table.state]
+            copy_rows(
+                self._saved[kind],
+                self._buffers[kind],
+                [(*segment, *segment) for segment in segments if segment[1]],
+                worlds,
+            )
 
     def grow(self, capacities: Mapping[str, int]) -> None:
         """Give some tables more rows, keeping all contents. If any needs them, the snapshot is dropped."""
         grown = {name: max(rows, int(capacities.get(name, 0))) for name, rows in self.capacities.items()}
         if grown == self.capacities:
             return
-        with self._slab(self.schema.single, 1, changing=False) as heads:
+        with self._segment(self.schema.single, 1, changing=False) as heads:
             directory = heads[:, : self.schema.directory_size].copy()
         self.hand_over()
-        old_buffers, old_slabs, old_homes = self._buffers, self._slabs, self._homes
+        old_buffers, old_segments, old_homes = self._buffers, self._segments, self._homes
         self.capacities, self._saved = grown, []
         self._allocate()
         self.hand_over()
         for kind in _KINDS:
-            moves = [(*old_slabs[name, kind], *self._slabs[name, kind]) for name in self.schema.tables]
+            moves = [(*old_segments[name, kind], *self._segments[name, kind]) for name in self.schema.tables]
             copy_rows(
                 old_buffers[kind], self._buffers[kind], [move for move in moves if move[1]], np.arange(self.worlds)
             )

@@ -1,6 +1,6 @@
 """The ways to run stages. None of them changes what a stage computes.
 
-`Serial` and `Crew` are for the CPU, `Teams` for CUDA, and `Spread` for Vulkan.
+`Serial` and `WorkerPool` are for the CPU, `Teams` for CUDA, and `Spread` for Vulkan.
 """
 
 import itertools
@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from tachphys.device.arena import Arena
 from tachphys.device.kernels import Context, Kernels, batch_kernel, count_kernel, serial_kernel, spread_kernel
 from tachphys.device.language import ArrayKernel
-from tachphys.device.pool import Staffing, crew_kernel
+from tachphys.device.pool import PoolSize, pool_kernel
 from tachphys.device.schema import Schema
 from tachphys.device.stages import Each, Once, Repeat, Section, Stages
 from tachphys.device.teams import Teams, TeamsProgram
@@ -26,8 +26,8 @@ class Serial:
 
 
 @dataclass(frozen=True)
-class Crew:
-    """The CPU's threads take each section together, in one launch. See `crew`."""
+class WorkerPool:
+    """The CPU's threads take each section together, in one launch. See `pool`."""
 
 
 @dataclass(frozen=True)
@@ -38,29 +38,29 @@ class Spread:
     """Whether loops are short enough to share a fixed few threads."""
 
 
-Executor: TypeAlias = Serial | Crew | Spread | Teams
+Executor: TypeAlias = Serial | WorkerPool | Spread | Teams
 Call = Callable[[Arena], int | None]
 
 
 class _HostDriven(Kernels):
     """For one world. The host follows the control flow between kernels."""
 
-    def __init__(self, stages: Stages, context: Context, executor: Serial | Crew | Spread) -> None:
+    def __init__(self, stages: Stages, context: Context, executor: Serial | WorkerPool | Spread) -> None:
         super().__init__(context)
-        self._executor, self._staffing = executor, Staffing()
+        self._executor, self._pool_size = executor, PoolSize()
         self._run = self._sequence(stages, rare=False)
 
     def __call__(self, arena: Arena, steps: int) -> None:
         self._run(arena)
 
-    def _call(self, kernel: ArrayKernel, rare: bool, crew: bool = False) -> Call:
+    def _call(self, kernel: ArrayKernel, rare: bool, pool: bool = False) -> Call:
         if not rare:
             self._usual.append(kernel)
 
         def launch(arena: Arena) -> int:
             if not kernel.is_compiled:
                 self._compile(kernel, arena)
-            return self._staffing.launch(kernel, arena) if crew else kernel(*arena.hand_over())
+            return self._pool_size.launch(kernel, arena) if pool else kernel(*arena.hand_over())
 
         return launch
 
@@ -80,8 +80,8 @@ class _HostDriven(Kernels):
 
     def _control(self, stage: Any, rare: bool) -> Call:
         if isinstance(stage, Section):
-            if isinstance(self._executor, Crew):
-                return self._call(crew_kernel(self._context, stage.body), rare or stage.rare, crew=True)
+            if isinstance(self._executor, WorkerPool):
+                return self._call(pool_kernel(self._context, stage.body), rare or stage.rare, pool=True)
             if isinstance(self._executor, Serial):
                 return self._call(serial_kernel(self._context, stage.body, stage.hot), rare or stage.rare)
             return self._sequence(stage.body, rare or stage.rare)

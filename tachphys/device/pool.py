@@ -1,9 +1,9 @@
 """Runs stages on all the CPU's threads within one launch.
 
-Waking Taichi's threads for a loop takes longer than most loops of a step. A crew is woken once. Its first member
+Waking Taichi's threads for a loop takes longer than most loops of a step. A pool is woken once. Its first worker
 follows the control flow and posts each loop in pieces; the others wait for pieces without sleeping. Everyone starts on
 a share of their own, so that data stays in one core's cache, and then helps with the rest. No piece waits for a
-particular member, so a crew of any size gives the same result.
+particular worker, so a pool of any size gives the same result.
 """
 
 import time
@@ -19,11 +19,11 @@ from tachphys.device.orders import DEEPEST, Plan, follow
 from tachphys.device.schema import Table, whole
 from tachphys.device.stages import Each, Stage, Stages
 
-MEMBER = Table(
+WORKER = Table(
     state=False,
     pieces=whole(),  # of its share, not yet claimed
     share=whole(),  # pieces in a whole share
-    hands=whole(),  # members that have a share
+    hands=whole(),  # workers that have a share
     loop=whole(),
     count=whole(),
     dismissed=whole(),
@@ -31,21 +31,21 @@ MEMBER = Table(
     waits=whole(),
     _after_waits=whole(19),
     pending=whole(),  # first row only: pieces not yet done
-    size=whole(),  # and the number of members
+    size=whole(),  # and the number of workers
     _after_pending=whole(18),
 )
-"""A schema needs it under the name `member`, with a row for each thread that is worth using."""
+"""A schema needs it under the name `worker`, with a row for each thread that is worth using."""
 
 
 @func
 def _post(m: Memory, size: Int, loop: Int, count: Int) -> None:
     hands = ti.min(size, count)
     share = ti.min(limited(count // (8 * hands), 4, 16), count // hands)
-    m.member[0].pending = share * hands
+    m.worker[0].pending = share * hands
     for k in range(hands):
-        member = m.member[k]
-        member.share, member.hands, member.loop, member.count = share, hands, loop, count
-        ti.atomic_max(member.pieces, share)
+        worker = m.worker[k]
+        worker.share, worker.hands, worker.loop, worker.count = share, hands, loop, count
+        ti.atomic_max(worker.pieces, share)
 
 
 @func
@@ -58,12 +58,12 @@ def _piece_start(piece: Int, pieces: Int, count: Int) -> Int:
 def _do_pieces(m: Memory, plan: Ref, me: Int, size: Int) -> None:
     done, owner, looked = 0, me, 0
     while looked < size:
-        member, left = m.member[owner], 0
-        if member.pieces > 0:
-            left = ti.atomic_sub(member.pieces, 1)
+        worker, left = m.worker[owner], 0
+        if worker.pieces > 0:
+            left = ti.atomic_sub(worker.pieces, 1)
         if left > 0:  # the post cannot change until this piece is reported done
-            loop, count, share = member.loop, member.count, member.share
-            piece, pieces = (owner + 1) * share - left, share * member.hands
+            loop, count, share = worker.loop, worker.count, worker.share
+            piece, pieces = (owner + 1) * share - left, share * worker.hands
             first, last = _piece_start(piece, pieces, count), _piece_start(piece + 1, pieces, count)
             for k in ti.static(plan.loops):
                 if loop == k:
@@ -73,13 +73,13 @@ def _do_pieces(m: Memory, plan: Ref, me: Int, size: Int) -> None:
         else:
             owner, looked = ti.select(owner + 1 == size, 0, owner + 1), looked + 1
     if done > 0:
-        ti.atomic_sub(m.member[0].pending, done)
+        ti.atomic_sub(m.worker[0].pending, done)
 
 
 @func
 def _wait(m: Memory, me: Int) -> None:
     """Also keeps the compiler from reading what is waited for only once."""
-    ti.atomic_add(m.member[me].waits, 1)
+    ti.atomic_add(m.worker[me].waits, 1)
 
 
 @func
@@ -94,19 +94,19 @@ def _serve(m: Memory, plan: Ref, me: Int, size: Int) -> None:
             if working:
                 _post(m, size, place - 1, count)
         else:
-            while m.member[me].pieces <= 0 and not m.member[me].dismissed:
+            while m.worker[me].pieces <= 0 and not m.worker[me].dismissed:
                 _wait(m, me)
-            working = not m.member[me].dismissed
+            working = not m.worker[me].dismissed
         _do_pieces(m, plan, me, size)
         if me == 0:
-            while m.member[0].pending > 0:
+            while m.worker[0].pending > 0:
                 _wait(m, me)
-            ti.atomic_max(m.member[0].pending, 0)  # orders the others' writes before what follows
+            ti.atomic_max(m.worker[0].pending, 0)  # orders the others' writes before what follows
     if me == 0:
         for k in range(1, size):
-            m.member[k].dismissed = 1
+            m.worker[k].dismissed = 1
     else:
-        m.member[me].dismissed = 0
+        m.worker[me].dismissed = 0
 
 
 def _vectorised(context: Context, stage: Stage) -> Stage:
@@ -124,20 +124,20 @@ def _vectorised(context: Context, stage: Stage) -> Stage:
     return replace(stage, work=work)
 
 
-def crew_kernel(context: Context, stages: Stages) -> ArrayKernel:
+def pool_kernel(context: Context, stages: Stages) -> ArrayKernel:
     plan = Plan(stages, lambda body: tuple(_vectorised(context, stage) for stage in body), share_brief=False)
 
-    def crew(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
+    def pool(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
         m = memory_of(context, reals, ints)
         ti.loop_config(block_dim=1)
-        for member in range(ti.select(m.world.stopped == 0, m.member[0].size, 0)):
-            _serve(m, plan, member, m.member[0].size)
+        for worker in range(ti.select(m.world.stopped == 0, m.worker[0].size, 0)):
+            _serve(m, plan, worker, m.worker[0].size)
 
-    return ArrayKernel(crew)
+    return ArrayKernel(pool)
 
 
-class Staffing:
-    """Chooses a crew's size. A member that has lost its core to another program holds up all the rest."""
+class PoolSize:
+    """Chooses a pool's size. A worker that has lost its core to another program holds up all the rest."""
 
     _WINDOW, _LONGEST_PAUSE = 0.05, 30.0
     """Seconds of work over which the cores that were had are counted, and after which all are tried again."""
@@ -147,8 +147,8 @@ class Staffing:
         self._wall = self._cpu = self._reduced_for = self._pause = 0.0
 
     def launch(self, kernel: ArrayKernel, arena: Arena) -> int:
-        size = min(self.size, arena.capacities["member"])
-        arena.write("member", 0, 1, size=size)
+        size = min(self.size, arena.capacities["worker"])
+        arena.write("worker", 0, 1, size=size)
         wall, cpu = time.perf_counter(), time.process_time()
         answer = kernel(*arena.hand_over())
         self._wall += time.perf_counter() - wall

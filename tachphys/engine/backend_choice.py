@@ -51,8 +51,8 @@ class Demand:
 
     @classmethod
     def of(cls, variant: Variant, runs: float = 1) -> "Demand":
-        steps = variant.pace.steps * variant.scene.last_frame
-        return cls(Size.of(variant.layout), steps, variant.pace.scheme.implicit, runs)
+        steps = variant.time_step.steps * variant.scene.last_frame
+        return cls(Size.of(variant.layout), steps, variant.time_step.scheme.implicit, runs)
 
     @property
     def work(self) -> tuple[float, float]:
@@ -65,7 +65,7 @@ class Demand:
 
 def seconds_on_cpu(demand: Demand) -> float:
     """With all the machine's cores, so that neither --threads nor --workers changes the choice."""
-    threads = demand.size.crew or (1 if demand.implicit else demand.runs)
+    threads = demand.size.pool or (1 if demand.implicit else demand.runs)
     at_work = max(_CPU_EFFICIENCY * min(threads, runtime.available_threads()), 1)
     return demand.runs * demand.steps * sum(demand.work) / at_work
 

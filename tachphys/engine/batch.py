@@ -78,7 +78,7 @@ class Planner:
         key = scene.source, shared_part(scene)
         if like := self._members.get(key):
             variant = Variant(scene, like.variant.layout)
-            if variant.pace.scheme == like.variant.pace.scheme:
+            if variant.time_step.scheme == like.variant.time_step.scheme:
                 return Member(
                     variant,
                     like.contents,
@@ -102,7 +102,7 @@ class Planner:
             layout = Layout(build_bodies(scene, self._meshes))
         variant = Variant(scene, layout)
         refuse_deep_overlaps(scene, layout)
-        scheme, size = variant.pace.scheme, Size.of(layout)
+        scheme, size = variant.time_step.scheme, Size.of(layout)
         executor = choose_executor(size, scheme.implicit, device.backend)
         has = choose_features(scene, layout, scheme, executor, device)
         contents = gather_world(scene, layout, scheme, has, device.real_type)

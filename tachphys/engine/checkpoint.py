@@ -12,7 +12,7 @@ from tachphys.engine.layout import Layout
 from tachphys.engine.migrations import State
 from tachphys.engine.observation import Observations
 from tachphys.engine.world import contact_rows
-from tachphys.engine.worlds import ROOMS, Worlds
+from tachphys.engine.worlds import CAPACITIES, Worlds
 from tachphys.errors import InputError
 from tachphys.model.motion import Motion
 
@@ -82,15 +82,15 @@ class _SavedTables:
         }
 
     def write(self, arena: Arena) -> None:
-        """The state may be from another backend, whose solver needs other scratch tables, and no slabs or its own."""
-        slabs = arena.read("world").slabs
+        """The state may be from another backend, whose solver has other scratch tables and other partitions."""
+        partitions = arena.read("world").partitions
         arena.grow(self._rows)
         arena.refresh_directory()
         for name, columns in self._columns.items():
             arena.write(name, 0, self._rows[name], **columns)
-        arena.write("world", slabs=slabs)
+        arena.write("world", partitions=partitions)
         world = arena.read("world")
-        arena.grow(contact_rows(arena.capacities, *(getattr(world, name).item() for name in ROOMS)))
+        arena.grow(contact_rows(arena.capacities, *(getattr(world, name).item() for name in CAPACITIES)))
 
 
 def _save_moves(layout: Layout) -> State:
@@ -123,9 +123,9 @@ def _identity(worlds: Worlds, has: Features) -> State:
     }
 
 
-def _link_order(has: Features) -> int:
-    """Links that another backend stored in another way must be found again."""
-    return has.coloured + 2 * has.slabs
+def _constraint_order(has: Features) -> int:
+    """Constraints that another backend stored in another way must be found again."""
+    return has.coloured + 2 * has.partitions
 
 
 def _on_host(worlds: Worlds) -> State:
@@ -137,7 +137,7 @@ def _on_host(worlds: Worlds) -> State:
         "last_dt": worlds.last_dt,
         "steps": worlds.steps,
         "unconverged_steps": worlds.unconverged_steps,
-        "steps_in_frame": worlds.pacing.steps,
+        "steps_in_frame": worlds.step_control.steps,
         "works": worlds.watch.works,
         "doubted_frame": worlds.watch.doubted,
         "crushed": worlds.watch.reported,
@@ -149,7 +149,7 @@ def save(worlds: Worlds, has: Features) -> State:
     """Of a lone world, between frames."""
     seen = {f"frame.{name}": values for name, values in worlds.start().arrays().items()}
     state = {key: np.array(values[0]) for key, values in (seen | _on_host(worlds)).items()}
-    state |= _identity(worlds, has) | {"link_order": np.array(_link_order(has))}
+    state |= _identity(worlds, has) | {"constraint_order": np.array(_constraint_order(has))}
     return state | _save_tables(worlds.arena) | _save_moves(worlds.ensemble.layouts[0])
 
 
@@ -160,10 +160,10 @@ def restore(worlds: Worlds, has: Features, state: Mapping[str, NDArray[Any]]) ->
             raise saved.misfit(f"it was made with other {key.replace('_', ' ')}")
     seen = {name: saved.array(f"frame.{name}", *now.shape[1:])[None] for name, now in worlds.start().arrays().items()}
     on_host = [(now, saved.array(key, *now.shape[1:])) for key, now in _on_host(worlds).items()]
-    tables, motions, link_order = (
+    tables, motions, constraint_order = (
         _SavedTables(saved, worlds.arena),
         _saved_motions(saved, layout),
-        saved.number("link_order"),
+        saved.number("constraint_order"),
     )
     saved.refuse_unread()
 
@@ -172,5 +172,5 @@ def restore(worlds: Worlds, has: Features, state: Mapping[str, NDArray[Any]]) ->
         now[0] = values
     worlds.seen, layout.motions, worlds.ensemble.driven[0] = Observations(**seen), motions, bool(motions)
     worlds.retrying[0], worlds.watch.sinkings[0] = False, 0
-    worlds.changed[0] |= link_order != _link_order(has)
+    worlds.changed[0] |= constraint_order != _constraint_order(has)
     worlds.note_loads()

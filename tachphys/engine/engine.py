@@ -48,9 +48,9 @@ class Engine:
         """`executor` overrides the way stages are run, so that each way can be tested on a small scene."""
         self._scene, self._layout = scene, Layout(bodies)
         variant = Variant(scene, self._layout)
-        scheme = variant.pace.scheme
+        scheme = variant.time_step.scheme
         self.integrator = scheme.name
-        self.dt = variant.pace.dt
+        self.dt = variant.time_step.dt
         """The longest step that the scene allows. Frames with much strain or speed take shorter ones."""
         refuse_deep_overlaps(scene, self._layout)
         backend, self.backend_reason = choose_backend(backend, precision, lambda: [Demand.of(variant)])

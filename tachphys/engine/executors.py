@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tachphys.core.tables import PARTICLES, RIGID, SCHEMA, Features
 from tachphys.device.backends import find_device
-from tachphys.device.executors import Crew, Executor, Serial, Spread, program
+from tachphys.device.executors import Executor, Serial, Spread, WorkerPool, program
 from tachphys.device.kernels import Kernels
 from tachphys.device.language import FEW_THREADS
 from tachphys.device.runtime import Runtime
@@ -74,7 +74,7 @@ class Size:
         return self.tetrahedra + self.grains == 0 and self.rigid <= _TINY_BODIES and self.bodies <= 4 * _TINY_BODIES
 
     @property
-    def crew(self) -> int:
+    def pool(self) -> int:
         """The most threads of the CPU that are worth using."""
         return min(-(-self.cpu_work // _WORK_PER_THREAD), 256) if self.cpu_work >= _SERIAL_WORK else 0
 
@@ -97,7 +97,7 @@ def _on_cuda(size: Size, multiprocessors: int) -> Teams:
 def choose_executor(size: Size, implicit: bool, backend: str) -> Executor:
     device = find_device(backend)
     if backend == "cpu":
-        return Crew() if size.crew else Serial()
+        return WorkerPool() if size.pool else Serial()
     if backend == "cuda":
         return _on_cuda(size, device.multiprocessors)
     # Vulkan does not promise that Taichi's barrier orders memory, so only a team of one thread is sound there.
@@ -110,6 +110,6 @@ def choose_executor(size: Size, implicit: bool, backend: str) -> Executor:
 def frame_program(has: Features, executor: Executor, runtime: Runtime, generation: int) -> Kernels:
     """It is shared by all simulations of one kind, until the runtime is started again."""
     stages = frame_stages(has)
-    if isinstance(executor, Crew) and not (has.implicit or (has.lone and has.links)):
-        stages = (Section(stages),)  # the crew is then woken only once
+    if isinstance(executor, WorkerPool) and not (has.implicit or (has.lone and has.constraints)):
+        stages = (Section(stages),)  # the pool is then woken only once
     return program(executor, stages, SCHEMA, has, find_device(runtime.backend).software)

@@ -58,7 +58,7 @@ def _add_matrix(contents: Contents, tetrahedra: Ints, count: int) -> Ints:
     return np.searchsorted(hubs[by_row], np.arange(count + 1))
 
 
-def _soft_island(body: BuiltBody) -> dict[str, Any]:
+def _soft_aggregate(body: BuiltBody) -> dict[str, Any]:
     """Damping that the scene gives is a sign that its vibration matters."""
     sound, size = sound_speed(body), np.cbrt(body.volume)
     return {
@@ -72,14 +72,14 @@ def _soft_island(body: BuiltBody) -> dict[str, Any]:
     }
 
 
-def _add_islands(contents: Contents, layout: Layout, count: int) -> Ints:
-    """Returns each unknown's island."""
+def _add_aggregates(contents: Contents, layout: Layout, count: int) -> Ints:
+    """Returns each unknown's aggregate."""
     ends = [*layout.first_node[layout.soft], *range(layout.node_ends[0], count, GROUP * GROUP), count]
     for k, (first, last) in itertools.zip_longest(layout.soft, itertools.pairwise(ends), fillvalue=-1):  # type: ignore[misc]
         starts = np.arange(first, last, GROUP)
         group = contents.add("group", len(starts), first=starts, last=np.minimum(starts + GROUP, last))
-        own = _soft_island(layout.bodies[k]) if k >= 0 else {"mass": 1.0}
-        contents.add("island", 1, first=group, last=group + len(starts), body=k, **own)
+        own = _soft_aggregate(layout.bodies[k]) if k >= 0 else {"mass": 1.0}
+        contents.add("aggregate", 1, first=group, last=group + len(starts), body=k, **own)
     return np.repeat(np.arange(len(ends) - 1), np.diff(ends))
 
 
@@ -105,7 +105,7 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         "unknown",
         count,
         body=np.concatenate([owners, layout.solids, [0]]),
-        island=_add_islands(contents, layout, count),
+        aggregate=_add_aggregates(contents, layout, count),
         firmness=_padded(firmness, count),
         size=_padded(np.concatenate([heights, np.minimum(layout.size[owners[soft_nodes:]], 1e6)]), count, 0.3),
         first_pull=_padded(pulls[:-1], count),
@@ -125,7 +125,7 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
     surfaces = sum(body.mesh is not None for body in layout.bodies)
     alone = surfaces <= 1 and not any(body.kind == "particles" for body in layout.bodies)
     folds = any(layout.bodies[k].spec.self_contact for k in layout.soft)
-    frequencies = [_soft_island(layout.bodies[k])["frequency"] for k in layout.soft]
+    frequencies = [_soft_aggregate(layout.bodies[k])["frequency"] for k in layout.soft]
     newmark = scheme.name == "newmark"
     contents.add(
         "clock",
@@ -147,7 +147,7 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         distance=distance,
         creep=solver.creep_speed or min(1e-4, 1e-3 * layout.smallest_size),
         grid_size=grid_size,
-        **{f"{name}s": contents.counts.get(name, 0) for name in ("group", "island", "element", "edge")},
+        **{f"{name}s": contents.counts.get(name, 0) for name in ("group", "aggregate", "element", "edge")},
         vertices=contents.counts.get("vertex", 0),
         span=1e6,
         unchecked=barrier,
@@ -165,7 +165,7 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         contents.counts[table] = max(rows, 1)
 
 
-def implicit_room(capacities: dict[str, int], pairs: int, links: int, points: int) -> dict[str, int]:
+def implicit_capacities(capacities: dict[str, int], pairs: int, constraints: int, points: int) -> dict[str, int]:
     """The rows that the solver's tables need for contact buffers of this size."""
     if capacities["unknown"] == 1:
         return {}
@@ -175,5 +175,5 @@ def implicit_room(capacities: dict[str, int], pairs: int, links: int, points: in
         "contact": contacts,
         "contact_group": contacts // GROUP + 1,
         "tie": 6 * contacts,
-        "source": max(pairs, links),
+        "source": max(pairs, constraints),
     }

@@ -13,8 +13,8 @@ State: TypeAlias = dict[str, NDArray[Any]]
 
 
 def _from_format_1(state: State) -> State:
-    """Format 1 kept the batches of coloured links, which are now sorted afresh, and the sizes of scratch tables."""
-    batches = ("table.batch.", "table.batched.", "table.link.seat", "table.old_link.seat")
+    """Format 1 kept the batches of coloured constraints and the sizes of scratch tables."""
+    batches = ("table.batch.", "table.batched.", "table.constraint.seat", "table.old_constraint.seat")
     dropped = (*batches, "table.world.batches", "table.world.uncoloured", "columns")
     kept = {key: value for key, value in state.items() if not key.startswith(dropped)}
     sized = {key.split(".")[1] for key in kept if key.startswith("table.")} | {"block"}

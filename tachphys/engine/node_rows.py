@@ -10,7 +10,7 @@ from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.model import adjacency
 
-_GRAIN_ROOM, _ROOM, _LONE_ROOM = 0.08, 0.25, 0.6
+_GRAIN_FATTENING, _FATTENING, _LONE_FATTENING = 0.08, 0.25, 0.6
 """In a proxy's own sizes. More room means fewer searches for pairs, but more pairs to look at in between."""
 
 
@@ -60,20 +60,22 @@ def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
     pin, anchor = _pins(layout, k, positions)
     free = pin == NOT_PINNED
     corners = _add_tetrahedra(contents, layout, k) if layout.kind[k] == SOFT else np.zeros(count + 1, int)
-    room = layout.size[k] * (_LONE_ROOM if layout.is_lone else _ROOM if layout.kind[k] == SOFT else _GRAIN_ROOM)
+    fat_margin = layout.size[k] * (
+        _LONE_FATTENING if layout.is_lone else _FATTENING if layout.kind[k] == SOFT else _GRAIN_FATTENING
+    )
     cell, offset = split(positions, layout.cell_size)
     contents.add(
         "node", count, cell=cell, offset=offset, velocity=velocity * free[:, None], mass=mass, inverse_mass=free / mass
     )
     contents.add(
-        "track",
+        "node_state",
         count,
         body=k,
         pin=pin,
         first_corner=corners[:-1],
         last_corner=corners[1:],
         size=layout.size[k],
-        room=room,
+        fat_margin=fat_margin,
     )
     _, tips, runs = adjacency.spokes(mesh_of(layout.bodies[k]).triangles, count)
     runs = runs + contents.add("neighbour", len(tips), node=tips + first)
@@ -92,10 +94,10 @@ def add_nodes(contents: Contents, layout: Layout) -> None:
     velocity = np.array([layout.bodies[k].spec.velocity for k in solids], float).reshape(-1, 3)
     inverse = np.divide(1, mass, out=np.zeros_like(mass), where=mass > 0)
     contents.add(
-        "node", len(solids), cell=cell, offset=offset, velocity=velocity, mass=mass, inverse_mass=inverse, stirred=-1
+        "node", len(solids), cell=cell, offset=offset, velocity=velocity, mass=mass, inverse_mass=inverse, active=-1
     )
     size = np.where(mass > 0, layout.size[solids], layout.smallest_size)
-    contents.add("track", len(solids), body=solids, pin=NOT_PINNED, size=size, room=_ROOM * size)
+    contents.add("node_state", len(solids), body=solids, pin=NOT_PINNED, size=size, fat_margin=_FATTENING * size)
 
 
 def _depths(points: Floats, triangles: Ints, tetrahedra: Ints) -> Floats:

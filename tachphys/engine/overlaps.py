@@ -97,11 +97,11 @@ def describe_overlaps(scene: Scene, layout: Layout, arena: Arena) -> str | None:
     }
     if world.deepest[0]:
         arena.refresh_directory()
-        link, point = arena.read("link", 0, world.links[0]), arena.read("point", 0, world.points[0])
-        order = np.argsort(link.first)
-        deepest = np.maximum.reduceat(-point.gap, link.first[order])
+        constraint, point = arena.read("constraint", 0, world.constraints[0]), arena.read("point", 0, world.points[0])
+        order = np.argsort(constraint.first)
+        deepest = np.maximum.reduceat(-point.gap, constraint.first[order])
         for j in np.argsort(deepest)[np.sort(deepest) > 0]:
-            depths[int(link.body_a[order[j]]), int(link.body_b[order[j]])] = float(deepest[j])
+            depths[int(constraint.body_a[order[j]]), int(constraint.body_b[order[j]])] = float(deepest[j])
     found = sorted((-depth, a, b) for (a, b), depth in depths.items() if depth > _noticeable(layout, a))
     if found:
         names = [f'"{body.name}"' for body in layout.bodies]
@@ -125,7 +125,7 @@ def lift_out(arena: Callable[[], Arena], layout: Layout, escape: Floats) -> Gene
     def place() -> None:
         cell, offset = split(start + np.repeat(lifts, layout.node_count[layout.soft], axis=0), layout.cell_size)
         arena().write("node", 0, len(start), cell=cell, offset=offset)
-        arena().write("track", 0, len(start), clearance=0)
+        arena().write("node_state", 0, len(start), clearance=0)
 
     for _ in range(_LIFTS):
         inside = free & (np.linalg.norm(escape[layout.soft], axis=1) > 1e-7)

@@ -42,42 +42,52 @@ class Readout:
     def _touches(self, positions: Floats, dt: float) -> tuple[Contacts, Ints]:
         """Soft nodes on fixed primitives, and the node of each."""
         count = self._layout.node_ends[0]
-        track, touch = self._arena.read("track", 0, count), self._arena.read("touch", 0, TOUCH_SLOTS * count)
-        rows = _runs(TOUCH_SLOTS * np.arange(count), track.touches)
+        node_state, touch = self._arena.read("node_state", 0, count), self._arena.read("touch", 0, TOUCH_SLOTS * count)
+        rows = _runs(TOUCH_SLOTS * np.arange(count), node_state.touches)
         rows = rows[(touch.correction[rows] * touch.normal[rows]).sum(1) > 0]
         nodes = rows // TOUCH_SLOTS
         force = touch.correction[rows] * self._arena.read("node", 0, count).mass[nodes, None].astype(float) / dt**2
         contacts = Contacts(
-            track.body[nodes], touch.body[rows], positions[nodes], touch.normal[rows], force, touch.stuck[rows] != 0
+            node_state.body[nodes],
+            touch.body[rows],
+            positions[nodes],
+            touch.normal[rows],
+            force,
+            touch.stuck[rows] != 0,
         )
         return contacts, nodes
 
-    def _links(self, positions: Floats, dt: float) -> tuple[Contacts, Ints]:
-        """The loaded points of links, and for each the node that bears most of it on either side (points, 2)."""
+    def _constraints(self, positions: Floats, dt: float) -> tuple[Contacts, Ints]:
+        """The loaded points of constraints, and for each the node that bears most of it on either side (points, 2)."""
         arena = self._arena
         arena.refresh_directory()
         world = arena.read("world")
-        age = "" if world.links_stepped[0] else "old_"
-        link = arena.read(f"{age}link", 0, int(getattr(world, f"{age}links")[0]))
+        age = "" if world.contacts_stepped[0] else "old_"
+        constraint = arena.read(f"{age}constraint", 0, int(getattr(world, f"{age}constraints")[0]))
         point = arena.read(f"{age}point", 0, int(getattr(world, f"{age}points")[0]))
-        order = arena.read(f"{age}order", 0, len(link.first)).link
-        counts = (link.last - link.first)[order]
-        rows, links = _runs(link.first[order], counts), np.repeat(order, counts)
+        order = arena.read(f"{age}order", 0, len(constraint.first)).constraint
+        counts = (constraint.last - constraint.first)[order]
+        rows, constraints = _runs(constraint.first[order], counts), np.repeat(order, counts)
         loaded = (point.impulse[rows] * point.normal[rows]).sum(1) > 0
-        rows, links = rows[loaded], links[loaded]
-        nodes, weights = link.nodes[links], link.weights[links].astype(float)
+        rows, constraints = rows[loaded], constraints[loaded]
+        nodes, weights = constraint.nodes[constraints], constraint.weights[constraints].astype(float)
         side_a = np.maximum(weights, 0)
         where = np.einsum("pk,pki->pi", side_a / side_a.sum(1, keepdims=True), positions[nodes]) + point.lever_a[rows]
         force = point.impulse[rows].astype(float) / dt
         contacts = Contacts(
-            link.body_a[links], link.body_b[links], where, point.normal[rows], force, point.sliding[rows] == 0
+            constraint.body_a[constraints],
+            constraint.body_b[constraints],
+            where,
+            point.normal[rows],
+            force,
+            point.sliding[rows] == 0,
         )
         return contacts, np.take_along_axis(nodes, np.stack([weights.argmax(1), weights.argmin(1)], 1), 1)
 
     def contacts(self, dt: float) -> Contacts:
         node = self._arena.read("node")
         positions = join(node.cell, node.offset, self._layout.cell_size)
-        parts = vars(self._touches(positions, dt)[0]), vars(self._links(positions, dt)[0])
+        parts = vars(self._touches(positions, dt)[0]), vars(self._constraints(positions, dt)[0])
         joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return Contacts(**joined | {"normal": joined["normal"].astype(float)})
 
@@ -98,13 +108,13 @@ class Readout:
         positions = join(node.cell, node.offset, layout.cell_size)
         cloud_rows = _runs(self._first_points[clouds], self._point_counts[clouds])
         points[cloud_rows], velocity[cloud_rows] = positions[: len(cloud_rows)], node.velocity[: len(cloud_rows)]
-        label[cloud_rows] = self._arena.read("track", 0, len(cloud_rows)).label
+        label[cloud_rows] = self._arena.read("node_state", 0, len(cloud_rows)).label
         rows, owners, local = self._solid_points
         arm = np.einsum("pij,pj->pi", turns.to_matrix(frame.orientation)[owners], local)
         points[rows] = frame.position[owners] + arm
         velocity[rows] = frame.velocity[owners] + np.cross(frame.angular_velocity[owners], arm)
 
-        contacts, nodes = self._links(positions, dt)
+        contacts, nodes = self._constraints(positions, dt)
         state = np.where(contacts.stuck, STUCK, SLIDING)
         for side, bodies in enumerate((contacts.body_a, contacts.body_b)):
             on_cloud, on_rigid = layout.kind[bodies] < RIGID, layout.kind[bodies] == RIGID

@@ -16,19 +16,19 @@ _GRAIN_OVERLAP = 0.02
 """Of their diameter: steps are shortened while grains overlap by more."""
 
 
-class Pacing:
+class StepControl:
     def __init__(self, ensemble: Ensemble) -> None:
-        self._ensemble, self._implicit = ensemble, ensemble.variants[0].pace.scheme.implicit
-        self._longest = ensemble.by_variant(lambda each: each.pace.longest)
-        self._frequency = ensemble.by_variant(lambda each: each.pace.vibrations.frequency)
-        self._damping = ensemble.by_variant(lambda each: each.pace.vibrations.damping)
-        self._drag = ensemble.by_variant(lambda each: each.pace.vibrations.drag)
+        self._ensemble, self._implicit = ensemble, ensemble.variants[0].time_step.scheme.implicit
+        self._longest = ensemble.by_variant(lambda each: each.time_step.longest)
+        self._frequency = ensemble.by_variant(lambda each: each.time_step.vibrations.frequency)
+        self._damping = ensemble.by_variant(lambda each: each.time_step.vibrations.damping)
+        self._drag = ensemble.by_variant(lambda each: each.time_step.vibrations.drag)
         self._rest_stiffness = np.ones_like(self._frequency)
         round_ones = ensemble.by_layout(lambda each: [shape_name(body) == "sphere" for body in each.bodies])
         self._tumbles = (ensemble.kind == RIGID) & ~round_ones
         self._any_tumble = bool(self._tumbles.any())
         self._may_miss = ensemble.moving & ~ensemble.step_is_given[:, None] & (len(ensemble.kind) > 1)
-        self._at_rest = ensemble.by_variant(lambda each: each.pace.steps)
+        self._at_rest = ensemble.by_variant(lambda each: each.time_step.steps)
         self._has_grains = bool((ensemble.kind == PARTICLES).any())
         self.steps = self._at_rest.copy()
 

@@ -13,7 +13,7 @@ from tachphys.geometry.mesh import Mesh
 from tachphys.model import adjacency
 from tachphys.scene import Scene
 
-_ROOM = 0.1
+_FATTENING = 0.1
 """How far a triangle may stray before pairs are found again, in lengths of its own."""
 
 
@@ -41,9 +41,9 @@ def add_surfaces(contents: Contents, layout: Layout) -> int:
     vertices = 0
     for k, used, triangles in _surfaces(layout):
         lengths, count = _lengths(mesh_of(layout.bodies[k])), len(triangles)
-        room = _ROOM * np.minimum([*lengths, *[np.inf] * (count - len(lengths))], layout.smallest_size)
+        fat_margin = _FATTENING * np.minimum([*lengths, *[np.inf] * (count - len(lengths))], layout.smallest_size)
         owns = np.where(triangles[:, 0] == triangles[:, 1], LONE_POINT, adjacency.ownership(triangles))
-        first = contents.add("triangle", count, vertices=triangles + vertices, owns=owns, room=room)
+        first = contents.add("triangle", count, vertices=triangles + vertices, owns=owns, fat_margin=fat_margin)
         contents.add("proxy", count, kind=TRIANGLE_PROXY, item=first + np.arange(count), body=k)
         vertices += len(used)
     planes = [k for k, body in enumerate(layout.bodies) if body.mesh is None]

@@ -49,7 +49,7 @@ def _accurate_step(layout: Layout, specs: Sequence[Body], gravity: Floats) -> fl
     return min(steps)
 
 
-class Pace:
+class TimeStep:
     def __init__(self, scene: Scene, layout: Layout, specs: Sequence[Body], gravity: Floats) -> None:
         """`specs` holds each body's table of the scene."""
         if layout not in _vibrations:

@@ -7,7 +7,7 @@ import numpy as np
 from tachphys.core.friction import NEVER_SLIPS
 from tachphys.engine.layout import Layout
 from tachphys.engine.support import unsupported
-from tachphys.engine.time_step import Pace
+from tachphys.engine.time_step import TimeStep
 from tachphys.errors import InputError
 from tachphys.scene import Friction, Scene
 
@@ -36,4 +36,4 @@ class Variant:
             [(*spec.force, *spec.torque, *friction_column(spec.friction), spec.restitution) for spec in specs], float
         )
         """(bodies, 9): force, torque, friction and restitution."""
-        self.pace = Pace(scene, layout, specs, self.gravity)
+        self.time_step = TimeStep(scene, layout, specs, self.gravity)

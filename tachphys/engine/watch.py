@@ -28,7 +28,7 @@ class Trouble:
 class Watch:
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble, count = ensemble, ensemble.count
-        self._can_blow_up = len(ensemble.soft) > 0 and not ensemble.variants[0].pace.scheme.implicit
+        self._can_blow_up = len(ensemble.soft) > 0 and not ensemble.variants[0].time_step.scheme.implicit
         self._noise = total(ensemble.mass) * (1e-2 * ensemble.smallest_size * ensemble.fps) ** 2
         self.works = ensemble.torque.any((1, 2)) | (ensemble.belt_speed > 0)
         """Whether something adds energy that cannot be counted here."""

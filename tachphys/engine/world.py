@@ -20,14 +20,14 @@ from tachphys.core.tables import (
     TOUCH_SLOTS,
     Features,
 )
-from tachphys.device.executors import Crew, Executor, Spread
+from tachphys.device.executors import Executor, Spread, WorkerPool
 from tachphys.device.runtime import Runtime
 from tachphys.device.scan import scratch_rows
 from tachphys.device.teams import Teams
 from tachphys.engine.body_rows import add_bodies, add_proxies
 from tachphys.engine.contents import Contents
 from tachphys.engine.executors import Size
-from tachphys.engine.implicit_rows import add_implicit, implicit_room
+from tachphys.engine.implicit_rows import add_implicit, implicit_capacities
 from tachphys.engine.layout import Layout, shape_name
 from tachphys.engine.node_rows import add_faces, add_nodes
 from tachphys.engine.scheme import Scheme
@@ -35,11 +35,11 @@ from tachphys.engine.shape_rows import add_shapes
 from tachphys.engine.surface_rows import add_surfaces
 from tachphys.errors import TachphysWarning
 from tachphys.scene import Scene
-from tachphys.solvers.gauss_seidel.partitions import RUNS, SLICES, slab_count, tally_stride
+from tachphys.solvers.gauss_seidel.partitions import RUNS, SLICES, partition_count, tally_stride
 from tachphys.solvers.gauss_seidel.tiles import BATCHES, slot_bits, tile_rows
 
 _SIZES_IN_A_TILE = 6
-"""Along its side. A tile then holds about as many links of one colour as a team has threads."""
+"""Along its side. A tile then holds about as many constraints of one colour as a team has threads."""
 
 
 def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Executor, runtime: Runtime) -> Features:
@@ -50,7 +50,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
     barrier = scene.simulation.contact == "barrier"
     solid_pairs = bool(rigid) and (rigid + fixed).total() > 1 and not barrier
     faces = bool(soft) and (len(soft) > 1 or soft[0].self_contact or grains or bool(rigid + fixed))
-    linked = (bool(rigid) or grains or faces) and not barrier
+    constrained = (bool(rigid) or grains or faces) and not barrier
     parallel = isinstance(executor, Spread) or (isinstance(executor, Teams) and (executor.size > 1 or executor.tiles))
     if scheme.implicit and any(body.rolling_friction for body in scene.bodies):
         warnings.warn(f"{scene.source}: implicit steps leave out rolling_friction.", TachphysWarning, stacklevel=2)
@@ -65,42 +65,46 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
         curved_pairs=solid_pairs and set(rigid + fixed) != {"box"},
         faces=faces and not barrier,
         lone=layout.is_lone,
-        coloured=linked and parallel,
+        coloured=constrained and parallel,
         teams=isinstance(executor, Teams),
-        tiled=linked and isinstance(executor, Teams) and executor.tiles,
-        slabs=linked and isinstance(executor, Crew) and not scheme.implicit,
+        tiled=constrained and isinstance(executor, Teams) and executor.tiles,
+        partitions=constrained and isinstance(executor, WorkerPool) and not scheme.implicit,
         implicit=Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan") if scheme.implicit else None,
     )
 
 
-def contact_rows(capacities: dict[str, int], pairs: int, links: int, points: int) -> dict[str, int]:
+def contact_rows(capacities: dict[str, int], pairs: int, constraints: int, points: int) -> dict[str, int]:
     """The rows that tables need for contact buffers of this size."""
-    implicit = implicit_room(capacities, pairs, links, points)
-    longest = max(pairs, links, capacities["proxy"], capacities["bucket"], *implicit.values())
+    implicit = implicit_capacities(capacities, pairs, constraints, points)
+    longest = max(pairs, constraints, capacities["proxy"], capacities["bucket"], *implicit.values())
     return {
         **dict.fromkeys(("pair", "found_pair", "partner"), pairs),
-        **dict.fromkeys(("link", "old_link", "order", "old_order", "leftover"), links),
-        **({"bidder": links, "batched": links * min(capacities["tile"], TILINGS)} if capacities["tile"] else {}),
+        **dict.fromkeys(("constraint", "old_constraint", "order", "old_order", "leftover"), constraints),
+        **(
+            {"bidder": constraints, "batched": constraints * min(capacities["tile"], TILINGS)}
+            if capacities["tile"]
+            else {}
+        ),
         **dict.fromkeys(("point", "old_point"), points),
-        **({"found_link": links, "found_point": points} if capacities["slab"] else {}),
+        **({"definition": constraints, "found_point": points} if capacities["partition"] else {}),
         **implicit,
         "scan_block": scratch_rows(longest),
     }
 
 
-def _first_room(size: Size, has: Features, faces: int) -> tuple[int, int, int]:
-    """Pairs, links and points. Buffers grow when they must, but each time a frame is taken again."""
+def _first_capacities(size: Size, has: Features, faces: int) -> tuple[int, int, int]:
+    """Pairs, constraints and points. Buffers grow when they must, but each time a frame is taken again."""
     rigid, grains = size.rigid, size.grains
-    if (has.slabs or has.coloured) and not has.lone:  # about what a pile needs
-        links = 4 * rigid + 5 * grains + faces // 4 + 64
-        return 16 * (rigid + grains) + 8 * faces + 64, links, links + 6 * rigid
+    if (has.partitions or has.coloured) and not has.lone:  # about what a pile needs
+        constraints = 4 * rigid + 5 * grains + faces // 4 + 64
+        return 16 * (rigid + grains) + 8 * faces + 64, constraints, constraints + 6 * rigid
     # A few solids get little to spare, so that thousands of such worlds fit in the cache.
     movers, spare = rigid + grains, 64 if size.tetrahedra or grains or has.implicit else 1
     return 4 * movers + spare, 2 * movers + spare, 2 * movers + 6 * rigid + 4 * spare
 
 
 def _quarter_tile(layout: Layout) -> int:
-    """In cells. It is longer than the links of nine in ten moving nodes; the rest may fall to a single team."""
+    """In cells. It is longer than the constraints of nine in ten moving nodes; the rest may fall to a single team."""
     moving = layout.kind != FIXED
     diameters = np.where(layout.kind == RIGID, 2 * layout.radius, 0)
     lengths = np.maximum(_SIZES_IN_A_TILE / 4 * layout.size, 1.1 * diameters)[moving]
@@ -126,7 +130,7 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
     tiles = tile_rows(bits, has.tiled) * has.coloured
     if has.tiled:
         contents.add("colouring", 1, quarter_tile=_quarter_tile(layout), slot_bits=bits)
-    room, slabs = _first_room(size, has, counts["face"]), slab_count(moving_nodes) * has.slabs
+    buffers, partitions = _first_capacities(size, has, counts["face"]), partition_count(moving_nodes) * has.partitions
     contents.add(
         "world",
         1,
@@ -149,12 +153,12 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         buckets=buckets,
         first_face=grain_end - soft_nodes,
         first_solid=grain_end - soft_nodes + counts["face"],
-        slabs=slabs,
-        pair_room=room[0],
-        link_room=room[1],
-        point_room=room[2],
-        stale_links=has.links,
-        stale_pairs=has.links,
+        partitions=partitions,
+        pair_capacity=buffers[0],
+        constraint_capacity=buffers[1],
+        point_capacity=buffers[2],
+        stale_contacts=has.constraints,
+        stale_pairs=has.constraints,
     )
     scratch = {
         "block_force": counts["block"],
@@ -170,12 +174,12 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         "tile": tiles,
         "batch": tiles * BATCHES,
         "tiling": (TILINGS + 1) * has.tiled,
-        "slab": (slabs + 1) * has.slabs,
-        "slice": SLICES * has.slabs,
-        "tally": RUNS * tally_stride(slabs) * has.slabs,
-        "member": size.crew,
+        "partition": (partitions + 1) * has.partitions,
+        "slice": SLICES * has.partitions,
+        "tally": RUNS * tally_stride(partitions) * has.partitions,
+        "worker": size.pool,
     }
     counts.update(scratch)
     capacities = {name: counts.get(name, 1) for name in SCHEMA.tables}
-    counts.update(capacities | contact_rows(capacities, *room))
+    counts.update(capacities | contact_rows(capacities, *buffers))
     return contents

@@ -19,7 +19,7 @@ from tachphys.engine.ensemble import Ensemble, chosen, greatest, lengths
 from tachphys.engine.observation import Observations, Observer
 from tachphys.engine.overlaps import describe_overlaps, least_noticeable, lift_out
 from tachphys.engine.scheme import fault_error
-from tachphys.engine.step_control import Pacing
+from tachphys.engine.step_control import StepControl
 from tachphys.engine.time_step import SAFETY
 from tachphys.engine.watch import Watch
 from tachphys.engine.world import contact_rows
@@ -28,7 +28,7 @@ from tachphys.errors import SimulationError, TachphysError
 _TOLERANCE = 2e-6
 """As a share of the speed at which the smallest body falls through its own size."""
 _RELATIVE_TOLERANCE = 1e-5
-ROOMS = ("pair_room", "link_room", "point_room")
+CAPACITIES = ("pair_capacity", "constraint_capacity", "point_capacity")
 
 
 class CutShortError(SimulationError):
@@ -72,11 +72,11 @@ class Worlds:
         """`contents` goes with `ensemble.layouts`. No buffer grows if the arrays would then pass `most_bytes`."""
         self.ensemble, self._has, self._program, self._warn, self._most_bytes = ensemble, has, program, warn, most_bytes
         self.arena = _build_arena(ensemble, contents, np.float32 if has.single else np.float64)
-        self.pacing, self.watch, self._observer = Pacing(ensemble), Watch(ensemble), Observer(ensemble)
+        self.step_control, self.watch, self._observer = StepControl(ensemble), Watch(ensemble), Observer(ensemble)
         self.seen: Observations | None = None
         """The last frame that was accepted."""
         self.failures: dict[int, TachphysError] = {}
-        self.last_dt = self.pacing.dt
+        self.last_dt = self.step_control.dt
         self.changed, self.retrying = np.zeros((2, ensemble.count), bool)
         self.steps, self.unconverged_steps = np.zeros((2, ensemble.count), int)
         self._tolerance = ensemble.by_variant(lambda each: each.scene.solver.tolerance or 0.0)
@@ -102,7 +102,7 @@ class Worlds:
         if self.seen is None:
             with np.errstate(all="ignore"):
                 self.seen = seen = self._look(np.ones(self.ensemble.count, bool))
-            self.pacing.start(seen)
+            self.step_control.start(seen)
             overlapping = self.alive & (seen.penetration > least_noticeable(self.ensemble.smallest_size))
             for w in chosen(overlapping):
                 variant = self.ensemble.variants[w]
@@ -118,26 +118,26 @@ class Worlds:
 
     def attempt(self, which: Bools) -> Bools:
         """Try the next frame of some worlds. Returns those that took it; the others try again, or have failed."""
-        before, pacing = self.start(), self.pacing
+        before, step_control = self.start(), self.step_control
         with np.errstate(all="ignore"):  # a failed frame may hold anything
             fresh = which & ~self.retrying
             if len(self.ensemble.soft) and (lifted := fresh & (before.index == 0) & before.escape.any((1, 2))).any():
                 self._lift_out(before, lifted)
-            pacing.plan(before, fresh)
-            dt, steps = pacing.dt, pacing.steps.copy()
+            step_control.plan(before, fresh)
+            dt, steps = step_control.dt, step_control.steps.copy()
             seen, world, taken = self._run(which & self.alive, steps)
-            margins = pacing.stability_limits(seen) / dt[:, None]
+            margins = step_control.stability_limits(seen) / dt[:, None]
             # A body that has blown up comes near everything. It needs a shorter step, not more room.
             full = taken & (world.halted != 0) & (margins >= 1).all(1)
             accepted: Bools = taken & ~full
             for w, trouble in self.watch.troubles(before, seen, margins, world.points, accepted).items():
-                if pacing.shorten(w, trouble.shortening / SAFETY):
+                if step_control.shorten(w, trouble.shortening / SAFETY):
                     accepted[w] = False
                 elif trouble.message is not None:
                     accepted[w], self.failures[w] = False, SimulationError(trouble.message)
         if not accepted.all():
             self.arena.restore(np.flatnonzero(taken & ~accepted))
-            self._make_room(world, full)
+            self._grow_buffers(world, full)
             seen.keep(before, ~accepted)
         self.seen, self.last_dt = seen, np.where(accepted, dt, self.last_dt)
         self.retrying = np.where(which, ~accepted, self.retrying)
@@ -155,7 +155,7 @@ class Worlds:
             if not (full := which & (world.halted != 0)).any():
                 return seen
             self.arena.restore(np.flatnonzero(which))
-            self._make_room(world, full)
+            self._grow_buffers(world, full)
 
     def _lift_out(self, before: Observations, which: Bools) -> None:
         lifts: dict[int, Generator[None, Floats, None]] = {}
@@ -177,25 +177,25 @@ class Worlds:
         size = self.ensemble.count * SCHEMA.size_in_bytes(grown, 4 if self._has.single else 8)
         return size <= self._most_bytes or grown == self.arena.capacities
 
-    def _make_room(self, world: Records, full: Bools) -> None:
+    def _grow_buffers(self, world: Records, full: Bools) -> None:
         """Each world keeps the rooms that it would have alone: where a frame halts can decide how it is redone."""
         if not full.any():
             return
-        rooms = np.column_stack([getattr(world, name) for name in ROOMS]).astype(int)
+        capacities = np.column_stack([getattr(world, name) for name in CAPACITIES]).astype(int)
         for w in chosen(full):
-            wanted = np.maximum(rooms[w], (1.5 * world.wanted[w]).astype(int))
-            if self._fits(contact_rows(self.arena.capacities, *np.maximum(rooms.max(0), wanted).tolist())):
-                rooms[w] = wanted
+            wanted = np.maximum(capacities[w], (1.5 * world.wanted[w]).astype(int))
+            if self._fits(contact_rows(self.arena.capacities, *np.maximum(capacities.max(0), wanted).tolist())):
+                capacities[w] = wanted
             else:
                 self.failures[w] = CrowdedError()
-        self.arena.grow(contact_rows(self.arena.capacities, *rooms.max(0).tolist()))
+        self.arena.grow(contact_rows(self.arena.capacities, *capacities.max(0).tolist()))
         with self.arena.editing("world") as rows:
-            for name, room in zip(ROOMS, rooms.T, strict=True):
-                getattr(rows, name)[:] = room
+            for name, capacity in zip(CAPACITIES, capacities.T, strict=True):
+                getattr(rows, name)[:] = capacity
 
     def _prepare(self, which: Bools, steps: Ints) -> Drivers:
         """Tell the device about the coming frame."""
-        ensemble, before, dt = self.ensemble, self.seen, self.pacing.dt
+        ensemble, before, dt = self.ensemble, self.seen, self.step_control.dt
         index = before.index if before else np.zeros(ensemble.count, int)
         drivers = Drivers(ensemble, which, index / ensemble.fps, dt, steps)
         if drivers.rows > self.arena.capacities["pose"]:
@@ -208,7 +208,7 @@ class Worlds:
         driven_speed = np.maximum(
             ensemble.belt_speed, drivers.write(self.arena, before.position if before else self._origins)
         )
-        renew = which & self._has.links & (self.changed | (dt != self.last_dt) | (index == 0))
+        renew = which & self._has.constraints & (self.changed | (dt != self.last_dt) | (index == 0))
         columns = {
             "dt": dt,
             "step_ratio": np.where(steps > 0, dt / self.last_dt, 1.0),
@@ -227,7 +227,7 @@ class Worlds:
         with self.arena.editing("world") as world:
             for name, values in columns.items():
                 getattr(world, name)[:] = values
-            world.stale_links[renew] = world.stale_pairs[renew] = 1
+            world.stale_contacts[renew] = world.stale_pairs[renew] = 1
         return drivers
 
     def _run(self, which: Bools, steps: Ints) -> tuple[Observations, Records, Bools]:

@@ -141,10 +141,10 @@ def corner_forces(m: Memory, thread: Int) -> None:
 
 
 @func
-def node_force(m: Memory, track: Row) -> Vec:
+def node_force(m: Memory, node_state: Row) -> Vec:
     """A gather in fixed order gives the same bits on every run, as atomic additions would not."""
-    force, start, corners = zero(), m.block_force[0], m.corner[track.first_corner]
-    for k in range((track.last_corner - track.first_corner) & ADDRESS_MASK // 2):
+    force, start, corners = zero(), m.block_force[0], m.corner[node_state.first_corner]
+    for k in range((node_state.last_corner - node_state.first_corner) & ADDRESS_MASK // 2):
         place = slot(corners, "index", k) & ADDRESS_MASK // 2
         force += vec(
             slot(start, "forces", place), slot(start, "forces", place + LANES), slot(start, "forces", place + 2 * LANES)

@@ -68,7 +68,7 @@ def test_loops_share_only_what_is_documented(settings, executor):
 
 @func
 def _careless_count(m, i):
-    m.world.owed += 1
+    m.world.unconverged += 1
 
 
 @func
@@ -78,14 +78,14 @@ def _careful_count(m, i):
 
 @func
 def _peek(m, i):
-    m.track[i].room = m.track[(i + 1) % m.world.all_nodes].room
+    m.node_state[i].fat_margin = m.node_state[(i + 1) % m.world.all_nodes].fat_margin
 
 
 def test_a_race_is_found():
     loops = tuple(Each("all_nodes", work) for work in (_careless_count, _careful_count, _peek))
     clashes = shared_columns(scene([cube(), floor()]), Spread(), 0, lambda has: (Section(loops),))
     assert clashes == {
-        ("world.owed", "read and written"): {"_careless_count"},
-        ("world.owed", "different values"): {"_careless_count"},
-        ("track.room", "read and written"): {"_peek"},
+        ("world.unconverged", "read and written"): {"_careless_count"},
+        ("world.unconverged", "different values"): {"_careless_count"},
+        ("node_state.fat_margin", "read and written"): {"_peek"},
     }

@@ -6,7 +6,7 @@ from rigs import OPTIONS, G, ball, below, box, close, cube, floor, scene, slab, 
 
 import tachphys
 from tachphys.device.executors import Spread
-from tachphys.device.pool import Staffing
+from tachphys.device.pool import PoolSize
 from tachphys.engine import Engine
 from tachphys.model.bodies import build_bodies
 
@@ -51,10 +51,10 @@ def test_a_mixed_scene_solved_in_parallel_repeats_and_carries_its_weight():
     close(-last.force[3, 2], sum(body.mass for body in build_bodies(scene(bodies))) * G, 0.01)
 
 
-def test_a_crew_gives_the_same_bits_at_any_size(monkeypatch):
+def test_a_pool_gives_the_same_bits_at_any_size(monkeypatch):
     def frames_with(size):
         # The size stays even on a busy machine.
-        monkeypatch.setattr(Staffing, "size", property(lambda self: size, lambda self, value: None), raising=False)
+        monkeypatch.setattr(PoolSize, "size", property(lambda self: size, lambda self, value: None), raising=False)
         return frames_of(bodies, 24, threads=2)
 
     # The tray reaches across all the slabs.

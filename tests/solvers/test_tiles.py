@@ -7,7 +7,7 @@ import pytest
 from rigs import G, below, box, close, floor, scene
 
 from tachphys.core.tables import COLOURS
-from tachphys.device.executors import Crew
+from tachphys.device.executors import WorkerPool
 from tachphys.device.teams import Teams
 from tachphys.engine import Engine
 from tachphys.model.bodies import build_bodies
@@ -32,23 +32,23 @@ def frames_of(count, **options):
     return frames
 
 
-def test_every_link_is_solved_and_never_beside_one_that_shares_a_node():
+def test_every_constraint_is_solved_and_never_beside_one_that_shares_a_node():
     engine = opened()
     for _ in range(10):
         engine.advance()
     arena = engine._arena
     arena.refresh_directory()
-    # The frame ended by finding links afresh, so the batches are of the old ones.
-    count, bits = arena.read("world").old_links.item(), arena.read("colouring").slot_bits.item()
-    nodes, moving = arena.read("old_link", 0, count).nodes[:, :2], arena.read("node").inverse_mass > 0
+    # The frame ended by finding constraints afresh, so the batches are of the old ones.
+    count, bits = arena.read("world").old_constraints.item(), arena.read("colouring").slot_bits.item()
+    nodes, moving = arena.read("old_constraint", 0, count).nodes[:, :2], arena.read("node").inverse_mass > 0
     batch, batched = arena.read("batch"), arena.read("batched")
     engine.close()
     firsts, tile_of_node = np.zeros(count, int), {}
     for number in np.flatnonzero(batch.count):
         tile, colour = divmod(number, BATCHES)
         entries = batched[batch.first[number] :][: batch.count[number]]
-        np.add.at(firsts, entries.link, entries.is_first)
-        touched = nodes[entries.link][moving[nodes[entries.link]]]
+        np.add.at(firsts, entries.constraint, entries.is_first)
+        touched = nodes[entries.constraint][moving[nodes[entries.constraint]]]
         assert colour == COLOURS or len(set(touched)) == len(touched)
         assert all(tile_of_node.setdefault(((tile - 1) >> bits, node), tile) == tile for node in touched)
     assert (firsts == 1).all()
@@ -87,7 +87,7 @@ def test_more_iterations_settle_stacks_across_the_tiles_and_too_few_are_reported
     below(sunk[6000], 1e-4)
 
 
-@pytest.mark.parametrize(("first", "second"), [(TILES, Crew()), (Crew(), TILES), (TILES, TILES)], ids=repr)
+@pytest.mark.parametrize(("first", "second"), [(TILES, WorkerPool()), (WorkerPool(), TILES), (TILES, TILES)], ids=repr)
 def test_a_checkpoint_goes_on_under_another_solver(first, second):
     engine = opened(first)
     for _ in range(6):

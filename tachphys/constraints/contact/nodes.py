@@ -26,7 +26,7 @@ def _rounding(m: Memory, shape: Row, local: Vec) -> Real:
 @func
 def find_surfaces(m: Memory, i: Int, proposed: Vec, leeway: Real) -> Int:
     """Fill the node's `touch` rows with the surfaces within reach, and return how many there are."""
-    node, track = m.node[i], m.track[i]
+    node, node_state = m.node[i], m.node_state[i]
     count, clearance = 0, HUGE
     for c in range(m.world.colliders):
         index = m.collider[c].body
@@ -55,23 +55,23 @@ def find_surfaces(m: Memory, i: Int, proposed: Vec, leeway: Real) -> Int:
                 touch.gap = ti.select(ti.abs(gap) < rounding, 0.0, gap)
                 touch.drift = drift + across(body.belt, normal) * m.world.dt
                 touch.correction = 0.0
-    track.clearance = clearance
+    node_state.clearance = clearance
     return count
 
 
 @func
 def _clamp_to_surfaces(m: Memory, i: Int, count: Int, incoming: Vec, proposed: Vec) -> Vec:
     """One clamp settles one surface. In a corner, each surface's correction is redone until they agree."""
-    track = m.track[i]
+    node_state = m.node_state[i]
     moved = proposed
     for _ in range(ti.select(count == 1, 1, CORNER_SWEEPS)):
         change = 0.0
         for k in range(count):
             touch = m.touch[i * TOUCH_SLOTS + k]
             normal = touch.normal
-            friction = pair_friction(m, m.body[track.body], m.body[touch.body])
+            friction = pair_friction(m, m.body[node_state.body], m.body[touch.body])
             arrives_slipping = length(across(incoming - touch.drift / m.world.dt, normal)) > m.world.slip_speed
-            slipping = track.label == SLIDING or (track.label == FREE and arrives_slipping)
+            slipping = node_state.label == SLIDING or (node_state.label == FREE and arrives_slipping)
             holding = ti.select(slipping, friction[1], friction[0])
             unaided = moved - touch.correction
             sliding = ti.select(count == 1, friction[1], holding)  # a jump between the two would stall the iteration
@@ -86,54 +86,58 @@ def _clamp_to_surfaces(m: Memory, i: Int, count: Int, incoming: Vec, proposed: V
 
 
 @func
-def _way_out(m: Memory, i: Int, count: Int, moved: Vec, shift: Vec) -> Vec:
+def _way_out(m: Memory, i: Int, count: Int, moved: Vec, split_move: Vec) -> Vec:
     """The further shift that leaves the node outside every surface. It gives no speed."""
     for _ in range(CORNER_SWEEPS):
         worst = 0.0
         for k in range(count):
             touch = m.touch[i * TOUCH_SLOTS + k]
-            depth = -(touch.gap + dot(moved + shift - touch.drift, touch.normal))
+            depth = -(touch.gap + dot(moved + split_move - touch.drift, touch.normal))
             if depth > m.world.rounding * (length(moved) + length(touch.correction) + ti.abs(touch.gap)):
-                shift += depth * touch.normal
+                split_move += depth * touch.normal
                 worst = depth
         if worst == 0:
             break
-    return shift
+    return split_move
 
 
 @func
-def _pass_on(m: Memory, track: Row) -> None:
+def _pass_on(m: Memory, node_state: Row) -> None:
     """A node does this about once a frame. In every step, all threads would be queueing for the floor's sums."""
-    if largest(ti.abs(track.withheld)) != 0:
-        deposit(m.body[track.pressed], track.withheld)
-        track.withheld = 0.0
+    if largest(ti.abs(node_state.withheld)) != 0:
+        deposit(m.body[node_state.pressed], node_state.withheld)
+        node_state.withheld = 0.0
 
 
 @func
-def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, shift: Vec) -> tuple[Vec, Vec]:
+def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, split_move: Vec) -> tuple[Vec, Vec]:
     """The displacement that fixed primitives allow a soft node, and its shift. Also sets the node's label.
 
     `incoming` is its velocity before this step's forces, which tells whether it arrives slipping.
     """
-    track, mass = m.track[i], m.node[i].mass
-    moved, count, label = proposed, find_surfaces(m, i, proposed, length(shift)), FREE
+    node_state, mass = m.node_state[i], m.node[i].mass
+    moved, count, label = proposed, find_surfaces(m, i, proposed, length(split_move)), FREE
     if count > 0:
         moved = _clamp_to_surfaces(m, i, count, incoming, proposed)
-        shift = _way_out(m, i, count, moved, shift)
+        split_move = _way_out(m, i, count, moved, split_move)
         for k in range(count):
             touch = m.touch[i * TOUCH_SLOTS + k]
             if dot(touch.correction, touch.normal) > 0:
                 label = ti.max(label, ti.select(touch.stuck, STUCK, SLIDING))
-                if touch.body != track.pressed:
-                    _pass_on(m, track)
-                    track.pressed = touch.body
-                track.withheld -= touch.correction * (mass / m.world.dt)
-        track.clearance = 0.0  # so that the next step comes here again, and sees the node leave
-    if label == FREE or m.world.step + 1 == m.world.steps or largest(ti.abs(track.withheld)) > _MOST_WITHHELD * mass:
-        _pass_on(m, track)
-    track.touches = count
-    track.label = label
-    return moved, shift
+                if touch.body != node_state.pressed:
+                    _pass_on(m, node_state)
+                    node_state.pressed = touch.body
+                node_state.withheld -= touch.correction * (mass / m.world.dt)
+        node_state.clearance = 0.0  # so that the next step comes here again, and sees the node leave
+    if (
+        label == FREE
+        or m.world.step + 1 == m.world.steps
+        or largest(ti.abs(node_state.withheld)) > _MOST_WITHHELD * mass
+    ):
+        _pass_on(m, node_state)
+    node_state.touches = count
+    node_state.label = label
+    return moved, split_move
 
 
 @func

@@ -1,7 +1,7 @@
 """Bounces, by Poisson's rule, under either contact model.
 
-An impact is an event between the two bodies of one link, at the moment within the step when they meet. It stops their
-approach, then gives back a share e of the normal impulse that this took, with friction acting in both halves. The
+An impact is an event between the two bodies of one constraint, at the moment within the step when they meet. It stops
+their approach, then gives back a share e of the normal impulse that this took, with friction acting in both halves. The
 rebound is scaled back if it would return more energy than the stop removed. Sweeps pass impacts along a row of bodies.
 
 A body that is struck towards what it lies on is *braced*: its support takes part in both halves. Such an impact is
@@ -10,7 +10,15 @@ stopped by the step's own solve, with every other contact, and the solve is then
 
 from tachphys.constraints.contact.manifold import relax_points, surface_velocity
 from tachphys.constraints.reactions import deposit
-from tachphys.constraints.sides import apply, is_stirred, relative, shifts, store_shifts, store_velocities, velocities
+from tachphys.constraints.sides import (
+    apply,
+    is_active,
+    relative,
+    split_motion,
+    store_split_motion,
+    store_velocities,
+    velocities,
+)
 from tachphys.core.tables import FIXED
 from tachphys.device.algebra import HUGE, TINY, dot, length, limited, zero
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
@@ -20,53 +28,53 @@ _PASSES = 100
 
 
 @func
-def _landing_time(m: Memory, link: Row, sides: Struct) -> Real:
-    """The share of the step after which the link is struck, or HUGE if it is not. Marks the points that take part."""
-    shifted, dt = shifts(m, link), m.world.dt
+def _landing_time(m: Memory, constraint: Row, sides: Struct) -> Real:
+    """The share of the step after which the bodies meet, or HUGE if they do not. Marks the points that take part."""
+    split, dt = split_motion(m, constraint), m.world.dt
     earliest = HUGE
-    for k in range(link.first, link.last):
+    for k in range(constraint.first, constraint.last):
         point = m.point[k]
         approach = -dot(relative(m, sides, point), point.normal)
-        point.closing = point.gap + dot(relative(m, shifted, point), point.normal)
+        point.closing = point.gap + dot(relative(m, split, point), point.normal)
         # Slower impacts are left inelastic, or nothing would ever come to rest.
-        slowest = 2 * length(m.body[link.body_a].acceleration) * dt + 10 * link.tolerance
+        slowest = 2 * length(m.body[constraint.body_a].acceleration) * dt + 10 * constraint.tolerance
         if approach > slowest and point.closing < approach * dt:
             earliest = ti.min(earliest, ti.max(point.closing, 0.0) / (approach * dt))
     if earliest < HUGE:
-        for k in range(link.first, link.last):
+        for k in range(constraint.first, constraint.last):
             point = m.point[k]
             gap = point.closing + dot(relative(m, sides, point), point.normal) * dt * earliest
-            point.closing = ti.select(gap < link.slop, 0.0, HUGE)
+            point.closing = ti.select(gap < constraint.slop, 0.0, HUGE)
             point.impulse = zero()
-            point.friction = link.friction[1]
+            point.friction = constraint.friction[1]
     return earliest
 
 
 @func
-def _work_rate(m: Memory, link: Row, sides: Struct) -> Real:
+def _work_rate(m: Memory, constraint: Row, sides: Struct) -> Real:
     """Σ impulse · velocity. Its mean before and after the impulses act is the kinetic energy that they add."""
     total = 0.0
-    for k in range(link.first, link.last):
+    for k in range(constraint.first, constraint.last):
         point = m.point[k]
-        total += dot(point.impulse + point.rebound * point.normal, surface_velocity(m, link, sides, point))
+        total += dot(point.impulse + point.rebound * point.normal, surface_velocity(m, constraint, sides, point))
     return total
 
 
 @func
-def _stop_and_rebound(m: Memory, link: Row, sides: Struct) -> None:
+def _stop_and_rebound(m: Memory, constraint: Row, sides: Struct) -> None:
     lost = 0.0
     for half in range(2):
         start = bundle(velocity=sides.velocity, spin_a=sides.spin_a, spin_b=sides.spin_b, impulse=sides.impulse)
-        for k in range(link.first, link.last):
+        for k in range(constraint.first, constraint.last):
             point = m.point[k]
-            point.rebound = link.restitution * ti.max(dot(point.impulse, point.normal), 0.0)
+            point.rebound = constraint.restitution * ti.max(dot(point.impulse, point.normal), 0.0)
             point.impulse = zero()
             apply(m, sides, point, point.rebound * point.normal)
         for _ in range(_PASSES):
-            if relax_points(m, link, sides) < 0.01 * link.tolerance * link.tolerance:
+            if relax_points(m, constraint, sides) < 0.01 * constraint.tolerance * constraint.tolerance:
                 break
         # Scaled by s, this half's impulses would add the energy s × before + s² × (after − before) / 2.
-        before, after = _work_rate(m, link, start), _work_rate(m, link, sides)
+        before, after = _work_rate(m, constraint, start), _work_rate(m, constraint, sides)
         if half == 0:
             lost = ti.max(-(before + after) / 2, 0.0)
         elif (before + after) / 2 > lost:
@@ -75,16 +83,16 @@ def _stop_and_rebound(m: Memory, link: Row, sides: Struct) -> None:
             sides.spin_a = start.spin_a + share * (sides.spin_a - start.spin_a)
             sides.spin_b = start.spin_b + share * (sides.spin_b - start.spin_b)
             sides.impulse = start.impulse + share * (sides.impulse - start.impulse)
-    for k in range(link.first, link.last):
+    for k in range(constraint.first, constraint.last):
         m.point[k].impulse = zero()
         m.point[k].rebound = 0.0
         m.point[k].sliding = 1
 
 
 @func
-def _move_levers(m: Memory, link: Row, travel: Vec) -> None:
+def _move_levers(m: Memory, constraint: Row, travel: Vec) -> None:
     """Angular momentum is kept only if both bodies are struck at one point, where they are when they meet."""
-    for k in range(link.first, link.last):
+    for k in range(constraint.first, constraint.last):
         m.point[k].lever_b += travel
 
 
@@ -93,73 +101,75 @@ _BRACED = 0.5
 
 
 @func
-def _brace(m: Memory, link: Row, sides: Struct, landing: Real) -> Bool:
-    """If one body is braced, bring the other up to it and set the link's `rebound`."""
+def _brace(m: Memory, constraint: Row, sides: Struct, landing: Real) -> Bool:
+    """If one body is braced, bring the other up to it and set the constraint's `rebound`."""
     normal, approach = zero(), 0.0
-    for k in range(link.first, link.last):
+    for k in range(constraint.first, constraint.last):
         point = m.point[k]
         speed = -dot(relative(m, sides, point), point.normal)
         if point.closing == 0 and speed > approach:
             normal, approach = point.normal, speed
     braced = False
     for k in ti.static(range(2)):
-        striker, held = m.track[link.nodes[k]], m.track[link.nodes[1 - k]].held
-        away = link.weights[k] * normal
-        if not braced and m.body[link.body_b].kind != FIXED and dot(held, away) > _BRACED * length(held) + TINY:
+        striker, held = m.node_state[constraint.nodes[k]], m.node_state[constraint.nodes[1 - k]].held
+        away = constraint.weights[k] * normal
+        if not braced and m.body[constraint.body_b].kind != FIXED and dot(held, away) > _BRACED * length(held) + TINY:
             braced = True
             # The impact is moved to the start of the step, with the speed that it would have when it lands.
             kick = -dot(m.body[striker.body].acceleration, away) * m.world.dt
             closing = approach + dot(held, away)
-            link.rebound = limited((link.restitution * (closing - kick * (1 - landing)) - kick) / closing, TINY, 1.0)
-            striker.shift -= away * (approach * m.world.dt * landing)
+            constraint.rebound = limited(
+                (constraint.restitution * (closing - kick * (1 - landing)) - kick) / closing, TINY, 1.0
+            )
+            striker.split_move -= away * (approach * m.world.dt * landing)
             m.world.rebounding = 1
-            m.world.stale_links = 1
+            m.world.stale_contacts = 1
     return braced
 
 
 @func
-def give_back(m: Memory, index: Int, sweep: Struct) -> None:
+def apply_rebound(m: Memory, index: Int, sweep: Struct) -> None:
     """The second half of a braced impact."""
-    link = m.link[index]
-    if link.rebound > 0:
-        sides = velocities(m, link)
-        for k in range(link.first, link.last):
+    constraint = m.constraint[index]
+    if constraint.rebound > 0:
+        sides = velocities(m, constraint)
+        for k in range(constraint.first, constraint.last):
             point = m.point[k]
-            point.rebound = link.rebound * dot(point.impulse, point.normal)
+            point.rebound = constraint.rebound * dot(point.impulse, point.normal)
             point.impulse = zero()
             apply(m, sides, point, point.rebound * point.normal)
-        store_velocities(m, link, sides, sweep, True)
+        store_velocities(m, constraint, sides, sweep, True)
 
 
 @func
 def bounce(m: Memory, index: Int, sweep: Struct) -> None:
-    link = m.link[index]
-    if link.restitution > 0 and link.rebound == 0 and (sweep.is_first or is_stirred(m, link, sweep)):
-        a, b, dt = m.body[link.body_a], m.body[link.body_b], m.world.dt
-        sides = velocities(m, link)
-        landing = _landing_time(m, link, sides)
+    constraint = m.constraint[index]
+    if constraint.restitution > 0 and constraint.rebound == 0 and (sweep.is_first or is_active(m, constraint, sweep)):
+        a, b, dt = m.body[constraint.body_a], m.body[constraint.body_b], m.world.dt
+        sides = velocities(m, constraint)
+        landing = _landing_time(m, constraint, sides)
         if ti.static(not m.has.implicit):
             if landing < HUGE:  # not `and`, which would call `_brace` whatever its left side is
-                if _brace(m, link, sides, landing):
+                if _brace(m, constraint, sides, landing):
                     landing = HUGE
         if landing < HUGE:
-            spin_a, spin_b, shifted = sides.spin_a, sides.spin_b, shifts(m, link)
-            travel = shifted.velocity + sides.velocity * (landing * dt)
+            spin_a, spin_b, split = sides.spin_a, sides.spin_b, split_motion(m, constraint)
+            travel = split.velocity + sides.velocity * (landing * dt)
             sides.velocity -= (a.acceleration - b.acceleration) * (dt * (1 - landing))  # as it is at that moment
-            _move_levers(m, link, travel)
-            _stop_and_rebound(m, link, sides)
-            _move_levers(m, link, -travel)
-            store_velocities(m, link, sides, sweep, True)
+            _move_levers(m, constraint, travel)
+            _stop_and_rebound(m, constraint, sides)
+            _move_levers(m, constraint, -travel)
+            store_velocities(m, constraint, sides, sweep, True)
             # Until they meet, the bodies still go the way they were going.
-            shifted.impulse = sides.impulse * (-landing * dt)
-            shifted.spin_a -= (sides.spin_a - spin_a) * (landing * dt)
-            shifted.spin_b -= (sides.spin_b - spin_b) * (landing * dt)
-            store_shifts(m, link, shifted, sweep, True)
+            split.impulse = sides.impulse * (-landing * dt)
+            split.spin_a -= (sides.spin_a - spin_a) * (landing * dt)
+            split.spin_b -= (sides.spin_b - spin_b) * (landing * dt)
+            store_split_motion(m, constraint, split, sweep, True)
             for k in ti.static(range(2)):
-                node, track = m.node[link.nodes[k]], m.track[link.nodes[k]]
+                node, node_state = m.node[constraint.nodes[k]], m.node_state[constraint.nodes[k]]
                 if node.inverse_mass > 0:
-                    track.free = node.velocity
-                    track.impulse += link.weights[k] * sides.impulse
+                    node_state.free = node.velocity
+                    node_state.impulse += constraint.weights[k] * sides.impulse
             if b.kind == FIXED:
                 deposit(b, -sides.impulse)
-            m.world.stale_links = 1
+            m.world.stale_contacts = 1

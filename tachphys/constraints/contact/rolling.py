@@ -12,16 +12,16 @@ def apply_torque(sides: Struct, torque: Vec) -> None:
 
 
 @func
-def resist_rolling(m: Memory, link: Row, sides: Struct) -> Real:
-    """One update of the link's accumulated torque. Returns the square of the change of speed at a's surface."""
+def resist_rolling(m: Memory, constraint: Row, sides: Struct) -> Real:
+    """One update of the constraint's accumulated torque. Returns the square of the change of speed at a's surface."""
     pressed = 0.0
-    for k in range(link.first, link.last):
+    for k in range(constraint.first, constraint.last):
         pressed += dot(m.point[k].impulse, m.point[k].normal)
-    give = trace(sides.inverse_a) + trace(sides.inverse_b) + TINY  # a bound in any direction
-    before, bound = link.torque, link.rolling * pressed
-    after = before - (sides.spin_a - sides.spin_b) / give
+    inverse_mass = trace(sides.inverse_a) + trace(sides.inverse_b) + TINY  # a bound in any direction
+    before, bound = constraint.torque, constraint.rolling * pressed
+    after = before - (sides.spin_a - sides.spin_b) / inverse_mass
     if square(after) > bound * bound:
         after *= bound / ti.sqrt(square(after))
-    link.torque = after
+    constraint.torque = after
     apply_torque(sides, after - before)
-    return square((after - before) * (give * m.body[link.body_a].radius))
+    return square((after - before) * (inverse_mass * m.body[constraint.body_a].radius))

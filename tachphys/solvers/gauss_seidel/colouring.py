@@ -1,8 +1,8 @@
-"""Colours links so that no two of one colour share a moving node, and can therefore be solved at once.
+"""Colours constraints so that no two of one colour share a moving node, and can therefore be solved at once.
 
-A link keeps the colour that it inherited, unless a neighbour has the same. The others are coloured in rounds: each bids
-for its nodes with a fixed, scrambled priority, and one that wins them all takes the lowest colour free at all of them
-(Jones and Plassmann). The outcome does not depend on the order of the threads.
+A constraint keeps the colour that it inherited, unless a neighbour has the same. The others are coloured in rounds:
+each bids for its nodes with a fixed, scrambled priority, and one that wins them all takes the lowest colour free at all
+of them (Jones and Plassmann). The outcome does not depend on the order of the threads.
 """
 
 from tachphys.constraints.sides import moves, node_count
@@ -13,7 +13,7 @@ from tachphys.device.stages import Each, Once, Stages, While
 
 _ALL = 2**COLOURS - 1
 _ROUNDS = 2 * COLOURS
-"""A node serves one link in a round, so a body with thousands must be cut short."""
+"""A node serves one constraint in a round, so a body with thousands must be cut short."""
 
 
 @formula
@@ -37,55 +37,55 @@ def _clear_node(m: Memory, i: Int) -> None:
 
 @func
 def _claim_inherited(m: Memory, index: Int) -> None:
-    link = m.link[index]
-    if UNCOLOURED < link.colour < COLOURS:
-        bit = 1 << link.colour
+    constraint = m.constraint[index]
+    if UNCOLOURED < constraint.colour < COLOURS:
+        bit = 1 << constraint.colour
         for k in ti.static(range(node_count(m))):
-            if moves(m, link, k):
-                claim = m.claim[link.nodes[k]]
+            if moves(m, constraint, k):
+                claim = m.claim[constraint.nodes[k]]
                 if ti.atomic_or(claim.colours, bit) & bit:
                     ti.atomic_or(claim.clashes, bit)
     else:
-        link.colour = UNCOLOURED
+        constraint.colour = UNCOLOURED
 
 
 @func
-def _at_nodes(m: Memory, link: Row) -> tuple[Int, Int]:
-    """The colours that are taken at a link's moving nodes, and those that were inherited there twice."""
+def _at_nodes(m: Memory, constraint: Row) -> tuple[Int, Int]:
+    """The colours that are taken at a constraint's moving nodes, and those that were inherited there twice."""
     taken, clashes = 0, 0
     for k in ti.static(range(node_count(m))):
-        if moves(m, link, k):
-            claim = m.claim[link.nodes[k]]
+        if moves(m, constraint, k):
+            claim = m.claim[constraint.nodes[k]]
             taken |= claim.colours
             clashes |= claim.clashes
     return taken, clashes
 
 
 @func
-def _overflow(m: Memory, link: Row) -> None:
-    link.colour = COLOURS
+def _overflow(m: Memory, constraint: Row) -> None:
+    constraint.colour = COLOURS
     m.colouring[0].overflowed = 1
 
 
 @func
-def _bid(m: Memory, link: Row, rank: Int) -> None:
+def _bid(m: Memory, constraint: Row, rank: Int) -> None:
     """For the coming round. Rounds take turns with two lists of bidders, and three places for bids at a node."""
     state = m.colouring[0]
     set_slot(m.bidder[ti.atomic_add(state.bidders, 1)], "rank", state.round & 1, rank)
     for k in ti.static(range(node_count(m))):
-        if moves(m, link, k):
-            ti.atomic_max(slot(m.claim[link.nodes[k]], "priority", state.round % 3), _priority(rank))
+        if moves(m, constraint, k):
+            ti.atomic_max(slot(m.claim[constraint.nodes[k]], "priority", state.round % 3), _priority(rank))
 
 
 @func
 def _keep_or_bid(m: Memory, rank: Int) -> None:
-    link = m.link[m.order[rank].link]
-    taken, clashes = _at_nodes(m, link)
-    if link.colour == UNCOLOURED or (clashes >> link.colour) & 1:
+    constraint = m.constraint[m.order[rank].constraint]
+    taken, clashes = _at_nodes(m, constraint)
+    if constraint.colour == UNCOLOURED or (clashes >> constraint.colour) & 1:
         if taken == _ALL:
-            _overflow(m, link)
+            _overflow(m, constraint)
         else:
-            _bid(m, link, rank)
+            _bid(m, constraint, rank)
 
 
 @func
@@ -103,37 +103,37 @@ def _candidates(m: Memory) -> Int:
 def _win_or_bid(m: Memory, place: Int) -> None:
     coming = m.colouring[0].round
     rank = slot(m.bidder[place], "rank", (coming - 1) & 1)
-    link, won = m.link[m.order[rank].link], True
+    constraint, won = m.constraint[m.order[rank].constraint], True
     for k in ti.static(range(node_count(m))):
-        if moves(m, link, k):
-            claim = m.claim[link.nodes[k]]
+        if moves(m, constraint, k):
+            claim = m.claim[constraint.nodes[k]]
             won = won and slot(claim, "priority", (coming - 1) % 3) == _priority(rank)
             set_slot(claim, "priority", (coming + 1) % 3, 0)
     if won:
-        taken, _ = _at_nodes(m, link)
+        taken, _ = _at_nodes(m, constraint)
         colour = 0
         while (taken >> colour) & 1:
             colour += 1
-        link.colour = colour
+        constraint.colour = colour
         if colour == COLOURS:
-            _overflow(m, link)
+            _overflow(m, constraint)
         for k in ti.static(range(node_count(m))):
-            if moves(m, link, k):
-                m.claim[link.nodes[k]].colours |= (1 << colour) & _ALL
+            if moves(m, constraint, k):
+                m.claim[constraint.nodes[k]].colours |= (1 << colour) & _ALL
     elif coming < _ROUNDS:
-        _bid(m, link, rank)
+        _bid(m, constraint, rank)
     else:
-        _overflow(m, link)
+        _overflow(m, constraint)
 
 
-def colour_links(*alongside: Each) -> Stages:
-    """Links that find no colour free get the colour COLOURS. `alongside` are loops to run with the first."""
+def colour_constraints(*alongside: Each) -> Stages:
+    """Constraints that find no colour free get the colour COLOURS. `alongside` are loops to run with the first."""
     return (
         Once(_begin),
         Each("moving_nodes", _clear_node),
         *alongside,
-        Each("links", _claim_inherited),
-        Each("links", _keep_or_bid),
+        Each("constraints", _claim_inherited),
+        Each("constraints", _keep_or_bid),
         Once(_close_bids),
         While(_candidates, (Each(_candidates, _win_or_bid), Once(_close_bids))),
     )

@@ -1,7 +1,7 @@
-"""The ways to visit every link such that no two threads are ever at one moving node.
+"""The ways to visit every constraint such that no two threads are ever at one moving node.
 
-Work on a link gets a `sweep`: see `sides.new_sweep`. A sweep only visits links next to a node that has been stirred
-since their last visit, so settled parts of a scene cost almost nothing while the rest converges.
+Work on a constraint gets a `sweep`: see `sides.new_sweep`. A sweep only visits constraints next to a node that has been
+active since their last visit, so settled parts of a scene cost almost nothing while the rest converges.
 """
 
 from collections.abc import Callable
@@ -15,9 +15,9 @@ from tachphys.device.stages import Count, Each, EachTeam, Once, Repeat, Stages, 
 from tachphys.device.teams import barrier
 from tachphys.solvers.gauss_seidel.tiles import BATCHES, listed_tile, tilings
 
-LinkWork = Callable[[Memory, Int, Struct], None]
+ConstraintWork = Callable[[Memory, Int, Struct], None]
 
-_LINK_COST = 8
+_CONSTRAINT_COST = 8
 """Of one visit, in the units of `Each.cost`."""
 _PASSES = 2 * TILINGS
 """Over tiles, in a usual solve. Each is a launch, in which a tile may take several sweeps."""
@@ -33,18 +33,18 @@ def _current_sweep(m: Memory) -> Struct:
 @func
 def _report(m: Memory, sweep: Struct) -> None:
     """A needless write would take the cache line from other threads."""
-    if sweep.stirred and not m.world.unsettled:
+    if sweep.active and not m.world.unsettled:
         m.world.unsettled = 1
     if sweep.rough and m.world.last_rough_sweep < sweep.number:
         m.world.last_rough_sweep = sweep.number
 
 
-def _in_order(work: LinkWork, has: Features) -> Stages:
+def _in_order(work: ConstraintWork, has: Features) -> Stages:
     @func
     def in_order(m: Memory) -> None:
         sweep = _current_sweep(m)
-        for rank in range(m.world.links):
-            work(m, m.order[rank].link, sweep)
+        for rank in range(m.world.constraints):
+            work(m, m.order[rank].constraint, sweep)
         _report(m, sweep)
 
     @func
@@ -52,20 +52,20 @@ def _in_order(work: LinkWork, has: Features) -> Stages:
         """Unlike a `Once`, this counts towards the length of a launch, which can end after it."""
         if team.lane == 0:
             in_order(m)
-        return m.world.links * _LINK_COST
+        return m.world.constraints * _CONSTRAINT_COST
 
     return (EachTeam(lambda m: 1, in_team) if has.teams else Once(in_order),)
 
 
 @func
 def _phases(m: Memory) -> Int:
-    """Even slabs, odd slabs, and the links that fit none."""
-    return 2 + ti.cast(m.slab[m.world.slabs].first < m.world.links, int)
+    """Even partitions, odd partitions, and the constraints that fit none."""
+    return 2 + ti.cast(m.partition[m.world.partitions].first < m.world.constraints, int)
 
 
 @func
-def _slabs_in_phase(m: Memory) -> Int:
-    return ti.select(m.world.batch < 2, m.world.slabs >> 1, 1)
+def _partitions_in_phase(m: Memory) -> Int:
+    return ti.select(m.world.batch < 2, m.world.partitions >> 1, 1)
 
 
 @func
@@ -73,15 +73,18 @@ def _next_phase(m: Memory) -> None:
     m.world.batch = (m.world.batch + 1) % _phases(m)
 
 
-def _by_slab(work: LinkWork) -> Stages:
+def _by_partition(work: ConstraintWork) -> Stages:
     @func
-    def in_slab(m: Memory, k: Int) -> None:
-        slab, sweep = m.slab[ti.select(m.world.batch < 2, 2 * k + m.world.batch, m.world.slabs)], _current_sweep(m)
-        for index in range(slab.first, slab.last):
+    def in_partition(m: Memory, k: Int) -> None:
+        partition, sweep = (
+            m.partition[ti.select(m.world.batch < 2, 2 * k + m.world.batch, m.world.partitions)],
+            _current_sweep(m),
+        )
+        for index in range(partition.first, partition.last):
             work(m, index, sweep)
         _report(m, sweep)
 
-    return (Repeat(_phases, (Each(_slabs_in_phase, in_slab), Once(_next_phase))),)
+    return (Repeat(_phases, (Each(_partitions_in_phase, in_partition), Once(_next_phase))),)
 
 
 @func
@@ -100,14 +103,14 @@ def _next_colour(m: Memory) -> None:
     m.world.batch = (m.world.batch + 1) % _colours(m)
 
 
-def _by_colour(work: LinkWork) -> Stages:
+def _by_colour(work: ConstraintWork) -> Stages:
     """A loop for each colour."""
 
     @func
     def in_batch(m: Memory, thread: Int) -> None:
         batch, sweep = m.batch[m.world.batch], _current_sweep(m)
         for seat in range(thread, ti.select(m.world.batch == COLOURS, batch.count, thread + 1)):
-            work(m, m.batched[batch.first + seat].link, sweep)
+            work(m, m.batched[batch.first + seat].constraint, sweep)
         _report(m, sweep)
 
     return (Repeat(_colours, (Each(_threads_in_batch, in_batch), Once(_next_colour))),)
@@ -124,14 +127,14 @@ def _sweep_tile(m: Memory, team: Struct, tile: Int, sweep: Struct, work: Ref, fi
         while seat < count:
             entry = m.batched[first + seat]
             if ti.static(not first_tile_only) or entry.is_first:
-                work(m, entry.link, sweep)
-            seat, spent = seat + hands, spent + _LINK_COST
+                work(m, entry.constraint, sweep)
+            seat, spent = seat + hands, spent + _CONSTRAINT_COST
         if count > 0:
             barrier(team)
     return spent
 
 
-def _in_one_team(work: LinkWork) -> Stages:
+def _in_one_team(work: ConstraintWork) -> Stages:
     @func
     def in_team(m: Memory, team: Struct, k: Int) -> Int:
         sweep = _current_sweep(m)
@@ -162,7 +165,7 @@ def _next_tiling(m: Memory) -> None:
     m.colouring[0].tiling = (m.colouring[0].tiling + 1) % (TILINGS + 1)
 
 
-def _once_in_tiles(work: LinkWork) -> Stages:
+def _once_in_tiles(work: ConstraintWork) -> Stages:
     @func
     def in_tile(m: Memory, team: Struct, k: Int) -> Int:
         return _sweep_tile(m, team, listed_tile(m, m.colouring[0].tiling, k).listed, _current_sweep(m), work, True)
@@ -170,13 +173,13 @@ def _once_in_tiles(work: LinkWork) -> Stages:
     return Once(_start_with_tile_zero), Repeat(_all_tilings, (EachTeam(_tiles_in_turn, in_tile), Once(_next_tiling)))
 
 
-def sweep_once(work: LinkWork, has: Features) -> Stages:
-    """`work` on every link, exactly once."""
+def sweep_once(work: ConstraintWork, has: Features) -> Stages:
+    """`work` on every constraint, exactly once."""
     if has.tiled:
         return _once_in_tiles(work)
     if has.coloured:
         return _in_one_team(work) if has.teams else _by_colour(work)
-    return _by_slab(work) if has.slabs else _in_order(work, has)
+    return _by_partition(work) if has.partitions else _in_order(work, has)
 
 
 @func
@@ -192,14 +195,16 @@ def _next_sweep(m: Memory) -> None:
 
 @func
 def _plan_passes(m: Memory) -> None:
-    """Here `unsettled` counts the passes that must stir nothing, for every link to have been found settled."""
+    """Here `unsettled` counts the passes that must stir nothing, for every constraint to have been found settled."""
     state, limit = m.colouring[0], m.world.last_sweep - m.world.sweep
     state.passes, state.most_passes, state.sweeps = 0, limit, 1
     if tilings(m):
-        sweeps = limit * TILINGS // (TILINGS - 1)  # a link lies whole in about three tilings of the four
+        sweeps = limit * TILINGS // (TILINGS - 1)  # a constraint lies whole in about three tilings of the four
         state.sweeps = limited((sweeps - 1) // _PASSES + 1, 2, _MOST_SWEEPS_IN_A_PASS)
         state.most_passes = ti.max((sweeps - 1) // state.sweeps + 1, limited(limit, TILINGS, _PASSES))
-        if state.has_wide_body:  # its links in tile 0 must then take turns with the others as often as in a plain solve
+        if (
+            state.has_wide_body
+        ):  # its constraints in tile 0 must then take turns with the others as often as in a plain solve
             state.most_passes, state.sweeps = ti.max(sweeps, _PASSES), 2
         m.world.unsettled = TILINGS
     for tiling in range(TILINGS + 1):
@@ -233,7 +238,7 @@ def _end_part(m: Memory) -> None:
     state.tiling = TILINGS
 
 
-def _passes_over_tiles(work: LinkWork) -> Stages:
+def _passes_over_tiles(work: ConstraintWork) -> Stages:
     """Each tile sweeps on its own until it settles or has had its share, and then the next tiling takes over."""
 
     @func
@@ -242,16 +247,16 @@ def _passes_over_tiles(work: LinkWork) -> Stages:
         tile, spent, going = listed_tile(m, state.tiling, k).listed, 0, True
         sweep = new_sweep(m, state.first_sweep, m.tiling[state.tiling].visited)
         if team.lane == 0:
-            m.tile[tile].stirred = 0
+            m.tile[tile].active = 0
         while going:
             spent += _sweep_tile(m, team, tile, sweep, work, False)
-            if sweep.stirred:
-                m.tile[tile].stirred, m.world.unsettled = sweep.number, ti.max(tilings(m), 1)
+            if sweep.active:
+                m.tile[tile].active, m.world.unsettled = sweep.number, ti.max(tilings(m), 1)
             barrier(team)
-            going = m.tile[tile].stirred == sweep.number and sweep.number + 1 < state.first_sweep + state.sweeps
+            going = m.tile[tile].active == sweep.number and sweep.number + 1 < state.first_sweep + state.sweeps
             if going:
                 sweep.since, sweep.number = sweep.number, sweep.number + 1
-                sweep.is_first, sweep.stirred = 0, 0
+                sweep.is_first, sweep.active = 0, 0
         if sweep.rough:
             m.world.last_rough_sweep = state.first_sweep
         if team.lane == 0:
@@ -269,7 +274,7 @@ def ended_rough(m: Memory) -> Bool:
     return (m.world.unsettled != 0) & (m.world.last_rough_sweep == last)
 
 
-def until_settled(work: LinkWork, has: Features, limit: Count) -> Stages:
+def until_settled(work: ConstraintWork, has: Features, limit: Count) -> Stages:
     """Sweeps until one stirs nothing, or up to a limit."""
 
     @func

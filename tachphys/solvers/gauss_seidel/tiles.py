@@ -1,10 +1,11 @@
-"""Sorts coloured links into *batches*, one for each colour of each *tile*, so that a GPU's teams can share the solve.
+"""Sorts constraints into *batches*, one for each colour of each *tile*, so that a GPU's teams can share the solve.
 
-A tiling cuts space into cubes. A link belongs to the tile that holds all its moving nodes, so tiles can be solved at
-once, each by one team with only its own barriers. There are four tilings, each shifted by a quarter of a tile along the
-diagonal. A link shorter than that is cut by at most one of them along each axis, and so lies whole in at least one.
+A tiling cuts space into cubes. A constraint belongs to the tile that holds all its moving nodes, so tiles can be solved
+at once, each by one team with only its own barriers. There are four tilings, each shifted by a quarter of a tile along
+the diagonal. A constraint shorter than that is cut by at most one of them along each axis, and so lies whole in at
+least one.
 
-Tile 0 has the links that lie whole in none. In a scene with few links, it has them all.
+Tile 0 has the constraints that lie whole in none. In a scene with few constraints, it has them all.
 """
 
 from tachphys.constraints.sides import moves, node_count
@@ -14,11 +15,11 @@ from tachphys.device.language import Bool, Int, Ref, Vec, at, formula, func, let
 from tachphys.device.memory import Memory, Row
 from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Once, Repeat, Stages
-from tachphys.solvers.gauss_seidel.colouring import colour_links
+from tachphys.solvers.gauss_seidel.colouring import colour_constraints
 
 BATCHES = COLOURS + 1
 """In a tile."""
-_FEWEST_TILED_LINKS = 1024
+_FEWEST_TILED_CONSTRAINTS = 1024
 """One team sweeps fewer in about the time that the tiles' launches would take."""
 _NODES_FOR_A_SLOT = 32
 _SCATTER = (-776647749, -1412856951, -1934021949)
@@ -59,21 +60,21 @@ def _is_wide(m: Memory, body: Row) -> Bool:
 
 @func
 def _in_each_tile(m: Memory, index: Int, enter: Ref) -> None:
-    """Calls `enter(m, batch, index, is_first)` for each tile that a link belongs to."""
-    link, low, high, entered = m.link[index], vec(*[2**30] * 3), vec(*[-(2**30)] * 3), False
+    """Calls `enter(m, batch, index, is_first)` for each tile that a constraint belongs to."""
+    constraint, low, high, entered = m.constraint[index], vec(*[2**30] * 3), vec(*[-(2**30)] * 3), False
     if ti.static(m.has.tiled):
         for k in ti.static(range(node_count(m))):
-            if moves(m, link, k):
-                quarters = m.node[link.nodes[k]].cell // m.colouring[0].quarter_tile
+            if moves(m, constraint, k):
+                quarters = m.node[constraint.nodes[k]].cell // m.colouring[0].quarter_tile
                 low, high = ti.min(low, quarters), ti.max(high, quarters)
-        for tiling in range(ti.select(link.colour < COLOURS, tilings(m), 0)):
+        for tiling in range(ti.select(constraint.colour < COLOURS, tilings(m), 0)):
             if largest(ti.abs(((high + tiling) >> 2) - ((low + tiling) >> 2))) == 0:
-                enter(m, m.batch[_tile_at(m, tiling, low) * BATCHES + link.colour], index, not entered)
+                enter(m, m.batch[_tile_at(m, tiling, low) * BATCHES + constraint.colour], index, not entered)
                 entered = True
-        if not entered and _is_wide(m, m.body[link.body_a]) | _is_wide(m, m.body[link.body_b]):
+        if not entered and _is_wide(m, m.body[constraint.body_a]) | _is_wide(m, m.body[constraint.body_b]):
             m.colouring[0].has_wide_body = 1
     if not entered:
-        enter(m, m.batch[link.colour], index, True)
+        enter(m, m.batch[constraint.colour], index, True)
 
 
 @func
@@ -81,7 +82,7 @@ def _begin(m: Memory) -> None:
     state = m.colouring[0]
     state.sorted, state.entries, state.has_wide_body = 1, 0, 0
     if ti.static(m.has.tiled):
-        state.tilings = ti.select(m.world.links >= _FEWEST_TILED_LINKS, TILINGS, 0)
+        state.tilings = ti.select(m.world.constraints >= _FEWEST_TILED_CONSTRAINTS, TILINGS, 0)
         for tiling in range(TILINGS + 1):
             m.tiling[tiling].tiles = 0
 
@@ -108,7 +109,7 @@ def _count(m: Memory, index: Int) -> None:
 
 @func
 def _place_tile(m: Memory, tile: Int) -> None:
-    """Where a tile's links are stored, and in which order within a batch, has no effect on the result."""
+    """Where a tile's constraints are stored, and in which order within a batch, has no effect on the result."""
     total, colours = 0, 0
     for colour in range(BATCHES):
         count = m.batch[tile * BATCHES + colour].count
@@ -127,7 +128,7 @@ def _place_tile(m: Memory, tile: Int) -> None:
 
 @formula
 def listed_tile(m: Memory, tiling: Int, k: Int) -> Row:
-    """The row whose column `listed` names a tiling's k-th tile with links. The tiling TILINGS is tile 0 alone."""
+    """The row whose column `listed` names a tiling's k-th tile with constraints. The tiling TILINGS is tile 0 alone."""
     row: Row = m.tile[ti.select(tiling == TILINGS, 0, 1 + (tiling << m.colouring[0].slot_bits) + k)]
     return row
 
@@ -135,7 +136,7 @@ def listed_tile(m: Memory, tiling: Int, k: Int) -> Row:
 @func
 def _seat_in(m: Memory, batch: Row, index: Int, is_first: Bool) -> None:
     entry = m.batched[batch.first + ti.atomic_add(batch.filled, 1)]
-    entry.link, entry.is_first = index, is_first
+    entry.constraint, entry.is_first = index, is_first
 
 
 @func
@@ -150,14 +151,14 @@ def _overflowed(m: Memory) -> Bool:
 
 @func
 def _mark_overflow(m: Memory, rank: Int) -> None:
-    m.leftover[rank].count = m.link[m.order[rank].link].colour == COLOURS
+    m.leftover[rank].count = m.constraint[m.order[rank].constraint].colour == COLOURS
 
 
 @func
 def _seat_overflow(m: Memory, rank: Int) -> None:
     """One thread solves these in turn, so their order matters."""
     if m.leftover[rank].count:
-        m.batched[m.batch[COLOURS].first + m.leftover[rank].first].link = m.order[rank].link
+        m.batched[m.batch[COLOURS].first + m.leftover[rank].first].constraint = m.order[rank].constraint
 
 
 @func
@@ -167,23 +168,23 @@ def _is_unsorted(m: Memory) -> Bool:
 
 @func
 def forget_batches(m: Memory) -> None:
-    """They are scratch, so this is due at the start of a frame as well as when links are found."""
+    """They are scratch, so this is due at the start of a frame as well as when constraints are found."""
     m.colouring[0].sorted = 0
 
 
 _ORDER_OVERFLOW: Stages = (
-    Each("links", _mark_overflow),
-    *scan("leftover", "links", "count", "first", "scanned"),
-    Each("links", _seat_overflow),
+    Each("constraints", _mark_overflow),
+    *scan("leftover", "constraints", "count", "first", "scanned"),
+    Each("constraints", _seat_overflow),
 )
-SORT_LINKS = Repeat(
+SORT_CONSTRAINTS = Repeat(
     _is_unsorted,
     (
         Once(_begin),
-        *colour_links(Each(_all_batches, _clear_batch, joins=True)),
-        Each("links", _count, cost=2),
+        *colour_constraints(Each(_all_batches, _clear_batch, joins=True)),
+        Each("constraints", _count, cost=2),
         Each(_tiles, _place_tile, cost=3),
-        Each("links", _seat, cost=2),
+        Each("constraints", _seat, cost=2),
         Repeat(_overflowed, _ORDER_OVERFLOW),
     ),
 )

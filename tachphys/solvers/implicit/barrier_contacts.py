@@ -29,7 +29,7 @@ def _count(m: Memory, p: Int) -> None:
 
 @func
 def _claim(m: Memory) -> None:
-    claim_contacts(m, m.world.scanned, ti.min(m.world.point_room, m.world.link_room))
+    claim_contacts(m, m.world.scanned, ti.min(m.world.point_capacity, m.world.constraint_capacity))
 
 
 @func
@@ -87,7 +87,7 @@ def _fill(m: Memory, contact: Row, gap: Real, ahead: Real, moved: Vec, counts: I
     clock, normal, dt = m.clock[0], contact.normal, m.world.dt
     a, b = m.body[contact.body_a], m.body[contact.body_b]
     belt = across(b.belt, normal) * clock.driving
-    contact.gap = ti.select(counts and contact.give > 0, ahead, HUGE)
+    contact.gap = ti.select(counts and contact.inverse_mass > 0, ahead, HUGE)
     contact.first_gap, contact.slip = ahead - dot(moved, normal), across(moved, normal) - belt * dt
     contact.floor = ti.max(ti.min(gap, clock.distance) / 3, LEAST_GAP * clock.distance / 2)
     velocity = cross(a.spin, contact.lever_a) - cross(b.spin, contact.lever_b) - belt
@@ -158,10 +158,10 @@ FIND_CONTACTS: Stages = (
 
 @func
 def _publish(m: Memory, c: Int) -> None:
-    contact, link, point = m.contact[c], m.link[c], m.point[c]
-    m.order[c].link = c
-    link.nodes = ti.Vector([contact.unknowns[0], contact.unknowns[1], contact.unknowns[2], contact.unknowns[3]])
-    link.weights, link.body_a, link.body_b, link.first, link.last = (
+    contact, constraint, point = m.contact[c], m.constraint[c], m.point[c]
+    m.order[c].constraint = c
+    constraint.nodes = ti.Vector([contact.unknowns[0], contact.unknowns[1], contact.unknowns[2], contact.unknowns[3]])
+    constraint.weights, constraint.body_a, constraint.body_b, constraint.first, constraint.last = (
         contact.weights,
         contact.body_a,
         contact.body_b,
@@ -174,8 +174,8 @@ def _publish(m: Memory, c: Int) -> None:
 
 @func
 def _count_published(m: Memory) -> None:
-    m.world.links, m.world.points = m.solver[0].contacts, m.solver[0].contacts
+    m.world.constraints, m.world.points = m.solver[0].contacts, m.solver[0].contacts
 
 
 KEEP_CONTACTS: Stages = (Each(CONTACTS, _publish), Once(_count_published))
-"""As links of one point each, which is how the host reads contacts."""
+"""As constraints of one point each, which is how the host reads contacts."""

@@ -7,78 +7,89 @@ from tachphys.device.algebra import times, vec, zero
 from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Section, Stages, only
-from tachphys.solvers.gauss_seidel.solve import bounce_links
+from tachphys.solvers.gauss_seidel.solve import bounce_constraints
 from tachphys.solvers.implicit.common import turn_of
 from tachphys.solvers.implicit.inertia import in_world
 
 
 @func
-def _link_contacts(m: Memory) -> None:
-    """Under the barrier there are no links, so each run of contacts between the same two solids is made one."""
-    links, points, distance = 0, 0, m.clock[0].distance
+def _make_constraints(m: Memory) -> None:
+    """Under the barrier there are no constraints, so each run of contacts between the same two solids is made one."""
+    constraints, points, distance = 0, 0, m.clock[0].distance
     for c in range(m.solver[0].contacts):
-        contact, last = m.contact[c], m.link[ti.max(links - 1, 0)]
+        contact, last = m.contact[c], m.constraint[ti.max(constraints - 1, 0)]
         a, b = m.body[contact.body_a], m.body[contact.body_b]
         if ti.min(a.kind, b.kind) >= RIGID and ti.max(a.restitution, b.restitution) > 0 and contact.gap < 2 * distance:
-            if links == 0 or last.body_a != contact.body_a or last.body_b != contact.body_b:
-                link = m.link[links]
-                link.nodes, link.weights = ti.Vector([a.node, b.node, a.node, a.node]), vec(1.0, -1.0, 0.0, 0.0)
-                link.body_a, link.body_b, link.turns_a, link.turns_b = contact.body_a, contact.body_b, 1, 1
-                link.friction, link.restitution = pair_friction(m, a, b), ti.max(a.restitution, b.restitution)
-                link.give = m.node[a.node].inverse_mass + m.node[b.node].inverse_mass
-                link.first, link.slop, link.hover, link.rolling = points, distance / 2, 0.0, 0.0
-                m.order[links].link = links
-                links += 1
+            if constraints == 0 or last.body_a != contact.body_a or last.body_b != contact.body_b:
+                constraint = m.constraint[constraints]
+                constraint.nodes, constraint.weights = (
+                    ti.Vector([a.node, b.node, a.node, a.node]),
+                    vec(1.0, -1.0, 0.0, 0.0),
+                )
+                constraint.body_a, constraint.body_b, constraint.turns_a, constraint.turns_b = (
+                    contact.body_a,
+                    contact.body_b,
+                    1,
+                    1,
+                )
+                constraint.friction, constraint.restitution = (
+                    pair_friction(m, a, b),
+                    ti.max(a.restitution, b.restitution),
+                )
+                constraint.inverse_mass = m.node[a.node].inverse_mass + m.node[b.node].inverse_mass
+                constraint.first, constraint.slop, constraint.noise, constraint.rolling = points, distance / 2, 0.0, 0.0
+                m.order[constraints].constraint = constraints
+                constraints += 1
             point = m.point[points]
             point.normal, point.lever_a, point.lever_b = contact.normal, contact.lever_a, contact.lever_b
             point.gap, point.impulse, point.sliding = contact.first_gap - distance, zero(), 1
             points += 1
-            m.link[links - 1].last = points
-    m.world.links, m.world.points = links, points
+            m.constraint[constraints - 1].last = points
+    m.world.constraints, m.world.points = constraints, points
 
 
 @func
 def _start_again(m: Memory) -> None:
     """With the new velocities, if anything bounced."""
-    if m.world.stale_links:
-        m.solver[0].solving, m.solver[0].abandoned, m.world.stale_links = 0, 1, 0
+    if m.world.stale_contacts:
+        m.solver[0].solving, m.solver[0].abandoned, m.world.stale_contacts = 0, 1, 0
         m.clock[0].attempts += 1
 
 
 @func
 def _ready(m: Memory, i: Int) -> None:
     """Bounces are found from the velocities that the step would end with."""
-    node, track = m.node[i], m.track[i]
-    node.stirred = -1
+    node, node_state = m.node[i], m.node_state[i]
+    node.active = -1
     if i >= m.world.soft_nodes:
-        node.velocity += m.body[track.body].acceleration * m.world.dt
-        track.incoming = node.velocity
+        node.velocity += m.body[node_state.body].acceleration * m.world.dt
+        node_state.incoming = node.velocity
 
 
 @func
 def _take(m: Memory, i: Int) -> None:
-    node, track, unknown = m.node[i], m.track[i], m.unknown[i]
-    body = m.body[track.body]
+    node, node_state, unknown = m.node[i], m.node_state[i], m.unknown[i]
+    body = m.body[node_state.body]
     if i >= m.world.soft_nodes:
-        unknown.velocity += node.velocity - track.incoming
-        unknown.shift, track.shift = track.shift, zero()
+        unknown.velocity += node.velocity - node_state.incoming
+        unknown.split_move, node_state.split_move = node_state.split_move, zero()
         node.velocity = unknown.velocity
-        if body.kind == RIGID and node.stirred >= 0:
+        if body.kind == RIGID and node.active >= 0:
             turn = m.unknown[turn_of(m, body)]
             turn.velocity = times(in_world(body, body.rotation, 1 / body.inverse_moments), body.spin)
-            turn.shift, body.turn = body.turn, zero()
+            turn.split_move, body.turn = body.turn, zero()
 
 
 @func
 def _is_due(m: Memory) -> Bool:
     clock = m.clock[0]
-    anything = m.solver[0].contacts if ti.static(m.has.barrier) else m.world.links
+    anything = m.solver[0].contacts if ti.static(m.has.barrier) else m.world.constraints
     return m.world.bouncy and anything > 0 and (clock.attempts | m.solver[0].rounds) == 0 and clock.rule != STATIC
 
 
 def bounces(has: Features) -> Stages:
-    """They need links; or under the barrier, the contacts that the first guess ran into."""
-    stages = (Each("moving_nodes", _ready), *bounce_links(has), Each("moving_nodes", _take))
+    """They need constraints; or under the barrier, the contacts that the first guess ran into."""
+    stages = (Each("moving_nodes", _ready), *bounce_constraints(has), Each("moving_nodes", _take))
     if has.barrier:
-        stages = (Once(_link_contacts), *stages, Once(_start_again))
+        stages = (Once(_make_constraints), *stages, Once(_start_again))
     return only(has.solids or has.grains, Repeat(_is_due, (Section(stages, rare=True),)))

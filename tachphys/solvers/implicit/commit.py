@@ -14,13 +14,13 @@ from tachphys.solvers.implicit.common import in_solver, is_turn, nowhere
 from tachphys.solvers.implicit.contacts import CONTACTS
 from tachphys.solvers.implicit.inertia import in_world, turned_by
 from tachphys.solvers.implicit.resolution import remember
-from tachphys.solvers.implicit.sums import ISLANDS
+from tachphys.solvers.implicit.sums import AGGREGATES
 
 
 @func
 def drive(m: Memory, k: Int) -> None:
     """A driven body's pose has the change of its axes over the host's step. A shorter step needs its own."""
-    body, dt = m.body[m.track[m.world.moving_nodes + k].body], m.world.dt
+    body, dt = m.body[m.node_state[m.world.moving_nodes + k].body], m.world.dt
     if square(body.spin) > 0 and dt != m.clock[0].whole_step:
         body.rotation_rate = product(turned_by(body.spin * dt), body.rotation) / dt
 
@@ -43,7 +43,7 @@ def _collect(m: Memory, k: Int) -> None:
     unknown = m.unknown[m.world.moving_nodes + k]
     body = m.body[unknown.body]
     before = body.impulse
-    body.impulse = m.clock[0].carry * unknown.last_kick
+    body.impulse = m.clock[0].belt_velocity * unknown.last_kick
     collect_deposits(m, k)
     unknown.last_kick = body.impulse
     body.impulse += before
@@ -97,22 +97,22 @@ def _commit(m: Memory, i: Int) -> None:
             expected = unknown.last_change * (m.world.dt / ti.max(clock.previous, 1e-30))
             if length(change - expected) > (length(expected) + clock.pull * m.world.dt) / 2:
                 m.solver[0].culprit = 1
-        unknown.last_kick = clock.carry * unknown.last_kick + clock.duration * trial.contact
+        unknown.last_kick = clock.belt_velocity * unknown.last_kick + clock.duration * trial.contact
         unknown.velocity, unknown.last_change, unknown.last_move = velocity, change, moved
     unknown.gone = ti.select(m.solver[0].cut_short and not clock.unsettled, unknown.gone + moved, zero())
-    unknown.elastic, unknown.shift = trial.elastic, zero()
+    unknown.elastic, unknown.split_move = trial.elastic, zero()
     if not is_turn(m, i):
-        node, track = m.node[i], m.track[i]
+        node, node_state = m.node[i], m.node_state[i]
         move(m, node, moved)
         if body.kind != FIXED:
             node.velocity = unknown.velocity
             if _counts(m):
-                track.impulse += unknown.last_kick
-        if ti.static(m.has.links):
+                node_state.impulse += unknown.last_kick
+        if ti.static(m.has.constraints):
             swept = 0.0
             if i >= m.world.grain_end:
                 swept = length(m.trial[m.world.all_nodes + i - m.world.grain_end].move) * body.swing
-            note_travel(m, track, moved, 0.0, swept)
+            note_travel(m, node_state, moved, 0.0, swept)
 
 
 @func
@@ -129,7 +129,7 @@ def _commit_turn(m: Memory, k: Int) -> None:
 @func
 def _remember(m: Memory, k: Int) -> None:
     if _counts(m):
-        remember(m, m.island[k])
+        remember(m, m.aggregate[k])
 
 
 @func
@@ -148,9 +148,9 @@ def _tick(m: Memory) -> None:
     clock.previous, clock.attempts = dt, 0
     clock.legs += solver.cut_short and not clock.unsettled
     clock.unsettled = 0
-    m.world.links_stepped = 1
-    if ti.static(m.has.links):  # at the frame's end, links found afresh give its true overlap
-        m.world.stale_links |= m.world.pairs > 0
+    m.world.contacts_stepped = 1
+    if ti.static(m.has.constraints):  # at the frame's end, constraints found afresh give its true overlap
+        m.world.stale_contacts |= m.world.pairs > 0
 
 
 COMMIT: Stages = (
@@ -158,7 +158,7 @@ COMMIT: Stages = (
     Each(fixed_bodies, _collect, brief=True),
     Each(nowhere, _commit),
     Each(_turns, _commit_turn),
-    Each(ISLANDS, _remember, brief=True),
+    Each(AGGREGATES, _remember, brief=True),
     Once(_tick),
     Repeat(in_solver("on_the_beat"), (Each("drivers", take_pose, brief=True),)),
 )

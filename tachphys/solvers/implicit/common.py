@@ -23,9 +23,9 @@ def turn_of(m: Memory, body: Row) -> Int:
 
 
 @formula
-def island_of(m: Memory, body: Row) -> Row:
-    island: Row = m.island[m.unknown[body.node].island]
-    return island
+def aggregate_of(m: Memory, body: Row) -> Row:
+    aggregate: Row = m.aggregate[m.unknown[body.node].aggregate]
+    return aggregate
 
 
 @formula

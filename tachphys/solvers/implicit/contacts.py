@@ -37,10 +37,12 @@ def set_sides(m: Memory, contact: Row, body_a: Int, body_b: Int, nodes: Vec, wei
     contact.unknowns = ti.Vector([nodes[0], nodes[1], nodes[2], nodes[3], turn_a, turn_b])
     contact.weights = weights
     contact.body_a, contact.body_b = body_a, body_b
-    give = (trace(a.inverse_inertia) * square(contact.lever_a) + trace(b.inverse_inertia) * square(contact.lever_b)) / 6
+    inverse_mass = (
+        trace(a.inverse_inertia) * square(contact.lever_a) + trace(b.inverse_inertia) * square(contact.lever_b)
+    ) / 6
     for k in ti.static(range(4)):
-        give += weights[k] * weights[k] * m.node[nodes[k]].inverse_mass
-    contact.give = give
+        inverse_mass += weights[k] * weights[k] * m.node[nodes[k]].inverse_mass
+    contact.inverse_mass = inverse_mass
 
 
 @formula
@@ -128,10 +130,10 @@ def _sort_ties(m: Memory, i: Int) -> None:
 
 
 @func
-def claim_contacts(m: Memory, count: Int, room: Int) -> None:
+def claim_contacts(m: Memory, count: Int, capacity: Int) -> None:
     """If there is no room for that many, the frame is done again with more."""
     m.solver[0].contacts = count
-    if count > room:
+    if count > capacity:
         ti.atomic_max(slot(m.world, "wanted", 2), count)
         if ti.static(m.has.barrier):
             ti.atomic_max(slot(m.world, "wanted", 1), count)

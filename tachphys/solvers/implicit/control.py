@@ -14,8 +14,8 @@ from tachphys.device.stages import Each, Once, Stages
 from tachphys.solvers.implicit.common import as_bits, from_bits, is_turn, turn_of
 from tachphys.solvers.implicit.inertia import set_rule
 from tachphys.solvers.implicit.minimise import MOST_STRAIN
-from tachphys.solvers.implicit.resolution import CALM, REJECT, judge_island
-from tachphys.solvers.implicit.sums import GROUP_COST, GROUPS, ISLANDS, by_island, overall
+from tachphys.solvers.implicit.resolution import CALM, REJECT, judge_aggregate
+from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_aggregate, overall
 
 _SHORTEST = 1 / 256
 """Of a retry, as a share of the host's step."""
@@ -35,7 +35,7 @@ def _open_frame(m: Memory) -> None:
 
 @func
 def _take_up(m: Memory, i: Int) -> None:
-    body = m.body[m.track[i].body]
+    body = m.body[m.node_state[i].body]
     m.unknown[i].velocity = m.node[i].velocity
     if body.kind == RIGID:
         m.unknown[turn_of(m, body)].velocity = body.momentum
@@ -43,7 +43,7 @@ def _take_up(m: Memory, i: Int) -> None:
     if pull > m.solver[0].strongest:
         ti.atomic_max(m.solver[0].strongest, pull)
     if ti.static(m.has.barrier):  # it meets a round body's facets, so the exact shape has no say in its overlap
-        m.track[i].clearance = HUGE
+        m.node_state[i].clearance = HUGE
 
 
 @func
@@ -65,20 +65,20 @@ def has_steps(m: Memory) -> Bool:
 
 
 @func
-def _clear_pace(m: Memory) -> None:
+def _clear_rate(m: Memory) -> None:
     m.solver[0].fastest = as_bits(m.world.driven_speed * m.clock[0].haste / m.clock[0].smallest)
 
 
 @func
-def _note_pace(m: Memory, i: Int) -> None:
+def _note_rate(m: Memory, i: Int) -> None:
     unknown, clock = m.unknown[i], m.clock[0]
     if m.vector[i].free and clock.scheme != STATIC:
         body = m.body[unknown.body]
-        rate = length(m.island[unknown.island].spin) / clock.turn
+        rate = length(m.aggregate[unknown.aggregate].spin) / clock.turn
         if is_turn(m, i):
             rate = length(body.spin) / ti.select(body.swing > 0 or m.has.barrier, clock.turn, 0.6)
         else:
-            rate = ti.max(rate, length(unknown.velocity) * clock.haste / m.track[i].size)
+            rate = ti.max(rate, length(unknown.velocity) * clock.haste / m.node_state[i].size)
         if as_bits(rate) > m.solver[0].fastest:
             ti.atomic_max(m.solver[0].fastest, as_bits(rate))
 
@@ -114,29 +114,29 @@ def _choose(m: Memory) -> None:
     solver.budget, solver.strained, solver.shifted, solver.first_imbalance = MOST_STRAIN, 0.0, 0.0, HUGE
     solver.caught_up, solver.behind = ti.static(not m.has.barrier), ti.static(1.0 if m.has.barrier else 0.0)
     solver.earliest, solver.culprit, solver.abandoned, solver.whole_bodies, solver.landed = as_bits(HUGE), 0, 0, 0, 0
-    if ti.static(m.has.links):
-        m.world.stale_links |= m.world.pairs > 0 or clock.hinted
+    if ti.static(m.has.constraints):
+        m.world.stale_contacts |= m.world.pairs > 0 or clock.hinted
         m.world.stale_pairs |= clock.hinted
 
 
 @func
-def _set_reach(m: Memory, i: Int) -> None:
+def _set_margin(m: Memory, i: Int) -> None:
     """Contacts are sought along each node's velocity; or along its last attempt, if that went further."""
     unknown, trial, clock, dt = m.unknown[i], m.trial[i], m.clock[0], m.world.dt
-    trial.reach = ti.select(clock.rule == STATIC, 0.1, HUGE)
+    trial.margin = ti.select(clock.rule == STATIC, 0.1, HUGE)
     if not is_turn(m, i):
-        node, track, body = m.node[i], m.track[i], m.body[unknown.body]
+        node, node_state, body = m.node[i], m.node_state[i], m.body[unknown.body]
         if clock.hinted and m.vector[i].free:
             node.velocity = unknown.hint / dt
-        pace = (length(node.velocity) + length(body.acceleration) * dt + length(body.spin) * body.swing) * dt
-        trial.reach = 1.5 * pace + 0.05 * track.size + 2 * m.world.driven_speed * dt
-        if ti.static(m.has.links):
-            note_travel(m, track, zero(), pace, 0.0)
+        travel = (length(node.velocity) + length(body.acceleration) * dt + length(body.spin) * body.swing) * dt
+        trial.margin = 1.5 * travel + 0.05 * node_state.size + 2 * m.world.driven_speed * dt
+        if ti.static(m.has.constraints):
+            note_travel(m, node_state, zero(), travel, 0.0)
     if clock.unbounded:
-        trial.reach = 1e15
+        trial.margin = 1e15
 
 
-PLAN: Stages = (Once(_clear_pace), Each("unknowns", _note_pace), Once(_choose), Each("unknowns", _set_reach))
+PLAN: Stages = (Once(_clear_rate), Each("unknowns", _note_rate), Once(_choose), Each("unknowns", _set_margin))
 
 
 @func
@@ -153,9 +153,11 @@ def _survey(m: Memory, g: Int) -> None:
         force += trial.contact
         size += square(trial.move)
         if i < m.world.soft_nodes:
-            island = m.island[m.unknown[i].island]
-            sway += trial.move * (m.node[i].mass / island.mass - ti.select(m.vector[i].free, 0.0, 1 / island.pins))
-        if m.vector[i].free and square(trial.move) > 1.1 * trial.reach * trial.reach:
+            aggregate = m.aggregate[m.unknown[i].aggregate]
+            sway += trial.move * (
+                m.node[i].mass / aggregate.mass - ti.select(m.vector[i].free, 0.0, 1 / aggregate.pins)
+            )
+        if m.vector[i].free and square(trial.move) > 1.1 * trial.margin * trial.margin:
             beyond = 1.0
     group.linear, group.moment, group.sums = force, sway, ti.Vector([size, beyond, 0.0, 0.0])
 
@@ -214,14 +216,14 @@ def _judge(m: Memory) -> None:
 def _keep_hint(m: Memory, i: Int) -> None:
     move = m.trial[i].move
     if m.clock[0].hinted and not is_turn(m, i):
-        furthest = ti.select(m.clock[0].rule == STATIC, 0.7, 3.0) * m.track[i].size
+        furthest = ti.select(m.clock[0].rule == STATIC, 0.7, 3.0) * m.node_state[i].size
         m.unknown[i].hint = move * ti.min(1.0, furthest / (length(move) + TINY))
 
 
 JUDGE: Stages = (
     Each(GROUPS, _survey, cost=GROUP_COST),
-    by_island("sums", "linear", "moment"),
-    Each(ISLANDS, judge_island, brief=True),
+    by_aggregate("sums", "linear", "moment"),
+    Each(AGGREGATES, judge_aggregate, brief=True),
     Once(_judge),
     Each("unknowns", _keep_hint),
 )

@@ -9,7 +9,7 @@ from tachphys.solvers.implicit.common import in_solver, is_turn
 from tachphys.solvers.implicit.contacts import CONTACTS, gathered, relative
 from tachphys.solvers.implicit.elasticity import stiffness_times_way
 from tachphys.solvers.implicit.preconditioner import CORRECT, file_tally, new_tally, preconditioned, smooth
-from tachphys.solvers.implicit.sums import GROUP_COST, GROUPS, by_island, overall
+from tachphys.solvers.implicit.sums import GROUP_COST, GROUPS, by_aggregate, overall
 
 _MOST_PRODUCTS = 20_000
 
@@ -139,7 +139,7 @@ _NEWTON: Stages = (
             Each(_while_iterating(CONTACTS), _push),
             Each(_while_iterating("unknowns"), _multiply, cost=3),
             Each(_while_iterating(GROUPS), _curve, cost=GROUP_COST),
-            by_island("sums"),
+            by_aggregate("sums"),
             Once(_choose_length),
         ),
     ),
@@ -223,7 +223,7 @@ def _recursion(backwards: bool) -> Stages:
 
     body = (
         Each(GROUPS, project, cost=GROUP_COST),
-        by_island("sums"),
+        by_aggregate("sums"),
         Once(weigh),
         Each("unknowns", apply),
         Once(turn_page),
@@ -238,7 +238,7 @@ def _remember(m: Memory) -> None:
 
 _LBFGS: Stages = (
     Each(GROUPS, _learn, cost=GROUP_COST),
-    by_island("sums"),
+    by_aggregate("sums"),
     Once(_keep_lesson),
     *_recursion(backwards=True),
     *_GRADIENT,

@@ -39,14 +39,14 @@ from tachphys.device.language import Int, Mat, Real, Vec, at, formula, func, let
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages
 from tachphys.solvers.implicit.common import crossing, diagonal, inverted, is_turn, nowhere
-from tachphys.solvers.implicit.sums import GROUP_COST, GROUPS, ISLANDS, by_island
+from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_aggregate
 
 
 @func
 def set_rule(m: Memory, rule: Int) -> None:
     clock, dt = m.clock[0], m.world.dt
     ratio = ti.select(rule == BDF2, dt / ti.max(clock.previous, 1e-30), 0.0)
-    clock.carry, clock.duration = ratio * ratio / (1 + 2 * ratio), dt * (1 + ratio) / (1 + 2 * ratio)
+    clock.belt_velocity, clock.duration = ratio * ratio / (1 + 2 * ratio), dt * (1 + ratio) / (1 + 2 * ratio)
     clock.rule, clock.elastic_share = rule, ti.select(rule == NEWMARK, 2 * clock.beta, 1.0)
 
 
@@ -93,22 +93,27 @@ def _sum_motion(m: Memory, g: Int) -> None:
 
 @func
 def _fit_motion(m: Memory, k: Int) -> None:
-    island = m.island[k]
-    island.touching = square(island.force) > 0
+    aggregate = m.aggregate[k]
+    aggregate.touching = square(aggregate.force) > 0
     # TR-BDF2 damps what a stiff body's step leaves out of balance, so ten times as much of it will do.
-    is_stiff = m.clock[0].scheme == BDF2 and island.frequency * m.clock[0].whole_step > 3
-    island.care = ti.select(is_stiff, 0.01, 1.0)
-    if island.body >= 0:
-        centre = island.moment / island.mass
-        second = island.turning - outer(island.moment, centre)
-        island.centre, island.velocity = centre, island.linear / island.mass
-        island.inverse_inertia = inverted(plus_diagonal(-second, trace(second)))
+    is_stiff = m.clock[0].scheme == BDF2 and aggregate.frequency * m.clock[0].whole_step > 3
+    aggregate.care = ti.select(is_stiff, 0.01, 1.0)
+    if aggregate.body >= 0:
+        centre = aggregate.moment / aggregate.mass
+        second = aggregate.turning - outer(aggregate.moment, centre)
+        aggregate.centre, aggregate.velocity = centre, aggregate.linear / aggregate.mass
+        aggregate.inverse_inertia = inverted(plus_diagonal(-second, trace(second)))
         # BDF2 gains angular momentum with the fourth power of a step's turn. In flight that is taken out again.
-        momentum, island.turn = island.angular - cross(centre, island.linear), zero()
-        if island.flights >= 2 and m.clock[0].scheme == BDF2 and island.loose and m.body[island.body].mass_damping == 0:
-            island.turn = times(island.inverse_inertia, island.spin_momentum - momentum)
-            momentum = island.spin_momentum
-        island.spin_momentum, island.spin = momentum, times(island.inverse_inertia, momentum)
+        momentum, aggregate.turn = aggregate.angular - cross(centre, aggregate.linear), zero()
+        if (
+            aggregate.flights >= 2
+            and m.clock[0].scheme == BDF2
+            and aggregate.loose
+            and m.body[aggregate.body].mass_damping == 0
+        ):
+            aggregate.turn = times(aggregate.inverse_inertia, aggregate.spin_momentum - momentum)
+            momentum = aggregate.spin_momentum
+        aggregate.spin_momentum, aggregate.spin = momentum, times(aggregate.inverse_inertia, momentum)
 
 
 @func
@@ -118,8 +123,8 @@ def _prescribed(m: Memory, i: Int) -> Vec:
         velocity = body.spin
     elif i >= m.world.soft_nodes:
         velocity = m.node[i].velocity
-    elif m.track[i].pin != PINNED_IN_PLACE:
-        base = m.body[m.track[i].pin]
+    elif m.node_state[i].pin != PINNED_IN_PLACE:
+        base = m.body[m.node_state[i].pin]
         velocity = m.node[base.node].velocity + times(base.rotation_rate, m.rest[i].anchor)
     return velocity * (m.world.dt * m.clock[0].driving)
 
@@ -128,23 +133,23 @@ def _prescribed(m: Memory, i: Int) -> Vec:
 def _guess(m: Memory, i: Int) -> None:
     """A soft body is turned whole, not along tangents: at 1 GPa their strain would be most of the work."""
     unknown, trial, clock, dt = m.unknown[i], m.trial[i], m.clock[0], m.world.dt
-    body, island, velocity = m.body[unknown.body], m.island[unknown.island], unknown.velocity
+    body, aggregate, velocity = m.body[unknown.body], m.aggregate[unknown.aggregate], unknown.velocity
     move, flying = velocity * dt, square(unknown.last_kick) == 0
     if i < m.world.soft_nodes:
-        arm = trial.start - island.centre
-        velocity += cross(island.turn, arm)
+        arm = trial.start - aggregate.centre
+        velocity += cross(aggregate.turn, arm)
         trial.start, unknown.velocity = arm, velocity
-        ripple = velocity - island.velocity - cross(island.spin, arm)
-        move = island.velocity * dt + times(turned_by(island.spin * dt), arm)
-        move += ti.select(island.frequency * dt < 2 or not island.loose, dt, 0.0) * ripple
-        flying = island.loose and not island.touching and body.mass_damping == 0
+        ripple = velocity - aggregate.velocity - cross(aggregate.spin, arm)
+        move = aggregate.velocity * dt + times(turned_by(aggregate.spin * dt), arm)
+        move += ti.select(aggregate.frequency * dt < 2 or not aggregate.loose, dt, 0.0) * ripple
+        flying = aggregate.loose and not aggregate.touching and body.mass_damping == 0
     if ti.static(m.has.solids):
         if is_turn(m, i) and m.vector[i].free:
             move, flying = _free_turn(body, velocity, dt), False
             trial.coast = move
     if flying:
         move += body.acceleration * (dt * dt * ti.select(clock.rule == EULER, 1.0, 0.5))
-    move = ti.select(clock.rule == STATIC, 0.0, move + unknown.shift * (dt / clock.bounce_step))
+    move = ti.select(clock.rule == STATIC, 0.0, move + unknown.split_move * (dt / clock.bounce_step))
     if not m.vector[i].free:
         move = zero()
         if i != nowhere(m):
@@ -154,8 +159,8 @@ def _guess(m: Memory, i: Int) -> None:
 
 GUESS: Stages = (
     Each(GROUPS, _sum_motion, cost=GROUP_COST),
-    by_island("moment", "linear", "angular", "turning"),
-    Each(ISLANDS, _fit_motion, brief=True),
+    by_aggregate("moment", "linear", "angular", "turning"),
+    Each(AGGREGATES, _fit_motion, brief=True),
     Each("unknowns", _guess),
 )
 
@@ -172,15 +177,15 @@ def aim(m: Memory, i: Int) -> None:
         if touching or clock.scheme == EULER or (clock.rule == EULER and body.kind == SOFT):
             coast, lag = zero(), dt
         elif clock.rule == BDF2 and body.kind == SOFT:
-            coast, lag = clock.carry * unknown.last_move, clock.duration
-        carried, shift = clock.carry * unknown.last_change, unknown.shift * (dt / clock.bounce_step)
+            coast, lag = clock.belt_velocity * unknown.last_move, clock.duration
+        carried, split_move = clock.belt_velocity * unknown.last_change, unknown.split_move * (dt / clock.bounce_step)
         trial.lag = lag
         if is_turn(m, i):
-            trial.coast += shift
+            trial.coast += split_move
             trial.aim = trial.coast + lag * times(body.inverse_inertia, carried)
             trial.inertia = in_world(body, body.rotation, 1 / body.inverse_moments) / (lag * clock.duration)
         else:
-            trial.coast = coast + shift
+            trial.coast = coast + split_move
             trial.aim = trial.coast + lag * (unknown.velocity + carried)
             trial.inertia = diagonal(m.node[i].mass / (lag * clock.duration))
 
@@ -212,7 +217,7 @@ def steady(m: Memory, i: Int, contact_force: Real) -> None:
             damping = clock.loaded * body.mass_damping * mass / m.world.dt
             if clock.rule == STATIC:
                 inertia = spring * mass + contact_force / body.radius
-                if damping > 0 or (body.kind == SOFT and not m.island[unknown.island].loose):
+                if damping > 0 or (body.kind == SOFT and not m.aggregate[unknown.aggregate].loose):
                     inertia = 1e-3 * spring * mass
             if clock.unsettled:
                 inertia = mass * parting_spring(m, trial.move)

@@ -16,7 +16,7 @@ from tachphys.solvers.implicit.directions import smooth_image
 from tachphys.solvers.implicit.sums import (
     GROUP_COST,
     GROUPS,
-    by_island,
+    by_aggregate,
     contact_groups,
     contacts_in,
     over_contacts,
@@ -38,7 +38,7 @@ def _multiply(m: Memory, i: Int) -> None:
 def _survey(m: Memory, g: Int) -> None:
     """Slope and curvature; the greatest deformation; and the greatest move, against its size and against its reach."""
     group = m.group[g]
-    slope, curvature, strain, shift, reach = 0.0, 0.0, 0.0, 0.0, 0.0
+    slope, curvature, strain, split_move, margin = 0.0, 0.0, 0.0, 0.0, 0.0
     for i in range(group.first, group.last):
         vector, trial, size = m.vector[i], m.trial[i], m.unknown[i].size
         way = vector.way
@@ -49,12 +49,12 @@ def _survey(m: Memory, g: Int) -> None:
         for k in range((vector.last_spring - vector.first_spring + 1) // 2):
             apart = ti.max(apart, square(m.vector[m.spring[vector.first_spring + 2 * k].node].way - way))
         strain = ti.max(strain, apart / (size * size))
-        shift += square(way) / (size * size + square(trial.move))
+        split_move += square(way) / (size * size + square(trial.move))
         if m.clock[0].rule == STATIC and square(way) > 0:
-            along, left = dot(way, trial.move), ti.max(trial.reach * trial.reach - square(trial.move), 0.0)
-            reach = ti.max(reach, square(way) / (ti.sqrt(along * along + square(way) * left) - along + TINY))
-    group.sums = ti.Vector([slope, curvature, shift, 0.0])
-    group.peaks = ti.Vector([ti.sqrt(strain), reach])
+            along, left = dot(way, trial.move), ti.max(trial.margin * trial.margin - square(trial.move), 0.0)
+            margin = ti.max(margin, square(way) / (ti.sqrt(along * along + square(way) * left) - along + TINY))
+    group.sums = ti.Vector([slope, curvature, split_move, 0.0])
+    group.peaks = ti.Vector([ti.sqrt(strain), margin])
 
 
 @func
@@ -146,7 +146,7 @@ def search_and_move(law: ModuleType) -> Stages:
     return (
         Each("unknowns", _multiply, cost=3),
         Each(GROUPS, _survey, cost=GROUP_COST),
-        by_island("sums", "peaks"),
+        by_aggregate("sums", "peaks"),
         Each(CONTACTS, follow_way),
         Once(_begin),
         While(in_solver("searching"), (Each(contact_groups, probe, cost=GROUP_COST), Once(_narrow))),

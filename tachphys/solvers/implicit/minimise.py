@@ -16,7 +16,7 @@ from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, While
 from tachphys.solvers.implicit import portable_law
-from tachphys.solvers.implicit.common import in_solver, is_turn, island_of
+from tachphys.solvers.implicit.common import aggregate_of, in_solver, is_turn
 from tachphys.solvers.implicit.contacts import CONTACTS, gathered
 from tachphys.solvers.implicit.directions import DIRECTIONS
 from tachphys.solvers.implicit.elasticity import ELEMENT_PULLS, assemble, gathered_pulls
@@ -24,10 +24,10 @@ from tachphys.solvers.implicit.inertia import parting_spring, steady
 from tachphys.solvers.implicit.line_search import search_and_move
 from tachphys.solvers.implicit.preconditioner import PREPARE, net_imbalance, new_tally, weigh
 from tachphys.solvers.implicit.sums import (
+    AGGREGATES,
     GROUP_COST,
     GROUPS,
-    ISLANDS,
-    by_island,
+    by_aggregate,
     contact_groups,
     contacts_in,
     over_contacts,
@@ -70,7 +70,7 @@ def _linearise(m: Memory, i: Int) -> None:
             internal = clock.elastic_share * elastic + viscous
             if clock.rule == NEWMARK:
                 internal += (1 - clock.elastic_share) * unknown.elastic
-            vector.arm = trial.start + move - m.island[unknown.island].velocity * dt
+            vector.arm = trial.start + move - m.aggregate[unknown.aggregate].velocity * dt
     applied *= clock.loaded
     if clock.unsettled:
         inertial = ti.select(is_turn(m, i), times(trial.inertia, move), mass * parting_spring(m, move) * move)
@@ -119,19 +119,21 @@ def _measure(m: Memory, g: Int) -> None:
 
 @func
 def _add_net(m: Memory, k: Int) -> None:
-    island = m.island[k]
-    island.sums += ti.Vector([0.0, net_imbalance(island), 0.0, 0.0])
+    aggregate = m.aggregate[k]
+    aggregate.sums += ti.Vector([0.0, net_imbalance(aggregate), 0.0, 0.0])
 
 
 @func
 def _choose_weight(m: Memory, i: Int) -> None:
     """Forces within a stiff body, as against those on the whole of it, only strain it a little."""
     unknown, trial = m.unknown[i], m.trial[i]
-    island = m.island[unknown.island]
-    weight = trial.lightness * island.care
-    if island.care < 1 and island.loose:
+    aggregate = m.aggregate[unknown.aggregate]
+    weight = trial.lightness * aggregate.care
+    if aggregate.care < 1 and aggregate.loose:
         inertia = trial.inertia[0, 0]
-        least = ti.select(square(trial.contact) > 0, ti.sqrt(island.care), ti.select(island.touching, _INNER_CARE, 0.0))
+        least = ti.select(
+            square(trial.contact) > 0, ti.sqrt(aggregate.care), ti.select(aggregate.touching, _INNER_CARE, 0.0)
+        )
         weight *= ti.max(0.1 * inertia / (inertia + unknown.firmness), least)
     if m.solver[0].whole_bodies and i < m.world.soft_nodes:
         weight = 0.0
@@ -226,9 +228,9 @@ def descend(law: ModuleType, optimizer: str, soft: bool) -> Stages:
             contact.force = zero()
             if contact.active:
                 contact.force, contact.hessian = law.response(m, contact, contact.gap, contact.slip)
-                a, b = island_of(m, m.body[contact.body_a]), island_of(m, m.body[contact.body_b])
-                held_load += square(contact.multiplier) * contact.give
-                total += law.mismatch(m, contact) * contact.give * ti.min(a.care, b.care) ** 1.5
+                a, b = aggregate_of(m, m.body[contact.body_a]), aggregate_of(m, m.body[contact.body_b])
+                held_load += square(contact.multiplier) * contact.inverse_mass
+                total += law.mismatch(m, contact) * contact.inverse_mass * ti.min(a.care, b.care) ** 1.5
                 if dot(contact.force, contact.normal) > 0:
                     a.touching, b.touching = 1, 1
         m.contact_group[g].sums = ti.Vector([total, held_load])
@@ -243,8 +245,8 @@ def descend(law: ModuleType, optimizer: str, soft: bool) -> Stages:
         Each("unknowns", _balance, cost=3),
         Each("unknowns", _choose_weight),
         Each(GROUPS, _measure, cost=GROUP_COST),
-        by_island("sums", "linear", "angular"),
-        Each(ISLANDS, _add_net, brief=True),
+        by_aggregate("sums", "linear", "angular"),
+        Each(AGGREGATES, _add_net, brief=True),
         Once(_decide),
         Repeat(in_solver("to_update"), (Each(CONTACTS, update),)),
         Repeat(in_solver("to_assemble"), assemble() if soft else ()),

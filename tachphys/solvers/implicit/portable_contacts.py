@@ -1,4 +1,4 @@
-"""The portable model's contacts in an implicit step: the same touches and links that explicit steps use."""
+"""The portable model's contacts in an implicit step: the same touches and constraints that explicit steps use."""
 
 from tachphys.constraints.contact.nodes import find_surfaces
 from tachphys.core.friction import pair_friction
@@ -18,8 +18,8 @@ from tachphys.solvers.implicit.portable_law import MOST_FRICTION, is_stuck, lag_
 def _seek(m: Memory, i: Int) -> None:
     trial, count = m.trial[i], 0
     if m.vector[i].free:
-        trial.reach = ti.max(trial.reach, length(trial.move))
-        count = find_surfaces(m, i, trial.move, trial.reach - length(trial.move))
+        trial.margin = ti.max(trial.margin, length(trial.move))
+        count = find_surfaces(m, i, trial.move, trial.margin - length(trial.move))
     trial.contact_count = count
 
 
@@ -30,13 +30,13 @@ def _count_touches(m: Memory) -> None:
 
 @func
 def _count_points(m: Memory, rank: Int) -> None:
-    link = m.link[m.order[rank].link]
-    m.source[rank].count = link.last - link.first
+    constraint = m.constraint[m.order[rank].constraint]
+    m.source[rank].count = constraint.last - constraint.first
 
 
 @func
 def _claim(m: Memory) -> None:
-    claim_contacts(m, m.solver[0].touches + m.world.scanned, m.world.point_room + m.world.soft_nodes)
+    claim_contacts(m, m.solver[0].touches + m.world.scanned, m.world.point_capacity + m.world.soft_nodes)
 
 
 @func
@@ -55,7 +55,9 @@ def _stiffness(m: Memory, contact: Row) -> Real:
         carried = dot(contact.multiplier, contact.normal) / ti.max(m.clock[0].pull, 1.0)
         stiffness = (
             100
-            * ti.min(ti.max(1 / ti.max(contact.give, 1e-20), carried), 300 / ti.max(contact.give, 1e-20))
+            * ti.min(
+                ti.max(1 / ti.max(contact.inverse_mass, 1e-20), carried), 300 / ti.max(contact.inverse_mass, 1e-20)
+            )
             / (dt * dt)
         )
     return stiffness
@@ -71,7 +73,7 @@ def _fill(m: Memory, contact: Row, gap: Real, slop: Real, drift: Vec, friction: 
         gap = -ti.select(clock.rule == STATIC, depth, speed * m.world.dt)
     moved = relative(m, contact, "trial", "move") - drift * clock.driving
     contact.first_gap, contact.gap, contact.slip = gap, gap + dot(moved, normal), across(moved, normal)
-    if contact.give == 0:
+    if contact.inverse_mass == 0:
         contact.gap, contact.multiplier = HUGE, zero()
     contact.stiffness = _stiffness(m, contact)
     contact.friction = ti.min(friction, MOST_FRICTION)
@@ -81,11 +83,11 @@ def _fill(m: Memory, contact: Row, gap: Real, slop: Real, drift: Vec, friction: 
 
 @func
 def _from_touches(m: Memory, i: Int) -> None:
-    trial, track = m.trial[i], m.track[i]
+    trial, node_state = m.trial[i], m.node_state[i]
     for k in range(ti.select(m.world.halted, 0, trial.contact_count)):
         touch, contact = m.touch[i * TOUCH_SLOTS + k], m.contact[trial.first_contact + k]
         contact.lever_a, contact.lever_b, contact.normal, contact.source = zero(), zero(), touch.normal, -1
-        set_sides(m, contact, track.body, touch.body, ti.Vector([i, i, i, i]), vec(1.0, 0.0, 0.0, 0.0))
+        set_sides(m, contact, node_state.body, touch.body, ti.Vector([i, i, i, i]), vec(1.0, 0.0, 0.0, 0.0))
         slip = across(m.unknown[i].velocity - touch.drift / m.world.dt, touch.normal)
         force, sliding = zero(), length(slip) > m.world.slip_speed and m.clock[0].rule != STATIC
         for j in range(TOUCH_SLOTS):
@@ -93,37 +95,44 @@ def _from_touches(m: Memory, i: Int) -> None:
             if hold.body == touch.body and dot(hold.force, touch.normal) > 0:
                 force, sliding = hold.force, hold.sliding
         contact.multiplier = force
-        friction = pair_friction(m, m.body[track.body], m.body[touch.body])
+        friction = pair_friction(m, m.body[node_state.body], m.body[touch.body])
         _fill(m, contact, touch.gap, 0.0, touch.drift, ti.select(sliding, friction[1], friction[0]))
 
 
 @func
-def _from_link(m: Memory, rank: Int) -> None:
-    link, dt = m.link[m.order[rank].link], m.world.dt
-    b = m.body[link.body_b]
-    for k in range(link.first, ti.select(m.world.halted, 0, link.last)):
-        point, contact = m.point[k], m.contact[m.solver[0].touches + m.source[rank].first + k - link.first]
+def _from_constraint(m: Memory, rank: Int) -> None:
+    constraint, dt = m.constraint[m.order[rank].constraint], m.world.dt
+    b = m.body[constraint.body_b]
+    for k in range(constraint.first, ti.select(m.world.halted, 0, constraint.last)):
+        point, contact = m.point[k], m.contact[m.solver[0].touches + m.source[rank].first + k - constraint.first]
         contact.lever_a, contact.lever_b, contact.normal, contact.source = point.lever_a, point.lever_b, point.normal, k
-        set_sides(m, contact, link.body_a, link.body_b, link.nodes, link.weights)
+        set_sides(m, contact, constraint.body_a, constraint.body_b, constraint.nodes, constraint.weights)
         contact.multiplier = point.impulse / m.clock[0].whole_step
         drift = zero()
         if b.kind == FIXED:  # a turntable takes its load along a chord
-            carry = b.belt + cross(b.spin, cross(b.spin, point.lever_b - point.lever_a)) * (dt / 2)
-            drift = (cross(b.spin, point.lever_b) + across(carry, point.normal)) * dt
-        gap = ti.select(point.gap > link.hover, point.gap, ti.min(point.gap, 0.0))
-        _fill(m, contact, gap, link.slop, drift, ti.select(point.sliding, link.friction[1], link.friction[0]))
+            belt_velocity = b.belt + cross(b.spin, cross(b.spin, point.lever_b - point.lever_a)) * (dt / 2)
+            drift = (cross(b.spin, point.lever_b) + across(belt_velocity, point.normal)) * dt
+        gap = ti.select(point.gap > constraint.noise, point.gap, ti.min(point.gap, 0.0))
+        _fill(
+            m,
+            contact,
+            gap,
+            constraint.slop,
+            drift,
+            ti.select(point.sliding, constraint.friction[1], constraint.friction[0]),
+        )
 
 
-def find_contacts(soft: bool, links: bool) -> Stages:
+def find_contacts(soft: bool, constraints: bool) -> Stages:
     return (
         *((Each("soft_nodes", _seek),) if soft else ()),
         *scan("trial", "soft_nodes", "contact_count", "first_contact", "scanned"),
         Once(_count_touches),
-        Each("links", _count_points),
-        *scan("source", "links", "count", "first", "scanned"),
+        Each("constraints", _count_points),
+        *scan("source", "constraints", "count", "first", "scanned"),
         Once(_claim),
         *((Each("soft_nodes", _from_touches),) if soft else ()),
-        *((Each("links", _from_link),) if links else ()),
+        *((Each("constraints", _from_constraint),) if constraints else ()),
     )
 
 
@@ -135,7 +144,7 @@ def _slides(m: Memory, contact: Row) -> Int:
 @func
 def _keep_touches(m: Memory, i: Int) -> None:
     """Ends with the clamp itself, so that a node is left neither inside a surface nor, if stuck, anywhere new."""
-    trial, track, dt = m.trial[i], m.track[i], m.clock[0].whole_step
+    trial, node_state, dt = m.trial[i], m.node_state[i], m.clock[0].whole_step
     nudge, label = zero(), FREE
     for k in range(TOUCH_SLOTS):
         hold, touch = m.hold[i * TOUCH_SLOTS + k], m.touch[i * TOUCH_SLOTS + k]
@@ -155,8 +164,8 @@ def _keep_touches(m: Memory, i: Int) -> None:
                 touch.correction, touch.stuck = contact.force * (dt * dt / m.node[i].mass), not hold.sliding
                 label = ti.max(label, ti.select(hold.sliding, SLIDING, STUCK))
     trial.move += nudge
-    track.touches, track.label = trial.contact_count, label
-    track.clearance = ti.select(trial.contact_count > 0, 0.0, HUGE)
+    node_state.touches, node_state.label = trial.contact_count, label
+    node_state.clearance = ti.select(trial.contact_count > 0, 0.0, HUGE)
 
 
 @func
@@ -168,9 +177,9 @@ def _keep_point(m: Memory, c: Int) -> None:
         point.sliding = _slides(m, contact)
 
 
-def keep_contacts(soft: bool, links: bool) -> Stages:
+def keep_contacts(soft: bool, constraints: bool) -> Stages:
     """For the next step's warm start, and for the host."""
     return (
         *((Each("soft_nodes", _keep_touches),) if soft else ()),
-        *((Each(CONTACTS, _keep_point),) if links else ()),
+        *((Each(CONTACTS, _keep_point),) if constraints else ()),
     )

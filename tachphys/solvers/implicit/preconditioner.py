@@ -9,7 +9,7 @@ from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages
 from tachphys.solvers.implicit.common import crossing, diagonal, inverted, is_turn
 from tachphys.solvers.implicit.contacts import contact_blocks
-from tachphys.solvers.implicit.sums import GROUP_COST, GROUPS, ISLANDS, by_island
+from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_aggregate
 
 
 @func
@@ -20,7 +20,7 @@ def _invert_blocks(m: Memory, g: Int) -> None:
         vector, trial = m.vector[i], m.trial[i]
         own, together = contact_blocks(m, i, vector)
         own += ti.select(is_turn(m, i), trial.inertia, plus_diagonal(vector.scale * trial.diagonal, vector.drag))
-        vector.give = ti.select(
+        vector.inverse_mass = ti.select(
             vector.free and not (m.solver[0].whole_bodies and i < m.world.soft_nodes), inverted(own), 0.0
         )
         if i < m.world.soft_nodes:
@@ -35,17 +35,19 @@ def _invert_blocks(m: Memory, g: Int) -> None:
 
 @func
 def _factor(m: Memory, k: Int) -> None:
-    island = m.island[k]
-    if island.loose:
-        island.slide_give = inverted(island.sliding)
-        island.lean = product(island.coupling, island.slide_give)
-        island.turn_give = inverted(island.turning - product(island.lean, transposed(island.coupling)))
+    aggregate = m.aggregate[k]
+    if aggregate.loose:
+        aggregate.slide_inverse_mass = inverted(aggregate.sliding)
+        aggregate.lean = product(aggregate.coupling, aggregate.slide_inverse_mass)
+        aggregate.turn_inverse_mass = inverted(
+            aggregate.turning - product(aggregate.lean, transposed(aggregate.coupling))
+        )
 
 
 PREPARE: Stages = (
     Each(GROUPS, _invert_blocks, cost=GROUP_COST),
-    by_island("sliding", "coupling", "turning"),
-    Each(ISLANDS, _factor, brief=True),
+    by_aggregate("sliding", "coupling", "turning"),
+    Each(AGGREGATES, _factor, brief=True),
 )
 
 
@@ -64,7 +66,7 @@ def weigh(vector: Row, residual: Vec, tally: Struct) -> None:
 
 @formula
 def smooth(vector: Row, residual: Vec, tally: Struct) -> None:
-    smoothed = let(times(vector.give, residual))
+    smoothed = let(times(vector.inverse_mass, residual))
     vector.smoothed._assign(smoothed)
     tally.product._assign(tally.product + dot(residual, smoothed))
     weigh(vector, residual, tally)
@@ -77,27 +79,29 @@ def file_tally(group: Row, tally: Struct) -> None:
 
 
 @func
-def net_imbalance(island: Row) -> Real:
-    net = square(island.linear) / island.mass + dot(island.angular, times(island.inverse_inertia, island.angular))
-    return ti.select(island.loose, island.care * net, 0.0)
+def net_imbalance(aggregate: Row) -> Real:
+    net = square(aggregate.linear) / aggregate.mass + dot(
+        aggregate.angular, times(aggregate.inverse_inertia, aggregate.angular)
+    )
+    return ti.select(aggregate.loose, aggregate.care * net, 0.0)
 
 
 @func
 def _correct(m: Memory, k: Int) -> None:
-    island = m.island[k]
-    if island.loose:
-        force, torque = island.linear, island.angular
-        turn = times(island.turn_give, torque - times(island.lean, force))
-        slide = times(island.slide_give, force) - transpose_times(island.lean, turn)
-        island.slide, island.turn = slide, turn
-        island.sums += ti.Vector([dot(slide, force) + dot(turn, torque), net_imbalance(island), 0.0, 0.0])
+    aggregate = m.aggregate[k]
+    if aggregate.loose:
+        force, torque = aggregate.linear, aggregate.angular
+        turn = times(aggregate.turn_inverse_mass, torque - times(aggregate.lean, force))
+        slide = times(aggregate.slide_inverse_mass, force) - transpose_times(aggregate.lean, turn)
+        aggregate.slide, aggregate.turn = slide, turn
+        aggregate.sums += ti.Vector([dot(slide, force) + dot(turn, torque), net_imbalance(aggregate), 0.0, 0.0])
 
 
-CORRECT: Stages = (by_island("sums", "linear", "angular"), Each(ISLANDS, _correct, brief=True))
-"""After `smooth`. Leaves r · P r and the imbalance in the islands' `sums`."""
+CORRECT: Stages = (by_aggregate("sums", "linear", "angular"), Each(AGGREGATES, _correct, brief=True))
+"""After `smooth`. Leaves r · P r and the imbalance in the aggregates' `sums`."""
 
 
 @func
 def preconditioned(m: Memory, i: Int) -> Vec:
-    vector, island = m.vector[i], m.island[m.unknown[i].island]
-    return vector.smoothed + island.slide + cross(island.turn, vector.arm)
+    vector, aggregate = m.vector[i], m.aggregate[m.unknown[i].aggregate]
+    return vector.smoothed + aggregate.slide + cross(aggregate.turn, vector.arm)

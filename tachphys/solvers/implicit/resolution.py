@@ -10,7 +10,7 @@ from tachphys.device.algebra import TINY, length, limited
 from tachphys.device.language import Int, Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Once, Stages
-from tachphys.solvers.implicit.common import as_bits, from_bits, island_of
+from tachphys.solvers.implicit.common import aggregate_of, as_bits, from_bits
 from tachphys.solvers.implicit.contacts import CONTACTS
 from tachphys.solvers.implicit.inertia import set_rule
 
@@ -37,10 +37,10 @@ def _foresee(m: Memory, c: Int) -> None:
     """
     contact, clock, dt = m.contact[c], m.clock[0], m.world.dt
     speed, way = (contact.first_gap - contact.gap) / dt, ti.max(contact.first_gap - clock.distance, 0.0)
-    island = island_of(m, m.body[contact.body_a])
+    aggregate = aggregate_of(m, m.body[contact.body_a])
     if (
-        island.lively == 0
-        and island.frequency * dt > 1
+        aggregate.lively == 0
+        and aggregate.frequency * dt > 1
         and contact.gap < 0
         and way > 0
         and speed > 0.3 * clock.pull * dt
@@ -49,7 +49,7 @@ def _foresee(m: Memory, c: Int) -> None:
     if clock.rule != STATIC and contact.gap < 0 and speed > 1.5 * _slowest_bounce(m):
         for side in range(2):
             body = m.body[ti.select(side, contact.body_b, contact.body_a)]
-            own, step = island_of(m, body), dt
+            own, step = aggregate_of(m, body), dt
             if body.kind == SOFT:
                 if speed > _CRUSHING * own.sound:
                     step = (way + 0.5 * body.size) / speed
@@ -78,53 +78,59 @@ FORESEE: Stages = (Each(CONTACTS, _foresee), Once(_stop_short))
 
 
 @formula
-def _sway(m: Memory, island: Row) -> tuple[Vec, Vec]:
+def _sway(m: Memory, aggregate: Row) -> tuple[Vec, Vec]:
     """In this step, and its change per second. Both come from displacements, which do not show Newmark's flutter."""
-    sway = island.moment / m.world.dt
-    return sway, (sway - island.sway) * (2 / (m.world.dt + m.clock[0].previous))
+    sway = aggregate.moment / m.world.dt
+    return sway, (sway - aggregate.sway) * (2 / (m.world.dt + m.clock[0].previous))
 
 
 @func
-def judge_island(m: Memory, k: Int) -> None:
-    """Leaves in `peaks` the inverse of the step that the island would like, and its verdict on this one.
+def judge_aggregate(m: Memory, k: Int) -> None:
+    """Leaves in `peaks` the inverse of the step that the aggregate would like, and its verdict on this one.
 
     `linear` holds its contact force, and `moment` the move of its centre against its pins.
     """
-    island, clock, dt = m.island[k], m.clock[0], m.world.dt
-    island.peaks, island.error = 0.0, 0.0
-    if island.body >= 0 and clock.scheme == BDF2 and clock.rule != STATIC:
-        change, lively = length(island.linear - island.force), island.lively > 0 or island.struck
-        peak = ti.max(length(island.linear), length(island.force), ti.select(lively, island.peak, 0.0))
-        jolt = dt * change / (island.mass * _slowest_bounce(m) * ti.select(lively, 0.25, 1.0))
-        error, shortest = ti.min(jolt, change / (_SMOOTH * peak + TINY)), 0.3 / island.frequency
-        if not island.loose:
-            sway, acceleration = _sway(m, island)
-            jerk = ti.max(length(acceleration - island.sway_change) - 0.01 * clock.pull, 0.0) * dt
-            speed = ti.max(length(sway), island.sway_peak)
-            error = ti.min(jerk * dt / island.stillness, jerk / (_PHASE * _PHASE * speed + TINY))
-            shortest = 0.1 / island.frequency
+    aggregate, clock, dt = m.aggregate[k], m.clock[0], m.world.dt
+    aggregate.peaks, aggregate.error = 0.0, 0.0
+    if aggregate.body >= 0 and clock.scheme == BDF2 and clock.rule != STATIC:
+        change, lively = length(aggregate.linear - aggregate.force), aggregate.lively > 0 or aggregate.struck
+        peak = ti.max(length(aggregate.linear), length(aggregate.force), ti.select(lively, aggregate.peak, 0.0))
+        jolt = dt * change / (aggregate.mass * _slowest_bounce(m) * ti.select(lively, 0.25, 1.0))
+        error, shortest = ti.min(jolt, change / (_SMOOTH * peak + TINY)), 0.3 / aggregate.frequency
+        if not aggregate.loose:
+            sway, acceleration = _sway(m, aggregate)
+            jerk = ti.max(length(acceleration - aggregate.sway_change) - 0.01 * clock.pull, 0.0) * dt
+            speed = ti.max(length(sway), aggregate.sway_peak)
+            error = ti.min(jerk * dt / aggregate.stillness, jerk / (_PHASE * _PHASE * speed + TINY))
+            shortest = 0.1 / aggregate.frequency
         span = ti.max(dt * limited(0.9 / (error**0.6 + TINY), 0.25, 2.0), shortest)
-        if lively and island.loose and length(island.linear) > 0:  # at its peak the force hardly changes
-            span = ti.min(span, ti.max(_PHASE * (island.elapsed + dt), shortest))
-        abrupt = change > _SMOOTH * peak + 0.1 * island.mass * clock.pull
+        if lively and aggregate.loose and length(aggregate.linear) > 0:  # at its peak the force hardly changes
+            span = ti.min(span, ti.max(_PHASE * (aggregate.elapsed + dt), shortest))
+        abrupt = change > _SMOOTH * peak + 0.1 * aggregate.mass * clock.pull
         verdict = 0.0
-        if abrupt and not lively and dt * island.frequency > 1 and clock.rule != EULER:
+        if abrupt and not lively and dt * aggregate.frequency > 1 and clock.rule != EULER:
             verdict = CALM
         elif error > 1.5 and dt > 1.7 * shortest:
-            verdict, island.struck = REJECT, 1
-            span = ti.min(span, ti.select(lively, span, 4 / island.frequency))
-        island.error = error
-        island.peaks = ti.Vector([ti.select(lively or verdict == REJECT or not island.loose, 1 / span, 0.0), verdict])
+            verdict, aggregate.struck = REJECT, 1
+            span = ti.min(span, ti.select(lively, span, 4 / aggregate.frequency))
+        aggregate.error = error
+        aggregate.peaks = ti.Vector(
+            [ti.select(lively or verdict == REJECT or not aggregate.loose, 1 / span, 0.0), verdict]
+        )
 
 
 @func
-def remember(m: Memory, island: Row) -> None:
-    island.sway, island.sway_change = _sway(m, island)
-    island.sway_peak = ti.max(0.99 * island.sway_peak, length(island.sway))
-    island.lively = ti.max(island.lively - 1, 0)
-    if island.struck or (island.lively > 0 and island.error > 0.05 and m.world.dt * island.frequency < 8):
-        island.lively = 3
-    island.peak = ti.max(ti.select(island.lively > 0, island.peak, 0.0), length(island.linear))
-    island.elapsed = ti.select(island.lively > 0 and length(island.linear) > 0, island.elapsed + m.world.dt, 0.0)
-    island.flights = ti.select(length(island.linear) > 0 or island.touching, 0, ti.min(island.flights + 1, 2))
-    island.force, island.struck = island.linear, 0
+def remember(m: Memory, aggregate: Row) -> None:
+    aggregate.sway, aggregate.sway_change = _sway(m, aggregate)
+    aggregate.sway_peak = ti.max(0.99 * aggregate.sway_peak, length(aggregate.sway))
+    aggregate.lively = ti.max(aggregate.lively - 1, 0)
+    if aggregate.struck or (aggregate.lively > 0 and aggregate.error > 0.05 and m.world.dt * aggregate.frequency < 8):
+        aggregate.lively = 3
+    aggregate.peak = ti.max(ti.select(aggregate.lively > 0, aggregate.peak, 0.0), length(aggregate.linear))
+    aggregate.elapsed = ti.select(
+        aggregate.lively > 0 and length(aggregate.linear) > 0, aggregate.elapsed + m.world.dt, 0.0
+    )
+    aggregate.flights = ti.select(
+        length(aggregate.linear) > 0 or aggregate.touching, 0, ti.min(aggregate.flights + 1, 2)
+    )
+    aggregate.force, aggregate.struck = aggregate.linear, 0

@@ -18,7 +18,7 @@ from tachphys.solvers.implicit.resolution import FORESEE
 
 @func
 def _goes_on(m: Memory) -> Bool:
-    return has_steps(m) or (m.world.stale_links != 0 and (m.world.halted | m.world.fault[0]) == 0)
+    return has_steps(m) or (m.world.stale_contacts != 0 and (m.world.halted | m.world.fault[0]) == 0)
 
 
 @func
@@ -32,7 +32,7 @@ def _was_solved(m: Memory) -> Bool:
 
 
 def implicit_steps(has: Features, collide: Stages) -> Stages:
-    """`collide` renews stale links."""
+    """`collide` renews stale constraints."""
     assert has.implicit
 
     def finish(keep: Stages) -> Stage:
@@ -51,8 +51,11 @@ def implicit_steps(has: Features, collide: Stages) -> Stages:
         rounds = While(in_solver("solving"), (*contacts, *bounce, ready, minimise))
         step = guess, section(*continuous.START), rounds, finish(barrier_contacts.KEEP_CONTACTS)
     else:
-        contacts = section(*portable_contacts.find_contacts(has.soft, has.links)), tie
-        rounds, keep = While(in_solver("solving"), (minimise,)), portable_contacts.keep_contacts(has.soft, has.links)
+        contacts = section(*portable_contacts.find_contacts(has.soft, has.constraints)), tie
+        rounds, keep = (
+            While(in_solver("solving"), (minimise,)),
+            portable_contacts.keep_contacts(has.soft, has.constraints),
+        )
         step = *bounce, section(guess, *contacts, ready, rounds, finish(keep))
     return (
         section(*BEGIN_FRAME),

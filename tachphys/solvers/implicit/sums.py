@@ -1,4 +1,4 @@
-"""Sums that give the same bits at any thread count: a thread for each group, then for each island, then one."""
+"""Sums that give the same bits at any thread count: a thread for each group, then for each aggregate, then one."""
 
 from tachphys.core.implicit_tables import GROUP
 from tachphys.device.language import Int, Vec, formula, func, let, ti
@@ -6,7 +6,7 @@ from tachphys.device.memory import Memory, Row, column, store
 from tachphys.device.stages import Each
 from tachphys.solvers.implicit.common import in_clock
 
-GROUPS, ISLANDS = in_clock("groups"), in_clock("islands")
+GROUPS, AGGREGATES = in_clock("groups"), in_clock("aggregates")
 GROUP_COST = 25
 """Of a sum over one group, in the units of `Each.cost`."""
 
@@ -24,26 +24,26 @@ def _add(total: Row, part: Row, names: tuple[str, ...]) -> None:
         store(total, name, ti.max(ours, theirs) if name == "peaks" else ours + theirs)
 
 
-def by_island(*names: str) -> Each:
-    """Gives each island the sum of these columns over its groups. Of `peaks` it takes the greatest."""
+def by_aggregate(*names: str) -> Each:
+    """Gives each aggregate the sum of these columns over its groups. Of `peaks` it takes the greatest."""
 
     @func
     def gather(m: Memory, k: Int) -> None:
-        island = m.island[k]
-        _clear(island, ti.static(names))
-        for g in range(island.first, island.last):
-            _add(island, m.group[g], ti.static(names))
+        aggregate = m.aggregate[k]
+        _clear(aggregate, ti.static(names))
+        for g in range(aggregate.first, aggregate.last):
+            _add(aggregate, m.group[g], ti.static(names))
 
-    return Each(ISLANDS, gather, brief=True)
+    return Each(AGGREGATES, gather, brief=True)
 
 
 @func
 def overall(m: Memory) -> tuple[Vec, Vec]:
-    """The columns `sums` and `peaks` over all islands."""
-    sums, peaks = m.island[0].sums, m.island[0].peaks
-    for k in range(1, m.clock[0].islands):
-        sums += m.island[k].sums
-        peaks = ti.max(peaks, m.island[k].peaks)
+    """The columns `sums` and `peaks` over all aggregates."""
+    sums, peaks = m.aggregate[0].sums, m.aggregate[0].peaks
+    for k in range(1, m.clock[0].aggregates):
+        sums += m.aggregate[k].sums
+        peaks = ti.max(peaks, m.aggregate[k].peaks)
     return sums, peaks
 
 

@@ -48,8 +48,8 @@ def _bound(m: Memory, p: Int) -> None:
         low = ti.min(low, origin + ti.min(vertex.safe, vertex.tried))
         high = ti.max(high, origin + ti.max(vertex.safe, vertex.tried))
     padding = m.clock[0].distance + m.world.rounding * largest(ti.max(ti.abs(low), ti.abs(high)))
-    proxy.low, proxy.high, proxy.room = low - padding, high + padding, triangle.room
-    if not smallest(ti.min(proxy.low - proxy.roomy_low, proxy.roomy_high - proxy.high)) >= 0:
+    proxy.low, proxy.high, proxy.fat_margin = low - padding, high + padding, triangle.fat_margin
+    if not smallest(ti.min(proxy.low - proxy.fat_low, proxy.fat_high - proxy.high)) >= 0:
         m.world.stale_pairs = 1
 
 

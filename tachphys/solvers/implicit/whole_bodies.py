@@ -13,7 +13,7 @@ from tachphys.solvers.implicit.common import in_solver
 from tachphys.solvers.implicit.contacts import CONTACTS
 from tachphys.solvers.implicit.inertia import turned_by
 from tachphys.solvers.implicit.line_search import follow_way, move_contact, move_unknown
-from tachphys.solvers.implicit.sums import GROUP_COST, GROUPS, by_island
+from tachphys.solvers.implicit.sums import GROUP_COST, GROUPS, by_aggregate
 
 
 @func
@@ -33,8 +33,8 @@ def _sum_turn(m: Memory, g: Int) -> None:
 @func
 def _round_off(m: Memory, i: Int) -> None:
     """The nodes have turned along tangents. This is the way from there to the arcs."""
-    vector, island = m.vector[i], m.island[m.unknown[i].island]
-    turn = ti.select(island.loose, times(island.inverse_inertia, island.angular), 0.0)
+    vector, aggregate = m.vector[i], m.aggregate[m.unknown[i].aggregate]
+    turn = ti.select(aggregate.loose, times(aggregate.inverse_inertia, aggregate.angular), 0.0)
     vector.way = times(turned_by(turn), vector.arm) - cross(turn, vector.arm)
 
 
@@ -49,7 +49,7 @@ STOP_MOVING_WHOLE: Stages = (
         in_solver("whole_bodies"),
         (
             Each(GROUPS, _sum_turn, cost=GROUP_COST),
-            by_island("angular"),
+            by_aggregate("angular"),
             Each("unknowns", _round_off),
             Once(_stop),
             Each(CONTACTS, follow_way),
