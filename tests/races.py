@@ -19,8 +19,8 @@ from tachphys.device.language import Place, formula, func, let, ti
 from tachphys.device.stages import Each, EachTeam, Once, evaluate
 from tachphys.device.teams import join_loops, new_team
 from tachphys.engine import Engine, engine
+from tachphys.engine.frame import frame_stages
 from tachphys.model.bodies import build_bodies
-from tachphys.step import frame_stages
 
 READ, WRITE, ATOMIC, NOTHING = range(4)
 CLASHES = ("same value", "different values", "read and written", "read and atomic", "written and atomic")

@@ -1,12 +1,15 @@
 """Fixed bodies that move take their pose for each step from a table that the host fills once a frame."""
 
 from tachphys.collision.margins import note_travel
+from tachphys.constraints.reactions import collect_deposits, fixed_bodies
 from tachphys.core.positions import between
+from tachphys.core.rotors import rotor_of
 from tachphys.device.algebra import length
 from tachphys.device.language import Int, func, ti
 from tachphys.device.memory import Memory, column, store
+from tachphys.device.stages import Each, Once, Stages
 
-_OF_BODY = ("orientation", "rotation", "spin", "belt", "rotation_rate", "axes_whole", "axes_rest")
+_OF_BODY = ("orientation", "rotation", "belt", "rotation_rate", "axes_whole", "axes_rest")
 _OF_NODE = ("cell", "offset", "velocity")
 
 
@@ -17,8 +20,36 @@ def take_pose(m: Memory, k: Int) -> None:
     node, node_state = m.node[body.node], m.node_state[body.node]
     if ti.static(m.has.constraints):
         travel = (length(pose.velocity) + length(pose.spin) * body.swing) * m.world.dt
-        note_travel(m, node_state, between(m, node, pose), travel, length(body.spin) * m.world.dt * body.swing)
+        note_travel(
+            m, node_state, between(m, node, pose), travel, length(rotor_of(m, body).spin) * m.world.dt * body.swing
+        )
+    rotor_of(m, body).spin = pose.spin
     for name in ti.static(_OF_BODY):
         store(body, name, column(pose, name))
     for name in ti.static(_OF_NODE):
         store(node, name, column(pose, name))
+
+
+@func
+def _advance(m: Memory, k: Int) -> None:
+    collect_deposits(m, k)
+    if k < m.world.drivers:
+        take_pose(m, k)
+
+
+@func
+def _count_step(m: Memory) -> None:
+    m.world.step += 1
+    m.world.contacts_stepped = 1
+    # Contacts found afresh at the frame's end give its true overlap, and serve the next step too.
+    if m.world.step == m.world.steps and m.world.pairs + m.world.lasting > 0:
+        m.world.stale_contacts = 1
+
+
+def begin_frame() -> Stages:
+    return (Each("drivers", take_pose),)
+
+
+def advance() -> Stages:
+    """Time moves on. Fixed bodies take their next poses, and add up the reactions of the step."""
+    return Once(_count_step), Each(fixed_bodies, _advance, brief=True)

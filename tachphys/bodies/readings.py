@@ -1,17 +1,20 @@
-"""Sums over the nodes of soft bodies and particles, taken on the device once a frame."""
+"""What the host reads of the bodies, taken on the device once a frame."""
 
 from tachphys.constraints.contact.nodes import deepest_escape
-from tachphys.core.tables import NOT_PINNED
-from tachphys.device.algebra import cross, outer, rows, square, zero
+from tachphys.core.rotors import rotor_of
+from tachphys.core.tables import NOT_PINNED, RIGID, Features
+from tachphys.core.tolerances.contact import MOST_POINTS_TO_RETRY, SUNK_DEPTH, SUNK_GROWTH, SUNK_SHARE
+from tachphys.device.algebra import cross, from_bits, outer, rows, square, zero
 from tachphys.device.language import Int, func, ti
-from tachphys.device.memory import Memory, slot
-from tachphys.forces.tetrahedra import corner_at
+from tachphys.device.memory import Memory, Row, slot
+from tachphys.device.stages import Each, Stages, only
+from tachphys.forces.tetrahedra import corner_at, measure_element
 
 CHUNK = 64
 
 
 @func
-def measure_chunk(m: Memory, c: Int) -> None:
+def _measure_chunk(m: Memory, c: Int) -> None:
     """Single precision is enough for a short run of nodes; the host adds the runs up in double."""
     chunk = m.chunk[c]
     cell = m.node[chunk.first].cell
@@ -42,7 +45,7 @@ def measure_chunk(m: Memory, c: Int) -> None:
                     stretch = ti.max(stretch, strain.stretch)
             stiffness = ti.max(stiffness, around / mass)
             if i < m.world.soft_nodes and node_state.clearance <= 0 and node_state.pin == NOT_PINNED:
-                way_out, collider = deepest_escape(m, node)
+                way_out, collider = deepest_escape(m, i)
                 if square(way_out) > square(escape):
                     escape, chunk.escape_from = way_out, collider
     chunk.cell, chunk.moment, chunk.momentum, chunk.angular_momentum = cell, moment, momentum, angular
@@ -52,16 +55,43 @@ def measure_chunk(m: Memory, c: Int) -> None:
 
 
 @func
-def solid_count(m: Memory) -> Int:
+def _solid_count(m: Memory) -> Int:
     return m.world.all_nodes - m.world.grain_end
 
 
 @func
-def report_solid(m: Memory, k: Int) -> None:
+def _note_sinking(m: Memory, node_state: Row) -> None:
+    """Tell the host if a rigid body's island has met something that its contacts did not foresee."""
+    island = m.island[m.island[node_state.body].root]
+    overlap = from_bits(island.deepest)
+    if island.deepest & 1 and island.points < MOST_POINTS_TO_RETRY:
+        if overlap > ti.max(SUNK_DEPTH, SUNK_SHARE * node_state.size, SUNK_GROWTH * node_state.overlap):
+            m.world.sinking = 1
+    node_state.overlap = overlap
+
+
+@func
+def _report_solid(m: Memory, k: Int) -> None:
     node, node_state, report = m.node[m.world.grain_end + k], m.node_state[m.world.grain_end + k], m.report[k]
     body = m.body[node_state.body]
     report.cell, report.offset, report.velocity = node.cell, node.offset, node.velocity
-    report.orientation, report.spin, report.momentum = body.orientation, body.spin, body.momentum
+    report.orientation, report.spin, report.momentum = (
+        body.orientation,
+        rotor_of(m, body).spin,
+        rotor_of(m, body).momentum,
+    )
     report.impulse = node_state.impulse + body.impulse
     node_state.impulse = 0.0
     body.impulse = 0.0
+    if ti.static(m.has.solids and m.has.constraints):
+        if body.kind == RIGID:
+            _note_sinking(m, node_state)
+
+
+def read_bodies(has: Features) -> Stages:
+    """Leaves the result in the tables `chunk` and `report`."""
+    return (
+        *only(has.soft, Each("tetrahedra", measure_element, cost=8)),
+        *only(has.soft or has.grains, Each("chunks", _measure_chunk, cost=200)),
+        Each(_solid_count, _report_solid, joins=has.soft or has.grains),
+    )

@@ -2,7 +2,9 @@
 
 from tachphys.collision.margins import note_travel
 from tachphys.core.positions import move
-from tachphys.core.tables import RIGID
+from tachphys.core.rotors import rotor_of
+from tachphys.core.tables import RIGID, Features
+from tachphys.core.tolerances.contact import FREE_FLIGHT
 from tachphys.device.algebra import (
     across,
     dot,
@@ -19,15 +21,16 @@ from tachphys.device.algebra import (
 )
 from tachphys.device.language import Int, Quat, Real, Vec, func, ti
 from tachphys.device.memory import Memory, Row
+from tachphys.device.stages import Each, Stages, only
 
 
 @func
-def rigid_movers(m: Memory) -> Int:
+def _count(m: Memory) -> Int:
     return m.world.moving_nodes - m.world.soft_nodes
 
 
 @func
-def accelerate_rigid(m: Memory, k: Int) -> None:
+def _accelerate(m: Memory, k: Int) -> None:
     node, node_state = m.node[m.world.soft_nodes + k], m.node_state[m.world.soft_nodes + k]
     body, dt = m.body[node_state.body], m.world.dt
     node_state.incoming = node.velocity
@@ -36,13 +39,14 @@ def accelerate_rigid(m: Memory, k: Int) -> None:
     node.active = -1
     node_state.gripped = 0
     if body.kind == RIGID:
-        body.momentum += body.torque * dt
-        body.spin = times(body.inverse_inertia, body.momentum)
-        body.free_spin = body.spin
+        rotor = rotor_of(m, body)
+        rotor.momentum += body.torque * dt
+        rotor.spin = times(rotor.inverse_inertia, rotor.momentum)
+        rotor.free_spin = rotor.spin
 
 
 @func
-def _tumbled(body: Row, momentum: Vec, dt: Real) -> Quat:
+def _tumbled(body: Row, momentum: Vec, split_turn: Vec, dt: Real) -> Quat:
     """The orientation after turning freely for dt.
 
     The kinetic energy is that of a ball with the middle moment, plus a term about each of the other two axes. Each
@@ -55,31 +59,32 @@ def _tumbled(body: Row, momentum: Vec, dt: Real) -> Quat:
             axis = times(rotation_matrix(orientation), row(body.principal_axes, ti.select(part == 1, 2, 0)))
             excess = ti.select(part == 1, inverse[2] - inverse[1], (inverse[0] - inverse[1]) / 2)
             orientation = turned(orientation, axis * (excess * dot(axis, momentum) * dt))
-    return turned(orientation, momentum * (inverse[1] * dt) + body.turn)
+    return turned(orientation, momentum * (inverse[1] * dt) + split_turn)
 
 
 @func
 def _turn(m: Memory, body: Row) -> Real:
     """Returns how far the surface moved."""
+    rotor = rotor_of(m, body)
     principal = product(body.principal_axes, transposed(body.rotation))
-    change = times(principal, body.spin - body.free_spin) / body.inverse_moments
-    momentum = body.momentum + times(transposed(principal), change)
-    swept = length(body.spin * m.world.dt + body.turn) * body.swing
-    orientation = _tumbled(body, momentum, m.world.dt)
+    change = times(principal, rotor.spin - rotor.free_spin) / body.inverse_moments
+    momentum = rotor.momentum + times(transposed(principal), change)
+    swept = length(rotor.spin * m.world.dt + rotor.split_turn) * body.swing
+    orientation = _tumbled(body, momentum, rotor.split_turn, m.world.dt)
     rotation = rotation_matrix(orientation)
     principal, inverse = product(body.principal_axes, transposed(rotation)), body.inverse_moments
     scaled = rows(row(principal, 0) * inverse[0], row(principal, 1) * inverse[1], row(principal, 2) * inverse[2])
-    body.inverse_inertia = product(transposed(principal), scaled)
+    rotor.inverse_inertia = product(transposed(principal), scaled)
     body.orientation = orientation
     body.rotation = rotation
-    body.momentum = momentum
-    body.spin = times(body.inverse_inertia, momentum)
-    body.turn = 0.0
+    rotor.momentum = momentum
+    rotor.spin = times(rotor.inverse_inertia, momentum)
+    rotor.split_turn = 0.0
     return swept
 
 
 @func
-def advance_rigid(m: Memory, k: Int) -> None:
+def _advance(m: Memory, k: Int) -> None:
     node, node_state = m.node[m.world.soft_nodes + k], m.node_state[m.world.soft_nodes + k]
     body, dt = m.body[node_state.body], m.world.dt
     from_contact, kick = node.velocity - node_state.free, body.acceleration * dt
@@ -87,7 +92,7 @@ def advance_rigid(m: Memory, k: Int) -> None:
     node_state.held = from_contact
     moved = node.velocity * dt + node_state.split_move
     # In flight, or along a fixed surface with no friction, follow the parabola itself.
-    if square(from_contact) < 1e-4 * square(kick):
+    if square(from_contact) < FREE_FLIGHT**2 * square(kick):
         moved -= kick * (dt / 2)
     elif not node_state.gripped:
         moved -= across(kick, normalised(from_contact)) * (dt / 2)
@@ -98,3 +103,11 @@ def advance_rigid(m: Memory, k: Int) -> None:
         if body.kind == RIGID:
             swept = _turn(m, body)
     note_travel(m, node_state, moved, length(moved) + swept, swept)
+
+
+def accelerate(has: Features) -> Stages:
+    return only(has.solids or has.grains, Each(_count, _accelerate, joins=True))
+
+
+def advance(has: Features) -> Stages:
+    return only(has.solids or has.grains, Each(_count, _advance, cost=3, joins=True))

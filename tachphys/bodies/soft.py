@@ -3,16 +3,17 @@
 from tachphys.collision.margins import note_travel
 from tachphys.constraints.contact.nodes import clamp_node
 from tachphys.core.positions import move, refresh_fine
-from tachphys.core.tables import NOT_PINNED, PINNED_IN_PLACE
+from tachphys.core.tables import NOT_PINNED, PINNED_IN_PLACE, Features
 from tachphys.device.algebra import dot, times, vec, zero
 from tachphys.device.language import Int, Vec, func, ti
 from tachphys.device.memory import Memory
+from tachphys.device.stages import Each, Stages, only
 from tachphys.forces.tetrahedra import node_force
 from tachphys.model.records import FREE
 
 
 @func
-def place_node(m: Memory, i: Int) -> None:
+def _place_node(m: Memory, i: Int) -> None:
     refresh_fine(m, m.node[i], m.body[m.node_state[i].body])
 
 
@@ -33,7 +34,7 @@ def _free_velocity(m: Memory, i: Int) -> Vec:
 
 
 @func
-def accelerate_node(m: Memory, i: Int) -> None:
+def _accelerate_node(m: Memory, i: Int) -> None:
     """Runs only in steps with constraints. Adding the floor's last reaction lets both kinds of contact agree."""
     node, node_state = m.node[i], m.node_state[i]
     velocity = _free_velocity(m, i)
@@ -44,7 +45,7 @@ def accelerate_node(m: Memory, i: Int) -> None:
 
 
 @func
-def advance_node(m: Memory, i: Int) -> None:
+def _advance_node(m: Memory, i: Int) -> None:
     node, node_state, dt = m.node[i], m.node_state[i], m.world.dt
     incoming, velocity, split_move, constrained = node.velocity, zero(), zero(), False
     if ti.static(m.has.faces):
@@ -74,3 +75,17 @@ def advance_node(m: Memory, i: Int) -> None:
     node.velocity = velocity
     if ti.static(m.has.faces):
         note_travel(m, node_state, moved + split_move, travel, 0.0)
+
+
+def begin_frame(has: Features) -> Stages:
+    return only(has.soft, Each("soft_nodes", _place_node))
+
+
+def accelerate(has: Features) -> Stages:
+    """Without constraints, `advance` does this in the same loop."""
+    return only(has.faces, Each("soft_nodes", _accelerate_node, cost=6))
+
+
+def advance(has: Features) -> Stages:
+    """Ends with the clamp against fixed primitives, so that no node is left inside one."""
+    return only(has.soft, Each("soft_nodes", _advance_node, cost=8))

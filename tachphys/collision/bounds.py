@@ -3,6 +3,7 @@
 import functools
 import operator
 
+from tachphys.collision.colliders import shape_of
 from tachphys.collision.primitives import distance_to
 from tachphys.core.positions import between, rough_position
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, MESH, PLANE, SPHERE
@@ -101,7 +102,7 @@ def bound_proxy(m: Memory, p: Int) -> None:
         centre, half = rough_position(m, m.node[index]), zero() + body.radius
         margin, fat_margin = m.node_state[index].margin, m.node_state[index].fat_margin
         if proxy.kind == BODY_PROXY:
-            shape = m.shape[body.shape]
+            shape = shape_of(m, proxy)
             if m.node_state[index].travelled + margin > proxy.allowance:  # it may have turned within its box
                 _ask_for_pairs(m)
             if shape.kind != SPHERE:
@@ -142,7 +143,7 @@ def renew_bounds(m: Memory, p: Int) -> None:
 @func
 def _box_meets_body(m: Memory, low: Vec, high: Vec, partner: Row) -> Bool:
     body = m.body[partner.body]
-    shape = m.shape[body.shape]
+    shape = shape_of(m, partner)
     slack = partner.allowance + m.world.rounding * largest(ti.abs(low) + ti.abs(high))
     origin = rough_position(m, m.node[body.node])
     centre, half = turned_box(transposed(body.rotation), low - origin, high - origin)
@@ -191,7 +192,7 @@ def can_meet(m: Memory, a: Row, b: Row) -> Bool:
     """For two proxies whose fat boxes overlap, with `a` the earlier."""
     meets = m.body[a.body].kind != FIXED
     if b.kind == BODY_PROXY:
-        on_plane = m.shape[m.body[b.body].shape].kind == PLANE
+        on_plane = shape_of(m, b).kind == PLANE
         if a.kind == FACE_PROXY and on_plane:  # the nodes see to it
             meets = False
         elif meets and (a.kind != BODY_PROXY or on_plane):

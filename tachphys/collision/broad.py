@@ -8,6 +8,7 @@ is linear however mixed the sizes. Pairs come out sorted, so the order in which 
 from collections.abc import Callable
 
 from tachphys.collision.bounds import bound_proxy, can_meet, nodes_of, overlap, set_cone
+from tachphys.collision.colliders import may_collide
 from tachphys.collision.margins import set_margin
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS
 from tachphys.device.algebra import largest, limited, vec
@@ -231,17 +232,21 @@ def search_pairs(test: Callable[[Memory, Row, Row], Bool], group: Callable[[Memo
     """List the pairs of proxies whose fat boxes overlap, that pass a test, and that differ in group."""
 
     @func
+    def passes(m: Memory, a: Row, b: Row) -> Bool:
+        return test(m, a, b) and may_collide(m, a.collider, b.collider)
+
+    @func
     def move_in(m: Memory, p: Int) -> None:
         _move_in(m, p, group(m, p))
 
     @func
     def look_around(m: Memory, k: Int) -> None:
-        _look_around(m, k, test)
+        _look_around(m, k, passes)
 
     @func
     def look_at_planes(m: Memory, p: Int) -> None:
         for q in range(m.world.first_plane, m.world.proxies):
-            if test(m, m.proxy[p], m.proxy[q]):
+            if passes(m, m.proxy[p], m.proxy[q]):
                 _list_pair(m, ti.atomic_add(m.world.pairs, 1), p, q)
 
     return (

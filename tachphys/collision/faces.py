@@ -1,6 +1,7 @@
 """The narrow phase for soft faces: against other soft faces, their own body's included, and against solids."""
 
 from tachphys.collision.bounds import overlap
+from tachphys.collision.colliders import shape_of
 from tachphys.collision.features import corner_on_face, edge_on_edge
 from tachphys.collision.grains import point_on_primitive
 from tachphys.collision.patches import (
@@ -17,6 +18,7 @@ from tachphys.collision.screening import are_within_margin, candidates, corners_
 from tachphys.collision.triangles import nearest_on_triangle
 from tachphys.core.positions import between
 from tachphys.core.registers import keep_in_loop
+from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import BODY_PROXY, MESH, RIGID
 from tachphys.device.algebra import (
     dot,
@@ -66,9 +68,9 @@ def _touch_patches(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, fea
 
 
 @func
-def _face_on_round(m: Memory, pair: Struct, a: Struct, body: Row, centre: Vec, meeting: Struct) -> None:
+def _face_on_round(m: Memory, pair: Struct, a: Struct, body: Row, shape: Row, centre: Vec, meeting: Struct) -> None:
     """A sphere, capsule or torus: go back and forth between the nearest points of its core and of the face."""
-    shape, rotation = m.shape[body.shape], body.rotation
+    rotation = body.rotation
     weights, core = zero() + 1 / 3, zero()
     for _ in range(8):
         point = transpose_times(a.corners, weights)
@@ -87,18 +89,17 @@ def _face_on_round(m: Memory, pair: Struct, a: Struct, body: Row, centre: Vec, m
 
 
 @func
-def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row) -> None:
+def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, shape: Row) -> None:
     """The face's own nodes, unless the body is fixed and they are clamped to it directly; then a round body's bulge."""
-    shape = m.shape[body.shape]
     for feature in range(
         ti.select(body.kind == RIGID, 0, 3), ti.select(shape.last_facet_branch > shape.first_facet_branch, 3, 4)
     ):
         meeting = new_meeting()
         if feature == 3:
-            _face_on_round(m, pair, a, body, b.centre, meeting)
+            _face_on_round(m, pair, a, body, shape, b.centre, meeting)
         elif (a.owns >> feature) & 1:
             node = m.node[slot(m.face[a.index], "nodes", feature)]
-            point_on_primitive(m, pair, node, body, between(m, node, m.node[body.node]), meeting)
+            point_on_primitive(m, pair, node, body, shape, between(m, node, m.node[body.node]), meeting)
             meeting.on_a, meeting.point = unit(feature), row(a.corners, feature)
         if meeting.found:
             add_meeting(m, pair, a, b, meeting, feature)
@@ -121,18 +122,18 @@ def _triangle(outline: Row, first: Vec) -> Struct:
 
 
 @func
-def _is_near_primitive(m: Memory, outline: Row, body: Row, margin: Real) -> Bool:
+def _is_near_primitive(m: Memory, outline: Row, body: Row, shape: Row, margin: Real) -> Bool:
     second, third = outline.second, outline.third
     middle = (second + third) / 3
     local = transpose_times(body.rotation, middle - between(m, outline, m.node[body.node]))
-    distance, _ = distance_to(m.shape[body.shape], local)
+    distance, _ = distance_to(shape, local)
     return distance - margin < ti.sqrt(ti.max(square(middle), square(second - middle), square(third - middle)))
 
 
 @func
 def _touch_near_face(m: Memory, pair: Struct, ours: Row, theirs: Row, features: Int) -> None:
     solid, body, outline = theirs.kind == BODY_PROXY, m.body[theirs.body], m.outline[ours.item]
-    origin, shape = m.node[m.face[ours.item].nodes[0]], m.shape[body.shape]
+    origin, shape = m.node[m.face[ours.item].nodes[0]], shape_of(m, theirs)
     a, b = blank_patch(), blank_patch()
     load_face(m, a, ours.item, origin)
     k, last, low, high, travel = 0, 1, zero(), zero(), 0.0
@@ -141,13 +142,16 @@ def _touch_near_face(m: Memory, pair: Struct, ours: Row, theirs: Row, features: 
         stand_for_solid(b, body, between(m, origin, m.node[body.node]))
         pair.noise += m.world.rounding * length(b.centre)
         if shape.kind != MESH:
-            _touch_primitive(m, pair, a, b, body)
+            _touch_primitive(m, pair, a, b, body, shape)
         k, last = shape.first_facet_branch, shape.last_facet_branch
         local.corners = product(a.corners - rows(b.centre, b.centre, b.centre), body.rotation)
         local.normal = transpose_times(body.rotation, a.normal)
         first, second, third = row(local.corners, 0), row(local.corners, 1), row(local.corners, 2)
         low, high = ti.min(first, second, third) - pair.margin, ti.max(first, second, third) + pair.margin
-        travel = outline.travel + (length(m.node[body.node].velocity) + length(body.spin) * body.radius) * m.world.dt
+        travel = (
+            outline.travel
+            + (length(m.node[body.node].velocity) + length(rotor_of(m, body).spin) * body.radius) * m.world.dt
+        )
     else:
         load_face(m, b, theirs.item, origin)
     while k < last:
@@ -181,7 +185,7 @@ def touch_face(m: Memory, p: Int) -> None:
         pair.depth = 0.3 * ti.min(face.depth, m.face[theirs.item].depth)
         a, b = _triangle(outline, zero()), _triangle(other, between(m, outline, other))
         features = candidates(pair, a, b, outline.travel + other.travel)
-    elif m.shape[m.body[theirs.body].shape].kind != MESH:
-        features = _is_near_primitive(m, outline, m.body[theirs.body], pair.margin)
+    elif shape_of(m, theirs).kind != MESH:
+        features = _is_near_primitive(m, outline, m.body[theirs.body], shape_of(m, theirs), pair.margin)
     if features != 0:
         _touch_near_face(m, pair, ours, theirs, features)

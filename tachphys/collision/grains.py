@@ -1,6 +1,7 @@
 """The narrow phase for grains: against each other, soft faces and solids. A soft node is a grain with no radius."""
 
 from tachphys.collision.bounds import overlap
+from tachphys.collision.colliders import shape_of
 from tachphys.collision.margins import share_of_step
 from tachphys.collision.patches import (
     add_meeting,
@@ -26,9 +27,9 @@ _LOOKS = 3
 
 
 @func
-def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, centre: Vec, meeting: Struct) -> None:
+def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, shape: Row, centre: Vec, meeting: Struct) -> None:
     """`centre` is the body's, from the node. `meeting.point` is from the node too."""
-    shape, rotation = m.shape[body.shape], body.rotation
+    rotation = body.rotation
     local = transpose_times(rotation, -centre)
     if body.kind == FIXED:
         local = in_fixed_axes(m, node, body)
@@ -108,7 +109,7 @@ def touch_grain(m: Memory, p: Int) -> None:
     pair = bundle(index=p, radius=radius, size=2 * radius, margin=margin, noise=noise)
     a, b = blank_patch(), blank_patch()
     a.nodes = vec(ours.item, ours.item, ours.item)
-    shape = m.shape[body.shape]
+    shape = shape_of(m, theirs)
     centre, local = between(m, grain, m.node[body.node]), unit(0)
     k, last = 0, 1
     meshed = theirs.kind == BODY_PROXY and shape.kind == MESH
@@ -131,7 +132,7 @@ def touch_grain(m: Memory, p: Int) -> None:
             b.nodes = vec(theirs.item, theirs.item, theirs.item)
             _grain_on_grain(m, pair, grain, m.node[theirs.item], body.radius, meeting)
         elif theirs.kind == BODY_PROXY:
-            point_on_primitive(m, pair, grain, body, centre, meeting)
+            point_on_primitive(m, pair, grain, body, shape, centre, meeting)
         elif ti.static(m.has.faces):
             load_face(m, b, theirs.item, grain)
             on_triangle = True

@@ -1,12 +1,27 @@
 """Decides on the device when contacts must be found again.
 
-Constraints are found for everything within `margin`, and then only have their gaps updated. They go stale when a node
-has moved so far that their normals and levers no longer hold (`recycle_distance`), or when its next step could leave
-the reach.
+Contacts are found for everything within a node's speculative `margin`, and steps then only update their gaps. They go
+stale when a node has moved so far that their normals and levers no longer hold (`recycle_distance`), or when its next
+step could take it beyond the margin.
 """
 
+from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, PARTICLES, SOFT
-from tachphys.device.algebra import length, square
+from tachphys.core.tolerances.contact import (
+    BESIDE_SOFT,
+    DRIVEN_RECYCLING,
+    GRAIN_MARGIN,
+    GRAIN_RECYCLING,
+    MOST_STRUCK_MARGIN,
+    RIGID_LOOKAHEAD,
+    RIGID_MARGIN,
+    RIGID_RECYCLING,
+    SOFT_LOOKAHEAD,
+    SOFT_MARGIN,
+    SOFT_RECYCLING,
+    UNPAIRED_MARGINS,
+)
+from tachphys.device.algebra import TINY, length, square
 from tachphys.device.language import Int, Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 
@@ -15,18 +30,18 @@ from tachphys.device.memory import Memory, Row
 def set_margin(m: Memory, i: Int) -> None:
     node, node_state = m.node[i], m.node_state[i]
     body, dt, size = m.body[node_state.body], m.world.dt, node_state.size
-    travel = (length(node.velocity) + length(body.acceleration) * dt + length(body.spin) * body.swing) * dt
-    margin, recycle_distance = 1.5 * travel + 0.05 * size, 0.04 * size
-    if body.kind != SOFT:
-        # A body at rest may be struck within the step, and must then know what lies behind it.
-        struck = ti.min(m.world.fastest * dt, 0.2 * size)
-        margin, recycle_distance = ti.max(1.1 * travel, struck) + 0.01 * size, 0.0005 * size
-        if ti.static(m.has.soft):  # steps are then short and many
-            margin, recycle_distance = margin + 0.01 * size, 0.01 * size
-        if body.kind == PARTICLES:
-            margin, recycle_distance = margin + 0.03 * size, 0.01 * size
-        elif body.kind == FIXED:
-            margin, recycle_distance = travel * 1.1 + ti.select(travel > 0, 0.01 * size, 0.0), 0.005 * size
+    travel = (length(node.velocity) + length(body.acceleration) * dt + length(rotor_of(m, body).spin) * body.swing) * dt
+    margin, recycle_distance = SOFT_LOOKAHEAD * travel + SOFT_MARGIN * size, SOFT_RECYCLING * size
+    if body.kind == FIXED:
+        margin = RIGID_LOOKAHEAD * travel + ti.select(travel > 0, RIGID_MARGIN * size, 0.0)
+        recycle_distance = DRIVEN_RECYCLING * size
+    elif body.kind != SOFT:
+        is_grain, struck = body.kind == PARTICLES, ti.min(m.world.fastest * dt, MOST_STRUCK_MARGIN * size)
+        margin = ti.max(RIGID_LOOKAHEAD * travel, struck) + ti.select(is_grain, GRAIN_MARGIN, RIGID_MARGIN) * size
+        recycle_distance = ti.select(is_grain, GRAIN_RECYCLING, RIGID_RECYCLING) * size
+        if ti.static(m.has.soft):
+            if node_state.met_soft:
+                margin, recycle_distance = margin + BESIDE_SOFT * size, BESIDE_SOFT * size
     node_state.margin = margin
     node_state.recycle_distance = recycle_distance
     node_state.travelled += length(node_state.drift) + node_state.swept
@@ -43,7 +58,7 @@ def note_travel(m: Memory, node_state: Row, moved: Vec, travel: Real, swept: Rea
         node_state.swept += swept
     allowed = ti.min(node_state.recycle_distance, node_state.margin - travel)
     if not node_state.watched:  # nothing is near, so only the fat boxes matter
-        allowed = node_state.fat_margin + 1.5 * node_state.margin - travel
+        allowed = node_state.fat_margin + UNPAIRED_MARGINS * node_state.margin - travel
     allowed -= node_state.swept
     if allowed < 0 or square(drift) > allowed * allowed:
         if not m.world.stale_contacts:
@@ -61,4 +76,4 @@ def renew_margin(m: Memory, i: Int) -> None:
 @formula
 def share_of_step(gap: Real, approach: Real) -> Real:
     """After which a gap closes; 0 if it is closed already or stays open."""
-    return ti.select(ti.min(gap, approach - gap) > 0, gap / ti.max(approach, 1e-30), 0.0)
+    return ti.select(ti.min(gap, approach - gap) > 0, gap / ti.max(approach, TINY), 0.0)

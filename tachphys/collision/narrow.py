@@ -5,7 +5,6 @@ from collections.abc import Callable
 from tachphys.collision.bounds import overlap, renew_bounds
 from tachphys.collision.faces import are_faces_near, touch_face
 from tachphys.collision.grains import are_grains_near, touch_grain
-from tachphys.collision.manifolds import set_aside
 from tachphys.collision.margins import renew_margin
 from tachphys.collision.screening import outline_face
 from tachphys.collision.solids import touch_solids
@@ -13,7 +12,7 @@ from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY
 from tachphys.device.algebra import vec
 from tachphys.device.language import Bool, Int, formula, func, ti
 from tachphys.device.memory import Memory
-from tachphys.device.stages import Each, Once, Stages
+from tachphys.device.stages import Each, Stages
 
 _RUN = 64
 
@@ -77,7 +76,7 @@ def _faces(m: Memory) -> Int:
     return m.world.first_solid - m.world.first_face
 
 
-BOUND: Stages = (Once(set_aside), Each("all_nodes", renew_margin), Each("proxies", renew_bounds, cost=2))
+BOUND: Stages = (Each("all_nodes", renew_margin), Each("proxies", renew_bounds, cost=2))
 COLLIDE_GRAINS: Stages = (_collide(GRAIN_PROXY, (_is_close, are_grains_near), touch_grain, cost=6),)
 COLLIDE_FACES: Stages = (
     Each(_faces, outline_face),

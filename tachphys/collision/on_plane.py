@@ -2,6 +2,7 @@
 
 from tachphys.collision.reduction import add_point
 from tachphys.core.positions import in_fixed_axes
+from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import CYLINDER, SPHERE, TORUS
 from tachphys.device.algebra import across, cross, dot, normalised, row, square, times, transposed, zero
 from tachphys.device.language import Struct, Vec, func, ti
@@ -19,8 +20,7 @@ def _side_towards(axis: Vec, direction: Vec) -> Vec:
 
 
 @func
-def touch_plane(m: Memory, manifold: Struct, body: Row, plane: Row) -> None:
-    shape = m.shape[body.shape]
+def touch_plane(m: Memory, manifold: Struct, body: Row, shape: Row, plane: Row) -> None:
     kind, half, rotation = shape.kind, shape.half, body.rotation
     axes = transposed(rotation)
     axis, normal = row(axes, 2), row(transposed(plane.rotation), 2)
@@ -39,7 +39,7 @@ def touch_plane(m: Memory, manifold: Struct, body: Row, plane: Row) -> None:
             flatness = ti.max(1e-3 - square(across(normal, axis)), 0.0)  # on a rolling ring it would act as a brake
             side = _side_towards(axis, flatness * tipping - normal)
             # Spin about the axis leaves the ring where it is. A point ahead on a rolling rim would seem to strike.
-            tilting = across(body.spin - plane.spin, axis)
+            tilting = across(rotor_of(m, body).spin - rotor_of(m, plane).spin, axis)
             later_side = _side_towards(axis, cross(tilting, normal) * m.world.dt - normal)
         count = per_end * ti.select(kind == SPHERE or kind == TORUS, 1, 2)
     for k in range(count):

@@ -5,6 +5,7 @@ Positions are taken from the first node of the pair's first proxy.
 
 from tachphys.collision.manifolds import new_point, open_manifold, set_point
 from tachphys.core.positions import between
+from tachphys.core.rotors import rotor_of
 from tachphys.device.algebra import cross, dot, length, normalised, row, rows, times, transpose_times, unit, vec, zero
 from tachphys.device.language import Bool, Int, Mat, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
@@ -48,7 +49,7 @@ def _placed(points: Mat, rotation: Mat, centre: Vec) -> Mat:
 
 @formula
 def solid_move(m: Memory, body: Row, lever: Vec) -> Vec:
-    return (m.node[body.node].velocity + cross(body.spin, lever)) * m.world.dt
+    return (m.node[body.node].velocity + cross(rotor_of(m, body).spin, lever)) * m.world.dt
 
 
 @func

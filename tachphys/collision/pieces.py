@@ -41,9 +41,8 @@ _CONE_TOLERANCE = 0.003
 
 
 @func
-def load_piece(m: Memory, body: Row, origin: Vec, index: Int) -> Struct:
-    """A piece of a body whose centre is at `origin`, in world axes."""
-    shape = m.shape[body.shape]
+def load_piece(m: Memory, body: Row, shape: Row, origin: Vec, index: Int) -> Struct:
+    """A piece of a shape, on a body whose centre is at `origin`, in world axes."""
     kind, half, rotation = shape.kind, shape.half, body.rotation
     piece = bundle(kind=BLOCK, centre=origin, axes=transposed(rotation), half=half, radius=0.0, index=index, body=body)
     if ti.static(m.has.curved_pairs):

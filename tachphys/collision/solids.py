@@ -3,18 +3,18 @@
 from tachphys.collision.axes import are_plainly_apart, box_axis, general_axes, new_axis
 from tachphys.collision.bounds import overlap, turned_box
 from tachphys.collision.clipping import clip
+from tachphys.collision.colliders import shape_of
 from tachphys.collision.manifolds import new_point, open_manifold, set_point
 from tachphys.collision.on_plane import touch_plane
 from tachphys.collision.pieces import load_piece
-from tachphys.collision.reduction import add_point, new_manifold, thin_out
+from tachphys.collision.reduction import add_point, new_manifold
 from tachphys.core.positions import between
+from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import BOX, PLANE
+from tachphys.core.tolerances.contact import MOST_SLOP, RIGID_LOOKAHEAD, RIGID_MARGIN, SLOP_NOISES, SLOP_SHARE
 from tachphys.device.algebra import HUGE, dot, get, length, product, transpose_times, transposed, vec, zero
 from tachphys.device.language import Int, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
-
-_CROWD = 256
-"""With more rigid bodies than this, a little of each support polygon is given up for fewer points."""
 
 
 @func
@@ -40,9 +40,10 @@ def _touch_pieces(m: Memory, pair: Struct, a: Struct, b: Struct, manifold: Struc
 
 
 @func
-def _touch_trees(m: Memory, pair: Struct, a: Row, b: Row, offset: Vec, manifold: Struct) -> None:
+def _touch_trees(
+    m: Memory, pair: Struct, a: Row, shape_a: Row, b: Row, shape_b: Row, offset: Vec, manifold: Struct
+) -> None:
     """Take each of a's pieces that is near b down b's tree."""
-    shape_a, shape_b = m.shape[a.shape], m.shape[b.shape]
     relative, origin = product(transposed(b.rotation), a.rotation), -transpose_times(b.rotation, offset)
     i = shape_a.first_branch
     while i < shape_a.last_branch:
@@ -61,33 +62,38 @@ def _touch_trees(m: Memory, pair: Struct, a: Row, b: Row, offset: Vec, manifold:
                 if ours.piece < 0:
                     break
                 _touch_pieces(
-                    m, pair, load_piece(m, a, zero(), ours.piece), load_piece(m, b, offset, theirs.piece), manifold
+                    m,
+                    pair,
+                    load_piece(m, a, shape_a, zero(), ours.piece),
+                    load_piece(m, b, shape_b, offset, theirs.piece),
+                    manifold,
                 )
         i = ti.select(near, i + 1, ours.skip)
 
 
 @func
 def touch_solids(m: Memory, p: Int) -> None:
-    a, b = m.body[m.proxy[m.pair[p].a].body], m.body[m.proxy[m.pair[p].b].body]
+    ours, theirs = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
+    a, b, shape_a, shape_b = m.body[ours.body], m.body[theirs.body], shape_of(m, ours), shape_of(m, theirs)
     node_a, node_b, dt = m.node[a.node], m.node[b.node], m.world.dt
     margin_a, margin_b = m.node_state[a.node].margin, m.node_state[b.node].margin
     offset, motion = between(m, node_a, node_b), (node_a.velocity - node_b.velocity) * dt
     # Two bodies that fall together need to see only as far as one of them goes, in case the other is stopped.
-    closing = 1.1 * (length(motion) + (length(a.spin) * a.swing + length(b.spin) * b.swing) * dt)
+    closing = RIGID_LOOKAHEAD * (
+        length(motion) + (length(rotor_of(m, a).spin) * a.swing + length(rotor_of(m, b).spin) * b.swing) * dt
+    )
     size = ti.min(a.size, b.size)
-    margin = ti.min(margin_a + margin_b, ti.max(margin_a, margin_b, closing) + 0.01 * size)
+    margin = ti.min(margin_a + margin_b, ti.max(margin_a, margin_b, closing) + RIGID_MARGIN * size)
     manifold = new_manifold(margin, ti.min(a.radius, b.radius))
     noise = m.world.rounding * a.radius
-    if m.shape[b.shape].kind == PLANE:
-        touch_plane(m, manifold, a, b)
+    if shape_b.kind == PLANE:
+        touch_plane(m, manifold, a, shape_a, b)
     elif ti.static(m.has.solid_pairs):
         noise += m.world.rounding * length(offset)
-        boxes = m.shape[a.shape].kind == BOX and m.shape[b.shape].kind == BOX
-        slop = ti.max(ti.min(1e-4 * size, 1e-5), 2 * noise)
+        boxes = shape_a.kind == BOX and shape_b.kind == BOX
+        slop = ti.max(ti.min(SLOP_SHARE * size, MOST_SLOP), SLOP_NOISES * noise)
         pair = bundle(margin=margin, motion=motion, size=size, noise=noise, slop=slop, boxes=boxes)
-        _touch_trees(m, pair, a, b, offset, manifold)
-        if boxes and manifold.count > 4 and m.world.moving_nodes - m.world.grain_end > _CROWD:
-            thin_out(manifold)
+        _touch_trees(m, pair, a, shape_a, b, shape_b, offset, manifold)
     if manifold.count > 0:
         nodes = vec(a.node, b.node, a.node, a.node)
         first = open_manifold(m, p, manifold.count, nodes, vec(1.0, -1.0, 0.0, 0.0), 0, noise)

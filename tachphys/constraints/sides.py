@@ -1,11 +1,12 @@
 """The two sides of a constraint, held in a thread's registers while it works through the constraint's points."""
 
-from tachphys.core.tables import RIGID
-from tachphys.device.algebra import cross, rows, times, zero
-from tachphys.device.language import Bool, Int, Ref, Struct, Vec, at, bundle, formula, func, ti
+from tachphys.core.rotors import rotor_index
+from tachphys.core.tolerances.contact import CONVERGED_SPEED, MOST_SLOP, SLOP_NOISES, SLOP_SHARE
+from tachphys.device.algebra import cross, length, rows, times, zero
+from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, column, store
 
-_TURNING = {False: "spin", True: "turn"}
+_TURNING = {False: "spin", True: "split_turn"}
 
 
 @formula
@@ -20,15 +21,33 @@ def moves(m: Memory, constraint: Row, k: int) -> Bool:
     return m.node[at(constraint.nodes, k)].inverse_mass * ti.abs(at(constraint.weights, k)) > 0
 
 
+@func
+def set_sides(m: Memory, constraint: Row, body_a: Int, body_b: Int, nodes: Vec, weights: Vec, noise: Real) -> None:
+    """Fill what every kind of constraint has. Nothing here depends on any body but its own two."""
+    a, b = m.body[body_a], m.body[body_b]
+    constraint.body_a, constraint.body_b, constraint.nodes, constraint.weights = body_a, body_b, nodes, weights
+    constraint.rotor_a, constraint.rotor_b = rotor_index(m, a.node), rotor_index(m, b.node)
+    inverse_mass = 0.0
+    for k in ti.static(range(node_count(m))):
+        inverse_mass += weights[k] * weights[k] * m.node[nodes[k]].inverse_mass
+    size = ti.min(a.size, b.size)
+    constraint.inverse_mass, constraint.size, constraint.noise = inverse_mass, size, noise
+    constraint.slop = ti.max(ti.min(SLOP_SHARE * size, MOST_SLOP), SLOP_NOISES * noise)
+    # With no gravity to set the scale, take that of a body which falls its own size in a second.
+    acceleration = ti.max(length(a.acceleration), length(b.acceleration), size)
+    constraint.least_tolerance = CONVERGED_SPEED * ti.sqrt(acceleration * size)
+
+
 @formula
 def new_sweep(m: Memory, number: Int, last_visit: Int) -> Struct:
     """One thread's view of a sweep over constraints that were last visited in the sweep `last_visit`.
 
-    Work on a constraint sets `active` if it changed a velocity by more than the tolerance, and `rough` if it moved a
-    point by more than its slop.
+    It uses up the turns from `turn` to before `next_turn` of each island's limit. Work on a constraint sets `active` if
+    it changed a velocity by more than the tolerance.
     """
     first = m.world.first_sweep
-    return bundle(number=number, since=ti.max(last_visit, first), is_first=last_visit < first, active=0, rough=0)
+    since, turn = ti.max(last_visit, first), number - first
+    return bundle(number=number, since=since, is_first=last_visit < first, turn=turn, next_turn=turn + 1, active=0)
 
 
 @func
@@ -49,11 +68,11 @@ def _load(m: Memory, constraint: Row, of_split: Ref) -> Struct:
             sides.velocity += weights[k] * m.node_state[nodes[k]].split_move
         else:
             sides.velocity += weights[k] * m.node[nodes[k]].velocity
-    if constraint.turns_a:
-        a = m.body[constraint.body_a]
+    if constraint.rotor_a:
+        a = m.rotor[constraint.rotor_a]
         sides.spin_a, sides.inverse_a = column(a, _TURNING[of_split]), a.inverse_inertia
-    if constraint.turns_b:
-        b = m.body[constraint.body_b]
+    if constraint.rotor_b:
+        b = m.rotor[constraint.rotor_b]
         sides.spin_b, sides.inverse_b = column(b, _TURNING[of_split]), b.inverse_inertia
     return sides
 
@@ -107,11 +126,10 @@ def _store(m: Memory, constraint: Row, sides: Struct, sweep: Struct, active: Boo
                 node.velocity += share * sides.impulse
             node.active = ti.select(active, sweep.number, ti.max(node.active, 0))
     if ti.static(m.has.solids):
-        a, b = m.body[constraint.body_a], m.body[constraint.body_b]
-        if a.kind == RIGID:
-            store(a, _TURNING[of_split], sides.spin_a)
-        if b.kind == RIGID:
-            store(b, _TURNING[of_split], sides.spin_b)
+        if sides.inverse_a[0, 0] > 0:
+            store(m.rotor[constraint.rotor_a], _TURNING[of_split], sides.spin_a)
+        if sides.inverse_b[0, 0] > 0:
+            store(m.rotor[constraint.rotor_b], _TURNING[of_split], sides.spin_b)
     sweep.active |= ti.cast(active, int)
 
 

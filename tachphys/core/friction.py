@@ -1,14 +1,21 @@
 """The friction rules that all contact models share."""
 
 from tachphys.core.tables import COMBINE_RULES
+from tachphys.core.tolerances.contact import SLIP_SHARE, SLIP_SPEED
 from tachphys.device.algebra import vec
-from tachphys.device.language import Vec, func, ti
+from tachphys.device.language import Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 
 NEVER_SLIPS = 1e15
 """Stands for an infinite coefficient. Being finite, it makes 0 with `inf` give 0."""
 DEFAULT_FRICTION = 0.5
 _GEOMETRIC, _AVERAGE, _MIN, _MAX, _PRODUCT = range(len(COMBINE_RULES))
+
+
+@formula
+def slip_speed(size: Real) -> Real:
+    """In m/s. A contact of bodies of this size counts as stuck below it."""
+    return ti.min(SLIP_SPEED, SLIP_SHARE * size)
 
 
 @func

@@ -85,7 +85,7 @@ _clock = Table(
     unsettled=whole(),  # barrier: bodies that start in touch have yet to be parted
     # The rule's weights: see variational.inertia.
     duration=real(),
-    belt_velocity=real(),
+    carry=real(),
     elastic_share=real(),
     driving=real(),  # 0 while driven bodies wait
     loaded=real(),  # 0 while touching bodies are parted

@@ -26,6 +26,10 @@ COLOURS = 31
 """One bit each in a node's mask. Constraints that find none free go in a last batch, which one thread solves."""
 UNCOLOURED = -1
 TILINGS = 4
+OF_ISLANDS, OF_REST = TILINGS, TILINGS + 1
+"""Numbered like the tilings of space: the tiles that hold small islands whole, and tile 0 with what fits no other."""
+CONTACT = 0
+"""The kind of most constraints. Those in `Features.lasting` are numbered from 1."""
 GRID_LEVELS = 30
 LANE_BITS = 4
 LANES = 2**LANE_BITS
@@ -60,6 +64,10 @@ class Features:
     """Each team does so for a tile of the scene."""
     partitions: bool = False
     """Constraints are solved in parallel, a partition to a thread."""
+    lasting: tuple[str, ...] = ()
+    """The kinds of constraint other than contact, by name."""
+    filters: bool = False
+    """Some colliders pass through each other."""
     implicit: Implicit | None = None
     """Set if the variational solver takes the steps."""
 
@@ -79,10 +87,7 @@ _world = Table(
     cell_size=real(),
     cells_per_metre=real(),
     rounding=real(),  # a few units in the last place, relative
-    tolerance=real(),  # m/s: a constraint that changes a velocity by less has converged
-    relative_tolerance=real(),  # a share of its speed that is added to that
-    leniency=real(),  # a factor on both
-    slip_speed=real(),  # below it a contact counts as stuck
+    tolerance=real(),  # m/s, if the scene sets one
     driven_speed=real(),  # a bound on the speed of any fixed surface near a node
     fastest=real(),  # the greatest speed of any body in the frame before
     grid_size=real(),  # of the finest cells of the broad phase
@@ -97,16 +102,20 @@ _world = Table(
     unconverged=whole(),
     extra_steps=whole(),  # in this frame, from implicit steps that were split
     fault=whole(3),  # why an implicit step cannot be taken, and the bodies at fault
-    owed=whole(),  # sweeps taken beyond the usual number
+    sinking=whole(),  # a rigid body has sunk into something in this frame
     # How many rows of each table are in use.
     soft_nodes=whole(),
     grain_end=whole(),  # nodes: soft ones, then grains, then centres of rigid bodies, then origins of fixed ones
     moving_nodes=whole(),
     all_nodes=whole(),
+    first_turning=whole(),  # this node and all later ones have rotors
+    bodies=whole(),
+    movers=whole(),  # rows of `island`
+    lasting=whole(),  # constraints other than contacts
     unknowns=whole(),  # of the variational solver
     tetrahedra=whole(),  # spare lanes included
     chunks=whole(),
-    colliders=whole(),
+    primitives=whole(),
     drivers=whole(),
     proxies=whole(),
     first_plane=whole(),  # planes are the last proxies
@@ -114,6 +123,7 @@ _world = Table(
     first_face=whole(),  # among the proxies
     first_solid=whole(),
     partitions=whole(),
+    island_groups=whole(),
     _before_counters=whole(15),  # threads add to these three, which must not share a cache line with what they read
     pairs=whole(),
     constraints=whole(),
@@ -134,7 +144,9 @@ _world = Table(
     sweep=whole(),
     first_sweep=whole(),
     last_sweep=whole(),
-    last_rough_sweep=whole(),  # the last that moved a point by more than its slop
+    most_sweeps=whole(),  # that any island may take
+    most_shared_sweeps=whole(),  # and any large one
+    rough=whole(),  # an island's last sweep moved a point by more than its slop
     unsettled=whole(),
     overlapping=whole(),
     rebounding=whole(),
@@ -146,7 +158,7 @@ _body = Table(
     state=True,
     kind=whole(),
     node=whole(),  # its centre; for soft bodies and particles, the first node
-    shape=whole(),
+    collider=whole(),
     touches_itself=whole(),
     material=whole(),
     fine_unit=real(),  # soft: see positions.refresh_fine
@@ -166,18 +178,13 @@ _body = Table(
     swing=real(),  # how far a turn of one radian can move the surface towards something: 0 for a ball
     orientation=real(4),
     rotation=real(3, 3),
-    spin=real(3),
-    free_spin=real(3),  # before contact acted in this step
-    momentum=real(3),  # angular, about the centre
-    inverse_inertia=real(3, 3),
     principal_axes=real(3, 3),  # rows, in body axes
     inverse_moments=real(3),
-    turn=real(3),  # a rotation that this step adds without giving spin
     belt=real(3),
     rotation_rate=real(3, 3),  # the change of `rotation` over this step, per second
     axes_whole=whole(3, 3),  # see positions.in_fixed_axes
     axes_rest=real(3, 3),
-    deposit_high=whole(3),  # see contact.reactions
+    deposit_high=whole(3),  # see constraints.reactions
     deposit_low=whole(3),
     deposit_unit=real(),
     impulse=real(3),  # from contact, in this frame; fixed bodies only
@@ -189,7 +196,8 @@ _pose = Table(
     cell=whole(3),
     offset=real(3),
     velocity=real(3),
-    **{name: _body.columns[name] for name in ("orientation", "rotation", "spin", "belt", "rotation_rate")},
+    **{name: _body.columns[name] for name in ("orientation", "rotation", "belt", "rotation_rate")},
+    spin=real(3),
     **{name: _body.columns[name] for name in ("axes_whole", "axes_rest")},
 )
 """Fixed bodies that move: a row for each in every step of the frame, worked out by the host in double precision."""
@@ -205,6 +213,38 @@ _node = Table(
     mass=real(),
 )
 
+_rotor = Table(
+    state=True,
+    spin=real(3),
+    inverse_inertia=real(3, 3),  # 0 if fixed
+    split_turn=real(3),  # a rotation that this step adds without giving spin
+    free_spin=real(3),  # before constraints acted in this step
+    momentum=real(3),  # angular, about the node
+)
+"""See core.rotors."""
+
+_island = Table(
+    state=True,
+    parent=whole(),  # a link of the union–find forest
+    root=whole(),  # the row that holds the figures below for this mover's island
+    carried_debt=whole(),
+    movers=whole(),
+    constraints=whole(),
+    points=whole(),
+    edges=whole(),  # constraints between two movers
+    rigid_edges=whole(),  # and between two rigid bodies
+    restless=whole(),
+    out_of_colours=whole(),
+    fastest=whole(),  # these two are the bits of single-precision numbers, which order like integers
+    deepest=whole(),  # its last bit says whether the overlap is that of a rigid body
+    debt=whole(),  # sweeps taken beyond the usual number
+    usual_sweeps=whole(),
+    sweep_limit=whole(),
+    sweeps_used=whole(),
+    rebounding=whole(),
+)
+"""A row for each *mover*: see constraints.islands."""
+
 _node_state = Table(
     state=True,
     body=whole(),
@@ -215,6 +255,7 @@ _node_state = Table(
     touches=whole(),
     pressed=whole(),
     gripped=whole(),  # in this step, by friction or by a body that can move
+    met_soft=whole(),  # whether it has ever been in contact with a soft body
     watched=whole(),  # whether one of its proxies is in a pair
     incoming=real(3),  # velocity before this step's forces
     free=real(3),  # and after them, before contact
@@ -222,6 +263,7 @@ _node_state = Table(
     split_move=real(3),  # a displacement that this step adds without giving speed
     impulse=real(3),  # from contact, in this frame
     withheld=real(3),  # soft nodes: the reaction not yet passed on to the fixed body `pressed`; see contact.nodes
+    overlap=real(),  # the deepest in its island at the end of the last frame; rigid bodies only
     clearance=real(),  # how far it can still go without meeting a fixed primitive
     drift=real(3),  # displacement since the constraints were found
     swept=real(),  # how far turning has moved the surface since then
@@ -233,34 +275,54 @@ _node_state = Table(
 )
 """The rest of what a node needs, kept apart so that the loop over tetrahedra reads less."""
 
+_definition = Table(
+    state=False,
+    kind=whole(),
+    source=whole(),  # a contact's pair, or a row in the table of another kind
+    ordinal=whole(),  # among the manifolds of its pair
+    feature=whole(),  # with the pair's two proxies, a lasting identity
+    body_a=whole(),
+    body_b=whole(),
+    nodes=whole(4),
+    weights=real(4),
+    first=whole(),  # its points
+    last=whole(),
+    noise=real(),
+)
+"""What constraints are built from. The host writes those that last, and the narrow phase appends its manifolds."""
+
 _constraint = {
     "nodes": whole(4),
-    "weights": real(4),  # relative velocity = Σ weight × velocity, plus the turning of a and b
-    "body_a": whole(),
-    "body_b": whole(),
-    "turns_a": whole(),
-    "turns_b": whole(),
+    "weights": real(4),  # relative velocity = Σ weight × velocity, plus the turning of the two rotors
+    "rotor_a": whole(),
+    "rotor_b": whole(),
+    "island": whole(),
     "first": whole(),  # its points
     "last": whole(),
-    "pair": whole(),
-    "ordinal": whole(),  # among the constraints of its pair
-    "partner": whole(),  # the pair's second proxy
-    "feature": whole(),  # with the two proxies, a lasting identity
+    "kind": whole(),
+    "definition": whole(),
+    "body_a": whole(),
+    "body_b": whole(),
     "colour": whole(),
+    "inverse_mass": real(),  # Σ weight² / mass
+    "tolerance": real(),  # m/s: a smaller change of velocity counts as converged
+    "least_tolerance": real(),  # what it would be at rest, in a small island
+    "size": real(),
+    "slop": real(),  # a smaller error of position is left alone
+    "impulse": real(3),  # accumulated over the step, beyond that of its points: for a contact, against rolling
+    # The rest is for contacts.
+    "partner": whole(),  # the pair's second proxy
+    "feature": whole(),
     "overlapping": whole(),
     "friction": real(2),
     "restitution": real(),
     "rebound": real(),  # the share of its normal impulses that it gives back in this step; see restitution
     "rolling": real(),  # friction, as a lever
-    "torque": real(3),  # from that, on a, accumulated over the step
-    "inverse_mass": real(),  # Σ weight² / mass
-    "belt_velocity": real(3),  # surface velocity of b beyond that of its frame
-    "tolerance": real(),
+    "belt_velocity": real(3),  # of b's surface, beyond that of its frame
     "depth": real(),  # when found
     "noise": real(),  # a smaller gap is rounding
-    "slop": real(),  # a smaller overlap is left alone
 }
-"""Contact points between the same movers. The solver takes a constraint at a time."""
+"""The rows of the solver. A contact constraint is one manifold: the points between the same nodes."""
 
 _point = {
     "feature": whole(),  # lasts while the same corners and edges meet; negative on round surfaces
@@ -279,20 +341,22 @@ _point = {
     "push": real(),  # accumulated against overlap
 }
 
-DEFINED = ("nodes", "weights", "first", "last", "pair", "ordinal", "feature", "noise")
 FOUND_POINT = ("normal", "lever_a", "lever_b", "gap", "feature")
-"""The columns that the narrow phase fills."""
+"""The columns of a point that the narrow phase fills."""
 
 SCHEMA = Schema(
     world=_world,
     body=_body,
     node=_node,
     node_state=_node_state,
+    rotor=_rotor,
+    island=_island,
     proxy=Table(
         state=True,
         kind=whole(),
         item=whole(),  # a node, face or body
         body=whole(),
+        collider=whole(),
         first_pair=whole(),
         pair_count=whole(),  # that it owns
         paired=whole(),
@@ -319,9 +383,7 @@ SCHEMA = Schema(
         state=True, constraint=whole()
     ),  # constraints by pair: where threads happened to store them must not matter
     old_order=Table(state=True, constraint=whole()),
-    partition=Table(
-        state=True, first=whole(), last=whole()
-    ),  # its constraints; a last row has those that fit no partition
+    partition=Table(state=True, first=whole(), last=whole()),  # its constraints
     # Constant.
     block=Table(  # tetrahedra of one body, side by side so that they load as vectors; spare lanes have no volume
         state=False,
@@ -371,7 +433,10 @@ SCHEMA = Schema(
     ),
     spoke=Table(state=False, direction=real(3)),  # from a vertex to each of its neighbours
     hull=Table(state=False, position=real(3)),
-    collider=Table(state=False, body=whole()),  # fixed primitives
+    collider=Table(state=False, body=whole(), shape=whole(), first_exclusion=whole(), last_exclusion=whole()),
+    exclusion=Table(state=False, collider=whole()),  # by collider: the others that it passes through
+    primitive=Table(state=False, collider=whole()),  # those of fixed bodies that soft nodes are clamped to
+    definition=_definition,
     pose=_pose,
     # Scratch.
     block_force=Table(state=False, forces=real(4, 3, LANES)),
@@ -401,9 +466,8 @@ SCHEMA = Schema(
         margin=real(),
     ),
     level=Table(state=False, widest=whole()),
-    definition=Table(state=False, **{name: _constraint[name] for name in DEFINED}),
     found_point=Table(state=False, **{name: _point[name] for name in FOUND_POINT}),
-    claim=Table(  # for each moving node: see contact.colouring and contact.partitions
+    claim=Table(  # for each moving node: see gauss_seidel.colouring and gauss_seidel.partitions
         state=False, priority=whole(3), colours=whole(), clashes=whole(), load=whole(), partition=whole()
     ),
     colouring=Table(  # one row
@@ -419,9 +483,12 @@ SCHEMA = Schema(
         has_wide_body=whole(),  # whether a constraint of a body that is wide for a tile lies whole in none
         tilings=whole(),
         tiling=whole(),  # the one being solved
-        passes=whole(),  # see contact.sweeps
+        passes=whole(),  # see gauss_seidel.sweeps
         most_passes=whole(),
         first_sweep=whole(),  # of this pass
+        limit=whole(),  # on the plain sweeps that all the passes stand for
+        turn=whole(),  # the first of those that this pass stands for
+        next_turn=whole(),
         sweeps=whole(),  # that a tile may take in a pass
     ),
     bidder=Table(state=False, rank=whole(2)),

@@ -93,6 +93,17 @@ def limited(a: Any, low: Any, high: Any) -> Any:
 
 
 @formula
+def as_bits(value: Real) -> Any:
+    """Numbers that are not negative order as their bits do, so atomic operations on integers can compare them."""
+    return ti.bit_cast(ti.cast(value, ti.f32), ti.i32)
+
+
+@formula
+def from_bits(bits: Any) -> Real:
+    return ti.cast(ti.bit_cast(bits, ti.f32), float)
+
+
+@formula
 def rows(a: Vec, b: Vec, c: Vec) -> Mat:
     return tensor([_parts(a), _parts(b), _parts(c)])
 

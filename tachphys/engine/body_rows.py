@@ -37,7 +37,7 @@ def swings(layout: Layout, positions: Floats) -> Floats:
     return np.asarray(swing)
 
 
-def add_bodies(contents: Contents, layout: Layout, shapes: Ints) -> None:
+def add_bodies(contents: Contents, layout: Layout) -> None:
     specs, rotation, rigid = [body.spec for body in layout.bodies], layout.rotation, layout.kind == RIGID
     inertia = np.where(rigid[:, None, None], np.array([body.inertia for body in layout.bodies]), np.eye(3))
     moments, axes = np.linalg.eigh(inertia)
@@ -57,7 +57,7 @@ def add_bodies(contents: Contents, layout: Layout, shapes: Ints) -> None:
         len(specs),
         kind=layout.kind,
         node=layout.first_node,
-        shape=shapes,
+        collider=np.arange(len(specs)),
         touches_itself=[spec.self_contact for spec in specs],
         material=[COROTATED if spec.material == "corotated" else NEO_HOOKEAN for spec in specs],
         fine_unit=units,
@@ -73,9 +73,6 @@ def add_bodies(contents: Contents, layout: Layout, shapes: Ints) -> None:
         swing=swings(layout, layout.origin),
         orientation=layout.orientation,
         rotation=rotation,
-        spin=spin,
-        momentum=np.einsum("bij,bj->bi", in_world, spin),
-        inverse_inertia=np.linalg.inv(in_world) * rigid[:, None, None],
         principal_axes=np.swapaxes(axes, 1, 2),
         inverse_moments=1 / moments,
         belt=np.einsum("bij,bj->bi", rotation, np.array([spec.surface_velocity for spec in specs], float)),
@@ -83,18 +80,34 @@ def add_bodies(contents: Contents, layout: Layout, shapes: Ints) -> None:
         axes_rest=axes_rest,
         deposit_unit=deposit_unit(float(layout.mass.sum()) or 1.0),
     )
-    primitives = [k for k in layout.of_kind(FIXED) if specs[k].shape is not None]
-    contents.add("collider", len(primitives), body=primitives)
+    solids = layout.solids
+    contents.add("rotor", 1)
+    contents.add(
+        "rotor",
+        len(solids),
+        spin=spin[solids],
+        momentum=np.einsum("bij,bj->bi", in_world, spin)[solids],
+        inverse_inertia=(np.linalg.inv(in_world) * rigid[:, None, None])[solids],
+    )
 
 
 def add_proxies(contents: Contents, layout: Layout, face_bodies: Ints) -> int:
     """Grains, faces, rigid bodies from small to large, fixed bodies, planes. Returns the index of the first plane."""
     for k in layout.of_kind(PARTICLES):
         nodes = layout.nodes_of(k)
-        contents.add("proxy", layout.node_count[k], kind=GRAIN_PROXY, item=np.arange(nodes.start, nodes.stop), body=k)
-    contents.add("proxy", len(face_bodies), kind=FACE_PROXY, item=np.arange(len(face_bodies)), body=face_bodies)
+        contents.add(
+            "proxy", layout.node_count[k], kind=GRAIN_PROXY, item=np.arange(nodes.start, nodes.stop), body=k, collider=k
+        )
+    contents.add(
+        "proxy",
+        len(face_bodies),
+        kind=FACE_PROXY,
+        item=np.arange(len(face_bodies)),
+        body=face_bodies,
+        collider=face_bodies,
+    )
     solids = layout.solids
     planes = np.array([layout.bodies[k].mesh is None for k in solids], bool)
     solids = solids[np.lexsort((layout.radius[solids], planes, layout.kind[solids]))]
-    contents.add("proxy", len(solids), kind=BODY_PROXY, item=solids, body=solids)
+    contents.add("proxy", len(solids), kind=BODY_PROXY, item=solids, body=solids, collider=solids)
     return contents.counts["proxy"] - int(planes.sum())

@@ -18,6 +18,8 @@ from tachphys.model.motion import Motion
 
 _READ_BETWEEN_FRAMES = ("touch", "strain")
 """Scratch tables that `Readout` reads."""
+_SET_BY_THE_BUILD = ("partitions", "island_groups")
+"""Columns of `world` that depend on the backend."""
 
 
 class _Saved:
@@ -83,12 +85,12 @@ class _SavedTables:
 
     def write(self, arena: Arena) -> None:
         """The state may be from another backend, whose solver has other scratch tables and other partitions."""
-        partitions = arena.read("world").partitions
+        ours = {name: getattr(arena.read("world"), name).copy() for name in _SET_BY_THE_BUILD}
         arena.grow(self._rows)
         arena.refresh_directory()
         for name, columns in self._columns.items():
             arena.write(name, 0, self._rows[name], **columns)
-        arena.write("world", partitions=partitions)
+        arena.write("world", **ours)
         world = arena.read("world")
         arena.grow(contact_rows(arena.capacities, *(getattr(world, name).item() for name in CAPACITIES)))
 
@@ -173,4 +175,3 @@ def restore(worlds: Worlds, has: Features, state: Mapping[str, NDArray[Any]]) ->
     worlds.seen, layout.motions, worlds.ensemble.driven[0] = Observations(**seen), motions, bool(motions)
     worlds.retrying[0], worlds.watch.sinkings[0] = False, 0
     worlds.changed[0] |= constraint_order != _constraint_order(has)
-    worlds.note_loads()

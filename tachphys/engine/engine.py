@@ -143,7 +143,6 @@ class Engine:
     def _set(self, index: int, **columns: ArrayLike) -> None:
         self._arena.write("body", index, 1, **columns)
         self._worlds.changed[0] = True
-        self._worlds.note_loads()
 
     def _start(self) -> Observations:
         seen = self._worlds.start()

@@ -11,8 +11,8 @@ from tachphys.device.language import FEW_THREADS
 from tachphys.device.runtime import Runtime
 from tachphys.device.stages import Section
 from tachphys.device.teams import WARP, Teams
+from tachphys.engine.frame import frame_stages
 from tachphys.engine.layout import Layout, mesh_of
-from tachphys.step import frame_stages
 
 _SERIAL_WORK = 4_000
 """Below this `cpu_work`, waking the CPU's threads for each loop costs more than they save."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
+from tachphys.constraints.kinds import LASTING, Definition, lasting_kind
 from tachphys.core.tables import FIXED, PARTICLES, RIGID, SOFT
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import turns
@@ -54,6 +55,18 @@ class Layout:
 
         self._measured: dict[tuple[int, float | None], tuple[float, float]] = {}
         self.size, self.radius = np.array([self._size_and_radius(k) for k in range(len(bodies))]).reshape(-1, 2).T
+
+        defined = {name: lasting_kind(name).define(bodies) for name in LASTING}
+        self.lasting: dict[str, list[Definition]] = {name: found for name, found in defined.items() if found}
+        """The constraints other than contacts, by kind."""
+        self.exclusions = {
+            pair
+            for definitions in self.lasting.values()
+            for each in definitions
+            for pair in ((each.body_a, each.body_b), (each.body_b, each.body_a))
+            if not each.collide
+        }
+        """The pairs of bodies that pass through each other, both ways round."""
 
     def of_kind(self, kind: int) -> Ints:
         return np.flatnonzero(self.kind == kind)

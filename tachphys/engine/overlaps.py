@@ -68,7 +68,8 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
         rigid = layout.of_kind(RIGID)
         # A hollow body's centre is not in its material, so only those that are convex for certain are judged by it.
         for a in rigid[np.linalg.norm(centres[rigid] - centres[b], axis=1) < layout.radius[b]]:
-            if shape_name(layout.bodies[a]) not in ("mesh", "torus") and encloses_any(layout, b, centres[a : a + 1]):
+            is_judged = shape_name(layout.bodies[a]) not in ("mesh", "torus") and (a, b) not in layout.exclusions
+            if is_judged and encloses_any(layout, b, centres[a : a + 1]):
                 raise _too_deep(scene, layout, a, b)
     for a in layout.clouds:
         if layout.kind[a] == SOFT:
@@ -79,6 +80,8 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
             others = meshed & (layout.kind >= RIGID)
         ours = _deep_samples(layout, a) if others.any() else centres
         for b in np.flatnonzero(others).tolist():
+            if (a, b) in layout.exclusions:
+                continue
             if encloses_any(layout, b, ours) or (
                 layout.kind[a] == SOFT and encloses_any(layout, a, _deep_samples(layout, b))
             ):
@@ -99,6 +102,7 @@ def describe_overlaps(scene: Scene, layout: Layout, arena: Arena) -> str | None:
         arena.refresh_directory()
         constraint, point = arena.read("constraint", 0, world.constraints[0]), arena.read("point", 0, world.points[0])
         order = np.argsort(constraint.first)
+        order = order[constraint.last[order] > constraint.first[order]]
         deepest = np.maximum.reduceat(-point.gap, constraint.first[order])
         for j in np.argsort(deepest)[np.sort(deepest) > 0]:
             depths[int(constraint.body_a[order[j]]), int(constraint.body_b[order[j]])] = float(deepest[j])

@@ -44,10 +44,10 @@ def add_surfaces(contents: Contents, layout: Layout) -> int:
         fat_margin = _FATTENING * np.minimum([*lengths, *[np.inf] * (count - len(lengths))], layout.smallest_size)
         owns = np.where(triangles[:, 0] == triangles[:, 1], LONE_POINT, adjacency.ownership(triangles))
         first = contents.add("triangle", count, vertices=triangles + vertices, owns=owns, fat_margin=fat_margin)
-        contents.add("proxy", count, kind=TRIANGLE_PROXY, item=first + np.arange(count), body=k)
+        contents.add("proxy", count, kind=TRIANGLE_PROXY, item=first + np.arange(count), body=k, collider=k)
         vertices += len(used)
     planes = [k for k, body in enumerate(layout.bodies) if body.mesh is None]
-    return contents.add("proxy", len(planes), kind=BODY_PROXY, item=planes, body=planes)
+    return contents.add("proxy", len(planes), kind=BODY_PROXY, item=planes, body=planes, collider=planes)
 
 
 def _inward(points: Floats, triangles: Ints) -> Floats:

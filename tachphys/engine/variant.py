@@ -37,3 +37,8 @@ class Variant:
         )
         """(bodies, 9): force, torque, friction and restitution."""
         self.time_step = TimeStep(scene, layout, specs, self.gravity)
+        if layout.lasting and (scheme := self.time_step.scheme).implicit:
+            raise InputError(
+                f"{scene.source}: a {next(iter(layout.lasting))} needs explicit steps, and this scene takes "
+                f'{scheme.name}. Use integrator = "symplectic" with contact = "portable".'
+            )

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tachphys.arrays import Bools, Floats, Ints
+from tachphys.arrays import Bools, Floats
 from tachphys.core.positions import CELL_LIMIT
-from tachphys.core.tables import RIGID, SOFT
+from tachphys.core.tables import SOFT
 from tachphys.engine.ensemble import Ensemble, chosen, dots, greatest, total
 from tachphys.engine.observation import Observations
 
-_SUNK, _FEW_POINTS = 7e-5, 200
 _CRUSHED = 0.2
 """An overlap of this share of a body's size, which contact cannot remove, means that the body has no room."""
 
@@ -55,25 +54,18 @@ class Watch:
         excused = self.works | ensemble.driven | (before.penetration > 1e-3 * ensemble.smallest_size)
         return np.asarray(gains & ~excused & (self.doubted != seen.index))
 
-    def _sinks(self, before: Observations, seen: Observations, points: Ints) -> Bools:
-        """A rigid body has met something that its contacts did not foresee, in a scene small enough to do again."""
-        ensemble = self._ensemble
-        size = ensemble.size[np.arange(ensemble.count), seen.deepest_body]
-        deep = seen.penetration > np.maximum(np.maximum(_SUNK, 2 * before.penetration), 1e-5 * size)
-        cheap = ~ensemble.step_is_given & (points < _FEW_POINTS) & (self.sinkings < 2)
-        return np.asarray(deep & cheap & (ensemble.kind[seen.deepest_body] == RIGID))
-
     def troubles(
-        self, before: Observations, seen: Observations, margins: Floats, points: Ints, which: Bools
+        self, before: Observations, seen: Observations, margins: Floats, sinking: Bools, which: Bools
     ) -> dict[int, Trouble]:
-        """By world. `margins` is each soft body's stability limit over the step used, and `points` counts contacts."""
+        """By world. `margins` is each soft body's stability limit over the step used."""
         ensemble, (x, y, z) = self._ensemble, np.abs(seen.position).transpose(2, 0, 1)
         farthest = np.maximum(np.maximum(x, y), z)
         unsound = ~np.isfinite(farthest + dots(seen.orientation, seen.orientation) + seen.kinetic + seen.elastic)
         edge = CELL_LIMIT * ensemble.cell_size
         outside = (farthest + 2 * seen.speed / ensemble.fps[:, None] > edge[:, None]) & ensemble.moving
         margin = margins.min(1, initial=np.inf)
-        gains, sinks = self._gains_energy(before, seen), self._sinks(before, seen, points)
+        gains = self._gains_energy(before, seen)
+        sinks = sinking & ~ensemble.step_is_given & (self.sinkings < 2)
 
         def trouble(w: int) -> Trouble:
             if unsound[w].any():

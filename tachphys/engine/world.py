@@ -12,6 +12,7 @@ from tachphys.core.tables import (
     GRID_LEVELS,
     IMPULSE,
     LANES,
+    OF_REST,
     PARTICLES,
     PORTABLE,
     RIGID,
@@ -25,6 +26,7 @@ from tachphys.device.runtime import Runtime
 from tachphys.device.scan import scratch_rows
 from tachphys.device.teams import Teams
 from tachphys.engine.body_rows import add_bodies, add_proxies
+from tachphys.engine.constraint_rows import add_colliders, add_lasting_constraints
 from tachphys.engine.contents import Contents
 from tachphys.engine.executors import Size
 from tachphys.engine.implicit_rows import add_implicit, implicit_capacities
@@ -35,7 +37,7 @@ from tachphys.engine.shape_rows import add_shapes
 from tachphys.engine.surface_rows import add_surfaces
 from tachphys.errors import TachphysWarning
 from tachphys.scene import Scene
-from tachphys.solvers.gauss_seidel.partitions import RUNS, SLICES, partition_count, tally_stride
+from tachphys.solvers.gauss_seidel.partitions import RUNS, SLICES, island_group_count, partition_count, tally_stride
 from tachphys.solvers.gauss_seidel.tiles import BATCHES, slot_bits, tile_rows
 
 _SIZES_IN_A_TILE = 6
@@ -69,6 +71,8 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
         teams=isinstance(executor, Teams),
         tiled=constrained and isinstance(executor, Teams) and executor.tiles,
         partitions=constrained and isinstance(executor, WorkerPool) and not scheme.implicit,
+        lasting=tuple(layout.lasting),
+        filters=bool(layout.exclusions),
         implicit=Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan") if scheme.implicit else None,
     )
 
@@ -79,14 +83,14 @@ def contact_rows(capacities: dict[str, int], pairs: int, constraints: int, point
     longest = max(pairs, constraints, capacities["proxy"], capacities["bucket"], *implicit.values())
     return {
         **dict.fromkeys(("pair", "found_pair", "partner"), pairs),
-        **dict.fromkeys(("constraint", "old_constraint", "order", "old_order", "leftover"), constraints),
+        **dict.fromkeys(("constraint", "old_constraint", "order", "old_order", "leftover", "definition"), constraints),
         **(
             {"bidder": constraints, "batched": constraints * min(capacities["tile"], TILINGS)}
             if capacities["tile"]
             else {}
         ),
         **dict.fromkeys(("point", "old_point"), points),
-        **({"definition": constraints, "found_point": points} if capacities["partition"] else {}),
+        **({"found_point": points} if capacities["partition"] else {}),
         **implicit,
         "scan_block": scratch_rows(longest),
     }
@@ -116,7 +120,9 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
     """Its `counts` are the rows that each table needs. Variants that differ only in their loads share the result."""
     contents = Contents()
     add_nodes(contents, layout)
-    add_bodies(contents, layout, add_shapes(contents, layout))
+    add_bodies(contents, layout)
+    add_colliders(contents, layout, add_shapes(contents, layout))
+    lasting = add_lasting_constraints(contents, layout)
     if has.barrier:
         first_plane = add_surfaces(contents, layout)
     else:
@@ -131,6 +137,9 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
     if has.tiled:
         contents.add("colouring", 1, quarter_tile=_quarter_tile(layout), slot_bits=bits)
     buffers, partitions = _first_capacities(size, has, counts["face"]), partition_count(moving_nodes) * has.partitions
+    buffers = buffers[0], buffers[1] + lasting, buffers[2]
+    movers = len(layout.bodies) + size.grains
+    groups = island_group_count(movers) * has.partitions
     contents.add(
         "world",
         1,
@@ -147,13 +156,18 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         unknowns=counts.get("unknown", 0),
         tetrahedra=LANES * counts["block"],
         chunks=counts["chunk"],
-        colliders=counts["collider"],
+        first_turning=grain_end,
+        bodies=len(layout.bodies),
+        movers=movers,
+        lasting=lasting,
+        primitives=counts["primitive"],
         proxies=counts["proxy"],
         first_plane=first_plane,
         buckets=buckets,
         first_face=grain_end - soft_nodes,
         first_solid=grain_end - soft_nodes + counts["face"],
         partitions=partitions,
+        island_groups=groups,
         pair_capacity=buffers[0],
         constraint_capacity=buffers[1],
         point_capacity=buffers[2],
@@ -173,10 +187,11 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         "claim": moving_nodes,
         "tile": tiles,
         "batch": tiles * BATCHES,
-        "tiling": (TILINGS + 1) * has.tiled,
-        "partition": (partitions + 1) * has.partitions,
+        "tiling": (OF_REST + 1) * has.tiled,
+        "partition": (partitions + 1 + groups) * has.partitions,
+        "island": movers,
         "slice": SLICES * has.partitions,
-        "tally": RUNS * tally_stride(partitions) * has.partitions,
+        "tally": RUNS * tally_stride(partitions + 1 + groups) * has.partitions,
         "worker": size.pool,
     }
     counts.update(scratch)

@@ -15,7 +15,7 @@ from tachphys.device.arena import Arena, Records
 from tachphys.device.kernels import Kernels
 from tachphys.engine.contents import Contents
 from tachphys.engine.drivers import Drivers
-from tachphys.engine.ensemble import Ensemble, chosen, greatest, lengths
+from tachphys.engine.ensemble import Ensemble, chosen, greatest
 from tachphys.engine.observation import Observations, Observer
 from tachphys.engine.overlaps import describe_overlaps, least_noticeable, lift_out
 from tachphys.engine.scheme import fault_error
@@ -25,9 +25,8 @@ from tachphys.engine.watch import Watch
 from tachphys.engine.world import contact_rows
 from tachphys.errors import SimulationError, TachphysError
 
-_TOLERANCE = 2e-6
-"""As a share of the speed at which the smallest body falls through its own size."""
-_RELATIVE_TOLERANCE = 1e-5
+_MOST_ITERATIONS = 10**8
+"""Sweeps are numbered through a step in 32 bits."""
 CAPACITIES = ("pair_capacity", "constraint_capacity", "point_capacity")
 
 
@@ -80,22 +79,12 @@ class Worlds:
         self.changed, self.retrying = np.zeros((2, ensemble.count), bool)
         self.steps, self.unconverged_steps = np.zeros((2, ensemble.count), int)
         self._tolerance = ensemble.by_variant(lambda each: each.scene.solver.tolerance or 0.0)
-        self._sweep_limit = ensemble.by_variant(lambda each: each.scene.solver.iterations or 0)
+        self._sweep_limit = ensemble.by_variant(lambda each: min(each.scene.solver.iterations or 0, _MOST_ITERATIONS))
         self._origins = ensemble.by_layout(lambda each: each.origin)
         self._orientations = ensemble.by_layout(lambda each: each.orientation)
         with self.arena.editing("body") as body:
             body.acceleration[:], body.torque[:] = ensemble.accelerations(), ensemble.torque
             body.friction[:], body.restitution[:] = ensemble.friction, ensemble.restitution
-        self.note_loads()
-
-    def note_loads(self) -> None:
-        """Call when the ensemble's forces or restitutions have changed."""
-        ensemble, size = self.ensemble, self.ensemble.smallest_size
-        # With no gravity to set the scale, take that of a body which falls its own size in a second.
-        self._usual_tolerance = _TOLERANCE * np.sqrt(
-            np.maximum(greatest(lengths(ensemble.accelerations())), size) * size
-        )
-        self._bouncy = ensemble.restitution.any(1)
 
     def start(self) -> Observations:
         """Look at the worlds before their first step, unless that has been done."""
@@ -130,7 +119,7 @@ class Worlds:
             # A body that has blown up comes near everything. It needs a shorter step, not more room.
             full = taken & (world.halted != 0) & (margins >= 1).all(1)
             accepted: Bools = taken & ~full
-            for w, trouble in self.watch.troubles(before, seen, margins, world.points, accepted).items():
+            for w, trouble in self.watch.troubles(before, seen, margins, world.sinking != 0, accepted).items():
                 if step_control.shorten(w, trouble.shortening / SAFETY):
                     accepted[w] = False
                 elif trouble.message is not None:
@@ -213,16 +202,14 @@ class Worlds:
             "dt": dt,
             "step_ratio": np.where(steps > 0, dt / self.last_dt, 1.0),
             "steps": steps,
-            **dict.fromkeys(("step", "unconverged", "extra_steps"), 0),
+            **dict.fromkeys(("step", "unconverged", "extra_steps", "sinking"), 0),
             "stopped": ~which,
             "drivers": drivers.counts,
             "driven_speed": driven_speed,
             "fastest": np.maximum(driven_speed, greatest(before.speed) if before else 0.0),
-            "bouncy": self._bouncy,
+            "bouncy": ensemble.restitution.any(1),
             "sweep_limit": self._sweep_limit,
-            "tolerance": np.where(self._tolerance > 0, self._tolerance / dt, self._usual_tolerance),
-            "relative_tolerance": np.where(self._tolerance > 0, 0.0, _RELATIVE_TOLERANCE),
-            "slip_speed": np.minimum(1e-4, 1e-3 * ensemble.smallest_size),
+            "tolerance": self._tolerance / dt,
         }
         with self.arena.editing("world") as world:
             for name, values in columns.items():

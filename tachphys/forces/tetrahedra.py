@@ -7,7 +7,7 @@ face, the matrix of rest edges is triangular. Matrices here are transposed: the 
 from types import ModuleType
 
 from tachphys.core.positions import between
-from tachphys.core.tables import COROTATED, LANE_BITS, LANES, NEO_HOOKEAN
+from tachphys.core.tables import COROTATED, LANE_BITS, LANES, NEO_HOOKEAN, Features
 from tachphys.device.algebra import (
     cofactors,
     contraction,
@@ -25,6 +25,7 @@ from tachphys.device.algebra import (
 )
 from tachphys.device.language import Int, Mat, Ref, Vec, at, formula, func, inline, let, tensor, ti
 from tachphys.device.memory import ADDRESS_MASK, Memory, Row, set_slot, slot
+from tachphys.device.stages import Each, Stages, only
 from tachphys.forces import viscosity
 from tachphys.forces.materials import corotated, neo_hookean
 
@@ -194,3 +195,7 @@ def measure_element(m: Memory, t: Int) -> None:
     out.stiffness = rest_volume * stiffness
     metric = product(deformation, transposed(deformation))
     out.stretch = contraction(metric, metric) / ti.max(stretch, 1e-6)
+
+
+def explicit_forces(has: Features) -> Stages:
+    return only(has.soft, Each(force_threads, corner_forces, vector=True, cost=8))

@@ -1,48 +1,45 @@
-"""What the solver does to one constraint in each part of a step."""
+"""The contact constraint: the points of one manifold, each with a normal impulse and Coulomb friction."""
 
 from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.portable import portable_impulse
 from tachphys.constraints.contact.rolling import apply_torque, resist_rolling
+from tachphys.constraints.islands import leniency
 from tachphys.constraints.reactions import deposit
 from tachphys.constraints.sides import (
     apply,
-    is_active,
     node_count,
     relative,
     response,
     split_motion,
-    store_split_motion,
-    store_velocities,
-    velocities,
 )
+from tachphys.core.friction import slip_speed
 from tachphys.core.tables import FIXED, PORTABLE
-from tachphys.device.algebra import TINY, across, cross, dot, length, perpendicular, square, zero
-from tachphys.device.language import Int, Real, Struct, Vec, func, ti
+from tachphys.core.tolerances.contact import (
+    DEPENETRATION_OF_FASTEST,
+    DEPENETRATION_ONSET,
+    DEPENETRATION_SHARE,
+    DEPENETRATION_SPEED,
+    DEPENETRATION_STEP,
+    FRICTION_IN_FULL_USE,
+    LATEST_DEPENETRATION,
+    SLIP_TOLERANCES,
+)
+from tachphys.device.algebra import TINY, across, cross, dot, from_bits, length, perpendicular, square, zero
+from tachphys.device.language import Real, Struct, Vec, func, ti
 from tachphys.device.memory import Memory, Row
-
-_DEPENETRATION = 0.5
-"""The share of an overlap that one step removes."""
-_DEPENETRATION_SPEED = 5.0
-"""The fastest that bodies are eased apart, in their own sizes per second; but a step may always take 1%."""
-_DEPENETRATION_SHARE = 0.25
-"""Or at this share of the scene's greatest speed, since that is how fast new overlap can come."""
 
 
 @func
-def prepare(m: Memory, index: Int) -> None:
+def prepare(m: Memory, constraint: Row, sides: Struct) -> None:
     """Work out how each point answers an impulse, and how b's surface moves."""
-    constraint = m.constraint[index]
-    sides = velocities(m, constraint)
     b, dt = m.body[constraint.body_b], m.world.dt
     belt_velocity = zero()
     if b.kind == FIXED:
         # Over a step a turntable takes its load along a chord, not the tangent, or the load would spiral outwards.
         first = m.point[constraint.first]
-        belt_velocity = b.belt + cross(b.spin, cross(b.spin, first.lever_b - first.lever_a)) * (dt / 2)
+        belt_velocity = b.belt + cross(sides.spin_b, cross(sides.spin_b, first.lever_b - first.lever_a)) * (dt / 2)
     constraint.belt_velocity = belt_velocity
     constraint.rebound = 0.0
-    speed = length(sides.velocity) + length(sides.spin_a) * m.body[constraint.body_a].swing
-    constraint.tolerance = (m.world.tolerance + m.world.relative_tolerance * speed) * m.world.leniency
     for k in range(constraint.first, constraint.last):
         point = m.point[k]
         normal = point.normal
@@ -71,10 +68,9 @@ def surface_velocity(m: Memory, constraint: Row, sides: Struct, point: Row) -> V
 
 
 @func
-def warm_start(m: Memory, index: Int, sweep: Struct) -> None:
+def warm_start(m: Memory, constraint: Row, sides: Struct) -> None:
     """Apply the last step's impulses, and set how fast each gap may close."""
-    constraint = m.constraint[index]
-    sides, split = velocities(m, constraint), split_motion(m, constraint)
+    split = split_motion(m, constraint)
     for k in range(constraint.first, constraint.last):
         point = m.point[k]
         gap = point.gap
@@ -85,8 +81,7 @@ def warm_start(m: Memory, index: Int, sweep: Struct) -> None:
             apply(m, sides, point, point.impulse)
     if ti.static(m.has.solids):
         if constraint.rolling > 0:
-            apply_torque(sides, constraint.torque)
-    store_velocities(m, constraint, sides, sweep, False)
+            apply_torque(sides, constraint.impulse)
 
 
 @func
@@ -121,43 +116,44 @@ def relax_points(m: Memory, constraint: Row, sides: Struct) -> Real:
 
 
 @func
-def relax(m: Memory, index: Int, sweep: Struct) -> None:
-    constraint = m.constraint[index]
-    if constraint.inverse_mass > 0 and (sweep.is_first or is_active(m, constraint, sweep)):
-        sides = velocities(m, constraint)
-        change = relax_points(m, constraint, sides)
-        if ti.static(m.has.solids):
-            if constraint.rolling > 0:
-                change = ti.max(change, resist_rolling(m, constraint, sides))
-        store_velocities(m, constraint, sides, sweep, change > constraint.tolerance * constraint.tolerance)
-        sweep.rough |= ti.cast(change * m.world.dt * m.world.dt > constraint.slop * constraint.slop, int)
+def solve(m: Memory, constraint: Row, sides: Struct) -> Real:
+    change = relax_points(m, constraint, sides)
+    if ti.static(m.has.solids):
+        if constraint.rolling > 0:
+            change = ti.max(change, resist_rolling(m, constraint, sides))
+    return change
 
 
 @func
-def finish(m: Memory, index: Int) -> None:
+def finish(m: Memory, constraint: Row, sides: Struct) -> None:
     """Label each point, move its gap on to the end of the step, and pass the reaction to a fixed body."""
-    constraint = m.constraint[index]
-    sides, split = velocities(m, constraint), split_motion(m, constraint)
+    split = split_motion(m, constraint)
     total, overlap = zero(), 0.0
-    most_removed = ti.max(_DEPENETRATION_SPEED * m.world.dt, 0.01) * m.node_state[constraint.nodes[0]].size
-    most_removed = ti.max(most_removed, _DEPENETRATION_SHARE * m.world.fastest * m.world.dt)
+    most_removed = ti.max(
+        ti.max(DEPENETRATION_SPEED * m.world.dt, DEPENETRATION_STEP) * m.node_state[constraint.nodes[0]].size,
+        DEPENETRATION_OF_FASTEST * from_bits(m.island[constraint.island].fastest) * m.world.dt,
+    )
+    slowest_slip = slip_speed(constraint.size) + SLIP_TOLERANCES * constraint.tolerance
     for k in range(constraint.first, constraint.last):
         point = m.point[k]
         velocity, normal = surface_velocity(m, constraint, sides, point), point.normal
-        slipping = square(across(velocity, normal)) > (m.world.slip_speed + 3 * constraint.tolerance) ** 2
+        slipping = square(across(velocity, normal)) > slowest_slip**2
         pressed = dot(point.impulse, normal)
-        # A point that slips only because the sweeps ended early has friction to spare.
-        point.sliding = slipping and square(across(point.impulse, normal)) >= (0.999 * point.friction * pressed) ** 2
+        point.sliding = (
+            slipping and square(across(point.impulse, normal)) >= (FRICTION_IN_FULL_USE * point.friction * pressed) ** 2
+        )
         point.gap += dot(velocity, normal) * m.world.dt
         gap = point.gap
         if m.world.bouncy:
             gap += dot(relative(m, split, point), normal)
         excess = -gap - constraint.slop
-        removed = ti.min(_DEPENETRATION * excess, most_removed)
+        removed = ti.min(DEPENETRATION_SHARE * excess, most_removed)
         point.closing = ti.select(excess > 0, point.gap - gap - removed, point.gap + constraint.slop)
         overlap = ti.max(overlap, excess)
         total += point.impulse
-    constraint.overlapping = overlap > ti.min(0.3 * m.world.leniency, 4.0) * constraint.slop
+    constraint.overlapping = (
+        overlap > ti.min(DEPENETRATION_ONSET * leniency(m, constraint), LATEST_DEPENETRATION) * constraint.slop
+    )
     if not m.world.overlapping and constraint.overlapping:
         m.world.overlapping = 1
     if square(total) > 0 and (constraint.friction[1] > 0 or m.body[constraint.body_b].kind != FIXED):
@@ -165,30 +161,3 @@ def finish(m: Memory, index: Int) -> None:
             m.node_state[constraint.nodes[k]].gripped = 1
     if m.body[constraint.body_b].kind == FIXED:
         deposit(m.body[constraint.body_b], -total)
-
-
-@func
-def depenetrate(m: Memory, index: Int, sweep: Struct) -> None:
-    """Remove overlap by moving bodies without giving them speed. `closing` now holds a distance."""
-    constraint = m.constraint[index]
-    if constraint.inverse_mass > 0 and (constraint.overlapping or is_active(m, constraint, sweep)):
-        sides, change = split_motion(m, constraint), 0.0
-        for k in range(constraint.first, constraint.last):
-            point = m.point[k]
-            push = ti.max(
-                point.push - (dot(relative(m, sides, point), point.normal) + point.closing) * point.normal_mass, 0.0
-            )
-            apply(m, sides, point, (push - point.push) * point.normal)
-            change = ti.max(change, ti.abs(push - point.push) / point.normal_mass)
-            point.push = push
-        constraint.overlapping = 0
-        store_split_motion(m, constraint, sides, sweep, change > 0.2 * constraint.slop)
-
-
-@func
-def note_split_motion(m: Memory, index: Int) -> None:
-    constraint = m.constraint[index]
-    split = split_motion(m, constraint)
-    for k in range(constraint.first, constraint.last):
-        point = m.point[k]
-        point.gap += dot(relative(m, split, point), point.normal)

@@ -1,17 +1,18 @@
 """The paper's own case: the clamp applied to one soft node against fixed primitives, with no contact list."""
 
+from tachphys.collision.colliders import may_collide
 from tachphys.collision.primitives import barrier_for, distance_to
 from tachphys.constraints.contact.device_clamp import DEVICE, clamp
 from tachphys.constraints.reactions import deposit
-from tachphys.core.friction import pair_friction
+from tachphys.core.friction import pair_friction, slip_speed
 from tachphys.core.positions import in_fixed_axes
 from tachphys.core.tables import PLANE, TOUCH_SLOTS
+from tachphys.core.tolerances.contact import CORNER_SWEEPS, CORNER_TOLERANCE, MOST_GAP_NOISE, NOISE_CELLS
 from tachphys.device.algebra import HUGE, across, dot, largest, length, square, times, transpose_times, zero
 from tachphys.device.language import Int, Real, Vec, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.model.records import FREE, SLIDING, STUCK
 
-CORNER_SWEEPS = 32
 _MOST_WITHHELD = 32.0
 """In m/s: a small part of what a fixed body's sums can hold."""
 
@@ -20,7 +21,7 @@ _MOST_WITHHELD = 32.0
 def _rounding(m: Memory, shape: Row, local: Vec) -> Real:
     """Below this a gap is noise. It must count as zero, or the out-projection would let a stuck node inch along."""
     size = ti.select(shape.kind == PLANE, 0.0, ti.min(largest(shape.half), largest(ti.abs(local))))
-    return ti.min(m.world.rounding * (size + 8 * m.world.cell_size), 4e-7)
+    return ti.min(m.world.rounding * (size + NOISE_CELLS * m.world.cell_size), MOST_GAP_NOISE)
 
 
 @func
@@ -28,10 +29,13 @@ def find_surfaces(m: Memory, i: Int, proposed: Vec, leeway: Real) -> Int:
     """Fill the node's `touch` rows with the surfaces within reach, and return how many there are."""
     node, node_state = m.node[i], m.node_state[i]
     count, clearance = 0, HUGE
-    for c in range(m.world.colliders):
-        index = m.collider[c].body
+    for c in range(m.world.primitives):
+        if ti.static(m.has.filters):
+            if not may_collide(m, m.body[node_state.body].collider, m.primitive[c].collider):
+                continue
+        collider = m.collider[m.primitive[c].collider]
+        index, shape = collider.body, m.shape[collider.shape]
         body = m.body[index]
-        shape = m.shape[body.shape]
         local = in_fixed_axes(m, node, body)
         rotation = body.rotation
         drift = (m.node[body.node].velocity + times(body.rotation_rate, local)) * m.world.dt
@@ -70,7 +74,7 @@ def _clamp_to_surfaces(m: Memory, i: Int, count: Int, incoming: Vec, proposed: V
             touch = m.touch[i * TOUCH_SLOTS + k]
             normal = touch.normal
             friction = pair_friction(m, m.body[node_state.body], m.body[touch.body])
-            arrives_slipping = length(across(incoming - touch.drift / m.world.dt, normal)) > m.world.slip_speed
+            arrives_slipping = length(across(incoming - touch.drift / m.world.dt, normal)) > slip_speed(node_state.size)
             slipping = node_state.label == SLIDING or (node_state.label == FREE and arrives_slipping)
             holding = ti.select(slipping, friction[1], friction[0])
             unaided = moved - touch.correction
@@ -80,7 +84,7 @@ def _clamp_to_surfaces(m: Memory, i: Int, count: Int, incoming: Vec, proposed: V
             touch.correction = added
             touch.stuck = stuck
             moved = unaided + added
-        if change <= 1e-12 * square(proposed):
+        if change <= CORNER_TOLERANCE**2 * square(proposed):
             break
     return moved
 
@@ -141,13 +145,14 @@ def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, split_move: Vec)
 
 
 @func
-def deepest_escape(m: Memory, node: Row) -> tuple[Vec, Int]:
+def deepest_escape(m: Memory, i: Int) -> tuple[Vec, Int]:
     """The shortest way out of the fixed primitive that a node is deepest in, zero if it is in none; and that body."""
     escape, deepest, index = zero(), 0.0, 0
-    for c in range(m.world.colliders):
-        body = m.body[m.collider[c].body]
-        gap, normal = distance_to(m.shape[body.shape], in_fixed_axes(m, node, body))
-        if gap < deepest:
+    for c in range(m.world.primitives):
+        collider = m.collider[m.primitive[c].collider]
+        body = m.body[collider.body]
+        gap, normal = distance_to(m.shape[collider.shape], in_fixed_axes(m, m.node[i], body))
+        if gap < deepest and may_collide(m, m.body[m.node_state[i].body].collider, m.primitive[c].collider):
             escape, deepest = -gap * times(body.rotation, normal), gap
-            index = m.collider[c].body
+            index = collider.body
     return escape, index

@@ -20,11 +20,16 @@ from tachphys.constraints.sides import (
     velocities,
 )
 from tachphys.core.tables import FIXED
+from tachphys.core.tolerances.contact import (
+    BRACED_COSINE,
+    IMPACT_PASSES,
+    IMPACT_TOLERANCE,
+    SLOWEST_BOUNCE_STEPS,
+    SLOWEST_BOUNCE_TOLERANCES,
+)
 from tachphys.device.algebra import HUGE, TINY, dot, length, limited, zero
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
-
-_PASSES = 100
 
 
 @func
@@ -36,8 +41,10 @@ def _landing_time(m: Memory, constraint: Row, sides: Struct) -> Real:
         point = m.point[k]
         approach = -dot(relative(m, sides, point), point.normal)
         point.closing = point.gap + dot(relative(m, split, point), point.normal)
-        # Slower impacts are left inelastic, or nothing would ever come to rest.
-        slowest = 2 * length(m.body[constraint.body_a].acceleration) * dt + 10 * constraint.tolerance
+        slowest = (
+            SLOWEST_BOUNCE_STEPS * length(m.body[constraint.body_a].acceleration) * dt
+            + SLOWEST_BOUNCE_TOLERANCES * constraint.tolerance
+        )
         if approach > slowest and point.closing < approach * dt:
             earliest = ti.min(earliest, ti.max(point.closing, 0.0) / (approach * dt))
     if earliest < HUGE:
@@ -70,8 +77,8 @@ def _stop_and_rebound(m: Memory, constraint: Row, sides: Struct) -> None:
             point.rebound = constraint.restitution * ti.max(dot(point.impulse, point.normal), 0.0)
             point.impulse = zero()
             apply(m, sides, point, point.rebound * point.normal)
-        for _ in range(_PASSES):
-            if relax_points(m, constraint, sides) < 0.01 * constraint.tolerance * constraint.tolerance:
+        for _ in range(IMPACT_PASSES):
+            if relax_points(m, constraint, sides) < (IMPACT_TOLERANCE * constraint.tolerance) ** 2:
                 break
         # Scaled by s, this half's impulses would add the energy s × before + s² × (after − before) / 2.
         before, after = _work_rate(m, constraint, start), _work_rate(m, constraint, sides)
@@ -96,10 +103,6 @@ def _move_levers(m: Memory, constraint: Row, travel: Vec) -> None:
         m.point[k].lever_b += travel
 
 
-_BRACED = 0.5
-"""The cosine of the greatest angle between a blow and the load that a body already bears, for it to be braced."""
-
-
 @func
 def _brace(m: Memory, constraint: Row, sides: Struct, landing: Real) -> Bool:
     """If one body is braced, bring the other up to it and set the constraint's `rebound`."""
@@ -113,7 +116,11 @@ def _brace(m: Memory, constraint: Row, sides: Struct, landing: Real) -> Bool:
     for k in ti.static(range(2)):
         striker, held = m.node_state[constraint.nodes[k]], m.node_state[constraint.nodes[1 - k]].held
         away = constraint.weights[k] * normal
-        if not braced and m.body[constraint.body_b].kind != FIXED and dot(held, away) > _BRACED * length(held) + TINY:
+        if (
+            not braced
+            and m.body[constraint.body_b].kind != FIXED
+            and dot(held, away) > BRACED_COSINE * length(held) + TINY
+        ):
             braced = True
             # The impact is moved to the start of the step, with the speed that it would have when it lands.
             kick = -dot(m.body[striker.body].acceleration, away) * m.world.dt
@@ -122,7 +129,7 @@ def _brace(m: Memory, constraint: Row, sides: Struct, landing: Real) -> Bool:
                 (constraint.restitution * (closing - kick * (1 - landing)) - kick) / closing, TINY, 1.0
             )
             striker.split_move -= away * (approach * m.world.dt * landing)
-            m.world.rebounding = 1
+            m.world.rebounding, m.island[constraint.island].rebounding = 1, 1
             m.world.stale_contacts = 1
     return braced
 

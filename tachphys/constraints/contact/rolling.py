@@ -18,10 +18,10 @@ def resist_rolling(m: Memory, constraint: Row, sides: Struct) -> Real:
     for k in range(constraint.first, constraint.last):
         pressed += dot(m.point[k].impulse, m.point[k].normal)
     inverse_mass = trace(sides.inverse_a) + trace(sides.inverse_b) + TINY  # a bound in any direction
-    before, bound = constraint.torque, constraint.rolling * pressed
+    before, bound = constraint.impulse, constraint.rolling * pressed
     after = before - (sides.spin_a - sides.spin_b) / inverse_mass
     if square(after) > bound * bound:
         after *= bound / ti.sqrt(square(after))
-    constraint.torque = after
+    constraint.impulse = after
     apply_torque(sides, after - before)
     return square((after - before) * (inverse_mass * m.body[constraint.body_a].radius))

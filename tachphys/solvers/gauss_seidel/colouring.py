@@ -64,7 +64,7 @@ def _at_nodes(m: Memory, constraint: Row) -> tuple[Int, Int]:
 @func
 def _overflow(m: Memory, constraint: Row) -> None:
     constraint.colour = COLOURS
-    m.colouring[0].overflowed = 1
+    m.colouring[0].overflowed, m.island[constraint.island].out_of_colours = 1, 1
 
 
 @func

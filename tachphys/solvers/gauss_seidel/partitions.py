@@ -3,11 +3,16 @@
 A constraint belongs to the lower partition of its moving nodes, and may reach into the next. So all even partitions can
 be solved at once, and then all odd ones. The few constraints that reach further come last, on one thread. Unlike
 colours, partitions keep each thread's data together, and keep the order in which a load travels down a stack.
+
+Small islands are never cut. They are dealt into *groups*, which follow the partitions in the table `partition`. One
+thread solves a group in the order of its ranks, just as it would solve those islands in a scene of their own.
 """
 
+from tachphys.collision.manifolds import rank_of
+from tachphys.constraints.islands import is_small, island_of
 from tachphys.constraints.sides import node_count
 from tachphys.core.positions import rough_position
-from tachphys.core.tables import DEFINED, FOUND_POINT
+from tachphys.core.tables import FOUND_POINT
 from tachphys.device.algebra import TINY, dot, largest, limited, unit, zero
 from tachphys.device.language import Int, Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, column, store
@@ -15,13 +20,23 @@ from tachphys.device.stages import Each, Once, Stages
 
 SLICES, RUNS = 512, 32
 """Partitions are made of whole slices. Constraints are counted and moved in runs of their ranks."""
-_POINT_LOAD = 20
-"""The work at a contact point, where that of a node is 1."""
+_SCATTER = 40503
+"""2¹⁶ over the golden ratio, which spreads roots evenly over the groups however regularly they are numbered."""
 
 
 def partition_count(moving_nodes: int) -> int:
     """Such that two threads share each phase evenly, and the partitions of a compact heap are a few bodies thick."""
     return 4 * min(max(round(moving_nodes ** (1 / 3) / 12), 1), 16)
+
+
+def island_group_count(movers: int) -> int:
+    """So many that an island which needs many sweeps has few settled ones to pass over in each."""
+    return min(max(movers // 8, 4), 128)
+
+
+@formula
+def _all_parts(m: Memory) -> Int:
+    return m.world.partitions + 1 + m.world.island_groups
 
 
 @formula
@@ -31,14 +46,16 @@ def _slice_of(m: Memory, i: Int, axis: Vec, start: Real) -> Int:
 
 @func
 def cut_partitions(m: Memory) -> None:
-    """Of equal work, across the axis along which the work is most spread out. Any cut gives a sound solve."""
+    """Of equal work, across the axis along which the large islands are most spread out. Any cut gives a sound solve."""
     for i in range(m.world.moving_nodes):
-        m.claim[i].load = 1
-    for k in range(m.world.constraints):
+        m.claim[i].load = 0
+    shared = ti.min(m.partition[m.world.partitions].last, m.world.constraints)
+    for k in range(shared):
         constraint = m.constraint[k]
-        m.claim[constraint.nodes[0]].load += _POINT_LOAD * (constraint.last - constraint.first)
+        m.claim[constraint.nodes[0]].load += ti.max(constraint.last - constraint.first, 1)
     origin, total, mean, variance = rough_position(m, m.node[0]), 0, zero(), zero()
     for i in range(m.world.moving_nodes):
+        m.claim[i].load += ti.cast(shared == 0, int)
         load, place = m.claim[i].load, rough_position(m, m.node[i]) - origin
         total, mean, variance = total + load, mean + load * place, variance + load * place * place
     mean /= total
@@ -61,8 +78,7 @@ def cut_partitions(m: Memory) -> None:
 
 @func
 def _rank_constraint(m: Memory, index: Int) -> None:
-    constraint = m.definition[index]
-    m.order[m.pair[constraint.pair].first_constraint + constraint.ordinal].constraint = index
+    m.order[rank_of(m, index)].constraint = index
 
 
 @func
@@ -77,17 +93,17 @@ def _run_start(m: Memory, run: Int) -> Int:
 
 @formula
 def _tally(m: Memory, run: Int, partition: Int) -> Int:
-    return run * tally_stride(m.world.partitions) + partition
+    return run * tally_stride(_all_parts(m)) + partition
 
 
-def tally_stride(partitions: Int) -> Int:
+def tally_stride(parts: Int) -> Int:
     """Rows of `tally` for each run, with a cache line to spare."""
-    return partitions + 9
+    return parts + 8
 
 
 @func
 def _count_run(m: Memory, run: Int) -> None:
-    for partition in range(m.world.partitions + 1):
+    for partition in range(_all_parts(m)):
         tally = m.tally[_tally(m, run, partition)]
         tally.constraints, tally.points = 0, 0
     for rank in range(_run_start(m, run), _run_start(m, run + 1)):
@@ -98,6 +114,9 @@ def _count_run(m: Memory, run: Int) -> None:
                 partition = m.claim[nodes[k]].partition
                 lowest, highest = ti.min(lowest, partition), ti.max(highest, partition)
         partition = ti.select(highest - lowest > 1, m.world.partitions, lowest)
+        root = island_of(m, constraint)
+        if is_small(m.island[root]):
+            partition = m.world.partitions + 1 + ((((root & 0x7FFF) * _SCATTER) & 0xFFFF) * m.world.island_groups >> 16)
         m.leftover[rank].count = partition
         tally = m.tally[_tally(m, run, partition)]
         tally.constraints += 1
@@ -107,7 +126,7 @@ def _count_run(m: Memory, run: Int) -> None:
 @func
 def _place_runs(m: Memory) -> None:
     constraints, points = 0, 0
-    for partition in range(m.world.partitions + 1):
+    for partition in range(_all_parts(m)):
         m.partition[partition].first = constraints
         for run in range(_runs(m)):
             tally = m.tally[_tally(m, run, partition)]
@@ -122,9 +141,7 @@ def _store_run(m: Memory, run: Int) -> None:
     for rank in range(_run_start(m, run), _run_start(m, run + 1)):
         found, tally = m.definition[m.order[rank].constraint], m.tally[_tally(m, run, m.leftover[rank].count)]
         constraint, first, count = m.constraint[tally.constraints], tally.points, found.last - found.first
-        for name in ti.static(DEFINED):
-            store(constraint, name, column(found, name))
-        constraint.first, constraint.last = first, first + count
+        constraint.definition, constraint.first, constraint.last = m.order[rank].constraint, first, first + count
         for k in range(count):
             point, found_point = m.point[first + k], m.found_point[found.first + k]
             for name in ti.static(FOUND_POINT):
@@ -139,4 +156,4 @@ STORE_BY_PARTITION: Stages = (
     Once(_place_runs),
     Each(_runs, _store_run),
 )
-"""Moves the constraints that were found into the tables `constraint` and `point`, by partition and then by rank."""
+"""Gives each definition its rows in the tables `constraint` and `point`, by partition and then by rank."""

@@ -1,58 +1,31 @@
-"""The contact solve of one step: impacts, warm start, sweeps until nothing changes, and the easing of overlap.
+"""The solve of one step: impacts, warm start, sweeps until nothing changes, and depenetration.
 
 Nothing is put to sleep: every constraint is solved at least once in every step.
 """
 
-from tachphys.constraints.contact.manifold import depenetrate, finish, note_split_motion, prepare, relax, warm_start
+from tachphys.constraints.contact.depenetration import depenetrate, note_split_motion
 from tachphys.constraints.contact.restitution import apply_rebound, bounce
 from tachphys.core.tables import Features
-from tachphys.device.algebra import limited
-from tachphys.device.language import Bool, Int, func, ti
+from tachphys.core.tolerances.contact import DEPENETRATION_SWEEPS, IMPACT_SWEEPS
+from tachphys.device.language import Bool, Int, func
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, only
-from tachphys.solvers.gauss_seidel.sweeps import ended_rough, sweep_once, until_settled
-from tachphys.solvers.gauss_seidel.tiles import SORT_CONSTRAINTS
-
-_POINT_VISITS, _SWEEPS = 1.2e7, 3400
-"""A simulated second may take this many of either. Short steps need few sweeps, as each starts from the last."""
-_FEWEST_SWEEPS, _MOST_SWEEPS, _SAVINGS = 14, 4000, 800
-_LONGEST_CHAIN = 128
-"""In constraints. More are taken to be a pile, whose chains are short."""
-_IMPACT_SWEEPS = 64
-_DEPENETRATION_SWEEPS = 4
-
-
-@func
-def _usual_sweeps(m: Memory) -> Int:
-    """Few points can afford the many sweeps that a heavy body on a light one needs."""
-    afforded = ti.max(_POINT_VISITS / ti.max(m.world.points, 1), _SWEEPS) * m.world.dt
-    if ti.static(m.has.solid_pairs):
-        # A long chain of bodies at rest, such as an arch, sways and falls without sweeps as the square of its length.
-        if m.world.constraints <= _LONGEST_CHAIN and m.world.fastest * m.world.dt < 1e-3 * m.world.grid_size:
-            afforded = ti.max(afforded, m.world.constraints * m.world.constraints / 2)
-    return ti.cast(limited(afforded, _FEWEST_SWEEPS, _MOST_SWEEPS), int)
-
-
-@func
-def _sweep_limit(m: Memory) -> Int:
-    """Unless the scene sets one. Easy steps save sweeps up for a hard one, such as the first of a tall stack."""
-    return ti.select(m.world.sweep_limit > 0, m.world.sweep_limit, _usual_sweeps(m) + (_SAVINGS - m.world.owed) // 2)
+from tachphys.solvers.gauss_seidel.budget import plan_second_solve, plan_sweeps
+from tachphys.solvers.gauss_seidel.partitions import STORE_BY_PARTITION, cut_partitions
+from tachphys.solvers.gauss_seidel.sweeps import sweep_once, until_settled
+from tachphys.solvers.gauss_seidel.tiles import SORT_CONSTRAINTS, forget_batches
+from tachphys.solvers.gauss_seidel.visits import finish, prepare, relax, warm_start
 
 
 @func
 def _begin_step(m: Memory) -> None:
-    m.world.sweep = 0
-    m.world.overlapping = 0
-    m.world.rebounding = 0
-    m.world.last_rough_sweep = -1
-    # What a sweep leaves undone, the next step's warm start takes up. Large scenes lean on that more.
-    m.world.leniency = ti.select(m.world.relative_tolerance > 0, limited(m.world.points / 16, 1.0, 10.0), 1.0)
+    m.world.sweep, m.world.last_sweep, m.world.most_sweeps, m.world.most_shared_sweeps = 0, 0, 0, 0
+    m.world.overlapping, m.world.rebounding, m.world.rough = 0, 0, 0
 
 
 @func
-def _close_account(m: Memory) -> None:
-    m.world.unconverged += ended_rough(m)
-    m.world.owed = limited(m.world.owed + m.world.sweep - m.world.first_sweep + 1 - _usual_sweeps(m), 0, _SAVINGS)
+def _count_unconverged(m: Memory) -> None:
+    m.world.unconverged += m.world.rough
 
 
 @func
@@ -61,7 +34,7 @@ def _any_split_motion(m: Memory) -> Bool:
 
 
 @func
-def _halves(m: Memory) -> Int:
+def _solves(m: Memory) -> Int:
     return 1 + m.world.rebounding
 
 
@@ -70,29 +43,41 @@ def _end_rebound(m: Memory) -> None:
     m.world.rebounding = 0
 
 
-def _begin(has: Features) -> Stages:
+def plan_order(has: Features) -> Stages:
+    """Due at the start of a frame, since what the threads' shares are made from is not kept between frames."""
+    return *only(has.partitions, Once(cut_partitions)), *only(has.coloured, Once(forget_batches))
+
+
+def order_definitions(has: Features) -> Stages:
+    """Due before constraints are built from new definitions."""
+    return *only(has.partitions, *STORE_BY_PARTITION), *only(has.coloured, Once(forget_batches))
+
+
+def _prepare(has: Features) -> Stages:
     return *only(has.coloured, SORT_CONSTRAINTS), Once(_begin_step), Each("constraints", prepare, cost=6)
 
 
 def _impacts(has: Features) -> Stages:
-    return until_settled(bounce, has, lambda m: _IMPACT_SWEEPS)
+    return until_settled(bounce, has, lambda m: IMPACT_SWEEPS)
 
 
 def bounce_constraints(has: Features) -> Stages:
     """The impacts alone, for a step that another solver takes."""
-    return *_begin(has), *_impacts(has)
+    return *_prepare(has), *_impacts(has)
 
 
 def solve_constraints(has: Features) -> Stages:
     bounces = has.solids or has.grains
-    settle = (*until_settled(relax, has, _sweep_limit), Once(_close_account))
-    rebound = Repeat("rebounding", (*sweep_once(apply_rebound, has), Once(_end_rebound)))
+    settle = until_settled(relax, has, "most_sweeps", "most_shared_sweeps")
+    rebound = (*sweep_once(apply_rebound, has), Each("movers", plan_second_solve), Once(_end_rebound))
     return (
-        *_begin(has),
+        *_prepare(has),
+        Each("movers", plan_sweeps, joins=True),
         *only(bounces, Repeat("bouncy", _impacts(has))),
         *sweep_once(warm_start, has),
-        *((Repeat(_halves, (*settle, rebound)),) if bounces else settle),
+        *((Repeat(_solves, (*settle, Repeat("rebounding", rebound))),) if bounces else settle),
+        Once(_count_unconverged),
         Each("constraints", finish, cost=6),
-        Repeat("overlapping", until_settled(depenetrate, has, lambda m: _DEPENETRATION_SWEEPS)),
+        Repeat("overlapping", until_settled(depenetrate, has, lambda m: DEPENETRATION_SWEEPS)),
         Repeat(_any_split_motion, (Each("constraints", note_split_motion, cost=2),)),
     )

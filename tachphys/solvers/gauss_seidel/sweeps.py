@@ -7,7 +7,7 @@ active since their last visit, so settled parts of a scene cost almost nothing w
 from collections.abc import Callable
 
 from tachphys.constraints.sides import new_sweep
-from tachphys.core.tables import COLOURS, TILINGS, Features
+from tachphys.core.tables import COLOURS, OF_ISLANDS, OF_REST, TILINGS, Features
 from tachphys.device.algebra import limited
 from tachphys.device.language import Bool, Int, Ref, Struct, formula, func, ti
 from tachphys.device.memory import Memory
@@ -35,8 +35,6 @@ def _report(m: Memory, sweep: Struct) -> None:
     """A needless write would take the cache line from other threads."""
     if sweep.active and not m.world.unsettled:
         m.world.unsettled = 1
-    if sweep.rough and m.world.last_rough_sweep < sweep.number:
-        m.world.last_rough_sweep = sweep.number
 
 
 def _in_order(work: ConstraintWork, has: Features) -> Stages:
@@ -57,10 +55,18 @@ def _in_order(work: ConstraintWork, has: Features) -> Stages:
     return (EachTeam(lambda m: 1, in_team) if has.teams else Once(in_order),)
 
 
+@formula
+def _sweep_again(m: Memory, sweep: Struct) -> None:
+    """For a thread or a team that takes several sweeps on its own."""
+    for name, value in (("since", sweep.number), ("number", sweep.number + 1), ("is_first", 0), ("active", 0)):
+        getattr(sweep, name)._assign(value)
+
+
 @func
 def _phases(m: Memory) -> Int:
     """Even partitions, odd partitions, and the constraints that fit none."""
-    return 2 + ti.cast(m.partition[m.world.partitions].first < m.world.constraints, int)
+    rest = m.partition[m.world.partitions]
+    return 2 + ti.cast(rest.first < rest.last, int)
 
 
 @func
@@ -73,18 +79,30 @@ def _next_phase(m: Memory) -> None:
     m.world.batch = (m.world.batch + 1) % _phases(m)
 
 
-def _by_partition(work: ConstraintWork) -> Stages:
-    @func
-    def in_partition(m: Memory, k: Int) -> None:
-        partition, sweep = (
-            m.partition[ti.select(m.world.batch < 2, 2 * k + m.world.batch, m.world.partitions)],
-            _current_sweep(m),
-        )
-        for index in range(partition.first, partition.last):
-            work(m, index, sweep)
-        _report(m, sweep)
+def _by_partition(work: ConstraintWork, settles: bool) -> Stages:
+    """If it `settles`, each group of small islands takes all its sweeps during the first of the partitions' sweeps."""
 
-    return (Repeat(_phases, (Each(_partitions_in_phase, in_partition), Once(_next_phase))),)
+    @func
+    def parts(m: Memory) -> Int:
+        is_due = m.world.batch == 0 and (ti.static(not settles) or m.world.sweep == m.world.first_sweep)
+        return _partitions_in_phase(m) + ti.select(is_due, m.world.island_groups, 0)
+
+    @func
+    def in_part(m: Memory, k: Int) -> None:
+        group, sweep, going = k - _partitions_in_phase(m), _current_sweep(m), True
+        row = ti.select(m.world.batch < 2, 2 * k + m.world.batch, m.world.partitions)
+        part = m.partition[ti.select(group < 0, row, m.world.partitions + 1 + group)]
+        while going:
+            for index in range(part.first, part.last):
+                work(m, index, sweep)
+            going = ti.static(settles) and group >= 0 and sweep.active != 0 and sweep.number < m.world.last_sweep
+            if going:
+                _sweep_again(m, sweep)
+                sweep.turn, sweep.next_turn = sweep.turn + 1, sweep.next_turn + 1
+        if group < 0:
+            _report(m, sweep)
+
+    return (Repeat(_phases, (Each(parts, in_part), Once(_next_phase))),)
 
 
 @func
@@ -152,17 +170,17 @@ def _tiles_in_turn(m: Memory) -> Int:
 
 @func
 def _all_tilings(m: Memory) -> Int:
-    return tilings(m) + 1
+    return ti.select(tilings(m), OF_REST + 1, 1)
 
 
 @func
 def _start_with_tile_zero(m: Memory) -> None:
-    m.colouring[0].tiling = TILINGS
+    m.colouring[0].tiling = OF_REST
 
 
 @func
 def _next_tiling(m: Memory) -> None:
-    m.colouring[0].tiling = (m.colouring[0].tiling + 1) % (TILINGS + 1)
+    m.colouring[0].tiling = (m.colouring[0].tiling + 1) % (OF_REST + 1)
 
 
 def _once_in_tiles(work: ConstraintWork) -> Stages:
@@ -173,13 +191,13 @@ def _once_in_tiles(work: ConstraintWork) -> Stages:
     return Once(_start_with_tile_zero), Repeat(_all_tilings, (EachTeam(_tiles_in_turn, in_tile), Once(_next_tiling)))
 
 
-def sweep_once(work: ConstraintWork, has: Features) -> Stages:
-    """`work` on every constraint, exactly once."""
+def sweep_once(work: ConstraintWork, has: Features, settles: bool = False) -> Stages:
+    """`work` on every constraint, exactly once, unless this is one of the sweeps of a solve that `settles`."""
     if has.tiled:
         return _once_in_tiles(work)
     if has.coloured:
         return _in_one_team(work) if has.teams else _by_colour(work)
-    return _by_partition(work) if has.partitions else _in_order(work, has)
+    return _by_partition(work, settles) if has.partitions else _in_order(work, has)
 
 
 @func
@@ -194,20 +212,23 @@ def _next_sweep(m: Memory) -> None:
 
 
 @func
-def _plan_passes(m: Memory) -> None:
-    """Here `unsettled` counts the passes that must stir nothing, for every constraint to have been found settled."""
-    state, limit = m.colouring[0], m.world.last_sweep - m.world.sweep
-    state.passes, state.most_passes, state.sweeps = 0, limit, 1
+def _plan_passes(m: Memory, limit: Int) -> None:
+    """Here `unsettled` counts the passes that must change nothing, for every constraint to have been found settled.
+
+    `limit` is for the large islands. The pass numbered −1 is that of the small ones, which take all their sweeps in it.
+    """
+    state = m.colouring[0]
+    state.passes, state.limit = 0, m.world.last_sweep - m.world.sweep
+    state.most_passes, state.sweeps = state.limit, 1
     if tilings(m):
+        state.passes, state.limit = -1, limit
         sweeps = limit * TILINGS // (TILINGS - 1)  # a constraint lies whole in about three tilings of the four
         state.sweeps = limited((sweeps - 1) // _PASSES + 1, 2, _MOST_SWEEPS_IN_A_PASS)
         state.most_passes = ti.max((sweeps - 1) // state.sweeps + 1, limited(limit, TILINGS, _PASSES))
-        if (
-            state.has_wide_body
-        ):  # its constraints in tile 0 must then take turns with the others as often as in a plain solve
+        if state.has_wide_body:  # its constraints in tile 0 must take turns with the others as in a plain solve
             state.most_passes, state.sweeps = ti.max(sweeps, _PASSES), 2
-        m.world.unsettled = TILINGS
-    for tiling in range(TILINGS + 1):
+        m.world.unsettled = TILINGS + 1
+    for tiling in range(OF_REST + 1):
         m.tiling[tiling].visited = m.world.sweep
 
 
@@ -221,68 +242,76 @@ def _next_pass(m: Memory) -> None:
     state = m.colouring[0]
     m.world.sweep += 1
     m.world.unsettled -= 1
-    state.first_sweep, state.tiling = m.world.sweep, ti.select(tilings(m), state.passes % TILINGS, TILINGS)
+    state.first_sweep, state.tiling = m.world.sweep, ti.select(tilings(m), state.passes % TILINGS, OF_REST)
+    if state.passes < 0:
+        state.tiling = OF_ISLANDS
     state.passes += 1
+    # The passes share out the limit evenly.
+    state.turn = ti.select(state.passes > 1, state.next_turn, 0)
+    state.next_turn = state.turn + (state.limit - state.turn) // (state.most_passes - state.passes + 1)
 
 
 @func
 def _parts_of_a_pass(m: Memory) -> Int:
-    """One tiling, and then tile 0."""
-    return 1 + ti.min(tilings(m), 1)
+    """A tiling of space is followed by tile 0."""
+    return 1 + ti.cast(m.colouring[0].tiling < TILINGS, int)
 
 
 @func
 def _end_part(m: Memory) -> None:
     state = m.colouring[0]
     m.tiling[state.tiling].visited = state.first_sweep
-    state.tiling = TILINGS
+    state.tiling = OF_REST
 
 
-def _passes_over_tiles(work: ConstraintWork) -> Stages:
+def _passes_over_tiles(work: ConstraintWork, shared_limit: Count) -> Stages:
     """Each tile sweeps on its own until it settles or has had its share, and then the next tiling takes over."""
+
+    @func
+    def plan(m: Memory) -> None:
+        _plan_passes(m, evaluate(m, shared_limit))
 
     @func
     def settle_tile(m: Memory, team: Struct, k: Int) -> Int:
         state = m.colouring[0]
         tile, spent, going = listed_tile(m, state.tiling, k).listed, 0, True
         sweep = new_sweep(m, state.first_sweep, m.tiling[state.tiling].visited)
+        is_alone, last = state.tiling == OF_ISLANDS, m.world.last_sweep
+        if not is_alone:
+            sweep.turn, sweep.next_turn, last = state.turn, state.next_turn, state.first_sweep + state.sweeps - 1
         if team.lane == 0:
             m.tile[tile].active = 0
         while going:
             spent += _sweep_tile(m, team, tile, sweep, work, False)
             if sweep.active:
-                m.tile[tile].active, m.world.unsettled = sweep.number, ti.max(tilings(m), 1)
+                m.tile[tile].active = sweep.number
+                if not is_alone:
+                    m.world.unsettled = ti.max(tilings(m), 1)
             barrier(team)
-            going = m.tile[tile].active == sweep.number and sweep.number + 1 < state.first_sweep + state.sweeps
+            going = m.tile[tile].active == sweep.number and sweep.number < last
             if going:
-                sweep.since, sweep.number = sweep.number, sweep.number + 1
-                sweep.is_first, sweep.active = 0, 0
-        if sweep.rough:
-            m.world.last_rough_sweep = state.first_sweep
+                _sweep_again(m, sweep)
+                if is_alone:
+                    sweep.turn, sweep.next_turn = sweep.turn + 1, sweep.next_turn + 1
         if team.lane == 0:
             ti.atomic_max(m.world.sweep, sweep.number)
         return spent
 
     parts = Repeat(_parts_of_a_pass, (EachTeam(_tiles_in_turn, settle_tile), Once(_end_part)))
-    return Once(_plan_passes), While(_passes_go_on, (Once(_next_pass), parts))
+    return Once(plan), While(_passes_go_on, (Once(_next_pass), parts))
 
 
-@formula
-def ended_rough(m: Memory) -> Bool:
-    """Whether the last sweep moved a point by more than its slop. Of a pass over tiles, any sweep counts."""
-    last = m.colouring[0].first_sweep if m.has.tiled else m.world.sweep
-    return (m.world.unsettled != 0) & (m.world.last_rough_sweep == last)
-
-
-def until_settled(work: ConstraintWork, has: Features, limit: Count) -> Stages:
-    """Sweeps until one stirs nothing, or up to a limit."""
+def until_settled(work: ConstraintWork, has: Features, limit: Count, shared_limit: Count | None = None) -> Stages:
+    """Sweeps until one changes nothing, or up to a limit. `shared_limit` is that of the large islands, if lower."""
 
     @func
     def begin(m: Memory) -> None:
+        # Small islands may have used any number of the solve before, and numbers must keep rising at every node.
+        m.world.sweep = ti.max(m.world.sweep, m.world.last_sweep)
         m.world.first_sweep = m.world.sweep + 1
         m.world.last_sweep = m.world.sweep + evaluate(m, limit)
         m.world.unsettled = 1
 
     if has.tiled:
-        return Once(begin), *_passes_over_tiles(work)
-    return Once(begin), While(_goes_on, (Once(_next_sweep), *sweep_once(work, has)))
+        return Once(begin), *_passes_over_tiles(work, shared_limit or limit)
+    return Once(begin), While(_goes_on, (Once(_next_sweep), *sweep_once(work, has, settles=True)))

@@ -5,11 +5,13 @@ at once, each by one team with only its own barriers. There are four tilings, ea
 the diagonal. A constraint shorter than that is cut by at most one of them along each axis, and so lies whole in at
 least one.
 
-Tile 0 has the constraints that lie whole in none. In a scene with few constraints, it has them all.
+A small island is never cut. It goes whole into a tile of a fifth tiling, OF_ISLANDS. Tile 0 has the constraints that
+lie whole in no tile. In a scene with few constraints, it has them all.
 """
 
+from tachphys.constraints.islands import is_small
 from tachphys.constraints.sides import moves, node_count
-from tachphys.core.tables import COLOURS, RIGID, TILINGS
+from tachphys.core.tables import COLOURS, OF_ISLANDS, OF_REST, RIGID, TILINGS
 from tachphys.device.algebra import largest, vec
 from tachphys.device.language import Bool, Int, Ref, Vec, at, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
@@ -32,18 +34,18 @@ def slot_bits(moving_nodes: int) -> int:
 
 
 def tile_rows(bits: int, tiled: bool) -> int:
-    return 1 + (TILINGS << bits) * tiled
+    return 1 + (OF_REST << bits) * tiled
 
 
 @formula
 def tilings(m: Memory) -> Int:
-    """How many are in use."""
+    """How many tilings of space are in use."""
     return let(m.colouring[0].tilings) if m.has.tiled else 0
 
 
 @formula
 def _tiles(m: Memory) -> Int:
-    return 1 + (tilings(m) << m.colouring[0].slot_bits)
+    return 1 + (ti.select(tilings(m), OF_REST, 0) << m.colouring[0].slot_bits)
 
 
 @formula
@@ -67,7 +69,11 @@ def _in_each_tile(m: Memory, index: Int, enter: Ref) -> None:
             if moves(m, constraint, k):
                 quarters = m.node[constraint.nodes[k]].cell // m.colouring[0].quarter_tile
                 low, high = ti.min(low, quarters), ti.max(high, quarters)
-        for tiling in range(ti.select(constraint.colour < COLOURS, tilings(m), 0)):
+        first, last = 0, ti.select(constraint.colour < COLOURS, tilings(m), 0)
+        if last > 0 and is_small(m.island[constraint.island]):
+            low = vec(4 * constraint.island, 0, 0)
+            high, first, last = low, OF_ISLANDS, OF_ISLANDS + 1
+        for tiling in range(first, last):
             if largest(ti.abs(((high + tiling) >> 2) - ((low + tiling) >> 2))) == 0:
                 enter(m, m.batch[_tile_at(m, tiling, low) * BATCHES + constraint.colour], index, not entered)
                 entered = True
@@ -83,7 +89,7 @@ def _begin(m: Memory) -> None:
     state.sorted, state.entries, state.has_wide_body = 1, 0, 0
     if ti.static(m.has.tiled):
         state.tilings = ti.select(m.world.constraints >= _FEWEST_TILED_CONSTRAINTS, TILINGS, 0)
-        for tiling in range(TILINGS + 1):
+        for tiling in range(OF_REST + 1):
             m.tiling[tiling].tiles = 0
 
 
@@ -122,14 +128,14 @@ def _place_tile(m: Memory, tile: Int) -> None:
             batch.first, batch.filled = first, 0
             first += batch.count
         if ti.static(m.has.tiled):
-            tiling = ti.select(tile == 0, TILINGS, (tile - 1) >> m.colouring[0].slot_bits)
+            tiling = ti.select(tile == 0, OF_REST, (tile - 1) >> m.colouring[0].slot_bits)
             listed_tile(m, tiling, ti.atomic_add(m.tiling[tiling].tiles, 1)).listed = tile
 
 
 @formula
 def listed_tile(m: Memory, tiling: Int, k: Int) -> Row:
-    """The row whose column `listed` names a tiling's k-th tile with constraints. The tiling TILINGS is tile 0 alone."""
-    row: Row = m.tile[ti.select(tiling == TILINGS, 0, 1 + (tiling << m.colouring[0].slot_bits) + k)]
+    """The row whose column `listed` names a tiling's k-th tile with constraints."""
+    row: Row = m.tile[ti.select(tiling == OF_REST, 0, 1 + (tiling << m.colouring[0].slot_bits) + k)]
     return row
 
 

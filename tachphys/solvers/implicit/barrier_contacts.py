@@ -2,6 +2,7 @@
 
 from tachphys.core.friction import pair_friction
 from tachphys.core.positions import between
+from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, RIGID
 from tachphys.device.algebra import HUGE, TINY, across, cross, dot, length, limited, row, square, times, vec, zero
 from tachphys.device.language import Int, Real, Struct, Vec, func, ti
@@ -90,13 +91,15 @@ def _fill(m: Memory, contact: Row, gap: Real, ahead: Real, moved: Vec, counts: I
     contact.gap = ti.select(counts and contact.inverse_mass > 0, ahead, HUGE)
     contact.first_gap, contact.slip = ahead - dot(moved, normal), across(moved, normal) - belt * dt
     contact.floor = ti.max(ti.min(gap, clock.distance) / 3, LEAST_GAP * clock.distance / 2)
-    velocity = cross(a.spin, contact.lever_a) - cross(b.spin, contact.lever_b) - belt
+    velocity = cross(rotor_of(m, a).spin, contact.lever_a) - cross(rotor_of(m, b).spin, contact.lever_b) - belt
     for k in ti.static(range(4)):
         velocity += contact.weights[k] * m.node[contact.unknowns[k]].velocity
     friction = pair_friction(m, a, b)
     sliding = (
         length(across(velocity, normal))
-        > 3 * clock.creep + 0.2 * ti.sqrt(clock.pull * clock.distance) + square(a.spin - b.spin) * a.swing * dt
+        > 3 * clock.creep
+        + 0.2 * ti.sqrt(clock.pull * clock.distance)
+        + square(rotor_of(m, a).spin - rotor_of(m, b).spin) * a.swing * dt
     )
     contact.friction = ti.min(ti.select(sliding, friction[1], friction[0]), MOST_FRICTION) * clock.loaded
     pressure, _ = pressure_at(

@@ -1,7 +1,9 @@
 """Restitution of rigid bodies and grains: the same impacts as in explicit steps, taken before the minimisation."""
 
+from tachphys.constraints.sides import set_sides
 from tachphys.core.friction import pair_friction
 from tachphys.core.implicit_tables import STATIC
+from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import RIGID, Features
 from tachphys.device.algebra import times, vec, zero
 from tachphys.device.language import Bool, Int, func, ti
@@ -22,22 +24,11 @@ def _make_constraints(m: Memory) -> None:
         if ti.min(a.kind, b.kind) >= RIGID and ti.max(a.restitution, b.restitution) > 0 and contact.gap < 2 * distance:
             if constraints == 0 or last.body_a != contact.body_a or last.body_b != contact.body_b:
                 constraint = m.constraint[constraints]
-                constraint.nodes, constraint.weights = (
-                    ti.Vector([a.node, b.node, a.node, a.node]),
-                    vec(1.0, -1.0, 0.0, 0.0),
-                )
-                constraint.body_a, constraint.body_b, constraint.turns_a, constraint.turns_b = (
-                    contact.body_a,
-                    contact.body_b,
-                    1,
-                    1,
-                )
-                constraint.friction, constraint.restitution = (
-                    pair_friction(m, a, b),
-                    ti.max(a.restitution, b.restitution),
-                )
-                constraint.inverse_mass = m.node[a.node].inverse_mass + m.node[b.node].inverse_mass
-                constraint.first, constraint.slop, constraint.noise, constraint.rolling = points, distance / 2, 0.0, 0.0
+                nodes, weights = vec(a.node, b.node, a.node, a.node), vec(1.0, -1.0, 0.0, 0.0)
+                set_sides(m, constraint, contact.body_a, contact.body_b, nodes, weights, 0.0)
+                constraint.friction = pair_friction(m, a, b)
+                constraint.restitution = ti.max(a.restitution, b.restitution)
+                constraint.first, constraint.slop, constraint.rolling = points, distance / 2, 0.0
                 m.order[constraints].constraint = constraints
                 constraints += 1
             point = m.point[points]
@@ -76,8 +67,8 @@ def _take(m: Memory, i: Int) -> None:
         node.velocity = unknown.velocity
         if body.kind == RIGID and node.active >= 0:
             turn = m.unknown[turn_of(m, body)]
-            turn.velocity = times(in_world(body, body.rotation, 1 / body.inverse_moments), body.spin)
-            turn.split_move, body.turn = body.turn, zero()
+            turn.velocity = times(in_world(body, body.rotation, 1 / body.inverse_moments), rotor_of(m, body).spin)
+            turn.split_move, rotor_of(m, body).split_turn = rotor_of(m, body).split_turn, zero()
 
 
 @func

@@ -5,6 +5,7 @@ from tachphys.collision.margins import note_travel
 from tachphys.constraints.reactions import collect_deposits, deposit, fixed_bodies
 from tachphys.core.implicit_tables import NEWMARK, STATIC
 from tachphys.core.positions import AXIS_SCALE, move
+from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, SOFT
 from tachphys.device.algebra import length, product, rotation_matrix, square, times, transposed, turned, zero
 from tachphys.device.language import Int, Vec, formula, func, ti
@@ -21,8 +22,8 @@ from tachphys.solvers.implicit.sums import AGGREGATES
 def drive(m: Memory, k: Int) -> None:
     """A driven body's pose has the change of its axes over the host's step. A shorter step needs its own."""
     body, dt = m.body[m.node_state[m.world.moving_nodes + k].body], m.world.dt
-    if square(body.spin) > 0 and dt != m.clock[0].whole_step:
-        body.rotation_rate = product(turned_by(body.spin * dt), body.rotation) / dt
+    if square(rotor_of(m, body).spin) > 0 and dt != m.clock[0].whole_step:
+        body.rotation_rate = product(turned_by(rotor_of(m, body).spin * dt), body.rotation) / dt
 
 
 @func
@@ -43,7 +44,7 @@ def _collect(m: Memory, k: Int) -> None:
     unknown = m.unknown[m.world.moving_nodes + k]
     body = m.body[unknown.body]
     before = body.impulse
-    body.impulse = m.clock[0].belt_velocity * unknown.last_kick
+    body.impulse = m.clock[0].carry * unknown.last_kick
     collect_deposits(m, k)
     unknown.last_kick = body.impulse
     body.impulse += before
@@ -59,9 +60,9 @@ def _turn(m: Memory, body: Row, angle: Vec, momentum: Vec) -> None:
             whole = ti.floor(axes * AXIS_SCALE + 0.5)
             body.axes_whole, body.axes_rest = ti.cast(whole, int), axes - whole / AXIS_SCALE
     if body.kind != FIXED:
-        body.inverse_inertia = in_world(body, body.rotation, body.inverse_moments)
-        body.momentum = momentum
-        body.spin = times(body.inverse_inertia, momentum)
+        rotor_of(m, body).inverse_inertia = in_world(body, body.rotation, body.inverse_moments)
+        rotor_of(m, body).momentum = momentum
+        rotor_of(m, body).spin = times(rotor_of(m, body).inverse_inertia, momentum)
 
 
 @func
@@ -97,7 +98,7 @@ def _commit(m: Memory, i: Int) -> None:
             expected = unknown.last_change * (m.world.dt / ti.max(clock.previous, 1e-30))
             if length(change - expected) > (length(expected) + clock.pull * m.world.dt) / 2:
                 m.solver[0].culprit = 1
-        unknown.last_kick = clock.belt_velocity * unknown.last_kick + clock.duration * trial.contact
+        unknown.last_kick = clock.carry * unknown.last_kick + clock.duration * trial.contact
         unknown.velocity, unknown.last_change, unknown.last_move = velocity, change, moved
     unknown.gone = ti.select(m.solver[0].cut_short and not clock.unsettled, unknown.gone + moved, zero())
     unknown.elastic, unknown.split_move = trial.elastic, zero()

@@ -69,14 +69,3 @@ def inverted(matrix: Mat) -> Mat:
 @formula
 def determinant(matrix: Mat) -> Real:
     return dot(row(matrix, 0), row(cofactors(matrix), 0))
-
-
-@formula
-def as_bits(value: Real) -> Int:
-    """Numbers that are not negative order as their bits do, so atomic operations on integers can compare them."""
-    return ti.bit_cast(ti.cast(value, ti.f32), ti.i32)
-
-
-@formula
-def from_bits(bits: Int) -> Real:
-    return ti.cast(ti.bit_cast(bits, ti.f32), float)

@@ -1,5 +1,6 @@
 """What both contact models share: how a contact moves with its unknowns, and the list of contacts at each unknown."""
 
+from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import RIGID
 from tachphys.device.algebra import cross, product, square, trace, transposed, zero
 from tachphys.device.language import Int, Mat, Vec, at, formula, func, let, ti
@@ -38,7 +39,8 @@ def set_sides(m: Memory, contact: Row, body_a: Int, body_b: Int, nodes: Vec, wei
     contact.weights = weights
     contact.body_a, contact.body_b = body_a, body_b
     inverse_mass = (
-        trace(a.inverse_inertia) * square(contact.lever_a) + trace(b.inverse_inertia) * square(contact.lever_b)
+        trace(rotor_of(m, a).inverse_inertia) * square(contact.lever_a)
+        + trace(rotor_of(m, b).inverse_inertia) * square(contact.lever_b)
     ) / 6
     for k in ti.static(range(4)):
         inverse_mass += weights[k] * weights[k] * m.node[nodes[k]].inverse_mass

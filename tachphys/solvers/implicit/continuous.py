@@ -6,11 +6,12 @@ the safe state is remembered, and is a contact for the rest of the step, however
 
 from tachphys.collision.bounds import overlap
 from tachphys.core.implicit_tables import CROSSING
-from tachphys.device.algebra import HUGE, get, length, square
+from tachphys.core.rotors import rotor_of
+from tachphys.device.algebra import HUGE, as_bits, from_bits, get, length, square
 from tachphys.device.language import Int, Vec, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Once, Stages, While, section
-from tachphys.solvers.implicit.common import as_bits, from_bits, in_solver
+from tachphys.solvers.implicit.common import in_solver
 from tachphys.solvers.implicit.gaps import advance, pierces
 from tachphys.solvers.implicit.surfaces import (
     FEATURES,
@@ -99,7 +100,7 @@ def _sweep(m: Memory, p: Int) -> None:
                     before, _ = over_plane(m, vertex, vertex.safe, plane, 0.0)
                     after, _ = over_plane(m, vertex, vertex.tried, plane, solver.share)
                     kept = ti.max(ti.min(before / 4, distance / 2), LEAST_GAP * distance)
-                    least = ti.min(least, ti.select(square(plane.spin) > 0, 0.0, before))
+                    least = ti.min(least, ti.select(square(rotor_of(m, plane).spin) > 0, 0.0, before))
                     near |= ti.select(ti.min(before, after) < 2 * distance, 1 << k, 0)
                     if after < ti.min(kept, before):
                         hit |= 1 << k

@@ -6,12 +6,13 @@ contacts; or, under TR-BDF2, when `resolution` asks for it.
 
 from tachphys.collision.margins import note_travel
 from tachphys.core.implicit_tables import BDF2, DIVERGED, EULER, NEWMARK, NO_ROOM, STATIC, UNHELD
+from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import RIGID
-from tachphys.device.algebra import HUGE, TINY, length, square, zero
+from tachphys.device.algebra import HUGE, TINY, as_bits, from_bits, length, square, zero
 from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Stages
-from tachphys.solvers.implicit.common import as_bits, from_bits, is_turn, turn_of
+from tachphys.solvers.implicit.common import is_turn, turn_of
 from tachphys.solvers.implicit.inertia import set_rule
 from tachphys.solvers.implicit.minimise import MOST_STRAIN
 from tachphys.solvers.implicit.resolution import CALM, REJECT, judge_aggregate
@@ -38,7 +39,7 @@ def _take_up(m: Memory, i: Int) -> None:
     body = m.body[m.node_state[i].body]
     m.unknown[i].velocity = m.node[i].velocity
     if body.kind == RIGID:
-        m.unknown[turn_of(m, body)].velocity = body.momentum
+        m.unknown[turn_of(m, body)].velocity = rotor_of(m, body).momentum
     pull = as_bits(length(body.acceleration))
     if pull > m.solver[0].strongest:
         ti.atomic_max(m.solver[0].strongest, pull)
@@ -76,7 +77,7 @@ def _note_rate(m: Memory, i: Int) -> None:
         body = m.body[unknown.body]
         rate = length(m.aggregate[unknown.aggregate].spin) / clock.turn
         if is_turn(m, i):
-            rate = length(body.spin) / ti.select(body.swing > 0 or m.has.barrier, clock.turn, 0.6)
+            rate = length(rotor_of(m, body).spin) / ti.select(body.swing > 0 or m.has.barrier, clock.turn, 0.6)
         else:
             rate = ti.max(rate, length(unknown.velocity) * clock.haste / m.node_state[i].size)
         if as_bits(rate) > m.solver[0].fastest:
@@ -128,7 +129,9 @@ def _set_margin(m: Memory, i: Int) -> None:
         node, node_state, body = m.node[i], m.node_state[i], m.body[unknown.body]
         if clock.hinted and m.vector[i].free:
             node.velocity = unknown.hint / dt
-        travel = (length(node.velocity) + length(body.acceleration) * dt + length(body.spin) * body.swing) * dt
+        travel = (
+            length(node.velocity) + length(body.acceleration) * dt + length(rotor_of(m, body).spin) * body.swing
+        ) * dt
         trial.margin = 1.5 * travel + 0.05 * node_state.size + 2 * m.world.driven_speed * dt
         if ti.static(m.has.constraints):
             note_travel(m, node_state, zero(), travel, 0.0)

@@ -18,6 +18,7 @@ with the speed of what it touches and does not chatter. A quasi-static step has 
 
 from tachphys.core.implicit_tables import BDF2, EULER, NEWMARK, STATIC
 from tachphys.core.positions import between
+from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import PINNED_IN_PLACE, SOFT
 from tachphys.device.algebra import (
     cross,
@@ -46,7 +47,7 @@ from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_ag
 def set_rule(m: Memory, rule: Int) -> None:
     clock, dt = m.clock[0], m.world.dt
     ratio = ti.select(rule == BDF2, dt / ti.max(clock.previous, 1e-30), 0.0)
-    clock.belt_velocity, clock.duration = ratio * ratio / (1 + 2 * ratio), dt * (1 + ratio) / (1 + 2 * ratio)
+    clock.carry, clock.duration = ratio * ratio / (1 + 2 * ratio), dt * (1 + ratio) / (1 + 2 * ratio)
     clock.rule, clock.elastic_share = rule, ti.select(rule == NEWMARK, 2 * clock.beta, 1.0)
 
 
@@ -67,9 +68,9 @@ def in_world(body: Row, rotation: Mat, moments: Vec) -> Mat:
 
 
 @func
-def _free_turn(body: Row, momentum: Vec, dt: Real) -> Vec:
+def _free_turn(m: Memory, body: Row, momentum: Vec, dt: Real) -> Vec:
     """By the midpoint rule."""
-    angle = times(body.inverse_inertia, momentum) * dt
+    angle = times(rotor_of(m, body).inverse_inertia, momentum) * dt
     for _ in range(4):
         halfway = rotation_matrix(turned(body.orientation, angle / 2))
         angle = times(in_world(body, halfway, body.inverse_moments), momentum) * dt
@@ -120,7 +121,7 @@ def _fit_motion(m: Memory, k: Int) -> None:
 def _prescribed(m: Memory, i: Int) -> Vec:
     body, velocity = m.body[m.unknown[i].body], zero()
     if is_turn(m, i):
-        velocity = body.spin
+        velocity = rotor_of(m, body).spin
     elif i >= m.world.soft_nodes:
         velocity = m.node[i].velocity
     elif m.node_state[i].pin != PINNED_IN_PLACE:
@@ -145,7 +146,7 @@ def _guess(m: Memory, i: Int) -> None:
         flying = aggregate.loose and not aggregate.touching and body.mass_damping == 0
     if ti.static(m.has.solids):
         if is_turn(m, i) and m.vector[i].free:
-            move, flying = _free_turn(body, velocity, dt), False
+            move, flying = _free_turn(m, body, velocity, dt), False
             trial.coast = move
     if flying:
         move += body.acceleration * (dt * dt * ti.select(clock.rule == EULER, 1.0, 0.5))
@@ -177,12 +178,12 @@ def aim(m: Memory, i: Int) -> None:
         if touching or clock.scheme == EULER or (clock.rule == EULER and body.kind == SOFT):
             coast, lag = zero(), dt
         elif clock.rule == BDF2 and body.kind == SOFT:
-            coast, lag = clock.belt_velocity * unknown.last_move, clock.duration
-        carried, split_move = clock.belt_velocity * unknown.last_change, unknown.split_move * (dt / clock.bounce_step)
+            coast, lag = clock.carry * unknown.last_move, clock.duration
+        carried, split_move = clock.carry * unknown.last_change, unknown.split_move * (dt / clock.bounce_step)
         trial.lag = lag
         if is_turn(m, i):
             trial.coast += split_move
-            trial.aim = trial.coast + lag * times(body.inverse_inertia, carried)
+            trial.aim = trial.coast + lag * times(rotor_of(m, body).inverse_inertia, carried)
             trial.inertia = in_world(body, body.rotation, 1 / body.inverse_moments) / (lag * clock.duration)
         else:
             trial.coast = coast + split_move

@@ -10,6 +10,7 @@ Imbalance is Σ force² / mass, set against the same sum over the loads, so it m
 from types import ModuleType
 
 from tachphys.core.implicit_tables import BDF2, NEWMARK, STATIC
+from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import SOFT
 from tachphys.device.algebra import dot, length, square, times, trace, zero
 from tachphys.device.language import Bool, Int, func, ti
@@ -57,7 +58,7 @@ def _linearise(m: Memory, i: Int) -> None:
     unknown, trial, vector, clock = m.unknown[i], m.trial[i], m.vector[i], m.clock[0]
     body, move, dt = m.body[unknown.body], trial.move, m.world.dt
     inertial = ti.select(clock.rule == STATIC, 0.0, times(trial.inertia, move - trial.aim))
-    applied, drag, internal, lightness = body.torque, zero(), zero(), trace(body.inverse_inertia) / 3
+    applied, drag, internal, lightness = body.torque, zero(), zero(), trace(rotor_of(m, body).inverse_inertia) / 3
     mass = 0.0
     if not is_turn(m, i):
         mass = m.node[i].mass

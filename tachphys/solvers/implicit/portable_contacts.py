@@ -1,8 +1,9 @@
 """The portable model's contacts in an implicit step: the same touches and constraints that explicit steps use."""
 
 from tachphys.constraints.contact.nodes import find_surfaces
-from tachphys.core.friction import pair_friction
+from tachphys.core.friction import pair_friction, slip_speed
 from tachphys.core.implicit_tables import STATIC
+from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, TOUCH_SLOTS
 from tachphys.device.algebra import HUGE, across, cross, dot, length, vec, zero
 from tachphys.device.language import Int, Real, Vec, func, ti
@@ -89,7 +90,7 @@ def _from_touches(m: Memory, i: Int) -> None:
         contact.lever_a, contact.lever_b, contact.normal, contact.source = zero(), zero(), touch.normal, -1
         set_sides(m, contact, node_state.body, touch.body, ti.Vector([i, i, i, i]), vec(1.0, 0.0, 0.0, 0.0))
         slip = across(m.unknown[i].velocity - touch.drift / m.world.dt, touch.normal)
-        force, sliding = zero(), length(slip) > m.world.slip_speed and m.clock[0].rule != STATIC
+        force, sliding = zero(), length(slip) > slip_speed(node_state.size) and m.clock[0].rule != STATIC
         for j in range(TOUCH_SLOTS):
             hold = m.hold[i * TOUCH_SLOTS + j]
             if hold.body == touch.body and dot(hold.force, touch.normal) > 0:
@@ -110,8 +111,10 @@ def _from_constraint(m: Memory, rank: Int) -> None:
         contact.multiplier = point.impulse / m.clock[0].whole_step
         drift = zero()
         if b.kind == FIXED:  # a turntable takes its load along a chord
-            belt_velocity = b.belt + cross(b.spin, cross(b.spin, point.lever_b - point.lever_a)) * (dt / 2)
-            drift = (cross(b.spin, point.lever_b) + across(belt_velocity, point.normal)) * dt
+            belt_velocity = b.belt + cross(
+                rotor_of(m, b).spin, cross(rotor_of(m, b).spin, point.lever_b - point.lever_a)
+            ) * (dt / 2)
+            drift = (cross(rotor_of(m, b).spin, point.lever_b) + across(belt_velocity, point.normal)) * dt
         gap = ti.select(point.gap > constraint.noise, point.gap, ti.min(point.gap, 0.0))
         _fill(
             m,
@@ -138,7 +141,11 @@ def find_contacts(soft: bool, constraints: bool) -> Stages:
 
 @func
 def _slides(m: Memory, contact: Row) -> Int:
-    return not is_stuck(m, contact) and length(contact.slip) > m.world.slip_speed * m.world.dt
+    return (
+        not is_stuck(m, contact)
+        and length(contact.slip)
+        > slip_speed(ti.min(m.body[contact.body_a].size, m.body[contact.body_b].size)) * m.world.dt
+    )
 
 
 @func

@@ -6,11 +6,11 @@ for the step that its own motion needs. An impact too slow to give a bounce of n
 
 from tachphys.core.implicit_tables import BDF2, EULER, STATIC
 from tachphys.core.tables import SOFT
-from tachphys.device.algebra import TINY, length, limited
+from tachphys.device.algebra import TINY, as_bits, from_bits, length, limited
 from tachphys.device.language import Int, Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Once, Stages
-from tachphys.solvers.implicit.common import aggregate_of, as_bits, from_bits
+from tachphys.solvers.implicit.common import aggregate_of
 from tachphys.solvers.implicit.contacts import CONTACTS
 from tachphys.solvers.implicit.inertia import set_rule
 

@@ -1,0 +1,64 @@
+"""Builds the solver's rows from their definitions, whenever contacts have been found again."""
+
+from tachphys.collision.manifolds import note_ranks, rank_of
+from tachphys.constraints.contact.persistence import build_contact, name_deepest
+from tachphys.constraints.islands import island_of
+from tachphys.constraints.sides import set_sides
+from tachphys.core.tables import CONTACT, UNCOLOURED
+from tachphys.device.language import Int, func, ti
+from tachphys.device.memory import Memory, exchange
+from tachphys.device.stages import Each, Once, Stages
+
+
+@func
+def set_aside(m: Memory) -> None:
+    """Make the current constraints the old ones."""
+    exchange(m.constraint, m.old_constraint)
+    exchange(m.point, m.old_point)
+    exchange(m.order, m.old_order)
+    m.world.old_constraints = m.world.constraints
+    m.world.old_points = m.world.points
+    m.world.constraints = m.world.lasting
+    m.world.points = 0
+    m.world.stale_contacts = 0
+    m.world.contacts_stepped = 0
+    m.world.deepest = 0
+    m.world.deepest_body = 0
+
+
+@func
+def _build(m: Memory, index: Int) -> None:
+    constraint = m.constraint[index]
+    if ti.static(not m.has.partitions):  # sorting into partitions has set these
+        constraint.definition = index
+        constraint.first, constraint.last = m.definition[index].first, m.definition[index].last
+    definition, rank = m.definition[constraint.definition], rank_of(m, constraint.definition)
+    m.order[rank].constraint = index
+    set_sides(
+        m, constraint, definition.body_a, definition.body_b, definition.nodes, definition.weights, definition.noise
+    )
+    constraint.kind, constraint.island = definition.kind, island_of(m, definition)
+    same = -1
+    if ti.static(len(m.has.lasting) == 0) or definition.kind == CONTACT:
+        same = build_contact(m, constraint, definition)
+    else:
+        constraint.restitution, constraint.rebound, constraint.depth, constraint.overlapping = 0.0, 0.0, 0.0, 0
+        if rank < m.world.old_constraints:
+            same = m.old_order[rank].constraint
+    constraint.impulse, constraint.colour = 0.0, UNCOLOURED
+    if same >= 0:
+        old = m.old_constraint[same]
+        constraint.impulse, constraint.colour = old.impulse * m.world.step_ratio, old.colour
+
+
+@func
+def _done(m: Memory) -> None:
+    m.world.step_ratio = 1.0
+
+
+BUILD_CONSTRAINTS: Stages = (
+    Each("constraints", _build, cost=12),
+    Each("constraints", name_deepest),
+    Each("proxies", note_ranks, joins=True),
+    Once(_done),
+)

@@ -1,0 +1,101 @@
+"""Makes a contact constraint of a new manifold, and carries its impulses and labels over from the one before."""
+
+from tachphys.constraints.sides import node_count
+from tachphys.core.friction import pair_friction, slip_speed
+from tachphys.core.tables import FIXED, RIGID, SOFT
+from tachphys.core.tolerances.contact import AT_REST, SAME_FEATURE_PREFERENCE, SAME_NORMAL_COSINE
+from tachphys.device.algebra import HUGE, across, as_bits, cross, dot, length, square, zero
+from tachphys.device.language import Int, Real, func, ti
+from tachphys.device.memory import Memory, Row
+
+
+@func
+def _inherit_points(m: Memory, constraint: Row, old: Row) -> None:
+    """Each old point gives its impulse to the new one with its feature, or else the nearest, so no load is lost."""
+    scale = m.body[constraint.body_a].radius
+    for j in range(old.first, old.last):
+        before = m.old_point[j]
+        heir, nearest = constraint.first, HUGE
+        for k in range(constraint.first, constraint.last):
+            point = m.point[k]
+            distance = square(point.lever_a - before.lever_a) + scale * scale * square(point.normal - before.normal)
+            if point.feature == before.feature and point.feature >= 0:
+                distance /= SAME_FEATURE_PREFERENCE
+            if distance < nearest:
+                heir, nearest = k, distance
+        point = m.point[heir]
+        if dot(point.normal, before.normal) > SAME_NORMAL_COSINE and dot(before.impulse, before.normal) > 0:
+            point.impulse += before.impulse * m.world.step_ratio
+            point.sliding = before.sliding
+
+
+@func
+def _start_points(m: Memory, constraint: Row, a: Row, b: Row) -> Real:
+    """Returns the deepest overlap."""
+    nodes, weights = constraint.nodes, constraint.weights
+    velocity, spin_a, spin_b = -b.belt, m.rotor[constraint.rotor_a].spin, m.rotor[constraint.rotor_b].spin
+    for k in ti.static(range(node_count(m))):
+        velocity += weights[k] * m.node[nodes[k]].velocity
+    # A point about which a body pivots is found anew a little further on, where it only seems to slip.
+    slowest_slip = slip_speed(constraint.size) + 2 * square(spin_a - spin_b) * a.swing * m.world.dt
+    depth = 0.0
+    for k in range(constraint.first, constraint.last):
+        point = m.point[k]
+        point.impulse = zero()
+        slip = across(velocity + cross(spin_a, point.lever_a) - cross(spin_b, point.lever_b), point.normal)
+        point.sliding = length(slip) > slowest_slip
+        depth = ti.max(depth, -point.gap)
+    return depth
+
+
+@func
+def _tell_island(m: Memory, constraint: Row, a: Row, b: Row) -> None:
+    """How fast its bodies go and how deep they overlap. A needless write would take the cache line from others."""
+    island, fastest = m.island[constraint.island], 0.0
+    for k in ti.static(range(node_count(m))):
+        fastest = ti.max(fastest, square(m.node[constraint.nodes[k]].velocity))
+    if b.kind == FIXED:
+        turning = cross(m.rotor[constraint.rotor_b].spin, m.point[constraint.first].lever_b)
+        fastest = ti.max(fastest, square(b.belt + turning))
+    fastest = ti.sqrt(fastest)
+    if as_bits(fastest) > island.fastest:
+        ti.atomic_max(island.fastest, as_bits(fastest))
+    if fastest * m.world.dt >= AT_REST * constraint.size and not island.restless:
+        island.restless = 1
+    depth = as_bits(constraint.depth)
+    if depth > m.world.deepest:
+        ti.atomic_max(m.world.deepest, depth)
+    depth = (depth & ~1) | ti.cast(a.kind == RIGID, int)
+    if depth > island.deepest:
+        ti.atomic_max(island.deepest, depth)
+
+
+@func
+def build_contact(m: Memory, constraint: Row, manifold: Row) -> Int:
+    """Returns the row of `old_constraint` that was the same contact, or −1."""
+    pair, a, b = m.pair[manifold.source], m.body[constraint.body_a], m.body[constraint.body_b]
+    has_soft_side = a.kind == SOFT or b.kind == SOFT
+    constraint.partner, constraint.feature = pair.b, manifold.feature
+    constraint.friction = pair_friction(m, a, b)
+    constraint.restitution = ti.select(has_soft_side, 0.0, ti.max(a.restitution, b.restitution))
+    constraint.rolling = ti.select(a.kind == RIGID, ti.max(a.rolling_friction, b.rolling_friction), 0.0)
+    constraint.depth = _start_points(m, constraint, a, b)
+    _tell_island(m, constraint, a, b)
+    if ti.static(m.has.faces):
+        other = ti.select(a.kind == SOFT, b.node, constraint.nodes[0])
+        if has_soft_side and not m.node_state[other].met_soft:
+            m.node_state[other].met_soft = 1
+    owner, same = m.proxy[pair.a], -1
+    for j in range(owner.first_constraint, owner.last_constraint):
+        old = m.old_constraint[m.old_order[j].constraint]
+        if old.partner == pair.b and old.feature == manifold.feature:
+            same = m.old_order[j].constraint
+            _inherit_points(m, constraint, old)
+            break
+    return same
+
+
+@func
+def name_deepest(m: Memory, index: Int) -> None:
+    if m.world.deepest > 0 and as_bits(m.constraint[index].depth) == m.world.deepest:
+        ti.atomic_max(m.world.deepest_body, m.constraint[index].body_a)

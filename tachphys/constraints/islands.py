@@ -1,0 +1,153 @@
+"""Islands: the sets of movers that constraints join. Fixed bodies join nothing.
+
+A *mover* is a rigid body, a soft body or one grain. Each has a row of `island`: bodies by their own numbers, and then
+the grains. An island's figures are in the row of its lowest mover, which is its *root*.
+
+They are found by union–find without locks (Komura's method): a tree is hung below a lower root by an atomic minimum.
+The trees depend on the order of the threads, but their roots do not.
+"""
+
+from tachphys.core.tables import FIXED, PARTICLES, RIGID
+from tachphys.core.tolerances.contact import MOST_LENIENCY, SAVED_SWEEPS, STRICT_POINTS
+from tachphys.device.algebra import limited, vec
+from tachphys.device.language import Bool, Int, Real, Ref, at, formula, func, ti
+from tachphys.device.memory import Memory, Row, slot
+from tachphys.device.stages import Each, Stages
+
+_SMALL_MOVERS, _SMALL_CONSTRAINTS = 100, 384
+"""An island within both is solved whole by one thread, or one team. Threads could share little of it."""
+_COUNTED = ("constraints", "points", "edges", "rigid_edges")
+
+
+@formula
+def _mover(m: Memory, body: Int, node: Int) -> Int:
+    if not m.has.grains:
+        return body
+    return ti.select(m.body[body].kind == PARTICLES, m.world.bodies + node - m.world.soft_nodes, body)
+
+
+@formula
+def _mover_a(m: Memory, definition: Row) -> Int:
+    """Side a is never fixed, and a grain is always the first node of its side."""
+    return _mover(m, definition.body_a, at(definition.nodes, 0))
+
+
+@formula
+def island_of(m: Memory, definition: Row) -> Int:
+    return m.island[_mover_a(m, definition)].root
+
+
+@formula
+def is_small(island: Row) -> Bool:
+    return (island.movers <= _SMALL_MOVERS) & (island.constraints <= _SMALL_CONSTRAINTS) & (island.out_of_colours == 0)
+
+
+@formula
+def leniency(m: Memory, constraint: Row) -> Real:
+    """A factor on the constraint's tolerances, unless the scene sets one. The barrier model finds no islands."""
+    if m.has.barrier:
+        return 1.0
+    factor = limited(m.island[constraint.island].points / STRICT_POINTS, 1.0, MOST_LENIENCY)
+    return ti.select(m.world.tolerance > 0, 1.0, factor)
+
+
+@formula
+def debt_after_solve(island: Row) -> Int:
+    """The sweeps that it has taken beyond the usual number, those of its last solve included."""
+    return limited(island.debt + island.sweeps_used - island.usual_sweeps, 0, SAVED_SWEEPS)
+
+
+@func
+def _isolate(m: Memory, i: Int) -> None:
+    island = m.island[i]
+    island.carried_debt = debt_after_solve(m.island[island.root])
+    island.parent, island.movers, island.restless, island.fastest, island.deepest = i, 0, 0, 0, 0
+    island.constraints, island.points, island.edges, island.rigid_edges, island.out_of_colours = 0, 0, 0, 0, 0
+
+
+@func
+def _clear_account(m: Memory, i: Int) -> None:
+    island = m.island[i]
+    island.debt, island.usual_sweeps, island.sweeps_used = 0, 0, 0
+
+
+@func
+def _find(m: Memory, start: Int) -> Int:
+    """Also shortens the path for the next search. A parent only ever falls, so a stale one is still an ancestor."""
+    root, steps = start, 0
+    while m.island[root].parent != root:
+        root, steps = m.island[root].parent, steps + 1
+    if steps > 1:
+        ti.atomic_min(m.island[start].parent, root)
+    return root
+
+
+@func
+def _unite(m: Memory, index: Int) -> None:
+    definition = m.definition[index]
+    if m.body[definition.body_b].kind != FIXED:
+        a, b = _find(m, _mover_a(m, definition)), _find(m, _mover(m, definition.body_b, definition.nodes[1]))
+        while a != b:
+            high, b = ti.max(a, b), ti.min(a, b)
+            # If another thread hung `high` elsewhere meanwhile, it is that place which must now be joined.
+            a = ti.atomic_min(m.island[high].parent, b)
+            if a == high:
+                a = b
+
+
+@formula
+def _run_length(m: Memory) -> int:
+    """A thread adds up a run of rows before it touches their island, or all threads would queue for a large one's."""
+    return 8 if m.has.lanes == 1 else 256
+
+
+@formula
+def _runs(m: Memory, count: Int) -> Int:
+    return (count + _run_length(m) - 1) // _run_length(m)
+
+
+@func
+def _add_counts(m: Memory, root: Int, counts: Ref) -> None:
+    for k, name in ti.static(enumerate(_COUNTED)):
+        if counts[k] > 0:
+            ti.atomic_add(slot(m.island[root], name, 0), counts[k])
+
+
+@func
+def _count_constraints(m: Memory, run: Int) -> None:
+    root, counts, last = 0, vec(0, 0, 0, 0), ti.min((run + 1) * _run_length(m), m.world.constraints)
+    for index in range(run * _run_length(m), last + 1):
+        definition, found = m.definition[ti.min(index, last - 1)], -1
+        if index < last:
+            found = _find(m, _mover_a(m, definition))
+        if found != root:
+            _add_counts(m, root, counts)
+            root, counts = found, vec(0, 0, 0, 0)
+        kind_a, kind_b = m.body[definition.body_a].kind, m.body[definition.body_b].kind
+        is_edge, is_rigid = ti.cast(kind_b != FIXED, int), ti.cast(kind_a == RIGID and kind_b == RIGID, int)
+        counts += vec(1, definition.last - definition.first, is_edge, is_rigid)
+
+
+@func
+def _count_movers(m: Memory, run: Int) -> None:
+    """An island starts with the greatest debt of its movers."""
+    root, count = 0, 0
+    for i in range(run * _run_length(m), ti.min((run + 1) * _run_length(m), m.world.movers)):
+        mover, found = m.island[i], _find(m, i)
+        mover.root = found
+        if mover.carried_debt > m.island[found].debt:
+            ti.atomic_max(m.island[found].debt, mover.carried_debt)
+        if found != root and count > 0:
+            ti.atomic_add(m.island[root].movers, count)
+            count = 0
+        root, count = found, count + 1
+    ti.atomic_add(m.island[root].movers, count)
+
+
+FIND_ISLANDS: Stages = (
+    Each("movers", _isolate),
+    Each("constraints", _unite, cost=2),
+    Each("movers", _clear_account, joins=True),
+    Each(lambda m: _runs(m, m.world.constraints), _count_constraints, cost=3),
+    Each(lambda m: _runs(m, m.world.movers), _count_movers, cost=3, joins=True),
+)

@@ -1,0 +1,98 @@
+"""Tolerances of contacts and of the Gauss–Seidel solver.
+
+A *size* is a rigid body's least thickness, a grain's diameter or a soft body's usual edge. A constraint has that of its
+smaller side.
+"""
+
+# When a constraint has converged.
+CONVERGED_SPEED = 2e-6
+"""A sweep may still change a velocity by this share of √(acceleration × size): a few times single precision's noise."""
+CONVERGED_SHARE = 1e-5
+"""And by this share of the speed between the two sides, whose own rounding grows with it."""
+STRICT_POINTS, MOST_LENIENCY = 16, 10.0
+"""An island with more contact points has both multiplied in proportion, up to this factor. The next step's warm start
+takes up what a sweep leaves undone."""
+
+# How many sweeps an island may take in a step.
+POINT_VISITS, FEWEST_SWEEPS_A_SECOND = 1.2e7, 3400
+"""A simulated second may take this many of either. Few points can afford the many sweeps that a heavy body on a light
+one needs, and short steps need few, because each starts from the last."""
+FEWEST_SWEEPS, MOST_SWEEPS = 14, 4000
+"""Fewer leave a pile of ten layers sinking. More would make one step take longer than a GPU's watchdog allows."""
+SAVED_SWEEPS = 800
+"""Easy steps save up to this many. A hard step, such as the first of a tall stack, may spend half of the savings."""
+AT_REST = 1e-3
+"""An island whose bodies move less than this share of their size in a step is a structure, and gets more sweeps."""
+AFFORDABLE_STRUCTURE = 128
+"""A structure with up to this many constraints is treated as one chain of that length, whatever its shape."""
+LOOP_SHORTCUT = 4
+"""Each closed loop of bodies gives a load a shorter path, and counts as this many constraints fewer in a chain."""
+IMPACT_SWEEPS = 64
+"""An impact passes at least one body along a row in each."""
+IMPACT_PASSES, IMPACT_TOLERANCE = 100, 0.1
+"""One impact is solved by up to this many passes over its points, to this share of the usual tolerance, because no
+later step corrects it."""
+SLOWEST_BOUNCE_STEPS, SLOWEST_BOUNCE_TOLERANCES = 2, 10
+"""An impact slower than this many steps of free fall, plus this many tolerances, does not bounce. Otherwise nothing
+would ever come to rest."""
+BRACED_COSINE = 0.5
+"""A body is braced against a blow that is within 60° of the load that it already bears."""
+
+# Sticking and sliding.
+SLIP_SPEED, SLIP_SHARE = 1e-4, 1e-3
+"""A contact counts as stuck below this speed in m/s, or this share of its size per second if that is less. It decides
+between static and kinetic friction, and never lets a stuck contact creep."""
+SLIP_TOLERANCES = 3
+"""This many of the solver's tolerances are added to that, since an unfinished solve leaves about as much slip."""
+FRICTION_IN_FULL_USE = 0.999
+"""A point that slips while it uses less of its friction does so only because the sweeps ended early."""
+FREE_FLIGHT = 0.01
+"""A body whose contacts give it less than this share of the step's impulse from its loads is taken to be in flight."""
+
+# Overlap.
+SLOP_SHARE, MOST_SLOP = 1e-4, 1e-5
+"""An overlap below this share of the size, and this many metres, is left alone. Resting bodies then stay in touch."""
+SLOP_NOISES = 2
+"""The slop is at least this many times the rounding error of a gap."""
+DEPENETRATION_SHARE = 0.5
+"""The share of an overlap that one step removes. All of it would overshoot in a stack."""
+DEPENETRATION_SPEED, DEPENETRATION_STEP = 5.0, 0.01
+"""Bodies are moved apart by at most this many sizes a second, or this share of a size in a step if that is more."""
+DEPENETRATION_OF_FASTEST = 0.25
+"""Or at this share of their island's greatest speed, since that is how fast new overlap can come."""
+DEPENETRATION_ONSET, LATEST_DEPENETRATION = 0.3, 4.0
+"""It starts this many slops beyond the slop, times the leniency, and this many at the latest."""
+DEPENETRATION_SWEEPS, DEPENETRATION_TOLERANCE = 4, 0.2
+"""The next step removes what this many sweeps leave. They end sooner if no point moves by this share of a slop."""
+SUNK_DEPTH, SUNK_SHARE, SUNK_GROWTH = 7e-5, 1e-5, 2
+"""A rigid body has met something that its contacts did not foresee if its overlap passes this many metres, this
+share of its size, and this many times that of the frame before. The frame is then taken again with shorter steps."""
+MOST_POINTS_TO_RETRY = 200
+"""That is done only for an island with fewer contact points. In a pile it would happen in every frame."""
+
+# From one manifold to the next.
+SAME_NORMAL_COSINE = 0.9
+"""An impulse is inherited only by a point whose normal has turned by less than about 25°."""
+SAME_FEATURE_PREFERENCE = 4
+"""A point between the same corners and edges inherits unless another is nearer by this factor in squared distance."""
+
+# Soft nodes against fixed primitives.
+CORNER_SWEEPS, CORNER_TOLERANCE = 32, 1e-6
+"""In a corner, corrections are redone up to this often, until they change by this share of the move."""
+NOISE_CELLS, MOST_GAP_NOISE = 8, 4e-7
+"""A node's gap has the rounding error of a length of this many cells beyond the shape's own, up to this many metres."""
+
+# How far ahead contacts are looked for, and how long they hold. Each is a share of the size unless it says otherwise.
+SOFT_LOOKAHEAD, RIGID_LOOKAHEAD = 1.5, 1.1
+"""The speculative margin covers this many steps at the present speed. A soft node's speed changes more in a step."""
+SOFT_MARGIN, RIGID_MARGIN, GRAIN_MARGIN = 0.05, 0.01, 0.04
+"""This is added, so that slow bodies keep their contacts for many steps."""
+MOST_STRUCK_MARGIN = 0.2
+"""A body at rest may be struck within a step, and must know what lies behind it. It looks this far at most."""
+SOFT_RECYCLING, RIGID_RECYCLING, GRAIN_RECYCLING, DRIVEN_RECYCLING = 0.04, 0.0005, 0.01, 0.005
+"""Contacts are found again after this much motion, before their normals and levers are noticeably out of date."""
+BESIDE_SOFT = 0.01
+"""A body that has met a soft one adds this to its margin, and keeps its contacts this far. Its steps are then short and
+many, and the soft body's contacts are costly to find."""
+UNPAIRED_MARGINS = 1.5
+"""A body with nothing near it may go this many margins beyond its fattening before pairs are looked for again."""
