@@ -27,9 +27,8 @@ __all__ = [
 
 if TYPE_CHECKING:
     from tachphys.constraints.contact.api import clamp
-    from tachphys.results import Result
     from tachphys.scene import Body, Scene
-    from tachphys.simulation import Simulation, run
+    from tachphys.simulation import Result, Simulation, run
     from tachphys.studies.resuming import resume
     from tachphys.studies.sweep_result import SweepResult
     from tachphys.studies.sweeping import sweep
@@ -37,7 +36,7 @@ else:
     # Imported on first use, so that --help and scene errors do not wait for Taichi or Matplotlib.
     _MODULES = {
         "Body": "tachphys.scene",
-        "Result": "tachphys.results",
+        "Result": "tachphys.simulation",
         "Scene": "tachphys.scene",
         "Simulation": "tachphys.simulation",
         "SweepResult": "tachphys.studies.sweep_result",

@@ -19,13 +19,13 @@ def export(
 ) -> None:
     """Write a run as a USD animation, which Blender opens."""
     from tachphys.pictures.files import check_destination
-    from tachphys.results import Result
+    from tachphys.results import RecordedRun
 
     check_destination(out, (".usdc", ".usda", ".usd"), overwrite)
     if find_spec("pxr") is None:
         raise InputError('Writing USD needs the usd extra: pip install ".[usd]" in a clone of tachphys.')
     from tachphys.pictures.usd import write_usd
 
-    write_usd(Result.load(folder), out)
+    write_usd(RecordedRun.load(folder), out)
     if not quiet:
         say(f"Wrote {out}")

@@ -26,7 +26,7 @@ def resume(
     quiet: options.QuietOption = False,
 ) -> None:
     """Carry an interrupted run or sweep on to its end."""
-    from tachphys.results import Result
+    from tachphys.simulation import Result
     from tachphys.studies import resuming
 
     unit = "variant" if resuming.holds_a_sweep(folder) else "frame"

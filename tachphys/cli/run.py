@@ -8,7 +8,7 @@ from tachphys.cli.simulating import LISTED_BODIES, Runner, chosen_folder
 from tachphys.cli.terminal import aligned, counted, metres, say
 
 if TYPE_CHECKING:
-    from tachphys.results import Result
+    from tachphys.simulation import Result
 
 
 def run(

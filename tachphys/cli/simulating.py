@@ -12,8 +12,8 @@ from tachphys.cli.terminal import progress_bar
 from tachphys.errors import OutputError, SimulationError
 
 if TYPE_CHECKING:
-    from tachphys.results import Result
     from tachphys.scene import Scene
+    from tachphys.simulation import Result
 
 RUNS = Path("runs")
 LISTED_BODIES = 8

@@ -12,16 +12,16 @@ from tachphys.model.records import Fields
 from tachphys.pictures.actors import Snapshot
 from tachphys.pictures.series import Series
 from tachphys.pictures.stage import Stage
-from tachphys.results.result import Result
+from tachphys.results.recorded_run import RecordedRun
 
-Rows = Sequence[tuple[str, Result]]
+Rows = Sequence[tuple[str, RecordedRun]]
 """Results to show together, each with its label."""
 _SAMPLES = 25
 _MOST_POSES = 200_000
 
 
 class Recording:
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: RecordedRun) -> None:
         self.result = result
         self.scene = result.scene
         self.time = result.time

@@ -17,7 +17,7 @@ from tachphys.pictures.recording import Recording, Rows
 from tachphys.pictures.replay import pack_replay, three_js
 from tachphys.pictures.settings_tables import settings_html, warnings_html
 from tachphys.pictures.spool import Spool
-from tachphys.results.result import Result
+from tachphys.results.recorded_run import RecordedRun
 
 MAX_BYTES = 24_000_000
 _NOTEBOOK_BYTES = 5_000_000
@@ -42,7 +42,7 @@ def write_report(rows: Rows, path: Path) -> None:
         file.writelines(_pieces(rows, MAX_BYTES))
 
 
-def notebook_html(result: Result) -> str:
+def notebook_html(result: RecordedRun) -> str:
     """The report in a frame of its own, so that neither it nor the notebook can disturb the other."""
     page = report_html([(Path(result.scene.source).stem, result)], _NOTEBOOK_BYTES)
     style = f"width: 100%; height: {760 if result.has_frames else 480}px; border: 0"

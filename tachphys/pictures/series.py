@@ -8,7 +8,7 @@ import numpy as np
 from tachphys.arrays import Floats
 from tachphys.pictures import palette
 from tachphys.pictures.actors import body_tables
-from tachphys.results.result import Result
+from tachphys.results.recorded_run import RecordedRun
 
 ENERGIES = ("kinetic", "potential", "elastic")
 
@@ -34,7 +34,7 @@ class Series:
     force: Sizes
 
     @classmethod
-    def of(cls, result: Result, mass: Floats) -> Self:
+    def of(cls, result: RecordedRun, mass: Floats) -> Self:
         shares = mass / (mass.sum() or 1)
         tables = {spec.name: bodies for spec, bodies in body_tables(result.scene) if spec.kind != "fixed"}
         tables = tables if len(tables) <= len(palette.DISTINCT) else {}

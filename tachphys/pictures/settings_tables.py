@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tachphys.pictures.actors import body_colours, body_tables
 from tachphys.pictures.recording import Rows
-from tachphys.results.result import Result
+from tachphys.results.recorded_run import RecordedRun
 from tachphys.scene import Body
 from tachphys.scene.writing import scene_tables, tables_as_toml
 
@@ -51,7 +51,7 @@ def settings_html(rows: Rows) -> str:
     return "".join(parts)
 
 
-def _settings(result: Result) -> dict[str, str]:
+def _settings(result: RecordedRun) -> dict[str, str]:
     summary, simulation = result.summary, result.scene.simulation
     gravity = ", ".join(f"{part:g}" for part in simulation.gravity)
     return {

@@ -4,14 +4,14 @@ import csv
 from pathlib import Path
 
 from tachphys.errors import InputError
-from tachphys.results.result import Result
+from tachphys.results.recorded_run import RecordedRun
 
 
-def load_rows(folder: Path) -> list[tuple[str, Result]]:
+def load_rows(folder: Path) -> list[tuple[str, RecordedRun]]:
     """Each run with its label. A single run's is empty."""
     table = folder / "compare.csv"
     if (folder / "summary.json").exists() or not table.is_file():
-        return [("", Result.load(folder))]
+        return [("", RecordedRun.load(folder))]
     try:
         with table.open(encoding="utf-8-sig", newline="") as file:
             header, *lines = csv.reader(file)
@@ -21,7 +21,7 @@ def load_rows(folder: Path) -> list[tuple[str, Result]]:
         raise InputError(f"{table}: cannot be read. Give one of the run folders beside it.") from None
     if not labels:
         raise InputError(f"{folder}: no variant finished. Give one of the run folders inside it.")
-    return [(label, Result.load(folder / Path(name).name)) for name, label in labels.items()]
+    return [(label, RecordedRun.load(folder / Path(name).name)) for name, label in labels.items()]
 
 
 def _label(keys: list[str], values: list[str]) -> str:

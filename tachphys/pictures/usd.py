@@ -18,7 +18,7 @@ from tachphys.pictures.embedding import Embedding
 from tachphys.pictures.files import replacing
 from tachphys.pictures.recording import Recording
 from tachphys.pictures.surfaces import split_at_creases, vertex_normals
-from tachphys.results.result import Result
+from tachphys.results.recorded_run import RecordedRun
 from tachphys.scene import Body, Plane
 
 
@@ -37,7 +37,7 @@ class _Surface:
     mirrored: bool = False
 
 
-def write_usd(result: Result, path: Path) -> None:
+def write_usd(result: RecordedRun, path: Path) -> None:
     """One prim under /World for each body, in metres with z up. Time code k is frame k."""
     recording = Recording(result)
     stage = Usd.Stage.CreateInMemory()

@@ -1,7 +1,10 @@
-"""What a run leaves behind: written as it goes, and read back as a Result."""
+"""What a run leaves behind: written as it goes, and read back as a RecordedRun."""
 
 from tachphys.results.history import BodyHistory
-from tachphys.results.result import Result
+from tachphys.results.recorded_run import RecordedRun
 from tachphys.results.topology import Topology
 
-__all__ = ["BodyHistory", "Result", "Topology"]
+Result = RecordedRun
+"""The name in the annotations of `validation`."""
+
+__all__ = ["BodyHistory", "RecordedRun", "Result", "Topology"]

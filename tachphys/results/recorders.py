@@ -22,7 +22,6 @@ from tachphys.results.checkpoint import Checkpoint, write_checkpoint
 from tachphys.results.durable import checksum, flush_to_disk
 from tachphys.results.folder import OutputFolder
 from tachphys.results.history import frame_rows
-from tachphys.results.result import Result
 from tachphys.results.scene_copy import write_scene_copy
 from tachphys.results.stores import FolderStore, MemoryStore
 from tachphys.results.summary import encode_summary
@@ -144,10 +143,11 @@ class FolderRecorder:
                 flush_to_disk(table)  # The checkpoint vouches for these rows.
             write_checkpoint(checkpoint, self.folder.claim_whole(CHECKPOINT))
 
-    def result(self) -> Result:
+    def stored(self) -> tuple[dict[str, Any], FolderStore]:
+        """The summary, and where to read the rest."""
         assert self.ends is not None
         ends = np.array([frame.time for frame in self.ends]), np.stack([frame_rows(frame) for frame in self.ends])
-        return Result(self._summary, FolderStore(self.folder.path, self._summary, ends).preloaded())
+        return self._summary, FolderStore(self.folder.path, self._summary, ends).preloaded()
 
 
 class ResumedRecorder(FolderRecorder):
@@ -220,6 +220,6 @@ class MemoryRecorder:
     def write_summary(self, summary: dict[str, Any]) -> None:
         self._summary = summary
 
-    def result(self) -> Result:
+    def stored(self) -> tuple[dict[str, Any], MemoryStore]:
         table = (np.array(self._times), np.stack(self._rows))
-        return Result(self._summary, MemoryStore(self._scene, table, self._topology, self._frames))
+        return self._summary, MemoryStore(self._scene, table, self._topology, self._frames)

@@ -1,4 +1,4 @@
-"""Where a Result gets its data: from memory, or from a run folder as it is needed."""
+"""Where a RecordedRun gets its data: from memory, or from a run folder as it is needed."""
 
 import contextlib
 from collections.abc import Iterator
@@ -57,7 +57,7 @@ class FolderStore:
             self.summary = summary or read_summary(path)
 
     def preloaded(self) -> Self:
-        """A small table is read now, so that the Result outlives a temporary folder. A long one waits to be asked."""
+        """A small table is read now, so that the RecordedRun outlives a temporary folder. A long one waits to be asked."""
         with self._reading("bodies.csv") as path:
             size = path.stat().st_size
         if size <= _READ_AT_ONCE_BYTES:

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 from tachphys.errors import SimulationError, TachphysWarning
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.records import Fields, Frame
-from tachphys.results import Result
 from tachphys.results.checkpoint import Checkpoint, fingerprints
 from tachphys.results.folder import OutputFolder
 from tachphys.results.interrupts import interrupts_deferred
@@ -21,6 +20,7 @@ from tachphys.results.recorders import CHECKPOINT, FIGURE, REPORT, Extent, Folde
 from tachphys.results.stores import FolderStore
 from tachphys.results.summary import FORMAT, describe_bodies
 from tachphys.scene import Scene
+from tachphys.simulation.result import Result
 
 if TYPE_CHECKING:
     from tachphys.engine import Engine
@@ -178,7 +178,7 @@ class Recording:
 
     def result(self) -> Result:
         assert self._recorder is not None
-        return self._recorder.result()
+        return Result(*self._recorder.stored())
 
     def _write_summary(self, status: str, error: str | None = None) -> None:
         assert self._recorder is not None

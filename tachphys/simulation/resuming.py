@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from tachphys.errors import InputError, TachphysWarning
-from tachphys.results import Result
 from tachphys.results.checkpoint import Checkpoint, fingerprints, read_checkpoint
 from tachphys.results.folder import OutputFolder
 from tachphys.results.recorders import CHECKPOINT, FIGURE, REPORT, Extent, ResumedRecorder, has_frames
@@ -15,6 +14,7 @@ from tachphys.results.stores import FolderStore
 from tachphys.scene import Scene
 from tachphys.simulation.options import Progress
 from tachphys.simulation.recording import draw_pictures
+from tachphys.simulation.result import Result
 from tachphys.simulation.running import run_to_end
 from tachphys.simulation.simulation import Simulation
 

@@ -2,11 +2,11 @@
 
 import os
 
-from tachphys.results import Result
 from tachphys.results.interrupts import termination_unwinding
 from tachphys.results.recorders import FolderRecorder, MemoryRecorder
 from tachphys.scene import Scene
 from tachphys.simulation.options import Progress
+from tachphys.simulation.result import Result
 from tachphys.simulation.simulation import Simulation
 
 

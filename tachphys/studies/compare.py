@@ -7,9 +7,9 @@ from pathlib import Path
 from tachphys.engine.support import unsupported
 from tachphys.errors import InputError, TachphysError, TachphysWarning
 from tachphys.model.bodies import build_bodies
-from tachphys.results import Result
 from tachphys.results.folder import OutputFolder
 from tachphys.results.recorders import FIGURE, REPORT, FolderRecorder
+from tachphys.simulation import Result
 from tachphys.studies.endings import Ending, write_table
 from tachphys.studies.variants import Variant
 

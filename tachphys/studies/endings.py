@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from tachphys.model import turns
-from tachphys.results import Result
 from tachphys.results.bodies_csv import spreadsheet_text, spreadsheet_value
+from tachphys.simulation import Result
 from tachphys.studies.outcomes import outcome, tilt
 from tachphys.studies.variants import Variant
 

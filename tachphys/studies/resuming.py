@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from tachphys.errors import InputError
-from tachphys.results import Result
+from tachphys.simulation import Result
 from tachphys.simulation.options import Progress
 from tachphys.simulation.resuming import resume_run
 from tachphys.studies.sweep_folder import SUMMARY

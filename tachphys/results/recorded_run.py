@@ -17,8 +17,8 @@ from tachphys.scene import Scene
 from tachphys.scene.names import BodyNames
 
 
-class Result:
-    """A recorded run, from `tachphys.run` or `Result.load`. Arrays are copies, in SI units and world axes."""
+class RecordedRun:
+    """The data of a run, in memory or in a folder. The public `Result` is one of these that can also draw itself."""
 
     def __init__(self, summary: dict[str, Any], store: FolderStore | MemoryStore) -> None:
         self.summary = summary
@@ -118,9 +118,4 @@ class Result:
 
     def __repr__(self) -> str:
         place = f"in {self.folder}" if self.folder else "in memory"
-        return f"<Result of {len(self.summary['bodies'])} bodies, {self.summary['status']}, {place}>"
-
-    def _repr_html_(self) -> str:
-        from tachphys.pictures.report import notebook_html
-
-        return notebook_html(self)
+        return f"<{type(self).__name__} of {len(self.summary['bodies'])} bodies, {self.summary['status']}, {place}>"
