@@ -57,7 +57,7 @@ class FolderStore:
             self.summary = summary or read_summary(path)
 
     def preloaded(self) -> Self:
-        """A small table is read now, so that the RecordedRun outlives a temporary folder. A long one waits to be asked."""
+        """A small table is read now, so that the run outlives a temporary folder. A long one waits to be asked."""
         with self._reading("bodies.csv") as path:
             size = path.stat().st_size
         if size <= _READ_AT_ONCE_BYTES:

@@ -1,16 +1,13 @@
 """One body of a running simulation."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from tachphys.arrays import Floats
 from tachphys.scene.body import KINDS_OF_KEY
 from tachphys.scene.parts import read_friction
 from tachphys.scene.table import BadKey, reading_key
 from tachphys.scene.values import read_fraction, read_place, read_quaternion, read_vector
-
-if TYPE_CHECKING:
-    from tachphys.simulation.simulation import Simulation
+from tachphys.simulation.state import LiveState
 
 Numbers = Sequence[float] | Floats
 
@@ -18,68 +15,68 @@ Numbers = Sequence[float] | Floats
 class BodyHandle:
     """Reads the body as it is now, as copies in SI units and world axes. Changes act from the next frame on."""
 
-    __slots__ = ("_index", "_simulation")
+    __slots__ = ("_index", "_state")
 
-    def __init__(self, simulation: "Simulation", index: int) -> None:
-        self._simulation = simulation
+    def __init__(self, state: LiveState, index: int) -> None:
+        self._state = state
         self._index = index
 
     @property
     def name(self) -> str:
-        return self._simulation._bodies[self._index].name
+        return self._state.bodies[self._index].name
 
     @property
     def kind(self) -> str:
-        return self._simulation._bodies[self._index].kind
+        return self._state.bodies[self._index].kind
 
     @property
     def mass(self) -> float:
         """0 for a fixed body."""
-        return self._simulation._bodies[self._index].mass
+        return self._state.bodies[self._index].mass
 
     @property
     def nodes(self) -> Floats:
         """(n, 3): a soft body's nodes, the grains' centres, or the points of a surface. A plane has none."""
-        first, end = self._simulation._point_offsets[self._index : self._index + 2]
-        return self._simulation._current_fields().points[first:end].copy()
+        first, end = self._state.point_offsets[self._index : self._index + 2]
+        return self._state.fields().points[first:end].copy()
 
     @property
     def position(self) -> Floats:
         """(3,): the centre of mass; for a fixed body, its origin."""
-        return self._row(self._simulation._frame.position)
+        return self._row(self._state.frame.position)
 
     @property
     def velocity(self) -> Floats:
         """(3,)."""
-        return self._row(self._simulation._frame.velocity)
+        return self._row(self._state.frame.velocity)
 
     @property
     def orientation(self) -> Floats:
         """(4,): the body-to-world quaternion w, x, y, z; for a soft body, the best fit."""
-        return self._row(self._simulation._frame.orientation)
+        return self._row(self._state.frame.orientation)
 
     @property
     def angular_velocity(self) -> Floats:
         """(3,), in rad/s."""
-        return self._row(self._simulation._frame.angular_velocity)
+        return self._row(self._state.frame.angular_velocity)
 
     @property
     def force(self) -> Floats:
         """(3,): the contact force on the body, averaged over the last frame. It is not what `set_force` sets."""
-        return self._row(self._simulation._frame.force)
+        return self._row(self._state.frame.force)
 
     @property
     def kinetic(self) -> float:
         """In joules."""
-        return float(self._simulation._frame.kinetic[self._index])
+        return float(self._state.frame.kinetic[self._index])
 
     @property
     def potential(self) -> float:
-        return float(self._simulation._frame.potential[self._index])
+        return float(self._state.frame.potential[self._index])
 
     @property
     def elastic(self) -> float:
-        return float(self._simulation._frame.elastic[self._index])
+        return float(self._state.frame.elastic[self._index])
 
     def move_to(
         self, position: Numbers | None = None, rotation: Numbers | None = None, orientation: Numbers | None = None
@@ -100,34 +97,34 @@ class BodyHandle:
                 rotation = None if rotation is None else read_vector(rotation)
             with reading_key("orientation"):
                 orientation = None if orientation is None else read_quaternion(orientation)
-        self._simulation._steered_engine().move_to(self._index, position, rotation, orientation)
+        self._state.steered_engine().move_to(self._index, position, rotation, orientation)
 
     def set_force(self, force: Numbers) -> None:
         """Replaces the scene's `force`: newtons in world axes, spread over the mass."""
         with reading_key(self.name, "force"):
             self._require_kind(KINDS_OF_KEY["force"])
             force = read_vector(force)
-        self._simulation._steered_engine().set_force(self._index, force)
+        self._state.steered_engine().set_force(self._index, force)
 
     def set_torque(self, torque: Numbers) -> None:
         """Replaces a rigid body's `torque`: newton metres in world axes."""
         with reading_key(self.name, "torque"):
             self._require_kind(KINDS_OF_KEY["torque"])
             torque = read_vector(torque)
-        self._simulation._steered_engine().set_torque(self._index, torque)
+        self._state.steered_engine().set_torque(self._index, torque)
 
     def set_friction(self, friction: float | Mapping[str, float] | None) -> None:
         """A coefficient, or {"static": ..., "kinetic": ...}. None takes that of the body it touches."""
         with reading_key(self.name, "friction"):
             coefficients = read_friction(friction)
-        self._simulation._steered_engine().set_friction(self._index, coefficients)
+        self._state.steered_engine().set_friction(self._index, coefficients)
 
     def set_restitution(self, restitution: float) -> None:
         """Between 0 and 1."""
         with reading_key(self.name, "restitution"):
             self._require_kind(KINDS_OF_KEY["restitution"])
             restitution = read_fraction(restitution)
-        self._simulation._steered_engine().set_restitution(self._index, restitution)
+        self._state.steered_engine().set_restitution(self._index, restitution)
 
     def _row(self, rows: Floats) -> Floats:
         row: Floats = rows[self._index].copy()

@@ -79,7 +79,7 @@ class _Resumed(Simulation):
                 f"may change. Undo that, or delete {CHECKPOINT} to resume from the start."
             )
         self._compile()
-        first = self._frame
+        first = self._state.frame
         if checkpoint and checkpoint.run:
             try:
                 self._take_state(checkpoint)
@@ -88,7 +88,7 @@ class _Resumed(Simulation):
                 warning = f"{folder / CHECKPOINT} is from another version of tachphys, so the run starts again."
                 warnings.warn(warning, TachphysWarning, stacklevel=2)
             else:
-                self._recording.carry_on(checkpoint.run, first, self._frame)
+                self._recording.carry_on(checkpoint.run, first, self._state.frame)
                 self._recording.start(self.scene, self._bodies, self._engine)
                 return
         self._record_first_frame()

@@ -46,8 +46,8 @@ def run_to_end(simulation: Simulation, progress: Progress | None) -> Result:
         last_frame = simulation.scene.last_frame
         while True:
             if progress:
-                progress(simulation._frame.index, last_frame)
-            if simulation._frame.index >= last_frame:
+                progress(simulation._state.frame.index, last_frame)
+            if simulation._state.frame.index >= last_frame:
                 break
             simulation.step()
     return simulation._recording.result()

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Self
 from tachphys.engine.migrations import upgrade
 from tachphys.errors import InputError, SimulationError
 from tachphys.model.bodies import build_bodies
-from tachphys.model.records import Contacts, Fields
+from tachphys.model.records import Contacts
 from tachphys.results.checkpoint import Checkpoint, fingerprints, read_checkpoint, write_checkpoint
 from tachphys.results.durable import is_out_of_room
 from tachphys.results.interrupts import interrupts_deferred
 from tachphys.results.recorders import CHECKPOINT, FolderRecorder, MemoryRecorder
-from tachphys.results.topology import point_offsets
 from tachphys.scene import Scene
 from tachphys.scene.advice import warn_about
 from tachphys.scene.names import BodyNames
 from tachphys.simulation.handle import BodyHandle
 from tachphys.simulation.options import read_device_options
 from tachphys.simulation.recording import Recording
+from tachphys.simulation.state import LiveState
 
 if TYPE_CHECKING:
     from tachphys.engine import Engine
@@ -57,19 +57,18 @@ class Simulation:
         self.scene = scene if isinstance(scene, Scene) else Scene.load(scene)
         device = read_device_options(backend, precision, threads)
         self._recording = recording = Recording(self._recorder(out, overwrite, frames))
-        self._fields: Fields | None = None
         self._stopped_by: BaseException | None = None
-        self._closed = self._between_frames = False
+        self._between_frames = False
 
         with recording.stage("setup"):
             warn_about(self.scene)
             self._bodies = build_bodies(self.scene)
             self._names = BodyNames(self.body_names)
-            self._point_offsets = point_offsets(self._bodies)
         with recording.stage("setup"):
             from tachphys.engine import Engine  # Only now, so that bad input is refused without waiting for Taichi.
 
             self._engine = Engine(self.scene, self._bodies, *device)
+        self._state = LiveState(self._bodies, self._engine, recording)
         try:
             self._begin()
         except BaseException as error:
@@ -92,11 +91,11 @@ class Simulation:
     def _compile(self) -> None:
         with self._recording.stage("compile"):
             self._engine.compile()
-        self._frame = self._engine.frame
+        self._state.set_frame(self._engine.frame)
 
     def _record_first_frame(self) -> None:
         self._recording.start(self.scene, self._bodies, self._engine)
-        self._recording.add(self._frame, self._current_fields)
+        self._recording.add(self._state.frame, self._state.fields)
 
     def _recorder(
         self, out: str | os.PathLike[str] | None, overwrite: bool, frames: bool
@@ -106,15 +105,15 @@ class Simulation:
     def step(self) -> None:
         """Advances by one frame, 1 / fps seconds. It may go past the scene's duration."""
         engine, recording = self._sound_engine(), self._recording
-        if self._frame.index == self.scene.last_frame:
+        if self._state.frame.index == self.scene.last_frame:
             recording.mark_steered()
         try:
             with interrupts_deferred(_PATIENCE_SECONDS) as interrupts:
                 self._between_frames, self._stopped_by, compiled = False, None, engine.compile_seconds
                 with recording.stage("step"):
-                    self._frame, self._fields = engine.advance(), None
+                    self._state.set_frame(engine.advance())
                 recording.count_as_compiling(engine.compile_seconds - compiled)
-                recording.add(self._frame, self._current_fields)
+                recording.add(self._state.frame, self._state.fields)
                 self._between_frames = True
                 if interrupts:
                     recording.checkpoint()  # Now, as SIGTERM with no handler ends the process at once.
@@ -135,7 +134,7 @@ class Simulation:
 
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Goes to a checkpoint of the same scene, from `save` or in a run folder, and on from there bit for bit."""
-        self._open_engine()
+        self._state.open_engine()
         if self._recording.keeps_anything:
             raise InputError(
                 "A simulation that records cannot jump in time. Open one without out=, or carry a run folder on with "
@@ -156,12 +155,12 @@ class Simulation:
     def _take_state(self, checkpoint: Checkpoint) -> None:
         with interrupts_deferred():
             self._engine.restore(upgrade(checkpoint.state, checkpoint.format))
-            self._frame, self._fields = self._engine.frame, None
+            self._state.set_frame(self._engine.frame)
 
     @property
     def time(self) -> float:
         """Simulated seconds."""
-        return self._frame.time
+        return self._state.frame.time
 
     @property
     def body_names(self) -> list[str]:
@@ -170,17 +169,17 @@ class Simulation:
 
     def body(self, name: str) -> BodyHandle:
         """A live handle on one body, to read and to steer it."""
-        return BodyHandle(self, self._names.index(name))
+        return BodyHandle(self._state, self._names.index(name))
 
     def contacts(self) -> Contacts:
         """The contacts that carried force in the last step: arrays body_a, body_b, point, normal, force and stuck."""
-        return self._open_engine().contacts()
+        return self._state.open_engine().contacts()
 
     def close(self) -> None:
         """Frees the device's memory, and completes the run folder if there is one."""
-        if self._closed:
+        if self._state.closed:
             return
-        self._closed = True
+        self._state.closed = True
         try:
             self._recording.finish(self._stopped_by, self._between_frames)
         finally:
@@ -197,25 +196,10 @@ class Simulation:
             self._stopped_by = KeyboardInterrupt()
         self.close()
 
-    def _open_engine(self) -> "Engine":
-        if self._closed:
-            raise InputError("This simulation is closed. Use it inside its `with` block, or start a new one.")
-        return self._engine
-
     def _sound_engine(self) -> "Engine":
-        engine = self._open_engine()
+        engine = self._state.open_engine()
         if self._between_frames:
             return engine
         if isinstance(self._stopped_by, SimulationError):
             raise SimulationError(f"This simulation cannot go on. {self._stopped_by}")
         raise SimulationError("This simulation was stopped in the middle of a frame. Start a new one.")
-
-    def _steered_engine(self) -> "Engine":
-        engine = self._open_engine()
-        self._recording.mark_steered()
-        return engine
-
-    def _current_fields(self) -> Fields:
-        if self._fields is None:
-            self._fields = self._open_engine().fields()
-        return self._fields

@@ -150,8 +150,8 @@ class Steering:
 
     def readings(self, *, fields: bool, contacts: bool) -> Readings:
         """The present frame. Fields and contacts have to be fetched from the device, so they come only if asked for."""
-        frame = self.simulation._frame
-        found = self.simulation._current_fields() if fields else None
+        frame = self.simulation._state.frame
+        found = self.simulation._state.fields() if fields else None
         snapshot = Snapshot(frame.time, frame.position, frame.orientation, found.points if found else np.empty((0, 3)))
         labels, points, forces = np.full(len(self._specs), FREE), frame.position[:0], frame.force[:0]
         if contacts:

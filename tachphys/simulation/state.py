@@ -1,0 +1,47 @@
+"""What a Simulation shares with the handles on its bodies."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from tachphys.errors import InputError
+from tachphys.model.bodies import BuiltBody
+from tachphys.model.records import Fields, Frame
+from tachphys.results.topology import point_offsets
+from tachphys.simulation.recording import Recording
+
+if TYPE_CHECKING:
+    from tachphys.engine import Engine
+
+
+class LiveState:
+    """The latest frame, which outlasts the engine, and the engine for as long as it is open."""
+
+    frame: Frame
+    """There is none until the engine has compiled."""
+
+    def __init__(self, bodies: Sequence[BuiltBody], engine: "Engine", recording: Recording) -> None:
+        self.bodies = bodies
+        self.point_offsets = point_offsets(bodies)
+        self.closed = False
+        self._engine, self._recording = engine, recording
+        self._fields: Fields | None = None
+
+    def set_frame(self, frame: Frame) -> None:
+        self.frame, self._fields = frame, None
+
+    def fields(self) -> Fields:
+        """The points of all bodies, which are fetched from the device at most once in a frame."""
+        if self._fields is None:
+            self._fields = self.open_engine().fields()
+        return self._fields
+
+    def open_engine(self) -> "Engine":
+        if self.closed:
+            raise InputError("This simulation is closed. Use it inside its `with` block, or start a new one.")
+        return self._engine
+
+    def steered_engine(self) -> "Engine":
+        """For a change that the scene does not hold, which the record of the run must note."""
+        engine = self.open_engine()
+        self._recording.mark_steered()
+        return engine
