@@ -13,7 +13,6 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from tachphys import __version__
 from tachphys.cli import mesh
 from tachphys.cli.compare import compare
 from tachphys.cli.doctor import doctor
@@ -27,6 +26,7 @@ from tachphys.cli.terminal import complain, saying_choices
 from tachphys.cli.validate import validate
 from tachphys.cli.view import view
 from tachphys.errors import InputError, TachphysError, TachphysWarning
+from tachphys.version import __version__
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 

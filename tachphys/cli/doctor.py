@@ -4,9 +4,9 @@ import platform
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from tachphys import __version__
 from tachphys.cli.terminal import aligned, say
 from tachphys.errors import SimulationError
+from tachphys.version import __version__
 
 if TYPE_CHECKING:
     pass

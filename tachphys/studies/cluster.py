@@ -14,12 +14,12 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from pathlib import Path
 from typing import Any
 
-from tachphys import __version__
 from tachphys.errors import InputError, SimulationError, TachphysError, TachphysWarning
 from tachphys.studies import worker
 from tachphys.studies.batches import Batch, Demands, Device, Ends, VariantEnd, sample, slices
 from tachphys.studies.grid import Grid
 from tachphys.studies.grid_meshes import MESHES
+from tachphys.version import __version__
 
 CONNECT_SECONDS = 10.0
 _BATCHES_PER_WORKER = 4

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
 
-from tachphys import __version__
 from tachphys.errors import InputError
 from tachphys.studies.batches import Batch, Demands, Device, Ends, chosen_device, device_held, slices
+from tachphys.version import __version__
 
 _Value = TypeVar("_Value")
 _DEVICE_THREAD = ThreadPoolExecutor(1, "tachphys")
