@@ -1,13 +1,7 @@
-"""The data of the report's 3D replay, and the library that shows it. page/replay.js reads what this packs."""
+"""The data of the report's 3D replay. page/replay.js reads what this packs."""
 
 import base64
-import io
-import re
-import zipfile
 from collections.abc import Sequence
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,25 +14,6 @@ from tachphys.pictures.shading import GLASS_OPACITY
 from tachphys.pictures.shoot import Shoot
 from tachphys.pictures.spool import Spool
 from tachphys.pictures.thinning import thinned
-
-_THREE = re.compile(
-    r"/\*\*\s*\* @license\s*\* Copyright [^\n]*Three\.js Authors.*?\*/\s*[^\n]*\.THREE=\{\}[^\n]*", re.S
-)
-
-
-@cache
-def three_js() -> str | None:
-    """The copy of three.js inside trimesh's own viewer page, with its licence notice; None if it is not there."""
-    spec = find_spec("trimesh")
-    if spec is None or spec.origin is None:
-        return None
-    try:
-        with zipfile.ZipFile(Path(spec.origin).parent / "resources" / "templates" / "viewer.zip") as archive:
-            page = io.TextIOWrapper(archive.open("viewer.html.template"), "utf-8").read()
-    except (OSError, KeyError, zipfile.BadZipFile):
-        return None
-    found = _THREE.search(page)
-    return found.group() if found else None
 
 
 def pack_replay(recordings: Sequence[Recording], budget: int, spool: Spool) -> tuple[dict[str, Any], list[str]]:

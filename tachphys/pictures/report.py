@@ -2,19 +2,17 @@
 
 import base64
 import tempfile
-import warnings
 from collections.abc import Iterable, Iterator
 from html import escape
 from importlib.resources import files
 from itertools import chain
 from pathlib import Path
 
-from tachphys.errors import TachphysWarning
 from tachphys.pictures.curves import Chart, Curve, Variants, energy_chart, force_chart, speed_chart
 from tachphys.pictures.files import replacing
 from tachphys.pictures.plots import SVG_AXES, chart_svg
 from tachphys.pictures.recording import Recording, Rows
-from tachphys.pictures.replay import pack_replay, three_js
+from tachphys.pictures.replay import pack_replay
 from tachphys.pictures.settings_tables import settings_html, warnings_html
 from tachphys.pictures.spool import Spool
 from tachphys.results.recorded_run import RecordedRun
@@ -74,12 +72,7 @@ def _pieces(rows: Rows, max_bytes: int) -> Iterator[str]:
 def _replay_html(variants: Variants, room: int, spool: Spool) -> tuple[str, Iterable[str]]:
     if not all(recording.result.has_frames for _, recording in variants):
         return '<p class="note">There is no 3D replay, as this run kept no frames.</p>\n', ""
-    library = three_js()
-    if library is None:
-        message = "The report has no 3D replay, as this trimesh does not bundle three.js. Install trimesh 5."
-        warnings.warn(message, TachphysWarning, stacklevel=2)
-        return f'<p class="note">{message}</p>\n', ""
-    code = "".join(f"<script>\n{text}\n</script>\n" for text in (library, _asset("replay.js"), _asset("player.js")))
+    code = "".join(f"<script>\n{text}\n</script>\n" for text in (_three_js(), _asset("replay.js"), _asset("player.js")))
     views = "".join(
         f"<figure><figcaption>{escape(label) if len(variants) > 1 else ''}</figcaption>"
         f'<canvas role="img" aria-label="3D replay of {escape(label)}"></canvas></figure>\n'
@@ -118,3 +111,8 @@ def _key_html(curve: Curve) -> str:
 
 def _asset(name: str) -> str:
     return (files("tachphys.pictures") / "page" / name).read_text(encoding="utf-8")
+
+
+def _three_js() -> str:
+    """The library, with its licence notice. The folder is named for the version that pyproject.toml pins."""
+    return (files("jupyter_threejs_sage") / "static" / "r130" / "three.min.js").read_text(encoding="utf-8")

@@ -50,6 +50,29 @@ def test_variants_replay_in_step_offline_with_no_errors(browser, tmp_path):
     assert faults == []
 
 
+def test_dragging_orbits_the_view_and_a_button_resets_it(browser, tmp_path):
+    write_report([("", cube_on_slope(0.1))], tmp_path / "report.html")
+    page, faults = opened(browser, tmp_path / "report.html")
+
+    def travel():
+        page.locator("#time").fill("0")
+        start = spots_at(page, 0)
+        page.locator("#time").fill("6")
+        return (spots_at(page, 0.3) - start)[0]
+
+    at_first = travel()
+    box = page.locator("canvas").bounding_box()
+    x, y = box["x"] + 100, box["y"] + 100
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 150 * np.pi, y)  # The view turns by a radian for each 150 pixels.
+    page.mouse.up()
+    assert at_first[0] > 25 and travel()[0] < -25
+    page.get_by_role("button", name="Reset view").click()
+    np.testing.assert_allclose(travel(), at_first, atol=1)
+    assert faults == []
+
+
 def test_a_soft_body_shows_itself_in_a_notebook_cell(browser, tmp_path):
     result = run(JELLY | {"position": [0, 0, 0.4]}, FLOOR)
     result.summary["warnings"].append("mind <b>this</b>")
