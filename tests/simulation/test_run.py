@@ -64,6 +64,12 @@ def test_the_written_scene_repeats_the_run_bit_for_bit(folder):
     assert np.array_equal(again.fields(-1).points, recorded.fields(5).points)
 
 
+def test_running_resuming_and_loading_all_give_the_public_class(folder):
+    results = [tachphys.run(folder / "scene.toml", backend="cpu"), tachphys.resume(folder), Result.load(folder)]
+    assert [type(result) for result in results] == [Result] * 3
+    assert repr(results[0]).startswith("<Result of ")
+
+
 def test_a_run_from_a_mesh_repeats_in_place_without_the_original(tmp_path):
     points = 100.0 * np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]])
     meshio.write_points_cells(tmp_path / "part.obj", points, {"triangle": [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]]})
