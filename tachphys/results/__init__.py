@@ -4,7 +4,4 @@ from tachphys.results.history import BodyHistory
 from tachphys.results.recorded_run import RecordedRun
 from tachphys.results.topology import Topology
 
-Result = RecordedRun
-"""The name in the annotations of `validation`."""
-
-__all__ = ["BodyHistory", "RecordedRun", "Result", "Topology"]
+__all__ = ["BodyHistory", "RecordedRun", "Topology"]

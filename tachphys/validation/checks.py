@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, SupportsFloat
 
-from tachphys.results import Result
+from tachphys.simulation import Result
 
 _BARRIER_CREEP = 1e-4
 """In m/s."""

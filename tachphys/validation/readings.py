@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from tachphys.arrays import Floats
-from tachphys.results import Result
+from tachphys.simulation import Result
 
 
 def acceleration(result: Result, name: str, start: float = 0.5, end: float = 1.5) -> Floats:

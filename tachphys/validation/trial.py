@@ -11,10 +11,9 @@ from typing import Any
 
 from tachphys.engine.support import unsupported
 from tachphys.geometry.writing import write_mesh
-from tachphys.results import Result
 from tachphys.scene import Scene
 from tachphys.scene.settings import CONTACT_MODELS
-from tachphys.simulation import run
+from tachphys.simulation import Result, run
 from tachphys.validation.bodies import Keys
 from tachphys.validation.checks import Check
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tachphys.results import Result
+from tachphys.simulation import Result
 from tachphys.validation.bodies import G, Keys, box, cube, floor, rod, slab
 from tachphys.validation.checks import above, near, nil, no_creep
 from tachphys.validation.readings import drift, nth

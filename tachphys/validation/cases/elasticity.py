@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import brentq
 
-from tachphys.results import Result
+from tachphys.simulation import Result
 from tachphys.validation.bodies import ORIGIN, WEIGHTLESS, G, Keys, box, cube, floor, slab
 from tachphys.validation.checks import near, nil
 from tachphys.validation.readings import described

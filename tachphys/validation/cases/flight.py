@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tachphys.results import Result
+from tachphys.simulation import Result
 from tachphys.validation.bodies import ORIGIN, WEIGHTLESS, G, ball, box, slab
 from tachphys.validation.checks import above, near, nil
 from tachphys.validation.readings import change, drift, energy, rotations, spin_momentum

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tachphys.results import Result
+from tachphys.simulation import Result
 from tachphys.validation.bodies import G, Keys, box, cube, floor, grain, on_slope, slab
 from tachphys.validation.checks import near, nil, no_creep, no_overlap, slides_at
 from tachphys.validation.readings import acceleration, drift

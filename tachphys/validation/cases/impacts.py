@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tachphys.results import Result
+from tachphys.simulation import Result
 from tachphys.validation.bodies import WEIGHTLESS, Keys, ball, floor, grain, small_solid
 from tachphys.validation.checks import above, near, nil, within
 from tachphys.validation.readings import change, described, drift, energy, nth, peaks, spin_momentum

@@ -9,7 +9,7 @@ from scipy.integrate import solve_ivp
 
 from tachphys.arrays import Floats
 from tachphys.geometry.mesh import Mesh
-from tachphys.results import Result
+from tachphys.simulation import Result
 from tachphys.validation.bodies import G, floor, rod
 from tachphys.validation.checks import above, near, nil, within
 from tachphys.validation.readings import nth

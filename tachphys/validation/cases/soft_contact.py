@@ -7,7 +7,7 @@ import numpy as np
 
 from tachphys.geometry.cells import solid_mesh
 from tachphys.geometry.mesh import Mesh
-from tachphys.results import Result
+from tachphys.simulation import Result
 from tachphys.validation.bodies import ORIGIN, WEIGHTLESS, G, Keys, ball, block, box, floor
 from tachphys.validation.checks import above, below, near, nil, no_creep
 from tachphys.validation.readings import acceleration, described, drift, nth

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tachphys.results import Result
+from tachphys.simulation import Result
 from tachphys.validation.bodies import G, Keys, ball, box, floor, rod, torus
 from tachphys.validation.cases.friction import coulomb
 from tachphys.validation.checks import above, near, nil, no_overlap, slides_at
