@@ -123,7 +123,7 @@ def jobs(backend, folder, checked, timed):
     yield (
         "correctness",
         "the trial of auto",
-        partial(command, ["tachphys.engine.gpu_trial", backend], folder / "trial.txt"),
+        partial(command, ["tachphys.engine.gpu_trial_program", backend], folder / "trial.txt"),
     )
     for case, duration in checked.items():
         yield "correctness", case, partial(agreement, case, backend, duration)

@@ -21,15 +21,16 @@ from workloads import FLOOR, WORKLOADS
 import tachphys
 from tachphys.collision.broad import FIND_PAIRS
 from tachphys.collision.narrow import COLLIDE_GRAINS, COLLIDE_SOLIDS
-from tachphys.constraints.contact.manifold import relax
 from tachphys.constraints.sides import new_sweep
 from tachphys.core.tables import SCHEMA
 from tachphys.device.kernels import Context, serial_kernel
 from tachphys.device.language import func
 from tachphys.device.stages import Each, Once
 from tachphys.engine import Engine
-from tachphys.forces.tetrahedra import corner_forces, force_threads
+from tachphys.forces import explicit_kinematics
+from tachphys.forces.tetrahedra import corner_forces
 from tachphys.model.bodies import build_bodies
+from tachphys.solvers.gauss_seidel.visits import relax
 
 HEADER = [
     "Kernel",
@@ -57,7 +58,13 @@ def _empty_constraints(m):
 _SWEEP = (Each("constraints", _relax_in_order),)
 # Title, scene, stages, the item, and the column of `world` that counts it. Those that spoil the state come last.
 KERNELS = {
-    "elements": ("Element forces", "tetrahedra", (Each(force_threads, corner_forces),), "tetrahedron", "tetrahedra"),
+    "elements": (
+        "Element forces",
+        "tetrahedra",
+        (corner_forces(explicit_kinematics, cost=8),),
+        "tetrahedron",
+        "tetrahedra",
+    ),
     "cube_sweep": ("Contact sweep, cubes", "cubes", _SWEEP, "point", "points"),
     "grain_sweep": ("Contact sweep, grains", "grains", _SWEEP, "point", "points"),
     "cube_pairs": ("Broad phase, cubes", "cubes", FIND_PAIRS, "body", "proxies"),

@@ -8,7 +8,8 @@ from tachphys.constraints.building import BUILD_CONSTRAINTS, set_aside
 from tachphys.constraints.islands import FIND_ISLANDS
 from tachphys.core.tables import Features
 from tachphys.device.stages import Once, Repeat, Stages, only
-from tachphys.forces import tetrahedra
+from tachphys.forces import explicit_kinematics
+from tachphys.forces.tetrahedra import corner_forces
 from tachphys.solvers.gauss_seidel.solve import order_definitions, solve_constraints
 
 
@@ -31,7 +32,7 @@ def explicit_step(has: Features, constrained: bool) -> Stages:
     """Symplectic Euler. `solvers/implicit/step.py` has the implicit step, which takes the same constraints."""
     return (
         # Forces change the velocities.
-        *tetrahedra.explicit_forces(has),
+        *only(has.soft, corner_forces(explicit_kinematics, cost=8, vector=True)),
         *rigid.accelerate(has),
         # Constraints correct them, in each island until it has settled.
         *only(constrained, Repeat(lambda m: m.world.constraints > 0, (*soft.accelerate(has), *solve_constraints(has)))),

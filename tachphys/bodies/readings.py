@@ -8,7 +8,8 @@ from tachphys.device.algebra import cross, from_bits, outer, rows, square, zero
 from tachphys.device.language import Int, func, ti
 from tachphys.device.memory import Memory, Row, slot
 from tachphys.device.stages import Each, Stages, only
-from tachphys.forces.tetrahedra import corner_at, measure_element
+from tachphys.forces.measuring import measure_element
+from tachphys.forces.tetrahedra import corner_at
 
 CHUNK = 64
 

@@ -24,7 +24,7 @@ def _free_velocity(m: Memory, i: Int) -> Vec:
     if node_state.pin == NOT_PINNED:
         body, dt = m.body[node_state.body], m.world.dt
         acceleration = (
-            node_force(m, node_state) * node.inverse_mass + body.acceleration - body.mass_damping * node.velocity
+            node_force(m, node_state, False) * node.inverse_mass + body.acceleration - body.mass_damping * node.velocity
         )
         velocity = node.velocity + acceleration * dt
     elif node_state.pin != PINNED_IN_PLACE:

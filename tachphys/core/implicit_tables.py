@@ -63,7 +63,6 @@ _clock = Table(
     grid_size=real(),
     groups=whole(),
     aggregates=whole(),
-    elements=whole(),
     edges=whole(),
     vertices=whole(),
     # Time. `world.dt` is the step being tried; the host's step is split into as many as it needs.
@@ -168,8 +167,6 @@ IMPLICIT_TABLES: dict[str, Table] = {
         gone=real(3),  # in the earlier legs of a quasi-static step
         hint=real(3),
         split_move=real(3),  # from a bounce: a displacement that gives no speed
-        first_pull=whole(),
-        last_pull=whole(),
     ),
     "hold": Table(state=True, body=whole(), sliding=whole(), force=real(3)),  # a soft node's last touches
     "aggregate": Table(  # a soft body, or a run of other unknowns
@@ -249,10 +246,7 @@ IMPLICIT_TABLES: dict[str, Table] = {
     ),
     "memory": Table(state=False, step=real(3), change=real(3)),
     "lesson": Table(state=False, curvature=real(), share=real()),
-    "element": Table(state=False, nodes=whole(4), body=whole(), slopes=real(3, 3), volume=real()),
-    "element_pull": Table(state=False, elastic=real(3), viscous=real(3)),  # four to an element
     "element_block": Table(state=False, block=real(3, 3)),  # six to an element
-    "pull": Table(state=False, index=whole()),  # by node
     "edge": Table(state=False, forward=whole(), backward=whole(), first=whole(), last=whole()),
     "share": Table(state=False, index=whole()),  # by edge: twice the block, plus 1 if it is the wrong way round
     "spring": Table(state=False, node=whole(), columns=real(3, 4)),  # the stiffness matrix by rows, less its diagonal

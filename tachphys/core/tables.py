@@ -16,7 +16,6 @@ SOFT, PARTICLES, RIGID, FIXED = range(4)
 PLANE, BOX, SPHERE, CAPSULE, CYLINDER, TORUS, MESH = range(7)
 """Kinds of shape."""
 GRAIN_PROXY, FACE_PROXY, BODY_PROXY, TRIANGLE_PROXY = range(4)
-NEO_HOOKEAN, COROTATED = range(2)
 PORTABLE, IMPULSE = range(2)
 COMBINE_RULES = ("geometric", "average", "min", "max", "product")
 NOT_PINNED, PINNED_IN_PLACE = -1, -2
@@ -43,8 +42,8 @@ class Features:
     """Precision."""
     lanes: int
     """Tetrahedra that one thread takes at once: LANES on the CPU, for its vector units, and 1 on a GPU."""
-    soft: bool
-    corotated: bool
+    materials: tuple[str, ...]
+    """Those of the soft bodies."""
     solids: bool
     """Rigid bodies."""
     grains: bool
@@ -70,6 +69,10 @@ class Features:
     """Some colliders pass through each other."""
     implicit: Implicit | None = None
     """Set if the variational solver takes the steps."""
+
+    @property
+    def soft(self) -> bool:
+        return bool(self.materials)
 
     @property
     def barrier(self) -> bool:
@@ -439,7 +442,7 @@ SCHEMA = Schema(
     definition=_definition,
     pose=_pose,
     # Scratch.
-    block_force=Table(state=False, forces=real(4, 3, LANES)),
+    block_force=Table(state=False, forces=real(4, 3, LANES)),  # implicit steps have a second run of rows
     touch=Table(
         state=False,
         body=whole(),

@@ -5,9 +5,10 @@ import numpy as np
 from tachphys.arrays import Floats, Ints
 from tachphys.constraints.reactions import deposit_unit
 from tachphys.core.positions import fine_unit, split_axes
-from tachphys.core.tables import BODY_PROXY, COROTATED, FACE_PROXY, FIXED, GRAIN_PROXY, NEO_HOOKEAN, PARTICLES, RIGID
+from tachphys.core.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, PARTICLES, RIGID
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of, shape_name
+from tachphys.forces import materials
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.damping import default_stiffness_damping
 from tachphys.model.stable_step import lame
@@ -59,7 +60,7 @@ def add_bodies(contents: Contents, layout: Layout) -> None:
         node=layout.first_node,
         collider=np.arange(len(specs)),
         touches_itself=[spec.self_contact for spec in specs],
-        material=[COROTATED if spec.material == "corotated" else NEO_HOOKEAN for spec in specs],
+        material=[materials.NAMES.index(spec.material) for spec in specs],
         fine_unit=units,
         fine_per_metre=1 / units,
         fine_per_cell=layout.cell_size / units,

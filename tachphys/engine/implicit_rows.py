@@ -7,7 +7,7 @@ import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.core.implicit_tables import BDF2, EULER, GROUP, MEMORIES, NEWMARK, STATIC
-from tachphys.core.tables import FIXED, RIGID, TOUCH_SLOTS
+from tachphys.core.tables import FIXED, LANES, RIGID, TOUCH_SLOTS
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.engine.scheme import Scheme
@@ -21,7 +21,7 @@ from tachphys.solvers.implicit.elasticity import CORNER_PAIRS
 _SCHEMES = {"backward-euler": EULER, "newmark": NEWMARK, "quasi-static": STATIC, "tr-bdf2": BDF2}
 
 
-def _add_elements(contents: Contents, layout: Layout) -> tuple[Ints, Floats, Floats]:
+def _measure_elements(layout: Layout) -> tuple[Ints, Floats, Floats]:
     """Returns the tetrahedra; and for each soft node its stiffness, and a usual height of the elements around it."""
     count = layout.node_ends[0]
     parts, firmness, lengths = [np.empty((0, 4), int)], np.zeros(count), np.zeros(count)
@@ -30,7 +30,6 @@ def _add_elements(contents: Contents, layout: Layout) -> tuple[Ints, Floats, Flo
         edges = mesh.points[mesh.tetrahedra[:, 1:]] - mesh.points[mesh.tetrahedra[:, :1]]
         slopes, volume = np.swapaxes(np.linalg.inv(edges), 1, 2), np.abs(np.linalg.det(edges)) / 6
         parts.append(mesh.tetrahedra + layout.first_node[k])
-        contents.add("element", len(volume), nodes=parts[-1], body=k, slopes=slopes, volume=volume)
         squares = (np.concatenate([slopes.sum(1, keepdims=True), slopes], 1) ** 2).sum(2)
         shear, dilation = lame(spec.young or 0.0, spec.poisson)
         firmness += (
@@ -41,12 +40,14 @@ def _add_elements(contents: Contents, layout: Layout) -> tuple[Ints, Floats, Flo
     return tetrahedra, firmness, 0.6 * lengths / np.bincount(tetrahedra.ravel(), minlength=count)
 
 
-def _add_matrix(contents: Contents, tetrahedra: Ints, count: int) -> Ints:
+def _add_matrix(contents: Contents, layout: Layout, tetrahedra: Ints, count: int) -> Ints:
     """The pattern of the stiffness matrix. Returns where each node's row starts (count + 1,)."""
     ends = tetrahedra[:, np.array(CORNER_PAIRS)].reshape(-1, 2).astype(np.int64)
     keys = ends.min(1) * count + ends.max(1)
     order = np.argsort(keys, kind="stable")
-    contents.add("share", len(order), index=2 * order + (ends[order, 0] > ends[order, 1]))
+    counts = np.array([len(mesh_of(layout.bodies[k]).tetrahedra) for k in layout.soft], int)
+    spare_lanes = np.repeat(np.cumsum(-counts % LANES) - (-counts % LANES), 6 * counts)  # of the bodies before
+    contents.add("share", len(order), index=2 * (order + 6 * spare_lanes[order]) + (ends[order, 0] > ends[order, 1]))
     first = np.flatnonzero(np.diff(keys[order], prepend=-1))
     low, high = np.divmod(keys[order[first]], count)
     hubs, tips = np.concatenate([low, high]), np.concatenate([high, low])
@@ -90,11 +91,8 @@ def _padded(values: Floats | Ints, count: int, fill: float = 0.0) -> Floats:
 def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Scheme, real_type: type) -> None:
     soft_nodes, _, _, all_nodes = layout.node_ends
     count = all_nodes + len(layout.solids) + 1
-    tetrahedra, firmness, heights = _add_elements(contents, layout)
-    springs = _add_matrix(contents, tetrahedra, soft_nodes)
-    order = np.argsort(tetrahedra.ravel(), kind="stable")
-    pulls = np.searchsorted(tetrahedra.ravel()[order], np.arange(soft_nodes + 1))
-    contents.add("pull", len(order), index=order)
+    tetrahedra, firmness, heights = _measure_elements(layout)
+    springs = _add_matrix(contents, layout, tetrahedra, soft_nodes)
 
     owners = np.repeat(layout.by_node, layout.node_count[layout.by_node])
     pinned = np.concatenate([np.empty(0, bool), *(layout.bodies[k].pinned >= 0 for k in layout.soft)])
@@ -108,8 +106,6 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         aggregate=_add_aggregates(contents, layout, count),
         firmness=_padded(firmness, count),
         size=_padded(np.concatenate([heights, np.minimum(layout.size[owners[soft_nodes:]], 1e6)]), count, 0.3),
-        first_pull=_padded(pulls[:-1], count),
-        last_pull=_padded(pulls[1:], count),
     )
     contents.add(
         "vector",
@@ -147,7 +143,7 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         distance=distance,
         creep=solver.creep_speed or min(1e-4, 1e-3 * layout.smallest_size),
         grid_size=grid_size,
-        **{f"{name}s": contents.counts.get(name, 0) for name in ("group", "aggregate", "element", "edge")},
+        **{f"{name}s": contents.counts.get(name, 0) for name in ("group", "aggregate", "edge")},
         vertices=contents.counts.get("vertex", 0),
         span=1e6,
         unchecked=barrier,
@@ -156,8 +152,7 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
     scratch = {
         "trial": count,
         "hold": TOUCH_SLOTS * soft_nodes * (not barrier),
-        "element_pull": 4 * len(tetrahedra),
-        "element_block": 6 * len(tetrahedra),
+        "element_block": 6 * LANES * contents.counts["block"],
         "memory": (MEMORIES + 1) * count * (solver.optimizer == "lbfgs"),
         "lesson": MEMORIES + 1,
     }

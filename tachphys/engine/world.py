@@ -59,8 +59,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
     return Features(
         single=runtime.precision == "single",
         lanes=LANES if runtime.backend == "cpu" else 1,
-        soft=bool(soft),
-        corotated=any(spec.material == "corotated" for spec in soft),
+        materials=tuple(sorted({spec.material for spec in soft})),
         solids=bool(rigid),
         grains=grains,
         solid_pairs=solid_pairs,
@@ -175,7 +174,7 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         stale_pairs=has.constraints,
     )
     scratch = {
-        "block_force": counts["block"],
+        "block_force": counts["block"] * (2 if has.implicit else 1),
         "strain": LANES * counts["block"],
         "touch": TOUCH_SLOTS * soft_nodes,
         "report": all_nodes - grain_end,

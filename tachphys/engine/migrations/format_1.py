@@ -86,7 +86,9 @@ def upgrade(state: State) -> None:
     _add_islands(state)
     drop_columns(state, "world", "batches", "uncoloured")
     drop_columns(state, "body", "shape")
-    add_columns(state, "body", collider=np.arange(state["rows.body"]))
+    drop_columns(state, "clock", "elements")
+    drop_columns(state, "unknown", "first_pull", "last_pull")
+    add_columns(state, "body", collider=np.arange(state["rows.body"].item()))
     add_columns(state, "proxy", collider=state["table.proxy.body"])
     for table in ("constraint", "old_constraint"):
         drop_columns(state, table, "turns_a", "turns_b", "pair", "ordinal", "seat")

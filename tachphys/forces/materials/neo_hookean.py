@@ -31,6 +31,10 @@ def stress(deformation: Mat, shear: Real, lame: Real) -> Mat:
     return let(4 / 3 * shear * stretch / (stretch + 1)) * deformation + pressure * areas
 
 
+_SERIES_RANGE = 0.25
+"""Up to this |z|, the series below is exact in single precision and within 2e-9 in double."""
+
+
 @func
 def _excess_over_log(x: Real) -> Real:
     """x − log(1 + x), from log(1 + x) = 2 artanh z, which keeps its digits when x is small."""
@@ -39,7 +43,7 @@ def _excess_over_log(x: Real) -> Real:
     for power in ti.static(range(13, 1, -2)):
         series = (series + 1 / power) * z * z
     excess = x * z - 2 * z * series
-    if ti.abs(z) > 0.25:
+    if ti.abs(z) > _SERIES_RANGE:
         excess = x - ti.log(ti.cast(1 + x, ti.f32))  # Vulkan has no logarithm in double precision
     return excess
 
@@ -70,3 +74,11 @@ def curvatures(stretches: Vec, shear: Real, lame: Real) -> tuple[Mat, Vec, Vec]:
         + pressure * rows(vec(0.0, z, y), vec(z, 0.0, x), vec(y, x, 0.0))
     )
     return plus_diagonal(scaling, spring), let(spring - pressure * stretches), let(spring + pressure * stretches)
+
+
+@formula
+def stiffening(deformation: Mat, shear: Real, lame: Real) -> tuple[Real, Mat]:
+    """The Hessian has a shear part, a part that grows with pressure, and a volume part along the deformed normals."""
+    areas = cofactors(deformation)
+    dilation, stretch = dot(row(deformation, 0), row(areas, 0)) - 1, contraction(deformation, deformation)
+    return let(shear + (lame + 5 / 6 * shear) * ti.abs(dilation) * ti.sqrt(stretch / 3) / 2), areas

@@ -1,6 +1,6 @@
 """Under the barrier model, an element that has lost most of its volume resists like a barrier too.
 
-Both materials let a hard blow turn elements inside out. Their surface would then be tangled with itself for good, since
+The materials let a hard blow turn elements inside out. Their surface would then be tangled with itself for good, since
 it can never cross back. The added energy is K J₀ (1/x + 2 ln x − x), for x = J / J₀ < 1, with K = λ + 2μ.
 """
 

@@ -1,12 +1,7 @@
-"""The elastic energy and the stiffness part of Rayleigh's dissipation: gradient and projected Hessian, by element.
+"""The gradient and the projected Hessian of the elastic energy and of Rayleigh's dissipation."""
 
-The dissipation of a step is β / (2 dt) × ΔE : C : ΔE, with E Green's strain and C the elasticity at rest.
-"""
-
-from tachphys.core.implicit_tables import NEWMARK
-from tachphys.core.tables import COROTATED
+from tachphys.core.tables import LANE_BITS, LANES
 from tachphys.device.algebra import (
-    cofactors,
     outer,
     plus_diagonal,
     product,
@@ -18,97 +13,21 @@ from tachphys.device.algebra import (
     zero,
 )
 from tachphys.device.language import Int, Mat, Real, Ref, Vec, at, formula, func, let, tensor, ti
-from tachphys.device.memory import Memory, Row
+from tachphys.device.memory import Memory, Row, slot
 from tachphys.device.stages import Each, Stages
-from tachphys.forces import viscosity
-from tachphys.forces.materials import corotated, neo_hookean
-from tachphys.solvers.implicit import crushing
-from tachphys.solvers.implicit.common import determinant, diagonal, in_clock
+from tachphys.forces.materials import materials_in
+from tachphys.forces.tetrahedra import corner_forces, node_force, shape_gradients
+from tachphys.solvers.implicit import crushing, kinematics
+from tachphys.solvers.implicit.common import diagonal, in_clock
 from tachphys.solvers.implicit.stretches import nearest_definite, principal
 
 CORNER_PAIRS = ((0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3))
 
 
-@formula
-def _deformation(m: Memory, element: Row, share: Real, wide: bool) -> Mat:
-    """F after a share of the trial move. Single precision would leave it a strain of 1e-7, which is 20 kPa in steel."""
-    kind, nodes = ti.f64 if wide else float, element.nodes
-    size = let(ti.cast(m.world.cell_size, kind))
-    cells, offsets = [], []
-    for k in range(4):
-        node = m.node[at(nodes, k)]
-        cells.append(let(node.cell))
-        offsets.append(let(ti.cast(node.offset, kind) + ti.cast(share * m.trial[at(nodes, k)].move, kind)))
-    edges = rows(*(ti.cast(cells[k] - cells[0], kind) * size + (offsets[k] - offsets[0]) for k in (1, 2, 3)))
-    return product(transposed(edges), ti.cast(element.slopes, kind))
-
-
-@formula
-def _change(m: Memory, element: Row) -> Mat:
-    """Of F in this step."""
-    nodes = element.nodes
-    moves = [let(m.trial[at(nodes, k)].move + m.unknown[at(nodes, k)].gone) for k in range(4)]
-    return product(transposed(rows(*(moves[k] - moves[0] for k in (1, 2, 3)))), element.slopes)
-
-
 @func
-def _stress_at(m: Memory, element: Row, body: Row, share: Real) -> tuple[Mat, Mat]:
-    """F and the stress, after a share of the trial move."""
-    exact = _deformation(m, element, share, ti.static(m.has.implicit.wide))
-    exact_stress = neo_hookean.stress(exact, body.shear, body.lame)
-    if ti.static(m.has.corotated):
-        if body.material == COROTATED:
-            exact_stress = corotated.stress(exact, body.shear, body.lame)
-    deformation, stress = ti.cast(exact, float), ti.cast(exact_stress, float)
-    if ti.static(m.has.barrier):
-        stress += crushing.stress(deformation, body.shear, body.lame)
-    if ti.static(not m.has.implicit.wide):
-        volume = determinant(deformation)
-        if volume > 0.5:  # rounding leaves P Fᵀ a little skew, which would be a torque
-            moment = product(stress, transposed(deformation))
-            stress -= product(moment - transposed(moment), cofactors(deformation)) / (2 * volume)
-    return deformation, stress
-
-
-@func
-def _pull(m: Memory, t: Int) -> None:
-    """Newmark's mean of the forces at both ends has a term ΔF ΔS, with S = F⁻¹P, that blows a spinning stiff body up.
-
-    It is of second order in the step and in the strain. Without it, the rule keeps angular momentum exactly.
-    """
-    element, clock = m.element[t], m.clock[0]
-    body, dt = m.body[element.body], m.world.dt
-    deformation, stress, second, sound = diagonal(0.0), diagonal(0.0), diagonal(0.0), clock.scheme == NEWMARK
-    for end in range(1 - sound, 2):
-        deformation, stress = _stress_at(m, element, body, end)
-        if sound:
-            volume = determinant(deformation)
-            second, sound = product(transposed(cofactors(deformation)), stress) / volume - second, volume > 0.2
-    elastic = product(element.slopes, transposed(stress)) * element.volume
-    viscous, damping = diagonal(0.0), body.stiffness_damping * m.clock[0].loaded
-    if damping > 0:
-        rate = transposed(_change(m, element)) / dt
-        drag = viscosity.stress(transposed(deformation), rate, dt, damping * body.shear, damping * body.lame)
-        viscous = product(element.slopes, drag) * element.volume
-    if sound:
-        term = product(_change(m, element), second) * (clock.elastic_share * (1 - clock.elastic_share))
-        viscous -= product(element.slopes, transposed(term)) * element.volume
-    m.element_pull[4 * t].elastic = -(row(elastic, 0) + row(elastic, 1) + row(elastic, 2))
-    m.element_pull[4 * t].viscous = -(row(viscous, 0) + row(viscous, 1) + row(viscous, 2))
-    for k in ti.static(range(3)):
-        m.element_pull[4 * t + k + 1].elastic = row(elastic, k)
-        m.element_pull[4 * t + k + 1].viscous = row(viscous, k)
-
-
-@func
-def gathered_pulls(m: Memory, unknown: Row) -> tuple[Vec, Vec]:
-    """The gradients of the elastic energy and of the dissipation at a node."""
-    elastic, viscous = zero(), zero()
-    for k in range(unknown.first_pull, unknown.last_pull):
-        pull = m.element_pull[m.pull[k].index]
-        elastic += pull.elastic
-        viscous += pull.viscous
-    return elastic, viscous
+def gathered_pulls(m: Memory, i: Int) -> tuple[Vec, Vec]:
+    """The gradients of the elastic energy and of the dissipation at a soft node."""
+    return -node_force(m, m.node_state[i], False), -node_force(m, m.node_state[i], True)
 
 
 @formula
@@ -126,10 +45,10 @@ def _principal_hessian(
 
     Of the dissipation it has the Gauss–Newton part, which is all of it at the start of a step.
     """
-    scaling, shears, twists = neo_hookean.curvatures(stretches, body.shear, body.lame)
-    if ti.static(m.has.corotated):
-        if body.material == COROTATED:
-            scaling, shears, twists = corotated.curvatures(stretches, body.shear, body.lame)
+    scaling, shears, twists = diagonal(0.0), zero(), zero()
+    for number, material in ti.static(materials_in(m)):
+        if body.material == number:
+            scaling, shears, twists = material.curvatures(stretches, body.shear, body.lame)
     if ti.static(m.has.barrier):
         added = crushing.curvatures(stretches, body.shear, body.lame)
         scaling, shears, twists = scaling + added[0], shears + added[1], twists + added[2]
@@ -157,14 +76,14 @@ def _block_between(scaling: Mat, own: Mat, mixed: Mat, axes: Mat, first: Vec, se
 
 @func
 def _stiffen(m: Memory, t: Int, projected: Ref) -> None:
-    element, clock = m.element[t], m.clock[0]
-    body, volume = m.body[element.body], element.volume
-    axes, stretches, rest = principal(_deformation(m, element, 1.0, False))
+    block, lane, clock = m.block[t >> LANE_BITS], t & (LANES - 1), m.clock[0]
+    body, volume = m.body[block.body], slot(block, "volume", lane)
+    axes, stretches, rest = principal(transposed(kinematics.trial_deformation(m, block, lane, 1.0, False)))
     viscous = body.stiffness_damping * clock.loaded / m.world.dt
     scaling, own, mixed = _principal_hessian(
         m, body, stretches, clock.elastic_share * volume, viscous * volume, projected
     )
-    slopes = product(element.slopes, transposed(rest))
+    slopes = product(shape_gradients(block, lane), transposed(rest))
     first = -(row(slopes, 0) + row(slopes, 1) + row(slopes, 2))
     for k in range(6):  # CORNER_PAIRS
         ours = ti.select(k < 3, first, row(slopes, ti.select(k == 5, 1, 0)))
@@ -213,7 +132,7 @@ def stiffness_times_way(m: Memory, vector: Row) -> Vec:
     return vec(total[0], total[1], total[2] + total[3])
 
 
-ELEMENT_PULLS: Stages = (Each(in_clock("elements"), _pull, cost=12),)
+ELEMENT_PULLS: Stages = (corner_forces(kinematics, cost=12),)
 
 
 def assemble(projected: bool = True) -> Stages:
@@ -223,4 +142,4 @@ def assemble(projected: bool = True) -> Stages:
     def stiffen(m: Memory, t: Int) -> None:
         _stiffen(m, t, projected)
 
-    return Each(in_clock("elements"), stiffen, cost=40), Each(in_clock("edges"), _join), Each("soft_nodes", _close_row)
+    return Each("tetrahedra", stiffen, cost=40), Each(in_clock("edges"), _join), Each("soft_nodes", _close_row)

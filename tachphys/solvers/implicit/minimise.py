@@ -66,7 +66,7 @@ def _linearise(m: Memory, i: Int) -> None:
         drag = (clock.loaded * body.mass_damping * mass / dt) * (move + unknown.gone)
     if ti.static(m.has.soft):
         if i < m.world.soft_nodes:
-            elastic, viscous = gathered_pulls(m, unknown)
+            elastic, viscous = gathered_pulls(m, i)
             trial.elastic = elastic
             internal = clock.elastic_share * elastic + viscous
             if clock.rule == NEWMARK:

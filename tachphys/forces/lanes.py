@@ -1,0 +1,23 @@
+"""A 3 × 3 matrix for each of the elements that a thread takes at once, with the same entry of all side by side.
+
+LLVM vectorises a loop over such lanes, provided that it has no branch and writes no table.
+"""
+
+from tachphys.device.language import Int, Mat, at, inline, let, tensor, ti
+
+
+@inline
+def new_lanes(count: int, entries: int = 9, precision: object = float) -> Mat:
+    return let(ti.cast(tensor([0.0] * (entries * count)), precision))
+
+
+@inline
+def get_lane(lanes: Mat, count: int, k: Int) -> Mat:
+    return let(tensor([[at(lanes, (3 * i + j) * count + k) for j in range(3)] for i in range(3)]))
+
+
+@inline
+def put_lane(lanes: Mat, count: int, k: Int, matrix: Mat) -> None:
+    matrix = let(matrix)
+    for entry in range(9):
+        at(lanes, entry * count + k)._assign(at(matrix, *divmod(entry, 3)))
