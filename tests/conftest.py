@@ -19,6 +19,7 @@ def pytest_configure(config):
         signal.signal(signal.SIGINT, signal.default_int_handler)
     rigs.OPTIONS["backend"] = config.getoption("--backend")
     config.addinivalue_line("markers", "small: a physics test that is quick even on a software Vulkan driver")
+    config.addinivalue_line("markers", "slow: left out unless --slow is given, to keep a plain run within five minutes")
     config.addinivalue_line("markers", "long: left out unless --long is given, to keep CI within half an hour")
     config.addinivalue_line("markers", "gpu_path: checks the CUDA path without a GPU, and spends minutes compiling")
 

@@ -18,7 +18,7 @@ from tachphys.device.executors import Serial, program
 from tachphys.device.language import Place, formula, func, let, ti
 from tachphys.device.stages import Each, EachTeam, Once, evaluate
 from tachphys.device.teams import join_loops, new_team
-from tachphys.engine import Engine, engine
+from tachphys.engine import Engine, setup
 from tachphys.engine.frame import frame_stages
 from tachphys.model.bodies import build_bodies
 
@@ -159,7 +159,7 @@ class Detector:
 
 def shared_columns(scene, executor, frames, stages=frame_stages):
     """The clashes in some frames of a scene, with the solver and the loops that a GPU's `executor` would use."""
-    detectors, choose_features = [], engine.choose_features
+    detectors, choose_features = [], setup.choose_features
 
     def watched_program(has, *_):
         detectors.append(detector := Detector())
@@ -175,8 +175,8 @@ def shared_columns(scene, executor, frames, stages=frame_stages):
         return kernels
 
     with (
-        mock.patch.object(engine, "frame_program", watched_program),
-        mock.patch.object(engine, "choose_features", lambda *given: replace(choose_features(*given), lanes=1)),
+        mock.patch.object(setup, "frame_program", watched_program),
+        mock.patch.object(setup, "choose_features", lambda *given: replace(choose_features(*given), lanes=1)),
     ):
         running = Engine(scene, build_bodies(scene), "cpu", threads=1, executor=executor)
     try:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,10 @@ from tachphys.device.backends import find_device
 from tachphys.device.executors import Executor, Serial
 from tachphys.device.runtime import Runtime
 from tachphys.device.teams import Teams
-from tachphys.engine.contents import Contents
-from tachphys.engine.ensemble import Ensemble
-from tachphys.engine.executors import Size, choose_executor, frame_program
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observations
-from tachphys.engine.overlaps import refuse_deep_overlaps
+from tachphys.engine.setup import Setup, build_worlds, checked_variant, set_up
 from tachphys.engine.variant import Variant, shared_part
-from tachphys.engine.world import choose_features, gather_world
-from tachphys.engine.worlds import Worlds
 from tachphys.errors import TachphysError, TachphysWarning
 from tachphys.model import turns
 from tachphys.model.bodies import build_bodies
@@ -54,12 +49,9 @@ def _most_bytes(backend: str) -> float:
 
 @dataclass(frozen=True)
 class Member:
-    variant: Variant
-    contents: Contents
+    setup: Setup
     kind: Hashable
     """Equal for variants that can share a batch."""
-    has: Features
-    executor: Executor
     fewest_worlds: int
     most_worlds: int
     notes: tuple[str, ...]
@@ -77,18 +69,9 @@ class Planner:
     def prepare(self, scene: Scene) -> Member:
         key = scene.source, shared_part(scene)
         if like := self._members.get(key):
-            variant = Variant(scene, like.variant.layout)
-            if variant.time_step.scheme == like.variant.time_step.scheme:
-                return Member(
-                    variant,
-                    like.contents,
-                    like.kind,
-                    like.has,
-                    like.executor,
-                    like.fewest_worlds,
-                    like.most_worlds,
-                    like.notes,
-                )
+            variant = Variant(scene, like.setup.variant.layout)
+            if variant.time_step.scheme == like.setup.variant.time_step.scheme:
+                return replace(like, setup=replace(like.setup, variant=variant))
         member = self._build(scene)
         if member.most_worlds > 1:
             self._members[key] = member
@@ -100,21 +83,17 @@ class Planner:
         device = self._device
         with warnings.catch_warnings(record=True, action="always", category=TachphysWarning) as caught:
             layout = Layout(build_bodies(scene, self._meshes))
-        variant = Variant(scene, layout)
-        refuse_deep_overlaps(scene, layout)
-        scheme, size = variant.time_step.scheme, Size.of(layout)
-        executor = choose_executor(size, scheme.implicit, device.backend)
-        has = choose_features(scene, layout, scheme, executor, device)
-        contents = gather_world(scene, layout, scheme, has, device.real_type)
+        setup = set_up(checked_variant(scene, layout), device)
+        executor, has = setup.executor, setup.has
         most_worlds = 1
         if _takes_batches(executor, has):
-            room = _GROWTH * SCHEMA.size_in_bytes(contents.counts, np.dtype(device.real_type).itemsize)
+            room = _GROWTH * SCHEMA.size_in_bytes(setup.contents.counts, np.dtype(device.real_type).itemsize)
             most_worlds = int(np.clip(_most_bytes(device.backend) / room, 1, _most_worlds(device.backend)))
         kind = has, executor, layout.kind.tobytes(), most_worlds > 1
         notes = tuple(str(each.message) for each in caught if each.category is TachphysWarning)
         spreads = isinstance(executor, Teams) and executor.spreads
         fewest_worlds = min(_WORLDS_TO_BEAT_SPREADING if spreads else 2, most_worlds)
-        return Member(variant, contents, kind, has, executor, fewest_worlds, most_worlds, notes)
+        return Member(setup, kind, fewest_worlds, most_worlds, notes)
 
 
 @dataclass(frozen=True)
@@ -133,17 +112,13 @@ class Outcomes:
 def run_batch(
     members: Sequence[Member], device: Runtime, warn: Callable[[int, str], None], progress: Callable[[Ints], None]
 ) -> Outcomes:
-    """`progress` gets each world's frames so far. One member alone is launched as an `Engine` would launch it."""
-    has, executor, ensemble = members[0].has, members[0].executor, Ensemble([member.variant for member in members])
-    if len(members) > 1 and isinstance(executor, Serial):
-        executor = Serial(many_worlds=True)
-    program = frame_program(has, executor, device, device.generation)
+    """`progress` gets each world's frames so far."""
     most_bytes = _most_bytes(device.backend) if len(members) > 1 else np.inf
-    last_frames = ensemble.by_variant(lambda each: each.scene.last_frame)
-    worlds = Worlds(ensemble, [members[w].contents for w in ensemble.first_with], has, program, warn, most_bytes)
+    worlds = build_worlds([member.setup for member in members], device, warn, most_bytes)
+    last_frames = worlds.ensemble.by_variant(lambda each: each.scene.last_frame)
     try:
         first = last = worlds.start()
-        deepest, uprightness = first.penetration, np.ones(ensemble.mass.shape)
+        deepest, uprightness = first.penetration, np.ones(worlds.ensemble.mass.shape)
         while (going := worlds.alive & (last.index < last_frames)).any():
             worlds.attempt(going)
             last = worlds.start()

@@ -113,9 +113,10 @@ def _saved_motions(saved: _Saved, layout: Layout) -> dict[int, Motion]:
     return motions
 
 
-def _identity(worlds: Worlds, has: Features) -> State:
+def _identity(worlds: Worlds) -> State:
     """What a checkpoint must agree on."""
     scene, layout = worlds.ensemble.variants[0].scene, worlds.ensemble.layouts[0]
+    has = worlds.has
     return {
         "kinds_of_body": layout.kind.copy(),
         "node_counts": layout.node_count.copy(),
@@ -147,17 +148,17 @@ def _on_host(worlds: Worlds) -> State:
     }
 
 
-def save(worlds: Worlds, has: Features) -> State:
+def save(worlds: Worlds) -> State:
     """Of a lone world, between frames."""
     seen = {f"frame.{name}": values for name, values in worlds.start().arrays().items()}
     state = {key: np.array(values[0]) for key, values in (seen | _on_host(worlds)).items()}
-    state |= _identity(worlds, has) | {"constraint_order": np.array(_constraint_order(has))}
+    state |= _identity(worlds) | {"constraint_order": np.array(_constraint_order(worlds.has))}
     return state | _save_tables(worlds.arena) | _save_moves(worlds.ensemble.layouts[0])
 
 
-def restore(worlds: Worlds, has: Features, state: Mapping[str, NDArray[Any]]) -> None:
+def restore(worlds: Worlds, state: Mapping[str, NDArray[Any]]) -> None:
     saved, layout = _Saved(state, worlds.ensemble.variants[0].scene.source), worlds.ensemble.layouts[0]
-    for key, value in _identity(worlds, has).items():
+    for key, value in _identity(worlds).items():
         if not np.array_equal(saved.array(key, *[None] * value.ndim), value):
             raise saved.misfit(f"it was made with other {key.replace('_', ' ')}")
     seen = {name: saved.array(f"frame.{name}", *now.shape[1:])[None] for name, now in worlds.start().arrays().items()}
@@ -174,4 +175,4 @@ def restore(worlds: Worlds, has: Features, state: Mapping[str, NDArray[Any]]) ->
         now[0] = values
     worlds.seen, layout.motions, worlds.ensemble.driven[0] = Observations(**seen), motions, bool(motions)
     worlds.retrying[0], worlds.watch.sinkings[0] = False, 0
-    worlds.changed[0] |= constraint_order != _constraint_order(has)
+    worlds.changed[0] |= constraint_order != _constraint_order(worlds.has)

@@ -11,16 +11,12 @@ from tachphys.device import runtime
 from tachphys.device.executors import Executor
 from tachphys.engine import checkpoint
 from tachphys.engine.backend_choice import Demand, choose_backend
-from tachphys.engine.ensemble import Ensemble
-from tachphys.engine.executors import Size, choose_executor, frame_program
 from tachphys.engine.layout import Layout
 from tachphys.engine.migrations import State
 from tachphys.engine.observation import Observations
-from tachphys.engine.overlaps import refuse_deep_overlaps
 from tachphys.engine.readout import Readout
-from tachphys.engine.variant import Variant, friction_column
-from tachphys.engine.world import choose_features, gather_world
-from tachphys.engine.worlds import Worlds
+from tachphys.engine.setup import build_worlds, checked_variant, set_up
+from tachphys.engine.variant import friction_column
 from tachphys.errors import TachphysWarning
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.motion import Motion
@@ -47,21 +43,16 @@ class Engine:
     ) -> None:
         """`executor` overrides the way stages are run, so that each way can be tested on a small scene."""
         self._scene, self._layout = scene, Layout(bodies)
-        variant = Variant(scene, self._layout)
-        scheme = variant.time_step.scheme
-        self.integrator = scheme.name
+        variant = checked_variant(scene, self._layout)
+        self.integrator = variant.time_step.scheme.name
         self.dt = variant.time_step.dt
         """The longest step that the scene allows. Frames with much strain or speed take shorter ones."""
-        refuse_deep_overlaps(scene, self._layout)
         backend, self.backend_reason = choose_backend(backend, precision, lambda: [Demand.of(variant)])
         """Why `auto` chose as it did. None if the backend was named."""
         device = runtime.acquire(self, backend, precision, threads)
         self.backend, self.precision = device.backend, device.precision
-        executor = executor or choose_executor(Size.of(self._layout), scheme.implicit, self.backend)
-        self._has = choose_features(scene, self._layout, scheme, executor, device)
-        self._program = frame_program(self._has, executor, device, device.generation)
-        contents = gather_world(scene, self._layout, scheme, self._has, device.real_type)
-        self._worlds = Worlds(Ensemble([variant]), [contents], self._has, self._program, _warn)
+        self._worlds = build_worlds([set_up(variant, device, executor)], device, _warn)
+        self._has, self._program = self._worlds.has, self._worlds.program
         self._arena, self._readout = self._worlds.arena, Readout(self._layout, self._worlds.arena)
 
     @property
@@ -129,12 +120,12 @@ class Engine:
     def checkpoint(self) -> State:
         """Everything that the next frames depend on, besides the scene, as numeric arrays."""
         self._start()
-        return checkpoint.save(self._worlds, self._has)
+        return checkpoint.save(self._worlds)
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         """Go on from a checkpoint of the same scene, bit for bit. One that does not fit changes nothing."""
         self._start()
-        checkpoint.restore(self._worlds, self._has, state)
+        checkpoint.restore(self._worlds, state)
 
     def close(self) -> None:
         self._arena.release()

@@ -69,7 +69,7 @@ class Worlds:
         most_bytes: float = np.inf,
     ) -> None:
         """`contents` goes with `ensemble.layouts`. No buffer grows if the arrays would then pass `most_bytes`."""
-        self.ensemble, self._has, self._program, self._warn, self._most_bytes = ensemble, has, program, warn, most_bytes
+        self.ensemble, self.has, self.program, self._warn, self._most_bytes = ensemble, has, program, warn, most_bytes
         self.arena = _build_arena(ensemble, contents, np.float32 if has.single else np.float64)
         self.step_control, self.watch, self._observer = StepControl(ensemble), Watch(ensemble), Observer(ensemble)
         self.seen: Observations | None = None
@@ -163,7 +163,7 @@ class Worlds:
 
     def _fits(self, rows: dict[str, int]) -> bool:
         grown = {name: max(count, rows.get(name, 0)) for name, count in self.arena.capacities.items()}
-        size = self.ensemble.count * SCHEMA.size_in_bytes(grown, 4 if self._has.single else 8)
+        size = self.ensemble.count * SCHEMA.size_in_bytes(grown, 4 if self.has.single else 8)
         return size <= self._most_bytes or grown == self.arena.capacities
 
     def _grow_buffers(self, world: Records, full: Bools) -> None:
@@ -197,7 +197,7 @@ class Worlds:
         driven_speed = np.maximum(
             ensemble.belt_speed, drivers.write(self.arena, before.position if before else self._origins)
         )
-        renew = which & self._has.constraints & (self.changed | (dt != self.last_dt) | (index == 0))
+        renew = which & self.has.constraints & (self.changed | (dt != self.last_dt) | (index == 0))
         columns = {
             "dt": dt,
             "step_ratio": np.where(steps > 0, dt / self.last_dt, 1.0),
@@ -220,9 +220,9 @@ class Worlds:
     def _run(self, which: Bools, steps: Ints) -> tuple[Observations, Records, Bools]:
         """Take steps from a snapshot. Returns what is seen, the table `world`, and the worlds that ran."""
         before, drivers = self.seen, self._prepare(which, steps)
-        self._program.rewind(self.arena)
+        self.program.rewind(self.arena)
         self.arena.save()
-        self._program(self.arena, int(steps.max()))
+        self.program(self.arena, int(steps.max()))
         world = self.arena.read_all("world")
         index = before.index + (steps > 0) if before else np.zeros(len(steps), int)
         seen = self._observer.look(self.arena, world, index, before.orientation if before else self._orientations)

@@ -111,7 +111,7 @@ class _Runs:
                 self._end(number, self._finished(outcomes, world, number, member))
 
     def _finished(self, outcomes: "Outcomes", world: int, number: int, member: "Member") -> Finished:
-        bodies = member.variant.layout.bodies
+        bodies = member.setup.variant.layout.bodies
         return Finished(
             outcomes.first.frame(world),
             outcomes.last.frame(world),

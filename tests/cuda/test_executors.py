@@ -17,14 +17,18 @@ def shipped(name, duration, **overrides):
     return tachphys.Scene.load(name, {"simulation.duration": duration} | overrides)
 
 
-CUBES = box("cube", 0.1, (0, 0, 0.051), repeat={"count": [24, 24, 2], "spacing": [0.11, 0.11, 0.101]})
+# One island, which is cut into tiles of space, and many small ones, which are not.
+CUBES = [
+    box("cube", 0.1, (0, 0, 0.051), repeat={"count": [20, 20, 2], "spacing": [0.1005, 0.1005, 0.101]}),
+    box("pair", 0.1, (0, 3, 0.051), repeat={"count": [12, 12, 2], "spacing": [0.15, 0.15, 0.101]}),
+]
 # Each ends before its motion turns chaotic. Beside it are the most launches that a step may take.
 SCENES = {
     "one thread": (shipped("tip_or_slide", 0.3), 1),
     "one block": (shipped("box_heap", 0.2), 3),
     "soft and driven": (shipped("gripper", 0.05), 3),
     "costly loops spread": (shipped("torus_fall", 0.25), 4),
-    "tiles": (scene([CUBES, floor()], 0.1, slope=20), 60),
+    "tiles": (scene([*CUBES, floor()], 0.1, slope=20), 60),
     "barrier": (shipped("block_on_slope", 0.2, **{"simulation.contact": "barrier"}), 20),
 }
 

@@ -1,78 +1,126 @@
 """The same input gives the same bits, however the work is shared out; and other backends agree with the CPU."""
 
+import functools
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from rigs import OPTIONS, G, ball, below, box, close, cube, floor, scene, slab, torus
 
 import tachphys
-from tachphys.device.executors import Spread
+from tachphys.constraints import building
+from tachphys.core.tables import SCHEMA
+from tachphys.device.executors import Serial, Spread, WorkerPool, program
+from tachphys.device.language import func, inline, ti
 from tachphys.device.pool import PoolSize
-from tachphys.engine import Engine
+from tachphys.device.stages import Each, evaluate
+from tachphys.engine import Engine, setup
+from tachphys.engine.frame import frame_stages
 from tachphys.model.bodies import build_bodies
+from tachphys.solvers.gauss_seidel import colouring, partitions
 
-SPREAD = Spread()
+HEAP = [
+    box("box", 0.1, (0, 0, 0.06), rotation=[4, 3, 10], repeat={"count": [7, 7, 5], "spacing": [0.105, 0.105, 0.11]}),
+    box("pair", 0.1, (3, 0, 0.06), rotation=[4, 3, 10], repeat={"count": [5, 5, 2], "spacing": [0.2, 0.2, 0.11]}),
+    floor(),
+]
+"""One large island, which is cut into partitions, and many small ones."""
+# The tray has more contacts than there are colours, and reaches across all the partitions.
+MIXED = [
+    box("sand", (0.16, 0.16, 0.05), (0, 0, 0.088), "particles", radius=0.005),
+    box("tray", (0.19, 0.19, 0.01), (0, 0, 0.055)),
+    slab(resolution=0.03),
+    floor(),
+]
+SOLVERS = {"partitions": WorkerPool(), "colours": Spread()}
 
 
-def frames_of(bodies, count, threads, executor=None, **settings):
+@pytest.fixture(autouse=True)
+def full_pool(monkeypatch):
+    """A pool would shrink to one thread on a busy machine, and then share nothing."""
+    monkeypatch.setattr(PoolSize, "_review", lambda *_: None)
+
+
+def bits(bodies, count, threads=1, executor=None, backwards=False, **settings):
     described = scene(bodies, **settings)
     engine = Engine(described, build_bodies(described), "cpu", threads=threads, executor=executor)
+    engine._arena.write("cursor", 0, 1, place=backwards)
     frames = [engine.advance() for _ in range(count)]
-    points = engine.fields().points
+    points, workers = engine.fields().points, engine._arena.capacities["worker"]
     engine.close()
-    return frames, points
+    assert executor == Spread() or workers >= 2, "the scene is too small to be shared among threads"
+    return np.concatenate([points.ravel(), *(np.ravel([f.position, f.velocity, f.force]) for f in frames)]), frames[-1]
 
 
 def assert_same_bits(bodies, count, **settings):
-    (first, first_points), (second, second_points) = (
-        frames_of(bodies, count, threads, **settings) for threads in (1, 2)
-    )
-    np.testing.assert_array_equal(first_points, second_points)
-    for name in ("position", "orientation", "velocity", "force"):
-        np.testing.assert_array_equal([getattr(f, name) for f in first], [getattr(f, name) for f in second])
-    return first[-1]
+    (first, last_frame), (second, _) = (bits(bodies, count, threads, **settings) for threads in (1, 2))
+    np.testing.assert_array_equal(first, second)
+    return last_frame
 
 
-def test_a_heap_of_boxes_repeats_at_any_thread_count(contact):
-    boxes = box(
-        "box", 0.1, (0, 0, 0.1), rotation=[20, 30, 10], repeat={"count": [7, 7, 6], "spacing": [0.15, 0.15, 0.17]}
-    )
-    assert_same_bits([boxes, floor()], 30, executor=SPREAD, contact=contact, dt=1 / 240)
+def reversible(stage):
+    """The stage, with every parallel loop going backwards if the spare column `cursor.place` says so."""
+    if not isinstance(stage, Each):
+        return replace(stage, body=tuple(map(reversible, stage.body))) if hasattr(stage, "body") else stage
+
+    @func
+    def work(m, i):
+        stage.work(m, ti.select(m.cursor[0].place, evaluate(m, stage.count) - 1 - i, i))
+
+    return replace(stage, work=work)
 
 
-def test_a_mixed_scene_solved_in_parallel_repeats_and_carries_its_weight():
-    # The tray has more contacts than there are colours.
-    bodies = [
-        box("sand", (0.16, 0.16, 0.03), (0, 0, 0.078), "particles", radius=0.005),
-        box("tray", (0.19, 0.19, 0.01), (0, 0, 0.055)),
-        slab(resolution=0.03),
-        floor(),
-    ]
-    last = assert_same_bits(bodies, 24, executor=SPREAD)
-    close(-last.force[3, 2], sum(body.mass for body in build_bodies(scene(bodies))) * G, 0.01)
+def depends_on_the_order_of_threads(executor, monkeypatch):
+    """Real threads differ by chance. One thread that takes every parallel loop backwards differs in all of them."""
+
+    @functools.cache
+    def serial_program(has, *_):
+        return program(Serial(), tuple(map(reversible, frame_stages(has))), SCHEMA, has)
+
+    monkeypatch.setattr(setup, "frame_program", serial_program)
+    (forwards, _), (backwards, _) = (bits(HEAP, 10, executor=executor, backwards=way) for way in (False, True))
+    return not np.array_equal(forwards, backwards)
 
 
-def test_a_pool_gives_the_same_bits_at_any_size(monkeypatch):
-    def frames_with(size):
-        # The size stays even on a busy machine.
-        monkeypatch.setattr(PoolSize, "size", property(lambda self: size, lambda self, value: None), raising=False)
-        return frames_of(bodies, 24, threads=2)
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_no_bit_depends_on_the_order_within_a_parallel_loop(solver, monkeypatch):
+    assert not depends_on_the_order_of_threads(SOLVERS[solver], monkeypatch)
 
-    # The tray reaches across all the slabs.
-    bodies = [
-        box("sand", (0.16, 0.16, 0.05), (0, 0, 0.088), "particles", radius=0.005),
-        box("tray", (0.19, 0.19, 0.01), (0, 0, 0.055)),
-        slab(resolution=0.03),
-        floor(),
-    ]
-    (alone, alone_points), (together, together_points) = frames_with(1), frames_with(2)
-    np.testing.assert_array_equal(alone_points, together_points)
-    np.testing.assert_array_equal([frame.force for frame in alone], [frame.force for frame in together])
-    close(-alone[-1].force[3, 2], sum(body.mass for body in build_bodies(scene(bodies))) * G, 0.01)
+
+@func
+def _rank_of_arrival(m, index):
+    return index
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("solver", "module", "name", "fault"),
+    [
+        pytest.param("partitions", partitions, "rank_of", _rank_of_arrival, id="solved as stored"),
+        pytest.param("colours", building, "rank_of", _rank_of_arrival, id="coloured as stored"),
+        pytest.param("colours", colouring, "moves", inline(lambda m, constraint, k: k == 0), id="a shared node"),
+    ],
+)
+def test_an_order_that_is_broken_on_purpose_is_noticed(solver, module, name, fault, monkeypatch):
+    monkeypatch.setattr(module, name, fault)
+    assert depends_on_the_order_of_threads(SOLVERS[solver], monkeypatch)
+
+
+@pytest.mark.parametrize("executor", [None, pytest.param(Spread(), marks=pytest.mark.slow)], ids=list(SOLVERS))
+def test_a_heap_of_boxes_repeats_at_any_thread_count(executor, contact):
+    assert_same_bits(HEAP, 20, executor=executor, contact=contact, dt=1 / 240)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("executor", [None, Spread()], ids=list(SOLVERS))
+def test_a_mixed_scene_repeats_at_any_thread_count_and_carries_its_weight(executor):
+    last = assert_same_bits(MIXED, 24, executor=executor)
+    close(-last.force[3, 2], sum(body.mass for body in build_bodies(scene(MIXED))) * G, 0.01)
 
 
 def test_a_soft_torus_repeats_at_any_thread_count():
     assert_same_bits(
-        [torus("torus", (0, 0, 0.15), "soft", young=1e5, rotation=[0, 110, 0], resolution=0.03), floor()], 15
+        [torus("torus", (0, 0, 0.15), "soft", young=1e5, rotation=[0, 110, 0], resolution=0.014), floor()], 15
     )
 
 

@@ -62,9 +62,10 @@ def test_tiles_carry_the_weight_and_give_the_same_bits_at_any_thread_count():
     below(max(frame.penetration for frame in one), 0.02 * 0.01)
 
 
+@pytest.mark.parametrize("spacing", [0.15, 0.1005], ids=["small islands", "one island"])
 @pytest.mark.parametrize(("degrees", "friction"), [(15, 0.5), (30, 0.3)])
-def test_in_tiles_a_field_of_stacks_sticks_or_slides_by_coulombs_law(degrees, friction):
-    grid = {"count": [24, 24, 2], "spacing": [0.15, 0.15, 0.05]}
+def test_in_tiles_a_field_of_stacks_sticks_or_slides_by_coulombs_law(degrees, friction, spacing):
+    grid = {"count": [24, 24, 2], "spacing": [spacing, spacing, 0.05]}
     slabs = box("slab", (0.1, 0.1, 0.05), (0, 0, 0.025), repeat=grid, friction=friction)
     grain = box("grain", 0.01, (-9, 0, 0.005), "particles", radius=0.005)  # so that the other tests' kernel serves
     early, late = frames_of(12, bodies=(slabs, grain), slope=degrees)[5::6]
@@ -73,9 +74,12 @@ def test_in_tiles_a_field_of_stacks_sticks_or_slides_by_coulombs_law(degrees, fr
     below(np.abs((late.velocity - early.velocity)[:-2, 0] / 0.1 - expected).max(), 0.001 * G)
 
 
-def test_more_iterations_settle_stacks_across_the_tiles_and_too_few_are_reported():
-    columns = box("cube", 0.1, (0, 0, 0.05), repeat={"count": [8, 8, 16], "spacing": [0.15, 0.15, 0.1]})
-    loads = box("load", 0.1, (0, 0, 1.65), density=1e5, repeat={"count": [8, 8, 1], "spacing": [0.15, 0.15, 0.1]})
+@pytest.mark.parametrize(
+    "apart", [0.15, pytest.param(0.1005, marks=pytest.mark.slow)], ids=["small islands", "one island"]
+)
+def test_more_iterations_settle_stacks_across_the_tiles_and_too_few_are_reported(apart):
+    columns = box("cube", 0.1, (0, 0, 0.05), repeat={"count": [8, 8, 16], "spacing": [apart, apart, 0.1]})
+    loads = box("load", 0.1, (0, 0, 1.65), density=1e5, repeat={"count": [8, 8, 1], "spacing": [apart, apart, 0.1]})
     grain = box("grain", 0.01, (-9, 0, 0.005), "particles", radius=0.005)
     sunk, unconverged = {}, {}
     for iterations in (50, 6000):
