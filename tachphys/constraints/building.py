@@ -43,6 +43,7 @@ def _build(m: Memory, index: Int) -> None:
         same = build_contact(m, constraint, definition)
     else:
         constraint.restitution, constraint.rebound, constraint.depth, constraint.overlapping = 0.0, 0.0, 0.0, 0
+        m.island[constraint.island].driven = 1
         if rank < m.world.old_constraints:
             same = m.old_order[rank].constraint
     constraint.impulse, constraint.colour = 0.0, UNCOLOURED

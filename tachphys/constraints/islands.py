@@ -8,7 +8,7 @@ The trees depend on the order of the threads, but their roots do not.
 """
 
 from tachphys.core.tables import FIXED, PARTICLES, RIGID
-from tachphys.core.tolerances.contact import MOST_LENIENCY, SAVED_SWEEPS, STRICT_POINTS
+from tachphys.core.tolerances.contact import EASY_SWEEPS, MOST_LENIENCY, SAVED_SWEEPS, STRICT_POINTS
 from tachphys.device.algebra import limited, vec
 from tachphys.device.language import Bool, Int, Real, Ref, at, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
@@ -57,10 +57,18 @@ def debt_after_solve(island: Row) -> Int:
     return limited(island.debt + island.sweeps_used - island.usual_sweeps, 0, SAVED_SWEEPS)
 
 
+@formula
+def delay_after_solve(island: Row) -> Int:
+    """An island that settled easily in its last solve is not tried for a static equilibrium in the next."""
+    return ti.max(island.delay, ti.cast((island.sweeps_used > 0) & (island.sweeps_used <= EASY_SWEEPS), int))
+
+
 @func
 def _isolate(m: Memory, i: Int) -> None:
     island = m.island[i]
-    island.carried_debt = debt_after_solve(m.island[island.root])
+    before = m.island[island.root]
+    island.carried_debt, island.carried_delay = debt_after_solve(before), delay_after_solve(before)
+    island.driven, island.heaviest, island.lightest = 0, 0, 0
     island.parent, island.movers, island.restless, island.fastest, island.deepest = i, 0, 0, 0, 0
     island.constraints, island.points, island.edges, island.rigid_edges, island.out_of_colours = 0, 0, 0, 0, 0
 
@@ -68,7 +76,7 @@ def _isolate(m: Memory, i: Int) -> None:
 @func
 def _clear_account(m: Memory, i: Int) -> None:
     island = m.island[i]
-    island.debt, island.usual_sweeps, island.sweeps_used = 0, 0, 0
+    island.debt, island.usual_sweeps, island.sweeps_used, island.delay = 0, 0, 0, 0
 
 
 @func
@@ -130,13 +138,15 @@ def _count_constraints(m: Memory, run: Int) -> None:
 
 @func
 def _count_movers(m: Memory, run: Int) -> None:
-    """An island starts with the greatest debt of its movers."""
+    """An island starts with the greatest debt and delay of its movers."""
     root, count = 0, 0
     for i in range(run * _run_length(m), ti.min((run + 1) * _run_length(m), m.world.movers)):
         mover, found = m.island[i], _find(m, i)
         mover.root = found
         if mover.carried_debt > m.island[found].debt:
             ti.atomic_max(m.island[found].debt, mover.carried_debt)
+        if mover.carried_delay > m.island[found].delay:
+            ti.atomic_max(m.island[found].delay, mover.carried_delay)
         if found != root and count > 0:
             ti.atomic_add(m.island[root].movers, count)
             count = 0

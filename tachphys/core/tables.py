@@ -153,6 +153,7 @@ _world = Table(
     unsettled=whole(),
     overlapping=whole(),
     rebounding=whole(),
+    balancing=whole(),
     deepest=whole(),  # the bits of a single-precision depth, which order like integers
     deepest_body=whole(),
 )
@@ -231,20 +232,27 @@ _island = Table(
     parent=whole(),  # a link of the union–find forest
     root=whole(),  # the row that holds the figures below for this mover's island
     carried_debt=whole(),
+    carried_delay=whole(),
     movers=whole(),
     constraints=whole(),
     points=whole(),
     edges=whole(),  # constraints between two movers
     rigid_edges=whole(),  # and between two rigid bodies
     restless=whole(),
+    driven=whole(),  # it touches a fixed surface that moves, or has a constraint other than contact
     out_of_colours=whole(),
-    fastest=whole(),  # these two are the bits of single-precision numbers, which order like integers
+    heaviest=whole(),  # these four are the bits of single-precision numbers, which order like integers
+    lightest=whole(),  # an inverse mass
+    fastest=whole(),
     deepest=whole(),  # its last bit says whether the overlap is that of a rigid body
     debt=whole(),  # sweeps taken beyond the usual number
     usual_sweeps=whole(),
     sweep_limit=whole(),
     sweeps_used=whole(),
     rebounding=whole(),
+    delay=whole(),  # steps until it may next be tried for a static equilibrium
+    balancing=whole(),  # it is being tried in this step
+    unbalanced=whole(),
 )
 """A row for each *mover*: see constraints.islands."""
 
@@ -452,6 +460,8 @@ SCHEMA = Schema(
         drift=real(3),  # of the surface in this step
         correction=real(3),
     ),
+    saved_body=Table(state=False, velocity=real(3), spin=real(3)),  # see gauss_seidel.statics
+    saved_point=Table(state=False, impulse=real(3)),
     found_pair=Table(state=False, a=whole(), b=whole(), ordinal=whole()),
     bucket=Table(state=False, first=whole(), count=whole()),
     occupant=Table(state=False, proxy=whole(), row=whole(), group=whole(), low=real(3), high=real(3)),

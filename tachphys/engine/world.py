@@ -90,6 +90,7 @@ def contact_rows(capacities: dict[str, int], pairs: int, constraints: int, point
         ),
         **dict.fromkeys(("point", "old_point"), points),
         **({"found_point": points} if capacities["partition"] else {}),
+        **({"saved_point": points} if capacities["saved_body"] else {}),
         **implicit,
         "scan_block": scratch_rows(longest),
     }
@@ -189,6 +190,7 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         "tiling": (OF_REST + 1) * has.tiled,
         "partition": (partitions + 1 + groups) * has.partitions,
         "island": movers,
+        "saved_body": len(layout.bodies) * (has.solid_pairs and not has.implicit),
         "slice": SLICES * has.partitions,
         "tally": RUNS * tally_stride(partitions + 1 + groups) * has.partitions,
         "worker": size.pool,

@@ -30,6 +30,21 @@ from tachphys.device.memory import Memory, Row
 
 
 @func
+def effective_masses(m: Memory, sides: Struct, point: Row) -> tuple[Real, Real, Vec]:
+    """Along the normal; the least in any tangent direction; and the slip that a unit normal impulse causes."""
+    normal = point.normal
+    normal_inverse, tangent_inverse, coupling = sides.inverse_mass, sides.inverse_mass, zero()
+    if ti.static(m.has.solids):
+        tangent = perpendicular(normal)
+        other = cross(normal, tangent)
+        coupling, answer = response(m, sides, point, normal), response(m, sides, point, tangent)
+        # The greater eigenvalue of the tangential inverse mass [[p, r], [r, q]].
+        p, q, r = dot(tangent, answer), dot(other, response(m, sides, point, other)), dot(other, answer)
+        normal_inverse, tangent_inverse = dot(normal, coupling), (p + q) / 2 + ti.sqrt((p - q) * (p - q) / 4 + r * r)
+    return 1 / (normal_inverse + TINY), 1 / (tangent_inverse + TINY), across(coupling, normal)
+
+
+@func
 def prepare(m: Memory, constraint: Row, sides: Struct) -> None:
     """Work out how each point answers an impulse, and how b's surface moves."""
     b, dt = m.body[constraint.body_b], m.world.dt
@@ -42,20 +57,7 @@ def prepare(m: Memory, constraint: Row, sides: Struct) -> None:
     constraint.rebound = 0.0
     for k in range(constraint.first, constraint.last):
         point = m.point[k]
-        normal = point.normal
-        normal_inverse, tangent_inverse, coupling = sides.inverse_mass, sides.inverse_mass, zero()
-        if ti.static(m.has.solids):
-            tangent = perpendicular(normal)
-            other = cross(normal, tangent)
-            coupling, answer = response(m, sides, point, normal), response(m, sides, point, tangent)
-            p, q, r = dot(tangent, answer), dot(other, response(m, sides, point, other)), dot(other, answer)
-            normal_inverse, tangent_inverse = (
-                dot(normal, coupling),
-                (p + q) / 2 + ti.sqrt((p - q) * (p - q) / 4 + r * r),
-            )
-        point.normal_mass = 1 / (normal_inverse + TINY)
-        point.tangent_mass = 1 / (tangent_inverse + TINY)
-        point.coupling = across(coupling, normal)
+        point.normal_mass, point.tangent_mass, point.coupling = effective_masses(m, sides, point)
         point.friction = ti.select(point.sliding, constraint.friction[1], constraint.friction[0])
         point.rebound = 0.0
         point.push = 0.0

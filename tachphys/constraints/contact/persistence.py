@@ -50,13 +50,21 @@ def _start_points(m: Memory, constraint: Row, a: Row, b: Row) -> Real:
 
 @func
 def _tell_island(m: Memory, constraint: Row, a: Row, b: Row) -> None:
-    """How fast its bodies go and how deep they overlap. A needless write would take the cache line from others."""
-    island, fastest = m.island[constraint.island], 0.0
+    """Its masses, speeds and overlap. A needless write would take the cache line from other threads."""
+    island, fastest, heaviest, lightest = m.island[constraint.island], 0.0, 0.0, 0.0
     for k in ti.static(range(node_count(m))):
-        fastest = ti.max(fastest, square(m.node[constraint.nodes[k]].velocity))
+        node = m.node[constraint.nodes[k]]
+        fastest = ti.max(fastest, square(node.velocity))
+        heaviest, lightest = ti.max(heaviest, node.mass), ti.max(lightest, node.inverse_mass)
+    if as_bits(heaviest) > island.heaviest:
+        ti.atomic_max(island.heaviest, as_bits(heaviest))
+    if as_bits(lightest) > island.lightest:
+        ti.atomic_max(island.lightest, as_bits(lightest))
     if b.kind == FIXED:
         turning = cross(m.rotor[constraint.rotor_b].spin, m.point[constraint.first].lever_b)
         fastest = ti.max(fastest, square(b.belt + turning))
+        if square(b.belt) + square(turning) + square(m.node[b.node].velocity) > 0 and not island.driven:
+            island.driven = 1
     fastest = ti.sqrt(fastest)
     if as_bits(fastest) > island.fastest:
         ti.atomic_max(island.fastest, as_bits(fastest))

@@ -18,6 +18,7 @@ from tachphys.engine.migrations.editing import (
 _ISLAND = (
     *("parent", "root", "carried_debt", "movers", "constraints", "points", "edges", "rigid_edges", "restless"),
     *("out_of_colours", "fastest", "deepest", "debt", "usual_sweeps", "sweep_limit", "sweeps_used", "rebounding"),
+    *("driven", "heaviest", "lightest", "carried_delay", "delay", "balancing", "unbalanced"),
 )
 
 
@@ -74,7 +75,7 @@ def _add_islands(state: State) -> None:
     add_columns(state, "island", debt=state["table.world.owed"].item())
     drop_columns(state, "world", "relative_tolerance", "leniency", "slip_speed", "owed", "last_rough_sweep")
     add_columns(state, "world", bodies=bodies, movers=movers, island_groups=0, lasting=0)
-    add_columns(state, "world", sinking=0, most_sweeps=0, most_shared_sweeps=0, rough=0)
+    add_columns(state, "world", sinking=0, most_sweeps=0, most_shared_sweeps=0, rough=0, balancing=0)
     add_columns(state, "node_state", met_soft=0, overlap=state["frame.penetration"].item())
 
 

@@ -1,18 +1,21 @@
 """How many sweeps each island may take. That depends on the island and the step, and on nothing else in the scene."""
 
-from tachphys.constraints.islands import debt_after_solve, is_small
+from tachphys.constraints.islands import debt_after_solve, delay_after_solve, is_small
 from tachphys.core.tolerances.contact import (
     AFFORDABLE_STRUCTURE,
+    CHAIN_SWEEPS,
     FEWEST_SWEEPS,
     FEWEST_SWEEPS_A_SECOND,
     LOOP_SHORTCUT,
     MOST_SWEEPS,
     POINT_VISITS,
     SAVED_SWEEPS,
+    USUAL_CHAIN,
 )
-from tachphys.device.algebra import limited
+from tachphys.device.algebra import from_bits, limited
 from tachphys.device.language import Bool, Int, Real, formula, func, ti
 from tachphys.device.memory import Memory, Row
+from tachphys.solvers.gauss_seidel.statics import choose_balancing
 
 
 @formula
@@ -27,15 +30,19 @@ def _chain_length(island: Row) -> Real:
 @func
 def _usual_sweeps(m: Memory, island: Row) -> Int:
     afforded = ti.max(POINT_VISITS / ti.max(island.points, 1), FEWEST_SWEEPS_A_SECOND) * m.world.dt
-    if island.rigid_edges > 0 and not island.restless:
-        # A load diffuses along a chain, so one at rest sways and falls without sweeps as the square of its length.
-        afforded = ti.max(afforded, _chain_length(island) ** 2 / 2)
+    if island.rigid_edges > 0:
+        chain = _chain_length(island)
+        share, mass_ratio = chain / USUAL_CHAIN, from_bits(island.heaviest) * from_bits(island.lightest)
+        afforded = ti.min(afforded, CHAIN_SWEEPS * mass_ratio * ti.max(1 / share, share**4))
+        if not island.restless:
+            # A load diffuses along a chain, so one at rest sways and falls without sweeps as the square of its length.
+            afforded = ti.max(afforded, chain * chain / 2)
     return ti.cast(limited(afforded, FEWEST_SWEEPS, MOST_SWEEPS), int)
 
 
 @func
 def _plan(m: Memory, island: Row, is_solved: Bool) -> None:
-    island.debt = debt_after_solve(island)
+    island.debt, island.delay = debt_after_solve(island), delay_after_solve(island)
     usual, limit = 0, 0
     if is_solved:
         usual = _usual_sweeps(m, island)
@@ -52,6 +59,8 @@ def _plan(m: Memory, island: Row, is_solved: Bool) -> None:
 def plan_sweeps(m: Memory, i: Int) -> None:
     if m.island[i].constraints > 0:
         _plan(m, m.island[i], True)
+    if ti.static(m.has.solid_pairs):
+        choose_balancing(m, m.island[i])
 
 
 @func

@@ -12,6 +12,7 @@ from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, only
 from tachphys.solvers.gauss_seidel.budget import plan_second_solve, plan_sweeps
 from tachphys.solvers.gauss_seidel.partitions import STORE_BY_PARTITION, cut_partitions
+from tachphys.solvers.gauss_seidel.statics import balance_structures
 from tachphys.solvers.gauss_seidel.sweeps import sweep_once, until_settled
 from tachphys.solvers.gauss_seidel.tiles import SORT_CONSTRAINTS, forget_batches
 from tachphys.solvers.gauss_seidel.visits import finish, prepare, relax, warm_start
@@ -20,7 +21,7 @@ from tachphys.solvers.gauss_seidel.visits import finish, prepare, relax, warm_st
 @func
 def _begin_step(m: Memory) -> None:
     m.world.sweep, m.world.last_sweep, m.world.most_sweeps, m.world.most_shared_sweeps = 0, 0, 0, 0
-    m.world.overlapping, m.world.rebounding, m.world.rough = 0, 0, 0
+    m.world.overlapping, m.world.rebounding, m.world.balancing, m.world.rough = 0, 0, 0, 0
 
 
 @func
@@ -75,6 +76,7 @@ def solve_constraints(has: Features) -> Stages:
         Each("movers", plan_sweeps, joins=True),
         *only(bounces, Repeat("bouncy", _impacts(has))),
         *sweep_once(warm_start, has),
+        *balance_structures(has),
         *((Repeat(_solves, (*settle, Repeat("rebounding", rebound))),) if bounces else settle),
         Once(_count_unconverged),
         Each("constraints", finish, cost=6),

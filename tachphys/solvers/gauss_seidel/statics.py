@@ -1,0 +1,131 @@
+"""Looks for impulses that hold an island of rigid bodies at rest, before the usual solve.
+
+Gauss–Seidel needs sweeps as the fourth power of a stack's height, and in proportion to its mass ratio. With fewer, the
+warm start makes the stack sway like a spring. But if everything ends at rest, the masses do not matter. So each contact
+is solved for its upper body alone, as in shock propagation, and the reaction is handed to the lower body as a load.
+
+If that leaves every body at rest, the impulses solve the step exactly and are kept. If not, as in a stack that slides
+or topples, they are thrown away, and the step is as it would have been without this.
+"""
+
+from tachphys.constraints.contact.impulse import sequential_impulse
+from tachphys.constraints.contact.manifold import effective_masses
+from tachphys.constraints.sides import apply, is_active, relative, store_velocities, velocities
+from tachphys.core.rotors import rotor_of
+from tachphys.core.tables import FIXED, RIGID, Features
+from tachphys.core.tolerances.contact import BALANCED_TOLERANCES, BALANCING_DELAY, BALANCING_SWEEPS
+from tachphys.device.algebra import dot, length, square
+from tachphys.device.language import Int, Ref, Struct, bundle, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.device.stages import Each, Repeat, Stages, only
+from tachphys.solvers.gauss_seidel.sweeps import until_settled
+
+
+@func
+def choose_balancing(m: Memory, island: Row) -> None:
+    is_structure = island.rigid_edges > 0 and island.rigid_edges == island.edges
+    island.balancing = is_structure and (island.restless | island.driven | island.delay) == 0
+    island.unbalanced, island.delay = 0, ti.max(island.delay - 1, 0)
+    if island.balancing:
+        m.world.balancing = 1
+
+
+@func
+def _upper_side_alone(m: Memory, constraint: Row) -> Struct:
+    """The constraint's sides, with the lower one at rest and immovable."""
+    sides, a = velocities(m, constraint), m.body[constraint.body_a]
+    is_a_upper = m.body[constraint.body_b].kind == FIXED or dot(m.point[constraint.first].normal, a.acceleration) <= 0
+    node = m.node[ti.select(is_a_upper, constraint.nodes[0], constraint.nodes[1])]
+    sides.velocity, sides.inverse_mass = ti.select(is_a_upper, node.velocity, -node.velocity), node.inverse_mass
+    if is_a_upper:
+        sides.spin_b, sides.inverse_b = 0 * sides.spin_b, 0 * sides.inverse_b
+    else:
+        sides.spin_a, sides.inverse_a = 0 * sides.spin_a, 0 * sides.inverse_a
+    return sides
+
+
+@func
+def _balance(m: Memory, index: Int, sweep: Struct) -> None:
+    constraint = m.constraint[index]
+    if m.island[constraint.island].balancing and (sweep.is_first or is_active(m, constraint, sweep)):
+        sides, upper, change = velocities(m, constraint), _upper_side_alone(m, constraint), 0.0
+        for k in range(constraint.first, constraint.last):
+            point = m.point[k]
+            # A sway opens gaps within the slop. They count as closed, and the usual solve closes them afterwards.
+            velocity, before = relative(m, upper, point), point.impulse
+            closing = ti.select(point.gap < constraint.slop, 0.0, point.closing)
+            if dot(velocity, point.normal) + closing < 0 or square(before) > 0:
+                normal_mass, tangent_mass, coupling = effective_masses(m, upper, point)
+                alone = bundle(
+                    normal=point.normal,
+                    impulse=before,
+                    closing=closing,
+                    normal_mass=normal_mass,
+                    tangent_mass=tangent_mass,
+                    coupling=coupling,
+                )
+                point.impulse = sequential_impulse(alone, velocity, ti.min(point.friction, 1.0), 0.0)
+                apply(m, upper, point, point.impulse - before)
+                apply(m, sides, point, point.impulse - before)
+                change = ti.max(change, square(point.impulse - before))
+        # The change is judged by the lighter body, which may be the lower one.
+        active = change * constraint.inverse_mass**2 > constraint.least_tolerance**2
+        store_velocities(m, constraint, sides, sweep, active)
+
+
+@func
+def _judge(m: Memory, k: Int) -> None:
+    constraint = m.constraint[k]
+    island = m.island[constraint.island]
+    if island.balancing:
+        for side in range(2):
+            body = m.body[ti.select(side, constraint.body_b, constraint.body_a)]
+            speed = length(m.node[body.node].velocity) + length(rotor_of(m, body).spin) * body.radius
+            if not speed < BALANCED_TOLERANCES * constraint.least_tolerance:
+                island.unbalanced = 1
+
+
+@func
+def _copy_body(m: Memory, k: Int, back: Ref) -> None:
+    body, island, saved = m.body[k], m.island[m.island[k].root], m.saved_body[k]
+    if body.kind == RIGID and island.balancing:
+        node, rotor = m.node[body.node], rotor_of(m, body)
+        if ti.static(not back):
+            saved.velocity, saved.spin = node.velocity, rotor.spin
+        elif island.unbalanced:
+            node.velocity, rotor.spin = saved.velocity, saved.spin
+            if m.island[k].root == k:
+                island.delay = BALANCING_DELAY // island.usual_sweeps
+
+
+@func
+def _copy_points(m: Memory, index: Int, back: Ref) -> None:
+    constraint = m.constraint[index]
+    island = m.island[constraint.island]
+    if island.balancing:
+        for k in range(constraint.first, constraint.last):
+            if ti.static(not back):
+                m.saved_point[k].impulse = m.point[k].impulse
+            elif island.unbalanced:
+                m.point[k].impulse = m.saved_point[k].impulse
+
+
+def _copy(back: bool) -> Stages:
+    """Saves the velocities and impulses, or puts back those of the islands that found no equilibrium."""
+
+    @func
+    def copy_points(m: Memory, index: Int) -> None:
+        _copy_points(m, index, back)
+
+    @func
+    def copy_body(m: Memory, k: Int) -> None:
+        _copy_body(m, k, back)
+
+    return Each("constraints", copy_points, cost=2), Each("bodies", copy_body, joins=True)
+
+
+def balance_structures(has: Features) -> Stages:
+    """Due after the warm start."""
+    search = until_settled(_balance, has, lambda m: BALANCING_SWEEPS)
+    stages = (*_copy(back=False), *search, Each("constraints", _judge), *_copy(back=True))
+    return only(has.solid_pairs, Repeat("balancing", stages))
