@@ -1,13 +1,13 @@
 """Chooses the contact normal of two convex pieces: the axis along which they are, and stay, furthest apart."""
 
-from tachphys.collision.gjk import shortest_way
+from tachphys.collision.gjk import closest_points
 from tachphys.collision.margins import share_of_step
 from tachphys.collision.pieces import (
     ARC,
     ARC_HALF_ANGLE,
     FACET,
-    can_face,
     face_towards,
+    is_in_normal_cone,
     is_over_face,
     middle_of,
     support,
@@ -44,7 +44,7 @@ def new_axis() -> Struct:
 
 
 @formula
-def landing_time(pair: Struct, normal: Vec, separation: Real) -> Real:
+def time_of_impact(pair: Struct, normal: Vec, separation: Real) -> Real:
     """As a share of the step. A gap within rounding is closed already."""
     return ti.select(separation > pair.noise, share_of_step(separation, -dot(normal, pair.motion)), 0.0)
 
@@ -81,7 +81,7 @@ def box_axis(pair: Struct, a: Struct, b: Struct, axis: Struct) -> None:
 
 
 @func
-def _leans_along(arc: Struct, direction: Vec, leeway: Real) -> Bool:
+def _is_outside_arc(arc: Struct, direction: Vec, leeway: Real) -> Bool:
     """Whether a direction is so far from square to an arc that a neighbouring arc must be nearer."""
     tangent = normalised(row(arc.axes, 1) - row(arc.axes, 0))
     return (
@@ -107,7 +107,7 @@ def are_plainly_apart(pair: Struct, a: Struct, b: Struct) -> Bool:
         bulk = ARC_HALF_ANGLE * (ti.select(a.kind == ARC, a.half[2], 0.0) + ti.select(b.kind == ARC, b.half[2], 0.0))
         leeway = (bulk + length(pair.motion)) / (distance + TINY)
         apart = distance - bulk - a.radius - b.radius > pair.margin
-        apart = apart or _leans_along(a, direction, leeway) or _leans_along(b, direction, leeway)
+        apart = apart or _is_outside_arc(a, direction, leeway) or _is_outside_arc(b, direction, leeway)
     return apart
 
 
@@ -119,11 +119,11 @@ def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, ne
     far, and the search repeats from there; this climbs to the way of least overlap. For pieces that are still apart,
     a is instead moved on to where it would land, so that a near miss is not taken for a hit.
     """
-    radii, hollow = a.radius + b.radius, a.kind == FACET or b.kind == FACET
+    radii, has_facet = a.radius + b.radius, a.kind == FACET or b.kind == FACET
     guess, guess_separation = normalised(middle_of(a) - middle_of(b)), -HUGE
     if square(guess) < 0.5:
         guess = unit(2)
-    shift, apart, lifted, squarely = zero(), False, False, False
+    translation, apart, lifted, over_face = zero(), False, False, False
     for trial in range(_FACE_TRIALS + _ROUNDS):
         keep_in_loop(m, trial, "axes", a, b)
         normal, point, found = zero(), zero(), True
@@ -131,10 +131,10 @@ def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, ne
             normal = face_towards(b, trial, middle_of(a))
         elif trial < _FACE_TRIALS:
             normal = -face_towards(a, trial - 3, middle_of(b))
-        elif squarely:
+        elif over_face:
             break
         else:
-            normal, point, bound = shortest_way(a, b, shift, guess, pair.noise)
+            normal, point, bound = closest_points(a, b, translation, guess, pair.noise)
             found = bound > 4 * pair.noise
             apart = apart or (trial == _FACE_TRIALS and bound - radii > 4 * pair.noise)
             normal = ti.select(found, normal, guess)
@@ -148,26 +148,26 @@ def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, ne
         settled = trial > _FACE_TRIALS and square(normal - guess) < 1e-8
         if separation > guess_separation or (trial >= _FACE_TRIALS and found):
             guess, guess_separation = normal, separation
-        score, landing = _score(pair, normal, separation), landing_time(pair, normal, separation)
-        possible = found and can_face(m, a, -normal) and can_face(m, b, normal)
+        score, impact = _score(pair, normal, separation), time_of_impact(pair, normal, separation)
+        possible = found and is_in_normal_cone(m, a, -normal) and is_in_normal_cone(m, b, normal)
         if trial >= _FACE_TRIALS:
             if found:
                 nearest.normal, nearest.point, nearest.score = normal, point, score
                 nearest.separation = ti.select(possible, separation, HUGE)
             lifted = lifted or not found
-            if found and (settled or not (lifted or landing > 0)):
+            if found and (settled or not (lifted or impact > 0)):
                 break
-            clear = ti.max(0.02 * pair.size - radii - ti.select(landing > 0, 0.0, guess_separation), 0.0)
-            shift = pair.motion * landing + guess * clear
+            clear = ti.max(0.02 * pair.size - radii - ti.select(impact > 0, 0.0, guess_separation), 0.0)
+            translation = pair.motion * impact + guess * clear
         elif possible and score > face.score + 0.1 * pair.slop:
             face.normal, face.separation, face.score = normal, separation, score
-            # A corner that comes down squarely on a face is the shortest way, with no need to search.
-            squarely = separation > ti.select(hollow, -10 * pair.slop, -0.02 * pair.size - radii)
+            # A corner that comes down over_face on a face is the shortest way, with no need to search.
+            over_face = separation > ti.select(has_facet, -10 * pair.slop, -0.02 * pair.size - radii)
             if trial < 3:
-                squarely = squarely and is_over_face(b, normal, lowest + pair.motion * landing)
+                over_face = over_face and is_over_face(b, normal, lowest + pair.motion * impact)
             else:
-                squarely = squarely and is_over_face(a, -normal, highest - pair.motion * landing)
-    if hollow:
+                over_face = over_face and is_over_face(a, -normal, highest - pair.motion * impact)
+    if has_facet:
         _drop_if_behind(pair, a, b, face, nearest, apart)
 
 

@@ -141,7 +141,7 @@ def renew_bounds(m: Memory, p: Int) -> None:
 
 
 @func
-def _box_meets_body(m: Memory, low: Vec, high: Vec, partner: Row) -> Bool:
+def _box_touches_body(m: Memory, low: Vec, high: Vec, partner: Row) -> Bool:
     body = m.body[partner.body]
     shape = shape_of(m, partner)
     slack = partner.allowance + m.world.rounding * largest(ti.abs(low) + ti.abs(high))
@@ -165,7 +165,7 @@ def _box_meets_body(m: Memory, low: Vec, high: Vec, partner: Row) -> Bool:
 
 @formula
 def _face_each_other(a: Row, b: Row) -> Bool:
-    """Two features touch only with opposite normals, and each face's features have theirs within its cone."""
+    """Two features touch only with opposite normals, and each face's features have nodes_b within its cone."""
     alike = dot(a.normal, b.normal)
     least_angle = 1.571 + ti.min(alike, 1.571 * alike)
     return least_angle < a.spread + b.spread + _TURNING_ALLOWANCE
@@ -175,11 +175,14 @@ def _face_each_other(a: Row, b: Row) -> Bool:
 def _are_neighbours(m: Memory, a: Row, b: Row) -> Bool:
     """Two faces of one body that share a node, or lie close together on a bulge or across an open valley."""
     face = m.face[a.item]
-    ours, theirs = face.nodes, m.face[b.item].nodes
-    shared = smallest(ti.min(ti.abs(ours - theirs[0]), ti.abs(ours - theirs[1]), ti.abs(ours - theirs[2]))) == 0
+    nodes_a, nodes_b = face.nodes, m.face[b.item].nodes
+    shared = (
+        smallest(ti.min(ti.abs(nodes_a - nodes_b[0]), ti.abs(nodes_a - nodes_b[1]), ti.abs(nodes_a - nodes_b[2]))) == 0
+    )
     apart = b.centre - a.centre
     close = (
-        square(m.rest[ours[0]].position - m.rest[theirs[0]].position) < 4 * square(apart) + 9 * face.size * face.size
+        square(m.rest[nodes_a[0]].position - m.rest[nodes_b[0]].position)
+        < 4 * square(apart) + 9 * face.size * face.size
     )
     bulge = ti.max(dot(apart, a.normal), -dot(apart, b.normal)) < -0.1 * face.depth
     # Faces that are far apart and not yet turned towards each other would need more than their room to fold together.
@@ -188,7 +191,7 @@ def _are_neighbours(m: Memory, a: Row, b: Row) -> Bool:
 
 
 @func
-def can_meet(m: Memory, a: Row, b: Row) -> Bool:
+def can_touch(m: Memory, a: Row, b: Row) -> Bool:
     """For two proxies whose fat boxes overlap, with `a` the earlier."""
     meets = m.body[a.body].kind != FIXED
     if b.kind == BODY_PROXY:
@@ -196,7 +199,7 @@ def can_meet(m: Memory, a: Row, b: Row) -> Bool:
         if a.kind == FACE_PROXY and on_plane:  # the nodes see to it
             meets = False
         elif meets and (a.kind != BODY_PROXY or on_plane):
-            meets = _box_meets_body(m, a.fat_low, a.fat_high, b)
+            meets = _box_touches_body(m, a.fat_low, a.fat_high, b)
     elif ti.static(m.has.faces):
         if a.kind == FACE_PROXY:
             meets = (a.body != b.body or m.body[a.body].touches_itself != 0) and _face_each_other(a, b)

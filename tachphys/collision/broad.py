@@ -7,7 +7,7 @@ is linear however mixed the sizes. Pairs come out sorted, so the order in which 
 
 from collections.abc import Callable
 
-from tachphys.collision.bounds import bound_proxy, can_meet, nodes_of, overlap, set_cone
+from tachphys.collision.bounds import bound_proxy, can_touch, nodes_of, overlap, set_cone
 from tachphys.collision.colliders import may_collide
 from tachphys.collision.margins import set_margin
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS
@@ -95,7 +95,7 @@ def _place(m: Memory, p: Int) -> None:
 
 
 @func
-def _move_in(m: Memory, p: Int, group: Int) -> None:
+def _insert(m: Memory, p: Int, group: Int) -> None:
     proxy = m.proxy[p]
     place = proxy.place
     occupant = m.occupant[_bucket(m, place).first + m.arrival[p].ordinal]
@@ -115,7 +115,7 @@ def _list_pair(m: Memory, index: Int, p: Int, q: Int) -> None:
 
 
 @func
-def _next_stretch(m: Memory, k: Int, own: Vec, walk: Struct) -> None:
+def _next_run(m: Memory, k: Int, own: Vec, walk: Struct) -> None:
     """Move on to the next run of occupants that occupant k must look at. Ends with a level of GRID_LEVELS."""
     if walk.x > walk.last[0]:
         walk.x, walk.y = walk.first[0], walk.y + 1
@@ -145,17 +145,17 @@ def _next_stretch(m: Memory, k: Int, own: Vec, walk: Struct) -> None:
 
 
 @func
-def _look_around(m: Memory, k: Int, test: Ref) -> None:
+def _query(m: Memory, k: Int, test: Ref) -> None:
     """Most boxes miss, at random. So hits are first listed with no branch, which a CPU would mispredict."""
-    ours = m.occupant[k]
-    p, low, high, group = ours.proxy, ours.low, ours.high, ours.group
+    occupant = m.occupant[k]
+    p, low, high, group = occupant.proxy, occupant.low, occupant.high, occupant.group
     own, near, none = m.proxy[p].place, vec(*[0] * _NEAR), vec(0, 0, 0)
     walk = bundle(level=own[3] - 1, first=none, last=none, x=0, y=0, z=1, row=0, next=0, end=0)
     while walk.level < GRID_LEVELS:
         count = 0
         while count < _NEAR and walk.level < GRID_LEVELS:
             if walk.next >= walk.end:
-                _next_stretch(m, k, own, walk)
+                _next_run(m, k, own, walk)
             stop = ti.min(walk.end, walk.next + _NEAR - count)
             for j in range(walk.next, stop):
                 other = m.occupant[j]
@@ -174,7 +174,7 @@ def _look_around(m: Memory, k: Int, test: Ref) -> None:
 
 
 @func
-def _check_room(m: Memory) -> None:
+def _check_capacity(m: Memory) -> None:
     if m.world.pairs > m.world.pair_capacity:
         ti.atomic_max(slot(m.world, "wanted", 0), m.world.pairs)
         m.world.halted = 1
@@ -182,7 +182,7 @@ def _check_room(m: Memory) -> None:
 
 
 @func
-def _file_pair(m: Memory, k: Int) -> None:
+def _scatter_pair(m: Memory, k: Int) -> None:
     found = m.found_pair[k]
     place = m.proxy[found.a].first_pair + found.ordinal
     m.pair[place].a = found.a
@@ -236,15 +236,15 @@ def search_pairs(test: Callable[[Memory, Row, Row], Bool], group: Callable[[Memo
         return test(m, a, b) and may_collide(m, a.collider, b.collider)
 
     @func
-    def move_in(m: Memory, p: Int) -> None:
-        _move_in(m, p, group(m, p))
+    def insert(m: Memory, p: Int) -> None:
+        _insert(m, p, group(m, p))
 
     @func
-    def look_around(m: Memory, k: Int) -> None:
-        _look_around(m, k, passes)
+    def query(m: Memory, k: Int) -> None:
+        _query(m, k, passes)
 
     @func
-    def look_at_planes(m: Memory, p: Int) -> None:
+    def query_planes(m: Memory, p: Int) -> None:
         for q in range(m.world.first_plane, m.world.proxies):
             if passes(m, m.proxy[p], m.proxy[q]):
                 _list_pair(m, ti.atomic_add(m.world.pairs, 1), p, q)
@@ -254,12 +254,12 @@ def search_pairs(test: Callable[[Memory, Row, Row], Bool], group: Callable[[Memo
         Each("buckets", _empty_bucket),
         Each("proxies", _place, cost=3),
         *scan("bucket", "buckets", "count", "first", "scanned"),
-        Each("first_plane", move_in),
-        Each("first_plane", look_around, cost=60),
-        Each("first_plane", look_at_planes, cost=2, joins=True),
-        Once(_check_room),
+        Each("first_plane", insert),
+        Each("first_plane", query, cost=60),
+        Each("first_plane", query_planes, cost=2, joins=True),
+        Once(_check_capacity),
         *scan("proxy", "proxies", "pair_count", "first_pair", "scanned"),
-        Each("pairs", _file_pair),
+        Each("pairs", _scatter_pair),
         Each("pairs", _sort_partner, cost=2),
     )
 
@@ -267,6 +267,6 @@ def search_pairs(test: Callable[[Memory, Row, Row], Bool], group: Callable[[Memo
 FIND_PAIRS: Stages = (
     Each("all_nodes", _ready_node),
     Each("proxies", bound_proxy, cost=2),
-    *search_pairs(can_meet, _group),
+    *search_pairs(can_touch, _group),
     Each("proxies", _watch),
 )

@@ -1,7 +1,7 @@
-"""Turns a contact normal into contact points, by clipping the two pieces' facing sides against each other."""
+"""Turns a contact normal into contact points, by clipping the two pieces' facing sides against each incident."""
 
-from tachphys.collision.axes import landing_time
-from tachphys.collision.pieces import ARC, DRUM, FACET, facet_normal, support
+from tachphys.collision.axes import time_of_impact
+from tachphys.collision.pieces import ARC, CYLINDER_CORE, FACET, facet_normal, support
 from tachphys.collision.reduction import add_point
 from tachphys.device.algebra import (
     across,
@@ -25,7 +25,7 @@ _MOST_CORNERS = 8
 
 
 @func
-def _side_towards(m: Memory, piece: Struct, direction: Vec) -> Struct:
+def _support_face(m: Memory, piece: Struct, direction: Vec) -> Struct:
     """The part of a core that faces a direction: `count` corners, evenly spaced on centre + u cos + v sin."""
     side = bundle(count=4, centre=piece.centre, u=zero(), v=zero(), normal=direction)
     along, half = times(piece.axes, direction), piece.half
@@ -40,14 +40,14 @@ def _side_towards(m: Memory, piece: Struct, direction: Vec) -> Struct:
         if piece.kind == FACET:
             side.count, side.centre, side.normal = 3, piece.centre, facet_normal(piece)
             side.u, side.v = row(piece.axes, 0), (row(piece.axes, 1) - axis) / 3**0.5
-        elif piece.kind == DRUM and ti.abs(along[2]) > 0.7:
+        elif piece.kind == CYLINDER_CORE and ti.abs(along[2]) > 0.7:
             side.count, side.normal = _MOST_CORNERS, axis * sign(along[2])
             side.centre = piece.centre + side.normal * half[2]
             side.u = normalised(across(across(direction + 1e-5 * row(piece.axes, 0), axis), axis)) * half[0]
             side.v = cross(axis, side.u)
         elif piece.kind == ARC or half[2] == 0:
             side.count, side.centre, side.u, side.v = 1, support(piece, direction), zero(), zero()
-        elif piece.kind == DRUM or half[0] == 0:
+        elif piece.kind == CYLINDER_CORE or half[0] == 0:
             side.count, side.normal = 2, normalised(across(direction, axis))
             side.centre, side.u, side.v = piece.centre + side.normal * half[0], axis * half[2], zero()
     return side
@@ -84,7 +84,7 @@ def _outline(side: Struct, normal: Vec) -> None:
 
 
 @func
-def _inside(side: Struct, start: Vec, end: Vec, tolerance: Real) -> tuple[Real, Real]:
+def _clip_segment(side: Struct, start: Vec, end: Vec, tolerance: Real) -> tuple[Real, Real]:
     """The stretch of a segment that is within a side's walls. There is none if the first exceeds the second."""
     enter, leave = 0.0, 1.0
     for k in range(side.count):
@@ -102,40 +102,42 @@ def _inside(side: Struct, start: Vec, end: Vec, tolerance: Real) -> tuple[Real, 
 
 @func
 def _flatness(side: Struct, normal: Vec) -> Real:
-    """How well a side can serve as the one that the other is measured from."""
+    """How well a side can serve as the one that the incident is measured from."""
     return ti.select(side.count == 1, -1.0, ti.abs(dot(side.normal, normal)) - ti.select(side.count == 2, 0.5, 0.0))
 
 
 @func
 def clip(m: Memory, pair: Struct, a: Struct, b: Struct, normal: Vec, separation: Real, manifold: Struct) -> Int:
     """Add the corners of the region where the facing sides overlap, seen along the normal. Returns their number."""
-    side_a, side_b = _side_towards(m, a, -normal), _side_towards(m, b, normal)
-    slide = across(pair.motion, normal) * landing_time(pair, normal, separation)
+    side_a, side_b = _support_face(m, a, -normal), _support_face(m, b, normal)
+    slide = across(pair.motion, normal) * time_of_impact(pair, normal, separation)
     side_a.centre += slide
     from_a = _flatness(side_a, normal) > _flatness(side_b, normal) + 1e-6
-    base, other = _chosen(from_a, side_a, side_b), _chosen(from_a, side_b, side_a)
-    usable = base.count > 1 and ti.abs(dot(base.normal, normal)) > 0.55
-    if base.count == 2:  # two segments share more than a point only if they are parallel
-        usable = usable and other.count == 2 and square(cross(normalised(base.u), normalised(other.u))) < 2.5e-3
+    reference, incident = _chosen(from_a, side_a, side_b), _chosen(from_a, side_b, side_a)
+    usable = reference.count > 1 and ti.abs(dot(reference.normal, normal)) > 0.55
+    if reference.count == 2:  # two segments share more than a point only if they are parallel
+        usable = (
+            usable and incident.count == 2 and square(cross(normalised(reference.u), normalised(incident.u))) < 2.5e-3
+        )
     found = 0
     if usable:
-        _outline(base, normal)
-        _outline(other, normal)
-        # First the other side's edges, as far as they lie over the base; then the base's corners that lie under it.
-        edges = ti.select(other.count > 2, other.count, 1)
-        covered = other.count > 2 and ti.abs(dot(other.normal, normal)) > 0.3
-        for k in range(edges + ti.select(covered, base.count, 0)):
-            start, end, enter, leave = get(base.corners, ti.max(k - edges, 0)), zero(), 0.0, 0.0
+        _outline(reference, normal)
+        _outline(incident, normal)
+        # First the incident side's edges, as far as they lie over the reference; then the reference's corners that lie under it.
+        edges = ti.select(incident.count > 2, incident.count, 1)
+        covered = incident.count > 2 and ti.abs(dot(incident.normal, normal)) > 0.3
+        for k in range(edges + ti.select(covered, reference.count, 0)):
+            start, end, enter, leave = get(reference.corners, ti.max(k - edges, 0)), zero(), 0.0, 0.0
             if k < edges:
-                start, end = get(other.corners, k), get(other.corners, k + 1)
-                enter, leave = _inside(base, start, end, pair.slop)
+                start, end = get(incident.corners, k), get(incident.corners, k + 1)
+                enter, leave = _clip_segment(reference, start, end, pair.slop)
             else:
-                enter, leave = _inside(other, start, start, -pair.slop)
-                start += normal * (dot(other.centre - start, other.normal) / dot(normal, other.normal))
-            ends = ti.select(enter > leave, 0, ti.select(k < edges and (leave < 1 or other.count == 2), 2, 1))
+                enter, leave = _clip_segment(incident, start, start, -pair.slop)
+                start += normal * (dot(incident.centre - start, incident.normal) / dot(normal, incident.normal))
+            ends = ti.select(enter > leave, 0, ti.select(k < edges and (leave < 1 or incident.count == 2), 2, 1))
             for e in range(ends):
                 point = start + (end - start) * ti.select(e, leave, enter)
-                height = dot(point - base.centre, base.normal) / dot(normal, base.normal)
+                height = dot(point - reference.centre, reference.normal) / dot(normal, reference.normal)
                 on_a = point - normal * (ti.select(from_a, height, 0.0) + a.radius) - slide
                 gap = ti.select(from_a, -height, height) - a.radius - b.radius
                 add_point(manifold, on_a, normal, gap, ((a.index * 8191 + b.index) * 64 + 2 * k + e) & 0x3FFFFFFF)

@@ -5,11 +5,11 @@ from tachphys.collision.colliders import shape_of
 from tachphys.collision.features import corner_on_face, edge_on_edge
 from tachphys.collision.grains import point_on_primitive
 from tachphys.collision.patches import (
-    add_meeting,
+    add_contact,
     blank_patch,
     load_face,
     load_facet,
-    new_meeting,
+    new_contact,
     normal_of,
     stand_for_solid,
 )
@@ -52,23 +52,23 @@ def _touch_patches(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, fea
         feature = highest_bit(features & -features)
         features &= features - 1
         keep_in_loop(m, feature, "corners", a, b)
-        meeting = new_meeting()
+        contact = new_contact()
         if feature < 3:
-            meeting.on_a = unit(feature)
-            meeting.on_b = corner_on_face(m, pair, a, feature, body, b, meeting)
+            contact.on_a = unit(feature)
+            contact.on_b = corner_on_face(m, pair, a, feature, body, b, contact)
         elif feature < 6:
-            meeting.on_b = unit(feature - 3)
-            meeting.on_a = corner_on_face(m, pair, b, feature - 3, body, a, meeting)
-            meeting.normal = -meeting.normal
+            contact.on_b = unit(feature - 3)
+            contact.on_a = corner_on_face(m, pair, b, feature - 3, body, a, contact)
+            contact.normal = -contact.normal
         else:
             i = ti.select(feature < 9, 0, ti.select(feature < 12, 1, 2))
-            edge_on_edge(pair, a, i, b, feature - 6 - 3 * i, meeting)
-        if meeting.found:
-            add_meeting(m, pair, a, b, meeting, 4 + 16 * b.index + feature)
+            edge_on_edge(pair, a, i, b, feature - 6 - 3 * i, contact)
+        if contact.found:
+            add_contact(m, pair, a, b, contact, 4 + 16 * b.index + feature)
 
 
 @func
-def _face_on_round(m: Memory, pair: Struct, a: Struct, body: Row, shape: Row, centre: Vec, meeting: Struct) -> None:
+def _face_on_round(m: Memory, pair: Struct, a: Struct, body: Row, shape: Row, centre: Vec, contact: Struct) -> None:
     """A sphere, capsule or torus: go back and forth between the nearest points of its core and of the face."""
     rotation = body.rotation
     weights, core = zero() + 1 / 3, zero()
@@ -82,10 +82,10 @@ def _face_on_round(m: Memory, pair: Struct, a: Struct, body: Row, shape: Row, ce
     point = transpose_times(a.corners, weights)
     normal = ti.select(smallest(weights) > 0, -a.normal, normalised(point - core))
     gap = dot(point - core, normal) - shape.half[0] + _BULGE * ti.min(pair.size, shape.half[0])
-    meeting.found = (
+    contact.found = (
         largest(weights) < 1 and -shape.half[0] - pair.depth < gap < pair.margin and dot(normal, a.normal) < 0.1
     )
-    meeting.on_a, meeting.point, meeting.normal, meeting.gap = weights, point, normal, gap
+    contact.on_a, contact.point, contact.normal, contact.gap = weights, point, normal, gap
 
 
 @func
@@ -94,15 +94,15 @@ def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, s
     for feature in range(
         ti.select(body.kind == RIGID, 0, 3), ti.select(shape.last_facet_branch > shape.first_facet_branch, 3, 4)
     ):
-        meeting = new_meeting()
+        contact = new_contact()
         if feature == 3:
-            _face_on_round(m, pair, a, body, shape, b.centre, meeting)
+            _face_on_round(m, pair, a, body, shape, b.centre, contact)
         elif (a.owns >> feature) & 1:
             node = m.node[slot(m.face[a.index], "nodes", feature)]
-            point_on_primitive(m, pair, node, body, shape, between(m, node, m.node[body.node]), meeting)
-            meeting.on_a, meeting.point = unit(feature), row(a.corners, feature)
-        if meeting.found:
-            add_meeting(m, pair, a, b, meeting, feature)
+            point_on_primitive(m, pair, node, body, shape, between(m, node, m.node[body.node]), contact)
+            contact.on_a, contact.point = unit(feature), row(a.corners, feature)
+        if contact.found:
+            add_contact(m, pair, a, b, contact, feature)
 
 
 @func
@@ -131,11 +131,11 @@ def _is_near_primitive(m: Memory, outline: Row, body: Row, shape: Row, margin: R
 
 
 @func
-def _touch_near_face(m: Memory, pair: Struct, ours: Row, theirs: Row, features: Int) -> None:
-    solid, body, outline = theirs.kind == BODY_PROXY, m.body[theirs.body], m.outline[ours.item]
-    origin, shape = m.node[m.face[ours.item].nodes[0]], shape_of(m, theirs)
+def _touch_near_face(m: Memory, pair: Struct, proxy_a: Row, proxy_b: Row, features: Int) -> None:
+    solid, body, outline = proxy_b.kind == BODY_PROXY, m.body[proxy_b.body], m.outline[proxy_a.item]
+    origin, shape = m.node[m.face[proxy_a.item].nodes[0]], shape_of(m, proxy_b)
     a, b = blank_patch(), blank_patch()
-    load_face(m, a, ours.item, origin)
+    load_face(m, a, proxy_a.item, origin)
     k, last, low, high, travel = 0, 1, zero(), zero(), 0.0
     local = bundle(corners=a.corners, normal=a.normal, owns=a.owns)  # the face, in the solid's axes
     if solid:
@@ -153,7 +153,7 @@ def _touch_near_face(m: Memory, pair: Struct, ours: Row, theirs: Row, features: 
             + (length(m.node[body.node].velocity) + length(rotor_of(m, body).spin) * body.radius) * m.world.dt
         )
     else:
-        load_face(m, b, theirs.item, origin)
+        load_face(m, b, proxy_b.item, origin)
     while k < last:
         k += 1
         if solid:
@@ -172,20 +172,20 @@ def _touch_near_face(m: Memory, pair: Struct, ours: Row, theirs: Row, features: 
 
 @func
 def touch_face(m: Memory, p: Int) -> None:
-    ours, theirs = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
-    face, outline = m.face[ours.item], m.outline[ours.item]
+    proxy_a, proxy_b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
+    face, outline = m.face[proxy_a.item], m.outline[proxy_a.item]
     size, noise = face.size, 4 * m.world.rounding * face.size
     pair = bundle(
-        index=p, radius=0.0, size=size, margin=ours.margin + theirs.margin, depth=0.3 * face.depth, noise=noise
+        index=p, radius=0.0, size=size, margin=proxy_a.margin + proxy_b.margin, depth=0.3 * face.depth, noise=noise
     )
     features = 1
-    if theirs.kind != BODY_PROXY:
-        other = m.outline[theirs.item]
-        pair.size = ti.min(size, m.face[theirs.item].size)
-        pair.depth = 0.3 * ti.min(face.depth, m.face[theirs.item].depth)
+    if proxy_b.kind != BODY_PROXY:
+        other = m.outline[proxy_b.item]
+        pair.size = ti.min(size, m.face[proxy_b.item].size)
+        pair.depth = 0.3 * ti.min(face.depth, m.face[proxy_b.item].depth)
         a, b = _triangle(outline, zero()), _triangle(other, between(m, outline, other))
         features = candidates(pair, a, b, outline.travel + other.travel)
-    elif shape_of(m, theirs).kind != MESH:
-        features = _is_near_primitive(m, outline, m.body[theirs.body], shape_of(m, theirs), pair.margin)
+    elif shape_of(m, proxy_b).kind != MESH:
+        features = _is_near_primitive(m, outline, m.body[proxy_b.body], shape_of(m, proxy_b), pair.margin)
     if features != 0:
-        _touch_near_face(m, pair, ours, theirs, features)
+        _touch_near_face(m, pair, proxy_a, proxy_b, features)

@@ -4,7 +4,7 @@ Surfaces are one-sided. Gaps are signed, so a shallow overlap is seen and eased 
 """
 
 from tachphys.collision.margins import share_of_step
-from tachphys.collision.patches import can_lead
+from tachphys.collision.patches import is_extreme_corner
 from tachphys.device.algebra import (
     TINY,
     across,
@@ -34,7 +34,7 @@ def _after(k: Int) -> Int:
 
 
 @func
-def corner_on_face(m: Memory, pair: Struct, owner: Struct, k: Int, body: Row, face: Struct, meeting: Struct) -> Vec:
+def corner_on_face(m: Memory, pair: Struct, owner: Struct, k: Int, body: Row, face: Struct, contact: Struct) -> Vec:
     """Corner k of `owner`, a patch of `body`, against a face. Returns the weights on the face."""
     point, normal, weights = row(owner.corners, k), face.normal, unit(0)
     gap = dot(point - row(face.corners, 0), normal)
@@ -50,14 +50,14 @@ def corner_on_face(m: Memory, pair: Struct, owner: Struct, k: Int, body: Row, fa
             edge, wing = row(face.corners, (j + 1) % 3) - start, row(face.wings, j) - start
             weight = dot(cross(edge, landing - start), normal) / (area + TINY)
             weights[(j + 2) % 3] = ti.max(weight, 0.0)
-            # A corner still in the air may yet come down on the face. One sunk under a hollow edge is under neither.
-            hollow = dot(wing, normal) > 0.02 * pair.size
-            sunk = ti.select(hollow, ti.max(-gap, 0.0) / pair.size + 0.01, 0.0)
+            # A corner still in the air may yet come down on the face. One sunk under a concave edge is under neither.
+            concave = dot(wing, normal) > 0.02 * pair.size
+            sunk = ti.select(concave, ti.max(-gap, 0.0) / pair.size + 0.01, 0.0)
             inside = inside and weight > -ti.select(gap > 0.01 * pair.size, 0.05, 0.002 + sunk)
-            if inside and not hollow and gap < -0.002 * pair.size:  # it may have come in through the next face
+            if inside and not concave and gap < -0.002 * pair.size:  # it may have come in through the next face
                 inside = dot(point - start, normalised(cross(wing, edge))) < 0.7 * gap
-        if inside and can_lead(m, owner, k, body, -normal):
-            meeting.found, meeting.point, meeting.normal, meeting.gap = 1, point, normal, gap
+        if inside and is_extreme_corner(m, owner, k, body, -normal):
+            contact.found, contact.point, contact.normal, contact.gap = 1, point, normal, gap
     return weights / (weights[0] + weights[1] + weights[2] + TINY)
 
 
@@ -70,13 +70,13 @@ def _flanks(patch: Struct, k: Int) -> tuple[Vec, Vec]:
 
 
 @func
-def _ridge(normal: Vec, own: Vec, other: Vec) -> Real:
-    """Roughly the angle by which the surface bends away at an edge; negative in a hollow."""
+def _ridge_angle(normal: Vec, own: Vec, other: Vec) -> Real:
+    """Roughly the angle by which the surface bends away at an edge; negative in a concave."""
     return -length(own + other) * sign(dot(other, normal))
 
 
 @func
-def edge_on_edge(pair: Struct, a: Struct, i: Int, b: Struct, j: Int, meeting: Struct) -> None:
+def edge_on_edge(pair: Struct, a: Struct, i: Int, b: Struct, j: Int, contact: Struct) -> None:
     start_a, start_b = row(a.corners, i), row(b.corners, j)
     edge_a, edge_b = row(a.corners, _after(i)) - start_a, row(b.corners, _after(j)) - start_b
     both = cross(edge_a, edge_b)
@@ -96,7 +96,7 @@ def edge_on_edge(pair: Struct, a: Struct, i: Int, b: Struct, j: Int, meeting: St
             offset -= motion * share_of_step(gap, -dot(motion, normal))
             s, t = dot(cross(offset, edge_b), both) / area, dot(cross(offset, edge_a), both) / area
             tilt = ti.max(dot(normal, own_b), dot(normal, other_b), -dot(normal, own_a), -dot(normal, other_a))
-            ridges = _ridge(a.normal, own_a, other_a) + _ridge(b.normal, own_b, other_b)
+            ridges = _ridge_angle(a.normal, own_a, other_a) + _ridge_angle(b.normal, own_b, other_b)
             past_ends = ti.max(ti.abs(s - 0.5) - 0.5, ti.abs(t - 0.5) - 0.5)
             within = past_ends < ti.select(gap > 0.01 * pair.size, 0.05, 0.002)
             if (
@@ -107,6 +107,6 @@ def edge_on_edge(pair: Struct, a: Struct, i: Int, b: Struct, j: Int, meeting: St
                 and dot(facing, normal) < 0
             ):
                 s, t = limited(s, 0.0, 1.0), limited(t, 0.0, 1.0)
-                meeting.found, meeting.point, meeting.normal, meeting.gap = 1, start_a + s * edge_a, normal, gap
-                meeting.on_a = unit(i) * (1 - s) + unit(_after(i)) * s
-                meeting.on_b = unit(j) * (1 - t) + unit(_after(j)) * t
+                contact.found, contact.point, contact.normal, contact.gap = 1, start_a + s * edge_a, normal, gap
+                contact.on_a = unit(i) * (1 - s) + unit(_after(i)) * s
+                contact.on_b = unit(j) * (1 - t) + unit(_after(j)) * t

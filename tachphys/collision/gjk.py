@@ -26,7 +26,7 @@ def _with_row(matrix: Mat, k: Int, new: Vec) -> Mat:
 
 
 @func
-def _sharpened(simplex: Mat, weights: Vec) -> Vec:
+def _search_direction(simplex: Mat, weights: Vec) -> Vec:
     """The nearest point's direction, from the simplex's edges: the point itself is a difference of large terms."""
     nearest = transpose_times(simplex, weights)
     a, b, c = row(simplex, 0), row(simplex, 1), row(simplex, 2)
@@ -41,25 +41,25 @@ def _sharpened(simplex: Mat, weights: Vec) -> Vec:
 
 
 @func
-def shortest_way(a: Struct, b: Struct, shift: Vec, guess: Vec, noise: Real) -> tuple[Vec, Vec, Real]:
-    """With a moved by `shift`: the direction from b to a, a's nearest point (unmoved), and a bound on the distance.
+def closest_points(a: Struct, b: Struct, translation: Vec, guess: Vec, noise: Real) -> tuple[Vec, Vec, Real]:
+    """With a moved by `translation`: the direction from b to a, a's nearest point (unmoved), and a bound on the distance.
 
     The bound is from below, and not positive if the cores meet; the other two then mean little.
     """
     simplex, on_a, weights = rows(zero(), zero(), zero()), rows(zero(), zero(), zero()), unit(0)
     direction, distance = guess, HUGE
     best, best_point, bound = guess, a.centre, -HUGE
-    for turn in range(24):
+    for iteration in range(24):
         point = support(a, -direction)
-        new = point + shift - support(b, direction)
-        if turn == 0:
+        new = point + translation - support(b, direction)
+        if iteration == 0:
             simplex, on_a = rows(new, new, new), rows(point, point, point)
         if dot(new, direction) >= bound:
             best, best_point, bound = direction, transpose_times(on_a, weights), dot(new, direction)
-        if turn > 0 and (distance - bound < noise or distance < noise):
+        if iteration > 0 and (distance - bound < noise or distance < noise):
             break
         # The nearest point now lies on one of the three triangles that have the new corner.
-        replaced, least = -1, distance * distance * (1 - 1e-6) if turn > 0 else HUGE
+        replaced, least = -1, distance * distance * (1 - 1e-6) if iteration > 0 else HUGE
         for k in range(3):
             trial = _with_row(simplex, k, new)
             mix = nearest_on_triangle(row(trial, 0), row(trial, 1), row(trial, 2))
@@ -68,7 +68,7 @@ def shortest_way(a: Struct, b: Struct, shift: Vec, guess: Vec, noise: Real) -> t
         if replaced < 0:
             break
         simplex, on_a = _with_row(simplex, replaced, new), _with_row(on_a, replaced, point)
-        direction, distance = _sharpened(simplex, weights), ti.sqrt(least)
+        direction, distance = _search_direction(simplex, weights), ti.sqrt(least)
         if square(direction) < 0.5:
             break
     return best, best_point, bound

@@ -4,12 +4,12 @@ from tachphys.collision.bounds import overlap
 from tachphys.collision.colliders import shape_of
 from tachphys.collision.margins import share_of_step
 from tachphys.collision.patches import (
-    add_meeting,
+    add_contact,
     blank_patch,
     load_face,
     load_facet,
-    new_meeting,
-    solid_move,
+    new_contact,
+    solid_displacement,
     stand_for_solid,
 )
 from tachphys.collision.primitives import barrier_for, distance_to
@@ -27,13 +27,13 @@ _LOOKS = 3
 
 
 @func
-def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, shape: Row, centre: Vec, meeting: Struct) -> None:
-    """`centre` is the body's, from the node. `meeting.point` is from the node too."""
+def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, shape: Row, centre: Vec, contact: Struct) -> None:
+    """`centre` is the body's, from the node. `contact.point` is from the node too."""
     rotation = body.rotation
     local = transpose_times(rotation, -centre)
     if body.kind == FIXED:
         local = in_fixed_axes(m, node, body)
-    motion = transpose_times(rotation, node.velocity * m.world.dt - solid_move(m, body, -centre))
+    motion = transpose_times(rotation, node.velocity * m.world.dt - solid_displacement(m, body, -centre))
     gap, normal, ahead = 0.0, unit(2), 0.0
     if pair.radius == 0:
         # Judged over several steps, or a node about to pass under an edge would first be stopped at it.
@@ -45,12 +45,12 @@ def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, shape: Row
             before, ahead = ahead, share_of_step(gap, -dot(normal, motion))
             if ahead <= before + 0.01:
                 break
-    meeting.found, meeting.gap, meeting.normal = gap < pair.margin, gap, times(rotation, normal)
-    meeting.point = -pair.radius * meeting.normal
+    contact.found, contact.gap, contact.normal = gap < pair.margin, gap, times(rotation, normal)
+    contact.point = -pair.radius * contact.normal
 
 
 @func
-def _grain_on_triangle(pair: Struct, move: Vec, patch: Struct, meeting: Struct) -> None:
+def _grain_on_triangle(pair: Struct, move: Vec, patch: Struct, contact: Struct) -> None:
     a, b, c = row(patch.corners, 0), row(patch.corners, 1), row(patch.corners, 2)
     height = -dot(a, patch.normal)
     if -0.5 * pair.radius < height < pair.radius + pair.margin:
@@ -70,24 +70,26 @@ def _grain_on_triangle(pair: Struct, move: Vec, patch: Struct, meeting: Struct) 
             if weights[(k + 2) % 3] == 0:
                 wing = row(patch.wings, k) - transpose_times(patch.corners, weights)
                 found = found and dot(wing, normal) < 0.01 * length(wing)
-        meeting.found, meeting.gap, meeting.normal, meeting.on_b = found, gap, normal, weights
-        meeting.point = -pair.radius * normal
+        contact.found, contact.gap, contact.normal, contact.on_b = found, gap, normal, weights
+        contact.point = -pair.radius * normal
 
 
 @func
-def _grain_on_grain(m: Memory, pair: Struct, grain: Row, other: Row, radius: Real, meeting: Struct) -> None:
+def _grain_on_grain(m: Memory, pair: Struct, grain: Row, other: Row, radius: Real, contact: Struct) -> None:
     offset, motion = between(m, other, grain), (grain.velocity - other.velocity) * m.world.dt
     ahead = 0.0
     for _ in range(_LOOKS):
         apart = offset + motion * ahead
-        meeting.normal = ti.select(square(apart) > 0, normalised(apart), unit(2))
-        meeting.gap = dot(offset, meeting.normal) - pair.radius - radius
-        before, ahead = ahead, share_of_step(meeting.gap, -dot(meeting.normal, motion))
+        contact.normal = ti.select(square(apart) > 0, normalised(apart), unit(2))
+        contact.gap = dot(offset, contact.normal) - pair.radius - radius
+        before, ahead = ahead, share_of_step(contact.gap, -dot(contact.normal, motion))
         if ahead <= before + 0.01:
             break
     # Either may be stopped by something else within the step, and the other then runs into it.
-    ours, theirs = -dot(grain.velocity, meeting.normal), dot(other.velocity, meeting.normal)
-    meeting.found = meeting.gap < 1.1 * m.world.dt * (ti.max(ours, 0.0) + ti.max(theirs, 0.0)) + 0.2 * pair.radius
+    approach_a, approach_b = -dot(grain.velocity, contact.normal), dot(other.velocity, contact.normal)
+    contact.found = (
+        contact.gap < 1.1 * m.world.dt * (ti.max(approach_a, 0.0) + ti.max(approach_b, 0.0)) + 0.2 * pair.radius
+    )
 
 
 @func
@@ -103,23 +105,23 @@ def are_grains_near(m: Memory, p: Int) -> Bool:
 
 @func
 def touch_grain(m: Memory, p: Int) -> None:
-    ours, theirs = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
-    grain, body, radius = m.node[ours.item], m.body[theirs.body], m.body[ours.body].radius
-    margin, noise = m.node_state[ours.item].margin + theirs.margin, 4 * m.world.rounding * radius
+    proxy_a, proxy_b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
+    grain, body, radius = m.node[proxy_a.item], m.body[proxy_b.body], m.body[proxy_a.body].radius
+    margin, noise = m.node_state[proxy_a.item].margin + proxy_b.margin, 4 * m.world.rounding * radius
     pair = bundle(index=p, radius=radius, size=2 * radius, margin=margin, noise=noise)
     a, b = blank_patch(), blank_patch()
-    a.nodes = vec(ours.item, ours.item, ours.item)
-    shape = shape_of(m, theirs)
+    a.nodes = vec(proxy_a.item, proxy_a.item, proxy_a.item)
+    shape = shape_of(m, proxy_b)
     centre, local = between(m, grain, m.node[body.node]), unit(0)
     k, last = 0, 1
-    meshed = theirs.kind == BODY_PROXY and shape.kind == MESH
-    if theirs.kind == BODY_PROXY:
+    meshed = proxy_b.kind == BODY_PROXY and shape.kind == MESH
+    if proxy_b.kind == BODY_PROXY:
         stand_for_solid(b, body, centre)
         pair.noise += m.world.rounding * ti.min(length(centre), body.radius)
     if meshed:
         k, last, local = shape.first_facet_branch, shape.last_facet_branch, transpose_times(body.rotation, -centre)
     while k < last:
-        meeting, on_triangle = new_meeting(), False
+        contact, on_triangle = new_contact(), False
         k += 1
         if meshed:
             branch = m.branch[k - 1]
@@ -128,15 +130,15 @@ def touch_grain(m: Memory, p: Int) -> None:
             elif branch.piece >= 0:
                 load_facet(m, b, branch.piece, body, centre)
                 on_triangle = True
-        elif theirs.kind == GRAIN_PROXY:
-            b.nodes = vec(theirs.item, theirs.item, theirs.item)
-            _grain_on_grain(m, pair, grain, m.node[theirs.item], body.radius, meeting)
-        elif theirs.kind == BODY_PROXY:
-            point_on_primitive(m, pair, grain, body, shape, centre, meeting)
+        elif proxy_b.kind == GRAIN_PROXY:
+            b.nodes = vec(proxy_b.item, proxy_b.item, proxy_b.item)
+            _grain_on_grain(m, pair, grain, m.node[proxy_b.item], body.radius, contact)
+        elif proxy_b.kind == BODY_PROXY:
+            point_on_primitive(m, pair, grain, body, shape, centre, contact)
         elif ti.static(m.has.faces):
-            load_face(m, b, theirs.item, grain)
+            load_face(m, b, proxy_b.item, grain)
             on_triangle = True
         if on_triangle:
-            _grain_on_triangle(pair, grain.velocity * m.world.dt, b, meeting)
-        if meeting.found:
-            add_meeting(m, pair, a, b, meeting, b.index)
+            _grain_on_triangle(pair, grain.velocity * m.world.dt, b, contact)
+        if contact.found:
+            add_contact(m, pair, a, b, contact, b.index)

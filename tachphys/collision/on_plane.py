@@ -14,7 +14,7 @@ _RING_STEP = 0.5**0.5
 
 
 @func
-def _side_towards(axis: Vec, direction: Vec) -> Vec:
+def _radial_towards(axis: Vec, direction: Vec) -> Vec:
     """Projected twice, because little may be left after the first, and rounding with it."""
     return normalised(across(across(direction, axis), axis))
 
@@ -37,10 +37,10 @@ def touch_plane(m: Memory, manifold: Struct, body: Row, shape: Row, plane: Row) 
             load = across(body.acceleration, normal)
             tipping = ti.select(square(load) > 1e-6 * square(body.acceleration), normalised(load), row(axes, 0))
             flatness = ti.max(1e-3 - square(across(normal, axis)), 0.0)  # on a rolling ring it would act as a brake
-            side = _side_towards(axis, flatness * tipping - normal)
+            side = _radial_towards(axis, flatness * tipping - normal)
             # Spin about the axis leaves the ring where it is. A point ahead on a rolling rim would seem to strike.
             tilting = across(rotor_of(m, body).spin - rotor_of(m, plane).spin, axis)
-            later_side = _side_towards(axis, cross(tilting, normal) * m.world.dt - normal)
+            later_side = _radial_towards(axis, cross(tilting, normal) * m.world.dt - normal)
         count = per_end * ti.select(kind == SPHERE or kind == TORUS, 1, 2)
     for k in range(count):
         core, feature, wanted = zero(), -1, True

@@ -48,7 +48,7 @@ def _placed(points: Mat, rotation: Mat, centre: Vec) -> Mat:
 
 
 @formula
-def solid_move(m: Memory, body: Row, lever: Vec) -> Vec:
+def solid_displacement(m: Memory, body: Row, lever: Vec) -> Vec:
     return (m.node[body.node].velocity + cross(rotor_of(m, body).spin, lever)) * m.world.dt
 
 
@@ -58,9 +58,9 @@ def load_facet(m: Memory, patch: Struct, index: Int, body: Row, centre: Vec) -> 
     corners = _placed(facet.corners, body.rotation, centre)
     patch.corners, patch.wings = corners, _placed(facet.wings, body.rotation, centre)
     patch.moves = rows(
-        solid_move(m, body, row(corners, 0) - centre),
-        solid_move(m, body, row(corners, 1) - centre),
-        solid_move(m, body, row(corners, 2) - centre),
+        solid_displacement(m, body, row(corners, 0) - centre),
+        solid_displacement(m, body, row(corners, 1) - centre),
+        solid_displacement(m, body, row(corners, 2) - centre),
     )
     patch.normal, patch.owns, patch.index = normal_of(corners), facet.owns, index
     stand_for_solid(patch, body, centre)
@@ -72,7 +72,7 @@ def stand_for_solid(patch: Struct, body: Row, centre: Vec) -> None:
 
 
 @func
-def can_lead(m: Memory, patch: Struct, k: Int, body: Row, direction: Vec) -> Bool:
+def is_extreme_corner(m: Memory, patch: Struct, k: Int, body: Row, direction: Vec) -> Bool:
     """Whether corner k is about the furthest of its neighbourhood in a direction, as a touching corner must be."""
     leads = dot(patch.normal, direction) > -0.7
     if patch.solid:
@@ -88,16 +88,16 @@ def can_lead(m: Memory, patch: Struct, k: Int, body: Row, direction: Vec) -> Boo
 
 
 @formula
-def new_meeting() -> Struct:
+def new_contact() -> Struct:
     """A point of a and one of b, as barycentric weights. `point` is where; `normal` points from b to a."""
     return bundle(found=0, on_a=vec(1.0, 0.0, 0.0), on_b=vec(1.0, 0.0, 0.0), point=zero(), normal=zero(), gap=0.0)
 
 
 @func
-def add_meeting(m: Memory, pair: Struct, a: Struct, b: Struct, meeting: Struct, feature: Int) -> None:
+def add_contact(m: Memory, pair: Struct, a: Struct, b: Struct, contact: Struct, feature: Int) -> None:
     nodes, weights, count = vec(0, 0, 0, 0), vec(0.0, 0.0, 0.0, 0.0), 0
     for side in ti.static(range(2)):
-        ends, shares = (a.nodes, b.nodes)[side], (meeting.on_a, -ti.select(b.solid, unit(0), meeting.on_b))[side]
+        ends, shares = (a.nodes, b.nodes)[side], (contact.on_a, -ti.select(b.solid, unit(0), contact.on_b))[side]
         for k in ti.static(range(3)):
             if shares[k] != 0 and count < 4:
                 nodes[count], weights[count] = ends[k], shares[k]
@@ -106,5 +106,5 @@ def add_meeting(m: Memory, pair: Struct, a: Struct, b: Struct, meeting: Struct, 
         nodes[k] = ti.select(k < count, nodes[k], nodes[0])
     first = open_manifold(m, pair.index, 1, nodes, weights, feature, pair.noise)
     if first >= 0:
-        lever_b = ti.select(b.solid, meeting.point - b.centre, zero())
-        set_point(new_point(m, first), meeting.normal, -pair.radius * meeting.normal, lever_b, meeting.gap, 0)
+        lever_b = ti.select(b.solid, contact.point - b.centre, zero())
+        set_point(new_point(m, first), contact.normal, -pair.radius * contact.normal, lever_b, contact.gap, 0)

@@ -2,8 +2,8 @@
 
 | Kind | Core | Rows of `axes` |
 |---|---|---|
-| BLOCK | a box, which zero half sizes reduce to a segment or a point | its axes |
-| DRUM | a cylinder | its axes |
+| BOX_CORE | a box, which zero half sizes reduce to a segment or a point | its axes |
+| CYLINDER_CORE | a cylinder | its axes |
 | ARC | the hull of a short arc of a torus's centre line | to its start, to its end, the torus's axis |
 | FACET | a triangle of a mesh | its corners, from `centre` |
 """
@@ -32,11 +32,11 @@ from tachphys.device.algebra import (
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
 
-BLOCK, DRUM, ARC, FACET = range(4)
-ARCS = 48
+BOX_CORE, CYLINDER_CORE, ARC, FACET = range(4)
+TORUS_ARCS = 48
 """In a torus. Its outer side is exact; its inner side is a polygon, within 0.2% of the major radius."""
-ARC_HALF_ANGLE = math.pi / ARCS
-_ARC_COSINE, _ARC_SINE = math.cos(2 * math.pi / ARCS), math.sin(2 * math.pi / ARCS)
+ARC_HALF_ANGLE = math.pi / TORUS_ARCS
+_ARC_COSINE, _ARC_SINE = math.cos(2 * math.pi / TORUS_ARCS), math.sin(2 * math.pi / TORUS_ARCS)
 _CONE_TOLERANCE = 0.003
 
 
@@ -44,10 +44,12 @@ _CONE_TOLERANCE = 0.003
 def load_piece(m: Memory, body: Row, shape: Row, origin: Vec, index: Int) -> Struct:
     """A piece of a shape, on a body whose centre is at `origin`, in world axes."""
     kind, half, rotation = shape.kind, shape.half, body.rotation
-    piece = bundle(kind=BLOCK, centre=origin, axes=transposed(rotation), half=half, radius=0.0, index=index, body=body)
+    piece = bundle(
+        kind=BOX_CORE, centre=origin, axes=transposed(rotation), half=half, radius=0.0, index=index, body=body
+    )
     if ti.static(m.has.curved_pairs):
         if kind == CYLINDER:
-            piece.kind = DRUM
+            piece.kind = CYLINDER_CORE
             piece.half = vec(half[0], half[0], half[1])
         elif kind == TORUS:
             start = times(rotation, m.spoke[index].direction)
@@ -82,7 +84,7 @@ def support(piece: Struct, direction: Vec) -> Vec:
     """The point of the core that lies furthest in a direction."""
     along = times(piece.axes, direction)
     weights = sign(along) * piece.half
-    if piece.kind == DRUM:
+    if piece.kind == CYLINDER_CORE:
         radial = normalised(vec(along[0], along[1], 0.0)) * piece.half[0]
         weights = vec(radial[0], radial[1], weights[2])
     elif piece.kind == ARC:
@@ -118,7 +120,7 @@ def face_towards(piece: Struct, k: Int, target: Vec) -> Vec:
             normal = facet_normal(piece)
     elif piece.kind != ARC and piece.half[2] > 0:
         axis = row(piece.axes, k)
-        if piece.half[0] > 0 and (piece.kind == BLOCK or k == 2):
+        if piece.half[0] > 0 and (piece.kind == BOX_CORE or k == 2):
             normal = axis * sign(dot(axis, offset))
         elif k == 0:
             normal = normalised(across(offset, row(piece.axes, 2)))
@@ -129,7 +131,7 @@ def face_towards(piece: Struct, k: Int, target: Vec) -> Vec:
 def is_over_face(piece: Struct, normal: Vec, point: Vec) -> Bool:
     """Whether a point lies squarely over the flat face that has this normal."""
     offset = across(point - piece.centre, normal)
-    over = piece.kind == BLOCK and piece.half[0] > 0 and largest(ti.abs(times(piece.axes, offset)) - piece.half) < 0
+    over = piece.kind == BOX_CORE and piece.half[0] > 0 and largest(ti.abs(times(piece.axes, offset)) - piece.half) < 0
     if piece.kind == FACET:
         over = True
         for k in ti.static(range(3)):
@@ -139,7 +141,7 @@ def is_over_face(piece: Struct, normal: Vec, point: Vec) -> Bool:
 
 
 @func
-def can_face(m: Memory, piece: Struct, direction: Vec) -> Bool:
+def is_in_normal_cone(m: Memory, piece: Struct, direction: Vec) -> Bool:
     """Whether the whole solid, and not just this piece of it, has this outward normal here.
 
     The edge between two facets of a flat floor has no sideways normal, and must not trip what slides over it.

@@ -3,7 +3,7 @@
 from tachphys.device.algebra import HUGE, cross, dot, get, length, put, square, vec, vector_list, zero
 from tachphys.device.language import Int, Real, Struct, Vec, bundle, formula, func, ti
 
-KEPT = 10
+MANIFOLD_POINTS = 10
 
 
 @formula
@@ -13,15 +13,15 @@ def new_manifold(margin: Real, radius: Real) -> Struct:
         count=0,
         margin=margin,
         radius=radius,
-        positions=vector_list(KEPT + 1),
-        normals=vector_list(KEPT + 1),
-        gaps=vec(*[0.0] * (KEPT + 1)),
-        features=vec(*[0] * (KEPT + 1)),
+        positions=vector_list(MANIFOLD_POINTS + 1),
+        normals=vector_list(MANIFOLD_POINTS + 1),
+        gaps=vec(*[0.0] * (MANIFOLD_POINTS + 1)),
+        features=vec(*[0] * (MANIFOLD_POINTS + 1)),
     )
 
 
 @func
-def _unlikeness(manifold: Struct, i: Int, j: Int) -> Real:
+def _distance_squared(manifold: Struct, i: Int, j: Int) -> Real:
     apart = square(get(manifold.positions, i) - get(manifold.positions, j))
     return apart + manifold.radius * manifold.radius * square(get(manifold.normals, i) - get(manifold.normals, j))
 
@@ -31,16 +31,16 @@ def _most_redundant(manifold: Struct) -> Int:
     """The point closest to a better one. Better is deeper or, at the same depth, further out, where it holds more."""
     band = 2e-4 * manifold.radius
     centre, lowest = zero(), HUGE
-    for i in range(KEPT + 1):
-        centre += get(manifold.positions, i) / (KEPT + 1)
+    for i in range(MANIFOLD_POINTS + 1):
+        centre += get(manifold.positions, i) / (MANIFOLD_POINTS + 1)
         lowest = ti.min(lowest, manifold.gaps[i])
-    spare, least = KEPT, HUGE
-    for i in range(KEPT + 1):
+    spare, least = MANIFOLD_POINTS, HUGE
+    for i in range(MANIFOLD_POINTS + 1):
         for j in range(i):
             higher = manifold.gaps[i] - manifold.gaps[j]
             inner = square(get(manifold.positions, i) - centre) <= square(get(manifold.positions, j) - centre)
             worse = ti.select(ti.select(ti.abs(higher) > band, higher > 0, inner), i, j)
-            loss = _unlikeness(manifold, i, j) / (1 + (manifold.gaps[worse] - lowest) / band)
+            loss = _distance_squared(manifold, i, j) / (1 + (manifold.gaps[worse] - lowest) / band)
             if loss < least:
                 spare, least = worse, loss
     return spare
@@ -56,9 +56,9 @@ def add_point(manifold: Struct, position: Vec, normal: Vec, gap: Real, feature: 
         manifold.features[source] = feature
         dropped = -1
         for j in range(source):
-            if _unlikeness(manifold, source, j) < 2.5e-5 * manifold.radius * manifold.radius:
+            if _distance_squared(manifold, source, j) < 2.5e-5 * manifold.radius * manifold.radius:
                 dropped = ti.select(gap < manifold.gaps[j], j, source)
-        if dropped < 0 and source == KEPT:
+        if dropped < 0 and source == MANIFOLD_POINTS:
             dropped = _most_redundant(manifold)
         if dropped < 0:
             manifold.count += 1

@@ -47,34 +47,34 @@ def _touch_trees(
     relative, origin = product(transposed(b.rotation), a.rotation), -transpose_times(b.rotation, offset)
     i = shape_a.first_branch
     while i < shape_a.last_branch:
-        ours = m.branch[i]
-        centre, half = turned_box(relative, ours.low, ours.high)
+        branch_a = m.branch[i]
+        centre, half = turned_box(relative, branch_a.low, branch_a.high)
         low, high = origin + centre - half - pair.margin, origin + centre + half + pair.margin
         near = False
         j = shape_b.first_branch
         while j < shape_b.last_branch:
-            theirs = m.branch[j]
+            branch_b = m.branch[j]
             j += 1
-            if not overlap(low, high, theirs.low, theirs.high):
-                j = theirs.skip
-            elif theirs.piece >= 0:
+            if not overlap(low, high, branch_b.low, branch_b.high):
+                j = branch_b.skip
+            elif branch_b.piece >= 0:
                 near = True
-                if ours.piece < 0:
+                if branch_a.piece < 0:
                     break
                 _touch_pieces(
                     m,
                     pair,
-                    load_piece(m, a, shape_a, zero(), ours.piece),
-                    load_piece(m, b, shape_b, offset, theirs.piece),
+                    load_piece(m, a, shape_a, zero(), branch_a.piece),
+                    load_piece(m, b, shape_b, offset, branch_b.piece),
                     manifold,
                 )
-        i = ti.select(near, i + 1, ours.skip)
+        i = ti.select(near, i + 1, branch_a.skip)
 
 
 @func
 def touch_solids(m: Memory, p: Int) -> None:
-    ours, theirs = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
-    a, b, shape_a, shape_b = m.body[ours.body], m.body[theirs.body], shape_of(m, ours), shape_of(m, theirs)
+    proxy_a, proxy_b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
+    a, b, shape_a, shape_b = m.body[proxy_a.body], m.body[proxy_b.body], shape_of(m, proxy_a), shape_of(m, proxy_b)
     node_a, node_b, dt = m.node[a.node], m.node[b.node], m.world.dt
     margin_a, margin_b = m.node_state[a.node].margin, m.node_state[b.node].margin
     offset, motion = between(m, node_a, node_b), (node_a.velocity - node_b.velocity) * dt

@@ -46,8 +46,8 @@ def move(m: Memory, node: Row, displacement: Vec, soft_body: Row | None = None) 
     """Given the node's soft body, it also refreshes the column `fine`."""
     cell_size = let(m.world.cell_size)
     offset = let(node.offset + displacement)
-    belt_velocity = let(ti.floor(offset * let(m.world.cells_per_metre) + 0.5))
-    cell, offset = let(node.cell + ti.cast(belt_velocity, int)), let(offset - belt_velocity * cell_size)
+    carry = let(ti.floor(offset * let(m.world.cells_per_metre) + 0.5))
+    cell, offset = let(node.cell + ti.cast(carry, int)), let(offset - carry * cell_size)
     if soft_body is not None:
         _set_fine(m, node, soft_body, cell, offset)
     node.cell._assign(cell)

@@ -78,11 +78,11 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
             others &= np.linalg.norm(centres - centres[a], axis=1) < extents + layout.radius[a]
         else:
             others = meshed & (layout.kind >= RIGID)
-        ours = _deep_samples(layout, a) if others.any() else centres
+        samples = _deep_samples(layout, a) if others.any() else centres
         for b in np.flatnonzero(others).tolist():
             if (a, b) in layout.exclusions:
                 continue
-            if encloses_any(layout, b, ours) or (
+            if encloses_any(layout, b, samples) or (
                 layout.kind[a] == SOFT and encloses_any(layout, a, _deep_samples(layout, b))
             ):
                 raise _too_deep(scene, layout, a, b)

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
-from tachphys.collision.pieces import ARCS
+from tachphys.collision.pieces import TORUS_ARCS
 from tachphys.core.tables import BOX, CAPSULE, CYLINDER, MESH, PLANE, SPHERE, TORUS
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
@@ -63,10 +63,10 @@ def _hull(points: Floats) -> Floats:
 
 
 def _add_arcs(contents: Contents, torus: Torus) -> tuple[int, int]:
-    angles = 2 * np.pi * np.arange(ARCS + 1) / ARCS
+    angles = 2 * np.pi * np.arange(TORUS_ARCS + 1) / TORUS_ARCS
     spokes = np.stack([np.cos(angles), np.sin(angles), 0 * angles], 1)
-    first = contents.add("spoke", ARCS, direction=spokes[:-1])
-    # ARCS is a multiple of four, so no arc bulges past its ends along an axis.
+    first = contents.add("spoke", TORUS_ARCS, direction=spokes[:-1])
+    # TORUS_ARCS is a multiple of four, so no arc bulges past its ends along an axis.
     ends = torus.major_radius * np.stack([spokes[:-1], spokes[1:]])
     return _add_tree(contents, ends.min(0) - torus.minor_radius, ends.max(0) + torus.minor_radius, first)
 

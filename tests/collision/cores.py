@@ -7,7 +7,7 @@ from dataclasses import MISSING, dataclass, fields, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tachphys.collision.pieces import ARC, ARCS, BLOCK, DRUM, FACET
+from tachphys.collision.pieces import ARC, BOX_CORE, CYLINDER_CORE, FACET, TORUS_ARCS
 from tachphys.core.tables import Features
 from tachphys.device.arena import Arena
 from tachphys.device.executors import Spread, program
@@ -45,7 +45,7 @@ def _circle(angles):
 
 
 def box(half):
-    return Piece(BLOCK, np.eye(3), np.array(half), np.array(list(itertools.product((-1, 1), repeat=3))) * half)
+    return Piece(BOX_CORE, np.eye(3), np.array(half), np.array(list(itertools.product((-1, 1), repeat=3))) * half)
 
 
 def capsule(half_length, radius=0.0):
@@ -56,11 +56,11 @@ def capsule(half_length, radius=0.0):
 def cylinder(radius, half_height):
     rim = radius * _circle(np.linspace(0, 2 * np.pi, 1300, endpoint=False))
     rims = np.vstack([np.add(rim, [0, 0, height]) for height in (-half_height, half_height)])
-    return Piece(DRUM, np.eye(3), np.array([radius, radius, half_height]), rims)
+    return Piece(CYLINDER_CORE, np.eye(3), np.array([radius, radius, half_height]), rims)
 
 
 def arc(major_radius):
-    spokes = _circle(np.linspace(0, 2 * np.pi / ARCS, 30))
+    spokes = _circle(np.linspace(0, 2 * np.pi / TORUS_ARCS, 30))
     axes = np.array([spokes[0], spokes[-1], [0, 0, 1]])
     return Piece(ARC, axes, np.array([0, 0, major_radius]), major_radius * spokes)
 

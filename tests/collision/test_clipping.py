@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from tachphys.collision.clipping import clip
-from tachphys.collision.reduction import KEPT, new_manifold
+from tachphys.collision.reduction import MANIFOLD_POINTS, new_manifold
 from tachphys.device.algebra import get
 from tachphys.device.language import bundle, func, ti
 from tachphys.device.memory import set_slot
@@ -46,8 +46,8 @@ CLIP = PairKernel(
     separation=real(),
     slop=real(),
     count=whole(),
-    points=real(KEPT, 4),
-    features=whole(KEPT),
+    points=real(MANIFOLD_POINTS, 4),
+    features=whole(MANIFOLD_POINTS),
 )
 
 

@@ -8,7 +8,7 @@ from collision.cores import PairKernel, any_turn, arc, box, capsule, cylinder, p
 from rigs import below
 from scipy.optimize import nnls
 
-from tachphys.collision.gjk import shortest_way
+from tachphys.collision.gjk import closest_points
 from tachphys.device.language import func
 from tachphys.device.schema import real
 
@@ -29,11 +29,11 @@ CURVED_PAIRS = [names for names in KINDS_OF_PAIR if "cylinder" in names or "arc"
 @func
 def _search(m, i):
     case = m.case[i]
-    direction, point, bound = shortest_way(piece_in(m.a[i]), piece_in(m.b[i]), case.shift, case.guess, NOISE)
+    direction, point, bound = closest_points(piece_in(m.a[i]), piece_in(m.b[i]), case.translation, case.guess, NOISE)
     case.direction, case.point, case.bound = direction, point, bound
 
 
-GJK = PairKernel(_search, shift=real(3), guess=real(3), direction=real(3), point=real(3), bound=real())
+GJK = PairKernel(_search, translation=real(3), guess=real(3), direction=real(3), point=real(3), bound=real())
 
 
 def between(a, b):
@@ -49,7 +49,7 @@ def directions(random, count):
 
 
 def set_apart(a, b, gap, random):
-    """Sends a far off, and brings it back along the shortest way to b until only the gap is left."""
+    """Sends a far off, and brings it back along the shortest vector to b until only the gap is left."""
     a = a.moved(4 * directions(random, 1)[0])
     way = between(a.points, b.points)
     return a.moved(way * (gap / np.linalg.norm(way) - 1)), b
@@ -60,11 +60,11 @@ def any_pair(names, random):
 
 
 def search(pairs, random):
-    """From any guess, and with some of the way to each a's place given as a shift."""
-    shifts = random.uniform(-0.3, 0.3, (len(pairs), 3))
-    unshifted = [(a.moved(-shift), b) for (a, b), shift in zip(pairs, shifts, strict=True)]
-    found = GJK(unshifted, shift=shifts, guess=directions(random, len(pairs)))
-    return found.direction, found.point + shifts, found.bound
+    """From any guess, and with some of the way to each a's place given as a translation."""
+    translations = random.uniform(-0.3, 0.3, (len(pairs), 3))
+    untranslated = [(a.moved(-translation), b) for (a, b), translation in zip(pairs, translations, strict=True)]
+    found = GJK(untranslated, translation=translations, guess=directions(random, len(pairs)))
+    return found.direction, found.point + translations, found.bound
 
 
 def check_apart(pairs, random, curved=False):
