@@ -1,1 +1,1 @@
-"""Finds where bodies touch, and fills the one contact buffer that every contact model reads."""
+"""Collision detection: the broad phase pairs nearby proxies, and the narrow phase makes their contact manifolds."""

@@ -1,4 +1,8 @@
-"""Chooses the contact normal of two convex pieces: the axis along which they are, and stay, furthest apart."""
+"""Chooses the contact normal of two convex pieces: the axis along which they are, and stay, furthest apart.
+
+`pair` holds the speculative `margin`, a's `motion` relative to b in this step, and the `size`, `noise` and `slop`. All
+are in metres.
+"""
 
 from tachphys.collision.gjk import closest_points
 from tachphys.collision.margins import share_of_step
@@ -15,6 +19,21 @@ from tachphys.collision.pieces import (
 )
 from tachphys.collision.triangles import nearest_on_triangle
 from tachphys.core.registers import keep_in_loop
+from tachphys.core.tolerances.collision import (
+    ARC_CULLING_SINE,
+    EDGE_BIAS,
+    FACE_BIAS,
+    FACET_OVERLAP_SLOPS,
+    FLAT_ARC_POWER,
+    FLAT_ARC_TOLERANCE,
+    GJK_CLEARANCE,
+    GJK_NOISES,
+    GJK_RESTARTS,
+    NO_DIRECTION,
+    PARALLEL_BOX_EDGES,
+    SAME_DIRECTION,
+    SHALLOW_OVERLAP,
+)
 from tachphys.device.algebra import (
     HUGE,
     TINY,
@@ -34,18 +53,21 @@ from tachphys.device.language import Bool, Real, Struct, Vec, bundle, formula, f
 from tachphys.device.memory import Memory
 
 _FACE_TRIALS = 6
-_ROUNDS = 6
+"""Each piece has up to three faces on the side of the other."""
 
 
 @formula
 def new_axis() -> Struct:
-    """`normal` points from b to a; `point` is a's nearest, on its core. A separation of HUGE means no such axis."""
+    """A candidate axis. `normal` points from b to a, and `point` is the closest point of a's core.
+
+    `separation` is in metres and negative for an overlap; HUGE means that no axis was found.
+    """
     return bundle(normal=unit(2), separation=HUGE, score=-HUGE, point=zero())
 
 
 @formula
 def time_of_impact(pair: Struct, normal: Vec, separation: Real) -> Real:
-    """As a share of the step. A gap within rounding is closed already."""
+    """The share of the step after which the gap closes. It is 0 for a gap that is within rounding, or stays open."""
     return ti.select(separation > pair.noise, share_of_step(separation, -dot(normal, pair.motion)), 0.0)
 
 
@@ -53,7 +75,8 @@ def time_of_impact(pair: Struct, normal: Vec, separation: Real) -> Real:
 def _score(pair: Struct, normal: Vec, separation: Real) -> Real:
     """The separation at the worse end of the step. An axis that separates now beats every one that does not.
 
-    So a box does not trip over the seam between two others, and a fast one does not pass through a thin plate.
+    With this score, a box does not trip over the seam between two others, and a fast one does not pass through a thin
+    plate.
     """
     coming = ti.select(separation < -pair.slop, -length(pair.motion), ti.min(dot(normal, pair.motion), 0.0))
     return separation + coming
@@ -67,13 +90,14 @@ def box_axis(pair: Struct, a: Struct, b: Struct, axis: Struct) -> None:
         normal = ti.select(k < 3, row(b.axes, k), row(a.axes, k - 3))
         if k >= 6:
             normal = cross(row(a.axes, (k - 6) // 3), row(b.axes, k % 3))
-            if square(normal) < 1e-5:
+            if square(normal) < PARALLEL_BOX_EDGES:
                 continue
             normal = normalised(normal)
         normal *= sign(dot(normal, offset))
         extent = dot(ti.abs(times(a.axes, normal)), a.half) + dot(ti.abs(times(b.axes, normal)), b.half)
         separation = dot(normal, offset) - extent
-        score = _score(pair, normal, separation) - ti.select(k < 3, 0.0, ti.select(k < 6, 0.1, 2.0) * pair.slop)
+        bias = ti.select(k < 3, 0.0, ti.select(k < 6, FACE_BIAS, EDGE_BIAS) * pair.slop)
+        score = _score(pair, normal, separation) - bias
         if score > axis.score or separation > pair.margin:
             axis.normal, axis.separation, axis.score = normal, separation, score
         if separation > pair.margin:
@@ -82,17 +106,18 @@ def box_axis(pair: Struct, a: Struct, b: Struct, axis: Struct) -> None:
 
 @func
 def _is_outside_arc(arc: Struct, direction: Vec, leeway: Real) -> Bool:
-    """Whether a direction is so far from square to an arc that a neighbouring arc must be nearer."""
+    """Whether a direction leans so far along an arc that a neighbouring arc must be nearer. `leeway` is in radians."""
     tangent = normalised(row(arc.axes, 1) - row(arc.axes, 0))
-    return (
-        arc.kind == ARC
-        and ti.abs(dot(tangent, direction)) > 0.1 + leeway + 0.15 * dot(row(arc.axes, 2), direction) ** 8
-    )
+    flat = FLAT_ARC_TOLERANCE * dot(row(arc.axes, 2), direction) ** FLAT_ARC_POWER
+    return arc.kind == ARC and ti.abs(dot(tangent, direction)) > ARC_CULLING_SINE + leeway + flat
 
 
 @func
 def are_plainly_apart(pair: Struct, a: Struct, b: Struct) -> Bool:
-    """A torus has many arcs near anything that it touches. Judging each by its middle rules out most of them."""
+    """A quick rejection for the arcs of a torus, many of which are near anything that it touches.
+
+    Each arc is judged by its midpoint, from which it extends no further than half its length.
+    """
     apart = False
     if (a.kind == ARC and b.kind >= ARC) or (b.kind == ARC and a.kind == FACET):
         start, end = middle_of(a), middle_of(b)
@@ -113,18 +138,18 @@ def are_plainly_apart(pair: Struct, a: Struct, b: Struct) -> Bool:
 
 @func
 def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, nearest: Struct) -> None:
-    """Find the best face of either piece, and the shortest way between them.
+    """Fill in two candidate axes: the best `face` normal of either piece, and the direction between `nearest` points.
 
-    The shortest way is ill defined for cores that touch or overlap. So a is lifted clear along the best direction so
-    far, and the search repeats from there; this climbs to the way of least overlap. For pieces that are still apart,
-    a is instead moved on to where it would land, so that a near miss is not taken for a hit.
+    GJK gives no direction for cores that touch or overlap. So, in place of EPA, a is moved clear along the best
+    direction so far and GJK is restarted; this moves towards the direction of least penetration. If the pieces are
+    still apart, a is instead advanced to its time of impact, so that a near miss is not taken for a hit.
     """
     radii, has_facet = a.radius + b.radius, a.kind == FACET or b.kind == FACET
     guess, guess_separation = normalised(middle_of(a) - middle_of(b)), -HUGE
-    if square(guess) < 0.5:
+    if square(guess) < NO_DIRECTION:
         guess = unit(2)
     translation, apart, lifted, over_face = zero(), False, False, False
-    for trial in range(_FACE_TRIALS + _ROUNDS):
+    for trial in range(_FACE_TRIALS + GJK_RESTARTS):
         keep_in_loop(m, trial, "axes", a, b)
         normal, point, found = zero(), zero(), True
         if trial < 3:
@@ -135,17 +160,17 @@ def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, ne
             break
         else:
             normal, point, bound = closest_points(a, b, translation, guess, pair.noise)
-            found = bound > 4 * pair.noise
-            apart = apart or (trial == _FACE_TRIALS and bound - radii > 4 * pair.noise)
+            found = bound > GJK_NOISES * pair.noise
+            apart = apart or (trial == _FACE_TRIALS and bound - radii > GJK_NOISES * pair.noise)
             normal = ti.select(found, normal, guess)
-        if square(normal) < 0.5:
+        if square(normal) < NO_DIRECTION:
             continue
         lowest, highest = support(a, -normal), support(b, normal)
         separation = dot(lowest - highest, normal) - radii
         if separation > pair.margin:
             face.separation, nearest.separation = HUGE, HUGE
             break
-        settled = trial > _FACE_TRIALS and square(normal - guess) < 1e-8
+        settled = trial > _FACE_TRIALS and square(normal - guess) < SAME_DIRECTION
         if separation > guess_separation or (trial >= _FACE_TRIALS and found):
             guess, guess_separation = normal, separation
         score, impact = _score(pair, normal, separation), time_of_impact(pair, normal, separation)
@@ -157,12 +182,14 @@ def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, ne
             lifted = lifted or not found
             if found and (settled or not (lifted or impact > 0)):
                 break
-            clear = ti.max(0.02 * pair.size - radii - ti.select(impact > 0, 0.0, guess_separation), 0.0)
+            clear = ti.max(GJK_CLEARANCE * pair.size - radii - ti.select(impact > 0, 0.0, guess_separation), 0.0)
             translation = pair.motion * impact + guess * clear
-        elif possible and score > face.score + 0.1 * pair.slop:
+        elif possible and score > face.score + FACE_BIAS * pair.slop:
             face.normal, face.separation, face.score = normal, separation, score
-            # A corner that comes down over_face on a face is the shortest way, with no need to search.
-            over_face = separation > ti.select(has_facet, -10 * pair.slop, -0.02 * pair.size - radii)
+            # If the deepest corner lands within this face, the face's normal is the answer and GJK is not needed.
+            over_face = separation > ti.select(
+                has_facet, -FACET_OVERLAP_SLOPS * pair.slop, -SHALLOW_OVERLAP * pair.size - radii
+            )
             if trial < 3:
                 over_face = over_face and is_over_face(b, normal, lowest + pair.motion * impact)
             else:
@@ -173,13 +200,18 @@ def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, ne
 
 @func
 def _drop_if_behind(pair: Struct, a: Struct, b: Struct, face: Struct, nearest: Struct, apart: Bool) -> None:
-    """A facet has no inside. A piece that does not cross it, or is mostly past it, is behind it, not sunk in it."""
+    """Discard an axis along which a piece lies behind a facet, rather than penetrating it.
+
+    A facet has no inside. A piece is behind it if the two do not cross, or if more than half of it is past.
+    """
     for k in range(2):
         normal, separation = (
             ti.select(k, nearest.normal, face.normal),
             ti.select(k, nearest.separation, face.separation),
         )
-        if separation < -10 * pair.slop and (apart or -2 * separation > ti.max(width(a, normal), width(b, normal))):
+        if separation < -FACET_OVERLAP_SLOPS * pair.slop and (
+            apart or -2 * separation > ti.max(width(a, normal), width(b, normal))
+        ):
             if k:
                 nearest.separation = HUGE
             else:

@@ -1,4 +1,4 @@
-"""The bounding box of each proxy, and quick tests of whether two can touch at all."""
+"""The axis-aligned bounding box of each proxy, and quick tests of whether two proxies can touch at all."""
 
 import functools
 import operator
@@ -7,6 +7,17 @@ from tachphys.collision.colliders import shape_of
 from tachphys.collision.primitives import distance_to
 from tachphys.core.positions import between, rough_position
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, MESH, PLANE, SPHERE
+from tachphys.core.tolerances.collision import (
+    CONVEX_DEPTH,
+    FATTENING_MARGINS,
+    GRAIN_BOX_MARGIN,
+    NEIGHBOUR_EDGES,
+    NEIGHBOUR_SQUEEZE,
+    TURNING_ALLOWANCE,
+    VALLEY_COSINE,
+    VALLEY_WIDTH_SQUARED,
+)
+from tachphys.core.tolerances.contact import RIGID_LOOKAHEAD
 from tachphys.device.algebra import (
     cross,
     dot,
@@ -23,10 +34,6 @@ from tachphys.device.algebra import (
 from tachphys.device.language import Bool, Int, Mat, Real, Vec, at, formula, func, ti
 from tachphys.device.memory import Memory, Row
 
-_GRAIN_MARGIN = 0.08
-_TURNING_ALLOWANCE = 0.9
-"""In radians: how far two faces may turn towards each other before pairs are found again."""
-
 
 @formula
 def overlap(low_a: Vec, high_a: Vec, low_b: Vec, high_b: Vec) -> Bool:
@@ -37,20 +44,23 @@ def overlap(low_a: Vec, high_a: Vec, low_b: Vec, high_b: Vec) -> Bool:
 
 @formula
 def turned_box(rotation: Mat, low: Vec, high: Vec) -> tuple[Vec, Vec]:
-    """The centre and half sizes of the box around a turned box."""
+    """The centre and half sizes of the axis-aligned box around a rotated box."""
     return times(rotation, (low + high) / 2), times(ti.abs(rotation), (high - low) / 2)
 
 
 @formula
 def angle_between(a: Vec, b: Vec) -> Real:
-    """Between unit vectors, to within 0.06 rad: enough for culling, and no trigonometry."""
+    """The angle between unit vectors, to within 0.06 rad, which is enough for culling and needs no trigonometry.
+
+    It is a fit to 2 asin(chord / 2): a cubic up to a right angle, where the chord is √2, and a line beyond.
+    """
     chord = length(a - b)
     return ti.select(chord < 1.414, chord * (1 + chord * chord / 18), 3.1416 - length(a + b) * 1.11)
 
 
 @func
 def set_cone(m: Memory, proxy: Row) -> None:
-    """Of a face, when pairs are found."""
+    """Store a face's centre and its normal cone, which holds the normals of the face and its three neighbours."""
     face = m.face[proxy.item]
     nodes, wings = face.nodes, face.wings
     first = m.node[nodes[0]]
@@ -69,6 +79,7 @@ def set_cone(m: Memory, proxy: Row) -> None:
 
 @func
 def _bound_face(m: Memory, nodes: Vec) -> tuple[Vec, Vec, Real]:
+    """The low and high corners of a face's box, and the largest speculative margin of its nodes."""
     a, b, c = (
         rough_position(m, m.node[nodes[0]]),
         rough_position(m, m.node[nodes[1]]),
@@ -89,7 +100,7 @@ def _ask_for_pairs(m: Memory) -> None:
 
 @func
 def bound_proxy(m: Memory, p: Int) -> None:
-    """Set the box that holds the proxy wherever its reach can take it, and ask for new pairs if it has strayed."""
+    """Set the proxy's box, grown by its speculative margin, and ask for new pairs if it has left its fat box."""
     proxy = m.proxy[p]
     body = m.body[proxy.body]
     low, high, margin, fat_margin = zero(), zero(), 0.0, 0.0
@@ -103,22 +114,23 @@ def bound_proxy(m: Memory, p: Int) -> None:
         margin, fat_margin = m.node_state[index].margin, m.node_state[index].fat_margin
         if proxy.kind == BODY_PROXY:
             shape = shape_of(m, proxy)
-            if m.node_state[index].travelled + margin > proxy.allowance:  # it may have turned within its box
+            # A body can turn without leaving its fat box, but pairs were also culled by its exact shape.
+            if m.node_state[index].travelled + margin > proxy.allowance:
                 _ask_for_pairs(m)
             if shape.kind != SPHERE:
                 middle, half = turned_box(body.rotation, shape.low, shape.high)
                 centre += middle
         low, high = centre - half, centre + half
         if proxy.kind == GRAIN_PROXY:
-            # Grains stream in crowds. A box that reached as far every way would hold a hundred others.
-            ahead = (m.node[index].velocity + body.acceleration * m.world.dt) * (1.1 * m.world.dt)
+            # A grain's box is swept along its velocity, and takes only a small margin in other directions.
+            ahead = (m.node[index].velocity + body.acceleration * m.world.dt) * (RIGID_LOOKAHEAD * m.world.dt)
             low, high = low + ti.min(ahead, 0.0), high + ti.max(ahead, 0.0)
-            margin = ti.min(margin, _GRAIN_MARGIN * body.size)
+            margin = ti.min(margin, GRAIN_BOX_MARGIN * body.size)
     padding = margin + m.world.rounding * largest(ti.max(ti.abs(low), ti.abs(high)))
     proxy.margin = margin
     proxy.low = low - padding
     proxy.high = high + padding
-    proxy.fat_margin = fat_margin + margin / 2
+    proxy.fat_margin = fat_margin + margin * FATTENING_MARGINS
     if not smallest(ti.min(proxy.low - proxy.fat_low, proxy.fat_high - proxy.high)) >= 0:
         _ask_for_pairs(m)
 
@@ -142,6 +154,7 @@ def renew_bounds(m: Memory, p: Int) -> None:
 
 @func
 def _box_touches_body(m: Memory, low: Vec, high: Vec, partner: Row) -> Bool:
+    """Whether a solid can reach a box in world axes before pairs are found again."""
     body = m.body[partner.body]
     shape = shape_of(m, partner)
     slack = partner.allowance + m.world.rounding * largest(ti.abs(low) + ti.abs(high))
@@ -165,15 +178,16 @@ def _box_touches_body(m: Memory, low: Vec, high: Vec, partner: Row) -> Bool:
 
 @formula
 def _face_each_other(a: Row, b: Row) -> Bool:
-    """Two features touch only with opposite normals, and each face's features have nodes_b within its cone."""
+    """Whether the normal cones of two faces can hold opposite directions, which features need in order to touch."""
     alike = dot(a.normal, b.normal)
+    # This is a lower bound on the angle between a's normal and the reverse of b's, which is π/2 + asin(alike).
     least_angle = 1.571 + ti.min(alike, 1.571 * alike)
-    return least_angle < a.spread + b.spread + _TURNING_ALLOWANCE
+    return least_angle < a.spread + b.spread + TURNING_ALLOWANCE
 
 
 @func
 def _are_neighbours(m: Memory, a: Row, b: Row) -> Bool:
-    """Two faces of one body that share a node, or lie close together on a bulge or across an open valley."""
+    """Whether two faces of one body share a node, or lie close together on a convex patch or in an open valley."""
     face = m.face[a.item]
     nodes_a, nodes_b = face.nodes, m.face[b.item].nodes
     shared = (
@@ -182,21 +196,22 @@ def _are_neighbours(m: Memory, a: Row, b: Row) -> Bool:
     apart = b.centre - a.centre
     close = (
         square(m.rest[nodes_a[0]].position - m.rest[nodes_b[0]].position)
-        < 4 * square(apart) + 9 * face.size * face.size
+        < NEIGHBOUR_SQUEEZE**2 * square(apart) + NEIGHBOUR_EDGES**2 * face.size * face.size
     )
-    bulge = ti.max(dot(apart, a.normal), -dot(apart, b.normal)) < -0.1 * face.depth
-    # Faces that are far apart and not yet turned towards each other would need more than their room to fold together.
-    open_valley = dot(a.normal, b.normal) > -0.3 and square(apart) > 3 * face.size * face.size
+    bulge = ti.max(dot(apart, a.normal), -dot(apart, b.normal)) < -CONVEX_DEPTH * face.depth
+    open_valley = (
+        dot(a.normal, b.normal) > VALLEY_COSINE and square(apart) > VALLEY_WIDTH_SQUARED * face.size * face.size
+    )
     return shared or (close and (bulge or open_valley))
 
 
 @func
 def can_touch(m: Memory, a: Row, b: Row) -> Bool:
-    """For two proxies whose fat boxes overlap, with `a` the earlier."""
+    """Whether to pair two proxies whose fat boxes overlap. `a` has the lower index."""
     meets = m.body[a.body].kind != FIXED
     if b.kind == BODY_PROXY:
         on_plane = shape_of(m, b).kind == PLANE
-        if a.kind == FACE_PROXY and on_plane:  # the nodes see to it
+        if a.kind == FACE_PROXY and on_plane:  # soft nodes are clamped to planes directly
             meets = False
         elif meets and (a.kind != BODY_PROXY or on_plane):
             meets = _box_touches_body(m, a.fat_low, a.fat_high, b)

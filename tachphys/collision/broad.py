@@ -11,14 +11,12 @@ from tachphys.collision.bounds import bound_proxy, can_touch, nodes_of, overlap,
 from tachphys.collision.colliders import may_collide
 from tachphys.collision.margins import set_margin
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS
+from tachphys.core.tolerances.collision import FARTHEST_CELL, GRID_WIDTH_STEPS, QUERY_BATCH
 from tachphys.device.algebra import largest, limited, vec
 from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, let, ti
 from tachphys.device.memory import Memory, Row, slot
 from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Once, Stages
-
-_WIDTH_STEPS = 64
-_NEAR = 32
 
 
 @formula
@@ -28,24 +26,24 @@ def _width(m: Memory, level: Int) -> Real:
 
 @formula
 def _span(m: Memory) -> int:
-    """How many cells wide a proxy may be. Faces overlap many of their neighbours, so finer cells pay for them."""
+    """How many cells wide a proxy may be. Faces are so crowded that finer cells save more than they cost."""
     return 2 if m.has.faces or m.has.barrier else 1
 
 
 @formula
 def _cell(position: Vec, width: Real) -> Vec:
-    return ti.cast(limited(ti.floor(position / width), -1e9, 1e9), int)
+    return ti.cast(limited(ti.floor(position / width), -FARTHEST_CELL, FARTHEST_CELL), int)
 
 
 @formula
 def _row_key(y: Int, z: Int, level: Int) -> Int:
-    """Of a row of cells along x."""
+    """The spatial hash of a row of cells along x. The factors are arbitrary large odd numbers."""
     return y * 19349663 + z * 83492791 + level * 73856093
 
 
 @formula
 def _bucket(m: Memory, place: Vec) -> Struct:
-    """Neighbours along x get neighbouring buckets, so the occupants of a stretch of a row lie side by side."""
+    """The bucket of a cell (x, y, z, level). Cells along x get consecutive buckets, which a query reads as one run."""
     x, y, z, level = (at(place, k) for k in range(4))
     return m.bucket[(x + _row_key(y, z, level)) & (m.world.buckets - 1)]
 
@@ -66,6 +64,7 @@ def _empty_bucket(m: Memory, k: Int) -> None:
 
 @func
 def _place(m: Memory, p: Int) -> None:
+    """Give a proxy a new fat box, choose its level and cell, and count it in that cell's bucket."""
     proxy = m.proxy[p]
     proxy.pair_count = 0
     proxy.paired = 0
@@ -88,7 +87,7 @@ def _place(m: Memory, p: Int) -> None:
         proxy.place = vec(cell[0], cell[1], cell[2], level)
         if not (m.world.grid_levels >> level) & 1:
             ti.atomic_or(m.world.grid_levels, 1 << level)
-        steps = ti.cast(ti.min(size / _width(m, level), _span(m)) * _WIDTH_STEPS, int) + 1
+        steps = ti.cast(ti.min(size / _width(m, level), _span(m)) * GRID_WIDTH_STEPS, int) + 1
         if steps > m.level[level].widest:
             ti.atomic_max(m.level[level].widest, steps)
         m.arrival[p].ordinal = ti.atomic_add(_bucket(m, proxy.place).count, 1)
@@ -106,7 +105,7 @@ def _insert(m: Memory, p: Int, group: Int) -> None:
 
 @func
 def _list_pair(m: Memory, index: Int, p: Int, q: Int) -> None:
-    """The earlier proxy owns the pair. The host sorts them small before large, so that no list is long."""
+    """Record a pair under the proxy with the lower index. The host puts small proxies first, so no list is long."""
     if index < m.world.pair_capacity:
         found = m.found_pair[index]
         found.a = ti.min(p, q)
@@ -116,7 +115,7 @@ def _list_pair(m: Memory, index: Int, p: Int, q: Int) -> None:
 
 @func
 def _next_run(m: Memory, k: Int, own: Vec, walk: Struct) -> None:
-    """Move on to the next run of occupants that occupant k must look at. Ends with a level of GRID_LEVELS."""
+    """Advance `walk` to the next run of occupants that occupant k must test. At the end, its level is GRID_LEVELS."""
     if walk.x > walk.last[0]:
         walk.x, walk.y = walk.first[0], walk.y + 1
         if walk.y > walk.last[1]:
@@ -127,8 +126,8 @@ def _next_run(m: Memory, k: Int, own: Vec, walk: Struct) -> None:
             walk.level = ti.select(m.world.grid_levels >> walk.level == 0, GRID_LEVELS, walk.level + 1)
         if walk.level < GRID_LEVELS:
             width, occupant = _width(m, walk.level), m.occupant[k]
-            first = _cell(occupant.low - width * m.level[walk.level].widest / _WIDTH_STEPS, width)
-            # Bounded even if a position is not a number.
+            first = _cell(occupant.low - width * m.level[walk.level].widest / GRID_WIDTH_STEPS, width)
+            # The clamp keeps the loop finite even if a position is NaN.
             walk.last = limited(_cell(occupant.high, width), first, first + 2 * _span(m) + 1)
             walk.last[0] = ti.min(walk.last[0], first[0] + m.world.buckets - 1)
             if walk.level == own[3]:  # each pair on one level is found by the proxy in the lower layer of cells
@@ -146,17 +145,20 @@ def _next_run(m: Memory, k: Int, own: Vec, walk: Struct) -> None:
 
 @func
 def _query(m: Memory, k: Int, test: Ref) -> None:
-    """Most boxes miss, at random. So hits are first listed with no branch, which a CPU would mispredict."""
+    """List the pairs of occupant k.
+
+    Most boxes miss, in no pattern that a CPU could predict, so the hits are first gathered without a branch.
+    """
     occupant = m.occupant[k]
     p, low, high, group = occupant.proxy, occupant.low, occupant.high, occupant.group
-    own, near, none = m.proxy[p].place, vec(*[0] * _NEAR), vec(0, 0, 0)
+    own, near, none = m.proxy[p].place, vec(*[0] * QUERY_BATCH), vec(0, 0, 0)
     walk = bundle(level=own[3] - 1, first=none, last=none, x=0, y=0, z=1, row=0, next=0, end=0)
     while walk.level < GRID_LEVELS:
         count = 0
-        while count < _NEAR and walk.level < GRID_LEVELS:
+        while count < QUERY_BATCH and walk.level < GRID_LEVELS:
             if walk.next >= walk.end:
                 _next_run(m, k, own, walk)
-            stop = ti.min(walk.end, walk.next + _NEAR - count)
+            stop = ti.min(walk.end, walk.next + QUERY_BATCH - count)
             for j in range(walk.next, stop):
                 other = m.occupant[j]
                 near[count] = other.proxy
@@ -191,7 +193,7 @@ def _scatter_pair(m: Memory, k: Int) -> None:
 
 @func
 def _sort_partner(m: Memory, k: Int) -> None:
-    """Lists are short, so counting the earlier partners is quicker than a sort that branches."""
+    """Put pair k in its sorted place. Lists are short, so counting the lower partners beats a sort that branches."""
     owner, partner = m.proxy[m.pair[k].a], m.partner[k].proxy
     place = owner.first_pair
     for j in range(owner.first_pair, owner.first_pair + owner.pair_count):
@@ -210,6 +212,7 @@ def _ready_node(m: Memory, i: Int) -> None:
 
 @func
 def _watch(m: Memory, p: Int) -> None:
+    """Mark the nodes whose margins and boxes must be updated whenever contacts are found."""
     if m.proxy[p].paired or m.proxy[p].kind == GRAIN_PROXY:  # a grain's box depends on its heading
         nodes = nodes_of(m, m.proxy[p])
         for k in ti.static(range(3)):
@@ -218,12 +221,13 @@ def _watch(m: Memory, p: Int) -> None:
 
 @func
 def _alone(m: Memory, p: Int) -> Int:
+    """Put each proxy in a group of its own."""
     return p
 
 
 @func
 def _group(m: Memory, p: Int) -> Int:
-    """The faces of a body that does not touch itself."""
+    """Proxies of one group are never paired. The faces of a body without self-contact share one."""
     proxy = m.proxy[p]
     return ti.select(proxy.kind == FACE_PROXY and not m.body[proxy.body].touches_itself, -1 - proxy.body, p)
 

@@ -1,8 +1,20 @@
-"""Turns a contact normal into contact points, by clipping the two pieces' facing sides against each incident."""
+"""Turns a contact normal into contact points, by clipping the incident face against the reference face.
+
+A *side* is the part of a core that faces the other piece: a polygon, a segment or a point.
+"""
 
 from tachphys.collision.axes import time_of_impact
 from tachphys.collision.pieces import ARC, CYLINDER_CORE, FACET, facet_normal, support
 from tachphys.collision.reduction import add_point
+from tachphys.core.tolerances.collision import (
+    CAP_COSINE,
+    CAP_NUDGE,
+    INCIDENT_COSINE,
+    PARALLEL_SEGMENTS,
+    REFERENCE_BIAS,
+    REFERENCE_COSINE,
+    SEGMENT_PENALTY,
+)
 from tachphys.device.algebra import (
     across,
     cross,
@@ -22,11 +34,12 @@ from tachphys.device.language import Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory
 
 _MOST_CORNERS = 8
+"""A cylinder's cap is clipped as an octagon. `_outline` relies on its angle of 45°."""
 
 
 @func
 def _support_face(m: Memory, piece: Struct, direction: Vec) -> Struct:
-    """The part of a core that faces a direction: `count` corners, evenly spaced on centre + u cos + v sin."""
+    """The side of a core that faces a direction: `count` corners at centre + u cos θ + v sin θ, for evenly spaced θ."""
     side = bundle(count=4, centre=piece.centre, u=zero(), v=zero(), normal=direction)
     along, half = times(piece.axes, direction), piece.half
     k = ti.select(ti.abs(along[2]) == largest(ti.abs(along)), 2, ti.select(ti.abs(along[0]) > ti.abs(along[1]), 0, 1))
@@ -40,10 +53,10 @@ def _support_face(m: Memory, piece: Struct, direction: Vec) -> Struct:
         if piece.kind == FACET:
             side.count, side.centre, side.normal = 3, piece.centre, facet_normal(piece)
             side.u, side.v = row(piece.axes, 0), (row(piece.axes, 1) - axis) / 3**0.5
-        elif piece.kind == CYLINDER_CORE and ti.abs(along[2]) > 0.7:
+        elif piece.kind == CYLINDER_CORE and ti.abs(along[2]) > CAP_COSINE:
             side.count, side.normal = _MOST_CORNERS, axis * sign(along[2])
             side.centre = piece.centre + side.normal * half[2]
-            side.u = normalised(across(across(direction + 1e-5 * row(piece.axes, 0), axis), axis)) * half[0]
+            side.u = normalised(across(across(direction + CAP_NUDGE * row(piece.axes, 0), axis), axis)) * half[0]
             side.v = cross(axis, side.u)
         elif piece.kind == ARC or half[2] == 0:
             side.count, side.centre, side.u, side.v = 1, support(piece, direction), zero(), zero()
@@ -55,6 +68,7 @@ def _support_face(m: Memory, piece: Struct, direction: Vec) -> Struct:
 
 @func
 def _chosen(first: Int, a: Struct, b: Struct) -> Struct:
+    """Side a if `first` is set and else side b, with space for its outline."""
     return bundle(
         count=ti.select(first, a.count, b.count),
         centre=ti.select(first, a.centre, b.centre),
@@ -68,7 +82,7 @@ def _chosen(first: Int, a: Struct, b: Struct) -> Struct:
 
 @func
 def _outline(side: Struct, normal: Vec) -> None:
-    """Fill in the corners, and the outward normals of the walls that stand on the edges along the contact normal."""
+    """Fill in a side's corners, and the outward normals of its `walls`: the clipping planes through its edges."""
     cosine = ti.select(
         side.count == 4, 0.0, ti.select(side.count == 3, -0.5, ti.select(side.count > 4, 0.5**0.5, -1.0))
     )
@@ -85,7 +99,7 @@ def _outline(side: Struct, normal: Vec) -> None:
 
 @func
 def _clip_segment(side: Struct, start: Vec, end: Vec, tolerance: Real) -> tuple[Real, Real]:
-    """The stretch of a segment that is within a side's walls. There is none if the first exceeds the second."""
+    """The interval of a segment, within 0 to 1, that is inside a side's walls. It is empty if enter > leave."""
     enter, leave = 0.0, 1.0
     for k in range(side.count):
         wall, corner = get(side.walls, k), get(side.corners, k)
@@ -102,30 +116,35 @@ def _clip_segment(side: Struct, start: Vec, end: Vec, tolerance: Real) -> tuple[
 
 @func
 def _flatness(side: Struct, normal: Vec) -> Real:
-    """How well a side can serve as the one that the incident is measured from."""
-    return ti.select(side.count == 1, -1.0, ti.abs(dot(side.normal, normal)) - ti.select(side.count == 2, 0.5, 0.0))
+    """How well a side would serve as the reference face. A point cannot serve at all."""
+    penalty = ti.select(side.count == 2, SEGMENT_PENALTY, 0.0)
+    return ti.select(side.count == 1, -1.0, ti.abs(dot(side.normal, normal)) - penalty)
 
 
 @func
 def clip(m: Memory, pair: Struct, a: Struct, b: Struct, normal: Vec, separation: Real, manifold: Struct) -> Int:
     """Add the corners of the region where the facing sides overlap, seen along the normal. Returns their number."""
     side_a, side_b = _support_face(m, a, -normal), _support_face(m, b, normal)
+    # Clipping is done where a will be at the time of impact, and the points are moved back afterwards.
     slide = across(pair.motion, normal) * time_of_impact(pair, normal, separation)
     side_a.centre += slide
-    from_a = _flatness(side_a, normal) > _flatness(side_b, normal) + 1e-6
+    from_a = _flatness(side_a, normal) > _flatness(side_b, normal) + REFERENCE_BIAS
     reference, incident = _chosen(from_a, side_a, side_b), _chosen(from_a, side_b, side_a)
-    usable = reference.count > 1 and ti.abs(dot(reference.normal, normal)) > 0.55
+    usable = reference.count > 1 and ti.abs(dot(reference.normal, normal)) > REFERENCE_COSINE
     if reference.count == 2:  # two segments share more than a point only if they are parallel
         usable = (
-            usable and incident.count == 2 and square(cross(normalised(reference.u), normalised(incident.u))) < 2.5e-3
+            usable
+            and incident.count == 2
+            and square(cross(normalised(reference.u), normalised(incident.u))) < PARALLEL_SEGMENTS
         )
     found = 0
     if usable:
         _outline(reference, normal)
         _outline(incident, normal)
-        # First the incident side's edges, as far as they lie over the reference; then the reference's corners that lie under it.
+        # First the incident edges are clipped to the reference face. Then the reference corners that lie under the
+        # incident face are added.
         edges = ti.select(incident.count > 2, incident.count, 1)
-        covered = incident.count > 2 and ti.abs(dot(incident.normal, normal)) > 0.3
+        covered = incident.count > 2 and ti.abs(dot(incident.normal, normal)) > INCIDENT_COSINE
         for k in range(edges + ti.select(covered, reference.count, 0)):
             start, end, enter, leave = get(reference.corners, ti.max(k - edges, 0)), zero(), 0.0, 0.0
             if k < edges:
@@ -140,6 +159,7 @@ def clip(m: Memory, pair: Struct, a: Struct, b: Struct, normal: Vec, separation:
                 height = dot(point - reference.centre, reference.normal) / dot(normal, reference.normal)
                 on_a = point - normal * (ti.select(from_a, height, 0.0) + a.radius) - slide
                 gap = ti.select(from_a, -height, height) - a.radius - b.radius
+                # The feature is a hash of the two pieces and the edge, by which the next manifold finds its warm start.
                 add_point(manifold, on_a, normal, gap, ((a.index * 8191 + b.index) * 64 + 2 * k + e) & 0x3FFFFFFF)
                 found += 1
     return found

@@ -20,6 +20,14 @@ from tachphys.core.positions import between
 from tachphys.core.registers import keep_in_loop
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import BODY_PROXY, MESH, RIGID
+from tachphys.core.tolerances.collision import (
+    DEEPEST_SOFT_CONTACT,
+    NOISE_LENGTHS,
+    ROUND_BACKFACE_COSINE,
+    ROUND_ITERATIONS,
+    ROUND_SINKING,
+    ROUND_TOLERANCE,
+)
 from tachphys.device.algebra import (
     dot,
     largest,
@@ -38,16 +46,10 @@ from tachphys.device.algebra import (
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
 
-_BULGE = 0.004
-"""How far a round body may sink between a face's nodes, as a share of their spacing, before the face itself holds it.
-
-On a fine mesh the nodes then do all the work, and the surface is not stiffened by more contacts than it has nodes.
-"""
-
 
 @func
 def _touch_patches(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, features: Int) -> None:
-    """`features` has a bit for each to try: a's three corners on b, b's on a, and the nine pairs of edges."""
+    """Add the contacts of two triangles. `features` has a bit for each test to make, as `candidates` returns them."""
     while features != 0:
         feature = highest_bit(features & -features)
         features &= features - 1
@@ -69,28 +71,34 @@ def _touch_patches(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, fea
 
 @func
 def _face_on_round(m: Memory, pair: Struct, a: Struct, body: Row, shape: Row, centre: Vec, contact: Struct) -> None:
-    """A sphere, capsule or torus: go back and forth between the nearest points of its core and of the face."""
+    """The contact of a face with a sphere, capsule or torus, by projecting in turn onto its core and onto the face."""
     rotation = body.rotation
     weights, core = zero() + 1 / 3, zero()
-    for _ in range(8):
+    for _ in range(ROUND_ITERATIONS):
         point = transpose_times(a.corners, weights)
         distance, normal = distance_to(shape, transpose_times(rotation, point - centre))
         before, core = core, point - times(rotation, normal) * (distance + shape.half[0])
-        if length(core - before) < 1e-3 * pair.size:
+        if length(core - before) < ROUND_TOLERANCE * pair.size:
             break
         weights = nearest_on_triangle(row(a.corners, 0) - core, row(a.corners, 1) - core, row(a.corners, 2) - core)
     point = transpose_times(a.corners, weights)
     normal = ti.select(smallest(weights) > 0, -a.normal, normalised(point - core))
-    gap = dot(point - core, normal) - shape.half[0] + _BULGE * ti.min(pair.size, shape.half[0])
+    gap = dot(point - core, normal) - shape.half[0] + ROUND_SINKING * ti.min(pair.size, shape.half[0])
     contact.found = (
-        largest(weights) < 1 and -shape.half[0] - pair.depth < gap < pair.margin and dot(normal, a.normal) < 0.1
+        largest(weights) < 1
+        and -shape.half[0] - pair.depth < gap < pair.margin
+        and dot(normal, a.normal) < ROUND_BACKFACE_COSINE
     )
     contact.on_a, contact.point, contact.normal, contact.gap = weights, point, normal, gap
 
 
 @func
 def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, shape: Row) -> None:
-    """The face's own nodes, unless the body is fixed and they are clamped to it directly; then a round body's bulge."""
+    """Add the contacts of a face with a primitive: features 0 to 2 are its nodes, and 3 is its interior.
+
+    Nodes are skipped for a fixed body, to which they are clamped directly. The interior is skipped for a shape with
+    facets, whose corners and edges are tested instead.
+    """
     for feature in range(
         ti.select(body.kind == RIGID, 0, 3), ti.select(shape.last_facet_branch > shape.first_facet_branch, 3, 4)
     ):
@@ -107,7 +115,7 @@ def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, s
 
 @func
 def are_faces_near(m: Memory, p: Int) -> Bool:
-    """For a pair whose first proxy is a face. True if the second is not."""
+    """A quick test for a pair whose first proxy is a face. It passes every pair whose second proxy is not a face."""
     pair, faces = m.pair[p], m.world.first_solid - m.world.first_face
     a, b = m.outline[pair.a - m.world.first_face], m.outline[ti.min(pair.b - m.world.first_face, faces - 1)]
     near = are_within_margin(
@@ -123,6 +131,7 @@ def _triangle(outline: Row, first: Vec) -> Struct:
 
 @func
 def _is_near_primitive(m: Memory, outline: Row, body: Row, shape: Row, margin: Real) -> Bool:
+    """Whether a sphere around the face comes within the margin of the primitive."""
     second, third = outline.second, outline.third
     middle = (second + third) / 3
     local = transpose_times(body.rotation, middle - between(m, outline, m.node[body.node]))
@@ -172,17 +181,23 @@ def _touch_near_face(m: Memory, pair: Struct, proxy_a: Row, proxy_b: Row, featur
 
 @func
 def touch_face(m: Memory, p: Int) -> None:
+    """Add the contacts of pair p, whose first proxy is a soft face."""
     proxy_a, proxy_b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
     face, outline = m.face[proxy_a.item], m.outline[proxy_a.item]
-    size, noise = face.size, 4 * m.world.rounding * face.size
+    size, noise = face.size, NOISE_LENGTHS * m.world.rounding * face.size
     pair = bundle(
-        index=p, radius=0.0, size=size, margin=proxy_a.margin + proxy_b.margin, depth=0.3 * face.depth, noise=noise
+        index=p,
+        radius=0.0,
+        size=size,
+        margin=proxy_a.margin + proxy_b.margin,
+        depth=DEEPEST_SOFT_CONTACT * face.depth,
+        noise=noise,
     )
     features = 1
     if proxy_b.kind != BODY_PROXY:
         other = m.outline[proxy_b.item]
         pair.size = ti.min(size, m.face[proxy_b.item].size)
-        pair.depth = 0.3 * ti.min(face.depth, m.face[proxy_b.item].depth)
+        pair.depth = DEEPEST_SOFT_CONTACT * ti.min(face.depth, m.face[proxy_b.item].depth)
         a, b = _triangle(outline, zero()), _triangle(other, between(m, outline, other))
         features = candidates(pair, a, b, outline.travel + other.travel)
     elif shape_of(m, proxy_b).kind != MESH:

@@ -1,7 +1,12 @@
-"""The direction of the shortest way between the cores of two convex pieces, after Gilbert, Johnson and Keerthi."""
+"""GJK: the closest points of the cores of two convex pieces, after Gilbert, Johnson and Keerthi.
+
+The simplex is a triangle in the Minkowski difference a − b. It never grows to a tetrahedron, since the caller moves
+overlapping cores apart and tries again.
+"""
 
 from tachphys.collision.pieces import support
 from tachphys.collision.triangles import nearest_on_triangle
+from tachphys.core.tolerances.collision import GJK_ITERATIONS, GJK_PROGRESS, NO_DIRECTION
 from tachphys.device.algebra import (
     HUGE,
     across,
@@ -27,7 +32,11 @@ def _with_row(matrix: Mat, k: Int, new: Vec) -> Mat:
 
 @func
 def _search_direction(simplex: Mat, weights: Vec) -> Vec:
-    """The nearest point's direction, from the simplex's edges: the point itself is a difference of large terms."""
+    """The unit vector from the origin to the simplex's closest point, which has these barycentric weights.
+
+    That point is a small difference of large terms, so the direction is made exactly perpendicular to the face or edge
+    on which it lies.
+    """
     nearest = transpose_times(simplex, weights)
     a, b, c = row(simplex, 0), row(simplex, 1), row(simplex, 2)
     if smallest(weights) > 0:
@@ -42,14 +51,15 @@ def _search_direction(simplex: Mat, weights: Vec) -> Vec:
 
 @func
 def closest_points(a: Struct, b: Struct, translation: Vec, guess: Vec, noise: Real) -> tuple[Vec, Vec, Real]:
-    """With a moved by `translation`: the direction from b to a, a's nearest point (unmoved), and a bound on the distance.
+    """Returns the unit direction from b to a, a's closest point, and a lower bound on the distance in metres.
 
-    The bound is from below, and not positive if the cores meet; the other two then mean little.
+    The search starts along `guess`, with a moved by `translation`; the point is returned without that move. The bound
+    is not positive if the cores touch or overlap, and the other two results then mean little.
     """
     simplex, on_a, weights = rows(zero(), zero(), zero()), rows(zero(), zero(), zero()), unit(0)
     direction, distance = guess, HUGE
     best, best_point, bound = guess, a.centre, -HUGE
-    for iteration in range(24):
+    for iteration in range(GJK_ITERATIONS):
         point = support(a, -direction)
         new = point + translation - support(b, direction)
         if iteration == 0:
@@ -59,7 +69,7 @@ def closest_points(a: Struct, b: Struct, translation: Vec, guess: Vec, noise: Re
         if iteration > 0 and (distance - bound < noise or distance < noise):
             break
         # The nearest point now lies on one of the three triangles that have the new corner.
-        replaced, least = -1, distance * distance * (1 - 1e-6) if iteration > 0 else HUGE
+        replaced, least = -1, distance * distance * (1 - GJK_PROGRESS) if iteration > 0 else HUGE
         for k in range(3):
             trial = _with_row(simplex, k, new)
             mix = nearest_on_triangle(row(trial, 0), row(trial, 1), row(trial, 2))
@@ -69,6 +79,6 @@ def closest_points(a: Struct, b: Struct, translation: Vec, guess: Vec, noise: Re
             break
         simplex, on_a = _with_row(simplex, replaced, new), _with_row(on_a, replaced, point)
         direction, distance = _search_direction(simplex, weights), ti.sqrt(least)
-        if square(direction) < 0.5:
+        if square(direction) < NO_DIRECTION:
             break
     return best, best_point, bound

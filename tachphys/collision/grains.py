@@ -16,19 +16,28 @@ from tachphys.collision.primitives import barrier_for, distance_to
 from tachphys.collision.triangles import nearest_on_triangle
 from tachphys.core.positions import between, in_fixed_axes
 from tachphys.core.tables import BODY_PROXY, FIXED, GRAIN_PROXY, MESH
+from tachphys.core.tolerances.collision import (
+    BACKFACE_COSINE,
+    DEEPEST_GRAIN,
+    GRAIN_CONE_SINE,
+    GRAIN_GAP,
+    IMPACT_ITERATIONS,
+    IMPACT_TIME_TOLERANCE,
+    NODE_LOOKAHEAD,
+    NODE_SKIM,
+    NOISE_LENGTHS,
+)
+from tachphys.core.tolerances.contact import RIGID_LOOKAHEAD
 from tachphys.device.algebra import dot, length, normalised, row, square, times, transpose_times, unit, vec
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
 
-_SKIM = 0.02
-"""A soft node this near a solid's edge, as a share of the mesh's spacing, passes under it and does not catch."""
-_LOOKS = 3
-"""A grain about to land is looked at again from where it would land, so that a near miss is not taken for a hit."""
-
 
 @func
 def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, shape: Row, centre: Vec, contact: Struct) -> None:
-    """`centre` is the body's, from the node. `contact.point` is from the node too."""
+    """Test a grain or a soft node against a primitive. The body's `centre` and `contact.point` are relative to the
+    node.
+    """
     rotation = body.rotation
     local = transpose_times(rotation, -centre)
     if body.kind == FIXED:
@@ -36,14 +45,13 @@ def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, shape: Row
     motion = transpose_times(rotation, node.velocity * m.world.dt - solid_displacement(m, body, -centre))
     gap, normal, ahead = 0.0, unit(2), 0.0
     if pair.radius == 0:
-        # Judged over several steps, or a node about to pass under an edge would first be stopped at it.
-        gap, normal = barrier_for(shape, local, 8 * motion, _SKIM * pair.size)
+        gap, normal = barrier_for(shape, local, NODE_LOOKAHEAD * motion, NODE_SKIM * pair.size)
     else:
-        for _ in range(_LOOKS):
+        for _ in range(IMPACT_ITERATIONS):
             gap, normal = distance_to(shape, local + motion * ahead)
             gap -= pair.radius + dot(normal, motion) * ahead
             before, ahead = ahead, share_of_step(gap, -dot(normal, motion))
-            if ahead <= before + 0.01:
+            if ahead <= before + IMPACT_TIME_TOLERANCE:
                 break
     contact.found, contact.gap, contact.normal = gap < pair.margin, gap, times(rotation, normal)
     contact.point = -pair.radius * contact.normal
@@ -51,11 +59,12 @@ def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, shape: Row
 
 @func
 def _grain_on_triangle(pair: Struct, move: Vec, patch: Struct, contact: Struct) -> None:
+    """Test a grain at the origin against a triangle. `move` is the grain's displacement in this step."""
     a, b, c = row(patch.corners, 0), row(patch.corners, 1), row(patch.corners, 2)
     height = -dot(a, patch.normal)
-    if -0.5 * pair.radius < height < pair.radius + pair.margin:
+    if -DEEPEST_GRAIN * pair.radius < height < pair.radius + pair.margin:
         ahead, travel, weights, normal, gap = 0.0, 0 * move, unit(0), patch.normal, 0.0
-        for _ in range(_LOOKS):
+        for _ in range(IMPACT_ITERATIONS):
             weights = nearest_on_triangle(a - travel, b - travel, c - travel)
             point = transpose_times(patch.corners, weights)
             normal = ti.select(ti.min(weights[0], weights[1], weights[2]) > 0, patch.normal, normalised(travel - point))
@@ -63,13 +72,14 @@ def _grain_on_triangle(pair: Struct, move: Vec, patch: Struct, contact: Struct) 
             gap = -dot(point, normal) - pair.radius
             before, ahead = ahead, share_of_step(gap, -dot(normal, motion))
             travel = motion * ahead
-            if ahead <= before + 0.01:
+            if ahead <= before + IMPACT_TIME_TOLERANCE:
                 break
-        found = gap < pair.margin and dot(normal, patch.normal) > -0.02
-        for k in ti.static(range(3)):  # on an edge that the next triangle overtops, that triangle has the contact
+        found = gap < pair.margin and dot(normal, patch.normal) > BACKFACE_COSINE
+        # A contact on an edge is left to the next triangle if that one is closer to the grain.
+        for k in ti.static(range(3)):
             if weights[(k + 2) % 3] == 0:
                 wing = row(patch.wings, k) - transpose_times(patch.corners, weights)
-                found = found and dot(wing, normal) < 0.01 * length(wing)
+                found = found and dot(wing, normal) < GRAIN_CONE_SINE * length(wing)
         contact.found, contact.gap, contact.normal, contact.on_b = found, gap, normal, weights
         contact.point = -pair.radius * normal
 
@@ -78,36 +88,41 @@ def _grain_on_triangle(pair: Struct, move: Vec, patch: Struct, contact: Struct) 
 def _grain_on_grain(m: Memory, pair: Struct, grain: Row, other: Row, radius: Real, contact: Struct) -> None:
     offset, motion = between(m, other, grain), (grain.velocity - other.velocity) * m.world.dt
     ahead = 0.0
-    for _ in range(_LOOKS):
+    for _ in range(IMPACT_ITERATIONS):
         apart = offset + motion * ahead
         contact.normal = ti.select(square(apart) > 0, normalised(apart), unit(2))
         contact.gap = dot(offset, contact.normal) - pair.radius - radius
         before, ahead = ahead, share_of_step(contact.gap, -dot(contact.normal, motion))
-        if ahead <= before + 0.01:
+        if ahead <= before + IMPACT_TIME_TOLERANCE:
             break
-    # Either may be stopped by something else within the step, and the other then runs into it.
+    # Each grain's approach counts on its own, because something else may stop the other within the step.
     approach_a, approach_b = -dot(grain.velocity, contact.normal), dot(other.velocity, contact.normal)
     contact.found = (
-        contact.gap < 1.1 * m.world.dt * (ti.max(approach_a, 0.0) + ti.max(approach_b, 0.0)) + 0.2 * pair.radius
+        contact.gap
+        < RIGID_LOOKAHEAD * m.world.dt * (ti.max(approach_a, 0.0) + ti.max(approach_b, 0.0)) + GRAIN_GAP * pair.radius
     )
 
 
 @func
 def are_grains_near(m: Memory, p: Int) -> Bool:
-    """For a pair whose first proxy is a grain. True if the second is not."""
+    """A quick test for a pair whose first proxy is a grain. It passes every pair whose second proxy is not a grain."""
     pair = m.pair[p]
     other = ti.min(pair.b, m.world.first_face - 1)
     a, b = m.node[m.world.soft_nodes + pair.a], m.node[m.world.soft_nodes + other]
-    offset, radii = between(m, b, a), 1.2 * m.body[m.proxy[pair.a].body].radius + m.body[m.proxy[other].body].radius
-    motion = (length(a.velocity) + length(b.velocity)) * (1.1 * m.world.dt)
+    offset, radii = (
+        between(m, b, a),
+        (1 + GRAIN_GAP) * m.body[m.proxy[pair.a].body].radius + m.body[m.proxy[other].body].radius,
+    )
+    motion = (length(a.velocity) + length(b.velocity)) * (RIGID_LOOKAHEAD * m.world.dt)
     return (square(offset) < (radii + motion) * (radii + motion)) | (pair.b != other)
 
 
 @func
 def touch_grain(m: Memory, p: Int) -> None:
+    """Add the contacts of pair p, whose first proxy is a grain."""
     proxy_a, proxy_b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
     grain, body, radius = m.node[proxy_a.item], m.body[proxy_b.body], m.body[proxy_a.body].radius
-    margin, noise = m.node_state[proxy_a.item].margin + proxy_b.margin, 4 * m.world.rounding * radius
+    margin, noise = m.node_state[proxy_a.item].margin + proxy_b.margin, NOISE_LENGTHS * m.world.rounding * radius
     pair = bundle(index=p, radius=radius, size=2 * radius, margin=margin, noise=noise)
     a, b = blank_patch(), blank_patch()
     a.nodes = vec(proxy_a.item, proxy_a.item, proxy_a.item)

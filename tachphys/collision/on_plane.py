@@ -4,23 +4,29 @@ from tachphys.collision.reduction import add_point
 from tachphys.core.positions import in_fixed_axes
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import CYLINDER, SPHERE, TORUS
+from tachphys.core.tolerances.collision import FLAT_RING, LEAST_TIPPING_LOAD, LEVEL_RING, RIM_POINT_MOVE
 from tachphys.device.algebra import across, cross, dot, normalised, row, square, times, transposed, zero
 from tachphys.device.language import Struct, Vec, func, ti
 from tachphys.device.memory import Memory, Row
 
 _RING = 8
+"""A ring that lies flat rests on this many points. `_RING_STEP` relies on their angle of 45°."""
 _RING_STEP = 0.5**0.5
 """The sine and cosine of the angle between points of a ring."""
 
 
 @func
 def _radial_towards(axis: Vec, direction: Vec) -> Vec:
-    """Projected twice, because little may be left after the first, and rounding with it."""
+    """The unit vector at right angles to an axis that is closest to a direction.
+
+    It is projected twice, because what the first projection leaves may be so short that its rounding error matters.
+    """
     return normalised(across(across(direction, axis), axis))
 
 
 @func
 def touch_plane(m: Memory, manifold: Struct, body: Row, shape: Row, plane: Row) -> None:
+    """Add a body's points near a plane: the corners of its convex hull, or points on its spheres or rings."""
     kind, half, rotation = shape.kind, shape.half, body.rotation
     axes = transposed(rotation)
     axis, normal = row(axes, 2), row(transposed(plane.rotation), 2)
@@ -35,10 +41,13 @@ def touch_plane(m: Memory, manifold: Struct, body: Row, shape: Row, plane: Row) 
             per_end, ring = _RING + 1, ti.select(kind == TORUS, half[2], half[0])
             # A ring that lies flat has no lowest point. It starts from the side over which it would tip.
             load = across(body.acceleration, normal)
-            tipping = ti.select(square(load) > 1e-6 * square(body.acceleration), normalised(load), row(axes, 0))
-            flatness = ti.max(1e-3 - square(across(normal, axis)), 0.0)  # on a rolling ring it would act as a brake
+            tipping = ti.select(
+                square(load) > LEAST_TIPPING_LOAD * square(body.acceleration), normalised(load), row(axes, 0)
+            )
+            flatness = ti.max(FLAT_RING - square(across(normal, axis)), 0.0)
             side = _radial_towards(axis, flatness * tipping - normal)
-            # Spin about the axis leaves the ring where it is. A point ahead on a rolling rim would seem to strike.
+            # Spin about the axis is left out, since it does not move the ring. With it, the predicted point would lie
+            # ahead on a rolling rim, seem to strike the plane, and brake the body.
             tilting = across(rotor_of(m, body).spin - rotor_of(m, plane).spin, axis)
             later_side = _radial_towards(axis, cross(tilting, normal) * m.world.dt - normal)
         count = per_end * ti.select(kind == SPHERE or kind == TORUS, 1, 2)
@@ -50,7 +59,7 @@ def touch_plane(m: Memory, manifold: Struct, body: Row, shape: Row, plane: Row) 
             # A ring gives its lowest point, others for when it lies flat, and the one that is lowest after this step.
             spoke = later_side
             if k % per_end == _RING:
-                wanted = square(later_side - side) > 1e-3 and square(across(normal, axis)) > 1e-9
+                wanted = square(later_side - side) > RIM_POINT_MOVE and square(across(normal, axis)) > LEVEL_RING
             else:
                 spoke = side
                 side = _RING_STEP * (side + cross(axis, side))

@@ -1,22 +1,24 @@
-"""A triangle with its surroundings, from a soft surface or from a solid, and the constraint between two points on such.
+"""A *patch* is a triangle of a soft surface or a solid, with its *wings*: the far corners of its three neighbours.
 
-Positions are taken from the first node of the pair's first proxy.
+This module loads patches, and turns a contact between two of them into a manifold of one point. Positions are relative
+to the first node of the pair's first proxy.
 """
 
 from tachphys.collision.manifolds import new_point, open_manifold, set_point
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
+from tachphys.core.tolerances.collision import CORNER_BACKFACE_COSINE, CORNER_CONE_SINE
 from tachphys.device.algebra import cross, dot, length, normalised, row, rows, times, transpose_times, unit, vec, zero
 from tachphys.device.language import Bool, Int, Mat, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
 
-_OVERHANG = 0.6
-"""The sine of the steepest angle at which a corner's neighbours may lie below it, if it is to touch a face."""
-
 
 @formula
 def blank_patch() -> Struct:
-    """`moves` is each corner's expected displacement in a step. A solid's `nodes` are all its centre, at `centre`."""
+    """`corners`, `wings` and `moves` are (3, 3), with a point in each row. A move is a corner's displacement in a step.
+
+    A solid has one node, at `centre`, which fills all three places of `nodes`.
+    """
     none = rows(zero(), zero(), zero())
     return bundle(
         corners=none, wings=none, moves=none, normal=zero(), centre=zero(), nodes=vec(0, 0, 0), owns=0, index=0, solid=0
@@ -49,6 +51,7 @@ def _placed(points: Mat, rotation: Mat, centre: Vec) -> Mat:
 
 @formula
 def solid_displacement(m: Memory, body: Row, lever: Vec) -> Vec:
+    """How far this step is expected to move the point of a solid that is at `lever` from its centre."""
     return (m.node[body.node].velocity + cross(rotor_of(m, body).spin, lever)) * m.world.dt
 
 
@@ -73,28 +76,31 @@ def stand_for_solid(patch: Struct, body: Row, centre: Vec) -> None:
 
 @func
 def is_extreme_corner(m: Memory, patch: Struct, k: Int, body: Row, direction: Vec) -> Bool:
-    """Whether corner k is about the furthest of its neighbourhood in a direction, as a touching corner must be."""
-    leads = dot(patch.normal, direction) > -0.7
+    """Whether corner k reaches about as far in a direction as any of its neighbours, as a touching corner must."""
+    extreme = dot(patch.normal, direction) > CORNER_BACKFACE_COSINE
     if patch.solid:
         facet, local = m.facet[patch.index], transpose_times(body.rotation, direction)
         for s in range(slot(facet, "first_spoke", k), slot(facet, "last_spoke", k)):
-            leads = leads and dot(m.spoke[s].direction, local) < _OVERHANG
+            extreme = extreme and dot(m.spoke[s].direction, local) < CORNER_CONE_SINE
     else:
         hub = slot(m.face[patch.index], "nodes", k)
         for s in range(m.rest[hub].first_neighbour, m.rest[hub].last_neighbour):
             spoke = between(m, m.node[hub], m.node[m.neighbour[s].node])
-            leads = leads and dot(spoke, direction) < _OVERHANG * length(spoke)
-    return leads
+            extreme = extreme and dot(spoke, direction) < CORNER_CONE_SINE * length(spoke)
+    return extreme
 
 
 @formula
 def new_contact() -> Struct:
-    """A point of a and one of b, as barycentric weights. `point` is where; `normal` points from b to a."""
+    """`on_a` and `on_b` are barycentric weights on the two patches. `normal` points from b to a, and `gap` is in
+    metres.
+    """
     return bundle(found=0, on_a=vec(1.0, 0.0, 0.0), on_b=vec(1.0, 0.0, 0.0), point=zero(), normal=zero(), gap=0.0)
 
 
 @func
 def add_contact(m: Memory, pair: Struct, a: Struct, b: Struct, contact: Struct, feature: Int) -> None:
+    """Add a manifold of one point between the nodes that have weight, of which there are at most four."""
     nodes, weights, count = vec(0, 0, 0, 0), vec(0.0, 0.0, 0.0, 0.0), 0
     for side in ti.static(range(2)):
         ends, shares = (a.nodes, b.nodes)[side], (contact.on_a, -ti.select(b.solid, unit(0), contact.on_b))[side]
@@ -102,7 +108,8 @@ def add_contact(m: Memory, pair: Struct, a: Struct, b: Struct, contact: Struct, 
             if shares[k] != 0 and count < 4:
                 nodes[count], weights[count] = ends[k], shares[k]
                 count += 1
-    for k in ti.static(range(1, 4)):  # spare places repeat a node of the constraint, which no other thread can be at
+    # Unused places repeat the first node. Any other node might be in use by another thread of the solver.
+    for k in ti.static(range(1, 4)):
         nodes[k] = ti.select(k < count, nodes[k], nodes[0])
     first = open_manifold(m, pair.index, 1, nodes, weights, feature, pair.noise)
     if first >= 0:

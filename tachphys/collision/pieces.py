@@ -11,6 +11,15 @@
 import math
 
 from tachphys.core.tables import BOX, CYLINDER, MESH, TORUS
+from tachphys.core.tolerances.collision import (
+    ARC_CONE_TOLERANCE,
+    BACKFACE_COSINE,
+    FACET_CONE_TOLERANCE,
+    FLAT_ARC_POWER,
+    FLAT_ARC_TOLERANCE,
+    LEAST_ARC_WEIGHT,
+    TORUS_ARCS,
+)
 from tachphys.device.algebra import (
     across,
     cross,
@@ -33,11 +42,8 @@ from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func,
 from tachphys.device.memory import Memory, Row
 
 BOX_CORE, CYLINDER_CORE, ARC, FACET = range(4)
-TORUS_ARCS = 48
-"""In a torus. Its outer side is exact; its inner side is a polygon, within 0.2% of the major radius."""
 ARC_HALF_ANGLE = math.pi / TORUS_ARCS
 _ARC_COSINE, _ARC_SINE = math.cos(2 * math.pi / TORUS_ARCS), math.sin(2 * math.pi / TORUS_ARCS)
-_CONE_TOLERANCE = 0.003
 
 
 @func
@@ -88,10 +94,11 @@ def support(piece: Struct, direction: Vec) -> Vec:
         radial = normalised(vec(along[0], along[1], 0.0)) * piece.half[0]
         weights = vec(radial[0], radial[1], weights[2])
     elif piece.kind == ARC:
-        # The direction's flat part, as a mix of the two ends; outside the arc one share is negative.
+        # Write the direction's part in the torus's plane as a weighted sum of the arc's two ends. If it points outside
+        # the arc, one weight is negative, and the support point is an end.
         mix = vec(along[0] - _ARC_COSINE * along[1], along[1] - _ARC_COSINE * along[0], 0.0)
         weights = unit(ti.select(along[0] > along[1], 0, 1)) * piece.half[2]
-        if mix[0] > 1e-9 and mix[1] > 1e-9:
+        if mix[0] > LEAST_ARC_WEIGHT and mix[1] > LEAST_ARC_WEIGHT:
             weights = mix * (piece.half[2] / ti.sqrt(square(mix) + 2 * _ARC_COSINE * mix[0] * mix[1]))
     elif piece.kind == FACET:
         weights = unit(_highest_corner(piece, direction))
@@ -129,7 +136,7 @@ def face_towards(piece: Struct, k: Int, target: Vec) -> Vec:
 
 @func
 def is_over_face(piece: Struct, normal: Vec, point: Vec) -> Bool:
-    """Whether a point lies squarely over the flat face that has this normal."""
+    """Whether a point projects onto the flat face that has this normal."""
     offset = across(point - piece.centre, normal)
     over = piece.kind == BOX_CORE and piece.half[0] > 0 and largest(ti.abs(times(piece.axes, offset)) - piece.half) < 0
     if piece.kind == FACET:
@@ -142,40 +149,45 @@ def is_over_face(piece: Struct, normal: Vec, point: Vec) -> Bool:
 
 @func
 def is_in_normal_cone(m: Memory, piece: Struct, direction: Vec) -> Bool:
-    """Whether the whole solid, and not just this piece of it, has this outward normal here.
+    """Whether a direction is an outward normal of the whole solid at this piece, and not just of the piece alone.
 
-    The edge between two facets of a flat floor has no sideways normal, and must not trip what slides over it.
+    This removes ghost collisions: the edge between two facets of a flat floor has no sideways normal, and must not trip
+    what slides over it.
     """
     faces = True
     if piece.kind == ARC:
-        # The normal is square to the centre line somewhere along the arc. Lying flat, a torus may rest on any arc.
+        # The direction must be perpendicular to the centre line somewhere along the arc.
         axis = row(piece.axes, 2)
         start, end = dot(cross(axis, row(piece.axes, 0)), direction), dot(cross(axis, row(piece.axes, 1)), direction)
-        faces = start * end <= 0 or ti.min(ti.abs(start), ti.abs(end)) < 1e-4 + 0.15 * dot(axis, direction) ** 8
+        faces = (
+            start * end <= 0
+            or ti.min(ti.abs(start), ti.abs(end))
+            < ARC_CONE_TOLERANCE + FLAT_ARC_TOLERANCE * dot(axis, direction) ** FLAT_ARC_POWER
+        )
     elif piece.kind == FACET:
         facet = m.facet[piece.index]
         local, normal = transpose_times(piece.body.rotation, direction), facet_normal(piece)
         for k in ti.static(range(3)):
             outwards = normalised(cross(row(piece.axes, (k + 1) % 3) - row(piece.axes, k), normal))
-            if dot(outwards, direction) > _CONE_TOLERANCE:
+            if dot(outwards, direction) > FACET_CONE_TOLERANCE:
                 start = row(facet.corners, k)
                 onwards = across(row(facet.wings, k) - start, normalised(row(facet.corners, (k + 1) % 3) - start))
-                faces = faces and dot(normalised(onwards), local) <= _CONE_TOLERANCE
-        if not faces:  # it may still be the normal at a corner that no neighbour overtops
+                faces = faces and dot(normalised(onwards), local) <= FACET_CONE_TOLERANCE
+        if not faces:  # it may still be a normal of the corner that reaches furthest
             corner = _highest_corner(piece, direction)
             first, last = facet.first_spoke, facet.last_spoke
             faces = True
             for s in range(first[corner], last[corner]):
-                if dot(m.spoke[s].direction, local) > _CONE_TOLERANCE:
+                if dot(m.spoke[s].direction, local) > FACET_CONE_TOLERANCE:
                     faces = False
                     break
-        faces = faces and dot(normal, direction) > -0.02
+        faces = faces and dot(normal, direction) > BACKFACE_COSINE
     return faces
 
 
 @func
 def width(piece: Struct, direction: Vec) -> Real:
-    """Roughly, along a direction."""
+    """The piece's extent along a unit direction: too large for a cylinder, and without the length of an arc."""
     along = times(piece.axes, direction)
     core = 2 * dot(ti.abs(along), piece.half)
     if piece.kind == FACET:

@@ -1,6 +1,7 @@
 """Distances from a point to the primitive shapes, in the shape's own axes."""
 
 from tachphys.core.tables import BOX, CYLINDER, PLANE, TORUS
+from tachphys.core.tolerances.collision import LEAST_DISTANCE
 from tachphys.device.algebra import HUGE, dot, largest, length, limited, normalised, sign, square, unit, vec
 from tachphys.device.language import Real, Vec, func, ti
 from tachphys.device.memory import Row
@@ -10,7 +11,7 @@ from tachphys.device.memory import Row
 def _outwards(point: Vec) -> Vec:
     """The unit vector from the z axis towards a point."""
     radial = vec(point[0], point[1], 0.0)
-    return ti.select(square(radial) > 1e-24, normalised(radial), unit(0))
+    return ti.select(square(radial) > LEAST_DISTANCE**2, normalised(radial), unit(0))
 
 
 @func
@@ -26,7 +27,7 @@ def distance_to(shape: Row, point: Vec) -> tuple[Real, Vec]:
             beyond = vec(dot(first, point) - half[0], -HUGE, ti.abs(point[2]) - half[1])
         distance = largest(beyond)
         weights = ti.max(beyond, 0.0)
-        if distance > 1e-12:
+        if distance > LEAST_DISTANCE:
             distance = length(weights)
             weights /= distance
         else:
@@ -37,7 +38,7 @@ def distance_to(shape: Row, point: Vec) -> tuple[Real, Vec]:
         if kind == TORUS:
             core = half[2] * _outwards(point)
         distance = length(point - core)
-        if distance > 1e-12:
+        if distance > LEAST_DISTANCE:
             normal = (point - core) / distance
         distance -= half[0]
     return distance, normal
@@ -47,8 +48,9 @@ def distance_to(shape: Row, point: Vec) -> tuple[Real, Vec]:
 def barrier_for(shape: Row, point: Vec, motion: Vec, rounding: Real) -> tuple[Real, Vec]:
     """The gap to, and normal of, a plane that keeps a moving point out of a shape.
 
-    Beside an edge several faces would do. The one that the motion offends least is taken, so that a node does not
-    trip over the seam between two boxes.
+    Beside an edge, several faces would do. The one with the largest gap after the `motion` is taken, so that a node
+    does not trip over the seam between two boxes. A face qualifies if the point is less than `rounding` metres behind
+    it.
     """
     gap, normal = distance_to(shape, point)
     kind, half = shape.kind, shape.half

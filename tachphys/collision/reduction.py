@@ -1,14 +1,16 @@
-"""Collects the contact points of two solids, keeping a few that stand for all. Positions are from a's centre."""
+"""Manifold reduction: collects the contact points of two solids, and keeps a few that support them as all would.
 
+Positions are relative to a's centre.
+"""
+
+from tachphys.core.tolerances.collision import MANIFOLD_POINTS, SAME_DEPTH, SAME_POINT
 from tachphys.device.algebra import HUGE, cross, dot, get, length, put, square, vec, vector_list, zero
 from tachphys.device.language import Int, Real, Struct, Vec, bundle, formula, func, ti
-
-MANIFOLD_POINTS = 10
 
 
 @formula
 def new_manifold(margin: Real, radius: Real) -> Struct:
-    """Points further apart than `margin` are ignored; `radius` is that of the smaller body."""
+    """An empty manifold. It ignores points whose gap exceeds `margin`; `radius` is that of the smaller body."""
     return bundle(
         count=0,
         margin=margin,
@@ -22,14 +24,19 @@ def new_manifold(margin: Real, radius: Real) -> Struct:
 
 @func
 def _distance_squared(manifold: Struct, i: Int, j: Int) -> Real:
+    """How much two points differ, in m²: |Δ position|² + radius² |Δ normal|²."""
     apart = square(get(manifold.positions, i) - get(manifold.positions, j))
     return apart + manifold.radius * manifold.radius * square(get(manifold.normals, i) - get(manifold.normals, j))
 
 
 @func
 def _most_redundant(manifold: Struct) -> Int:
-    """The point closest to a better one. Better is deeper or, at the same depth, further out, where it holds more."""
-    band = 2e-4 * manifold.radius
+    """The point to drop from a full manifold: the one that is closest to a better one, for its height above the
+    deepest.
+
+    Of two points the deeper is better. At the same depth the outer one is, since it resists tipping more.
+    """
+    band = SAME_DEPTH * manifold.radius
     centre, lowest = zero(), HUGE
     for i in range(MANIFOLD_POINTS + 1):
         centre += get(manifold.positions, i) / (MANIFOLD_POINTS + 1)
@@ -48,6 +55,7 @@ def _most_redundant(manifold: Struct) -> Int:
 
 @func
 def add_point(manifold: Struct, position: Vec, normal: Vec, gap: Real, feature: Int) -> None:
+    """Add a point. Of two that nearly coincide the deeper stays, and a full manifold drops its most redundant point."""
     if gap < manifold.margin:
         source = manifold.count
         put(manifold.positions, source, position)
@@ -56,7 +64,7 @@ def add_point(manifold: Struct, position: Vec, normal: Vec, gap: Real, feature: 
         manifold.features[source] = feature
         dropped = -1
         for j in range(source):
-            if _distance_squared(manifold, source, j) < 2.5e-5 * manifold.radius * manifold.radius:
+            if _distance_squared(manifold, source, j) < SAME_POINT * manifold.radius * manifold.radius:
                 dropped = ti.select(gap < manifold.gaps[j], j, source)
         if dropped < 0 and source == MANIFOLD_POINTS:
             dropped = _most_redundant(manifold)

@@ -6,6 +6,7 @@ Whatever is ruled out here would fail there too. The tests have no branches, whi
 import functools
 
 from tachphys.core.positions import between
+from tachphys.core.tolerances.collision import SCREENING_OVERHANG
 from tachphys.device.algebra import (
     cross,
     dot,
@@ -20,12 +21,9 @@ from tachphys.device.algebra import (
 from tachphys.device.language import Bool, Int, Mat, Real, Struct, Vec, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
 
-_OVERHANG = 0.051
-"""How far past its ends an edge, or past its edges a face, may be touched: a share of its size."""
-
 
 def _least(*values: Real) -> Real:
-    """One instruction for each value on a CPU, where `ti.min` takes three so as to skip NaN."""
+    """The minimum, in one CPU instruction for each value. `ti.min` takes three, because it skips NaN."""
     return functools.reduce(lambda a, b: let(ti.select(a < b, a, b)), map(let, values))
 
 
@@ -59,7 +57,7 @@ def _extent(corners: Mat, direction: Vec) -> tuple[Real, Real]:
 
 @formula
 def are_within_margin(a: Mat, normal_a: Vec, b: Mat, normal_b: Vec, margin: Real) -> Bool:
-    """Whether each triangle comes near the other's plane, and they are not parted along the line of their middles."""
+    """A separating-axis test of two triangles on three axes: their normals, and the line between their centroids."""
     heights = []
     for corners, base, normal in ((b, a, normal_a), (a, b, normal_b)):
         (low, high), level = _extent(corners, normal), dot(row(base, 0), normal)
@@ -81,7 +79,7 @@ def _corners_over(pair: Struct, corners: Mat, face: Mat, normal: Vec, travel: Re
     for k in range(3):
         point = let(row(corners, k) - start)
         gap, v, w = dot(point, normal), dot(point, to_second), dot(point, to_third)
-        slack = (_OVERHANG + ti.max(-gap, 0.0) / pair.size) * area + ti.select(gap < travel, sideways, 0.0)
+        slack = (SCREENING_OVERHANG + ti.max(-gap, 0.0) / pair.size) * area + ti.select(gap < travel, sideways, 0.0)
         over = (_least(v, w, area - v - w) > -slack) & (gap < pair.margin) & (gap > -pair.depth)
         bits = bits | ti.select(over, 1 << k, 0)
     return bits
@@ -92,9 +90,10 @@ def _may_cross(pair: Struct, offset: Vec, edge_a: Vec, edge_b: Vec, travel: Real
     both = cross(edge_a, edge_b)
     area, height, turned = square(both), dot(offset, both), cross(both, offset)
     height = let(height * height)
-    # Times the area: how far past its ends each edge is crossed. Motion may make up for that, if it closes the gap.
-    past_a = let(ti.max(ti.abs(dot(turned, edge_b) - area / 2) - (0.5 + _OVERHANG) * area, 0.0))
-    past_b = let(ti.max(ti.abs(dot(turned, edge_a) - area / 2) - (0.5 + _OVERHANG) * area, 0.0))
+    # These say how far beyond its ends each edge is crossed, as a share of its length times `area`. Motion within the
+    # step may make up for that, but only if it can also close the gap.
+    past_a = let(ti.max(ti.abs(dot(turned, edge_b) - area / 2) - (0.5 + SCREENING_OVERHANG) * area, 0.0))
+    past_b = let(ti.max(ti.abs(dot(turned, edge_a) - area / 2) - (0.5 + SCREENING_OVERHANG) * area, 0.0))
     motion = let(travel * travel * area)
     motion = let(ti.select(height < motion, motion, 0.0))
     within = (past_a * past_a <= motion * square(edge_b)) & (past_b * past_b <= motion * square(edge_a))
@@ -109,7 +108,7 @@ def _edge_bits(owns_a: Int, owns_b: Int) -> Int:
 
 @formula
 def highest_bit(bits: Int) -> Int:
-    """Of a positive number below 2²⁴, from its exponent as a float."""
+    """The index of the highest set bit of a positive integer below 2²⁴, read from its exponent as a float."""
     return (ti.bit_cast(ti.cast(bits, ti.f32), ti.i32) >> 23) - 127
 
 
@@ -129,7 +128,7 @@ def candidates(pair: Struct, a: Struct, b: Struct, travel: Real) -> Int:
     while edges != 0:
         k = highest_bit(edges)
         edges ^= 1 << k
-        i = (k * 11) >> 5
+        i = (k * 11) >> 5  # k // 3, for k below 9
         start_a, start_b = get(ends, i), get(ends, 4 + k - 3 * i)
         edge_a, edge_b = get(ends, i + 1) - start_a, get(ends, 5 + k - 3 * i) - start_b
         bits |= ti.select(_may_cross(pair, start_b - start_a, edge_a, edge_b, travel), 64 << k, 0)

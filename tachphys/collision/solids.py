@@ -1,4 +1,4 @@
-"""The narrow phase for two solids: rigid against rigid or fixed. One constraint holds all their contact points."""
+"""The narrow phase for two solids: rigid against rigid or fixed. One manifold holds all their contact points."""
 
 from tachphys.collision.axes import are_plainly_apart, box_axis, general_axes, new_axis
 from tachphys.collision.bounds import overlap, turned_box
@@ -11,6 +11,7 @@ from tachphys.collision.reduction import add_point, new_manifold
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import BOX, PLANE
+from tachphys.core.tolerances.collision import AGREEING_NORMALS_COSINE
 from tachphys.core.tolerances.contact import MOST_SLOP, RIGID_LOOKAHEAD, RIGID_MARGIN, SLOP_NOISES, SLOP_SHARE
 from tachphys.device.algebra import HUGE, dot, get, length, product, transpose_times, transposed, vec, zero
 from tachphys.device.language import Int, Struct, Vec, bundle, func, ti
@@ -19,6 +20,7 @@ from tachphys.device.memory import Memory, Row
 
 @func
 def _touch_pieces(m: Memory, pair: Struct, a: Struct, b: Struct, manifold: Struct) -> None:
+    """Add the points of two convex pieces: by clipping if a face or an edge touches, else their closest point."""
     face, nearest = new_axis(), new_axis()
     if ti.static(m.has.curved_pairs):
         if pair.boxes:
@@ -33,8 +35,10 @@ def _touch_pieces(m: Memory, pair: Struct, a: Struct, b: Struct, manifold: Struc
         normal = ti.select(by_face, face.normal, nearest.normal)
         found = clip(m, pair, a, b, normal, ti.select(by_face, face.separation, nearest.separation), manifold)
         if ti.static(m.has.curved_pairs):
-            # A face that gave no points leaves it to the nearest point, unless it shows that the pieces stay apart.
-            unresolved = found == 0 and (face.score < -pair.slop or dot(normal, nearest.normal) > 0.99)
+            # If clipping gave no points, the closest point is used, unless the face shows that the pieces stay apart.
+            unresolved = found == 0 and (
+                face.score < -pair.slop or dot(normal, nearest.normal) > AGREEING_NORMALS_COSINE
+            )
             if has_nearest and (not by_face or unresolved):
                 add_point(manifold, nearest.point - a.radius * nearest.normal, nearest.normal, nearest.separation, -1)
 
@@ -43,7 +47,7 @@ def _touch_pieces(m: Memory, pair: Struct, a: Struct, b: Struct, manifold: Struc
 def _touch_trees(
     m: Memory, pair: Struct, a: Row, shape_a: Row, b: Row, shape_b: Row, offset: Vec, manifold: Struct
 ) -> None:
-    """Take each of a's pieces that is near b down b's tree."""
+    """Walk the two bounding-volume trees, and test each pair of pieces whose boxes come within the margin."""
     relative, origin = product(transposed(b.rotation), a.rotation), -transpose_times(b.rotation, offset)
     i = shape_a.first_branch
     while i < shape_a.last_branch:
@@ -73,12 +77,13 @@ def _touch_trees(
 
 @func
 def touch_solids(m: Memory, p: Int) -> None:
+    """Add the manifold of pair p, whose proxies are both solids."""
     proxy_a, proxy_b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
     a, b, shape_a, shape_b = m.body[proxy_a.body], m.body[proxy_b.body], shape_of(m, proxy_a), shape_of(m, proxy_b)
     node_a, node_b, dt = m.node[a.node], m.node[b.node], m.world.dt
     margin_a, margin_b = m.node_state[a.node].margin, m.node_state[b.node].margin
     offset, motion = between(m, node_a, node_b), (node_a.velocity - node_b.velocity) * dt
-    # Two bodies that fall together need to see only as far as one of them goes, in case the other is stopped.
+    # Two bodies that move together need not add their margins. The larger one covers the case that one is stopped.
     closing = RIGID_LOOKAHEAD * (
         length(motion) + (length(rotor_of(m, a).spin) * a.swing + length(rotor_of(m, b).spin) * b.swing) * dt
     )

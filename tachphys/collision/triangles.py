@@ -1,5 +1,6 @@
 """Closest points on triangles and segments."""
 
+from tachphys.core.tolerances.collision import DEGENERATE_TRIANGLE
 from tachphys.device.algebra import TINY, cross, dot, limited, square, vec
 from tachphys.device.language import Real, Vec, formula, func, let, ti
 
@@ -19,7 +20,7 @@ def nearest_on_triangle(a: Vec, b: Vec, c: Vec) -> Vec:
     area = square(normal)
     v, w = dot(cross(ac, a), normal), dot(cross(a, ab), normal)
     weights = vec(area - v - w, v, w) / (area + TINY)
-    if not (ti.min(v, w, area - v - w) > 0 and area > 1e-10 * square(ab) * square(ac)):
+    if not (ti.min(v, w, area - v - w) > 0 and area > DEGENERATE_TRIANGLE * square(ab) * square(ac)):
         s, t, u = _along(a, b), _along(b, c), _along(a, c)
         first, second, third = square(a + s * ab), square(b + t * (c - b)), square(a + u * ac)
         weights = vec(1 - s, s, 0.0)

@@ -1,4 +1,4 @@
-"""Nodes, tetrahedra and soft faces, as rows."""
+"""Builds the rows of the tables for nodes, tetrahedra and soft faces."""
 
 import numpy as np
 
@@ -6,16 +6,14 @@ from tachphys.arrays import Floats, Ints
 from tachphys.bodies.readings import CHUNK
 from tachphys.core.positions import split
 from tachphys.core.tables import LANES, NOT_PINNED, PINNED_IN_PLACE, SOFT
+from tachphys.core.tolerances.collision import FATTENING, GRAIN_FATTENING, LONE_FATTENING
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.model import adjacency
 
-_GRAIN_FATTENING, _FATTENING, _LONE_FATTENING = 0.08, 0.25, 0.6
-"""In a proxy's own sizes. More room means fewer searches for pairs, but more pairs to look at in between."""
-
 
 def _add_tetrahedra(contents: Contents, layout: Layout, k: int) -> Ints:
-    """Returns where each node's run of corners starts (nodes + 1,)."""
+    """Add a soft body's tetrahedra. Returns (nodes + 1,): where each node's rows of the table `corner` start."""
     mesh = mesh_of(layout.bodies[k])
     tetrahedra = mesh.tetrahedra
     edges = np.swapaxes(mesh.points[tetrahedra[:, 1:]] - mesh.points[tetrahedra[:, :1]], 1, 2)
@@ -39,7 +37,7 @@ def _add_tetrahedra(contents: Contents, layout: Layout, k: int) -> Ints:
 
 
 def _pins(layout: Layout, k: int, positions: Floats) -> tuple[Ints, Floats]:
-    """Each node's column `pin`, and its place in the axes of the body that it rides on."""
+    """Each node's column `pin`, and its position in the axes of the body that it is pinned to."""
     body = layout.bodies[k]
     pin, anchor = np.full(len(positions), NOT_PINNED), np.zeros_like(positions)
     for number, box in enumerate(body.spec.pin):
@@ -61,7 +59,7 @@ def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
     free = pin == NOT_PINNED
     corners = _add_tetrahedra(contents, layout, k) if layout.kind[k] == SOFT else np.zeros(count + 1, int)
     fat_margin = layout.size[k] * (
-        _LONE_FATTENING if layout.is_lone else _FATTENING if layout.kind[k] == SOFT else _GRAIN_FATTENING
+        LONE_FATTENING if layout.is_lone else FATTENING if layout.kind[k] == SOFT else GRAIN_FATTENING
     )
     cell, offset = split(positions, layout.cell_size)
     contents.add(
@@ -97,11 +95,14 @@ def add_nodes(contents: Contents, layout: Layout) -> None:
         "node", len(solids), cell=cell, offset=offset, velocity=velocity, mass=mass, inverse_mass=inverse, active=-1
     )
     size = np.where(mass > 0, layout.size[solids], layout.smallest_size)
-    contents.add("node_state", len(solids), body=solids, pin=NOT_PINNED, size=size, fat_margin=_FATTENING * size)
+    contents.add("node_state", len(solids), body=solids, pin=NOT_PINNED, size=size, fat_margin=FATTENING * size)
 
 
 def _depths(points: Floats, triangles: Ints, tetrahedra: Ints) -> Floats:
-    """For each face, a low estimate of the solid's thickness behind it: the least height of a tetrahedron nearby."""
+    """(faces,): a low estimate of the solid's thickness behind each face, in metres.
+
+    Each node takes the mean of its tetrahedra's least heights, and a face takes the least of its three nodes.
+    """
     corners = points[tetrahedra]
     volumes = np.abs(np.linalg.det(corners[:, 1:] - corners[:, :1]))
     areas = [
@@ -116,7 +117,7 @@ def _depths(points: Floats, triangles: Ints, tetrahedra: Ints) -> Floats:
 
 
 def add_faces(contents: Contents, layout: Layout) -> Ints:
-    """Returns each face's body."""
+    """Add the surface triangles of all soft bodies. Returns (faces,): each one's body."""
     owners = []
     for k in layout.soft:
         mesh, first = mesh_of(layout.bodies[k]), layout.first_node[k]

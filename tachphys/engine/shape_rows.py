@@ -5,10 +5,11 @@ import itertools
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
-from tachphys.collision.pieces import TORUS_ARCS
 from tachphys.core.tables import BOX, CAPSULE, CYLINDER, MESH, PLANE, SPHERE, TORUS
+from tachphys.core.tolerances.collision import TORUS_ARCS
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
+from tachphys.geometry.limits import HOST_TINY
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import adjacency
 from tachphys.model.bodies import BuiltBody
@@ -17,7 +18,7 @@ from tachphys.scene import Box, Capsule, Cylinder, Plane, Sphere, Torus
 
 
 def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300))
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), HOST_TINY))
 
 
 def _add_tree(contents: Contents, low: Floats, high: Floats, first_piece: int) -> tuple[int, int]:
@@ -28,7 +29,7 @@ def _add_tree(contents: Contents, low: Floats, high: Floats, first_piece: int) -
 
 
 def _add_facets(contents: Contents, mesh: Mesh, points: Floats) -> tuple[int, int]:
-    """An open surface has no inside, so it gets both of its sides."""
+    """Add a mesh's facets, and return the first and last row of their tree. An open surface gets both of its sides."""
     hub, tip, starts = adjacency.spokes(mesh.triangles, len(points))
     starts = starts + contents.add("spoke", len(hub), direction=_unit(points[tip] - points[hub]))
     sides = [mesh.triangles] if mesh.closed else [mesh.triangles, mesh.triangles[:, ::-1]]
@@ -36,7 +37,7 @@ def _add_facets(contents: Contents, mesh: Mesh, points: Floats) -> tuple[int, in
     for triangles in sides:
         corners, far = points[triangles], adjacency.wings(triangles)
         edges = np.roll(corners, -1, axis=1) - corners
-        # An open edge is given a wall behind it.
+        # An open edge has no neighbour, so it gets a wing straight behind it, and acts as a convex right-angled edge.
         behind = corners - _unit(np.cross(edges[:, 0], edges[:, 1]))[:, None] * np.linalg.norm(
             edges, axis=2, keepdims=True
         )

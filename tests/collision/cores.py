@@ -7,8 +7,9 @@ from dataclasses import MISSING, dataclass, fields, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tachphys.collision.pieces import ARC, BOX_CORE, CYLINDER_CORE, FACET, TORUS_ARCS
+from tachphys.collision.pieces import ARC, BOX_CORE, CYLINDER_CORE, FACET
 from tachphys.core.tables import Features
+from tachphys.core.tolerances.collision import TORUS_ARCS
 from tachphys.device.arena import Arena
 from tachphys.device.executors import Spread, program
 from tachphys.device.language import bundle, func

@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from tachphys.collision.clipping import clip
-from tachphys.collision.reduction import MANIFOLD_POINTS, new_manifold
+from tachphys.collision.reduction import new_manifold
+from tachphys.core.tolerances.collision import MANIFOLD_POINTS
 from tachphys.device.algebra import get
 from tachphys.device.language import bundle, func, ti
 from tachphys.device.memory import set_slot
