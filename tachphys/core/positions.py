@@ -12,10 +12,22 @@ from tachphys.device.language import Vec, at, formula, let, tensor, ti
 from tachphys.device.memory import Memory, Row, set_slot
 
 AXIS_SCALE = 2**14
+"""A fixed body's axes are rounded to multiples of one over this, so that their products with cells are integers."""
 CELL_LIMIT = 2**30
+"""The world ends this many cells from the origin, so that the difference of two positions fits a 32-bit integer."""
+CELLS_IN_SIZE = 16
+"""The smallest body spans at least this many cells, so that an offset's rounding error is far below its own."""
+FINEST_CELL_POWER, COARSEST_CELL_POWER = -18, -10
+"""Within these powers of two, in metres. The finest cell still leaves a world of 4 km, and the coarsest keeps the
+rounding error of an offset below 1e-10 m."""
+SCENE_CELLS_POWER = 26
+"""Cells grow beyond that if the scene would reach past 2²⁶ of them, so the world is 16 times as large as the scene."""
+_FINE_EDGE_POWER = 27
+"""A soft body's longest edge is at most 2²⁷ fine units, so it can stretch sixteenfold within a 32-bit integer."""
 
 
 def split(position: Floats, cell_size: float) -> tuple[Ints, Floats]:
+    """Positions in metres, as whole cells and the offsets in metres from them."""
     cell = np.rint(position / cell_size)
     return cell.astype(np.int64), position - cell * cell_size
 
@@ -43,7 +55,7 @@ def rough_position(m: Memory, node: Row) -> Vec:
 
 @formula
 def move(m: Memory, node: Row, displacement: Vec, soft_body: Row | None = None) -> None:
-    """Given the node's soft body, it also refreshes the column `fine`."""
+    """Displace a node, carrying whole cells out of its offset. Given its soft body, also refresh the column `fine`."""
     cell_size = let(m.world.cell_size)
     offset = let(node.offset + displacement)
     carry = let(ti.floor(offset * let(m.world.cells_per_metre) + 0.5))
@@ -74,14 +86,16 @@ def in_fixed_axes(m: Memory, node: Row, body: Row) -> Vec:
 
 
 def fine_unit(longest_edge: float, cell_size: float) -> float:
-    """A power of two that lets an edge stretch sixteenfold before its difference of fine positions wraps."""
-    return max(2.0 ** float(np.ceil(np.log2(longest_edge)) - 27), cell_size / 2**30)
+    """The unit of the column `fine`, in metres: a power of two, as small as the longest edge and the cell allow."""
+    return max(2.0 ** float(np.ceil(np.log2(longest_edge)) - _FINE_EDGE_POWER), cell_size / 2**30)
 
 
 @formula
 def refresh_fine(m: Memory, node: Row, body: Row) -> None:
-    """In single precision, tetrahedra read positions as one integer per axis. It wraps around, but differences of
-    neighbours do not, and are finer than a float of an edge's length.
+    """Update the column `fine`, from which tetrahedra read positions in single precision as one integer per axis.
+
+    The integer wraps around, but the difference between neighbours is still right, and is more precise than a float of
+    an edge's length.
     """
     _set_fine(m, node, body, node.cell, node.offset)
 

@@ -43,7 +43,7 @@ def poses(layout: Layout, start: float, dt: float, steps: int) -> dict[str, NDAr
 
 
 class Drivers:
-    """The poses of one frame of some worlds. Those with the same layout, time and step share the work."""
+    """The poses of the driven bodies through one frame. Worlds with the same layout, time and step share the work."""
 
     def __init__(self, ensemble: Ensemble, which: Bools, start: Floats, dt: Floats, steps: Ints) -> None:
         groups: dict[tuple[Layout, float, float, int], list[int]] = defaultdict(list)
@@ -51,14 +51,16 @@ class Drivers:
             groups[ensemble.variants[w].layout, start.item(w), dt.item(w), max(steps.item(w), 1)].append(w)
         self._groups = [(key[0], np.array(worlds), poses(*key)) for key, worlds in groups.items()]
         self.counts = np.zeros(ensemble.count, int)
-        """Of the driven bodies in each world."""
+        """(worlds,): the number of driven bodies."""
         self.rows = 0
-        """That the table needs."""
+        """The number of rows that the table `pose` needs."""
         for layout, worlds, columns in self._groups:
             self.counts[worlds], self.rows = len(layout.motions), max(self.rows, columns["body"].size)
 
     def write(self, arena: Arena, positions: Floats) -> Floats:
-        """Returns a bound on the speed of each world's driven surfaces, given where its bodies are."""
+        """Write the poses, given the bodies' positions. Returns (worlds,): a bound on the speed of driven surfaces, in
+        m/s.
+        """
         fastest = np.zeros(arena.worlds)
         if not self._groups:
             return fastest

@@ -17,7 +17,7 @@ from tachphys.engine.variant import Variant
 
 
 def dots(a: Floats, b: Floats) -> Floats:
-    """Of vectors along the last axis. NumPy's own sums are slow over an axis this short."""
+    """Dot products of 3-vectors along the last axis. NumPy's own sums are slow over an axis this short."""
     products = a * b
     return np.asarray(products[..., 0] + products[..., 1] + products[..., 2])
 
@@ -27,12 +27,12 @@ def lengths(vectors: Floats) -> Floats:
 
 
 def greatest(values: Floats) -> Floats:
-    """(worlds,) from (worlds, bodies), and at least 0."""
+    """(worlds,): the maximum of (worlds, bodies) over the bodies, and at least 0."""
     return np.asarray(np.maximum.reduce(np.ascontiguousarray(values.T), initial=0))
 
 
 def total(values: Floats) -> Floats:
-    """(worlds,) from (worlds, bodies), added in the order of the bodies."""
+    """(worlds,): the sum of (worlds, bodies), added in the order of the bodies."""
     return np.asarray(np.add.accumulate(values.T)[-1])
 
 
@@ -77,6 +77,6 @@ class Ensemble:
         return np.array([value(variant) for variant in self.variants])
 
     def accelerations(self) -> Floats:
-        """From gravity and the applied forces."""
+        """(worlds, bodies, 3): the acceleration from gravity and the applied forces, in m/s²."""
         moving = self.moving[:, None]
         return np.asarray(moving * (self.gravity[:, None] + self.force / np.where(moving, self.mass[..., None], 1)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.constraints.kinds import LASTING, Definition, lasting_kind
+from tachphys.core.positions import CELLS_IN_SIZE, COARSEST_CELL_POWER, FINEST_CELL_POWER, SCENE_CELLS_POWER
 from tachphys.core.tables import FIXED, PARTICLES, RIGID, SOFT
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import turns
@@ -34,7 +35,7 @@ class Layout:
         self.kind = np.array([KINDS[body.kind] for body in bodies], int)
         self.mass = np.array([body.mass for body in bodies])
         self.centre = np.array([body.centre_of_mass * (body.kind != "fixed") for body in bodies]).reshape(-1, 3)
-        """Of mass, in body axes. A fixed body's centre is its origin."""
+        """(bodies, 3): the centre of mass in body axes. A fixed body's centre is its origin."""
         self.orientation = np.array([body.spec.quaternion for body in bodies]).reshape(-1, 4)
         self.origin = np.array([body.spec.position for body in bodies], float).reshape(-1, 3)
         self.motions = {k: Motion(body.spec) for k, body in enumerate(bodies) if is_driven(body.spec)}
@@ -49,7 +50,7 @@ class Layout:
         self.first_node[self.by_node] = np.cumsum(self.node_count[self.by_node]) - self.node_count[self.by_node]
         self.node_ends = [int(self.node_count[self.kind <= kind].sum()) for kind in (SOFT, PARTICLES, RIGID, FIXED)]
         self.clouds = self.by_node[self.kind[self.by_node] < RIGID]
-        """Soft bodies and particles."""
+        """The bodies with many nodes: soft bodies and particles. The *solids*, rigid and fixed, have one each."""
         self.solids = self.by_node[self.kind[self.by_node] >= RIGID]
         self.soft = self.of_kind(SOFT)
 
@@ -103,15 +104,17 @@ class Layout:
 
     @functools.cached_property
     def cell_size(self) -> float:
-        """A power of two well below the smallest detail, yet such that 2³⁰ cells go far beyond the scene."""
-        fine = np.clip(np.floor(np.log2(self.smallest_size / 16)), -18, -10)
+        """In metres: a power of two well below the smallest body's size, yet such that the world goes far beyond the
+        scene.
+        """
+        fine = np.clip(np.floor(np.log2(self.smallest_size / CELLS_IN_SIZE)), FINEST_CELL_POWER, COARSEST_CELL_POWER)
         extent = float(
             (np.abs(self.origin).max(1, initial=0) + np.abs(self.centre).max(1) + self.radius).max(initial=1)
         )
-        return float(2.0 ** max(fine, np.ceil(np.log2(extent)) - 26))
+        return float(2.0 ** max(fine, np.ceil(np.log2(extent)) - SCENE_CELLS_POWER))
 
     def node_masses(self, k: int) -> Floats:
-        """Of a soft body or of particles."""
+        """(nodes,): the lumped masses of a soft body or of particles, in kilograms."""
         mesh = mesh_of(self.bodies[k])
         shares = lumped_volumes(mesh.points, mesh.tetrahedra) if self.kind[k] == SOFT else np.ones(len(mesh.points))
         return np.asarray(shares * (self.mass[k] / shares.sum()))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tachphys.arrays import Bools, Floats, Ints
 from tachphys.bodies.readings import CHUNK
+from tachphys.core.tolerances.stepping import SPIN_REGULARISATION
 from tachphys.device.arena import Arena, Records
 from tachphys.engine.ensemble import Ensemble, dots, greatest, lengths
 from tachphys.engine.layout import Layout, mesh_of
@@ -34,11 +35,12 @@ class Observations:
     elastic: Floats
     penetration: Floats
     speed: Floats
-    """Of the fastest node."""
+    """The speed of each body's fastest node, in m/s."""
     stiffness: Floats
+    """The greatest stiffness over mass among a soft body's nodes. With `stretch`, it sets the stable step."""
     stretch: Floats
     escape: Floats
-    """The way out of a fixed primitive for a soft body's deepest node."""
+    """(worlds, bodies, 3): the displacement that takes a soft body's deepest node out of a fixed primitive."""
     deepest_body: Ints
     """One of the two bodies at the frame's deepest overlap."""
 
@@ -53,7 +55,7 @@ class Observations:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def keep(self, earlier: "Observations", which: Bools) -> None:
-        """Put back what was seen earlier of some worlds."""
+        """Restore the earlier observations of the worlds in `which`."""
         if len(worlds := np.flatnonzero(which)):
             for name, values in self.arrays().items():
                 values[worlds] = getattr(earlier, name)[worlds]
@@ -70,15 +72,16 @@ def _chunk_sums(layout: Layout) -> Floats:
 
 
 def _as_slice(indices: Ints) -> slice | Ints:
-    """If they are consecutive, since NumPy then assigns faster."""
+    """The indices as a slice if they are consecutive, since NumPy then assigns faster."""
     consecutive = len(indices) and (np.diff(indices) == 1).all()
     return slice(int(indices[0]), int(indices[-1]) + 1) if consecutive else indices
 
 
 def _spins(second_moment: Floats, angular_momentum: Floats) -> Floats:
-    """(clouds, 3), from sums about their centres. It is not finite for one that has blown up."""
+    """(clouds, 3): angular velocities, from sums about the centres. A body that has blown up gets NaN or inf."""
     trace = second_moment[:, 0, 0] + second_moment[:, 1, 1] + second_moment[:, 2, 2]
-    inertia = (trace * (1 + 1e-9) + 1e-200)[:, None, None] * _IDENTITY - second_moment
+    # The last term keeps the inertia of a single grain, which is zero, from being singular.
+    inertia = (trace * (1 + SPIN_REGULARISATION) + 1e-200)[:, None, None] * _IDENTITY - second_moment
     try:
         return np.linalg.solve(inertia, angular_momentum[..., None])[..., 0]
     except np.linalg.LinAlgError:  # one world's singular inertia must not stop the others
@@ -88,7 +91,7 @@ def _spins(second_moment: Floats, angular_momentum: Floats) -> Floats:
 
 
 class Observer:
-    """It runs in every frame, and for a small scene its time goes by the number of NumPy calls."""
+    """Makes `Observations` after each frame. For a small scene, its cost goes by the number of NumPy calls."""
 
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble, clouds = ensemble, ensemble.clouds

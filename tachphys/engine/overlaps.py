@@ -7,23 +7,35 @@ import numpy as np
 from tachphys.arrays import Floats
 from tachphys.core.positions import join, split
 from tachphys.core.tables import FIXED, PARTICLES, RIGID, SOFT
+from tachphys.core.tolerances.stepping import (
+    ALWAYS_NOTICEABLE_OVERLAP,
+    LIFT_TOLERANCE,
+    LIFTS,
+    NOTICEABLE_OVERLAP,
+    NOTICEABLE_SOFT_OVERLAP,
+    SAMPLE_INSET,
+)
 from tachphys.device.arena import Arena
 from tachphys.engine.layout import Layout, mesh_of, shape_name
 from tachphys.errors import InputError
+from tachphys.geometry.limits import HOST_TINY
 from tachphys.geometry.winding import crossings
 from tachphys.scene import Scene
 
 _NAMED = 5
-_LIFTS = 8
+"""A warning names this many pairs, and counts the rest."""
 
 
 def _noticeable(layout: Layout, k: int) -> float:
-    return float(5e-3 * layout.size[k] if layout.kind[k] == SOFT else min(1e-3 * layout.size[k], 1e-4))
+    """The least overlap of body k that gets a warning, in metres."""
+    if layout.kind[k] == SOFT:
+        return float(NOTICEABLE_SOFT_OVERLAP * layout.size[k])
+    return float(min(NOTICEABLE_OVERLAP * layout.size[k], ALWAYS_NOTICEABLE_OVERLAP))
 
 
 def least_noticeable(smallest_size: Floats) -> Floats:
-    """No shallower overlap is worth a warning, in a world whose smallest body has this size."""
-    return np.asarray(np.minimum(5e-4 * smallest_size, 5e-5))
+    """(worlds,): a depth in metres safely below any that gets a warning, given each world's smallest size."""
+    return np.asarray(np.minimum(NOTICEABLE_OVERLAP / 2 * smallest_size, ALWAYS_NOTICEABLE_OVERLAP / 2))
 
 
 def _deep_samples(layout: Layout, k: int) -> Floats:
@@ -35,12 +47,15 @@ def _deep_samples(layout: Layout, k: int) -> Floats:
     elif layout.kind[k] != PARTICLES:
         corners = mesh.points[mesh.triangles]
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-        inset = 0.2 * min(layout.size[layout.soft].min(initial=np.inf), np.ptp(mesh.points, axis=0).min())
-        points = corners.mean(1) - inset * normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
+        inset = SAMPLE_INSET * min(layout.size[layout.soft].min(initial=np.inf), np.ptp(mesh.points, axis=0).min())
+        points = corners.mean(1) - inset * normals / np.maximum(
+            np.linalg.norm(normals, axis=1, keepdims=True), HOST_TINY
+        )
     return np.asarray(points @ layout.rotation[k].T + layout.origin[k])
 
 
 def encloses_any(layout: Layout, k: int, samples: Floats) -> bool:
+    """Whether any of some points (n, 3), in world axes, lies inside body k."""
     mesh = mesh_of(layout.bodies[k])
     local = (samples - layout.origin[k]) @ layout.rotation[k]
     local = local[((local > mesh.points.min(0)) & (local < mesh.points.max(0))).all(1)]
@@ -89,7 +104,7 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
 
 
 def describe_overlaps(scene: Scene, layout: Layout, arena: Arena) -> str | None:
-    """A warning, if any are deep enough to notice."""
+    """A warning that names the overlapping pairs, or None if no overlap is deep enough to notice."""
     world = arena.read("world")
     chunk = arena.read("chunk", 0, world.chunks[0])
     escapes = np.linalg.norm(chunk.escape, axis=1)
@@ -116,10 +131,10 @@ def describe_overlaps(scene: Scene, layout: Layout, arena: Arena) -> str | None:
 
 
 def lift_out(arena: Callable[[], Arena], layout: Layout, escape: Floats) -> Generator[None, Floats, None]:
-    """Move soft bodies out of fixed primitives whole, where there is room.
+    """Move soft bodies out of fixed primitives without deforming them, where there is room.
 
-    Pushing out only the nodes inside would compress the body, and it would spring up. It yields whenever it has moved
-    them, to be sent the new `Observations.escape`.
+    Pushing out only the nodes inside would compress the body, and it would spring up. The generator yields after each
+    move, and must be sent the new `Observations.escape`, which is (bodies, 3).
     """
     node = arena().read("node", 0, layout.node_ends[0])
     start = join(node.cell, node.offset, layout.cell_size)
@@ -131,12 +146,12 @@ def lift_out(arena: Callable[[], Arena], layout: Layout, escape: Floats) -> Gene
         arena().write("node", 0, len(start), cell=cell, offset=offset)
         arena().write("node_state", 0, len(start), clearance=0)
 
-    for _ in range(_LIFTS):
-        inside = free & (np.linalg.norm(escape[layout.soft], axis=1) > 1e-7)
+    for _ in range(LIFTS):
+        inside = free & (np.linalg.norm(escape[layout.soft], axis=1) > LIFT_TOLERANCE)
         if not inside.any():
             return
         lifts[inside] += escape[layout.soft[inside]]
         place()
         escape = yield
-    lifts[np.linalg.norm(escape[layout.soft], axis=1) > 1e-7] = 0
+    lifts[np.linalg.norm(escape[layout.soft], axis=1) > LIFT_TOLERANCE] = 0
     place()

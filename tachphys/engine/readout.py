@@ -14,7 +14,7 @@ from tachphys.model.records import FREE, SLIDING, STUCK, Contacts, Fields, Frame
 
 
 def _runs(starts: Ints, counts: Ints) -> Ints:
-    """The ranges from each start, end to end."""
+    """The concatenation of range(start, start + count) for each start and count."""
     return np.asarray(np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts))
 
 
@@ -32,7 +32,9 @@ class Readout:
 
     @functools.cached_property
     def _solid_points(self) -> tuple[Ints, Ints, Floats]:
-        """The place in `Fields`, the body, and the position from the centre in body axes, of every solid's points."""
+        """For every mesh point of a solid: its row in `Fields`, its body, and its position from the centre in body
+        axes.
+        """
         layout, solids = self._layout, self._layout.solids
         meshes = [(layout.bodies[k].mesh, layout.centre[k]) for k in solids]
         local = np.concatenate([np.empty((0, 3)), *(mesh.points - centre for mesh, centre in meshes if mesh)])
@@ -40,7 +42,7 @@ class Readout:
         return _runs(self._first_points[solids], counts), np.repeat(solids, counts), local
 
     def _touches(self, positions: Floats, dt: float) -> tuple[Contacts, Ints]:
-        """Soft nodes on fixed primitives, and the node of each."""
+        """The contacts of soft nodes with fixed primitives, and the node of each."""
         count = self._layout.node_ends[0]
         node_state, touch = self._arena.read("node_state", 0, count), self._arena.read("touch", 0, TOUCH_SLOTS * count)
         rows = _runs(TOUCH_SLOTS * np.arange(count), node_state.touches)
@@ -58,7 +60,7 @@ class Readout:
         return contacts, nodes
 
     def _constraints(self, positions: Floats, dt: float) -> tuple[Contacts, Ints]:
-        """The loaded points of constraints, and for each the node that bears most of it on either side (points, 2)."""
+        """The contact points that carry load, and (points, 2): the node with the most weight on either side of each."""
         arena = self._arena
         arena.refresh_directory()
         world = arena.read("world")
@@ -96,7 +98,7 @@ class Readout:
         from scipy.spatial import cKDTree
 
         rows, owners, _ = self._solid_points
-        # A fourth coordinate keeps the search within each body.
+        # A fourth coordinate puts bodies twice the largest diameter apart, which keeps each search within its own body.
         apart = 4 * float(self._layout.radius.max())
         tree = cKDTree(np.column_stack([points[rows], apart * owners]), balanced_tree=False, compact_nodes=False)
         return np.asarray(rows[tree.query(np.column_stack([places, apart * bodies]))[1]])

@@ -7,22 +7,21 @@ import numpy as np
 
 from tachphys.core.implicit_tables import CROSSING, NO_ROOM, UNHELD
 from tachphys.core.tables import FIXED
+from tachphys.core.tolerances.stepping import FASTEST_SOUND, LONGEST_STEP, STEPS_TO_BREAK_EVEN
 from tachphys.engine.layout import Layout
 from tachphys.errors import InputError, SimulationError, TachphysError
 from tachphys.model.damping import sound_speed
 from tachphys.scene import Scene
 
-_STEPS_TO_BREAK_EVEN = 120
-"""An implicit step with contact costs about as much as this many explicit ones."""
-_FASTEST_SOUND = 1e5
-"""In m/s: five times that of diamond. In a stiffer body, rounding outweighs inertia and implicit steps diverge."""
+_NAMED = 5
+"""A message names this many bodies, and counts the rest."""
 
 
 @dataclass(frozen=True)
 class Scheme:
     name: str
     longest: float = math.inf
-    """The step at which an implicit scheme is stable."""
+    """The longest stable step in seconds, for an implicit scheme that is only conditionally stable."""
 
     @property
     def implicit(self) -> bool:
@@ -30,8 +29,8 @@ class Scheme:
 
 
 def _listed(names: list[str]) -> str:
-    quoted = [f'"{name}"' for name in names[:5]]
-    return ", ".join(quoted) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+    quoted = [f'"{name}"' for name in names[:_NAMED]]
+    return ", ".join(quoted) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
 
 
 def _unheld(scene: Scene, names: list[str]) -> str:
@@ -42,7 +41,7 @@ def _unheld(scene: Scene, names: list[str]) -> str:
 
 
 def _refuse_unheld(scene: Scene, layout: Layout) -> None:
-    """Only if nothing at all could hold them. Whether contact will is found by trying."""
+    """Refuse a quasi-static scene with no pin, mass damping or fixed body. Only the run shows if contact holds."""
     anchored = [bool(body.spec.pin or (body.spec.damping and body.spec.damping.mass)) for body in layout.bodies]
     if not (any(anchored) or (layout.kind == FIXED).any()):
         raise InputError(_unheld(scene, [body.name for body in layout.bodies]))
@@ -54,8 +53,8 @@ def choose_scheme(scene: Scene, layout: Layout, longest: float, stable: float) -
     if name == "auto":
         if scene.simulation.contact == "barrier":
             return Scheme("tr-bdf2" if len(layout.soft) else "newmark")
-        cheaper = min(longest, 1 / 240) > _STEPS_TO_BREAK_EVEN * stable
-        solvable = all(sound_speed(layout.bodies[k]) < _FASTEST_SOUND for k in layout.soft)
+        cheaper = min(longest, LONGEST_STEP) > STEPS_TO_BREAK_EVEN * stable
+        solvable = all(sound_speed(layout.bodies[k]) < FASTEST_SOUND for k in layout.soft)
         return Scheme("tr-bdf2" if cheaper and solvable else "symplectic")
     if name == "quasi-static":
         _refuse_unheld(scene, layout)
@@ -74,7 +73,7 @@ def crossing_error(scene: Scene, layout: Layout, a: int, b: int) -> InputError:
 
 
 def fault_error(scene: Scene, layout: Layout, fault: tuple[int, int, int], time: float) -> TachphysError:
-    """For the column `world.fault`, which the device set in the frame that ends at `time`."""
+    """The error for the column `world.fault`, which the device set in the frame that ends at `time`."""
     kind, a, b = fault
     name, at_once = layout.bodies[a].name, np.isclose(time * scene.simulation.fps, 1)
     if kind == CROSSING:

@@ -6,14 +6,26 @@ import numpy as np
 
 from tachphys.arrays import Bools, Floats
 from tachphys.core.tables import PARTICLES, RIGID
+from tachphys.core.tolerances.stepping import (
+    FASTEST_LENGTHENING,
+    GRAIN_OVERLAP,
+    GRAIN_STEP_POWER,
+    LENGTHENING_ONSET,
+    MOST_GRAIN_SHORTENING,
+    MOST_MOTION_SHORTENING,
+    MOST_RETRY_SHORTENING,
+    MOST_STEPS_IN_A_FRAME,
+    MOST_TRAVEL,
+    MOST_TURN,
+    MOST_TURN_WITH_GIVEN_STEP,
+    SAFETY,
+    STEP_COUNT_ROUNDING,
+)
+from tachphys.device.algebra import TINY
 from tachphys.engine.ensemble import Ensemble, greatest, lengths
 from tachphys.engine.layout import shape_name
 from tachphys.engine.observation import Observations
-from tachphys.engine.time_step import MOST_STEPS_IN_A_FRAME, SAFETY
 from tachphys.model.stable_step import stable_step
-
-_GRAIN_OVERLAP = 0.02
-"""Of their diameter: steps are shortened while grains overlap by more."""
 
 
 class StepControl:
@@ -40,7 +52,10 @@ class StepControl:
         self._rest_stiffness = seen.stiffness[:, self._ensemble.soft]
 
     def stability_limits(self, seen: Observations) -> Floats:
-        """(worlds, soft bodies), as now deformed. Strain stiffens a body, and so raises its highest frequency."""
+        """(worlds, soft bodies): the longest stable step in seconds, for each body as it is now deformed.
+
+        Strain stiffens a body, and so raises its highest frequency.
+        """
         soft = self._ensemble.soft
         if self._implicit or not len(soft):
             return np.full(self._frequency.shape, math.inf)
@@ -49,24 +64,32 @@ class StepControl:
         return stable_step(self._frequency * np.sqrt(stiffening), damping, self._drag)
 
     def _motion_limit(self, seen: Observations) -> Floats:
-        """Contacts are found along straight lines, which holds while a step turns and moves a body only a little."""
+        """(worlds,): the longest step in seconds that moves and turns each body only a little.
+
+        Contacts are predicted along straight lines, which a longer step would leave.
+        """
         ensemble = self._ensemble
-        rate = greatest(np.where(self._may_miss, seen.speed / ensemble.size, 0.0)) / 0.6
+        rate = greatest(np.where(self._may_miss, seen.speed / ensemble.size, 0.0)) / MOST_TRAVEL
         if self._any_tumble:
             spin = greatest(np.where(self._tumbles, lengths(seen.angular_velocity), 0.0))
-            rate = np.maximum(spin / np.where(ensemble.step_is_given, 0.6, 0.12), rate)
-        return np.asarray(np.maximum(1 / np.maximum(rate, 1e-30), 1 / (ensemble.fps * self._at_rest * 16)))
+            rate = np.maximum(spin / np.where(ensemble.step_is_given, MOST_TURN_WITH_GIVEN_STEP, MOST_TURN), rate)
+        return np.asarray(
+            np.maximum(1 / np.maximum(rate, TINY), 1 / (ensemble.fps * self._at_rest * MOST_MOTION_SHORTENING))
+        )
 
     def _grain_limit(self, seen: Observations) -> Floats:
-        """A deep stream of grains stops over more layers than a step's sweeps reach, and sinks in about as dt^1.4."""
+        """(worlds,): the longest step in seconds that keeps the overlap of grains small.
+
+        When a deep stream of grains lands, more layers must stop than one step's sweeps can reach, so they overlap.
+        """
         ensemble = self._ensemble
         size = ensemble.size[np.arange(ensemble.count), seen.deepest_body]
         watched = (ensemble.kind[seen.deepest_body] == PARTICLES) & ~ensemble.step_is_given
-        dt = self.dt * (_GRAIN_OVERLAP * size / np.maximum(seen.penetration, 1e-30)) ** 0.7
-        return np.where(watched, np.maximum(dt, 1 / (ensemble.fps * self._at_rest * 4)), math.inf)
+        dt = self.dt * (GRAIN_OVERLAP * size / np.maximum(seen.penetration, TINY)) ** GRAIN_STEP_POWER
+        return np.where(watched, np.maximum(dt, 1 / (ensemble.fps * self._at_rest * MOST_GRAIN_SHORTENING)), math.inf)
 
     def plan(self, seen: Observations, which: Bools) -> None:
-        """Set the next frame's steps. They lengthen only by a wide margin, since each change disturbs the energy."""
+        """Set the number of steps in the next frame. Steps shorten at once, but lengthen gradually."""
         if self._implicit:  # the device shortens these steps itself
             self.steps = np.where(which, self._at_rest, self.steps)
             return
@@ -74,13 +97,17 @@ class StepControl:
         dt = np.fmin(np.fmin(self._longest, stable), self._motion_limit(seen))
         if self._has_grains:
             dt = np.fmin(dt, self._grain_limit(seen))
-        needed = np.ceil(np.minimum(np.maximum(1 / (self._ensemble.fps * dt) - 1e-9, 1), 2**31 - 1)).astype(int)
-        change = which & ((needed > self.steps) | (needed < 0.9 * self.steps) | (needed == self._at_rest))
-        self.steps = np.where(change, np.maximum(needed, np.ceil(0.7 * self.steps).astype(int)), self.steps)
+        needed = np.ceil(
+            np.minimum(np.maximum(1 / (self._ensemble.fps * dt) - STEP_COUNT_ROUNDING, 1), 2**31 - 1)
+        ).astype(int)
+        change = which & ((needed > self.steps) | (needed < LENGTHENING_ONSET * self.steps) | (needed == self._at_rest))
+        self.steps = np.where(
+            change, np.maximum(needed, np.ceil(FASTEST_LENGTHENING * self.steps).astype(int)), self.steps
+        )
 
     def shorten(self, world: int, factor: float) -> bool:
-        """For another try at a frame. False if the step would be far shorter than any sound motion needs."""
-        if self.steps[world] * factor > min(256 * self._at_rest[world], MOST_STEPS_IN_A_FRAME):
+        """Shorten a world's step by a factor for a retry. Returns False instead if it would be too short."""
+        if self.steps[world] * factor > min(MOST_RETRY_SHORTENING * self._at_rest[world], MOST_STEPS_IN_A_FRAME):
             return False
         self.steps[world] = math.ceil(self.steps[world] * factor)
         return True

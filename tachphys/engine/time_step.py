@@ -1,4 +1,4 @@
-"""The step that a scene allows while nothing in it moves."""
+"""The base step: the time step that a scene allows while nothing in it moves."""
 
 import math
 import weakref
@@ -7,6 +7,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from tachphys.arrays import Floats
+from tachphys.core.tolerances.stepping import (
+    GRAIN_FALL_SHARE,
+    LONGEST_STEP,
+    MOST_STEPS,
+    MOST_STEPS_IN_A_FRAME,
+    RIGID_FALL_SHARE,
+    STEP_COUNT_ROUNDING,
+    STEPS_IN_A_PERIOD,
+)
+from tachphys.core.tolerances.stepping import SAFETY as SAFETY
 from tachphys.engine.body_rows import mass_damping, stiffness_damping
 from tachphys.engine.layout import Layout
 from tachphys.engine.scheme import choose_scheme
@@ -15,15 +25,12 @@ from tachphys.model.damping import rest_frequency
 from tachphys.model.stable_step import stable_step
 from tachphys.scene import Body, Scene
 
-MOST_STEPS = 10**9
-MOST_STEPS_IN_A_FRAME = 10**7
-SAFETY = 0.94
-"""The share of the stability limit that is used."""
-_LONGEST_DEFAULT = 1 / 240
-
 
 class Vibrations:
-    """Of each soft body at rest: its highest frequency and its two dampings."""
+    """For each soft body at rest: its highest frequency in rad/s, its Rayleigh damping, and its stable step in seconds.
+
+    `damping` is the stiffness part, in seconds, and `drag` is the mass part, per second.
+    """
 
     def __init__(self, layout: Layout) -> None:
         soft = [layout.bodies[k] for k in layout.soft]
@@ -38,13 +45,15 @@ _vibrations: weakref.WeakKeyDictionary[Layout, Vibrations] = weakref.WeakKeyDict
 
 
 def _accurate_step(layout: Layout, specs: Sequence[Body], gravity: Floats) -> float:
-    """A small share of the time in which a body falls its own length, and of the period of any oscillation."""
-    steps, weight = [_LONGEST_DEFAULT], math.hypot(*gravity.tolist())
+    """In seconds: a small share of the time in which a body falls its own length, and of any oscillation's period."""
+    steps, weight = [LONGEST_STEP], math.hypot(*gravity.tolist())
     for body, spec, size in zip(layout.bodies, specs, layout.size.tolist(), strict=True):
         if spec.oscillation:
-            steps.append(1 / (50 * spec.oscillation.frequency))
+            steps.append(1 / (STEPS_IN_A_PERIOD * spec.oscillation.frequency))
         if body.kind in ("rigid", "particles") and (pull := weight + math.hypot(*spec.force) / body.mass):
-            length, share = (math.cbrt(body.volume), 1 / 48) if body.kind == "rigid" else (size, 1 / 12)
+            length, share = (
+                (math.cbrt(body.volume), RIGID_FALL_SHARE) if body.kind == "rigid" else (size, GRAIN_FALL_SHARE)
+            )
             steps.append(share * math.sqrt(length / pull))
     return min(steps)
 
@@ -58,8 +67,11 @@ class TimeStep:
         self.longest = given or _accurate_step(layout, specs, gravity)
         self.scheme = choose_scheme(scene, layout, min(self.longest, 1 / fps), self.vibrations.limit)
         stable = math.inf if self.scheme.implicit else self.vibrations.limit
-        self.steps = max(1, math.ceil(min(1 / (fps * max(min(self.longest, stable), 1e-100)), 1e100) - 1e-9))
-        """In a frame."""
+        # The two clamps keep the count finite for an absurd scene, which is refused below.
+        self.steps = max(
+            1, math.ceil(min(1 / (fps * max(min(self.longest, stable), 1e-100)), 1e100) - STEP_COUNT_ROUNDING)
+        )
+        """The number of base steps in a frame."""
         self.dt = 1 / (fps * self.steps)
         total = self.steps * max(scene.last_frame, 1)
         if total > MOST_STEPS or self.steps > MOST_STEPS_IN_A_FRAME:

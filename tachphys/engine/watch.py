@@ -1,4 +1,4 @@
-"""Judges each frame of each world before it is accepted."""
+"""Judges each frame of each world: whether to accept it, take it again with shorter steps, or fail the run."""
 
 from dataclasses import dataclass
 
@@ -7,11 +7,19 @@ import numpy as np
 from tachphys.arrays import Bools, Floats
 from tachphys.core.positions import CELL_LIMIT
 from tachphys.core.tables import SOFT
+from tachphys.core.tolerances.stepping import (
+    CRUSHED_OVERLAP,
+    EDGE_OF_WORLD_FRAMES,
+    ENERGY_EXCUSING_OVERLAP,
+    ENERGY_GROWTH,
+    ENERGY_NOISE_TRAVEL,
+    ENERGY_RETRY_SHORTENING,
+    RETRY_SHORTENING,
+    SINKING_RETRIES,
+    WORK_ERROR,
+)
 from tachphys.engine.ensemble import Ensemble, chosen, dots, greatest, total
 from tachphys.engine.observation import Observations
-
-_CRUSHED = 0.2
-"""An overlap of this share of a body's size, which contact cannot remove, means that the body has no room."""
 
 
 @dataclass(frozen=True)
@@ -19,22 +27,22 @@ class Trouble:
     """A reason to take a frame again with shorter steps."""
 
     shortening: float
-    """Infinite if no step would help."""
+    """The factor by which to shorten the step. It is infinite if no step would help."""
     message: str | None
-    """The failure if that does not help; None if the frame will do as it is."""
+    """The error to raise if the step cannot be shortened further. With None, the frame is then accepted."""
 
 
 class Watch:
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble, count = ensemble, ensemble.count
         self._can_blow_up = len(ensemble.soft) > 0 and not ensemble.variants[0].time_step.scheme.implicit
-        self._noise = total(ensemble.mass) * (1e-2 * ensemble.smallest_size * ensemble.fps) ** 2
+        self._noise = total(ensemble.mass) * (ENERGY_NOISE_TRAVEL * ensemble.smallest_size * ensemble.fps) ** 2
         self.works = ensemble.torque.any((1, 2)) | (ensemble.belt_speed > 0)
-        """Whether something adds energy that cannot be counted here."""
+        """(worlds,): whether a torque, a belt or the caller does work that the energy check cannot count."""
         self.doubted = np.full(count, -1)
-        """The last frame that was done again for gaining energy."""
+        """(worlds,): the last frame that was taken again for gaining energy, which is done only once."""
         self.sinkings = np.zeros(count, int)
-        """How often the present frame was done again for a body that sank."""
+        """(worlds,): how often the present frame was taken again for a body that sank."""
         self.reported = np.zeros(ensemble.mass.shape, bool)
         self.overlap = np.full(count, np.inf)
 
@@ -44,46 +52,58 @@ class Watch:
         return f'{variant.scene.source}: the body "{name}" {what} by t = {seen.time[world]:g} s.'
 
     def _gains_energy(self, before: Observations, seen: Observations) -> Bools:
-        """An instability that came and went within the frame shows only as energy from nowhere."""
+        """(worlds,): whether the frame gained energy that no load supplied.
+
+        That is the only trace of an instability that came and went within the frame.
+        """
         ensemble = self._ensemble
         if not self._can_blow_up:
             return np.zeros(ensemble.count, bool)
         held = total(before.kinetic + before.elastic)
         supplied = total(before.potential - seen.potential + dots(ensemble.force, seen.position - before.position))
-        gains = total(seen.kinetic + seen.elastic) > 1.1 * held + supplied + 0.1 * abs(supplied) + self._noise
-        excused = self.works | ensemble.driven | (before.penetration > 1e-3 * ensemble.smallest_size)
+        gains = (
+            total(seen.kinetic + seen.elastic)
+            > ENERGY_GROWTH * held + supplied + WORK_ERROR * abs(supplied) + self._noise
+        )
+        excused = self.works | ensemble.driven | (before.penetration > ENERGY_EXCUSING_OVERLAP * ensemble.smallest_size)
         return np.asarray(gains & ~excused & (self.doubted != seen.index))
 
     def troubles(
         self, before: Observations, seen: Observations, margins: Floats, sinking: Bools, which: Bools
     ) -> dict[int, Trouble]:
-        """By world. `margins` is each soft body's stability limit over the step used."""
+        """The reason to take the frame again, for each world in `which` that has one.
+
+        `margins` is (worlds, soft bodies): the stability limit divided by the step used, so below 1 is unstable.
+        """
         ensemble, (x, y, z) = self._ensemble, np.abs(seen.position).transpose(2, 0, 1)
         farthest = np.maximum(np.maximum(x, y), z)
         unsound = ~np.isfinite(farthest + dots(seen.orientation, seen.orientation) + seen.kinetic + seen.elastic)
         edge = CELL_LIMIT * ensemble.cell_size
-        outside = (farthest + 2 * seen.speed / ensemble.fps[:, None] > edge[:, None]) & ensemble.moving
+        outside = (
+            farthest + EDGE_OF_WORLD_FRAMES * seen.speed / ensemble.fps[:, None] > edge[:, None]
+        ) & ensemble.moving
         margin = margins.min(1, initial=np.inf)
         gains = self._gains_energy(before, seen)
-        sinks = sinking & ~ensemble.step_is_given & (self.sinkings < 2)
+        sinks = sinking & ~ensemble.step_is_given & (self.sinkings < SINKING_RETRIES)
 
         def trouble(w: int) -> Trouble:
             if unsound[w].any():
                 k = np.argmax(unsound[w] + (ensemble.kind == SOFT) / 2)  # a soft body first: shorter steps may save it
                 message = self._failure(w, k, seen, "has values that are not finite")
-                shortening = 2.0 if ensemble.kind[k] == SOFT else np.inf
+                shortening = RETRY_SHORTENING if ensemble.kind[k] == SOFT else np.inf
                 return Trouble(shortening, f"{message} Check its forces, speed and stiffness.")
             if not margin[w] >= 1:
                 message = self._failure(w, ensemble.soft[np.argmin(margins[w])], seen, "is crushed or torn")
                 advice = "It is too soft for its load, or has no room between two driven bodies."
-                return Trouble(1 / margin[w] if margin[w] > 0.5 else 2.0, f"{message} {advice}")
+                shortening = 1 / margin[w] if margin[w] > 1 / RETRY_SHORTENING else RETRY_SHORTENING
+                return Trouble(shortening, f"{message} {advice}")
             if gains[w]:
                 self.doubted[w] = seen.index[w]
                 k = ensemble.soft[np.argmax(seen.kinetic[w, ensemble.soft])]
-                return Trouble(1.5, self._failure(w, k, seen, "went unstable"))
+                return Trouble(ENERGY_RETRY_SHORTENING, self._failure(w, k, seen, "went unstable"))
             if sinks[w]:
                 self.sinkings[w] += 1
-                return Trouble(2.0, None)
+                return Trouble(RETRY_SHORTENING, None)
             leaving = f"is leaving the world, which ends {edge[w]:,.0f} m from the origin,"
             return Trouble(
                 np.inf, self._failure(w, np.argmax(outside[w]), seen, leaving) + " Check its forces and speed."
@@ -93,11 +113,11 @@ class Watch:
         return {w: trouble(w) for w in chosen(troubled)}
 
     def accept(self, seen: Observations, which: Bools) -> dict[int, str]:
-        """Warnings by world, once for each body that a driven one is crushing: deep in another, and going deeper."""
+        """Note the accepted frames. Returns a warning by world, once for each body that a driven one is crushing."""
         warnings = {}
         for w in chosen(which & self._ensemble.driven & (seen.penetration > self.overlap)):
             k = seen.deepest_body[w]
-            if self.overlap[w] > _CRUSHED * self._ensemble.size[w, k] and not self.reported[w, k]:
+            if self.overlap[w] > CRUSHED_OVERLAP * self._ensemble.size[w, k] and not self.reported[w, k]:
                 self.reported[w, k] = True
                 message = self._failure(w, k, seen, f"is crushed {seen.penetration[w]:.3g} m into another")
                 warnings[w] = f"{message} Its motion from then on is not physical."
