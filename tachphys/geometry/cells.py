@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
+from tachphys.geometry.limits import HOST_TINY
 from tachphys.geometry.mesh import Mesh
 
 # Face k lies opposite node k, and is anticlockwise from outside a positive tetrahedron.
@@ -111,5 +112,5 @@ def longest_edges(points: Floats, cells: Ints) -> Floats:
 def smallest_heights(points: Floats, tetrahedra: Ints) -> Floats:
     """(k,): the least distance from a node to the face opposite, which sets the explicit step."""
     areas = [np.linalg.norm(area_vectors(points, tetrahedra[:, face]), axis=1) for face in TETRAHEDRON_FACES]
-    heights: Floats = 3 * np.abs(signed_volumes(points, tetrahedra)) / np.maximum(np.max(areas, axis=0), 1e-300)
+    heights: Floats = 3 * np.abs(signed_volumes(points, tetrahedra)) / np.maximum(np.max(areas, axis=0), HOST_TINY)
     return heights

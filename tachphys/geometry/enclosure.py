@@ -10,8 +10,13 @@ from tachphys.geometry.winding import crossings, grid_lines
 _SKEW = np.linalg.qr([[0.7844, -0.1158, 0.6093], [0.3698, 0.8748, -0.3130], [-0.4979, 0.4704, 0.7286]])[0]
 _SKEW *= np.linalg.det(_SKEW).round()
 _PROBES_PER_SHELL = 24
+"""A shell is inside another if this many of its points all are. With fewer, a part that pokes out is easier to miss."""
+_PROBE_CORNER, _PROBE_SPREAD = 0.97, 0.01
+"""A probe's barycentric weights are the spread, plus this at one corner. A piece pokes out furthest at its corners."""
 _LINES_TO_DETECT, _LINES_TO_MEASURE = 96, 512
+"""Lines along each side of the grid: a quick one looks for overlap, and a fine one measures it only if there is any."""
 _NEGLIGIBLE_OVERLAP = 1e-5
+"""A smaller share of the volume is ignored, so that pieces which only touch keep their exact mass properties."""
 
 
 def skewed(points: Floats) -> tuple[Floats, Floats]:
@@ -32,8 +37,7 @@ def cavities(points: Floats, triangles: Ints, shells: Ints) -> Bools:
     low, high = np.minimum.reduceat(corners.min(axis=1), starts), np.maximum.reduceat(corners.max(axis=1), starts)
     probed = order[starts[:, None] + sizes[:, None] * np.arange(_PROBES_PER_SHELL) // _PROBES_PER_SHELL].reshape(-1)
     tilted, _ = skewed(points)
-    # Near a corner, where a piece that pokes out of another does so furthest.
-    weights = np.roll(np.eye(3), 1, axis=0)[np.arange(len(probed)) % 3] * 0.97 + 0.01
+    weights = np.roll(np.eye(3), 1, axis=0)[np.arange(len(probed)) % 3] * _PROBE_CORNER + _PROBE_SPREAD
     probes = np.einsum("nk,nkj->nj", weights, tilted[triangles[probed]])
     hits = crossings(tilted, triangles, probes[:, :2])
     inner, outer = hits.line // _PROBES_PER_SHELL, shells[hits.triangle]
@@ -50,7 +54,7 @@ def cavities(points: Floats, triangles: Ints, shells: Ints) -> Bools:
 
 
 def union_properties(points: Floats, triangles: Ints) -> tuple[MassProperties, float]:
-    """Of the space that the surface wraps at least once, and the volume that a plain sum would count too often.
+    """The mass properties of the union of the shells, and the volume that a plain sum would count too often.
 
     The sum over faces is exact. Only the excess, where there is any, is measured along a grid of lines.
     """
@@ -74,7 +78,7 @@ def union_properties(points: Floats, triangles: Ints) -> tuple[MassProperties, f
 
 
 def _excess(points: Floats, triangles: Ints, lines: int) -> tuple[Floats, Floats]:
-    """Point volumes and their places that stand for the space wrapped other than once or not at all."""
+    """Quadrature volumes (n,) and points (n, 3) for the space whose winding number is neither 0 nor 1."""
     low, size = points.min(axis=0), np.ptp(points, axis=0)
     sites = grid_lines(*(low[k] + size[k] * (np.arange(lines) + 0.5) / lines for k in (0, 1)))
     hits = crossings(points, triangles, sites)

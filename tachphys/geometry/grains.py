@@ -10,10 +10,15 @@ from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.primitives import Primitive
 from tachphys.geometry.winding import winding_on_grid
 
-# In radii. The slack between neighbours is spent on jitter.
-SPACING = 2.2
-JITTER = 0.099
+SPACING, JITTER = 2.2, 0.099
+"""In radii: the lattice's pitch, and the most that a grain is moved along each axis to break its symmetry. The jitter
+is just under half the gap between neighbours, so they never touch."""
+_ROUNDING = 1e-9
+"""This relative slack keeps a grain that fits exactly from being lost to rounding."""
+_SITES_PER_GRAIN = 20
+"""The lattice may have this many times MAX_GRAINS sites, since a shape may fill only a small part of its box."""
 _SITES_AT_ONCE = 1 << 20
+"""Sites are tested in batches of this many, which bounds the memory."""
 
 
 def expected_grains(volume: float, radius: float) -> float:
@@ -25,7 +30,7 @@ def grains_in_primitive(shape: Primitive, radius: float) -> Floats:
     """(n, 3): every grain lies wholly inside the shape."""
     half = shape.half_extents()
     axes = _lattice(-half, half, radius)
-    return _fill(axes, -half, half, radius, None, lambda points: shape.depth(points) >= radius * (1 - 1e-9))
+    return _fill(axes, -half, half, radius, None, lambda points: shape.depth(points) >= radius * (1 - _ROUNDING))
 
 
 def grains_in_mesh(mesh: Mesh, radius: float) -> Floats:
@@ -42,9 +47,9 @@ def grains_in_mesh(mesh: Mesh, radius: float) -> Floats:
 
 
 def _lattice(low: Floats, high: Floats, radius: float) -> list[Floats]:
-    counts = np.maximum(np.floor((high - low - 2 * radius) / (SPACING * radius) + 1e-9) + 1, 0)
+    counts = np.maximum(np.floor((high - low - 2 * radius) / (SPACING * radius) + _ROUNDING) + 1, 0)
     sites = float(np.prod(np.clip(counts, 1, 1e90)))
-    check_count(sites, 20 * MAX_GRAINS, "trial places for grains", "Use a larger radius.")
+    check_count(sites, _SITES_PER_GRAIN * MAX_GRAINS, "trial places for grains", "Use a larger radius.")
     middles = (low + high) / 2
     return [middle + SPACING * radius * (np.arange(n) - (n - 1) / 2) for middle, n in zip(middles, counts, strict=True)]
 
@@ -64,7 +69,7 @@ def _fill(
         k, j, i = np.unravel_index(np.arange(start, min(start + _SITES_AT_ONCE, total)), shape)
         centres = np.column_stack([axes[0][i], axes[1][j], axes[2][k]])
         centres += (k[:, None] % 2 - 0.5) * stagger
-        within = (np.abs(centres - (low + high) / 2) <= (high - low) / 2 - radius * (1 - 1e-9)).all(axis=1)
+        within = (np.abs(centres - (low + high) / 2) <= (high - low) / 2 - radius * (1 - _ROUNDING)).all(axis=1)
         centres = centres[within if sites is None else within & sites[i, j, k]]
         noise = bits.random_raw(centres.size).reshape(-1, 3) / 2.0**63 - 1
         moved = np.clip(centres + JITTER * radius * noise, low + radius, high - radius)

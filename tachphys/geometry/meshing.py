@@ -28,14 +28,27 @@ from tachphys.geometry.solid_repair import repair_solid
 from tachphys.geometry.welding import diagonal
 from tachphys.geometry.writing import write_mesh
 
-# As fractions of the diagonal: the default edge, and how far the first try may stray from the surface.
-DEFAULT_EDGE = 0.08
-FIRST_TOLERANCE = 5e-3
-VOLUME_TOLERANCE = 0.018
-SECONDS = 600.0
-"""The time limit for a small mesh; a further second is allowed for every 200 tetrahedra."""
-_TRIES = 4
 _WORKER = Path(__file__).with_name("meshing_worker.py")
+DEFAULT_EDGE, FIRST_TOLERANCE = 0.08, 5e-3
+"""As shares of the diagonal: the default edge, and how far the first try may stray from the surface. A looser fit gives
+fewer and better elements."""
+_EDGE_TOLERANCE, _WALL_TOLERANCE = 1 / 8, 0.4
+"""Nor may it stray by more than this share of the edge, or of volume over area. That is half the thickness of a thin
+wall, whose two sides must not be merged."""
+VOLUME_TOLERANCE, _VOLUME_WARNING = 0.018, 0.02
+"""A mesh that misses the volume by the first share is made again with a tighter fit. The second gets a warning."""
+_TRIES = 4
+"""Each try halves the tolerance, and takes longer than the last."""
+SECONDS, _TETRAHEDRA_A_SECOND = 600.0, 200
+"""The time limit for a small mesh, and the number of tetrahedra for which a further second is allowed."""
+_TETRAHEDRA_PER_CUBE = 16
+"""The estimate of how many tetrahedra fTetWild puts in a cube of one edge length, for the limits on size and time."""
+_SMALL_DIVISOR, _SMOOTHING_SLACK = 10, 0.4
+"""Elements lower than the edge over this are smoothed, since they set the explicit step. Surface nodes may move by this
+share of the tolerance along each axis, which is less than the tolerance in all."""
+_KEPT_HEIGHT, _KEPT_LEAST_HEIGHT = 0.4, 0.7
+"""Pulling a node into the part's box must leave each element this share of its height, and this share of the mesh's
+least height, so that the explicit step shrinks little."""
 
 
 def cache_folder() -> Path:
@@ -68,11 +81,11 @@ class MeshingJob:
 
     @property
     def expected_tetrahedra(self) -> float:
-        return 16 * self.volume / self.edge / self.edge / self.edge
+        return _TETRAHEDRA_PER_CUBE * self.volume / self.edge / self.edge / self.edge
 
     def notes(self, solid: Mesh) -> list[str]:
         """What to warn of in the result."""
-        if abs(error := self._volume_error(solid)) <= 0.02:
+        if abs(error := self._volume_error(solid)) <= _VOLUME_WARNING:
             return []
         return [f"the tetrahedra of {self.path.name} miss its volume by {error:+.1%}. Try a finer resolution."]
 
@@ -104,9 +117,10 @@ class MeshingJob:
             )
         size = diagonal(self.surface.points)
         area = np.linalg.norm(area_vectors(self.surface.points, self.surface.triangles), axis=1).sum()
-        # Volume over area is half the thickness of a thin wall, whose two sides must not be taken for one.
-        tolerance = min(FIRST_TOLERANCE * size, self.edge / 8, 0.4 * self.volume / float(area))
-        limit = SECONDS + self.expected_tetrahedra / 200
+        tolerance = min(
+            FIRST_TOLERANCE * size, self.edge * _EDGE_TOLERANCE, _WALL_TOLERANCE * self.volume / float(area)
+        )
+        limit = SECONDS + self.expected_tetrahedra / _TETRAHEDRA_A_SECOND
         deadline = time.monotonic() + limit
         meshes: list[Mesh] = []
         failure = "found no volume in it"
@@ -147,7 +161,10 @@ class MeshingJob:
         # Repaired as it will be when read back, so that this run and the next get the same arrays.
         solid = replace(repair_solid(nodes, [("tetra", tetrahedra)]), repairs=())
         smoothed = replace(
-            solid, points=eased(solid, small=min(self.edge, DEFAULT_EDGE * size) / 10, slack=0.4 * tolerance)
+            solid,
+            points=eased(
+                solid, small=min(self.edge, DEFAULT_EDGE * size) / _SMALL_DIVISOR, slack=_SMOOTHING_SLACK * tolerance
+            ),
         )
         return smoothed if abs(self._volume_error(smoothed)) <= VOLUME_TOLERANCE else solid
 
@@ -158,7 +175,7 @@ def _within_bounds(nodes: Floats, tetrahedra: Ints, low: Floats, high: Floats) -
     A node stays where it is if moving it would make an element much worse.
     """
     signs, heights = np.sign(signed_volumes(nodes, tetrahedra)), smallest_heights(nodes, tetrahedra)
-    floor = np.maximum(0.4 * heights, 0.7 * heights.min())
+    floor = np.maximum(_KEPT_HEIGHT * heights, _KEPT_LEAST_HEIGHT * heights.min())
     moved = np.clip(nodes, low, high)
     while True:
         spoilt = signs * np.sign(signed_volumes(moved, tetrahedra)) * smallest_heights(moved, tetrahedra) < floor

@@ -5,11 +5,17 @@ import numpy as np
 from tachphys.arrays import Bools, Floats, Ints
 from tachphys.geometry.cells import area_vectors
 from tachphys.geometry.enclosure import skewed
+from tachphys.geometry.limits import HOST_TINY
 from tachphys.geometry.welding import Edges, components
 from tachphys.geometry.winding import crossings
 
 _PROBES_PER_PATCH = 4
+"""A patch's facing is trusted only if this many probes agree, since one may lie in another piece."""
+_PROBE_OFFSET = 1e-4
+"""Probes lie this share of √area to either side of a triangle: clear of rounding, yet within any but the thinnest wall.
+"""
 _MOST_PATCHES_TO_TURN = 2000
+"""Each patch that is tried costs a pass over all the junctions, so this bounds the time for a badly broken file."""
 
 
 def winding_mends(points: Floats, triangles: Ints, edges: Edges, areas: Floats) -> tuple[Bools, Ints]:
@@ -49,7 +55,7 @@ def turned_over(triangles: Ints, which: Bools) -> Ints:
 def _facing(points: Floats, triangles: Ints, shells: Ints, patches: Ints, asked: Ints) -> Ints:
     """For each patch: +1 if it faces out of its shell, −1 if into it, 0 if that is unclear or was not `asked`.
 
-    Where over two faces meet on an edge, neighbours tell nothing, but a line from inside crosses an odd number.
+    Where more than two faces share an edge, neighbours cannot tell. A ray from inside crosses an odd number of faces.
     """
     sizes = np.bincount(patches)
     places = (np.cumsum(sizes) - sizes)[asked, None] + sizes[asked, None] * np.arange(
@@ -58,7 +64,7 @@ def _facing(points: Floats, triangles: Ints, shells: Ints, patches: Ints, asked:
     probed = np.argsort(patches, kind="stable")[places.reshape(-1)]
     points, _ = skewed(points)
     normals = area_vectors(points, triangles[probed])
-    nudges = 1e-4 * normals / np.sqrt(np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300)
+    nudges = _PROBE_OFFSET * normals / np.sqrt(np.linalg.norm(normals, axis=1, keepdims=True) + HOST_TINY)
     middles = points[triangles[probed]].mean(axis=1)
     probes = np.vstack([middles - nudges, middles + nudges])
     hits = crossings(points, triangles, probes[:, :2])

@@ -18,6 +18,19 @@ from tachphys.geometry.round_grids import capsule_grid, cylinder_grid, torus_gri
 # With no resolution given, a slender shape's cells are drawn out by up to MAX_STRETCH to stay near this many.
 DEFAULT_TETRAHEDRA = 4500
 MAX_STRETCH = 3.0
+_CELL_SLACK = 0.05
+"""A length may exceed a whole number of cells by this share of one, so that 0.3 / 0.1 and 0.1 / 0.0333 are both three.
+"""
+_BOX_CELLS = 128
+"""With no resolution given, a box gets about this many cells, and at least two across its thinnest side."""
+_FEWEST_SIDES, _FEWEST_SEGMENTS = 12, 16
+"""However coarse the resolution, a circle gets this many sides, and a torus this many segments. Twelve sides hold 95%
+of a circle's area."""
+_SURFACE_SEGMENTS = 48
+"""The surface of a cylinder or torus has this many segments around its axis, and so is within 0.2% of its radius."""
+_SLENDER_RINGS, _SLENDER_SIDES, _SLENDER_LAYER = 2, 20, 108
+"""With no resolution given, a torus or a long cylinder has a coarse section, so that its cells go to its length. Each
+layer of that section has this many tetrahedra."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +64,8 @@ class Primitive(ABC):
 
 
 def _cells(length: float, edge: float, multiple: int = 1) -> int:
-    """How many cells of at most `edge` span `length`. The slack makes 0.3 / 0.1 and 0.1 / 0.0333 both three."""
-    return multiple * max(1, math.ceil((min(length / edge, 1e30) - 0.05) / multiple))
+    """How many cells of at most `edge` span `length`, rounded up to a multiple."""
+    return multiple * max(1, math.ceil((min(length / edge, 1e30) - _CELL_SLACK) / multiple))
 
 
 def _rings(radius: float, edge: float) -> int:
@@ -89,7 +102,7 @@ class BoxPrimitive(Primitive):
 
     def plan(self, resolution: float | None) -> MeshPlan:
         if resolution is None:
-            edge = min(min(self.size) / 2, math.prod(math.cbrt(side) for side in self.size) / math.cbrt(128))
+            edge = min(min(self.size) / 2, math.prod(math.cbrt(side) for side in self.size) / math.cbrt(_BOX_CELLS))
             counts = tuple(_cells(side, edge, 2) for side in self.size)
             edge *= _stretch(5.0 * math.prod(counts), max(1, sum(count > 8 for count in counts)))
             counts = tuple(_cells(side, edge, 2) for side in self.size)
@@ -118,19 +131,20 @@ class CylinderPrimitive(Primitive):
         return depths
 
     def surface(self) -> Mesh:
-        return revolve(np.array([[0, -1], [1, -1], [1, 1], [0, 1]]) * [self.radius, self.height / 2], 48)
+        return revolve(np.array([[0, -1], [1, -1], [1, 1], [0, 1]]) * [self.radius, self.height / 2], _SURFACE_SEGMENTS)
 
     def plan(self, resolution: float | None) -> MeshPlan:
         radius, height = self.radius, self.height
         if resolution is not None:
             rings, layers = _rings(radius, resolution), _cells(height, resolution, 2)
-            sides = max(12, _cells(2 * math.pi * radius, resolution, 4))
+            sides = max(_FEWEST_SIDES, _cells(2 * math.pi * radius, resolution, 4))
         elif height > 6 * radius:
-            rings, sides = 2, 20
-            layers = _cells(height, radius / 2 * _stretch(108 * 2 * height / radius), 2)
+            rings, sides = _SLENDER_RINGS, _SLENDER_SIDES
+            layers = _cells(height, radius / 2 * _stretch(_SLENDER_LAYER * 2 * height / radius), 2)
         else:
             edge = min(radius / 3, height / 2)
             layers = _cells(height, edge, 2)
+            # With 7 sides for each ring, cells are about as wide as deep, and a layer has 21 × rings² tetrahedra.
             rings = max(3, _rings(radius, edge * _stretch(21 * (radius / edge) ** 2 * layers, 2)))
             sides = max(28, _cells(7 * rings, 1, 4))
         return MeshPlan(3 * rings * sides * layers, lambda: cylinder_grid(radius, height, rings, sides, layers))
@@ -168,6 +182,7 @@ class CapsulePrimitive(Primitive):
     def plan(self, resolution: float | None) -> MeshPlan:
         radius, height = self.radius, self.height
         if resolution is None:
+            # A longer capsule gets fewer shells, to stay near DEFAULT_TETRAHEDRA. Its two caps have 32 × shells³.
             shells = 5 if height < radius / 5 else 4 if height <= 2 * radius else 3
             edge = radius / shells * _stretch(24 * shells**3 * height / radius + 32 * shells**3)
         else:
@@ -197,15 +212,17 @@ class TorusPrimitive(Primitive):
 
     def surface(self) -> Mesh:
         angles = np.arange(20) * 2 * np.pi / 20
-        return revolve(np.column_stack([self.major + self.minor * np.cos(angles), self.minor * np.sin(angles)]), 48)
+        return revolve(
+            np.column_stack([self.major + self.minor * np.cos(angles), self.minor * np.sin(angles)]), _SURFACE_SEGMENTS
+        )
 
     def plan(self, resolution: float | None) -> MeshPlan:
         major, minor = self.major, self.minor
         around = 2 * math.pi * major
         if resolution is None:
-            rings, sides = 2, 20
-            segments = max(32, _cells(around, minor / 2 * _stretch(108 * 2 * around / minor), 4))
+            rings, sides = _SLENDER_RINGS, _SLENDER_SIDES
+            segments = max(32, _cells(around, minor / 2 * _stretch(_SLENDER_LAYER * 2 * around / minor), 4))
         else:
-            rings, sides = _rings(minor, resolution), max(12, _cells(2 * math.pi * minor, resolution, 4))
-            segments = max(16, _cells(around, resolution, 4))
+            rings, sides = _rings(minor, resolution), max(_FEWEST_SIDES, _cells(2 * math.pi * minor, resolution, 4))
+            segments = max(_FEWEST_SEGMENTS, _cells(around, resolution, 4))
         return MeshPlan(3 * rings * sides * segments, lambda: torus_grid(major, minor, rings, sides, segments))

@@ -6,12 +6,15 @@ from tachphys.arrays import Floats
 from tachphys.geometry.cells import without_unused
 from tachphys.geometry.mesh import Mesh
 
+_ROUNDING = 1e-15
+"""A smaller sine or cosine is the rounding error of zero, and is cleared so that points lie exactly on the axes."""
+
 
 def revolve(profile: Floats, segments: int) -> Mesh:
     """Sweep (radius, z) pairs, listed anticlockwise: from the axis back to the axis, or round a loop."""
     angles = np.arange(segments) * 2 * np.pi / segments
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
-    directions[np.abs(directions) < 1e-15] = 0
+    directions[np.abs(directions) < _ROUNDING] = 0
     points = np.column_stack([(profile[:, :1, None] * directions).reshape(-1, 2), np.repeat(profile[:, 1], segments)])
     numbers = np.arange(len(points)).reshape(-1, segments)
     on_axis = profile[:, 0] == 0

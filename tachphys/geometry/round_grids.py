@@ -1,4 +1,4 @@
-"""Tetrahedra for round shapes. Each is built in one octant and mirrored, so that it has no side to veer to."""
+"""Tetrahedra for round shapes. Each is built in one octant and mirrored, so that no asymmetry makes it veer."""
 
 import itertools
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.geometry.cells import boundary_triangles, made_positive, solid_mesh
+from tachphys.geometry.limits import HOST_TINY
 from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.splitting import split_octahedra
 
@@ -113,7 +114,7 @@ def _ball_octant(shells: int) -> tuple[Floats, Ints]:
     for a, b, c in ((x, xy, zx), (y, yz, xy), (z, zx, yz), (xy, yz, zx)):
         # Two cones that share a face add the same two terms, so their points agree to the bit.
         rays = weights[:, :1] * a + weights[:, 1:2] * b + weights[:, 2:] * c
-        lengths = np.maximum(np.linalg.norm(rays, axis=1), 1e-300)
+        lengths = np.maximum(np.linalg.norm(rays, axis=1), HOST_TINY)
         points = rays / lengths[:, None] * (shell[inside] / shells)[:, None]
         tetrahedra = [
             renumber[cells(1, [0, i, j, k])],

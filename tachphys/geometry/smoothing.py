@@ -7,11 +7,19 @@ from tachphys.arrays import Floats, Ints
 from tachphys.geometry.cells import corners_of, smallest_heights
 from tachphys.geometry.mesh import Mesh
 
-# Nodes of elements up to this many times as high as the lowest may move.
 _REACH = 3.0
+"""Nodes of elements up to this many times as high as the lowest may move, and inner ones by as many of its heights."""
 _POWER = 4
+"""The power of the smooth maximum. A higher one follows the worst element more closely, but is harder to minimise."""
 _ITERATIONS = 150
+"""This bounds the optimiser's time. An unfinished result is used if it is better than the start."""
 _INVERTED = 1e3
+"""The cost of a mesh with an inverted element. It exceeds the logarithm of any double, so the line search backs off."""
+_UNIT = 0.2
+"""Moves are measured in this share of the least height, so that a trial step of length 1 is small for any element."""
+_ON_BOX = 1e-3
+"""A node within this share of the slack of a face of the mesh's box stays in that face, so that a flat base stays flat.
+"""
 
 
 def eased(mesh: Mesh, small: float, slack: float) -> Floats:
@@ -24,10 +32,10 @@ def eased(mesh: Mesh, small: float, slack: float) -> Floats:
     if len(free) == 0:
         return points
     affected = mesh.tetrahedra[np.isin(mesh.tetrahedra, free).any(axis=1)]
-    unit = 0.2 * float(heights.min())
+    unit = _UNIT * float(heights.min())
     room = np.where(np.isin(free, mesh.triangles), slack, _REACH * heights.min())[:, None]
     below, above = points[free] - points.min(axis=0), points.max(axis=0) - points[free]
-    room = room * (np.minimum(below, above) > 1e-3 * slack)
+    room = room * (np.minimum(below, above) > _ON_BOX * slack)
     lower, upper = -np.minimum(room, below) / unit, np.minimum(room, above) / unit
 
     def moved(shifts: Floats) -> Floats:

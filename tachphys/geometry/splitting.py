@@ -17,6 +17,10 @@ FACES: dict[str, list[list[int]]] = {
 CORNERS = {"tetra": 4, "pyramid": 5, "wedge": 6, "hexahedron": 8}
 # An outer face gets a node in its middle if a diagonal would miss this fraction of the cell's volume.
 _WARPED = 1e-3
+# A cell gets a node in its centre if one of its tetrahedra would have less than this fraction of its volume.
+_SLIVER = 0.01
+# Diagonals within this fraction count as equal, so that rounding does not choose between them.
+_SAME_LENGTH = 1e-9
 
 Blocks = list[tuple[str, Ints]]
 Site = frozenset[int]
@@ -90,7 +94,7 @@ def split_octahedra(points: Floats, octahedra: Ints) -> Ints:
     """Four tetrahedra around the shortest diagonal. Each row lists three pairs of opposite corners."""
     pairs = octahedra.reshape(-1, 3, 2)
     lengths = np.linalg.norm(points[pairs[:, :, 0]] - points[pairs[:, :, 1]], axis=2)
-    shortest = (lengths <= lengths.min(axis=1, keepdims=True) * (1 + 1e-9)).argmax(axis=1)
+    shortest = (lengths <= lengths.min(axis=1, keepdims=True) * (1 + _SAME_LENGTH)).argmax(axis=1)
     turned = pairs[np.arange(len(pairs))[:, None], (shortest[:, None] + np.arange(3)) % 3].reshape(-1, 6)
     return np.asarray(turned[:, [[0, 1, 2, 4], [0, 1, 4, 3], [0, 1, 3, 5], [0, 1, 5, 2]]].reshape(-1, 4))
 
@@ -165,7 +169,7 @@ def _cones(points: Floats, blocks: Blocks, settled: Ints) -> tuple[Floats, list[
         twist = np.abs(signed_volumes(points, faces.reshape(-1, 4))).reshape(second.shape) / 2
         warped = unshared.reshape(second.shape) & ~fixed[0] & ~fixed[1] & (twist > _WARPED * np.abs(total))
         across = ((faces[..., 1::2] == cones[:, :1, :1]).any(axis=2) & _distinct(faces)).any(axis=1)
-        centred = across | warped.any(axis=1) | (real & (volumes * total < 0.01 * total**2)).any(axis=1)
+        centred = across | warped.any(axis=1) | (real & (volumes * total < _SLIVER * total**2)).any(axis=1)
         tetrahedra.append(cones[real & ~centred[:, None]])
 
         middles = len(points) + np.arange(centred.sum())

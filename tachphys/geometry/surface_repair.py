@@ -18,6 +18,8 @@ from tachphys.geometry.welding import Edges, components, diagonal, proper, weld_
 _FLAT = 1e-6
 # An open shell whose holes are under this fraction of its area is a leaky solid, and is turned outwards like one.
 _LEAKY = 0.01
+# A triangle whose area is below this fraction of its longest edge squared has no reliable normal, and is dropped.
+_DEGENERATE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +63,8 @@ def repair_surface(points: Floats, triangles: Ints) -> RepairedSurface:
     own = slice(len(triangles))
     cap_areas = np.bincount(shells[own.stop :], whole_areas[own.stop :], len(hollow))
     turned ^= reverse[own] & (cap_areas <= _LEAKY * np.bincount(shells, whole_areas))[shells[own]]
-    # Triangles with their corners in a line have held their neighbours together until now.
-    sound = whole_areas > 1e-12 * longest_edges(capped_points, whole) ** 2
+    # Degenerate triangles are dropped only now, because the steps above needed them to connect their neighbours.
+    sound = whole_areas > _DEGENERATE * longest_edges(capped_points, whole) ** 2
     log.note("dropped", collapsed + int((~sound[own]).sum()), "degenerate face")
     log.note("reversed", int(turned.sum()), "wrongly wound face")
     log.note(
@@ -86,7 +88,7 @@ def repair_surface(points: Floats, triangles: Ints) -> RepairedSurface:
 
 
 def _without_duplicates(triangles: Ints, log: RepairLog) -> Ints:
-    """A face given twice is a slip, or else the wall between two pieces: whichever reading leaves fewer open edges."""
+    """A repeated face is a mistake, or the wall between two pieces. The reading with fewer open edges is taken."""
     labels, first = group_cells(triangles)
     if len(first) == len(triangles):
         return triangles

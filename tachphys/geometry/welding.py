@@ -9,6 +9,11 @@ from tachphys.geometry.cells import edge_keys, group_cells, group_keys
 
 # As fractions of the diagonal. Each is tried only on the vertices that the one before left on open edges.
 WELD_TOLERANCES = (1e-8, 1e-6, 1e-4)
+_RIM_EDGE_SHARE = 0.25
+"""The widest weld moves a vertex by at most this share of its shortest open edge, so that a fine rim keeps its detail.
+"""
+_NEIGHBOURS = 8
+"""Each vertex is joined to at most this many nearest ones, itself included. Larger clusters join through chains."""
 
 
 @dataclass(frozen=True)
@@ -102,12 +107,14 @@ def weld_seams(points: Floats, triangles: Ints) -> tuple[Ints, int]:
             labels = merge_equal(points[loose])[1]
         else:
             reach = np.full(len(points), tolerance * size)
-            if tolerance == WELD_TOLERANCES[-1]:  # So wide a weld must not swallow the detail of a fine rim.
+            if tolerance == WELD_TOLERANCES[-1]:
                 lengths = np.linalg.norm(points[ends[0]] - points[ends[1]], axis=1)
-                np.minimum.at(reach, ends.reshape(-1), np.tile(lengths / 4, 2))
+                np.minimum.at(reach, ends.reshape(-1), np.tile(lengths * _RIM_EDGE_SHARE, 2))
             from scipy.spatial import KDTree  # slow to import, and few files need it
 
-            distances, near = KDTree(points[loose]).query(points[loose], k=8, distance_upper_bound=tolerance * size)
+            distances, near = KDTree(points[loose]).query(
+                points[loose], k=_NEIGHBOURS, distance_upper_bound=tolerance * size
+            )
             rows, columns = np.nonzero(distances <= reach[loose, None])
             labels = components(len(loose), rows, near[rows, columns])
         firsts = group_keys(labels)[1]

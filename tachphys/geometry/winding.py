@@ -8,6 +8,9 @@ import numpy as np
 from tachphys.arrays import Floats, Ints
 
 _PAIRS_AT_ONCE = 1 << 18
+"""Pairs of a triangle and a line are tested in batches of this many, which bounds the memory."""
+_SPAN_SLACK = 1e-9
+"""A triangle's bounds grow by this relative amount, so that rounding cannot hide a line from the exact test."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,8 @@ def crossings(points: Floats, triangles: Ints, lines: Floats) -> Crossings:
     for triangle, line in _candidates(x, y, lines):
         u, v = x[triangle] - lines[line, :1], y[triangle] - lines[line, 1:]
         u1, v1, u2, v2 = u[:, [1, 2, 0]], v[:, [1, 2, 0]], u[:, [2, 0, 1]], v[:, [2, 0, 1]]
-        # Both triangles on an edge get this product with opposite signs, to the bit. A tie is broken as if the
-        # line stood a hair along x, and a far finer hair along y.
+        # Both triangles on an edge get this product with exactly opposite signs. A tie is broken as if the line were
+        # moved by ε along x and by ε² along y.
         areas = u1 * v2 - u2 * v1
         sides = np.sign(np.where(areas != 0, areas, np.where(v1 != v2, v1 - v2, u2 - u1))).astype(int).sum(axis=1)
         hit = (np.abs(sides) == 3) & areas.any(axis=1)
@@ -81,7 +84,7 @@ def _span(x: Floats, y: Floats, near: Floats, far: Floats) -> tuple[Floats, Floa
     meets = (np.minimum(x, x[:, [1, 2, 0]]) <= far[:, None]) & (np.maximum(x, x[:, [1, 2, 0]]) >= near[:, None])
     safe_run = np.where(run == 0, 1, run)
     ends = [y + rise * np.clip((wall[:, None] - x) / safe_run, 0, 1) for wall in (near, far)]
-    slack = 1e-9 * (np.abs(rise) + np.abs(y))
+    slack = _SPAN_SLACK * (np.abs(rise) + np.abs(y))
     return (
         np.where(meets, np.minimum(*ends) - slack, np.inf).min(axis=1),
         np.where(meets, np.maximum(*ends) + slack, -np.inf).max(axis=1),

@@ -1,4 +1,4 @@
-"""Which triangles of a surface adjoin, and which of them speaks for each shared vertex and edge."""
+"""Which triangles of a surface adjoin, and which one owns each shared vertex and edge, so that it is tested once."""
 
 import numpy as np
 
@@ -27,7 +27,9 @@ def ownership(triangles: Ints) -> Ints:
 
 
 def spokes(triangles: Ints, vertex_count: int) -> tuple[Ints, Ints, Ints]:
-    """Every edge in both directions, as hub and tip sorted by hub, and where each hub's run starts (vertices + 1,)."""
+    """Every edge in both directions: its first vertex (sorted), its second, and where each vertex's edges start
+    (vertices + 1,).
+    """
     start, end = triangles.ravel().astype(np.int64), np.roll(triangles, -1, axis=1).ravel().astype(np.int64)
     keys = np.sort(np.concatenate([start * vertex_count + end, end * vertex_count + start]))
     hub, tip = np.divmod(keys[np.diff(keys, prepend=-1) > 0], vertex_count)

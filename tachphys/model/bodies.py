@@ -20,6 +20,9 @@ from tachphys.geometry.writing import write_mesh
 from tachphys.model.body_geometry import Blueprint, Geometry, blueprint, check_totals, geometry_key
 from tachphys.scene import Body, Scene
 
+_PIN_SLACK = 1e-6
+"""A pin's box grows by this share of the body's extent, so that a node on its face is inside however it was rounded."""
+
 
 @dataclass(frozen=True, eq=False)
 class BuiltBody:
@@ -82,7 +85,7 @@ def keep_meshes(bodies: Sequence[BuiltBody], folder: Path) -> dict[Path, Path]:
 
 
 def copy_mesh_files(paths: Iterable[Path], folder: Path) -> dict[Path, Path]:
-    """Returns the copy of each, which needs no file outside `folder`."""
+    """Copy mesh files into `folder`, with any files that they refer to. Returns the path of each one's copy."""
     copies: dict[Path, Path] = {}
     stems: set[str] = set()
     for path in dict.fromkeys(paths):
@@ -100,7 +103,7 @@ def copy_mesh_files(paths: Iterable[Path], folder: Path) -> dict[Path, Path]:
 
 
 def keep_tetrahedra(bodies: Sequence[BuiltBody], copies: Mapping[Path, Path]) -> None:
-    """Writes those that were generated beside the copy of their surface, where later builds find them."""
+    """Write generated tetrahedra beside the copy of their surface, where later builds find them."""
     for body in bodies:
         if body.cache_key and body.mesh and body.spec.mesh:
             if not (kept := kept_path(copies[body.spec.mesh], body.cache_key)).exists():
@@ -133,12 +136,11 @@ def _weighed(scene: Scene, spec: Body, geometry: Geometry) -> BuiltBody:
 
 
 def _pinned_nodes(scene: Scene, spec: Body, points: Floats) -> Ints:
-    """Where boxes overlap, the first has the node."""
+    """(nodes,): the index of the pin that holds each node, or −1. Where boxes overlap, the first one holds it."""
     pinned = np.full(len(points), -1, np.int32)
     for number, pin in enumerate(spec.pin):
         low, high = points.min(axis=0), points.max(axis=0)
-        # A node on a box's face is inside it, whichever way it was rounded.
-        slack = 1e-6 * float((high - low).max())
+        slack = _PIN_SLACK * float((high - low).max())
         inside = ((points >= np.array(pin.min) - slack) & (points <= np.array(pin.max) + slack)).all(axis=1)
         if not inside.any():
             spans = " to ".join("[" + ", ".join(f"{x:.4g}" for x in corner) + "]" for corner in (low, high))

@@ -21,6 +21,11 @@ from tachphys.scene import Body, Box, Capsule, Cylinder, Sphere, Torus
 # In metres. A mesh outside these sizes is more likely to be in another unit than to be so large or small.
 SMALLEST_LIKELY, LARGEST_LIKELY, LARGEST_LIKELY_FIXED = 0.002, 5.0, 50.0
 _NOTHING = MassProperties(0.0, np.zeros(3), np.zeros((3, 3)))
+_TETRAHEDRA_PER_NODE = 5
+"""A mesh has about this many. It estimates the nodes of one that is not built yet, to check them against the limit."""
+_GRAIN_OVERLAP = 1e-4
+"""Grains from a file get no warning for overlapping by this share of a diameter, as rounded coordinates may make them.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +73,9 @@ def blueprint(spec: Body) -> Blueprint:
         return Blueprint(lambda: Geometry(None, _NOTHING))
     if spec.kind == "soft":
         plan = shape.plan(spec.resolution)
-        return Blueprint(lambda: _tetrahedral(plan.build()), nodes=plan.tetrahedra / 5, tetrahedra=plan.tetrahedra)
+        return Blueprint(
+            lambda: _tetrahedral(plan.build()), nodes=plan.tetrahedra / _TETRAHEDRA_PER_NODE, tetrahedra=plan.tetrahedra
+        )
     if spec.kind == "particles":
         radius = spec.radius or 0.0
         grains = expected_grains(shape.mass_properties().volume, radius)
@@ -123,7 +130,7 @@ def _file_blueprint(spec: Body, path: Path) -> Blueprint:
         solid = job.run()
         return replace(_tetrahedral(solid), notes=(*notes, *job.notes(solid)), cache_key=job.key)
 
-    return Blueprint(filled, nodes=job.expected_tetrahedra / 5, tetrahedra=job.expected_tetrahedra)
+    return Blueprint(filled, nodes=job.expected_tetrahedra / _TETRAHEDRA_PER_NODE, tetrahedra=job.expected_tetrahedra)
 
 
 def _size_notes(spec: Body, path: Path, mesh: Mesh) -> list[str]:
@@ -141,7 +148,7 @@ def _crowding_notes(path: Path, centres: Floats, radius: float) -> list[str]:
     from scipy.spatial import KDTree  # slow to import, and few scenes need it
 
     nearest = float(KDTree(centres).query(centres, k=2)[0][:, 1].min())
-    if nearest >= 2 * radius * (1 - 1e-4):
+    if nearest >= 2 * radius * (1 - _GRAIN_OVERLAP):
         return []
     return [
         f"grains overlap: points of {path.name} are as little as {nearest:.3g} m apart. Use a radius under half that."

@@ -1,14 +1,15 @@
-"""A tree of bounding boxes over the pieces of a shape, laid out so that a kernel can walk it with no stack."""
+"""A bounding-volume hierarchy over the pieces of a shape, laid out so that a kernel can walk it with no stack."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
+from tachphys.geometry.limits import HOST_TINY
 
 
 class BoxTree(NamedTuple):
-    """Branches in depth-first order. One that is missed is left by jumping to its `skip`."""
+    """Branches in depth-first order. A query that misses a branch's box jumps to its `skip`, past all its children."""
 
     piece: Ints
     """The piece at a leaf, and −1 elsewhere."""
@@ -34,7 +35,7 @@ def box_tree(low: Floats, high: Floats) -> BoxTree:
         group = np.repeat(np.arange(len(sizes)), sizes)
         extent = tree.high[branches] - tree.low[branches]
         axis = extent.argmax(1)[group]
-        along = (centres[pieces, axis] - tree.low[branches[group], axis]) / np.maximum(extent.max(1), 1e-300)[group]
+        along = (centres[pieces, axis] - tree.low[branches[group], axis]) / np.maximum(extent.max(1), HOST_TINY)[group]
         pieces = pieces[np.argsort(group + along / 2, kind="stable")][~leaves[group]]
         branches, sizes = branches[~leaves], sizes[~leaves]
         left = sizes // 2

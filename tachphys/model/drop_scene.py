@@ -18,6 +18,13 @@ SLOPE_DEGREES = 20.0
 FRICTION = 0.5
 # Times and stiffness are scaled from these, so that a part of any size falls and sags alike.
 _SIZE, _DURATION, _YOUNG = 0.2, 1.5, 1e5
+_DROP_HEIGHT = 0.25
+"""The part starts this share of its size above the floor."""
+_GRAIN_RADIUS, _SPACINGS_IN_SIZE = 0.45, 2.5
+"""A grain's radius is this share of the least spacing of the points, so that none touch even after it is rounded. That
+spacing is taken as at most the size over this, so that the lowest grain starts clear of the floor."""
+_FRAMES = 60.0
+"""A run gets at least this many frames a second, and about this many in all if it lasts less than a second."""
 
 
 def drop_scene(path: Path) -> Scene:
@@ -42,15 +49,15 @@ def drop_scene(path: Path) -> Scene:
         file.require_solid()
         body |= {"kind": "rigid"}
     else:
-        nearest = min(float(KDTree(points).query(points, k=2)[0][:, 1].min()), size / 2.5)
-        body |= {"kind": "particles", "radius": _rounded(0.45 * nearest)}
+        nearest = min(float(KDTree(points).query(points, k=2)[0][:, 1].min()), size / _SPACINGS_IN_SIZE)
+        body |= {"kind": "particles", "radius": _rounded(_GRAIN_RADIUS * nearest)}
     digits = 3 - math.floor(math.log10(size))
-    position = (-(low[0] + high[0]) / 2, -(low[1] + high[1]) / 2, size / 4 - low[2])
+    position = (-(low[0] + high[0]) / 2, -(low[1] + high[1]) / 2, size * _DROP_HEIGHT - low[2])
     body["position"] = [round(float(x), digits) + 0.0 for x in position]
 
     duration = _rounded(_DURATION * math.sqrt(size / _SIZE))
     tables = {
-        "simulation": {"duration": duration, "fps": max(60.0, _rounded(60 / duration)), "slope": SLOPE_DEGREES},
+        "simulation": {"duration": duration, "fps": max(_FRAMES, _rounded(_FRAMES / duration)), "slope": SLOPE_DEGREES},
         "body": [body, {"name": "floor", "kind": "fixed", "shape": {"type": "plane"}, "friction": FRICTION}],
     }
     return Scene._from_tables(tables, str(path))

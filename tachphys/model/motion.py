@@ -36,7 +36,7 @@ class Motion:
             keys.append(values)
         self._times, self._keys = np.array(times), np.array(keys).reshape(-1, 9)
         self.move: tuple[float, float, Floats, Floats, Floats, Floats] | None = None
-        """Of the last `move_to`: its start and duration, the first and last position, the orientation and the turn."""
+        """The last `move_to`: start time, duration, first and last position, first orientation and rotation vector."""
 
     def _base(self, times: Floats) -> tuple[Floats, Floats, Floats]:
         values = np.stack([np.interp(times, self._times, column) for column in self._keys.T], -1)

@@ -6,9 +6,12 @@ SciPy has the same, but importing it and building its objects would cost more th
 import numpy as np
 
 from tachphys.arrays import Floats
+from tachphys.geometry.limits import HOST_TINY
 from tachphys.scene.rotations import from_half_angles
 
 _NEXT, _AFTER_NEXT = np.array([1, 2, 0]), np.array([2, 0, 1])
+_TIE_BREAK = 1e-12
+"""`best_fit` favours the last orientation by this share of the moment: above rounding, and too little to bias a fit."""
 
 
 def to_matrix(q: Floats) -> Floats:
@@ -27,19 +30,20 @@ def cross(a: Floats, b: Floats) -> Floats:
 
 
 def compose(a: Floats, b: Floats) -> Floats:
-    """The turn b, then a."""
+    """The quaternion product a b: the rotation b, followed by a."""
     scalar = a[..., :1] * b[..., :1] - (a[..., 1:] * b[..., 1:]).sum(-1, keepdims=True)
     vector = a[..., :1] * b[..., 1:] + b[..., :1] * a[..., 1:] + cross(a[..., 1:], b[..., 1:])
     return np.concatenate([scalar, vector], -1)
 
 
 def from_vector(angle: Floats) -> Floats:
+    """Quaternions from rotation vectors (..., 3), in radians."""
     half = np.linalg.norm(angle, axis=-1, keepdims=True) / 2
     return np.concatenate([np.cos(half), angle * np.sinc(half / np.pi) / 2], -1)
 
 
 def from_degrees(angles: Floats) -> Floats:
-    """Turns about world x, then y, then z."""
+    """Quaternions from Euler angles (..., 3) in degrees: about world x, then y, then z."""
     halves = np.moveaxis(np.radians(angles) / 2, -1, 0)
     return np.stack(from_half_angles(np.cos(halves), np.sin(halves)), -1)
 
@@ -49,7 +53,7 @@ def turn_between(start: Floats, end: Floats) -> Floats:
     change = compose(end, start * [1, -1, -1, -1])
     change = change * np.where(change[..., :1] < 0, -1, 1)
     sine = np.linalg.norm(change[..., 1:], axis=-1, keepdims=True)
-    return np.asarray(change[..., 1:] * 2 * np.arctan2(sine, change[..., :1]) / np.maximum(sine, 1e-300))
+    return np.asarray(change[..., 1:] * 2 * np.arctan2(sine, change[..., :1]) / np.maximum(sine, HOST_TINY))
 
 
 def z_alignment(start: Floats, end: Floats) -> Floats:
@@ -67,15 +71,15 @@ def _horn_matrix(moment: Floats) -> Floats:
 
 
 _HORN = np.array([_horn_matrix(entry) for entry in np.eye(9).reshape(9, 3, 3)])
-"""That matrix is linear in the moment. These are the parts of its nine entries."""
+"""(9, 4, 4): Horn's matrix is linear in the moment, and these are the coefficients of the moment's nine entries."""
 
 
 def best_fit(moment: Floats, near: Floats) -> Floats:
     """The rotation that best takes rest positions to present ones, from Σ mass × present ⊗ rest (Horn, 1987).
 
-    Of the two quaternions for it, the one closer to `near`. Where any would fit, as for one grain, `near` itself.
+    Of its two quaternions, the one closer to `near` is returned. If any rotation fits, as for one grain, `near` is.
     """
     form = (moment.reshape(*moment.shape[:-2], 9, 1, 1) * _HORN).sum(-3)
-    lean = 1e-12 * np.abs(moment).max((-1, -2), keepdims=True) + 1e-200
+    lean = _TIE_BREAK * np.abs(moment).max((-1, -2), keepdims=True) + 1e-200  # even if the moment is zero
     q = np.linalg.eigh(form + lean * near[..., :, None] * near[..., None, :])[1][..., -1]
     return np.where((q * near).sum(-1, keepdims=True) < 0, -q, q)
