@@ -199,7 +199,7 @@ class Arena:
             )
 
     def grow(self, capacities: Mapping[str, int]) -> None:
-        """Give some tables more rows, keeping all contents. If any needs them, the snapshot is dropped."""
+        """Give some tables more rows, keeping all contents. The snapshot is dropped if any table grows."""
         grown = {name: max(rows, int(capacities.get(name, 0))) for name, rows in self.capacities.items()}
         if grown == self.capacities:
             return
@@ -215,7 +215,7 @@ class Arena:
             copy_rows(
                 old_buffers[kind], self._buffers[kind], [move for move in moves if move[1]], np.arange(self.worlds)
             )
-        # Tables that kernels have exchanged stay so.
+        # Tables that kernels have swapped in the directory stay swapped.
         moved = np.flatnonzero((directory != old_homes).any(0))
         for entry in moved:
             for home in moved[moved % 2 == entry % 2]:

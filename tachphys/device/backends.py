@@ -28,7 +28,7 @@ class BackendStatus:
     memory: int = field(default=0, repr=False, compare=False)
     """In bytes; 0 if it is not known."""
     multiprocessors: int = field(default=0, repr=False, compare=False)
-    """Of a CUDA device."""
+    """The number of a CUDA device's streaming multiprocessors."""
     driver_version: int = field(default=0, repr=False, compare=False)
 
 

@@ -22,7 +22,7 @@ from tachphys.device.schema import Schema
 from tachphys.device.stages import Count, Each, Once, Repeat, Stages, While, evaluate
 
 _TURNS = 128
-"""Threads take a batch's worlds in this many runs of neighbours, which share lines of the cache."""
+"""A batch's worlds are dealt to threads in this many consecutive runs, since neighbours share cache lines."""
 
 
 class Context(CompileTimeObject):
@@ -52,7 +52,7 @@ class Kernels(abc.ABC):
         """Take a frame. `steps` is the most that any world has been asked for."""
 
     def _compile(self, kernel: ArrayKernel, arena: Arena) -> None:
-        """This includes a launch that does nothing, because that is when machine code is made."""
+        """Compile a kernel and launch it with nothing to do, because machine code is only made at the first launch."""
         began, table = time.perf_counter(), self._context.schema.single
         kernel.compile(*arena.hand_over())
         with arena.editing(table) as world:

@@ -75,10 +75,10 @@ def func(function: Function) -> Function:
 
 
 def routine(function: Function) -> Function:
-    """Compile `function(reals, ints, i)` as a function of the machine's, for the CPU only.
+    """Compile `function(reals, ints, i)` as a real function that is not inlined, for the CPU only.
 
-    A kernel looks up where its arrays are after every store, lest that moved them, which stops LLVM from vectorising.
-    A small routine has its own copy. Use one in a kernel at most: with two, Taichi's cache misses at random.
+    A kernel reloads its arrays' addresses after every store, which might alias them, and that stops LLVM vectorising.
+    A routine has its own copy of them. Use at most one in a kernel: with two, Taichi's cache misses at random.
     """
     array = ti.types.ndarray(ndim=1)
     function.__annotations__ = {"reals": array, "ints": array, "i": ti.i32}
@@ -273,7 +273,7 @@ def _brief_position(context: Any, node: Any) -> str:
 
 
 if _FORK and not TYPE_CHECKING:
-    # It would spread a dataclass that is passed to any call, even `isinstance`, into its fields. Stages are such.
+    # Quadrants would unpack any dataclass passed to a call, even to `isinstance`, and stages are dataclasses.
     CallTransformer._expand_Call_dataclass_args = staticmethod(lambda context, arguments, **_: ((), tuple(arguments)))
 else:
     # Even for a kernel in its cache, Taichi lays out an underlined source excerpt for every syntax node, rereads and

@@ -10,9 +10,9 @@ from tachphys.errors import SimulationError
 
 _MAPPINGS, _LIMIT = Path("/proc/self/maps"), Path("/proc/sys/vm/max_map_count")
 _MOST_IN_A_LAUNCH = 100
-"""There is one for each loop of a kernel, and for the code between its loops."""
+"""A bound on the mappings that a launch leaks: one for each loop of the kernel, and for the code between loops."""
 _RESERVE = 2000
-"""For the rest of the process to end the run with."""
+"""This many mappings are kept free, so that the process can still end the run cleanly."""
 
 
 class OutOfMappingsError(SimulationError):

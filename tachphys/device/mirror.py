@@ -1,7 +1,8 @@
 """The host's copies of a GPU's small tables, so that a frame needs one upload and one download.
 
-What the host writes waits here until a kernel is about to run. The first read after that fetches, in one parcel, all
-the tables that were read in the last few frames. Large tables are copied on their own, and only the rows asked for.
+What the host writes waits here until a kernel is about to run. The first read after that fetches all the tables
+that were read in the last few frames, packed into one staging buffer, a *parcel*. Large tables are copied on their own,
+and only the rows asked for.
 """
 
 import bisect
@@ -16,7 +17,7 @@ from tachphys.device.buffers import Buffer, copy, copy_kernel
 from tachphys.device.language import ti
 
 _LARGE = 2**18
-"""In numbers: copying this many takes far longer than waiting for the device."""
+"""A table of this many numbers is copied on its own, since the copy takes far longer than the wait for the device."""
 _REMEMBERED = 4
 """A table that has gone unread for this many downloads is left out of the next."""
 _THREADS = 2048
@@ -90,7 +91,7 @@ class _Parcel:
 
 
 class Mirror:
-    """Of two arrays that start as zeros. `tables` are the spans that are kept or fetched whole."""
+    """The host's copy of two arrays that start as zeros. `tables` are the spans that are kept or fetched whole."""
 
     def __init__(self, buffers: Sequence[Buffer], tables: Iterable[Span]) -> None:
         self._buffers, self._tables = buffers, sorted(span for span in tables if span.size)

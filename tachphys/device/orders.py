@@ -1,4 +1,6 @@
-"""Stages as a flat list of orders with jumps, for kernels that follow the control flow themselves."""
+"""Stages as a flat list of *orders*, which are instructions with jumps, for kernels that follow the control flow
+themselves.
+"""
 
 import math
 from collections.abc import Callable
@@ -25,7 +27,7 @@ class Jump:
 
 @dataclass(frozen=True)
 class Tally:
-    """Set the turns that are left of the `Repeat` at some depth."""
+    """Set the loop counter of the `Repeat` at some depth."""
 
     depth: int
     count: Count
@@ -33,7 +35,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Turn:
-    """Use up one of those turns, or go to `target` if none is left."""
+    """Decrement that counter, or go to `target` if it is zero."""
 
     depth: int
     target: int
@@ -51,7 +53,7 @@ def _nothing(m: Memory) -> int:
 
 
 def _flatten(stages: Stages, adapt: Callable[[Stages], Stages], start: int, depth: int) -> list[Any]:
-    """Any stage that holds no others is an order as it is. `start` is the place of the first."""
+    """The orders for some stages, numbered from `start`. A stage that holds no others is one order."""
     orders: list[Any] = []
     for stage in adapt(stages):
         here = start + len(orders)
@@ -89,12 +91,12 @@ class Plan(CompileTimeObject):
             if isinstance(order := self.orders[k], EachTeam)
             or (isinstance(order, Each) and (share_brief or not order.brief))
         ]
-        """The places of those that threads share."""
+        """The indices of the orders that are parallel loops."""
 
 
 @inline
 def in_groups(places: list[int]) -> list[list[int]]:
-    """A kernel finds a place among these in about twice the square root of their number of comparisons."""
+    """Split n places into groups of about √n, so that a kernel finds one in about 2√n comparisons."""
     size = math.isqrt(len(places)) + 1
     return [places[k : k + size] for k in range(0, len(places), size)]
 

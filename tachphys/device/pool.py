@@ -21,7 +21,7 @@ from tachphys.device.stages import Each, Stage, Stages
 
 WORKER = Table(
     state=False,
-    pieces=whole(),  # of its share, not yet claimed
+    pieces=whole(),  # pieces of this worker's share that are not yet claimed
     share=whole(),  # pieces in a whole share
     hands=whole(),  # workers that have a share
     loop=whole(),
@@ -31,7 +31,7 @@ WORKER = Table(
     waits=whole(),
     _after_waits=whole(19),
     pending=whole(),  # first row only: pieces not yet done
-    size=whole(),  # and the number of workers
+    size=whole(),  # first row only: the number of workers
     _after_pending=whole(18),
 )
 """A schema needs it under the name `worker`, with a row for each thread that is worth using."""
@@ -78,7 +78,7 @@ def _do_pieces(m: Memory, plan: Ref, me: Int, size: Int) -> None:
 
 @func
 def _wait(m: Memory, me: Int) -> None:
-    """Also keeps the compiler from reading what is waited for only once."""
+    """One turn of a spin wait. It also stops the compiler from hoisting the awaited read out of the loop."""
     ti.atomic_add(m.worker[me].waits, 1)
 
 
@@ -140,7 +140,7 @@ class PoolSize:
     """Chooses a pool's size. A worker that has lost its core to another program holds up all the rest."""
 
     _WINDOW, _LONGEST_PAUSE = 0.05, 30.0
-    """Seconds of work over which the cores that were had are counted, and after which all are tried again."""
+    """In seconds of work: the window over which CPU use is measured, and the most before a full pool is tried again."""
 
     def __init__(self) -> None:
         self._threads = self.size = cpu_threads()

@@ -51,7 +51,7 @@ def _thread_ids() -> set[int]:
 
 
 def _spread_over_cores(thread_ids: set[int]) -> None:
-    """Linux tends to wake all of Taichi's workers on one core, and a short loop ends before they part."""
+    """Pin each worker to a core. Linux tends to wake them all on one, and a short loop ends before it moves them."""
     for thread_id, core in zip(sorted(thread_ids), itertools.cycle(sorted(os.sched_getaffinity(0))), strict=False):
         with contextlib.suppress(OSError):  # it may have ended
             os.sched_setaffinity(thread_id, {core})
@@ -82,7 +82,7 @@ def _start(runtime: Runtime) -> None:
                 # LLVM and the drivers redo what these passes do, in a fraction of the time.
                 advanced_optimization=False,
                 cfg_optimization=False,
-                # Gives stale reads in nested loops.
+                # Caching loop invariants gives stale reads in nested loops.
                 cache_loop_invariant_global_vars=False,
                 # Blocks of work are handed out as threads fall idle: pairs of bodies differ widely in cost.
                 make_cpu_multithreading_loop=False,
@@ -99,7 +99,7 @@ def _start(runtime: Runtime) -> None:
 
 
 def backend_in_use() -> str | None:
-    """That of the simulations that are open."""
+    """The backend of the simulations that are open."""
     return _current.backend if _current and _users else None
 
 

@@ -15,7 +15,7 @@ _CPU_RUN, _GPU_RUN = 256, 32
 
 
 def scratch_rows(rows: int) -> int:
-    """That the table `scan_block` needs, to scan so many."""
+    """The rows that the table `scan_block` needs for a scan of this many."""
     return rows // _GPU_RUN + 1
 
 

@@ -65,7 +65,7 @@ class Schema:
         """The reals and integers from one world's head to the next: its directory and its single row."""
 
     def size_in_bytes(self, capacities: Mapping[str, int], real_bytes: int) -> int:
-        """Of one world, with its snapshot."""
+        """The memory that one world needs, including its snapshot."""
         return 4 * self.head[1] + sum(
             capacities.get(name, 1) * (table.widths[0] * real_bytes + table.widths[1] * 4) * (1 + table.state)
             for name, table in self.tables.items()

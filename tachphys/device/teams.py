@@ -28,11 +28,11 @@ from tachphys.device.stages import Each, EachTeam, Stage, Stages, evaluate
 CURSOR = Table(
     state=False,
     place=whole(),  # the next order
-    count=whole(),  # of the loop before it, if that has been posted and not yet run
+    count=whole(),  # the length of the loop before that order, if it is posted and has not run
     turns=whole(DEEPEST),
     done=whole(),  # teams that have done their share of this launch
     kernel=whole(),  # the one that goes on from here, or _OVER
-    launches=whole(2),  # of each kernel that the frame has needed so far
+    launches=whole(2),  # how many launches of each kernel the frame has needed so far
 )
 """A schema needs it under the name `cursor`, with one row."""
 _USUAL, _COMPLETE, _OVER = range(3)
@@ -41,7 +41,7 @@ _USUAL, _COMPLETE, _OVER = range(3)
 WARP = 32
 NEVER = 2**30
 _LAUNCH_COST = 12
-"""In the units of `Each.cost`, for which a thread of a GPU is taken to need about a microsecond each."""
+"""The cost of a launch, in the units of `Each.cost`. One unit takes a GPU's thread about a microsecond."""
 _SPARE_LAUNCHES = 0.03
 """The share by which a frame is expected to need more launches for each step than the one before."""
 
@@ -112,7 +112,7 @@ class _Job(CompileTimeObject):
 
 @func
 def _do_share(m: Memory, job: Ref, team: Struct, loop: Int, count: Int, share: Int, shares: Int) -> Int:
-    """Returns the cost of a loop of teams; that of any other is known beforehand."""
+    """Run this thread's part of a loop. Returns the cost of an `EachTeam`; that of an `Each` is known beforehand."""
     spent, i = 0, share * team.size + team.lane
     if i < count:
         for group in ti.static(in_groups(job.of_threads)):
@@ -232,7 +232,7 @@ def _teams_kernel(job: _Job) -> ArrayKernel:
 
     @formula
     def new_notice() -> Any:
-        """Where the first thread tells its team what comes next."""
+        """The shared memory through which a team's first thread tells the others what comes next."""
         return ti.simt.block.SharedArray((4,), ti.i32) if teams.size > 1 else vec(0, 0, 0, 0)
 
     def frame(reals: Any, ints: Any):  # type: ignore[no-untyped-def]
