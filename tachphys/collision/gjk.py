@@ -58,14 +58,14 @@ def closest_points(a: Struct, b: Struct, translation: Vec, guess: Vec, noise: Re
     """
     simplex, on_a, weights = rows(zero(), zero(), zero()), rows(zero(), zero(), zero()), unit(0)
     direction, distance = guess, HUGE
-    best, best_point, bound = guess, a.centre, -HUGE
+    best, bound = guess, -HUGE
     for iteration in range(GJK_ITERATIONS):
         point = support(a, -direction)
         new = point + translation - support(b, direction)
         if iteration == 0:
             simplex, on_a = rows(new, new, new), rows(point, point, point)
         if dot(new, direction) >= bound:
-            best, best_point, bound = direction, transpose_times(on_a, weights), dot(new, direction)
+            best, bound = direction, dot(new, direction)
         if iteration > 0 and (distance - bound < noise or distance < noise):
             break
         # The nearest point now lies on one of the three triangles that have the new corner.
@@ -81,4 +81,5 @@ def closest_points(a: Struct, b: Struct, translation: Vec, guess: Vec, noise: Re
         direction, distance = _search_direction(simplex, weights), ti.sqrt(least)
         if square(direction) < NO_DIRECTION:
             break
-    return best, best_point, bound
+    # The distance falls with every simplex, but the bound need not rise. So the last simplex has the best point.
+    return best, transpose_times(on_a, weights), bound

@@ -99,7 +99,6 @@ def test_curved_pieces_get_their_distance_and_direction(names):
     check_kind(names)
 
 
-@pytest.mark.xfail(strict=True, reason="The point is that of the best direction, which can come before it converges.")
 def test_curved_pieces_get_their_nearest_point():
     assert not any(map(check_kind, CURVED_PAIRS))
 
