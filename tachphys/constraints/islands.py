@@ -52,6 +52,12 @@ def leniency(m: Memory, constraint: Row) -> Real:
 
 
 @formula
+def is_structure(island: Row) -> Bool:
+    """Whether it has rigid bodies that touch each other, and is at rest."""
+    return (island.rigid_edges > 0) & (island.restless == 0)
+
+
+@formula
 def debt_after_solve(island: Row) -> Int:
     """The sweeps that it has taken beyond the usual number, those of its last solve included."""
     return limited(island.debt + island.sweeps_used - island.usual_sweeps, 0, SAVED_SWEEPS)

@@ -154,6 +154,8 @@ _world = Table(
     overlapping=whole(),
     rebounding=whole(),
     balancing=whole(),
+    hard_islands=whole(),  # in the step before: see gauss_seidel.budget
+    hard_islands_now=whole(),
     deepest=whole(),  # the bits of a single-precision depth, which order like integers
     deepest_body=whole(),
 )

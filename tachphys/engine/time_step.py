@@ -13,10 +13,10 @@ from tachphys.core.tolerances.stepping import (
     MOST_STEPS,
     MOST_STEPS_IN_A_FRAME,
     RIGID_FALL_SHARE,
+    SAFETY,
     STEP_COUNT_ROUNDING,
     STEPS_IN_A_PERIOD,
 )
-from tachphys.core.tolerances.stepping import SAFETY as SAFETY
 from tachphys.engine.body_rows import mass_damping, stiffness_damping
 from tachphys.engine.layout import Layout
 from tachphys.engine.scheme import choose_scheme

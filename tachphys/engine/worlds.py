@@ -11,6 +11,7 @@ import numpy as np
 
 from tachphys.arrays import Bools, Floats, Ints
 from tachphys.core.tables import SCHEMA, Features
+from tachphys.core.tolerances.stepping import SAFETY
 from tachphys.device.arena import Arena, Records
 from tachphys.device.kernels import Kernels
 from tachphys.engine.contents import Contents
@@ -20,7 +21,6 @@ from tachphys.engine.observation import Observations, Observer
 from tachphys.engine.overlaps import describe_overlaps, least_noticeable, lift_out
 from tachphys.engine.scheme import fault_error
 from tachphys.engine.step_control import StepControl
-from tachphys.engine.time_step import SAFETY
 from tachphys.engine.watch import Watch
 from tachphys.engine.world import contact_rows
 from tachphys.errors import SimulationError, TachphysError

@@ -17,10 +17,14 @@ takes up what a sweep leaves undone."""
 POINT_VISITS, FEWEST_SWEEPS_A_SECOND = 1.2e7, 3400
 """A simulated second may take this many of either. Few points can afford the many sweeps that a heavy body on a light
 one needs, and short steps need few, because each starts from the last."""
-CHAIN_SWEEPS, USUAL_CHAIN = 32, 10
-"""A chain of this many equal bodies gets no more than this many, however many it could afford. That keeps a scene of
-many stacks quick. A shorter chain gets the same work, a longer one more as the fourth power of its length, which is how
-its sway slows the solve, and unequal masses more by their ratio."""
+UNRATIONED_ISLANDS, RATIONING_POWER = 4, 2
+"""A stack that has just landed needs hundreds of sweeps, which a scene of a hundred such stacks cannot afford. If more
+than this many are moving and hard to solve at once, each one's sweeps fall with this power of their number."""
+LEAST_HARD_EDGES = 3
+"""An island with fewer contacts between rigid bodies is never counted or rationed."""
+USUAL_HEIGHT = 10
+"""A rationed stack of this many equal bodies may be left with the fewest sweeps. A lower one keeps the same work, a
+higher one more as the fourth power of its height, as its sway needs, and unequal masses more by their ratio."""
 FEWEST_SWEEPS, MOST_SWEEPS = 14, 4000
 """Fewer leave a pile of ten layers sinking. More would make one step take longer than a GPU's watchdog allows."""
 SAVED_SWEEPS = 800
@@ -32,13 +36,13 @@ AFFORDABLE_STRUCTURE = 128
 LOOP_SHORTCUT = 4
 """Each closed loop of bodies gives a load a shorter path, and counts as this many constraints fewer in a chain."""
 EASY_SWEEPS = 6
-"""An island at rest that needed more in its last step is tried for a static equilibrium."""
+"""An island at rest that needed more in its last step is tried for a static equilibrium, until one fails."""
 BALANCING_SWEEPS = 200
 """That search passes a load down by at least one body in a sweep, and needs about 40 more to settle."""
 BALANCING_DELAY = 800
-"""After it has failed, it waits for as many steps as take this many sweeps, so that it adds about a tenth at most."""
+"""After a failure it waits for as many steps as may take this many sweeps, so it adds about a tenth at most."""
 BALANCED_TOLERANCES = 30
-"""It has succeeded if no body is left with a speed of this many least tolerances. The usual solve deals with that."""
+"""It has succeeded if no body is left with a speed of this many least tolerances. The next step takes that up."""
 IMPACT_SWEEPS = 64
 """An impact passes at least one body along a row in each."""
 IMPACT_PASSES, IMPACT_TOLERANCE = 100, 0.1

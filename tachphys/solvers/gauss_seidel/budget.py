@@ -1,16 +1,21 @@
-"""How many sweeps each island may take. That depends on the island and the step, and on nothing else in the scene."""
+"""How many sweeps each island may take.
 
-from tachphys.constraints.islands import debt_after_solve, delay_after_solve, is_small
+That depends on the island and the step. Other islands matter in one case only: see UNRATIONED_ISLANDS.
+"""
+
+from tachphys.constraints.islands import debt_after_solve, delay_after_solve, is_small, is_structure
 from tachphys.core.tolerances.contact import (
     AFFORDABLE_STRUCTURE,
-    CHAIN_SWEEPS,
     FEWEST_SWEEPS,
     FEWEST_SWEEPS_A_SECOND,
+    LEAST_HARD_EDGES,
     LOOP_SHORTCUT,
     MOST_SWEEPS,
     POINT_VISITS,
+    RATIONING_POWER,
     SAVED_SWEEPS,
-    USUAL_CHAIN,
+    UNRATIONED_ISLANDS,
+    USUAL_HEIGHT,
 )
 from tachphys.device.algebra import from_bits, limited
 from tachphys.device.language import Bool, Int, Real, formula, func, ti
@@ -24,19 +29,26 @@ def _chain_length(island: Row) -> Real:
     count = ti.cast(island.constraints, float)
     loops = ti.max(island.edges - island.movers + 1, 0)
     slender = ti.min(island.rigid_edges + 2, count - LOOP_SHORTCUT * loops)
-    return ti.max(slender, ti.min(count, AFFORDABLE_STRUCTURE**3 / (count * count)))
+    return ti.max(slender, ti.min(count, count * (AFFORDABLE_STRUCTURE / count) ** 4))
+
+
+@formula
+def _ration(m: Memory, island: Row, afforded: Real) -> Real:
+    height = island.movers / (USUAL_HEIGHT * ti.max(island.constraints - island.edges, 1))
+    mass_ratio = from_bits(island.heaviest) * from_bits(island.lightest)
+    needed = FEWEST_SWEEPS * mass_ratio * ti.max(USUAL_HEIGHT / island.movers, height**4)
+    return ti.max(needed, afforded * (UNRATIONED_ISLANDS / ti.max(m.world.hard_islands, 1)) ** RATIONING_POWER)
 
 
 @func
 def _usual_sweeps(m: Memory, island: Row) -> Int:
     afforded = ti.max(POINT_VISITS / ti.max(island.points, 1), FEWEST_SWEEPS_A_SECOND) * m.world.dt
-    if island.rigid_edges > 0:
-        chain = _chain_length(island)
-        share, mass_ratio = chain / USUAL_CHAIN, from_bits(island.heaviest) * from_bits(island.lightest)
-        afforded = ti.min(afforded, CHAIN_SWEEPS * mass_ratio * ti.max(1 / share, share**4))
-        if not island.restless:
+    if ti.static(m.has.solid_pairs):
+        if island.rigid_edges >= LEAST_HARD_EDGES:
+            afforded = ti.min(afforded, _ration(m, island, afforded))
+        if is_structure(island):
             # A load diffuses along a chain, so one at rest sways and falls without sweeps as the square of its length.
-            afforded = ti.max(afforded, chain * chain / 2)
+            afforded = ti.max(afforded, _chain_length(island) ** 2 / 2)
     return ti.cast(limited(afforded, FEWEST_SWEEPS, MOST_SWEEPS), int)
 
 
@@ -60,6 +72,9 @@ def plan_sweeps(m: Memory, i: Int) -> None:
     if m.island[i].constraints > 0:
         _plan(m, m.island[i], True)
     if ti.static(m.has.solid_pairs):
+        island = m.island[i]
+        if island.rigid_edges >= LEAST_HARD_EDGES and island.restless and island.delay == 0:
+            ti.atomic_add(m.world.hard_islands_now, 1)
         choose_balancing(m, m.island[i])
 
 

@@ -22,6 +22,7 @@ from tachphys.solvers.gauss_seidel.visits import finish, prepare, relax, warm_st
 def _begin_step(m: Memory) -> None:
     m.world.sweep, m.world.last_sweep, m.world.most_sweeps, m.world.most_shared_sweeps = 0, 0, 0, 0
     m.world.overlapping, m.world.rebounding, m.world.balancing, m.world.rough = 0, 0, 0, 0
+    m.world.hard_islands, m.world.hard_islands_now = m.world.hard_islands_now, 0
 
 
 @func

@@ -4,12 +4,13 @@ Gauss–Seidel needs sweeps as the fourth power of a stack's height, and in prop
 warm start makes the stack sway like a spring. But if everything ends at rest, the masses do not matter. So each contact
 is solved for its upper body alone, as in shock propagation, and the reaction is handed to the lower body as a load.
 
-If that leaves every body at rest, the impulses solve the step exactly and are kept. If not, as in a stack that slides
+If that leaves every body at rest, the impulses solve the step exactly, and no more is done. If not, as in a stack that slides
 or topples, they are thrown away, and the step is as it would have been without this.
 """
 
 from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.manifold import effective_masses
+from tachphys.constraints.islands import is_structure
 from tachphys.constraints.sides import apply, is_active, relative, store_velocities, velocities
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, RIGID, Features
@@ -23,8 +24,8 @@ from tachphys.solvers.gauss_seidel.sweeps import until_settled
 
 @func
 def choose_balancing(m: Memory, island: Row) -> None:
-    is_structure = island.rigid_edges > 0 and island.rigid_edges == island.edges
-    island.balancing = is_structure and (island.restless | island.driven | island.delay) == 0
+    is_all_rigid = island.rigid_edges == island.edges
+    island.balancing = is_structure(island) and is_all_rigid and (island.driven | island.delay) == 0
     island.unbalanced, island.delay = 0, ti.max(island.delay - 1, 0)
     if island.balancing:
         m.world.balancing = 1
@@ -51,9 +52,10 @@ def _balance(m: Memory, index: Int, sweep: Struct) -> None:
         sides, upper, change = velocities(m, constraint), _upper_side_alone(m, constraint), 0.0
         for k in range(constraint.first, constraint.last):
             point = m.point[k]
-            # A sway opens gaps within the slop. They count as closed, and the usual solve closes them afterwards.
+            # Gaps within the slop that the solver's own errors have opened count as closed.
+            is_error = m.island[constraint.island].debt > 0 or square(m.saved_point[k].impulse) > 0
             velocity, before = relative(m, upper, point), point.impulse
-            closing = ti.select(point.gap < constraint.slop, 0.0, point.closing)
+            closing = ti.select(is_error and point.gap < constraint.slop, 0.0, point.closing)
             if dot(velocity, point.normal) + closing < 0 or square(before) > 0:
                 normal_mass, tangent_mass, coupling = effective_masses(m, upper, point)
                 alone = bundle(
@@ -96,6 +98,8 @@ def _copy_body(m: Memory, k: Int, back: Ref) -> None:
             node.velocity, rotor.spin = saved.velocity, saved.spin
             if m.island[k].root == k:
                 island.delay = BALANCING_DELAY // island.usual_sweeps
+        elif m.island[k].root == k:
+            island.sweep_limit = 0
 
 
 @func
