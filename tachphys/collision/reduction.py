@@ -3,8 +3,8 @@
 Positions are relative to a's centre.
 """
 
-from tachphys.core.tolerances.collision import MANIFOLD_POINTS, SAME_DEPTH, SAME_POINT
-from tachphys.device.algebra import HUGE, get, put, square, vec, vector_list, zero
+from tachphys.core.tolerances.collision import MANIFOLD_POINTS, NARROWEST_THINNED, SAME_DEPTH, SAME_POINT, THINNING_LOSS
+from tachphys.device.algebra import HUGE, TINY, cross, dot, get, length, put, square, vec, vector_list, zero
 from tachphys.device.language import Int, Real, Struct, Vec, bundle, formula, func, ti
 
 
@@ -75,3 +75,45 @@ def add_point(manifold: Struct, position: Vec, normal: Vec, gap: Real, feature: 
             put(manifold.normals, dropped, normal)
             manifold.gaps[dropped] = gap
             manifold.features[dropped] = feature
+
+
+@func
+def _outside(manifold: Struct, k: Int, start: Int, end: Int) -> Real:
+    """How far point k lies to the right of the line between two others, seen along the normal."""
+    origin = get(manifold.positions, start)
+    line = get(manifold.positions, end) - origin
+    return dot(cross(get(manifold.positions, k) - origin, line), get(manifold.normals, 0)) / (length(line) + TINY)
+
+
+@func
+def thin_out(manifold: Struct) -> None:
+    """Keep four points of a flat patch, if the others reach only a little way beyond them."""
+    kept, spans = vec(0, 0, 0, 0), vec(-HUGE, -HUGE, -HUGE, -HUGE)
+    for i in range(manifold.count):
+        for j in range(i):
+            apart = square(get(manifold.positions, i) - get(manifold.positions, j))
+            if apart > spans[0]:
+                kept[0], kept[2], spans[0] = i, j, apart
+    for k in range(manifold.count):
+        aside = _outside(manifold, k, kept[0], kept[2])
+        if aside > spans[1]:
+            kept[1], spans[1] = k, aside
+        if -aside > spans[3]:
+            kept[3], spans[3] = k, -aside
+    enough, lowest = ti.min(spans[1], spans[3]) > NARROWEST_THINNED * manifold.radius, HUGE
+    for side in range(4):
+        lowest = ti.min(lowest, manifold.gaps[kept[side]])
+        for k in range(manifold.count):
+            enough = (
+                enough and _outside(manifold, k, kept[side], kept[(side + 1) & 3]) < THINNING_LOSS * manifold.radius
+            )
+    for k in range(manifold.count):
+        enough = enough and manifold.gaps[k] > lowest - SAME_DEPTH * manifold.radius
+    if enough:
+        count = 0
+        for k in range(manifold.count):
+            if k == kept[0] or k == kept[1] or k == kept[2] or k == kept[3]:
+                put(manifold.positions, count, get(manifold.positions, k))
+                manifold.gaps[count], manifold.features[count] = manifold.gaps[k], manifold.features[k]
+                count += 1
+        manifold.count = count

@@ -7,7 +7,7 @@ from tachphys.collision.colliders import shape_of
 from tachphys.collision.manifolds import new_point, open_manifold, set_point
 from tachphys.collision.on_plane import touch_plane
 from tachphys.collision.pieces import load_piece
-from tachphys.collision.reduction import add_point, new_manifold
+from tachphys.collision.reduction import add_point, new_manifold, thin_out
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import BOX, PLANE
@@ -99,6 +99,8 @@ def touch_solids(m: Memory, p: Int) -> None:
         slop = ti.max(ti.min(SLOP_SHARE * size, MOST_SLOP), SLOP_NOISES * noise)
         pair = bundle(margin=margin, motion=motion, size=size, noise=noise, slop=slop, boxes=boxes)
         _touch_trees(m, pair, a, shape_a, b, shape_b, offset, manifold)
+        if boxes and manifold.count > 4 and m.island[m.island[proxy_a.body].root].rationed:
+            thin_out(manifold)
     if manifold.count > 0:
         nodes = vec(a.node, b.node, a.node, a.node)
         first = open_manifold(m, p, manifold.count, nodes, vec(1.0, -1.0, 0.0, 0.0), 0, noise)

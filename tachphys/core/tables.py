@@ -156,6 +156,7 @@ _world = Table(
     balancing=whole(),
     hard_islands=whole(),  # in the step before: see gauss_seidel.budget
     hard_islands_now=whole(),
+    rationed_time=real(),  # for which steps have not converged while islands were rationed
     deepest=whole(),  # the bits of a single-precision depth, which order like integers
     deepest_body=whole(),
 )
@@ -255,6 +256,7 @@ _island = Table(
     delay=whole(),  # steps until it may next be tried for a static equilibrium
     balancing=whole(),  # it is being tried in this step
     unbalanced=whole(),
+    rationed=whole(),  # it moves, and got fewer sweeps in the last step than it would alone
 )
 """A row for each *mover*: see constraints.islands."""
 

@@ -144,6 +144,7 @@ def _on_host(worlds: Worlds) -> State:
         "works": worlds.watch.works,
         "doubted_frame": worlds.watch.doubted,
         "crushed": worlds.watch.reported,
+        "rationing_reported": worlds.watch.rationing_reported,
         "overlap": worlds.watch.overlap,
     }
 

@@ -14,10 +14,12 @@ from tachphys.core.tolerances.stepping import (
     ENERGY_GROWTH,
     ENERGY_NOISE_TRAVEL,
     ENERGY_RETRY_SHORTENING,
+    LONG_RATIONING,
     RETRY_SHORTENING,
     SINKING_RETRIES,
     WORK_ERROR,
 )
+from tachphys.device.arena import Records
 from tachphys.engine.ensemble import Ensemble, chosen, dots, greatest, total
 from tachphys.engine.observation import Observations
 
@@ -44,6 +46,7 @@ class Watch:
         self.sinkings = np.zeros(count, int)
         """(worlds,): how often the present frame was taken again for a body that sank."""
         self.reported = np.zeros(ensemble.mass.shape, bool)
+        self.rationing_reported = np.zeros(count, bool)
         self.overlap = np.full(count, np.inf)
 
     def _failure(self, world: int, k: int | np.intp, seen: Observations, what: str) -> str:
@@ -123,3 +126,14 @@ class Watch:
                 warnings[w] = f"{message} Its motion from then on is not physical."
         self.overlap[which], self.sinkings[which] = seen.penetration[which], 0
         return warnings
+
+    def rationing(self, seen: Observations, world: Records, which: Bools) -> dict[int, str]:
+        """Warnings by world, once, when so many stacks have been moving for so long that their answers are in doubt."""
+        due = which & (world.rationed_time > LONG_RATIONING) & ~self.rationing_reported
+        self.rationing_reported |= due
+        return {
+            w: f"{self._ensemble.variants[w].scene.source}: by t = {seen.time[w]:g} s, {world.hard_islands[w]} separate "
+            "stacks or heaps are moving at once, and each gets fewer sweeps than it would alone. They may sway when "
+            "they should come to rest. Set solver.iterations to 500 for a slower, converged run."
+            for w in chosen(due)
+        }

@@ -135,6 +135,8 @@ class Worlds:
         self.unconverged_steps += accepted * world.unconverged
         for w, message in self.watch.accept(seen, accepted).items():
             self._warn(w, message)
+        for w, message in self.watch.rationing(seen, world, accepted).items():
+            self._warn(w, message)
         return accepted
 
     def _look(self, which: Bools) -> Observations:

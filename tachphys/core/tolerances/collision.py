@@ -120,6 +120,9 @@ radius). Neighbouring pieces report the same point, and a copy supports nothing 
 SAME_DEPTH = 2e-4
 """When a point must be dropped, gaps within this share of that radius count as equal. The outer point is then kept, so
 that a slight tilt does not move all the points to one side of a flat patch."""
+THINNING_LOSS, NARROWEST_THINNED = 0.04, 0.1
+"""In a rationed island two boxes keep four points, if the others reach less than this share of the radius beyond them
+and the four span at least that share each way. Eight points would take half as long again to solve."""
 
 # A cylinder's rim or a torus on a plane.
 FLAT_RING = 1e-3

@@ -19,7 +19,8 @@ POINT_VISITS, FEWEST_SWEEPS_A_SECOND = 1.2e7, 3400
 one needs, and short steps need few, because each starts from the last."""
 UNRATIONED_ISLANDS, RATIONING_POWER = 4, 2
 """A stack that has just landed needs hundreds of sweeps, which a scene of a hundred such stacks cannot afford. If more
-than this many are moving and hard to solve at once, each one's sweeps fall with this power of their number."""
+than this many are moving and hard to solve at once, they are *rationed*: each one's sweeps fall with this power of
+their number."""
 LEAST_HARD_EDGES = 3
 """An island with fewer contacts between rigid bodies is never counted or rationed."""
 USUAL_HEIGHT = 10

@@ -81,3 +81,5 @@ thickness, behind its surface. Points on the surface would refuse bodies that on
 LIFTS, LIFT_TOLERANCE = 8, 1e-7
 """A soft body is lifted out of fixed shapes up to this many times, since leaving one may push it into another. If it is
 then still deeper than this many metres, it has no room, and goes back to where it was."""
+LONG_RATIONING = 0.5
+"""In seconds. A stack that has landed comes to rest in about this long, unless it lacks the sweeps for that."""

@@ -18,7 +18,7 @@ from tachphys.engine.migrations.editing import (
 _ISLAND = (
     *("parent", "root", "carried_debt", "movers", "constraints", "points", "edges", "rigid_edges", "restless"),
     *("out_of_colours", "fastest", "deepest", "debt", "usual_sweeps", "sweep_limit", "sweeps_used", "rebounding"),
-    *("driven", "heaviest", "lightest", "carried_delay", "delay", "balancing", "unbalanced"),
+    *("driven", "heaviest", "lightest", "carried_delay", "delay", "balancing", "unbalanced", "rationed"),
 )
 
 
@@ -76,7 +76,7 @@ def _add_islands(state: State) -> None:
     drop_columns(state, "world", "relative_tolerance", "leniency", "slip_speed", "owed", "last_rough_sweep")
     add_columns(state, "world", bodies=bodies, movers=movers, island_groups=0, lasting=0)
     add_columns(state, "world", sinking=0, most_sweeps=0, most_shared_sweeps=0, rough=0, balancing=0)
-    add_columns(state, "world", hard_islands=0, hard_islands_now=0)
+    add_columns(state, "world", hard_islands=0, hard_islands_now=0, rationed_time=0.0)
     add_columns(state, "node_state", met_soft=0, overlap=state["frame.penetration"].item())
 
 
@@ -95,4 +95,5 @@ def upgrade(state: State) -> None:
     for table in ("constraint", "old_constraint"):
         drop_columns(state, table, "turns_a", "turns_b", "pair", "ordinal", "seat")
         add_columns(state, table, rotor_a=0, rotor_b=0, island=0, kind=0, definition=0, least_tolerance=0.0, size=0.0)
+    state["rationing_reported"] = np.array(False)
     state["changed"] = np.array(True)

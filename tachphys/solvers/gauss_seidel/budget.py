@@ -33,6 +33,11 @@ def _chain_length(island: Row) -> Real:
 
 
 @formula
+def is_rationing(m: Memory) -> Bool:
+    return (m.world.hard_islands > UNRATIONED_ISLANDS) & (m.world.sweep_limit == 0)
+
+
+@formula
 def _ration(m: Memory, island: Row, afforded: Real) -> Real:
     height = island.movers / (USUAL_HEIGHT * ti.max(island.constraints - island.edges, 1))
     mass_ratio = from_bits(island.heaviest) * from_bits(island.lightest)
@@ -73,9 +78,11 @@ def plan_sweeps(m: Memory, i: Int) -> None:
         _plan(m, m.island[i], True)
     if ti.static(m.has.solid_pairs):
         island = m.island[i]
-        if island.rigid_edges >= LEAST_HARD_EDGES and island.restless and island.delay == 0:
+        is_hard = island.rigid_edges >= LEAST_HARD_EDGES and island.restless != 0 and island.delay == 0
+        island.rationed = is_hard and is_rationing(m)
+        if is_hard:
             ti.atomic_add(m.world.hard_islands_now, 1)
-        choose_balancing(m, m.island[i])
+        choose_balancing(m, island)
 
 
 @func

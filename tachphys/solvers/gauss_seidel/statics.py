@@ -4,8 +4,8 @@ Gauss–Seidel needs sweeps as the fourth power of a stack's height, and in prop
 warm start makes the stack sway like a spring. But if everything ends at rest, the masses do not matter. So each contact
 is solved for its upper body alone, as in shock propagation, and the reaction is handed to the lower body as a load.
 
-If that leaves every body at rest, the impulses solve the step exactly, and no more is done. If not, as in a stack that slides
-or topples, they are thrown away, and the step is as it would have been without this.
+If that leaves every body at rest, the impulses solve the step exactly. If not, as in a stack that slides or topples,
+they are thrown away, and the step is as it would have been without this.
 """
 
 from tachphys.constraints.contact.impulse import sequential_impulse
