@@ -385,7 +385,7 @@ SCHEMA = Schema(
         centre=real(3),
         margin=real(),
         fat_margin=real(),
-        allowance=real(),  # solids: the reach and the room, when the pairs were found
+        allowance=real(),  # solids: the margin and the fat margin, when the pairs were found
         low=real(3),
         high=real(3),
     ),

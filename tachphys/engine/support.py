@@ -1,5 +1,8 @@
-"""Which scenes each contact model can run."""
+"""The combinations that cannot run. Each is refused by name, never run as something else."""
 
+from collections.abc import Iterable
+
+from tachphys.engine.scheme import Scheme
 from tachphys.scene import Scene
 
 
@@ -26,4 +29,15 @@ def unsupported(scene: Scene) -> str | None:
                 )
         if settings.integrator == "symplectic":
             return 'the barrier model needs implicit steps. Use integrator = "auto", or contact = "portable".'
+    return None
+
+
+def unsupported_constraints(kinds: Iterable[str], scheme: Scheme) -> str | None:
+    """The same for kinds of constraint other than contact, once the integrator has been chosen."""
+    for kind in kinds:
+        if scheme.implicit:
+            return (
+                f"a {kind} needs explicit steps, and this scene takes {scheme.name}. "
+                'Use integrator = "symplectic" with contact = "portable".'
+            )
     return None

@@ -6,7 +6,7 @@ import numpy as np
 
 from tachphys.core.friction import NEVER_SLIPS
 from tachphys.engine.layout import Layout
-from tachphys.engine.support import unsupported
+from tachphys.engine.support import unsupported, unsupported_constraints
 from tachphys.engine.time_step import TimeStep
 from tachphys.errors import InputError
 from tachphys.scene import Friction, Scene
@@ -37,8 +37,5 @@ class Variant:
         )
         """(bodies, 9): force, torque, friction and restitution."""
         self.time_step = TimeStep(scene, layout, specs, self.gravity)
-        if layout.lasting and (scheme := self.time_step.scheme).implicit:
-            raise InputError(
-                f"{scene.source}: a {next(iter(layout.lasting))} needs explicit steps, and this scene takes "
-                f'{scheme.name}. Use integrator = "symplectic" with contact = "portable".'
-            )
+        if reason := unsupported_constraints(layout.lasting, self.time_step.scheme):
+            raise InputError(f"{scene.source}: {reason}")

@@ -132,7 +132,7 @@ class Watch:
         due = which & (world.rationed_time > LONG_RATIONING) & ~self.rationing_reported
         self.rationing_reported |= due
         return {
-            w: f"{self._ensemble.variants[w].scene.source}: by t = {seen.time[w]:g} s, {world.hard_islands[w]} separate "
+            w: f"{self._ensemble.variants[w].scene.source}: by t = {seen.time[w]:g} s, {world.hard_islands[w]} "
             "stacks or heaps are moving at once, and each gets fewer sweeps than it would alone. They may sway when "
             "they should come to rest. Set solver.iterations to 500 for a slower, converged run."
             for w in chosen(due)

@@ -81,3 +81,8 @@ def test_doctor_compares_the_gpu_with_the_cpu_and_shows_the_rule():
     said = on_the_standin(["--multiprocessors", "132"], "tachphys", "doctor")
     assert "It agrees with the CPU" in said
     assert re.search(r"grains +from about [\d,]+", said)
+
+
+def test_a_new_material_and_a_new_constraint_work():
+    said = on_the_standin(["--order", "shuffled"], "pytest", "-q", "-n2", "--backend", "cuda", "tests/contributing")
+    assert "2 passed" in said
