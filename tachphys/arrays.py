@@ -8,3 +8,6 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+
+HOST_TINY = 1e-300
+"""Keeps a division finite in double precision, and is far below any length, area or speed that matters."""

@@ -14,11 +14,13 @@ from tachphys.model.records import FREE
 
 @func
 def _place_node(m: Memory, i: Int) -> None:
+    """The host may have moved the node, so the integer position that elements read is worked out again."""
     refresh_fine(m, m.node[i], m.body[m.node_state[i].body])
 
 
 @func
 def _free_velocity(m: Memory, i: Int) -> Vec:
+    """v + dt (f / m + g − α v) in m/s, before any contact. A pinned node has the velocity of what it is pinned to."""
     node, node_state = m.node[i], m.node_state[i]
     velocity = zero()
     if node_state.pin == NOT_PINNED:
@@ -35,7 +37,11 @@ def _free_velocity(m: Memory, i: Int) -> Vec:
 
 @func
 def _accelerate_node(m: Memory, i: Int) -> None:
-    """Runs only in steps with constraints. Adding the floor's last reaction lets both kinds of contact agree."""
+    """Give the solver the node's free velocity, plus what fixed primitives added to it in the last step.
+
+    The clamp against those primitives acts only after the solve. Without its last reaction, the solver would see a
+    resting node as falling, and would push on its other contacts to stop it.
+    """
     node, node_state = m.node[i], m.node_state[i]
     velocity = _free_velocity(m, i)
     node_state.incoming = node.velocity
@@ -46,6 +52,7 @@ def _accelerate_node(m: Memory, i: Int) -> None:
 
 @func
 def _advance_node(m: Memory, i: Int) -> None:
+    """Propose the displacement v dt, clamp it against fixed primitives, and move the node."""
     node, node_state, dt = m.node[i], m.node_state[i], m.world.dt
     incoming, velocity, split_move, constrained = node.velocity, zero(), zero(), False
     if ti.static(m.has.faces):
@@ -53,6 +60,7 @@ def _advance_node(m: Memory, i: Int) -> None:
     if constrained:
         incoming, velocity = node_state.incoming, node_state.free
         if node.active >= 0:
+            # The solver has visited this node. The borrowed reaction is taken out, since the clamp gives a new one.
             velocity, split_move = node.velocity - node_state.held, node_state.split_move
             node_state.impulse += node.mass * (velocity - node_state.free)
             node_state.split_move = 0.0

@@ -75,5 +75,5 @@ def renew_margin(m: Memory, i: Int) -> None:
 
 @formula
 def share_of_step(gap: Real, approach: Real) -> Real:
-    """After which a gap closes; 0 if it is closed already or stays open."""
+    """The share of the step after which a gap closes. It is 0 if the gap is closed already, or stays open."""
     return ti.select(ti.min(gap, approach - gap) > 0, gap / ti.max(approach, TINY), 0.0)

@@ -1,4 +1,4 @@
-"""The whole of collision detection: bounds, pairs when they are stale, and constraints for every pair."""
+"""The narrow phase's loops: quick tests first, and then the manifolds of each pair that passes them."""
 
 from collections.abc import Callable
 

@@ -12,7 +12,7 @@ LOW_RANGE = 2**13
 
 
 def deposit_unit(moving_mass: float) -> float:
-    """In N·s: the sums of one step then hold the scene's whole mass stopped from 512 m/s."""
+    """The unit of the sums, in N·s. They overflow only if the scene's whole mass is stopped from 512 m/s in a step."""
     return moving_mass * 512 / (2**31 * LOW_RANGE)
 
 

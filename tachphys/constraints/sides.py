@@ -84,7 +84,7 @@ def velocities(m: Memory, constraint: Row) -> Struct:
 
 @func
 def split_motion(m: Memory, constraint: Row) -> Struct:
-    """The same for the displacements that give no speed: they answer pushes as velocities answer impulses."""
+    """The same for split impulses: displacements take the place of velocities, and give the bodies no speed."""
     return _load(m, constraint, True)
 
 

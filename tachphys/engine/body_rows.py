@@ -13,6 +13,9 @@ from tachphys.model.bodies import BuiltBody
 from tachphys.model.damping import default_stiffness_damping
 from tachphys.model.stable_step import lame
 
+_SAME_MOMENT = 1e-9
+"""Moments of inertia that differ by less than this share are made equal, so that a cube turns about a fixed axis."""
+
 
 def stiffness_damping(body: BuiltBody) -> float:
     if body.kind != "soft":
@@ -42,8 +45,7 @@ def add_bodies(contents: Contents, layout: Layout) -> None:
     specs, rotation, rigid = [body.spec for body in layout.bodies], layout.rotation, layout.kind == RIGID
     inertia = np.where(rigid[:, None, None], np.array([body.inertia for body in layout.bodies]), np.eye(3))
     moments, axes = np.linalg.eigh(inertia)
-    # Moments that differ only by rounding are made equal, so that a cube or a ball turns about a fixed axis.
-    moments = np.where(np.abs(moments - moments[:, 1:2]) < 1e-9 * moments[:, 1:2], moments[:, 1:2], moments)
+    moments = np.where(np.abs(moments - moments[:, 1:2]) < _SAME_MOMENT * moments[:, 1:2], moments[:, 1:2], moments)
     in_world = rotation @ inertia @ np.swapaxes(rotation, 1, 2)
     spin = np.array([spec.angular_velocity for spec in specs], float) * rigid[:, None]
     moduli = np.array([lame(spec.young or 0.0, spec.poisson) for spec in specs])

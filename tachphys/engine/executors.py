@@ -18,7 +18,7 @@ _SERIAL_WORK = 4_000
 """Below this `cpu_work`, waking the CPU's threads for each loop costs more than they save."""
 _WORK_PER_THREAD = 1_500
 _TINY_BODIES = 4
-"""Rigid bodies, with four times as many fixed ones, that leave a team of threads nothing to share."""
+"""Up to this many rigid bodies, and four times as many bodies in all, leave a team of threads nothing to share."""
 _WARP_LOOP, _BLOCK_LOOP, _MIDDLING_LOOP = 300, 3_000, 40_000
 """The `longest_loop` up to which a warp will do; one block; and one block that spreads only its costly loops."""
 _FEW_THREADS_LOOP = 1_500
@@ -26,7 +26,7 @@ _TILED_LOAD = 25_000
 """Below this `contact_load` the solve stays in one block, which keeps a step within about ten launches."""
 _BLOCK = 128
 RESIDENT_THREADS = 256
-"""On one multiprocessor, at the 255 registers each that a whole frame's kernel takes."""
+"""A multiprocessor holds this many threads, since a whole frame's kernel takes 255 registers for each."""
 _COSTLY = 4
 """The least `Each.cost` of a loop that a middling scene spreads."""
 _SOFTWARE_BUDGET = 1_500
@@ -56,17 +56,17 @@ class Size:
 
     @property
     def cpu_work(self) -> int:
-        """In tetrahedra, or their like."""
+        """The cost of a step on the CPU, in units of that of one tetrahedron."""
         return self.tetrahedra + 40 * self.rigid + 5 * self.grains
 
     @property
     def longest_loop(self) -> int:
-        """Roughly. A rigid body is in about ten pairs."""
+        """About how many items the longest loop of a step has. A rigid body is in about ten pairs."""
         return self.tetrahedra + 10 * self.rigid + self.grains
 
     @property
     def contact_load(self) -> int:
-        """In grains, or their like."""
+        """The cost of a contact solve, in units of that of one grain."""
         return self.grains + 25 * self.rigid + self.faces // 8
 
     @property

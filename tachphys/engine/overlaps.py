@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator
 
 import numpy as np
 
-from tachphys.arrays import Floats
+from tachphys.arrays import HOST_TINY, Floats
 from tachphys.core.positions import join, split
 from tachphys.core.tables import FIXED, PARTICLES, RIGID, SOFT
 from tachphys.core.tolerances.stepping import (
@@ -18,7 +18,6 @@ from tachphys.core.tolerances.stepping import (
 from tachphys.device.arena import Arena
 from tachphys.engine.layout import Layout, mesh_of, shape_name
 from tachphys.errors import InputError
-from tachphys.geometry.limits import HOST_TINY
 from tachphys.geometry.winding import crossings
 from tachphys.scene import Scene
 

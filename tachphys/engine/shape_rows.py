@@ -4,12 +4,11 @@ import itertools
 
 import numpy as np
 
-from tachphys.arrays import Floats, Ints
+from tachphys.arrays import HOST_TINY, Floats, Ints
 from tachphys.core.tables import BOX, CAPSULE, CYLINDER, MESH, PLANE, SPHERE, TORUS
 from tachphys.core.tolerances.collision import TORUS_ARCS
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
-from tachphys.geometry.limits import HOST_TINY
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import adjacency
 from tachphys.model.bodies import BuiltBody

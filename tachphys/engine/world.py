@@ -41,7 +41,9 @@ from tachphys.solvers.gauss_seidel.partitions import RUNS, SLICES, island_group_
 from tachphys.solvers.gauss_seidel.tiles import BATCHES, slot_bits, tile_rows
 
 _SIZES_IN_A_TILE = 6
-"""Along its side. A tile then holds about as many constraints of one colour as a team has threads."""
+"""A tile is this many bodies wide. It then holds about as many constraints of one colour as a team has threads."""
+_TILED_SHARE = 0.9
+"""Tiles are made wide enough for the constraints of this share of the nodes. The rest may fall to a single team."""
 
 
 def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Executor, runtime: Runtime) -> Features:
@@ -108,11 +110,11 @@ def _first_capacities(size: Size, has: Features, faces: int) -> tuple[int, int, 
 
 
 def _quarter_tile(layout: Layout) -> int:
-    """In cells. It is longer than the constraints of nine in ten moving nodes; the rest may fall to a single team."""
+    """A quarter of a tile's width, in cells. A constraint that is shorter lies whole in some tile."""
     moving = layout.kind != FIXED
     diameters = np.where(layout.kind == RIGID, 2 * layout.radius, 0)
     lengths = np.maximum(_SIZES_IN_A_TILE / 4 * layout.size, 1.1 * diameters)[moving]
-    length = np.quantile(lengths, 0.9, weights=layout.node_count[moving], method="inverted_cdf")
+    length = np.quantile(lengths, _TILED_SHARE, weights=layout.node_count[moving], method="inverted_cdf")
     return int(np.clip(length / layout.cell_size, 1, 2**28))
 
 

@@ -169,7 +169,7 @@ class Worlds:
         return size <= self._most_bytes or grown == self.arena.capacities
 
     def _grow_buffers(self, world: Records, full: Bools) -> None:
-        """Each world keeps the rooms that it would have alone: where a frame halts can decide how it is redone."""
+        """Each world keeps the capacities that it would have alone, since where a frame halts can change its retry."""
         if not full.any():
             return
         capacities = np.column_stack([getattr(world, name) for name in CAPACITIES]).astype(int)

@@ -4,8 +4,7 @@ import itertools
 
 import numpy as np
 
-from tachphys.arrays import Floats, Ints
-from tachphys.geometry.limits import HOST_TINY
+from tachphys.arrays import HOST_TINY, Floats, Ints
 from tachphys.geometry.mesh import Mesh
 
 # Face k lies opposite node k, and is anticlockwise from outside a positive tetrahedron.

@@ -6,8 +6,6 @@ MAX_NODES = 20_000_000
 MAX_TETRAHEDRA = 20_000_000
 MAX_GRAINS = 10_000_000
 MAX_FILE_BYTES = 2 * 1024**3
-HOST_TINY = 1e-300
-"""Keeps a division finite in double precision, and is far below any length, area or speed that matters."""
 
 
 def check_count(count: float, limit: int, things: str, remedy: str) -> None:

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from tachphys.arrays import Bools, Floats, Ints
+from tachphys.arrays import HOST_TINY, Bools, Floats, Ints
 from tachphys.geometry.cells import area_vectors
 from tachphys.geometry.enclosure import skewed
-from tachphys.geometry.limits import HOST_TINY
 from tachphys.geometry.welding import Edges, components
 from tachphys.geometry.winding import crossings
 

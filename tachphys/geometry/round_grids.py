@@ -4,9 +4,8 @@ import itertools
 
 import numpy as np
 
-from tachphys.arrays import Floats, Ints
+from tachphys.arrays import HOST_TINY, Floats, Ints
 from tachphys.geometry.cells import boundary_triangles, made_positive, solid_mesh
-from tachphys.geometry.limits import HOST_TINY
 from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.splitting import split_octahedra
 

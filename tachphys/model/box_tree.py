@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tachphys.arrays import Floats, Ints
-from tachphys.geometry.limits import HOST_TINY
+from tachphys.arrays import HOST_TINY, Floats, Ints
 
 
 class BoxTree(NamedTuple):

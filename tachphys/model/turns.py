@@ -5,8 +5,7 @@ SciPy has the same, but importing it and building its objects would cost more th
 
 import numpy as np
 
-from tachphys.arrays import Floats
-from tachphys.geometry.limits import HOST_TINY
+from tachphys.arrays import HOST_TINY, Floats
 from tachphys.scene.rotations import from_half_angles
 
 _NEXT, _AFTER_NEXT = np.array([1, 2, 0]), np.array([2, 0, 1])

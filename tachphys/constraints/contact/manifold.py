@@ -31,7 +31,7 @@ from tachphys.device.memory import Memory, Row
 
 @func
 def effective_masses(m: Memory, sides: Struct, point: Row) -> tuple[Real, Real, Vec]:
-    """Along the normal; the least in any tangent direction; and the slip that a unit normal impulse causes."""
+    """In kg, along the normal and the least along a tangent; and the slip that a unit normal impulse causes."""
     normal = point.normal
     normal_inverse, tangent_inverse, coupling = sides.inverse_mass, sides.inverse_mass, zero()
     if ti.static(m.has.solids):
@@ -46,7 +46,7 @@ def effective_masses(m: Memory, sides: Struct, point: Row) -> tuple[Real, Real, 
 
 @func
 def prepare(m: Memory, constraint: Row, sides: Struct) -> None:
-    """Work out how each point answers an impulse, and how b's surface moves."""
+    """Work out each point's effective masses, and the velocity of b's surface."""
     b, dt = m.body[constraint.body_b], m.world.dt
     belt_velocity = zero()
     if b.kind == FIXED:

@@ -14,19 +14,19 @@ from tachphys.device.memory import Memory, Row
 from tachphys.model.records import FREE, SLIDING, STUCK
 
 _MOST_WITHHELD = 32.0
-"""In m/s: a small part of what a fixed body's sums can hold."""
+"""A node passes its reaction on once that is its mass times this speed in m/s, well before a sum could overflow."""
 
 
 @func
 def _rounding(m: Memory, shape: Row, local: Vec) -> Real:
-    """Below this a gap is noise. It must count as zero, or the out-projection would let a stuck node inch along."""
+    """The rounding error of a gap, in metres. A smaller gap counts as zero, or a stuck node would creep across it."""
     size = ti.select(shape.kind == PLANE, 0.0, ti.min(largest(shape.half), largest(ti.abs(local))))
     return ti.min(m.world.rounding * (size + NOISE_CELLS * m.world.cell_size), MOST_GAP_NOISE)
 
 
 @func
 def find_surfaces(m: Memory, i: Int, proposed: Vec, leeway: Real) -> Int:
-    """Fill the node's `touch` rows with the surfaces within reach, and return how many there are."""
+    """Fill the node's `touch` rows with the surfaces that it could meet in this step, and return how many there are."""
     node, node_state = m.node[i], m.node_state[i]
     count, clearance = 0, HUGE
     for c in range(m.world.primitives):
@@ -90,8 +90,8 @@ def _clamp_to_surfaces(m: Memory, i: Int, count: Int, incoming: Vec, proposed: V
 
 
 @func
-def _way_out(m: Memory, i: Int, count: Int, moved: Vec, split_move: Vec) -> Vec:
-    """The further shift that leaves the node outside every surface. It gives no speed."""
+def _push_out(m: Memory, i: Int, count: Int, moved: Vec, split_move: Vec) -> Vec:
+    """Add to the split move until the node ends outside every surface."""
     for _ in range(CORNER_SWEEPS):
         worst = 0.0
         for k in range(count):
@@ -107,7 +107,7 @@ def _way_out(m: Memory, i: Int, count: Int, moved: Vec, split_move: Vec) -> Vec:
 
 @func
 def _pass_on(m: Memory, node_state: Row) -> None:
-    """A node does this about once a frame. In every step, all threads would be queueing for the floor's sums."""
+    """Add the node's reaction to the fixed body. Doing that in every step would make all threads queue for it."""
     if largest(ti.abs(node_state.withheld)) != 0:
         deposit(m.body[node_state.pressed], node_state.withheld)
         node_state.withheld = 0.0
@@ -115,7 +115,7 @@ def _pass_on(m: Memory, node_state: Row) -> None:
 
 @func
 def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, split_move: Vec) -> tuple[Vec, Vec]:
-    """The displacement that fixed primitives allow a soft node, and its shift. Also sets the node's label.
+    """The displacement that fixed primitives allow a soft node, and its split move. Also sets the node's label.
 
     `incoming` is its velocity before this step's forces, which tells whether it arrives slipping.
     """
@@ -123,7 +123,7 @@ def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, split_move: Vec)
     moved, count, label = proposed, find_surfaces(m, i, proposed, length(split_move)), FREE
     if count > 0:
         moved = _clamp_to_surfaces(m, i, count, incoming, proposed)
-        split_move = _way_out(m, i, count, moved, split_move)
+        split_move = _push_out(m, i, count, moved, split_move)
         for k in range(count):
             touch = m.touch[i * TOUCH_SLOTS + k]
             if dot(touch.correction, touch.normal) > 0:
