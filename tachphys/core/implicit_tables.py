@@ -28,6 +28,8 @@ class Implicit:
     optimizer: str
     wide: bool
     """Whether the device can work out a strain in double precision."""
+    rolling: bool
+    """Whether rolling friction can act on a rigid body."""
 
 
 _sums = {
@@ -256,6 +258,8 @@ IMPLICIT_TABLES: dict[str, Table] = {
         weights=real(4),
         lever_a=real(3),
         lever_b=real(3),
+        rolling_radius=real(),  # positive only in a row of rolling friction
+        first_point=whole(),  # of such a row's manifold
         body_a=whole(),
         body_b=whole(),
         source=whole(),  # portable: its point, or −1 for a touch. Barrier: its feature's bit, if that was hit

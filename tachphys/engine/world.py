@@ -1,6 +1,5 @@
 """Gathers the rows of a scene's world, and chooses the code that will run it."""
 
-import warnings
 from collections import Counter
 
 import numpy as np
@@ -35,7 +34,6 @@ from tachphys.engine.node_rows import add_faces, add_nodes
 from tachphys.engine.scheme import Scheme
 from tachphys.engine.shape_rows import add_shapes
 from tachphys.engine.surface_rows import add_surfaces
-from tachphys.errors import TachphysWarning
 from tachphys.scene import Scene
 from tachphys.solvers.gauss_seidel.partitions import RUNS, SLICES, island_group_count, partition_count, tally_stride
 from tachphys.solvers.gauss_seidel.tiles import BATCHES, slot_bits, tile_rows
@@ -56,8 +54,8 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
     faces = bool(soft) and (len(soft) > 1 or soft[0].self_contact or grains or bool(rigid + fixed))
     constrained = (bool(rigid) or grains or faces) and not barrier
     parallel = isinstance(executor, Spread) or (isinstance(executor, Teams) and (executor.size > 1 or executor.tiles))
-    if scheme.implicit and any(body.rolling_friction for body in scene.bodies):
-        warnings.warn(f"{scene.source}: implicit steps leave out rolling_friction.", TachphysWarning, stacklevel=2)
+    rolling = bool(rigid) and any(body.rolling_friction for body in scene.bodies)
+    implicit = Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan", rolling)
     return Features(
         single=runtime.precision == "single",
         lanes=LANES if runtime.backend == "cpu" else 1,
@@ -74,7 +72,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
         partitions=constrained and isinstance(executor, WorkerPool) and not scheme.implicit,
         lasting=tuple(layout.lasting),
         filters=bool(layout.exclusions),
-        implicit=Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan") if scheme.implicit else None,
+        implicit=implicit if scheme.implicit else None,
     )
 
 

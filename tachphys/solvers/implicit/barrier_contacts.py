@@ -15,6 +15,7 @@ from tachphys.solvers.implicit.contacts import CONTACTS, claim_contacts, set_sid
 from tachphys.solvers.implicit.continuous import LEAST_GAP
 from tachphys.solvers.implicit.gaps import nearest
 from tachphys.solvers.implicit.inertia import turned_by
+from tachphys.solvers.implicit.rolling import add_rolling_row, is_rolling_row, normal_force, rolling_lever
 from tachphys.solvers.implicit.surfaces import FEATURES, corners_of, load_pair, load_points, over_plane, sheet_of
 
 
@@ -25,6 +26,8 @@ def _count(m: Memory, p: Int) -> None:
     while chosen:
         chosen &= chosen - 1
         count += 1
+    if ti.static(m.has.implicit.rolling):
+        count += count > 0 and rolling_lever(m, m.proxy[m.pair[p].a].body, m.proxy[m.pair[p].b].body) > 0
     source.count = count
 
 
@@ -106,6 +109,7 @@ def _fill(m: Memory, contact: Row, gap: Real, ahead: Real, moved: Vec, counts: I
         m, contact, ti.max(gap, contact.gap, ti.select(m.solver[0].caught_up, 0.0, clock.distance / 2))
     )
     contact.bound, contact.multiplier = contact.friction * pressure, zero()
+    contact.force = pressure * normal
     contact.relaxation, contact.last_shortfall, contact.caution = 1 / (1 + contact.friction), 0.0, 0.0
 
 
@@ -113,6 +117,17 @@ def _fill(m: Memory, contact: Row, gap: Real, ahead: Real, moved: Vec, counts: I
 def _carried_by_plane(m: Memory, vertex: Row, plane: Row) -> Vec:
     arm = between(m, m.node[plane.node], m.node[vertex.node]) + vertex.start
     return m.trial[plane.node].move + times(turned_by(m.trial[turn_of(m, plane)].move), arm)
+
+
+@func
+def _resist_rolling(m: Memory, first: Int, c: Int) -> None:
+    add_rolling_row(m, first, c)
+    contact = m.contact[c]
+    turn_a, turn_b = turn_of(m, m.body[contact.body_a]), turn_of(m, m.body[contact.body_b])
+    contact.slip = contact.rolling_radius * (m.trial[turn_a].move - m.trial[turn_b].move)
+    contact.friction = ti.min(contact.friction, MOST_FRICTION) * m.clock[0].loaded
+    contact.bound, contact.multiplier = contact.friction * normal_force(m, c), zero()
+    contact.source, contact.proxies = 0, m.contact[first].proxies
 
 
 @func
@@ -149,6 +164,9 @@ def _from_pair(m: Memory, p: Int) -> None:
                 _fill(m, contact, gap, ahead, moved, (source.hit >> feature) & 1 or gap < 2 * m.clock[0].distance)
                 contact.source, contact.proxies = source.hit & 1 << feature, ti.Vector([m.pair[p].a, m.pair[p].b])
                 c += 1
+        if ti.static(m.has.implicit.rolling):
+            if c < source.first + source.count:
+                _resist_rolling(m, source.first, c)
 
 
 FIND_CONTACTS: Stages = (
@@ -173,6 +191,8 @@ def _publish(m: Memory, c: Int) -> None:
     )
     point.normal, point.lever_a = contact.normal, contact.lever_a
     point.impulse, point.sliding = contact.force * m.clock[0].whole_step, not is_stuck(m, contact)
+    if is_rolling_row(m, contact):
+        point.impulse = zero()
 
 
 @func

@@ -6,7 +6,7 @@
 λ is the barrier's force, lagged, and updated until the two agree.
 """
 
-from tachphys.device.algebra import TINY, across, dot, length, outer, plus_diagonal, square
+from tachphys.device.algebra import TINY, across, length, outer, plus_diagonal, square
 from tachphys.device.language import Bool, Mat, Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 
@@ -50,10 +50,10 @@ def response(m: Memory, contact: Row, gap: Real, slip: Vec) -> tuple[Vec, Mat]:
 
 
 @func
-def mismatch(m: Memory, contact: Row) -> Real:
+def mismatch(m: Memory, contact: Row, normal_force: Real) -> Real:
     """The square of how far friction is from what the barrier's force allows."""
     sideways, _ = _grip(m, contact, contact.slip)
-    return square((contact.friction * dot(contact.force, contact.normal) - contact.bound) * sideways * contact.slip)
+    return square((contact.friction * normal_force - contact.bound) * sideways * contact.slip)
 
 
 @func
@@ -62,8 +62,8 @@ def is_stuck(m: Memory, contact: Row) -> Bool:
 
 
 @func
-def update(m: Memory, contact: Row) -> None:
-    shortfall = contact.friction * dot(contact.force, contact.normal) - contact.bound
+def update(m: Memory, contact: Row, normal_force: Real) -> None:
+    shortfall = contact.friction * normal_force - contact.bound
     if shortfall * contact.last_shortfall != 0:
         steady = shortfall * contact.last_shortfall > 0
         contact.relaxation = ti.select(steady, ti.min(1.5 * contact.relaxation, 1.0), contact.relaxation / 2)

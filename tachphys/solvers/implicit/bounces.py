@@ -12,6 +12,7 @@ from tachphys.device.stages import Each, Once, Repeat, Section, Stages, only
 from tachphys.solvers.gauss_seidel.solve import bounce_constraints
 from tachphys.solvers.implicit.common import turn_of
 from tachphys.solvers.implicit.inertia import in_world
+from tachphys.solvers.implicit.rolling import is_rolling_row
 
 
 @func
@@ -21,7 +22,8 @@ def _make_constraints(m: Memory) -> None:
     for c in range(m.solver[0].contacts):
         contact, last = m.contact[c], m.constraint[ti.max(constraints - 1, 0)]
         a, b = m.body[contact.body_a], m.body[contact.body_b]
-        if ti.min(a.kind, b.kind) >= RIGID and ti.max(a.restitution, b.restitution) > 0 and contact.gap < 2 * distance:
+        bouncy = ti.min(a.kind, b.kind) >= RIGID and ti.max(a.restitution, b.restitution) > 0
+        if bouncy and contact.gap < 2 * distance and not is_rolling_row(m, contact):
             if constraints == 0 or last.body_a != contact.body_a or last.body_b != contact.body_b:
                 constraint = m.constraint[constraints]
                 nodes, weights = vec(a.node, b.node, a.node, a.node), vec(1.0, -1.0, 0.0, 0.0)

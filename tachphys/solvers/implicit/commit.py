@@ -15,6 +15,7 @@ from tachphys.solvers.implicit.common import in_solver, is_turn, nowhere
 from tachphys.solvers.implicit.contacts import CONTACTS
 from tachphys.solvers.implicit.inertia import in_world, turned_by
 from tachphys.solvers.implicit.resolution import remember
+from tachphys.solvers.implicit.rolling import is_rolling_row
 from tachphys.solvers.implicit.sums import AGGREGATES
 
 
@@ -35,7 +36,7 @@ def _counts(m: Memory) -> Int:
 @func
 def _react(m: Memory, c: Int) -> None:
     contact = m.contact[c]
-    if contact.active and _counts(m) and m.body[contact.body_b].kind == FIXED:
+    if contact.active and _counts(m) and m.body[contact.body_b].kind == FIXED and not is_rolling_row(m, contact):
         deposit(m.body[contact.body_b], -m.clock[0].duration * contact.force)
 
 

@@ -26,6 +26,8 @@ def relative(m: Memory, contact: Row, table: str, name: str) -> Vec:
     total = sum(at(weights, k) * values[k] for k in range(4))
     if m.has.solids:
         total = total + cross(values[4], contact.lever_a) - cross(values[5], contact.lever_b)
+    if m.has.implicit.rolling:
+        total = total + contact.rolling_radius * (values[4] - values[5])
     return total
 
 
@@ -38,6 +40,8 @@ def set_sides(m: Memory, contact: Row, body_a: Int, body_b: Int, nodes: Vec, wei
     contact.unknowns = ti.Vector([nodes[0], nodes[1], nodes[2], nodes[3], turn_a, turn_b])
     contact.weights = weights
     contact.body_a, contact.body_b = body_a, body_b
+    if ti.static(m.has.implicit.rolling):
+        contact.rolling_radius = 0.0
     inverse_mass = (
         trace(rotor_of(m, a).inverse_inertia) * square(contact.lever_a)
         + trace(rotor_of(m, b).inverse_inertia) * square(contact.lever_b)
@@ -65,6 +69,8 @@ def gathered(m: Memory, i: Int, vector: Row, forces: Int) -> Vec:
                 total += slot(contact, "weights", place) * value
             else:
                 total += cross(_lever(contact, place), value)
+                if ti.static(m.has.implicit.rolling):
+                    total += ti.select(place == 4, contact.rolling_radius, -contact.rolling_radius) * value
     return total
 
 
@@ -79,6 +85,8 @@ def contact_blocks(m: Memory, i: Int, vector: Row) -> tuple[Mat, Mat]:
             if is_turn(m, i):
                 lever = crossing(_lever(contact, place))
                 own += product(lever, product(contact.hessian, transposed(lever)))
+                if ti.static(m.has.implicit.rolling):
+                    own += contact.rolling_radius**2 * contact.hessian
             else:
                 weight = ti.abs(slot(contact, "weights", place))
                 own += (weight * weight) * contact.hessian

@@ -11,11 +11,11 @@ from types import ModuleType
 
 from tachphys.core.implicit_tables import BDF2, NEWMARK, STATIC
 from tachphys.core.rotors import rotor_of
-from tachphys.core.tables import SOFT
+from tachphys.core.tables import SOFT, Features
 from tachphys.device.algebra import dot, length, square, times, trace, zero
 from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
-from tachphys.device.stages import Each, Once, Repeat, Stages, While
+from tachphys.device.stages import Each, Once, Repeat, Stages, While, only
 from tachphys.solvers.implicit import portable_law
 from tachphys.solvers.implicit.common import aggregate_of, in_solver, is_turn
 from tachphys.solvers.implicit.contacts import CONTACTS, gathered
@@ -24,6 +24,7 @@ from tachphys.solvers.implicit.elasticity import ELEMENT_PULLS, assemble, gather
 from tachphys.solvers.implicit.inertia import parting_spring, steady
 from tachphys.solvers.implicit.line_search import search_and_move
 from tachphys.solvers.implicit.preconditioner import PREPARE, net_imbalance, new_tally, weigh
+from tachphys.solvers.implicit.rolling import is_rolling_row, normal_force
 from tachphys.solvers.implicit.sums import (
     AGGREGATES,
     GROUP_COST,
@@ -215,8 +216,10 @@ def _decide(m: Memory) -> None:
         solver.assembled_for = ti.Vector([clock.elastic_share, 1 / dt])
 
 
-def descend(law: ModuleType, optimizer: str, soft: bool) -> Stages:
+def descend(law: ModuleType, has: Features) -> Stages:
     """The passes of one round."""
+    assert has.implicit
+    optimizer, soft = has.implicit.optimizer, has.soft
 
     @func
     def respond(m: Memory, g: Int) -> None:
@@ -231,18 +234,31 @@ def descend(law: ModuleType, optimizer: str, soft: bool) -> Stages:
                 contact.force, contact.hessian = law.response(m, contact, contact.gap, contact.slip)
                 a, b = aggregate_of(m, m.body[contact.body_a]), aggregate_of(m, m.body[contact.body_b])
                 held_load += square(contact.multiplier) * contact.inverse_mass
-                total += law.mismatch(m, contact) * contact.inverse_mass * ti.min(a.care, b.care) ** 1.5
-                if dot(contact.force, contact.normal) > 0:
+                pressure = dot(contact.force, contact.normal)
+                if not is_rolling_row(m, contact):
+                    total += law.mismatch(m, contact, pressure) * contact.inverse_mass * ti.min(a.care, b.care) ** 1.5
+                if pressure > 0:
                     a.touching, b.touching = 1, 1
         m.contact_group[g].sums = ti.Vector([total, held_load])
 
     @func
+    def measure_rolling(m: Memory, g: Int) -> None:
+        first, last = contacts_in(m, g)
+        for c in range(first, last):
+            contact = m.contact[c]
+            if is_rolling_row(m, contact):
+                m.contact_group[g].sums += ti.Vector(
+                    [law.mismatch(m, contact, normal_force(m, c)) * contact.inverse_mass, 0.0]
+                )
+
+    @func
     def update(m: Memory, c: Int) -> None:
-        if m.contact[c].active:
-            law.update(m, m.contact[c])
+        if m.contact[c].active or is_rolling_row(m, m.contact[c]):
+            law.update(m, m.contact[c], normal_force(m, c))
 
     one_pass = (
         Each(contact_groups, respond, cost=GROUP_COST),
+        *only(has.implicit.rolling, Each(contact_groups, measure_rolling, cost=GROUP_COST)),
         Each("unknowns", _balance, cost=3),
         Each("unknowns", _choose_weight),
         Each(GROUPS, _measure, cost=GROUP_COST),

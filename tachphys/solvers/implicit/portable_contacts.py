@@ -4,15 +4,16 @@ from tachphys.constraints.contact.nodes import find_surfaces
 from tachphys.core.friction import pair_friction, slip_speed
 from tachphys.core.implicit_tables import STATIC
 from tachphys.core.rotors import rotor_of
-from tachphys.core.tables import FIXED, TOUCH_SLOTS
+from tachphys.core.tables import FIXED, TOUCH_SLOTS, Features
 from tachphys.device.algebra import HUGE, across, cross, dot, length, vec, zero
-from tachphys.device.language import Int, Real, Vec, func, ti
+from tachphys.device.language import Bool, Int, Real, Vec, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.scan import scan
-from tachphys.device.stages import Each, Once, Stages
+from tachphys.device.stages import Each, Once, Stages, only
 from tachphys.model.records import FREE, SLIDING, STUCK
 from tachphys.solvers.implicit.contacts import CONTACTS, claim_contacts, relative, set_sides
 from tachphys.solvers.implicit.portable_law import MOST_FRICTION, is_stuck, lag_friction
+from tachphys.solvers.implicit.rolling import add_rolling_row, is_rolling_row, rolling_lever
 
 
 @func
@@ -30,9 +31,16 @@ def _count_touches(m: Memory) -> None:
 
 
 @func
+def _resists_rolling(m: Memory, constraint: Row) -> Bool:
+    return constraint.last > constraint.first and rolling_lever(m, constraint.body_a, constraint.body_b) > 0
+
+
+@func
 def _count_points(m: Memory, rank: Int) -> None:
     constraint = m.constraint[m.order[rank].constraint]
     m.source[rank].count = constraint.last - constraint.first
+    if ti.static(m.has.implicit.rolling):
+        m.source[rank].count += _resists_rolling(m, constraint)
 
 
 @func
@@ -79,7 +87,7 @@ def _fill(m: Memory, contact: Row, gap: Real, slop: Real, drift: Vec, friction: 
     contact.stiffness = _stiffness(m, contact)
     contact.friction = ti.min(friction, MOST_FRICTION)
     contact.relaxation, contact.last_shortfall, contact.caution = 1 / (1 + contact.friction), 0.0, 0.0
-    lag_friction(contact, contact.multiplier, False)
+    lag_friction(contact, contact.multiplier, dot(contact.multiplier, normal), False)
 
 
 @func
@@ -98,6 +106,25 @@ def _from_touches(m: Memory, i: Int) -> None:
         contact.multiplier = force
         friction = pair_friction(m, m.body[node_state.body], m.body[touch.body])
         _fill(m, contact, touch.gap, 0.0, touch.drift, ti.select(sliding, friction[1], friction[0]))
+
+
+@func
+def _resist_rolling(m: Memory, rank: Int) -> None:
+    """The torque is warm started from the constraint, which keeps it as explicit steps do."""
+    index, source, clock = m.order[rank].constraint, m.source[rank], m.clock[0]
+    constraint = m.constraint[index]
+    if _resists_rolling(m, constraint) and not m.world.halted:
+        first = m.solver[0].touches + source.first
+        last, pressure = first + source.count - 1, 0.0
+        add_rolling_row(m, first, last)
+        for k in range(first, last):
+            pressure += dot(m.contact[k].multiplier, m.contact[k].normal)
+        contact, b = m.contact[last], m.body[constraint.body_b]
+        driven = ti.select(b.kind == FIXED, m.world.dt * clock.driving, 0.0) * rotor_of(m, b).spin
+        contact.slip = relative(m, contact, "trial", "move") - contact.rolling_radius * driven
+        contact.source = index
+        contact.multiplier = constraint.impulse / (contact.rolling_radius * clock.whole_step)
+        lag_friction(contact, contact.multiplier, pressure, False)
 
 
 @func
@@ -126,16 +153,18 @@ def _from_constraint(m: Memory, rank: Int) -> None:
         )
 
 
-def find_contacts(soft: bool, constraints: bool) -> Stages:
+def find_contacts(has: Features) -> Stages:
+    assert has.implicit
     return (
-        *((Each("soft_nodes", _seek),) if soft else ()),
+        *only(has.soft, Each("soft_nodes", _seek)),
         *scan("trial", "soft_nodes", "contact_count", "first_contact", "scanned"),
         Once(_count_touches),
         Each("constraints", _count_points),
         *scan("source", "constraints", "count", "first", "scanned"),
         Once(_claim),
-        *((Each("soft_nodes", _from_touches),) if soft else ()),
-        *((Each("constraints", _from_constraint),) if constraints else ()),
+        *only(has.soft, Each("soft_nodes", _from_touches)),
+        *only(has.constraints, Each("constraints", _from_constraint)),
+        *only(has.implicit.rolling, Each("constraints", _resist_rolling)),
     )
 
 
@@ -150,7 +179,7 @@ def _slides(m: Memory, contact: Row) -> Int:
 
 @func
 def _keep_touches(m: Memory, i: Int) -> None:
-    """Ends with the clamp itself, so that a node is left neither inside a surface nor, if stuck, anywhere new."""
+    """Projects away what the solve left, so that a node ends neither inside a surface nor, if stuck, anywhere new."""
     trial, node_state, dt = m.trial[i], m.node_state[i], m.clock[0].whole_step
     nudge, label = zero(), FREE
     for k in range(TOUCH_SLOTS):
@@ -178,15 +207,14 @@ def _keep_touches(m: Memory, i: Int) -> None:
 @func
 def _keep_point(m: Memory, c: Int) -> None:
     contact = m.contact[c]
-    if contact.source >= 0:
+    if is_rolling_row(m, contact):
+        m.constraint[contact.source].impulse = contact.force * (contact.rolling_radius * m.clock[0].whole_step)
+    elif contact.source >= 0:
         point, pressed = m.point[contact.source], dot(contact.force, contact.normal) > 0
         point.impulse = ti.select(pressed, contact.force * m.clock[0].whole_step, 0.0)
         point.sliding = _slides(m, contact)
 
 
-def keep_contacts(soft: bool, constraints: bool) -> Stages:
+def keep_contacts(has: Features) -> Stages:
     """For the next step's warm start, and for the host."""
-    return (
-        *((Each("soft_nodes", _keep_touches),) if soft else ()),
-        *((Each(CONTACTS, _keep_point),) if constraints else ()),
-    )
+    return *only(has.soft, Each("soft_nodes", _keep_touches)), *only(has.constraints, Each(CONTACTS, _keep_point))

@@ -39,12 +39,12 @@ def response(m: Memory, contact: Row, gap: Real, slip: Vec) -> tuple[Vec, Mat]:
 
 
 @func
-def mismatch(m: Memory, contact: Row) -> Real:
+def mismatch(m: Memory, contact: Row, normal_force: Real) -> Real:
     """The square of how far the force is from Coulomb's, and from the multiplier."""
     normal, force = contact.normal, contact.force
     pressure = ti.max(dot(force, normal), 0.0)
     tangent = contact.stiffness * contact.slip - across(contact.multiplier, normal)
-    friction, _ = clamp(DEVICE, tangent, normal, 0.0, 0.0, 0.0, contact.friction * pressure)
+    friction, _ = clamp(DEVICE, tangent, normal, 0.0, 0.0, 0.0, contact.friction * ti.max(normal_force, 0.0))
     return square(force - pressure * normal - across(friction, normal)) + square(force - contact.multiplier)
 
 
@@ -54,10 +54,10 @@ def is_stuck(m: Memory, contact: Row) -> Bool:
 
 
 @func
-def lag_friction(contact: Row, force: Vec, sliding: Bool) -> None:
+def lag_friction(contact: Row, force: Vec, normal_force: Real, sliding: Bool) -> None:
     """Moves the bound a share of the way from the friction in use to Coulomb's. All the way overshoots above μ = 1."""
     used = length(across(force, contact.normal))
-    shortfall = contact.friction * dot(force, contact.normal) - used
+    shortfall = contact.friction * normal_force - used
     if sliding and shortfall * contact.last_shortfall != 0:
         steady = shortfall * contact.last_shortfall > 0
         contact.relaxation = ti.select(steady, ti.min(1.5 * contact.relaxation, 1.0), contact.relaxation / 2)
@@ -66,6 +66,6 @@ def lag_friction(contact: Row, force: Vec, sliding: Bool) -> None:
 
 
 @func
-def update(m: Memory, contact: Row) -> None:
-    lag_friction(contact, contact.force, not is_stuck(m, contact))
+def update(m: Memory, contact: Row, normal_force: Real) -> None:
+    lag_friction(contact, contact.force, normal_force, not is_stuck(m, contact))
     contact.multiplier = contact.force

@@ -40,7 +40,7 @@ def implicit_steps(has: Features, collide: Stages) -> Stages:
 
     law = barrier_law if has.barrier else portable_law
     tie, ready = section(*TIE_CONTACTS), section(Repeat(_first_round, (*FORESEE, Each("unknowns", aim))))
-    minimise = section(*linearise(has.soft), *descend(law, has.implicit.optimizer, has.soft))
+    minimise = section(*linearise(has.soft), *descend(law, has))
     guess = section(Each("moving_nodes", restore_velocity), Each(fixed_bodies, drive, brief=True), *GUESS)
     bounce = bounces(has)
     check: Stages = ()
@@ -51,11 +51,8 @@ def implicit_steps(has: Features, collide: Stages) -> Stages:
         rounds = While(in_solver("solving"), (*contacts, *bounce, ready, minimise))
         step = guess, section(*continuous.START), rounds, finish(barrier_contacts.KEEP_CONTACTS)
     else:
-        contacts = section(*portable_contacts.find_contacts(has.soft, has.constraints)), tie
-        rounds, keep = (
-            While(in_solver("solving"), (minimise,)),
-            portable_contacts.keep_contacts(has.soft, has.constraints),
-        )
+        contacts = section(*portable_contacts.find_contacts(has)), tie
+        rounds, keep = While(in_solver("solving"), (minimise,)), portable_contacts.keep_contacts(has)
         step = *bounce, section(guess, *contacts, ready, rounds, finish(keep))
     return (
         section(*BEGIN_FRAME),

@@ -1,0 +1,57 @@
+"""Rolling friction: a torque against the relative spin of two solids, of at most a lever δ times their normal force.
+
+It is one more row of `contact`, after the points of its manifold. With R the smaller body's radius, the row's slip is
+R × the relative turn, its force is the torque over R, and its coefficient is δ / R. It has no normal, so its slip
+has three components, and either contact law then treats it as it does any other friction.
+"""
+
+from tachphys.core.rotors import rotor_of
+from tachphys.core.tables import RIGID
+from tachphys.device.algebra import dot, trace, vec, zero
+from tachphys.device.language import Bool, Int, Real, formula, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.solvers.implicit.contacts import set_sides
+
+
+@formula
+def rolling_lever(m: Memory, body_a: Int, body_b: Int) -> Real:
+    """The larger of the two bodies' levers, or zero unless both are solids."""
+    a, b = m.body[body_a], m.body[body_b]
+    return ti.select(ti.min(a.kind, b.kind) >= RIGID, ti.max(a.rolling_friction, b.rolling_friction), 0.0)
+
+
+@formula
+def is_rolling_row(m: Memory, contact: Row) -> Bool:
+    return contact.rolling_radius > 0 if m.has.implicit.rolling else False
+
+
+@func
+def add_rolling_row(m: Memory, first: Int, c: Int) -> None:
+    """Makes row c that of the points from `first` to before c. Its model then sets its slip, bound and multiplier."""
+    contact, point = m.contact[c], m.contact[first]
+    a, b = m.body[point.body_a], m.body[point.body_b]
+    contact.normal, contact.lever_a, contact.lever_b, contact.force = zero(), zero(), zero(), zero()
+    set_sides(m, contact, point.body_a, point.body_b, vec(a.node, b.node, a.node, a.node), vec(0.0, 0.0, 0.0, 0.0))
+    radius, stiffness = ti.select(b.kind == RIGID, ti.min(a.radius, b.radius), a.radius), 0.0
+    for k in range(first, c):
+        stiffness = ti.max(stiffness, m.contact[k].stiffness)
+    contact.rolling_radius, contact.first_point, contact.stiffness = radius, first, stiffness
+    contact.inverse_mass = (
+        radius * radius * (trace(rotor_of(m, a).inverse_inertia) + trace(rotor_of(m, b).inverse_inertia)) / 3
+    )
+    contact.friction = rolling_lever(m, point.body_a, point.body_b) / radius
+    # At this gap neither model gives a normal force.
+    contact.first_gap, contact.gap, contact.floor = m.clock[0].distance, m.clock[0].distance, m.clock[0].distance
+    contact.relaxation, contact.last_shortfall, contact.caution = 1 / (1 + contact.friction), 0.0, 0.0
+
+
+@func
+def normal_force(m: Memory, c: Int) -> Real:
+    """That which bounds a row's friction: its own, or for a rolling row the sum over its manifold."""
+    contact = m.contact[c]
+    total = dot(contact.force, contact.normal)
+    if ti.static(m.has.implicit.rolling):
+        if is_rolling_row(m, contact):
+            for k in range(contact.first_point, c):
+                total += dot(m.contact[k].force, m.contact[k].normal)
+    return total
