@@ -53,15 +53,12 @@ _clock = Table(
     turn=real(),  # the most that a body may turn in a step
     unbounded=whole(),  # no contact can be missed, however far a step goes
     smallest=real(),  # of the moving bodies' sizes
-    mass=real(),
     quickest=real(),  # of the aggregates' frequencies
     slowest=real(),
     all_loose=whole(),
     tolerance=real(),  # in metres, if the scene sets one
     iterations=whole(),
-    pull=real(),  # a typical acceleration
-    distance=real(),  # at which the barrier begins
-    creep=real(),  # the speed below which smoothed friction lets go
+    creep=real(),  # the speed below which smoothed friction lets go, if the scene sets one
     grid_size=real(),
     groups=whole(),
     aggregates=whole(),
@@ -119,19 +116,19 @@ _solver = Table(
     to_move=whole(),
     model_solved=whole(),
     imbalance=real(),
+    verdicts=whole(),  # a bit for each that some island gave in this pass: see convergence
     first_imbalance=real(),
     budget=real(),  # of deformation before elasticity is linearised again
     strained=real(),
     shifted=real(),  # the mean move since then, in sizes
     fastest=whole(),  # these are the bits of single-precision numbers
-    strongest=whole(),
+    worst=whole(),  # the greatest imbalance of an island that has not converged
     earliest=whole(),
     clear_until=whole(),
     culprit=whole(),
     # Directions.
     iterating=whole(),
     iteration=whole(),
-    target=real(),
     product=real(),
     least_product=real(),
     ratio=real(),
@@ -207,6 +204,25 @@ IMPLICIT_TABLES: dict[str, Table] = {
         turn=real(3),
     ),
     "solver": _solver,
+    "balance": Table(  # of each mover; the root's row holds the island's figures
+        state=False,
+        parent=whole(),
+        root=whole(),
+        movers=whole(),
+        # The greatest among its movers, as the bits of single-precision numbers:
+        load=whole(),
+        imbalance=whole(),
+        mismatch=whole(),
+        touching=whole(),
+        verdict=whole(),
+        energy_scale=real(),  # the factor on its energy in this round
+        target=real(),  # the imbalance at which conjugate gradients may stop
+    ),
+    "barrier": Table(  # of each body
+        state=False,
+        distance=real(),  # the greatest at which its barrier may begin
+        least_distance=real(),  # and the least that its rounding allows
+    ),
     "group": Table(state=False, **_sums, first=whole(), last=whole()),
     "trial": Table(  # of each unknown, within a step
         state=False,
@@ -220,6 +236,9 @@ IMPLICIT_TABLES: dict[str, Table] = {
         gradient=real(3),  # of all but contact
         contact=real(3),  # force
         load=real(),
+        island=whole(),
+        mismatch=real(),  # these two are its part of those of its contacts
+        held_load=real(),
         lightness=real(),  # inverse mass
         diagonal=real(3, 3),
         start=real(3),  # from the aggregate's centre
@@ -240,6 +259,7 @@ IMPLICIT_TABLES: dict[str, Table] = {
         drag=real(),
         scale=real(),  # of the stiffness matrix, which may be that of an earlier step
         weight=real(),  # of its squared force, in the measure of imbalance
+        energy_scale=real(),  # its island's
         free=whole(),
         first_spring=whole(),
         last_spring=whole(),
@@ -265,6 +285,9 @@ IMPLICIT_TABLES: dict[str, Table] = {
         source=whole(),  # portable: its point, or −1 for a touch. Barrier: its feature's bit, if that was hit
         proxies=whole(2),
         active=whole(),
+        island=whole(),
+        mismatch=real(),  # see convergence
+        distance=real(),  # at which the barrier begins; 0 under the portable model
         normal=real(3),
         gap=real(),  # at the end of the step
         slip=real(3),

@@ -7,7 +7,7 @@ import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.core.implicit_tables import BDF2, EULER, GROUP, MEMORIES, NEWMARK, STATIC
-from tachphys.core.tables import FIXED, LANES, RIGID, TOUCH_SLOTS
+from tachphys.core.tables import FIXED, LANES, PARTICLES, RIGID, TOUCH_SLOTS
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.engine.scheme import Scheme
@@ -116,8 +116,7 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         last_spring=_padded(springs[1:], count),
     )
     barrier, solver = scene.simulation.contact == "barrier", scene.solver
-    moving = np.flatnonzero(layout.kind != FIXED)
-    distance, grid_size = add_vertices(contents, scene, layout, firmness, real_type) if barrier else (0.0, 0.0)
+    grid_size = add_vertices(contents, scene, layout, firmness, real_type) if barrier else 0.0
     surfaces = sum(body.mesh is not None for body in layout.bodies)
     alone = surfaces <= 1 and not any(body.kind == "particles" for body in layout.bodies)
     folds = any(layout.bodies[k].spec.self_contact for k in layout.soft)
@@ -134,14 +133,12 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         turn=0.15 if scheme.name != "backward-euler" or scene.simulation.dt is None else 0.6,
         unbounded=(barrier and scheme.name != "quasi-static") or (len(layout.bodies) == 1 and alone and not folds),
         smallest=layout.smallest_size,
-        mass=layout.mass[moving].sum(),
         quickest=max(frequencies, default=0),
         slowest=min(frequencies, default=0),
         all_loose=not pinned.any(),
         tolerance=solver.tolerance or 0.0,
         iterations=solver.iterations or 0,
-        distance=distance,
-        creep=solver.creep_speed or min(1e-4, 1e-3 * layout.smallest_size),
+        creep=solver.creep_speed or 0.0,
         grid_size=grid_size,
         **{f"{name}s": contents.counts.get(name, 0) for name in ("group", "aggregate", "edge")},
         vertices=contents.counts.get("vertex", 0),
@@ -151,6 +148,7 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
     )
     scratch = {
         "trial": count,
+        "balance": len(layout.bodies) + layout.node_ends[PARTICLES] - soft_nodes,
         "hold": TOUCH_SLOTS * soft_nodes * (not barrier),
         "element_block": 6 * LANES * contents.counts["block"],
         "memory": (MEMORIES + 1) * count * (solver.optimizer == "lbfgs"),

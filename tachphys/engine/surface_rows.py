@@ -11,8 +11,10 @@ from tachphys.engine.overlaps import encloses_any
 from tachphys.engine.scheme import crossing_error
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import adjacency
+from tachphys.model.bodies import BuiltBody
 from tachphys.scene import Scene
 
+_NO_LIMIT = 1e30
 _FATTENING = 0.1
 """How far a triangle may stray before pairs are found again, in lengths of its own."""
 
@@ -86,32 +88,37 @@ def _refuse_enclosed(scene: Scene, layout: Layout, samples: dict[int, Floats]) -
             raise crossing_error(scene, layout, inside, b)
 
 
-def _distance(scene: Scene, layout: Layout, real_type: type) -> float:
-    if scene.solver.barrier_distance:
-        return scene.solver.barrier_distance
-    own = []
-    for body in (body for body in layout.bodies if body.kind != "fixed"):
-        thickness = float(np.ptp(mesh_of(body).points, axis=0).min())
-        # A soft body's folds slide far in a step, and a wider barrier takes far fewer rounds to follow them.
-        own.append(min(5e-4 * np.cbrt(body.volume), 0.02 * thickness) if body.kind == "soft" else 3e-4 * thickness)
-    return max(min(own, default=1e-4), 200 * float(np.finfo(real_type).eps * layout.radius.max()))
+def _own_distance(body: BuiltBody) -> float:
+    if body.kind == "fixed":
+        return _NO_LIMIT
+    thickness = float(np.ptp(mesh_of(body).points, axis=0).min())
+    # A soft body's folds slide far in a step, and a wider barrier takes far fewer rounds to follow them.
+    return float(min(5e-4 * np.cbrt(body.volume), 0.02 * thickness) if body.kind == "soft" else 3e-4 * thickness)
 
 
-def add_vertices(
-    contents: Contents, scene: Scene, layout: Layout, firmness: Floats, real_type: type
-) -> tuple[float, float]:
-    """Returns the barrier's distance, and the width of the broad phase's finest cells."""
-    distance, finest, samples = _distance(scene, layout, real_type), [layout.smallest_size], {}
+def _add_distances(contents: Contents, scene: Scene, layout: Layout, real_type: type) -> Floats:
+    """Each body's bounds on the distance of its barriers. Returns a usual distance for each."""
+    least = 200 * float(np.finfo(real_type).eps) * layout.radius
+    own = np.array([_own_distance(body) for body in layout.bodies])
+    if given := scene.solver.barrier_distance:
+        least, own = np.full_like(least, given), np.full_like(own, given)
+    contents.add("barrier", len(own), distance=own, least_distance=least)
+    return np.where(layout.kind == FIXED, least, np.maximum(own, least))
+
+
+def add_vertices(contents: Contents, scene: Scene, layout: Layout, firmness: Floats, real_type: type) -> float:
+    """Returns the width of the broad phase's finest cells."""
+    distances, finest, samples = _add_distances(contents, scene, layout, real_type), [layout.smallest_size], {}
     for k, used, triangles in _surfaces(layout):
         body, mesh = layout.bodies[k], mesh_of(layout.bodies[k])
         points = mesh.points[used]
         placed = points @ layout.rotation[k].T + layout.origin[k]
-        inward = _inward(points, triangles) @ layout.rotation[k].T * (distance / 2 * mesh.closed)
+        inward = _inward(points, triangles) @ layout.rotation[k].T * (distances[k] / 2 * mesh.closed)
         own = 0.0
         node, local, mount = layout.first_node[k], points - layout.centre[k], np.full(len(used), -1)
         if layout.kind[k] == SOFT:
             node, local, own = node + used, 0 * local, float(np.median(firmness[layout.nodes_of(k)]))
-            mount = np.where(body.pinned[used] >= 0, _mounts(layout, k, placed, 2 * distance), -1)
+            mount = np.where(body.pinned[used] >= 0, _mounts(layout, k, placed, 2 * distances[k]), -1)
         contents.add(
             "vertex",
             len(used),
@@ -126,4 +133,4 @@ def add_vertices(
         samples[k] = (placed + inward)[mount.argmin()]
         finest.append(float(np.median(_lengths(mesh))))
     _refuse_enclosed(scene, layout, samples)
-    return distance, min(finest)
+    return min(finest)

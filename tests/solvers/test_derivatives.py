@@ -68,7 +68,6 @@ class Bench:
             elastic_share=1,
             loaded=1,
             unsettled=0,
-            distance=DISTANCE,
             creep=CREEP,
         )
         self.mass = self.arena.read("node", 0, self.count).mass
@@ -243,7 +242,9 @@ def test_contact_terms(law, potential):
     with Bench() as bench:
 
         def response(shift):
-            bench.arena.write("contact", 0, ROWS, gap=parts(shift)[0], slip=parts(shift)[1], floor=1e-9, **rows)
+            bench.arena.write(
+                "contact", 0, ROWS, gap=parts(shift)[0], slip=parts(shift)[1], floor=1e-9, distance=DISTANCE, **rows
+            )
             bench.run(respond)
             return bench.arena.read("contact", 0, ROWS)
 

@@ -16,6 +16,7 @@ from tachphys.solvers.implicit.continuous import LEAST_GAP
 from tachphys.solvers.implicit.gaps import nearest
 from tachphys.solvers.implicit.inertia import turned_by
 from tachphys.solvers.implicit.rolling import add_rolling_row, is_rolling_row, normal_force, rolling_lever
+from tachphys.solvers.implicit.scales import barrier_distance, creep_speed, pair_acceleration, usual_acceleration
 from tachphys.solvers.implicit.surfaces import FEATURES, corners_of, load_pair, load_points, over_plane, sheet_of
 
 
@@ -37,10 +38,10 @@ def _claim(m: Memory) -> None:
 
 
 @func
-def _firmness(m: Memory, vertex: Row) -> Real:
+def _firmness(m: Memory, vertex: Row, acceleration: Real, distance: Real) -> Real:
     """κ: enough for a body's weight and for its impacts, unless a soft body's own stiffness is far from that."""
     clock = m.clock[0]
-    firmness = vertex.mass * ti.max(3 * clock.pull / clock.distance, 50 / ti.min(clock.whole_step, 1 / 240) ** 2)
+    firmness = vertex.mass * ti.max(3 * acceleration / distance, 50 / ti.min(clock.whole_step, 1 / 240) ** 2)
     if vertex.firmness > 0:
         firmness = limited(firmness, 0.1 * vertex.firmness, 30 * vertex.firmness)
     return ti.select(m.body[vertex.body].kind == FIXED, HUGE, firmness)
@@ -64,12 +65,13 @@ def _join(m: Memory, contact: Row, pair: Struct, corners: Vec, weights: Vec) -> 
     """
     nodes, shares, lever_a, lever_b = ti.Vector([0, 0, 0, 0]), vec(0.0, 0.0, 0.0, 0.0), zero(), zero()
     moved, beyond, firmness, slot_a, slot_b = zero(), zero(), HUGE, -1, -1
+    acceleration = ti.max(usual_acceleration(m.body[pair.body_a]), usual_acceleration(m.body[pair.body_b]))
     for k in range(4):
         vertex, ours, weight, place = m.vertex[pair.vertices[corners[k]]], corners[k] < 3, weights[k], k
         nodes[k] = vertex.node
         moved += weight * (vertex.end - vertex.start)
         beyond += weight * _heading(m, vertex)
-        firmness = ti.min(firmness, _firmness(m, vertex))
+        firmness = ti.min(firmness, _firmness(m, vertex, acceleration, contact.distance))
         if m.body[vertex.body].kind >= RIGID:
             lever = weight * (vertex.safe - m.trial[vertex.node].safe)
             if ours:
@@ -93,20 +95,20 @@ def _fill(m: Memory, contact: Row, gap: Real, ahead: Real, moved: Vec, counts: I
     belt = across(b.belt, normal) * clock.driving
     contact.gap = ti.select(counts and contact.inverse_mass > 0, ahead, HUGE)
     contact.first_gap, contact.slip = ahead - dot(moved, normal), across(moved, normal) - belt * dt
-    contact.floor = ti.max(ti.min(gap, clock.distance) / 3, LEAST_GAP * clock.distance / 2)
+    contact.floor = ti.max(ti.min(gap, contact.distance) / 3, LEAST_GAP * contact.distance / 2)
     velocity = cross(rotor_of(m, a).spin, contact.lever_a) - cross(rotor_of(m, b).spin, contact.lever_b) - belt
     for k in ti.static(range(4)):
         velocity += contact.weights[k] * m.node[contact.unknowns[k]].velocity
     friction = pair_friction(m, a, b)
     sliding = (
         length(across(velocity, normal))
-        > 3 * clock.creep
-        + 0.2 * ti.sqrt(clock.pull * clock.distance)
+        > 3 * creep_speed(m, contact)
+        + 0.2 * ti.sqrt(pair_acceleration(m, contact) * contact.distance)
         + square(rotor_of(m, a).spin - rotor_of(m, b).spin) * a.swing * dt
     )
     contact.friction = ti.min(ti.select(sliding, friction[1], friction[0]), MOST_FRICTION) * clock.loaded
     pressure, _ = pressure_at(
-        m, contact, ti.max(gap, contact.gap, ti.select(m.solver[0].caught_up, 0.0, clock.distance / 2))
+        m, contact, ti.max(gap, contact.gap, ti.select(m.solver[0].caught_up, 0.0, contact.distance / 2))
     )
     contact.bound, contact.multiplier = contact.friction * pressure, zero()
     contact.force = pressure * normal
@@ -139,6 +141,7 @@ def _from_pair(m: Memory, p: Int) -> None:
         for feature in range(FEATURES):
             if ((source.near | source.hit) >> feature) & 1:
                 contact, corners, edges = m.contact[c], corners_of(feature), feature >= 6
+                contact.distance = barrier_distance(m, pair.body_a, pair.body_b)
                 weights, normal, gap, ahead, softening = vec(1.0, 0.0, 0.0, 0.0), zero(), 0.0, 0.0, 1.0
                 if pair.plane:
                     corners = ti.Vector([feature, feature, feature, feature])
@@ -161,7 +164,7 @@ def _from_pair(m: Memory, p: Int) -> None:
                     ahead, normal = over_plane(m, vertex, vertex.safe + beyond, b, 1.0)
                     moved -= _carried_by_plane(m, vertex, b)
                 contact.normal, contact.stiffness = normal, firmness * softening
-                _fill(m, contact, gap, ahead, moved, (source.hit >> feature) & 1 or gap < 2 * m.clock[0].distance)
+                _fill(m, contact, gap, ahead, moved, (source.hit >> feature) & 1 or gap < 2 * contact.distance)
                 contact.source, contact.proxies = source.hit & 1 << feature, ti.Vector([m.pair[p].a, m.pair[p].b])
                 c += 1
         if ti.static(m.has.implicit.rolling):

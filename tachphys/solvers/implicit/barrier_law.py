@@ -9,6 +9,7 @@
 from tachphys.device.algebra import TINY, across, length, outer, plus_diagonal, square
 from tachphys.device.language import Bool, Mat, Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
+from tachphys.solvers.implicit.scales import creep_speed
 
 MOST_FRICTION = 30.0
 
@@ -16,7 +17,7 @@ MOST_FRICTION = 30.0
 @func
 def pressure_at(m: Memory, contact: Row, gap: Real) -> tuple[Real, Real]:
     """The barrier's force, and its stiffness. Trial moves may cross, so below a floor it goes on as a spring."""
-    distance, floored = m.clock[0].distance, ti.max(gap, contact.floor)
+    distance, floored = contact.distance, ti.max(gap, contact.floor)
     depth = ti.max(distance / floored - 1, 0.0)
     force = contact.stiffness * floored * depth * depth * (1 + depth / 3)
     stiffness = 2 * contact.stiffness * depth * (1 + depth * (1 + depth / 3))
@@ -26,7 +27,7 @@ def pressure_at(m: Memory, contact: Row, gap: Real) -> tuple[Real, Real]:
 @formula
 def _width(m: Memory, contact: Row) -> Real:
     """Of the smoothing. Friction far stiffer than the barrier would be more than single precision can solve for."""
-    return ti.max(m.clock[0].creep * m.world.dt, contact.bound / (100 * contact.stiffness))
+    return ti.max(creep_speed(m, contact) * m.world.dt, contact.bound / (100 * contact.stiffness))
 
 
 @func

@@ -18,24 +18,24 @@ from tachphys.solvers.implicit.rolling import is_rolling_row
 @func
 def _make_constraints(m: Memory) -> None:
     """Under the barrier there are no constraints, so each run of contacts between the same two solids is made one."""
-    constraints, points, distance = 0, 0, m.clock[0].distance
+    constraints, points = 0, 0
     for c in range(m.solver[0].contacts):
         contact, last = m.contact[c], m.constraint[ti.max(constraints - 1, 0)]
         a, b = m.body[contact.body_a], m.body[contact.body_b]
         bouncy = ti.min(a.kind, b.kind) >= RIGID and ti.max(a.restitution, b.restitution) > 0
-        if bouncy and contact.gap < 2 * distance and not is_rolling_row(m, contact):
+        if bouncy and contact.gap < 2 * contact.distance and not is_rolling_row(m, contact):
             if constraints == 0 or last.body_a != contact.body_a or last.body_b != contact.body_b:
                 constraint = m.constraint[constraints]
                 nodes, weights = vec(a.node, b.node, a.node, a.node), vec(1.0, -1.0, 0.0, 0.0)
                 set_sides(m, constraint, contact.body_a, contact.body_b, nodes, weights, 0.0)
                 constraint.friction = pair_friction(m, a, b)
                 constraint.restitution = ti.max(a.restitution, b.restitution)
-                constraint.first, constraint.slop, constraint.rolling = points, distance / 2, 0.0
+                constraint.first, constraint.slop, constraint.rolling = points, contact.distance / 2, 0.0
                 m.order[constraints].constraint = constraints
                 constraints += 1
             point = m.point[points]
             point.normal, point.lever_a, point.lever_b = contact.normal, contact.lever_a, contact.lever_b
-            point.gap, point.impulse, point.sliding = contact.first_gap - distance, zero(), 1
+            point.gap, point.impulse, point.sliding = contact.first_gap - contact.distance, zero(), 1
             points += 1
             m.constraint[constraints - 1].last = points
     m.world.constraints, m.world.points = constraints, points

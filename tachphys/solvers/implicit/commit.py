@@ -16,6 +16,7 @@ from tachphys.solvers.implicit.contacts import CONTACTS
 from tachphys.solvers.implicit.inertia import in_world, turned_by
 from tachphys.solvers.implicit.resolution import remember
 from tachphys.solvers.implicit.rolling import is_rolling_row
+from tachphys.solvers.implicit.scales import usual_acceleration
 from tachphys.solvers.implicit.sums import AGGREGATES
 
 
@@ -97,7 +98,7 @@ def _commit(m: Memory, i: Int) -> None:
         change = velocity - unknown.velocity
         if body.kind != SOFT and not is_turn(m, i):
             expected = unknown.last_change * (m.world.dt / ti.max(clock.previous, 1e-30))
-            if length(change - expected) > (length(expected) + clock.pull * m.world.dt) / 2:
+            if length(change - expected) > (length(expected) + usual_acceleration(body) * m.world.dt) / 2:
                 m.solver[0].culprit = 1
         unknown.last_kick = clock.carry * unknown.last_kick + clock.duration * trial.contact
         unknown.velocity, unknown.last_change, unknown.last_move = velocity, change, moved

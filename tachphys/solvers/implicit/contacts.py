@@ -3,7 +3,7 @@
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import RIGID
 from tachphys.device.algebra import cross, product, square, trace, transposed, zero
-from tachphys.device.language import Int, Mat, Vec, at, formula, func, let, ti
+from tachphys.device.language import Int, Mat, Real, Vec, at, formula, func, let, ti
 from tachphys.device.memory import Memory, Row, column, slot
 from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Stages
@@ -72,6 +72,21 @@ def gathered(m: Memory, i: Int, vector: Row, forces: Int) -> Vec:
                 if ti.static(m.has.implicit.rolling):
                     total += ti.select(place == 4, contact.rolling_radius, -contact.rolling_radius) * value
     return total
+
+
+@func
+def gathered_errors(m: Memory, vector: Row) -> tuple[Real, Real]:
+    """An unknown's part of its contacts' mismatch, and of the load that their multipliers stand for."""
+    mismatch, held_load = 0.0, 0.0
+    for k in range(vector.first_tie, vector.first_tie + vector.tie_count):
+        code = m.tie[k].code
+        contact = m.contact[code >> 3]
+        weight = ti.select((code & 7) < 4, ti.abs(slot(contact, "weights", ti.min(code & 7, 3))), 0.0)
+        if ti.static(m.has.implicit.rolling):
+            weight += contact.rolling_radius > 0
+        mismatch += weight * contact.mismatch
+        held_load += weight * square(contact.multiplier) * contact.inverse_mass
+    return mismatch, held_load
 
 
 @func

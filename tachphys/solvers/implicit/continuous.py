@@ -13,6 +13,7 @@ from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Once, Stages, While, section
 from tachphys.solvers.implicit.common import in_solver
 from tachphys.solvers.implicit.gaps import advance, pierces
+from tachphys.solvers.implicit.scales import barrier_distance
 from tachphys.solvers.implicit.surfaces import (
     FEATURES,
     FIND_PAIRS,
@@ -84,9 +85,9 @@ def _try(m: Memory, v: Int) -> None:
 
 @func
 def _sweep(m: Memory, p: Int) -> None:
-    source, solver, distance = m.source[p], m.solver[0], m.clock[0].distance
+    source, solver = m.source[p], m.solver[0]
     ours, theirs = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
-    near, hit, earliest = 0, 0, 1.0
+    distance, near, hit, earliest = barrier_distance(m, ours.body, theirs.body), 0, 0, 1.0
     a, stride_a = _stride(m, ours.body)
     b, stride_b = _stride(m, theirs.body)
     closing = length(stride_a - stride_b) + from_bits(a.wander) + from_bits(b.wander) + LEAST_GAP * distance

@@ -13,8 +13,8 @@ from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Stages
 from tachphys.solvers.implicit.common import is_turn, turn_of
+from tachphys.solvers.implicit.convergence import MOST_STRAIN
 from tachphys.solvers.implicit.inertia import set_rule
-from tachphys.solvers.implicit.minimise import MOST_STRAIN
 from tachphys.solvers.implicit.resolution import CALM, REJECT, judge_aggregate
 from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_aggregate, overall
 
@@ -29,7 +29,7 @@ _LEGS = 400
 def _open_frame(m: Memory) -> None:
     clock = m.clock[0]
     clock.whole_step, clock.left = m.world.dt, m.world.dt
-    m.solver[0].strongest, m.solver[0].cleared, m.solver[0].assembled = as_bits(1e-3 * clock.smallest), 0, 0
+    m.solver[0].cleared, m.solver[0].assembled = 0, 0
     if ti.static(m.has.barrier):
         m.world.grid_size = clock.grid_size
 
@@ -40,19 +40,11 @@ def _take_up(m: Memory, i: Int) -> None:
     m.unknown[i].velocity = m.node[i].velocity
     if body.kind == RIGID:
         m.unknown[turn_of(m, body)].velocity = rotor_of(m, body).momentum
-    pull = as_bits(length(body.acceleration))
-    if pull > m.solver[0].strongest:
-        ti.atomic_max(m.solver[0].strongest, pull)
     if ti.static(m.has.barrier):  # it meets a round body's facets, so the exact shape has no say in its overlap
         m.node_state[i].clearance = HUGE
 
 
-@func
-def _set_pull(m: Memory) -> None:
-    m.clock[0].pull = from_bits(m.solver[0].strongest)
-
-
-BEGIN_FRAME: Stages = (Once(_open_frame), Each("moving_nodes", _take_up), Once(_set_pull))
+BEGIN_FRAME: Stages = (Once(_open_frame), Each("moving_nodes", _take_up))
 
 
 @func

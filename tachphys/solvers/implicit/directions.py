@@ -70,7 +70,7 @@ def _advance(m: Memory, g: Int) -> None:
 def _turn_aside(m: Memory) -> None:
     solver = m.solver[0]
     sums, _ = overall(m)
-    stalled = solver.iteration > 0 and (sums[1] <= solver.target or solver.ratio == 0)
+    stalled = solver.iteration > 0 and (sums[1] <= 1 or solver.ratio == 0)
     solver.ratio = ti.select(solver.iteration > 0, sums[0] / (solver.product + TINY), 0.0)
     solver.product = sums[0]
     if solver.iteration == 0:
@@ -112,7 +112,7 @@ def _multiply(m: Memory, i: Int) -> None:
 def _curve(m: Memory, g: Int) -> None:
     group, total = m.group[g], 0.0
     for i in range(group.first, group.last):
-        total += dot(m.vector[i].way, m.vector[i].image)
+        total += m.vector[i].energy_scale * dot(m.vector[i].way, m.vector[i].image)
     group.sums = ti.Vector([total, 0.0, 0.0, 0.0])
 
 
@@ -174,7 +174,7 @@ def _learn(m: Memory, g: Int) -> None:
         if m.solver[0].remembered > 0:
             newest.step = m.solver[0].length * vector.way
             newest.change -= vector.residual
-            total += dot(newest.step, newest.change)
+            total += vector.energy_scale * dot(newest.step, newest.change)
         _memory(m, -1, i).change = vector.residual
     group.sums = ti.Vector([total, 0.0, 0.0, 0.0])
 
@@ -198,9 +198,9 @@ def _recursion(backwards: bool) -> Stages:
         group, total = m.group[g], 0.0
         for i in range(group.first, group.last):
             if ti.static(backwards):
-                total += dot(_memory(m, age(m), i).step, m.vector[i].residual)
+                total += m.vector[i].energy_scale * dot(_memory(m, age(m), i).step, m.vector[i].residual)
             else:
-                total += dot(_memory(m, age(m), i).change, m.vector[i].way)
+                total += m.vector[i].energy_scale * dot(_memory(m, age(m), i).change, m.vector[i].way)
         group.sums = ti.Vector([total, 0.0, 0.0, 0.0])
 
     @func

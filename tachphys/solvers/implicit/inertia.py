@@ -40,6 +40,7 @@ from tachphys.device.language import Int, Mat, Real, Vec, at, formula, func, let
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages
 from tachphys.solvers.implicit.common import crossing, diagonal, inverted, is_turn, nowhere
+from tachphys.solvers.implicit.scales import own_barrier_distance, usual_acceleration
 from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_aggregate
 
 
@@ -173,7 +174,7 @@ def aim(m: Memory, i: Int) -> None:
         body, touching = m.body[unknown.body], False
         for k in range(vector.first_tie, vector.first_tie + vector.tie_count):
             contact = m.contact[m.tie[k].code >> 3]
-            touching = touching or contact.gap < clock.distance or square(contact.multiplier) > 0
+            touching = touching or contact.gap < contact.distance or square(contact.multiplier) > 0
         coast, lag = unknown.velocity * (dt / 2), dt / 2
         if touching or clock.scheme == EULER or (clock.rule == EULER and body.kind == SOFT):
             coast, lag = zero(), dt
@@ -192,9 +193,11 @@ def aim(m: Memory, i: Int) -> None:
 
 
 @formula
-def parting_spring(m: Memory, move: Vec) -> Real:
+def parting_spring(m: Memory, body: Int, move: Vec) -> Real:
     """Per unit mass. While touching bodies are parted, each resists with its weight, to end near its resting gap."""
-    return m.clock[0].pull / ti.max(length(move), 0.3 * m.clock[0].distance)
+    if not m.has.barrier:
+        return 0.0
+    return usual_acceleration(m.body[body]) / ti.max(length(move), 0.3 * own_barrier_distance(m, body))
 
 
 @func
@@ -207,10 +210,10 @@ def steady(m: Memory, i: Int, contact_force: Real) -> None:
     unknown, trial, vector, clock = m.unknown[i], m.trial[i], m.vector[i], m.clock[0]
     if vector.free:
         body = m.body[unknown.body]
-        spring = (length(body.acceleration) + clock.pull) / body.radius
+        spring = (length(body.acceleration) + usual_acceleration(body)) / body.radius
         if is_turn(m, i):
             if clock.unsettled:
-                spring = parting_spring(m, zero()) / 10
+                spring = parting_spring(m, unknown.body, zero()) / 10
             if clock.rule == STATIC:
                 trial.inertia = in_world(body, body.rotation, spring / body.inverse_moments)
         else:
@@ -221,5 +224,5 @@ def steady(m: Memory, i: Int, contact_force: Real) -> None:
                 if damping > 0 or (body.kind == SOFT and not m.aggregate[unknown.aggregate].loose):
                     inertia = 1e-3 * spring * mass
             if clock.unsettled:
-                inertia = mass * parting_spring(m, trial.move)
+                inertia = mass * parting_spring(m, unknown.body, trial.move)
             vector.drag = inertia + damping

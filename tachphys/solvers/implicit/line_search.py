@@ -38,18 +38,21 @@ def _multiply(m: Memory, i: Int) -> None:
 def _survey(m: Memory, g: Int) -> None:
     """Slope and curvature; the greatest deformation; and the greatest move, against its size and against its reach."""
     group = m.group[g]
+    aggregate = m.aggregate[m.unknown[group.first].aggregate]
+    nodes = m.group[aggregate.last - 1].last - m.group[aggregate.first].first
     slope, curvature, strain, split_move, margin = 0.0, 0.0, 0.0, 0.0, 0.0
     for i in range(group.first, group.last):
         vector, trial, size = m.vector[i], m.trial[i], m.unknown[i].size
         way = vector.way
-        slope += dot(way, trial.gradient - trial.contact)
-        curvature += dot(way, vector.image)
+        slope += vector.energy_scale * dot(way, trial.gradient - trial.contact)
+        curvature += vector.energy_scale * dot(way, vector.image)
         apart = ti.select(is_turn(m, i), square(way), 0.0)
         # Every other neighbour is enough to tell how much a move deforms the body.
         for k in range((vector.last_spring - vector.first_spring + 1) // 2):
             apart = ti.max(apart, square(m.vector[m.spring[vector.first_spring + 2 * k].node].way - way))
         strain = ti.max(strain, apart / (size * size))
-        split_move += square(way) / (size * size + square(trial.move))
+        moved = square(way) / (size * size + square(trial.move))
+        split_move = ti.select(i < m.world.soft_nodes, split_move + moved / nodes, ti.max(split_move, moved))
         if m.clock[0].rule == STATIC and square(way) > 0:
             along, left = dot(way, trial.move), ti.max(trial.margin * trial.margin - square(trial.move), 0.0)
             margin = ti.max(margin, square(way) / (ti.sqrt(along * along + square(way) * left) - along + TINY))
@@ -121,7 +124,7 @@ def _account(m: Memory) -> None:
     solver = m.solver[0]
     distance = solver.length
     solver.strained += distance * solver.peaks[0]
-    solver.shifted += distance * ti.sqrt(solver.sums[2] / m.world.unknowns)
+    solver.shifted += distance * ti.sqrt(solver.sums[2])
     if distance >= solver.limit or distance == 0:
         solver.inner = 0
         solver.cut_short = distance * solver.peaks[1] > 0.999
@@ -137,10 +140,11 @@ def search_and_move(law: ModuleType) -> Stages:
             contact = m.contact[c]
             rate, normal = contact.rate, contact.normal
             gap = contact.gap + distance * dot(rate, normal)
-            if contact.active or gap < m.clock[0].distance + length(contact.multiplier) / contact.stiffness:
+            if contact.active or gap < contact.distance + length(contact.multiplier) / contact.stiffness:
                 force, hessian = law.response(m, contact, gap, contact.slip + distance * across(rate, normal))
-                slope += dot(rate, contact.force - force)
-                curvature += dot(rate, times(hessian, rate))
+                scale = m.balance[contact.island].energy_scale
+                slope += scale * dot(rate, contact.force - force)
+                curvature += scale * dot(rate, times(hessian, rate))
         m.contact_group[g].sums = ti.Vector([slope, curvature])
 
     return (

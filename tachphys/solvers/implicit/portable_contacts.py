@@ -14,6 +14,7 @@ from tachphys.model.records import FREE, SLIDING, STUCK
 from tachphys.solvers.implicit.contacts import CONTACTS, claim_contacts, relative, set_sides
 from tachphys.solvers.implicit.portable_law import MOST_FRICTION, is_stuck, lag_friction
 from tachphys.solvers.implicit.rolling import add_rolling_row, is_rolling_row, rolling_lever
+from tachphys.solvers.implicit.scales import pair_acceleration, pair_size
 
 
 @func
@@ -61,7 +62,7 @@ def _stiffness(m: Memory, contact: Row) -> Real:
             soft += squared / (m.unknown[i].firmness * (1 + damping / dt) + m.node[i].mass / (dt * dt))
     stiffness = 10 / ti.max(soft, 1e-4 * hard * dt * dt, 1e-29)
     if soft == 0:  # a rigid body counts for what it carries
-        carried = dot(contact.multiplier, contact.normal) / ti.max(m.clock[0].pull, 1.0)
+        carried = dot(contact.multiplier, contact.normal) / ti.max(pair_acceleration(m, contact), 1.0)
         stiffness = (
             100
             * ti.min(
@@ -78,10 +79,14 @@ def _fill(m: Memory, contact: Row, gap: Real, slop: Real, drift: Vec, friction: 
     clock, normal = m.clock[0], contact.normal
     if gap < 0:
         depth = ti.max(-gap - slop, 0.0)
-        speed = ti.min(depth / (4 * clock.whole_step), 0.1 * ti.sqrt(clock.smallest * ti.max(clock.pull, 1.0)))
+        speed = ti.min(
+            depth / (4 * clock.whole_step),
+            0.1 * ti.sqrt(pair_size(m, contact) * ti.max(pair_acceleration(m, contact), 1.0)),
+        )
         gap = -ti.select(clock.rule == STATIC, depth, speed * m.world.dt)
     moved = relative(m, contact, "trial", "move") - drift * clock.driving
     contact.first_gap, contact.gap, contact.slip = gap, gap + dot(moved, normal), across(moved, normal)
+    contact.distance = 0.0
     if contact.inverse_mass == 0:
         contact.gap, contact.multiplier = HUGE, zero()
     contact.stiffness = _stiffness(m, contact)
@@ -170,11 +175,7 @@ def find_contacts(has: Features) -> Stages:
 
 @func
 def _slides(m: Memory, contact: Row) -> Int:
-    return (
-        not is_stuck(m, contact)
-        and length(contact.slip)
-        > slip_speed(ti.min(m.body[contact.body_a].size, m.body[contact.body_b].size)) * m.world.dt
-    )
+    return not is_stuck(m, contact) and length(contact.slip) > slip_speed(pair_size(m, contact)) * m.world.dt
 
 
 @func

@@ -68,7 +68,7 @@ def weigh(vector: Row, residual: Vec, tally: Struct) -> None:
 def smooth(vector: Row, residual: Vec, tally: Struct) -> None:
     smoothed = let(times(vector.inverse_mass, residual))
     vector.smoothed._assign(smoothed)
-    tally.product._assign(tally.product + dot(residual, smoothed))
+    tally.product._assign(tally.product + vector.energy_scale * dot(residual, smoothed))
     weigh(vector, residual, tally)
 
 
@@ -94,7 +94,9 @@ def _correct(m: Memory, k: Int) -> None:
         turn = times(aggregate.turn_inverse_mass, torque - times(aggregate.lean, force))
         slide = times(aggregate.slide_inverse_mass, force) - transpose_times(aggregate.lean, turn)
         aggregate.slide, aggregate.turn = slide, turn
-        aggregate.sums += ti.Vector([dot(slide, force) + dot(turn, torque), net_imbalance(aggregate), 0.0, 0.0])
+        island = m.balance[m.balance[aggregate.body].root]
+        work = dot(slide, force) + dot(turn, torque)
+        aggregate.sums += ti.Vector([island.energy_scale * work, net_imbalance(aggregate) / island.target, 0.0, 0.0])
 
 
 CORRECT: Stages = (by_aggregate("sums", "linear", "angular"), Each(AGGREGATES, _correct, brief=True))

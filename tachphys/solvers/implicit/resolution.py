@@ -13,6 +13,7 @@ from tachphys.device.stages import Each, Once, Stages
 from tachphys.solvers.implicit.common import aggregate_of
 from tachphys.solvers.implicit.contacts import CONTACTS
 from tachphys.solvers.implicit.inertia import set_rule
+from tachphys.solvers.implicit.scales import pair_acceleration, usual_acceleration
 
 CALM, REJECT = 1.0, 2.0
 """Verdicts on a step: take it again by backward Euler, or shorter."""
@@ -25,8 +26,8 @@ _PHASE = 0.15
 
 
 @formula
-def _slowest_bounce(m: Memory) -> Real:
-    return 2 * m.clock[0].pull * ti.min(m.clock[0].whole_step, 1 / 240)
+def _slowest_bounce(m: Memory, acceleration: Real) -> Real:
+    return 2 * acceleration * ti.min(m.clock[0].whole_step, 1 / 240)
 
 
 @func
@@ -36,17 +37,17 @@ def _foresee(m: Memory, c: Int) -> None:
     Under any scheme, an impact that crushes a body may take only one layer of its elements in a step.
     """
     contact, clock, dt = m.contact[c], m.clock[0], m.world.dt
-    speed, way = (contact.first_gap - contact.gap) / dt, ti.max(contact.first_gap - clock.distance, 0.0)
+    speed, way = (contact.first_gap - contact.gap) / dt, ti.max(contact.first_gap - contact.distance, 0.0)
     aggregate = aggregate_of(m, m.body[contact.body_a])
     if (
         aggregate.lively == 0
         and aggregate.frequency * dt > 1
         and contact.gap < 0
         and way > 0
-        and speed > 0.3 * clock.pull * dt
+        and speed > 0.3 * pair_acceleration(m, contact) * dt
     ):
         m.solver[0].landed = 1
-    if clock.rule != STATIC and contact.gap < 0 and speed > 1.5 * _slowest_bounce(m):
+    if clock.rule != STATIC and contact.gap < 0 and speed > 1.5 * _slowest_bounce(m, pair_acceleration(m, contact)):
         for side in range(2):
             body = m.body[ti.select(side, contact.body_b, contact.body_a)]
             own, step = aggregate_of(m, body), dt
@@ -93,20 +94,21 @@ def judge_aggregate(m: Memory, k: Int) -> None:
     aggregate, clock, dt = m.aggregate[k], m.clock[0], m.world.dt
     aggregate.peaks, aggregate.error = 0.0, 0.0
     if aggregate.body >= 0 and clock.scheme == BDF2 and clock.rule != STATIC:
+        usual = usual_acceleration(m.body[aggregate.body])
         change, lively = length(aggregate.linear - aggregate.force), aggregate.lively > 0 or aggregate.struck
         peak = ti.max(length(aggregate.linear), length(aggregate.force), ti.select(lively, aggregate.peak, 0.0))
-        jolt = dt * change / (aggregate.mass * _slowest_bounce(m) * ti.select(lively, 0.25, 1.0))
+        jolt = dt * change / (aggregate.mass * _slowest_bounce(m, usual) * ti.select(lively, 0.25, 1.0))
         error, shortest = ti.min(jolt, change / (_SMOOTH * peak + TINY)), 0.3 / aggregate.frequency
         if not aggregate.loose:
             sway, acceleration = _sway(m, aggregate)
-            jerk = ti.max(length(acceleration - aggregate.sway_change) - 0.01 * clock.pull, 0.0) * dt
+            jerk = ti.max(length(acceleration - aggregate.sway_change) - 0.01 * usual, 0.0) * dt
             speed = ti.max(length(sway), aggregate.sway_peak)
             error = ti.min(jerk * dt / aggregate.stillness, jerk / (_PHASE * _PHASE * speed + TINY))
             shortest = 0.1 / aggregate.frequency
         span = ti.max(dt * limited(0.9 / (error**0.6 + TINY), 0.25, 2.0), shortest)
         if lively and aggregate.loose and length(aggregate.linear) > 0:  # at its peak the force hardly changes
             span = ti.min(span, ti.max(_PHASE * (aggregate.elapsed + dt), shortest))
-        abrupt = change > _SMOOTH * peak + 0.1 * aggregate.mass * clock.pull
+        abrupt = change > _SMOOTH * peak + 0.1 * aggregate.mass * usual
         verdict = 0.0
         if abrupt and not lively and dt * aggregate.frequency > 1 and clock.rule != EULER:
             verdict = CALM

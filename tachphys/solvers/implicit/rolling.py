@@ -41,7 +41,8 @@ def add_rolling_row(m: Memory, first: Int, c: Int) -> None:
     )
     contact.friction = rolling_lever(m, point.body_a, point.body_b) / radius
     # At this gap neither model gives a normal force.
-    contact.first_gap, contact.gap, contact.floor = m.clock[0].distance, m.clock[0].distance, m.clock[0].distance
+    contact.distance = point.distance
+    contact.first_gap, contact.gap, contact.floor = point.distance, point.distance, point.distance
     contact.relaxation, contact.last_shortfall, contact.caution = 1 / (1 + contact.friction), 0.0, 0.0
 
 

@@ -12,6 +12,7 @@ from tachphys.solvers.implicit.common import in_clock, in_solver
 from tachphys.solvers.implicit.contacts import TIE_CONTACTS
 from tachphys.solvers.implicit.control import BEGIN_FRAME, JUDGE, PLAN, end_frame, has_steps, restore_velocity
 from tachphys.solvers.implicit.inertia import GUESS, aim
+from tachphys.solvers.implicit.islands import FIND_ISLANDS
 from tachphys.solvers.implicit.minimise import descend, linearise
 from tachphys.solvers.implicit.resolution import FORESEE
 
@@ -39,7 +40,7 @@ def implicit_steps(has: Features, collide: Stages) -> Stages:
         return section(Repeat(_was_solved, JUDGE), Repeat(in_solver("accepted"), (*keep, *COMMIT)))
 
     law = barrier_law if has.barrier else portable_law
-    tie, ready = section(*TIE_CONTACTS), section(Repeat(_first_round, (*FORESEE, Each("unknowns", aim))))
+    tie, ready = section(*TIE_CONTACTS, *FIND_ISLANDS), section(Repeat(_first_round, (*FORESEE, Each("unknowns", aim))))
     minimise = section(*linearise(has.soft), *descend(law, has))
     guess = section(Each("moving_nodes", restore_velocity), Each(fixed_bodies, drive, brief=True), *GUESS)
     bounce = bounces(has)

@@ -14,6 +14,7 @@ from tachphys.device.memory import Memory, Row, column, slot
 from tachphys.device.stages import Each, Repeat, Stages
 from tachphys.solvers.implicit.common import in_clock, turn_of
 from tachphys.solvers.implicit.inertia import turned_by
+from tachphys.solvers.implicit.scales import own_barrier_distance
 
 VERTICES = in_clock("vertices")
 FEATURES = 15
@@ -47,7 +48,7 @@ def _bound(m: Memory, p: Int) -> None:
         origin = rough_position(m, m.node[vertex.node])
         low = ti.min(low, origin + ti.min(vertex.safe, vertex.tried))
         high = ti.max(high, origin + ti.max(vertex.safe, vertex.tried))
-    padding = m.clock[0].distance + m.world.rounding * largest(ti.max(ti.abs(low), ti.abs(high)))
+    padding = 2 * own_barrier_distance(m, proxy.body) + m.world.rounding * largest(ti.max(ti.abs(low), ti.abs(high)))
     proxy.low, proxy.high, proxy.fat_margin = low - padding, high + padding, triangle.fat_margin
     if not smallest(ti.min(proxy.low - proxy.fat_low, proxy.fat_high - proxy.high)) >= 0:
         m.world.stale_pairs = 1

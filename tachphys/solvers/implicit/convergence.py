@@ -1,0 +1,216 @@
+"""Judges each island on its own terms, and decides what the next pass does.
+
+A mover's *imbalance* is Σ force² / mass over the forces left out of balance, and its *load* is the same sum over the
+forces that act on it, so their ratio means the same at any stiffness. Its *mismatch* is that sum over the errors in
+its contacts' multipliers and lagged friction. An island has the greatest of each among its movers: unlike a sum, that
+can be gathered by atomic operations whose order does not matter.
+
+An island that is solved, or that waits for its multipliers to be updated, stands still while the others move.
+"""
+
+from tachphys.core.implicit_tables import BDF2
+from tachphys.core.tables import RIGID, Features
+from tachphys.device.algebra import as_bits, from_bits, square, zero
+from tachphys.device.language import Bool, Int, Real, formula, func, ti
+from tachphys.device.memory import Memory, Row
+from tachphys.device.stages import Each, Once, Stages, only
+from tachphys.solvers.implicit.common import turn_of
+from tachphys.solvers.implicit.preconditioner import net_imbalance, new_tally, weigh
+from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_aggregate
+from tachphys.solvers.implicit.whole_bodies import may_move_whole
+
+MOST_STRAIN = 1.0
+"""The deformation for which one linearisation is trusted."""
+ACCURACY = 1e-4
+"""The force that may be left out of balance, as a share of the loads."""
+_NEGLIGIBLE = 1e-5
+"""A round that strains and moves the bodies by less leaves an error of the square of this."""
+_LENIENCY = 100
+"""The multipliers may be ten times as far off as the forces: the next step starts from them, and goes on."""
+_ASTRAY = 100
+"""A first guess whose imbalance is this many times the loads is put right by moving whole bodies."""
+_ROUGHLY, _FINELY = 1, 2
+_ROUNDS = 60
+_PASSES = {"newton": 60, "lbfgs": 3000, "gradient": 20_000}
+_MOVES = {"newton": 250, "lbfgs": 20_000, "gradient": 200_000}
+UNBALANCED, TO_UPDATE, TO_MOVE = 1, 2, 4
+"""The bits of an island's verdict: it has not converged; its multipliers need an update; its unknowns need a move."""
+
+
+@func
+def clear_island(m: Memory, k: Int) -> None:
+    island = m.balance[k]
+    island.load, island.imbalance, island.mismatch, island.touching = 0, 0, 0, 0
+
+
+@formula
+def _ordered(value: Real) -> Int:
+    """Bits that order as the values do, with any that is not finite above the rest."""
+    return as_bits(ti.select(value < 1e37, ti.max(value, 0.0), 1e38))
+
+
+@formula
+def _reference(m: Memory, load: Real, mass: Real) -> Real:
+    """The load; or if the scene sets a tolerance, the load that would be allowed an error of that distance."""
+    tolerance, dt = m.clock[0].tolerance, m.world.dt
+    return ti.select(tolerance > 0, mass * (tolerance / (ACCURACY * dt * dt)) ** 2, load)
+
+
+@func
+def _report(island: Row, load: Real, imbalance: Real, mismatch: Real, touching: Bool) -> None:
+    """Takes in one mover's figures. A needless write would take the cache line from other threads."""
+    if _ordered(load) > island.load:
+        ti.atomic_max(island.load, _ordered(load))
+    if _ordered(imbalance) > island.imbalance:
+        ti.atomic_max(island.imbalance, _ordered(imbalance))
+    if _ordered(mismatch) > island.mismatch:
+        ti.atomic_max(island.mismatch, _ordered(mismatch))
+    if touching and not island.touching:
+        island.touching = 1
+
+
+@func
+def _measure_soft_nodes(m: Memory, g: Int) -> None:
+    group, tally, load, touching, mismatch, held_load = m.group[g], new_tally(), 0.0, 0.0, 0.0, 0.0
+    for i in range(group.first, ti.min(group.last, m.world.soft_nodes)):
+        trial = m.trial[i]
+        weigh(m.vector[i], m.vector[i].residual, tally)
+        load += trial.load
+        touching += trial.lightness * square(trial.contact)
+        mismatch += trial.mismatch
+        held_load += trial.held_load
+    group.sums, group.moment = ti.Vector([load, tally.imbalance, touching, 0.0]), ti.Vector([mismatch, held_load, 0.0])
+    group.linear, group.angular = tally.linear, tally.angular
+
+
+@func
+def _measure_soft_body(m: Memory, k: Int) -> None:
+    aggregate, solver = m.aggregate[k], m.solver[0]
+    if aggregate.body >= 0:
+        load, imbalance, touching = aggregate.sums[0], aggregate.sums[1] + net_imbalance(aggregate), aggregate.sums[2]
+        mismatch, held_load = aggregate.moment[0], aggregate.moment[1]
+        _report(
+            m.balance[m.balance[aggregate.body].root],
+            _reference(m, load + touching, aggregate.mass),
+            imbalance,
+            mismatch,
+            touching > 0,
+        )
+        if solver.passes == 0 and solver.rounds == 1 and may_move_whole(m) and imbalance > _ASTRAY * (load + held_load):
+            solver.whole_bodies = 1
+
+
+@func
+def _measure_grain_or_rigid_body(m: Memory, k: Int) -> None:
+    node, load, imbalance, mismatch, touching = m.world.soft_nodes + k, 0.0, 0.0, 0.0, 0.0
+    body = m.body[m.unknown[node].body]
+    for part in range(ti.select(body.kind == RIGID, 2, 1)):
+        i = ti.select(part == 0, node, turn_of(m, body))
+        trial = m.trial[i]
+        load += trial.load
+        imbalance += m.vector[i].weight * square(m.vector[i].residual)
+        mismatch += trial.mismatch
+        touching += trial.lightness * square(trial.contact)
+    reference = _reference(m, load + touching, m.node[node].mass)
+    _report(m.balance[m.trial[node].island], reference, imbalance, mismatch, touching > 0)
+
+
+@func
+def _judge_island(m: Memory, k: Int) -> None:
+    island, solver = m.balance[k], m.solver[0]
+    load, imbalance, mismatch = from_bits(island.load), from_bits(island.imbalance), from_bits(island.mismatch)
+    # Of n movers the worst is further off than the mean, so a crowd gets a little more room.
+    goal = ACCURACY * ACCURACY * load * ti.sqrt(ti.max(island.movers, 1))
+    verdict = ti.select(imbalance <= goal and mismatch <= _LENIENCY * goal, 0, UNBALANCED)
+    if not solver.caught_up:  # the contacts are about to change
+        goal *= _LENIENCY * _LENIENCY
+    if solver.whole_bodies:
+        goal *= _LENIENCY
+    if not (imbalance <= goal / 2 and mismatch <= _LENIENCY * goal / 2):
+        verdict |= ti.select(imbalance <= ti.max(goal / 2, 0.05 * mismatch), TO_UPDATE, TO_MOVE)
+    if not ti.max(load, imbalance) < 1e37:
+        verdict, island.imbalance = UNBALANCED | TO_MOVE, as_bits(1e38)
+    island.verdict = verdict
+    island.target = ti.max(
+        goal / 3, ti.select(island.touching, 1e-2, 1e-9) * imbalance, 0.01 * ti.min(mismatch, imbalance), 1e-36
+    )
+    if solver.passes == 0:
+        island.energy_scale = 1 / ti.max(load, 1e-30)
+    if verdict & ~solver.verdicts:
+        ti.atomic_or(solver.verdicts, verdict)
+    if verdict and island.imbalance > solver.worst:
+        ti.atomic_max(solver.worst, island.imbalance)
+
+
+@func
+def _judge_round(m: Memory, balanced: Bool) -> None:
+    solver = m.solver[0]
+    small = _NEGLIGIBLE * ti.select(ti.static(m.has.barrier) or m.clock[0].scheme == BDF2, 10.0, 1.0)
+    negligible = solver.model_solved == _FINELY and ti.max(solver.strained, solver.shifted) < small
+    solver.converged = (balanced or negligible) and solver.caught_up != 0
+    spent = solver.moves >= ti.select(
+        m.clock[0].iterations > 0, m.clock[0].iterations, ti.static(_MOVES[m.has.implicit.optimizer])
+    )
+    if solver.converged or solver.cut_short or spent or solver.rounds > _ROUNDS or not solver.imbalance < 1e37:
+        solver.solving, solver.inner = 0, 0
+    # A round that left things worse is not trusted as far again.
+    worse = (
+        solver.rounds > 3 and solver.imbalance > solver.first_imbalance and solver.strained > 0.03 and solver.caught_up
+    )
+    solver.budget = ti.select(worse, solver.strained / 2, ti.min(1.5 * solver.budget, MOST_STRAIN))
+    solver.first_imbalance, solver.strained, solver.shifted = solver.imbalance, 0.0, 0.0
+    solver.model_solved, solver.remembered = 0, 0
+
+
+@func
+def _decide(m: Memory) -> None:
+    solver, clock = m.solver[0], m.clock[0]
+    verdicts, solver.imbalance = solver.verdicts, from_bits(solver.worst)
+    solver.verdicts, solver.worst = 0, 0
+    if solver.passes == 0:
+        _judge_round(m, (verdicts & UNBALANCED) == 0)
+        solver.whole_bodies = solver.whole_bodies and solver.inner
+    solver.passes += 1
+    solver.to_update, solver.to_move = 0, 0
+    spent = solver.passes > ti.static(_PASSES[m.has.implicit.optimizer])
+    if solver.whole_bodies:
+        spent = solver.passes > 20 or solver.updates > 3
+    if solver.inner:
+        if (verdicts & (TO_UPDATE | TO_MOVE)) == 0:
+            solver.model_solved, solver.inner = ti.select(solver.caught_up, _FINELY, _ROUGHLY), 0
+        elif spent or not solver.imbalance < 1e37:
+            solver.inner = 0
+        elif (verdicts & TO_MOVE) == 0:
+            solver.to_update, solver.remembered = 1, 0
+            solver.updates += 1
+            if ti.static(not m.has.barrier):
+                solver.inner = solver.strained < 1e-3 or solver.whole_bodies
+        elif clock.iterations > 0 and solver.moves >= clock.iterations:
+            solver.inner = 0
+        else:
+            solver.to_move = 1
+    solver.to_assemble = solver.to_move and not (solver.assembled or solver.whole_bodies)
+    if solver.to_assemble:
+        solver.assembled, solver.stale, solver.steadied = 1, 0.0, 0
+        solver.assembled_for = ti.Vector([clock.elastic_share, 1 / m.world.dt])
+
+
+def judge_islands(has: Features) -> Stages:
+    soft = (
+        Each(GROUPS, _measure_soft_nodes, cost=GROUP_COST),
+        by_aggregate("sums", "moment", "linear", "angular"),
+        Each(AGGREGATES, _measure_soft_body, brief=True),
+    )
+    others = Each(lambda m: m.world.moving_nodes - m.world.soft_nodes, _measure_grain_or_rigid_body, cost=2)
+    return *only(has.soft, *soft), *only(has.solids or has.grains, others), Each("movers", _judge_island), Once(_decide)
+
+
+@func
+def scale_to_island(m: Memory, i: Int) -> None:
+    """Before a move. Conjugate gradients may then stop once the weighted imbalance of all unknowns is at most 1."""
+    vector, island = m.vector[i], m.balance[m.trial[i].island]
+    vector.energy_scale = island.energy_scale
+    vector.weight = vector.weight / island.target
+    # L-BFGS needs the same function at every step that it remembers.
+    if ti.static(m.has.implicit.optimizer != "lbfgs") and (island.verdict & TO_MOVE) == 0:
+        vector.residual = zero()

@@ -1,0 +1,80 @@
+"""The islands of an implicit step: the movers that its contact rows join, under either contact model.
+
+No term of the energy spans two islands, so each may be multiplied by any positive factor without moving the minimum.
+The solver divides each island's by its loads. One minimisation then serves them all, and a heavy island hides nothing
+of a light one from the conjugate gradients or the line search.
+
+Movers are numbered as in `constraints.islands`, and an island's figures are in the row of its lowest one.
+"""
+
+from tachphys.core.tables import FIXED, PARTICLES
+from tachphys.device.language import Int, formula, func, ti
+from tachphys.device.memory import Memory
+from tachphys.device.stages import Each, Stages
+from tachphys.solvers.implicit.common import nowhere
+from tachphys.solvers.implicit.contacts import CONTACTS
+
+
+@formula
+def _mover(m: Memory, body: Int, node: Int) -> Int:
+    if not m.has.grains:
+        return body
+    return ti.select(m.body[body].kind == PARTICLES, m.world.bodies + node - m.world.soft_nodes, body)
+
+
+@func
+def _isolate(m: Memory, k: Int) -> None:
+    m.balance[k].parent, m.balance[k].movers = k, 0
+
+
+@func
+def _find(m: Memory, start: Int) -> Int:
+    """Also shortens the path for the next search. A parent only ever falls, so a stale one is still an ancestor."""
+    root, steps = start, 0
+    while m.balance[root].parent != root:
+        root, steps = m.balance[root].parent, steps + 1
+    if steps > 1:
+        ti.atomic_min(m.balance[start].parent, root)
+    return root
+
+
+@func
+def _unite(m: Memory, c: Int) -> None:
+    """Side a is never fixed. A grain is the first node of side a, or the second node of the row if it is side b."""
+    contact = m.contact[c]
+    if m.body[contact.body_b].kind != FIXED:
+        a = _find(m, _mover(m, contact.body_a, contact.unknowns[0]))
+        b = _find(m, _mover(m, contact.body_b, contact.unknowns[1]))
+        while a != b:
+            high, b = ti.max(a, b), ti.min(a, b)
+            # If another thread hung `high` elsewhere meanwhile, it is that place which must now be joined.
+            a = ti.atomic_min(m.balance[high].parent, b)
+            if a == high:
+                a = b
+
+
+@func
+def _label_mover(m: Memory, k: Int) -> None:
+    root = _find(m, k)
+    m.balance[k].root = root
+    ti.atomic_add(m.balance[root].movers, 1)
+
+
+@func
+def _label_contact(m: Memory, c: Int) -> None:
+    contact = m.contact[c]
+    contact.island = m.balance[_mover(m, contact.body_a, contact.unknowns[0])].root
+
+
+@func
+def _label_unknown(m: Memory, i: Int) -> None:
+    m.trial[i].island = m.balance[_mover(m, m.unknown[i].body, i)].root
+
+
+FIND_ISLANDS: Stages = (
+    Each("movers", _isolate),
+    Each(CONTACTS, _unite, cost=2),
+    Each("movers", _label_mover),
+    Each(CONTACTS, _label_contact),
+    Each(nowhere, _label_unknown, joins=True),
+)
