@@ -215,6 +215,7 @@ IMPLICIT_TABLES: dict[str, Table] = {
         mismatch=whole(),
         touching=whole(),
         verdict=whole(),
+        last_mismatch=real(),  # in the pass before
         energy_scale=real(),  # the factor on its energy in this round
         target=real(),  # the imbalance at which conjugate gradients may stop
     ),

@@ -126,13 +126,16 @@ def _judge_island(m: Memory, k: Int) -> None:
         goal *= _LENIENCY * _LENIENCY
     if solver.whole_bodies:
         goal *= _LENIENCY
+    # Under a heavy body an update leaves little imbalance. Repeating it before that body has moved would overshoot.
+    updated = solver.to_update and (island.verdict & TO_UPDATE) != 0
+    stalled = updated and mismatch > 0.5 * island.last_mismatch and imbalance > 0
     if not (imbalance <= goal / 2 and mismatch <= _LENIENCY * goal / 2):
-        verdict |= ti.select(imbalance <= ti.max(goal / 2, 0.05 * mismatch), TO_UPDATE, TO_MOVE)
+        verdict |= ti.select(imbalance <= ti.max(goal / 2, 0.05 * mismatch) and not stalled, TO_UPDATE, TO_MOVE)
     if not ti.max(load, imbalance) < 1e37:
         verdict, island.imbalance = UNBALANCED | TO_MOVE, as_bits(1e38)
-    island.verdict = verdict
+    island.verdict, island.last_mismatch = verdict, mismatch
     island.target = ti.max(
-        goal / 3, ti.select(island.touching, 1e-2, 1e-9) * imbalance, 0.01 * ti.min(mismatch, imbalance), 1e-36
+        ti.select(imbalance > goal / 2, goal / 3, 0.0), ti.select(island.touching, 1e-2, 1e-9) * imbalance, 0.01 * ti.min(mismatch, imbalance), 1e-36
     )
     if solver.passes == 0:
         island.energy_scale = 1 / ti.max(load, 1e-30)
