@@ -12,6 +12,9 @@ EULER, NEWMARK, STATIC, BDF2 = range(4)
 """Rules for one step. As a run's scheme, BDF2 stands for TR-BDF2, which picks among the rules."""
 UNHELD, CROSSING, NO_ROOM, DIVERGED = range(1, 5)
 """Values of `world.fault`."""
+UNBALANCED, TO_UPDATE, TO_MOVE, AT_MARGIN = 1, 2, 4, 8
+"""The bits of an island's verdict: it has not converged; its multipliers need an update; its unknowns need a move; or
+in a quasi-static step, it has gone as far as its contacts were looked for."""
 LONE_POINT = 65
 """The column `owns` of a triangle that stands for one point: the bit for its first vertex, and one to mark it."""
 GROUP = 32
@@ -214,6 +217,8 @@ IMPLICIT_TABLES: dict[str, Table] = {
         imbalance=whole(),
         mismatch=whole(),
         touching=whole(),
+        at_margin=whole(),  # quasi-static: it has gone about as far as its contacts were looked for
+        margin_updates=whole(),  # of its multipliers, after which it could move again
         verdict=whole(),
         last_mismatch=real(),  # in the pass before
         energy_scale=real(),  # the factor on its energy in this round

@@ -103,7 +103,7 @@ def _choose(m: Memory) -> None:
     turned = from_bits(solver.fastest) * clock.turn * ti.max(dt, clock.previous)
     solver.stale += solver.strained + ti.select(clock.all_loose and clock.slowest * clock.whole_step > 5, turned, 1.0)
     solver.solving, solver.accepted, solver.converged, solver.cut_short = 1, 0, 0, 0
-    solver.rounds, solver.moves, solver.updates, solver.model_solved = 0, 0, 0, 0
+    solver.rounds, solver.moves, solver.updates, solver.model_solved, solver.to_update = 0, 0, 0, 0, 0
     solver.budget, solver.strained, solver.shifted, solver.first_imbalance = MOST_STRAIN, 0.0, 0.0, HUGE
     solver.caught_up, solver.behind = ti.static(not m.has.barrier), ti.static(1.0 if m.has.barrier else 0.0)
     solver.earliest, solver.culprit, solver.abandoned, solver.whole_bodies, solver.landed = as_bits(HUGE), 0, 0, 0, 0

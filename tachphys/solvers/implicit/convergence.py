@@ -8,9 +8,9 @@ can be gathered by atomic operations whose order does not matter.
 An island that is solved, or that waits for its multipliers to be updated, stands still while the others move.
 """
 
-from tachphys.core.implicit_tables import BDF2
+from tachphys.core.implicit_tables import AT_MARGIN, BDF2, TO_MOVE, TO_UPDATE, UNBALANCED
 from tachphys.core.tables import RIGID, Features
-from tachphys.device.algebra import as_bits, from_bits, square, zero
+from tachphys.device.algebra import HUGE, as_bits, from_bits, square, zero
 from tachphys.device.language import Bool, Int, Real, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Once, Stages, only
@@ -33,8 +33,6 @@ _ROUGHLY, _FINELY = 1, 2
 _ROUNDS = 60
 _PASSES = {"newton": 60, "lbfgs": 3000, "gradient": 20_000}
 _MOVES = {"newton": 250, "lbfgs": 20_000, "gradient": 200_000}
-UNBALANCED, TO_UPDATE, TO_MOVE = 1, 2, 4
-"""The bits of an island's verdict: it has not converged; its multipliers need an update; its unknowns need a move."""
 
 
 @func
@@ -131,31 +129,38 @@ def _judge_island(m: Memory, k: Int) -> None:
     stalled = updated and mismatch > 0.5 * island.last_mismatch and imbalance > 0
     if not (imbalance <= goal / 2 and mismatch <= _LENIENCY * goal / 2):
         verdict |= ti.select(imbalance <= ti.max(goal / 2, 0.05 * mismatch) and not stalled, TO_UPDATE, TO_MOVE)
+    if ti.static(not m.has.barrier):
+        if island.at_margin and updated:
+            island.at_margin, island.margin_updates = 0, island.margin_updates + 1
+        elif island.at_margin:  # it may have slid there only because its lagged friction had yet to grow
+            retries = mismatch > 1e-4 * load and island.margin_updates < 8
+            verdict = ti.select(retries, UNBALANCED | TO_UPDATE, AT_MARGIN)
     if not ti.max(load, imbalance) < 1e37:
         verdict, island.imbalance = UNBALANCED | TO_MOVE, as_bits(1e38)
     island.verdict, island.last_mismatch = verdict, mismatch
-    island.target = ti.max(
-        ti.select(imbalance > goal / 2, goal / 3, 0.0), ti.select(island.touching, 1e-2, 1e-9) * imbalance, 0.01 * ti.min(mismatch, imbalance), 1e-36
-    )
+    reduced = ti.max(ti.select(island.touching, 1e-2, 1e-9) * imbalance, 0.01 * ti.min(mismatch, imbalance))
+    island.target = ti.max(ti.select(stalled and imbalance <= goal / 2, 0.0, goal / 3), reduced, 1e-36)
     if solver.passes == 0:
         island.energy_scale = 1 / ti.max(load, 1e-30)
     if verdict & ~solver.verdicts:
         ti.atomic_or(solver.verdicts, verdict)
-    if verdict and island.imbalance > solver.worst:
+    if (verdict & ~AT_MARGIN) != 0 and island.imbalance > solver.worst:
         ti.atomic_max(solver.worst, island.imbalance)
 
 
 @func
-def _judge_round(m: Memory, balanced: Bool) -> None:
+def _judge_round(m: Memory, verdicts: Int) -> None:
     solver = m.solver[0]
     small = _NEGLIGIBLE * ti.select(ti.static(m.has.barrier) or m.clock[0].scheme == BDF2, 10.0, 1.0)
     negligible = solver.model_solved == _FINELY and ti.max(solver.strained, solver.shifted) < small
-    solver.converged = (balanced or negligible) and solver.caught_up != 0
+    solver.converged = ((verdicts & UNBALANCED) == 0 or negligible) and solver.caught_up != 0
     spent = solver.moves >= ti.select(
         m.clock[0].iterations > 0, m.clock[0].iterations, ti.static(_MOVES[m.has.implicit.optimizer])
     )
     if solver.converged or solver.cut_short or spent or solver.rounds > _ROUNDS or not solver.imbalance < 1e37:
         solver.solving, solver.inner = 0, 0
+        if verdicts & AT_MARGIN:
+            solver.converged, solver.cut_short = 0, 1
     # A round that left things worse is not trusted as far again.
     worse = (
         solver.rounds > 3 and solver.imbalance > solver.first_imbalance and solver.strained > 0.03 and solver.caught_up
@@ -171,7 +176,7 @@ def _decide(m: Memory) -> None:
     verdicts, solver.imbalance = solver.verdicts, from_bits(solver.worst)
     solver.verdicts, solver.worst = 0, 0
     if solver.passes == 0:
-        _judge_round(m, (verdicts & UNBALANCED) == 0)
+        _judge_round(m, verdicts)
         solver.whole_bodies = solver.whole_bodies and solver.inner
     solver.passes += 1
     solver.to_update, solver.to_move = 0, 0
@@ -213,7 +218,8 @@ def scale_to_island(m: Memory, i: Int) -> None:
     """Before a move. Conjugate gradients may then stop once the weighted imbalance of all unknowns is at most 1."""
     vector, island = m.vector[i], m.balance[m.trial[i].island]
     vector.energy_scale = island.energy_scale
-    vector.weight = vector.weight / island.target
+    vector.weight = ti.min(vector.weight / island.target, HUGE)
     # L-BFGS needs the same function at every step that it remembers.
-    if ti.static(m.has.implicit.optimizer != "lbfgs") and (island.verdict & TO_MOVE) == 0:
+    waits = ti.static(m.has.implicit.optimizer != "lbfgs") and (island.verdict & TO_MOVE) == 0
+    if waits or island.at_margin:
         vector.residual = zero()

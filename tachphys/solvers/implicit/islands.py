@@ -24,7 +24,8 @@ def _mover(m: Memory, body: Int, node: Int) -> Int:
 
 @func
 def _isolate(m: Memory, k: Int) -> None:
-    m.balance[k].parent, m.balance[k].movers = k, 0
+    island = m.balance[k]
+    island.parent, island.movers, island.at_margin, island.margin_updates = k, 0, 0, 0
 
 
 @func

@@ -5,11 +5,12 @@ It never compares energies, whose differences drown in rounding long before the 
 
 from types import ModuleType
 
-from tachphys.core.implicit_tables import STATIC
+from tachphys.core.implicit_tables import STATIC, TO_MOVE
 from tachphys.device.algebra import HUGE, TINY, across, dot, length, square, times, zero
-from tachphys.device.language import Int, func, ti
+from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
-from tachphys.device.stages import Each, Once, Stages, While
+from tachphys.device.stages import Each, Once, Repeat, Stages, While, only
+from tachphys.solvers.implicit import portable_law
 from tachphys.solvers.implicit.common import in_solver, is_turn
 from tachphys.solvers.implicit.contacts import CONTACTS, relative
 from tachphys.solvers.implicit.directions import smooth_image
@@ -120,6 +121,21 @@ def move_contact(m: Memory, c: Int) -> None:
 
 
 @func
+def _reaches_margin(m: Memory) -> Bool:
+    return m.solver[0].length * m.solver[0].peaks[1] > 0.999
+
+
+@func
+def _stop_at_margin(m: Memory, i: Int) -> None:
+    """Islands that are well on their way stop too, or each of many falling bodies would need a round of its own."""
+    trial = m.trial[i]
+    if m.vector[i].free and length(trial.move) > 0.5 * trial.margin:
+        island = m.balance[trial.island]
+        if island.verdict & TO_MOVE:
+            island.at_margin = 1
+
+
+@func
 def _account(m: Memory) -> None:
     solver = m.solver[0]
     distance = solver.length
@@ -127,7 +143,7 @@ def _account(m: Memory) -> None:
     solver.shifted += distance * ti.sqrt(solver.sums[2])
     if distance >= solver.limit or distance == 0:
         solver.inner = 0
-        solver.cut_short = distance * solver.peaks[1] > 0.999
+        solver.cut_short = ti.static(m.has.barrier) and _reaches_margin(m)
     solver.moves, solver.steadied = solver.moves + 1, 1
 
 
@@ -156,5 +172,6 @@ def search_and_move(law: ModuleType) -> Stages:
         While(in_solver("searching"), (Each(contact_groups, probe, cost=GROUP_COST), Once(_narrow))),
         Each("unknowns", move_unknown),
         Each(CONTACTS, move_contact),
+        *only(law is portable_law, Repeat(_reaches_margin, (Each("unknowns", _stop_at_margin),))),
         Once(_account),
     )

@@ -7,7 +7,7 @@ converged when a round's first pass, which sees the true forces, finds them in b
 
 from types import ModuleType
 
-from tachphys.core.implicit_tables import NEWMARK, STATIC
+from tachphys.core.implicit_tables import NEWMARK, STATIC, TO_UPDATE
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import SOFT, Features
 from tachphys.device.algebra import dot, length, square, times, trace, zero
@@ -17,7 +17,7 @@ from tachphys.device.stages import Each, Once, Repeat, Stages, While, only
 from tachphys.solvers.implicit import portable_law
 from tachphys.solvers.implicit.common import aggregate_of, in_solver, is_turn
 from tachphys.solvers.implicit.contacts import CONTACTS, gathered, gathered_errors
-from tachphys.solvers.implicit.convergence import TO_UPDATE, clear_island, judge_islands, scale_to_island
+from tachphys.solvers.implicit.convergence import clear_island, judge_islands, scale_to_island
 from tachphys.solvers.implicit.directions import DIRECTIONS
 from tachphys.solvers.implicit.elasticity import ELEMENT_PULLS, assemble, gathered_pulls
 from tachphys.solvers.implicit.inertia import parting_spring, steady
@@ -67,7 +67,7 @@ def _linearise(m: Memory, i: Int) -> None:
 @func
 def _begin_round(m: Memory) -> None:
     solver = m.solver[0]
-    solver.inner, solver.passes, solver.to_update = solver.solving, 0, 0
+    solver.inner, solver.passes = solver.solving, 0
     # The Hessian will do again if the bodies have turned too little for their rigid motions to seem to strain them.
     solver.stale += solver.strained
     if not solver.stale * ti.max(m.clock[0].quickest * m.world.dt, 10.0) < 0.2 or m.clock[0].rule == STATIC:
