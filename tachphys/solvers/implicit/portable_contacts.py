@@ -12,7 +12,7 @@ from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Once, Stages, only
 from tachphys.model.records import FREE, SLIDING, STUCK
 from tachphys.solvers.implicit.contacts import CONTACTS, claim_contacts, relative, set_sides
-from tachphys.solvers.implicit.portable_law import MOST_FRICTION, is_stuck, lag_friction
+from tachphys.solvers.implicit.portable_law import MOST_FRICTION, is_stuck, lag_friction, rigid_stiffness
 from tachphys.solvers.implicit.rolling import add_rolling_row, is_rolling_row, rolling_lever
 from tachphys.solvers.implicit.scales import pair_acceleration, pair_size
 
@@ -61,15 +61,8 @@ def _stiffness(m: Memory, contact: Row) -> Real:
             damping = m.body[m.unknown[i].body].stiffness_damping
             soft += squared / (m.unknown[i].firmness * (1 + damping / dt) + m.node[i].mass / (dt * dt))
     stiffness = 10 / ti.max(soft, 1e-4 * hard * dt * dt, 1e-29)
-    if soft == 0:  # a rigid body counts for what it carries
-        carried = dot(contact.multiplier, contact.normal) / ti.max(pair_acceleration(m, contact), 1.0)
-        stiffness = (
-            100
-            * ti.min(
-                ti.max(1 / ti.max(contact.inverse_mass, 1e-20), carried), 300 / ti.max(contact.inverse_mass, 1e-20)
-            )
-            / (dt * dt)
-        )
+    if soft == 0:
+        stiffness = rigid_stiffness(m, contact)
     return stiffness
 
 

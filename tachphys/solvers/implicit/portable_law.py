@@ -7,11 +7,21 @@ k is left in the answer, and a stuck contact does not move.
 """
 
 from tachphys.constraints.contact.device_clamp import DEVICE, clamp
+from tachphys.core.tables import SOFT
 from tachphys.device.algebra import TINY, across, dot, length, outer, plus_diagonal, square
 from tachphys.device.language import Bool, Mat, Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
+from tachphys.solvers.implicit.scales import pair_acceleration
 
 MOST_FRICTION = 1e4
+
+
+@func
+def rigid_stiffness(m: Memory, contact: Row) -> Real:
+    """k for a contact with no free soft node. A light body counts for the mass that it carries."""
+    dt, inverse_mass = m.world.dt, ti.max(contact.inverse_mass, 1e-20)
+    carried = dot(contact.multiplier, contact.normal) / ti.max(pair_acceleration(m, contact), 1.0)
+    return 100 * ti.min(ti.max(1 / inverse_mass, carried), 300 / inverse_mass) / (dt * dt)
 
 
 @formula
@@ -69,3 +79,6 @@ def lag_friction(contact: Row, force: Vec, normal_force: Real, sliding: Bool) ->
 def update(m: Memory, contact: Row, normal_force: Real) -> None:
     lag_friction(contact, contact.force, normal_force, not is_stuck(m, contact))
     contact.multiplier = contact.force
+    # A step that starts with no multipliers learns only now what each contact carries.
+    if m.solver[0].updates > 20 and m.body[contact.body_a].kind != SOFT and m.body[contact.body_b].kind != SOFT:
+        contact.stiffness = ti.max(contact.stiffness, rigid_stiffness(m, contact))
