@@ -1,4 +1,4 @@
-"""The tables of the variational solver. Under explicit steps each has one unused row.
+"""The tables of the implicit solver. Under explicit steps each has one unused row.
 
 An *unknown* is a 3-vector: the displacement of a node in one step, or the turn of a rigid or fixed body. Nodes come
 first, in their own order; then turns; and last one that is always zero, for the unused slots of a contact.
@@ -18,9 +18,9 @@ in a quasi-static step, it has gone as far as its contacts were looked for."""
 LONE_POINT = 65
 """The column `owns` of a triangle that stands for one point: the bit for its first vertex, and one to mark it."""
 GROUP = 32
-"""Unknowns, or contacts, that one thread sums."""
-MEMORIES = 6
-"""Steps that L-BFGS remembers."""
+"""The number of unknowns, or of contacts, that one thread sums."""
+HISTORY = 6
+"""The steps that L-BFGS keeps."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ _sums = {
     "moment": real(3),
     **{name: real(3, 3) for name in ("sliding", "coupling", "turning")},
 }
-"""Scratch for sums over unknowns: see variational.sums."""
+"""Scratch for sums over unknowns: see solvers.implicit.sums."""
 
 _clock = Table(
     state=True,
@@ -51,17 +51,17 @@ _clock = Table(
     scheme=whole(),
     beta=real(),
     gamma=real(),
-    longest=real(),  # step that is stable
-    haste=real(),  # the inverse of the most that a node may move in a step, in its own sizes
-    turn=real(),  # the most that a body may turn in a step
+    stable_step=real(),
+    travel_rate=real(),  # the inverse of the most that a node may move in a step, in its own sizes
+    turn_limit=real(),  # the most that a body may turn in a step
     unbounded=whole(),  # no contact can be missed, however far a step goes
-    smallest=real(),  # of the moving bodies' sizes
-    quickest=real(),  # of the aggregates' frequencies
-    slowest=real(),
-    all_loose=whole(),
+    smallest_size=real(),  # of the moving bodies
+    highest_frequency=real(),  # of the soft bodies
+    lowest_frequency=real(),
+    all_unpinned=whole(),
     tolerance=real(),  # in metres, if the scene sets one
     iterations=whole(),
-    creep=real(),  # the speed below which smoothed friction lets go, if the scene sets one
+    creep_speed=real(),  # the speed below which smoothed friction lets go, if the scene sets one
     grid_size=real(),
     groups=whole(),
     aggregates=whole(),
@@ -69,25 +69,25 @@ _clock = Table(
     vertices=whole(),
     # Time. `world.dt` is the step being tried; the host's step is split into as many as it needs.
     whole_step=real(),
-    left=real(),  # of the host's step
-    span=real(),  # the step that error control would like
-    landing=real(),  # if positive, the step that ends at an impact
-    previous=real(),  # the last step taken
+    time_left=real(),  # of the host's step
+    wanted_step=real(),  # the step that error control would like
+    impact_step=real(),  # if positive, the step that ends at an impact
+    previous_step=real(),
     rule=whole(),
     last_rule=whole(),
-    calm=whole(),  # backward Euler steps still to take
-    jarred=whole(),  # a rigid body was struck in the last step
+    euler_steps=whole(),  # still to take
+    rigid_impact=whole(),  # a rigid body was struck in the last step
     attempts=whole(),  # at this step so far
     failures=whole(),  # in the host's step
-    legs=whole(),  # of this quasi-static step, each cut short at the reach of its contacts
+    increments=whole(),  # of this quasi-static step, each cut short at the speculative margin
     hinted=whole(),  # contacts are to be sought along the last attempt
     bounce_step=real(),  # the step for which bounces were worked out
     unchecked=whole(),  # barrier: the start has yet to be searched for crossings
-    unsettled=whole(),  # barrier: bodies that start in touch have yet to be parted
-    # The rule's weights: see variational.inertia.
-    duration=real(),
-    carry=real(),
-    elastic_share=real(),
+    depenetrating=whole(),  # barrier: bodies that start in touch have yet to be parted
+    # The rule's weights: see solvers.implicit.inertia.
+    force_weight=real(),
+    history_weight=real(),
+    elastic_weight=real(),
     driving=real(),  # 0 while driven bodies wait
     loaded=real(),  # 0 while touching bodies are parted
 )
@@ -102,7 +102,7 @@ _solver = Table(
     converged=whole(),
     abandoned=whole(),
     accepted=whole(),
-    on_the_beat=whole(),  # the step ended one of the host's
+    ends_whole_step=whole(),
     cut_short=whole(),
     rounds=whole(),  # linearisations of elasticity
     passes=whole(),  # since the last of them
@@ -111,9 +111,9 @@ _solver = Table(
     to_update=whole(),
     to_assemble=whole(),
     assembled=whole(),
-    assembled_for=real(2),  # the elastic share and the inverse step
-    stale=real(),  # how far the bodies have strayed from the Hessian
-    steadied=whole(),
+    assembled_for=real(2),  # the elastic weight and the inverse step
+    hessian_drift=real(),  # the strain and turn since the Hessian was assembled
+    regularised=whole(),
     whole_bodies=whole(),  # see whole_bodies
     landed=whole(),  # a stiff body meets something new in this step
     to_move=whole(),
@@ -121,35 +121,36 @@ _solver = Table(
     imbalance=real(),
     verdicts=whole(),  # a bit for each that some island gave in this pass: see convergence
     first_imbalance=real(),
-    budget=real(),  # of deformation before elasticity is linearised again
+    trust_radius=real(),  # the strain allowed before elasticity is linearised again
     strained=real(),
-    shifted=real(),  # the mean move since then, in sizes
+    moved=real(),  # since then, in sizes
     fastest=whole(),  # these are the bits of single-precision numbers
     worst=whole(),  # the greatest imbalance of an island that has not converged
     earliest=whole(),
     clear_until=whole(),
-    culprit=whole(),
+    struck=whole(),  # a body met an impact in this step
+    crossing_pair=whole(),  # the first that starts intersecting
     # Directions.
     iterating=whole(),
     iteration=whole(),
     product=real(),
     least_product=real(),
     ratio=real(),
-    remembered=whole(),
+    history_length=whole(),
     # Line search.
     searching=whole(),
     trials=whole(),
     length=real(),
-    shortest=real(),
-    longest=real(),
+    lower=real(),  # the bracket
+    upper=real(),
     limit=real(),
     slope=real(),
     curvature=real(),
     # Barrier.
-    following=whole(),
-    share=real(),
-    behind=real(),  # the share of the prescribed motion that the safe state has yet to make
-    caught_up=whole(),
+    sweeping=whole(),
+    ccd_fraction=real(),  # of the way from the safe state to the trial move
+    motion_left=real(),  # the share of the prescribed motion that the safe state has yet to make
+    trial_is_safe=whole(),
     cleared=whole(),  # the pairs' clearances hold for the start of this step
 )
 
@@ -159,30 +160,30 @@ IMPLICIT_TABLES: dict[str, Table] = {
         state=True,
         body=whole(),
         aggregate=whole(),
-        firmness=real(),  # N/m: the mean diagonal of a soft node's stiffness at rest
+        stiffness=real(),  # N/m: the mean diagonal of a soft node's stiffness at rest
         size=real(),  # the move, or turn, against its neighbours that counts as a strain of 1
         velocity=real(3),  # at the start of the step. For a turn, angular momentum
         elastic=real(3),  # gradient of the elastic energy there
         last_move=real(3),
         last_change=real(3),  # of velocity
-        last_kick=real(3),  # impulse from contact
-        gone=real(3),  # in the earlier legs of a quasi-static step
-        hint=real(3),
+        last_impulse=real(3),  # from contact
+        earlier_move=real(3),  # in the earlier increments of a quasi-static step
+        hint=real(3),  # the move of the last attempt, along which contacts are sought
         split_move=real(3),  # from a bounce: a displacement that gives no speed
     ),
-    "hold": Table(state=True, body=whole(), sliding=whole(), force=real(3)),  # a soft node's last touches
+    "last_touch": Table(state=True, body=whole(), sliding=whole(), force=real(3)),  # warm starts of soft nodes
     "aggregate": Table(  # a soft body, or a run of other unknowns
         state=True,
         **_sums,
         first=whole(),  # its groups
         last=whole(),
         body=whole(),  # −1 unless soft
-        loose=whole(),  # soft, with no pins
+        unpinned=whole(),  # and soft
         touching=whole(),
         struck=whole(),  # in this step
-        lively=whole(),  # steps for which an impact is still being followed
+        impact_steps=whole(),  # for which an impact is still being resolved
         mass=real(),
-        sound=real(),  # its speed
+        sound_speed=real(),
         frequency=real(),  # that over the body's size
         centre=real(3),  # from the first node
         velocity=real(3),
@@ -191,23 +192,23 @@ IMPLICIT_TABLES: dict[str, Table] = {
         force=real(3),  # from contact, in the last step
         peak=real(),
         elapsed=real(),  # since the impact began
-        flights=whole(),  # steps since it last touched anything, up to 2
+        flight_steps=whole(),  # since it last touched anything, up to 2
         spin_momentum=real(3),
         error=real(),
-        care=real(),  # the weight of its imbalance
+        imbalance_weight=real(),
         pins=whole(),
-        stillness=real(),  # a pinned body's vibration is followed unless a step's error is less than this
-        sway=real(3),  # the velocity of its centre against its pins, in the last step
-        sway_change=real(3),  # per second
-        sway_peak=real(),
-        **{
-            name: real(3, 3) for name in ("slide_inverse_mass", "lean", "turn_inverse_mass")
-        },  # the factors of the coarse matrix
-        slide=real(3),  # the coarse correction
+        vibration_tolerance=real(),  # a pinned body's vibration is resolved unless a step's error is less than this
+        vibration_velocity=real(3),  # of its centre against its pins, in the last step
+        vibration_acceleration=real(3),
+        vibration_peak=real(),
+        inverse_sliding=real(3, 3),  # these three are the block factors of the coarse matrix
+        elimination=real(3, 3),
+        inverse_turning=real(3, 3),
+        translation=real(3),  # the coarse correction
         turn=real(3),
     ),
     "solver": _solver,
-    "balance": Table(  # of each mover; the root's row holds the island's figures
+    "step_island": Table(  # of each mover; the root's row holds the island's figures
         state=False,
         parent=whole(),
         root=whole(),
@@ -234,9 +235,9 @@ IMPLICIT_TABLES: dict[str, Table] = {
         state=False,
         move=real(3),
         safe=real(3),  # barrier: as far as it has come with nothing crossing. Else the first guess
-        coast=real(3),  # move = coast + lag × final velocity
-        lag=real(),
-        aim=real(3),  # where inertia alone would take it
+        base_move=real(3),  # move = base_move + velocity_weight × final velocity
+        velocity_weight=real(),
+        predicted=real(3),  # where inertia alone would take it
         inertia=real(3, 3),  # per unit displacement
         elastic=real(3),
         gradient=real(3),  # of all but contact
@@ -245,39 +246,39 @@ IMPLICIT_TABLES: dict[str, Table] = {
         island=whole(),
         mismatch=real(),  # these two are its part of those of its contacts
         held_load=real(),
-        lightness=real(),  # inverse mass
+        inverse_mass=real(),
         diagonal=real(3, 3),
         start=real(3),  # from the aggregate's centre
         margin=real(),
-        wander=whole(),  # a body's first node: the bits of the furthest that any vertex moves apart from it
+        relative_travel=whole(),  # a body's first node: the bits of the furthest that any vertex moves apart from it
         first_contact=whole(),  # those that it owns
         contact_count=whole(),
     ),
     "vector": Table(  # of each unknown: what conjugate gradients use
         state=False,
-        way=real(3),
-        image=real(3),
+        direction=real(3),
+        product=real(3),  # of the Hessian and the direction
         residual=real(3),
-        smoothed=real(3),
+        block_solved=real(3),  # the inverse block times the residual
         step=real(3),
-        inverse_mass=real(3, 3),
+        inverse_block=real(3, 3),
         arm=real(3),
-        drag=real(),
-        scale=real(),  # of the stiffness matrix, which may be that of an earlier step
+        mass_term=real(),  # of the Hessian: inertia, mass damping and regularisation
+        stiffness_scale=real(),  # of the matrix, which may be that of an earlier step
         weight=real(),  # of its squared force, in the measure of imbalance
         energy_scale=real(),  # its island's
         free=whole(),
-        first_spring=whole(),
-        last_spring=whole(),
-        first_tie=whole(),
-        tie_count=whole(),
+        first_entry=whole(),
+        last_entry=whole(),
+        first_incidence=whole(),
+        incidences=whole(),
     ),
-    "memory": Table(state=False, step=real(3), change=real(3)),
-    "lesson": Table(state=False, curvature=real(), share=real()),
+    "history": Table(state=False, step=real(3), change=real(3)),  # L-BFGS's s and y
+    "history_scalars": Table(state=False, inverse_curvature=real(), coefficient=real()),  # and its ρ and α
     "element_block": Table(state=False, block=real(3, 3)),  # six to an element
     "edge": Table(state=False, forward=whole(), backward=whole(), first=whole(), last=whole()),
-    "share": Table(state=False, index=whole()),  # by edge: twice the block, plus 1 if it is the wrong way round
-    "spring": Table(state=False, node=whole(), columns=real(3, 4)),  # the stiffness matrix by rows, less its diagonal
+    "edge_block": Table(state=False, index=whole()),  # by edge: twice an element's block, plus 1 if transposed
+    "matrix_entry": Table(state=False, node=whole(), columns=real(3, 4)),  # of stiffness, by rows, off the diagonal
     "contact": Table(
         state=False,
         unknowns=whole(6),  # four nodes, then the turns of a and b
@@ -288,7 +289,7 @@ IMPLICIT_TABLES: dict[str, Table] = {
         first_point=whole(),  # of such a row's manifold
         body_a=whole(),
         body_b=whole(),
-        source=whole(),  # portable: its point, or −1 for a touch. Barrier: its feature's bit, if that was hit
+        source=whole(),  # portable: its point or constraint, or −1 for a touch. Barrier: its feature's bit, if hit
         proxies=whole(2),
         active=whole(),
         island=whole(),
@@ -298,21 +299,21 @@ IMPLICIT_TABLES: dict[str, Table] = {
         gap=real(),  # at the end of the step
         slip=real(3),
         first_gap=real(),
-        inverse_mass=real(),  # its inverse mass
+        inverse_mass=real(),  # effective
         stiffness=real(),
         friction=real(),
-        bound=real(),  # on the force of friction, lagged
-        caution=real(),  # see line_search
+        friction_bound=real(),  # lagged
+        sticking_blend=real(),  # see line_search
         relaxation=real(),
         last_shortfall=real(),
-        floor=real(),  # barrier: below this gap it goes on as a spring
+        linear_below=real(),  # barrier: below this gap it goes on as a spring
         multiplier=real(3),
         force=real(3),
         hessian=real(3, 3),
-        rate=real(3),  # scratch
+        rate=real(3),  # its motion along the search direction, or the Hessian times that
     ),
     "contact_group": Table(state=False, sums=real(2)),
-    "tie": Table(state=False, code=whole()),  # by unknown: 8 × contact + slot
+    "incidence": Table(state=False, code=whole()),  # by unknown: 8 × contact + slot
     "source": Table(  # of contacts: a constraint, or a pair of triangles
         state=False,
         count=whole(),
@@ -327,9 +328,9 @@ IMPLICIT_TABLES: dict[str, Table] = {
         body=whole(),
         mount=whole(),  # the fixed body that a pinned node is set into, or −1
         local=real(3),  # solids: in body axes, from the centre
-        inward=real(3),  # how it is drawn in while touching bodies are parted
+        inward=real(3),  # its inset while touching bodies are parted
         mass=real(),  # of its body
-        firmness=real(),  # the median of its body's nodes; 0 for a solid
+        stiffness=real(),  # the median of its body's nodes; 0 for a solid
         # From where its node began the step:
         start=real(3),
         safe=real(3),

@@ -1,4 +1,4 @@
-"""What the variational solver adds to a world, as rows."""
+"""What the implicit solver adds to a world, as rows."""
 
 import itertools
 from typing import Any
@@ -6,8 +6,19 @@ from typing import Any
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
-from tachphys.core.implicit_tables import BDF2, EULER, GROUP, MEMORIES, NEWMARK, STATIC
+from tachphys.core.implicit_tables import BDF2, EULER, GROUP, HISTORY, NEWMARK, STATIC
 from tachphys.core.tables import FIXED, LANES, PARTICLES, RIGID, TOUCH_SLOTS
+from tachphys.core.tolerances.implicit_steps import (
+    DAMPED_VIBRATION_TOLERANCE,
+    MOST_EULER_TURN,
+    MOST_TURN,
+    NODE_HEIGHT,
+    SURFACE_TRAVEL_RATE,
+    TRAVEL_RATE,
+    TURN_SIZE,
+    UNLIMITED,
+    VIBRATION_TOLERANCE,
+)
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.engine.scheme import Scheme
@@ -24,7 +35,7 @@ _SCHEMES = {"backward-euler": EULER, "newmark": NEWMARK, "quasi-static": STATIC,
 def _measure_elements(layout: Layout) -> tuple[Ints, Floats, Floats]:
     """Returns the tetrahedra; and for each soft node its stiffness, and a usual height of the elements around it."""
     count = layout.node_ends[0]
-    parts, firmness, lengths = [np.empty((0, 4), int)], np.zeros(count), np.zeros(count)
+    parts, stiffness, lengths = [np.empty((0, 4), int)], np.zeros(count), np.zeros(count)
     for k in layout.soft:
         mesh, spec = mesh_of(layout.bodies[k]), layout.bodies[k].spec
         edges = mesh.points[mesh.tetrahedra[:, 1:]] - mesh.points[mesh.tetrahedra[:, :1]]
@@ -32,12 +43,12 @@ def _measure_elements(layout: Layout) -> tuple[Ints, Floats, Floats]:
         parts.append(mesh.tetrahedra + layout.first_node[k])
         squares = (np.concatenate([slopes.sum(1, keepdims=True), slopes], 1) ** 2).sum(2)
         shear, dilation = lame(spec.young or 0.0, spec.poisson)
-        firmness += (
+        stiffness += (
             np.bincount(parts[-1].ravel(), (squares * volume[:, None]).ravel(), count) * (dilation + 4 * shear) / 3
         )
         lengths += np.bincount(parts[-1].ravel(), np.repeat(np.linalg.norm(edges, axis=2).mean(1), 4), count)
     tetrahedra = np.concatenate(parts)
-    return tetrahedra, firmness, 0.6 * lengths / np.bincount(tetrahedra.ravel(), minlength=count)
+    return tetrahedra, stiffness, NODE_HEIGHT * lengths / np.bincount(tetrahedra.ravel(), minlength=count)
 
 
 def _add_matrix(contents: Contents, layout: Layout, tetrahedra: Ints, count: int) -> Ints:
@@ -47,7 +58,9 @@ def _add_matrix(contents: Contents, layout: Layout, tetrahedra: Ints, count: int
     order = np.argsort(keys, kind="stable")
     counts = np.array([len(mesh_of(layout.bodies[k]).tetrahedra) for k in layout.soft], int)
     spare_lanes = np.repeat(np.cumsum(-counts % LANES) - (-counts % LANES), 6 * counts)  # of the bodies before
-    contents.add("share", len(order), index=2 * (order + 6 * spare_lanes[order]) + (ends[order, 0] > ends[order, 1]))
+    contents.add(
+        "edge_block", len(order), index=2 * (order + 6 * spare_lanes[order]) + (ends[order, 0] > ends[order, 1])
+    )
     first = np.flatnonzero(np.diff(keys[order], prepend=-1))
     low, high = np.divmod(keys[order[first]], count)
     hubs, tips = np.concatenate([low, high]), np.concatenate([high, low])
@@ -55,21 +68,20 @@ def _add_matrix(contents: Contents, layout: Layout, tetrahedra: Ints, count: int
     forward, backward = np.argsort(by_row).reshape(2, -1)
     last = np.append(first, len(order))[1:]
     contents.add("edge", len(first), forward=forward, backward=backward, first=first, last=last)
-    contents.add("spring", len(tips), node=tips[by_row])
+    contents.add("matrix_entry", len(tips), node=tips[by_row])
     return np.searchsorted(hubs[by_row], np.arange(count + 1))
 
 
 def _soft_aggregate(body: BuiltBody) -> dict[str, Any]:
-    """Damping that the scene gives is a sign that its vibration matters."""
     sound, size = sound_speed(body), np.cbrt(body.volume)
     return {
         "mass": body.mass,
-        "sound": sound,
+        "sound_speed": sound,
         "frequency": sound / size,
         "spin": body.spec.angular_velocity,
-        "loose": not body.spec.pin,
+        "unpinned": not body.spec.pin,
         "pins": (body.pinned >= 0).sum(),
-        "stillness": size * (1e-10 if body.spec.damping else 1e-7),
+        "vibration_tolerance": size * (DAMPED_VIBRATION_TOLERANCE if body.spec.damping else VIBRATION_TOLERANCE),
     }
 
 
@@ -91,8 +103,8 @@ def _padded(values: Floats | Ints, count: int, fill: float = 0.0) -> Floats:
 def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Scheme, real_type: type) -> None:
     soft_nodes, _, _, all_nodes = layout.node_ends
     count = all_nodes + len(layout.solids) + 1
-    tetrahedra, firmness, heights = _measure_elements(layout)
-    springs = _add_matrix(contents, layout, tetrahedra, soft_nodes)
+    tetrahedra, stiffness, heights = _measure_elements(layout)
+    row_starts = _add_matrix(contents, layout, tetrahedra, soft_nodes)
 
     owners = np.repeat(layout.by_node, layout.node_count[layout.by_node])
     pinned = np.concatenate([np.empty(0, bool), *(layout.bodies[k].pinned >= 0 for k in layout.soft)])
@@ -104,23 +116,28 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         count,
         body=np.concatenate([owners, layout.solids, [0]]),
         aggregate=_add_aggregates(contents, layout, count),
-        firmness=_padded(firmness, count),
-        size=_padded(np.concatenate([heights, np.minimum(layout.size[owners[soft_nodes:]], 1e6)]), count, 0.3),
+        stiffness=_padded(stiffness, count),
+        size=_padded(
+            np.concatenate([heights, np.minimum(layout.size[owners[soft_nodes:]], UNLIMITED)]), count, TURN_SIZE
+        ),
     )
     contents.add(
         "vector",
         count,
-        scale=1,
+        stiffness_scale=1,
         free=free,
-        first_spring=_padded(springs[:-1], count),
-        last_spring=_padded(springs[1:], count),
+        first_entry=_padded(row_starts[:-1], count),
+        last_entry=_padded(row_starts[1:], count),
     )
     barrier, solver = scene.simulation.contact == "barrier", scene.solver
-    grid_size = add_vertices(contents, scene, layout, firmness, real_type) if barrier else 0.0
+    grid_size = add_vertices(contents, scene, layout, stiffness, real_type) if barrier else 0.0
     surfaces = sum(body.mesh is not None for body in layout.bodies)
     alone = surfaces <= 1 and not any(body.kind == "particles" for body in layout.bodies)
     folds = any(layout.bodies[k].spec.self_contact for k in layout.soft)
     frequencies = [_soft_aggregate(layout.bodies[k])["frequency"] for k in layout.soft]
+    travel_rate = SURFACE_TRAVEL_RATE if barrier else TRAVEL_RATE
+    if alone:
+        travel_rate = SURFACE_TRAVEL_RATE if folds else 0.0
     newmark = scheme.name == "newmark"
     contents.add(
         "clock",
@@ -128,31 +145,31 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         scheme=_SCHEMES[scheme.name],
         beta=solver.beta if newmark else 0.25,
         gamma=solver.gamma if newmark else 0.5,
-        longest=min(scheme.longest, 1e6),
-        haste=(1 / 3 if folds else 0.0) if alone else 1 / 3 if barrier else 1.0,
-        turn=0.15 if scheme.name != "backward-euler" or scene.simulation.dt is None else 0.6,
+        stable_step=min(scheme.longest, UNLIMITED),
+        travel_rate=travel_rate,
+        turn_limit=MOST_TURN if scheme.name != "backward-euler" or scene.simulation.dt is None else MOST_EULER_TURN,
         unbounded=(barrier and scheme.name != "quasi-static") or (len(layout.bodies) == 1 and alone and not folds),
-        smallest=layout.smallest_size,
-        quickest=max(frequencies, default=0),
-        slowest=min(frequencies, default=0),
-        all_loose=not pinned.any(),
+        smallest_size=layout.smallest_size,
+        highest_frequency=max(frequencies, default=0),
+        lowest_frequency=min(frequencies, default=0),
+        all_unpinned=not pinned.any(),
         tolerance=solver.tolerance or 0.0,
         iterations=solver.iterations or 0,
-        creep=solver.creep_speed or 0.0,
+        creep_speed=solver.creep_speed or 0.0,
         grid_size=grid_size,
         **{f"{name}s": contents.counts.get(name, 0) for name in ("group", "aggregate", "edge")},
         vertices=contents.counts.get("vertex", 0),
-        span=1e6,
+        wanted_step=UNLIMITED,
         unchecked=barrier,
-        unsettled=barrier,
+        depenetrating=barrier,
     )
     scratch = {
         "trial": count,
-        "balance": len(layout.bodies) + layout.node_ends[PARTICLES] - soft_nodes,
-        "hold": TOUCH_SLOTS * soft_nodes * (not barrier),
+        "step_island": len(layout.bodies) + layout.node_ends[PARTICLES] - soft_nodes,
+        "last_touch": TOUCH_SLOTS * soft_nodes * (not barrier),
         "element_block": 6 * LANES * contents.counts["block"],
-        "memory": (MEMORIES + 1) * count * (solver.optimizer == "lbfgs"),
-        "lesson": MEMORIES + 1,
+        "history": (HISTORY + 1) * count * (solver.optimizer == "lbfgs"),
+        "history_scalars": HISTORY + 1,
     }
     for table, rows in scratch.items():
         contents.counts[table] = max(rows, 1)
@@ -167,6 +184,6 @@ def implicit_capacities(capacities: dict[str, int], pairs: int, constraints: int
         "unknown": capacities["unknown"],
         "contact": contacts,
         "contact_group": contacts // GROUP + 1,
-        "tie": 6 * contacts,
+        "incidence": 6 * contacts,
         "source": max(pairs, constraints),
     }

@@ -5,6 +5,17 @@ import numpy as np
 from tachphys.arrays import Floats, Ints
 from tachphys.core.implicit_tables import LONE_POINT
 from tachphys.core.tables import BODY_PROXY, FIXED, SOFT, TRIANGLE_PROXY
+from tachphys.core.tolerances.implicit_contact import (
+    DISTANCE_ROUNDINGS,
+    FATTENING,
+    INSET,
+    INSET_DAMPING,
+    NEAR_DISTANCES,
+    RIGID_DISTANCE,
+    SOFT_DISTANCE,
+    THIN_SOFT_DISTANCE,
+)
+from tachphys.core.tolerances.implicit_steps import UNLIMITED
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.engine.overlaps import encloses_any
@@ -13,10 +24,6 @@ from tachphys.geometry.mesh import Mesh
 from tachphys.model import adjacency
 from tachphys.model.bodies import BuiltBody
 from tachphys.scene import Scene
-
-_NO_LIMIT = 1e30
-_FATTENING = 0.1
-"""How far a triangle may stray before pairs are found again, in lengths of its own."""
 
 
 def _surfaces(layout: Layout) -> list[tuple[int, Ints, Ints]]:
@@ -43,7 +50,7 @@ def add_surfaces(contents: Contents, layout: Layout) -> int:
     vertices = 0
     for k, used, triangles in _surfaces(layout):
         lengths, count = _lengths(mesh_of(layout.bodies[k])), len(triangles)
-        fat_margin = _FATTENING * np.minimum([*lengths, *[np.inf] * (count - len(lengths))], layout.smallest_size)
+        fat_margin = FATTENING * np.minimum([*lengths, *[np.inf] * (count - len(lengths))], layout.smallest_size)
         owns = np.where(triangles[:, 0] == triangles[:, 1], LONE_POINT, adjacency.ownership(triangles))
         first = contents.add("triangle", count, vertices=triangles + vertices, owns=owns, fat_margin=fat_margin)
         contents.add("proxy", count, kind=TRIANGLE_PROXY, item=first + np.arange(count), body=k, collider=k)
@@ -56,11 +63,11 @@ def _inward(points: Floats, triangles: Ints) -> Floats:
     """For each point, the shortest step that takes all of its triangles in by about 1, as far as one can."""
     corners = points[triangles]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
+    normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), np.finfo(float).tiny)
     spread, total = np.zeros((len(points), 3, 3)), np.zeros_like(points)
     np.add.at(spread, triangles, (normals[:, :, None] * normals[:, None])[:, None])
     np.add.at(total, triangles, normals[:, None])
-    return np.asarray(-np.linalg.solve(spread + 0.1 * np.eye(3), total[..., None])[..., 0])
+    return np.asarray(-np.linalg.solve(spread + INSET_DAMPING * np.eye(3), total[..., None])[..., 0])
 
 
 def _mounts(layout: Layout, k: int, points: Floats, margin: float) -> Ints:
@@ -90,35 +97,36 @@ def _refuse_enclosed(scene: Scene, layout: Layout, samples: dict[int, Floats]) -
 
 def _own_distance(body: BuiltBody) -> float:
     if body.kind == "fixed":
-        return _NO_LIMIT
+        return UNLIMITED
     thickness = float(np.ptp(mesh_of(body).points, axis=0).min())
-    # A soft body's folds slide far in a step, and a wider barrier takes far fewer rounds to follow them.
-    return float(min(5e-4 * np.cbrt(body.volume), 0.02 * thickness) if body.kind == "soft" else 3e-4 * thickness)
+    if body.kind == "soft":
+        return float(min(SOFT_DISTANCE * np.cbrt(body.volume), THIN_SOFT_DISTANCE * thickness))
+    return RIGID_DISTANCE * thickness
 
 
 def _add_distances(contents: Contents, scene: Scene, layout: Layout, real_type: type) -> Floats:
     """Each body's bounds on the distance of its barriers. Returns a usual distance for each."""
-    least = 200 * float(np.finfo(real_type).eps) * layout.radius
+    least = DISTANCE_ROUNDINGS * float(np.finfo(real_type).eps) * layout.radius
     own = np.array([_own_distance(body) for body in layout.bodies])
     if given := scene.solver.barrier_distance:
         least, own = np.full_like(least, given), np.full_like(own, given)
     contents.add("barrier", len(own), distance=own, least_distance=least)
-    return np.where(layout.kind == FIXED, least, np.maximum(own, least))
+    return np.asarray(np.where(layout.kind == FIXED, least, np.maximum(own, least)))
 
 
-def add_vertices(contents: Contents, scene: Scene, layout: Layout, firmness: Floats, real_type: type) -> float:
+def add_vertices(contents: Contents, scene: Scene, layout: Layout, stiffness: Floats, real_type: type) -> float:
     """Returns the width of the broad phase's finest cells."""
     distances, finest, samples = _add_distances(contents, scene, layout, real_type), [layout.smallest_size], {}
     for k, used, triangles in _surfaces(layout):
         body, mesh = layout.bodies[k], mesh_of(layout.bodies[k])
         points = mesh.points[used]
         placed = points @ layout.rotation[k].T + layout.origin[k]
-        inward = _inward(points, triangles) @ layout.rotation[k].T * (distances[k] / 2 * mesh.closed)
+        inward = _inward(points, triangles) @ layout.rotation[k].T * (distances[k] * INSET * mesh.closed)
         own = 0.0
         node, local, mount = layout.first_node[k], points - layout.centre[k], np.full(len(used), -1)
         if layout.kind[k] == SOFT:
-            node, local, own = node + used, 0 * local, float(np.median(firmness[layout.nodes_of(k)]))
-            mount = np.where(body.pinned[used] >= 0, _mounts(layout, k, placed, 2 * distances[k]), -1)
+            node, local, own = node + used, 0 * local, float(np.median(stiffness[layout.nodes_of(k)]))
+            mount = np.where(body.pinned[used] >= 0, _mounts(layout, k, placed, NEAR_DISTANCES * distances[k]), -1)
         contents.add(
             "vertex",
             len(used),
@@ -128,7 +136,7 @@ def add_vertices(contents: Contents, scene: Scene, layout: Layout, firmness: Flo
             local=local,
             inward=inward,
             mass=body.mass,
-            firmness=own,
+            stiffness=own,
         )
         samples[k] = (placed + inward)[mount.argmin()]
         finest.append(float(np.median(_lengths(mesh))))

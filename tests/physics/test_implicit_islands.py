@@ -41,7 +41,7 @@ def runs(bodies, duration, far=FAR, **settings):
 @pytest.mark.parametrize("integrator", [*DYNAMIC, "quasi-static"])
 @pytest.mark.parametrize(
     ("bodies", "slope"),
-    [(stack(100), 0), (stack(1000), 0), (tower(), 1), ([stiff_slab(0.5)], 20)],
+    [(stack(100), 0), (stack(1000), 0), (tower(), 1), pytest.param([stiff_slab(0.5)], 20, marks=pytest.mark.slow)],
     ids=["100 to 1", "1000 to 1", "tower", "slab"],
 )
 def test_what_should_stand_still_does(bodies, slope, integrator):
@@ -49,6 +49,7 @@ def test_what_should_stand_still_does(bodies, slope, integrator):
         below(drift(result, "top", 0), 2e-6)
 
 
+@pytest.mark.slow
 def test_a_falling_body_does_not_let_a_quasi_static_slab_slip():
     falling = {"falling": box("far", 0.1, (9, 9, 0.5))}
     for result in runs([stiff_slab(0.5)], 0.1, falling, slope=20, integrator="quasi-static"):
@@ -58,7 +59,9 @@ def test_a_falling_body_does_not_let_a_quasi_static_slab_slip():
 
 @pytest.mark.parametrize("integrator", DYNAMIC)
 @pytest.mark.parametrize(
-    "body", [box("top", 0.08, (0, 0, 0.04), friction=0.15), stiff_slab(0.15)], ids=["cube", "slab"]
+    "body",
+    [box("top", 0.08, (0, 0, 0.04), friction=0.15), pytest.param(stiff_slab(0.15), marks=pytest.mark.slow)],
+    ids=["cube", "slab"],
 )
 def test_what_should_slide_does(body, integrator):
     results = list(runs([body], 0.5, slope=18, integrator=integrator))

@@ -75,6 +75,7 @@ def test_a_quasi_static_roller_holds_only_on_a_gentle_slope(shape, radius, lever
         on(2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("shape", "radius", "lever"), ROLLERS[::2])
 def test_a_far_stiff_body_leaves_rolling_friction_on(shape, radius, lever):
     assert check_stopping(shape, radius, lever, [STIFF]).summary["integrator"] == "tr-bdf2"
@@ -104,7 +105,7 @@ def test_a_ball_that_stops_on_a_free_plank_leaves_both_with_their_common_momentu
 @pytest.mark.parametrize("integrator", ["backward-euler", "newmark"])
 @pytest.mark.parametrize(("radius", "lever"), [(0.05, 0.002), (0.2, 0.012)])
 def test_a_finely_faceted_cylinder_under_the_barrier(radius, lever, integrator, tmp_path):
-    """Rolling on n facets costs about π / 2n of v² / R, which is under 2% of these decelerations."""
+    """The closed forms are for a round body, and the losses at facets fall as they get finer."""
     trimesh.creation.cylinder(radius, 3 * radius, sections=300).export(tmp_path / "drum.obj")
 
     def on(slope, duration, speed=0.0):

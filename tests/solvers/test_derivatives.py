@@ -17,9 +17,9 @@ from tachphys.device.stages import Each
 from tachphys.engine import Engine
 from tachphys.model.bodies import build_bodies
 from tachphys.solvers.implicit import barrier_law, gaps, portable_law
-from tachphys.solvers.implicit.directions import smooth_image
+from tachphys.solvers.implicit.directions import hessian_product
 from tachphys.solvers.implicit.elasticity import assemble
-from tachphys.solvers.implicit.inertia import aim, steady
+from tachphys.solvers.implicit.inertia import predict, regularise
 from tachphys.solvers.implicit.minimise import linearise
 
 DT, YOUNG, POISSON, DISTANCE, CREEP = 0.01, 1e5, 0.3, 1e-3, 0.05
@@ -29,13 +29,13 @@ ROWS = 60
 
 @func
 def _weigh(m, i):
-    aim(m, i)
-    steady(m, i, 0.0)
+    predict(m, i)
+    regularise(m, i, 0.0)
 
 
 @func
 def _multiply(m, i):
-    m.vector[i].image = smooth_image(m, i, m.vector[i])
+    m.vector[i].product = hessian_product(m, i, m.vector[i])
 
 
 @functools.cache
@@ -64,11 +64,11 @@ class Bench:
             "clock",
             bounce_step=DT,
             rule=EULER,
-            duration=DT,
-            elastic_share=1,
+            force_weight=DT,
+            elastic_weight=1,
             loaded=1,
-            unsettled=0,
-            creep=CREEP,
+            depenetrating=0,
+            creep_speed=CREEP,
         )
         self.mass = self.arena.read("node", 0, self.count).mass
 
@@ -94,10 +94,10 @@ class Bench:
         self.gradient(move)
         self.run(*HESSIANS[projected])
         columns = []
-        for way in np.eye(move.size):
-            self.arena.write("vector", 0, self.count, way=way.reshape(-1, 3))
+        for direction in np.eye(move.size):
+            self.arena.write("vector", 0, self.count, direction=direction.reshape(-1, 3))
             self.run(Each("unknowns", _multiply))
-            columns.append(self.arena.read("vector", 0, self.count).image.ravel())
+            columns.append(self.arena.read("vector", 0, self.count).product.ravel())
         return np.array(columns)
 
     def deformation(self, points):
@@ -109,8 +109,8 @@ class Bench:
 
 
 def differences(function, at, step):
-    ways = np.eye(at.size).reshape(at.size, *at.shape) * step
-    return np.array([(function(at + way) - function(at - way)) / (2 * step) for way in ways])
+    directions = np.eye(at.size).reshape(at.size, *at.shape) * step
+    return np.array([(function(at + direction) - function(at - direction)) / (2 * step) for direction in directions])
 
 
 def agree(ours, expected, share):
@@ -210,12 +210,12 @@ def barrier_potential(rows, gap, slip):
     barrier = np.where(gap < DISTANCE, rows["stiffness"] * (DISTANCE - gap) ** 3 / (3 * gap), 0)
     width, length = CREEP * DT, np.linalg.norm(slip, axis=1)
     smoothed = np.where(length < width, length**2 / width - length**3 / (3 * width**2), length - width / 3)
-    return barrier + rows["bound"] * smoothed
+    return barrier + rows["friction_bound"] * smoothed
 
 
 def portable_potential(rows, gap, slip):
     """The augmented Lagrangian of a wall, and of friction with a given bound."""
-    k, bound, normal = rows["stiffness"], rows["bound"], rows["normal"]
+    k, bound, normal = rows["stiffness"], rows["friction_bound"], rows["normal"]
     pressure = (rows["multiplier"] * normal).sum(1)
     pull = np.linalg.norm(k[:, None] * slip - rows["multiplier"] + pressure[:, None] * normal, axis=1)
     wall = np.maximum(pressure - k * gap, 0) ** 2 / (2 * k)
@@ -230,7 +230,7 @@ def test_contact_terms(law, potential):
     rows = {
         "normal": normal,
         "stiffness": random.uniform(1e3, 3e3, ROWS),
-        "bound": random.uniform(0.1, 1.5, ROWS),
+        "friction_bound": random.uniform(0.1, 1.5, ROWS),
         "multiplier": normal * random.uniform(1.5, 2, (ROWS, 1)) + 0.1 * random.normal(size=(ROWS, 3)),
     }
     start = normal * random.uniform(0.1, 1.3, (ROWS, 1)) * DISTANCE + np.cross(normal, random.normal(size=3)) * 4e-4
@@ -243,7 +243,14 @@ def test_contact_terms(law, potential):
 
         def response(shift):
             bench.arena.write(
-                "contact", 0, ROWS, gap=parts(shift)[0], slip=parts(shift)[1], floor=1e-9, distance=DISTANCE, **rows
+                "contact",
+                0,
+                ROWS,
+                gap=parts(shift)[0],
+                slip=parts(shift)[1],
+                linear_below=1e-9,
+                distance=DISTANCE,
+                **rows,
             )
             bench.run(respond)
             return bench.arena.read("contact", 0, ROWS)
@@ -259,7 +266,7 @@ def _measure(m, c):
     sheet, edges = contact.hessian, contact.active != 0
     s, t, normal = gaps.nearest(sheet, edges)
     share, _near, _gap = gaps.advance(sheet, outer(contact.rate, contact.lever_a), edges, 1e-3, 1e-5)
-    contact.gap, contact.bound, contact.normal, contact.floor = s, t, normal, share
+    contact.gap, contact.friction_bound, contact.normal, contact.linear_below = s, t, normal, share
 
 
 @pytest.mark.parametrize("edges", [False, True])
@@ -273,14 +280,16 @@ def test_gaps_their_gradients_and_sweeps_against_ipctk(edges):
         bench.arena.write("contact", 0, ROWS, hessian=sheet, active=edges, rate=[1, 0, 0], lever_a=throw)
         bench.run(Each(lambda m: ROWS, _measure))
         found = bench.arena.read("contact", 0, ROWS)
-    s, t, one = found.gap, found.bound, np.ones(ROWS)
+    s, t, one = found.gap, found.friction_bound, np.ones(ROWS)
     weights = np.stack([1 - s, s, t - 1, -t] if edges else [one, s + t - 1, -s, -t], 1)
     squared = ipctk.edge_edge_distance if edges else ipctk.point_triangle_distance
     moved = np.array([1, edges, 0, 0])[:, None]
     for k, points in enumerate(np.stack([a, b, c, d], 1)):
         slope = differences(lambda x: np.sqrt(squared(*x)), points, 1e-6)
         np.testing.assert_allclose(np.outer(weights[k], found.normal[k]).ravel(), slope, atol=1e-5)
-        on_the_way = [np.sqrt(squared(*(points + x * moved * throw[k]))) for x in np.linspace(0, found.floor[k], 50)]
+        on_the_way = [
+            np.sqrt(squared(*(points + x * moved * throw[k]))) for x in np.linspace(0, found.linear_below[k], 50)
+        ]
         assert min(on_the_way) > 4e-4
-        assert found.floor[k] == 1 or on_the_way[-1] < 2e-3
-    assert 10 < (found.floor < 1).sum() < ROWS
+        assert found.linear_below[k] == 1 or on_the_way[-1] < 2e-3
+    assert 10 < (found.linear_below < 1).sum() < ROWS

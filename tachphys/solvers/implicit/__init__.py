@@ -1,1 +1,1 @@
-"""The variational solver: each step minimises an incremental potential, under portable or barrier contact."""
+"""The implicit solver: each step minimises an incremental potential, under portable or barrier contact."""

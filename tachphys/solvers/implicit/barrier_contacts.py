@@ -4,15 +4,30 @@ from tachphys.core.friction import pair_friction
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, RIGID
+from tachphys.core.tolerances.implicit_contact import (
+    IMPACT_STIFFNESS,
+    LEAST_GAP,
+    LEAST_MOLLIFIER,
+    LEAST_SOFT_STIFFNESS,
+    LINEAR_BELOW,
+    MOST_BARRIER_FRICTION,
+    MOST_SOFT_STIFFNESS,
+    NEAR_DISTANCES,
+    PARALLEL_EDGES,
+    SLIDING_CREEPS,
+    SLIDING_RATTLE,
+    UNSAFE_GAP,
+    WEIGHT_STIFFNESS,
+)
+from tachphys.core.tolerances.implicit_steps import USUAL_STEP
 from tachphys.device.algebra import HUGE, TINY, across, cross, dot, length, limited, row, square, times, vec, zero
 from tachphys.device.language import Int, Real, Struct, Vec, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Once, Stages
-from tachphys.solvers.implicit.barrier_law import MOST_FRICTION, is_stuck, pressure_at
+from tachphys.solvers.implicit.barrier_law import is_stuck, pressure_at
 from tachphys.solvers.implicit.common import turn_of
 from tachphys.solvers.implicit.contacts import CONTACTS, claim_contacts, set_sides
-from tachphys.solvers.implicit.continuous import LEAST_GAP
 from tachphys.solvers.implicit.gaps import nearest
 from tachphys.solvers.implicit.inertia import turned_by
 from tachphys.solvers.implicit.rolling import add_rolling_row, is_rolling_row, normal_force, rolling_lever
@@ -38,20 +53,24 @@ def _claim(m: Memory) -> None:
 
 
 @func
-def _firmness(m: Memory, vertex: Row, acceleration: Real, distance: Real) -> Real:
+def _barrier_stiffness(m: Memory, vertex: Row, acceleration: Real, distance: Real) -> Real:
     """κ: enough for a body's weight and for its impacts, unless a soft body's own stiffness is far from that."""
     clock = m.clock[0]
-    firmness = vertex.mass * ti.max(3 * acceleration / distance, 50 / ti.min(clock.whole_step, 1 / 240) ** 2)
-    if vertex.firmness > 0:
-        firmness = limited(firmness, 0.1 * vertex.firmness, 30 * vertex.firmness)
-    return ti.select(m.body[vertex.body].kind == FIXED, HUGE, firmness)
+    dt = ti.min(clock.whole_step, USUAL_STEP)
+    stiffness = vertex.mass * ti.max(WEIGHT_STIFFNESS * acceleration / distance, IMPACT_STIFFNESS / dt**2)
+    if vertex.stiffness > 0:
+        stiffness = limited(stiffness, LEAST_SOFT_STIFFNESS * vertex.stiffness, MOST_SOFT_STIFFNESS * vertex.stiffness)
+    return ti.select(m.body[vertex.body].kind == FIXED, HUGE, stiffness)
 
 
 @func
-def _heading(m: Memory, vertex: Row) -> Vec:
-    """From the safe state to the trial move, to first order: then the way there does not start by closing a gap."""
+def _linearised_motion(m: Memory, vertex: Row) -> Vec:
+    """A vertex's motion from the safe state to the trial move.
+
+    A rigid body's is taken along the tangent, because a chord could open a gap that the true motion first closes.
+    """
     heading, body = vertex.end - vertex.safe, m.body[vertex.body]
-    if body.kind == RIGID and not m.clock[0].unsettled:
+    if body.kind == RIGID and not m.clock[0].depenetrating:
         centre, turn = m.trial[vertex.node], m.trial[turn_of(m, body)]
         heading = centre.move - centre.safe + cross(turn.move - turn.safe, vertex.safe - centre.safe)
     return heading
@@ -64,14 +83,14 @@ def _join(m: Memory, contact: Row, pair: Struct, corners: Vec, weights: Vec) -> 
     A solid's vertices all become its one node, and a lever.
     """
     nodes, shares, lever_a, lever_b = ti.Vector([0, 0, 0, 0]), vec(0.0, 0.0, 0.0, 0.0), zero(), zero()
-    moved, beyond, firmness, slot_a, slot_b = zero(), zero(), HUGE, -1, -1
+    moved, beyond, stiffness, slot_a, slot_b = zero(), zero(), HUGE, -1, -1
     acceleration = ti.max(usual_acceleration(m.body[pair.body_a]), usual_acceleration(m.body[pair.body_b]))
     for k in range(4):
         vertex, ours, weight, place = m.vertex[pair.vertices[corners[k]]], corners[k] < 3, weights[k], k
         nodes[k] = vertex.node
         moved += weight * (vertex.end - vertex.start)
-        beyond += weight * _heading(m, vertex)
-        firmness = ti.min(firmness, _firmness(m, vertex, acceleration, contact.distance))
+        beyond += weight * _linearised_motion(m, vertex)
+        stiffness = ti.min(stiffness, _barrier_stiffness(m, vertex, acceleration, contact.distance))
         if m.body[vertex.body].kind >= RIGID:
             lever = weight * (vertex.safe - m.trial[vertex.node].safe)
             if ours:
@@ -84,7 +103,7 @@ def _join(m: Memory, contact: Row, pair: Struct, corners: Vec, weights: Vec) -> 
         shares[place] += weight
     contact.lever_a, contact.lever_b = lever_a, lever_b
     set_sides(m, contact, pair.body_a, pair.body_b, nodes, shares)
-    return moved, beyond, firmness
+    return moved, beyond, stiffness
 
 
 @func
@@ -95,24 +114,24 @@ def _fill(m: Memory, contact: Row, gap: Real, ahead: Real, moved: Vec, counts: I
     belt = across(b.belt, normal) * clock.driving
     contact.gap = ti.select(counts and contact.inverse_mass > 0, ahead, HUGE)
     contact.first_gap, contact.slip = ahead - dot(moved, normal), across(moved, normal) - belt * dt
-    contact.floor = ti.max(ti.min(gap, contact.distance) / 3, LEAST_GAP * contact.distance / 2)
+    contact.linear_below = ti.max(ti.min(gap, contact.distance) / LINEAR_BELOW, LEAST_GAP * contact.distance / 2)
     velocity = cross(rotor_of(m, a).spin, contact.lever_a) - cross(rotor_of(m, b).spin, contact.lever_b) - belt
     for k in ti.static(range(4)):
         velocity += contact.weights[k] * m.node[contact.unknowns[k]].velocity
     friction = pair_friction(m, a, b)
     sliding = (
         length(across(velocity, normal))
-        > 3 * creep_speed(m, contact)
-        + 0.2 * ti.sqrt(pair_acceleration(m, contact) * contact.distance)
+        > SLIDING_CREEPS * creep_speed(m, contact)
+        + SLIDING_RATTLE * ti.sqrt(pair_acceleration(m, contact) * contact.distance)
         + square(rotor_of(m, a).spin - rotor_of(m, b).spin) * a.swing * dt
     )
-    contact.friction = ti.min(ti.select(sliding, friction[1], friction[0]), MOST_FRICTION) * clock.loaded
+    contact.friction = ti.min(ti.select(sliding, friction[1], friction[0]), MOST_BARRIER_FRICTION) * clock.loaded
     pressure, _ = pressure_at(
-        m, contact, ti.max(gap, contact.gap, ti.select(m.solver[0].caught_up, 0.0, contact.distance / 2))
+        m, contact, ti.max(gap, contact.gap, ti.select(m.solver[0].trial_is_safe, 0.0, contact.distance * UNSAFE_GAP))
     )
-    contact.bound, contact.multiplier = contact.friction * pressure, zero()
+    contact.friction_bound, contact.multiplier = contact.friction * pressure, zero()
     contact.force = pressure * normal
-    contact.relaxation, contact.last_shortfall, contact.caution = 1 / (1 + contact.friction), 0.0, 0.0
+    contact.relaxation, contact.last_shortfall, contact.sticking_blend = 1 / (1 + contact.friction), 0.0, 0.0
 
 
 @func
@@ -127,8 +146,8 @@ def _resist_rolling(m: Memory, first: Int, c: Int) -> None:
     contact = m.contact[c]
     turn_a, turn_b = turn_of(m, m.body[contact.body_a]), turn_of(m, m.body[contact.body_b])
     contact.slip = contact.rolling_radius * (m.trial[turn_a].move - m.trial[turn_b].move)
-    contact.friction = ti.min(contact.friction, MOST_FRICTION) * m.clock[0].loaded
-    contact.bound, contact.multiplier = contact.friction * normal_force(m, c), zero()
+    contact.friction = ti.min(contact.friction, MOST_BARRIER_FRICTION) * m.clock[0].loaded
+    contact.friction_bound, contact.multiplier = contact.friction * normal_force(m, c), zero()
     contact.source, contact.proxies = 0, m.contact[first].proxies
 
 
@@ -142,7 +161,7 @@ def _from_pair(m: Memory, p: Int) -> None:
             if ((source.near | source.hit) >> feature) & 1:
                 contact, corners, edges = m.contact[c], corners_of(feature), feature >= 6
                 contact.distance = barrier_distance(m, pair.body_a, pair.body_b)
-                weights, normal, gap, ahead, softening = vec(1.0, 0.0, 0.0, 0.0), zero(), 0.0, 0.0, 1.0
+                weights, normal, gap, ahead, mollifier = vec(1.0, 0.0, 0.0, 0.0), zero(), 0.0, 0.0, 1.0
                 if pair.plane:
                     corners = ti.Vector([feature, feature, feature, feature])
                 else:
@@ -151,20 +170,27 @@ def _from_pair(m: Memory, p: Int) -> None:
                     first, second = row(sheet, 1), row(sheet, 2)
                     gap = dot(row(sheet, 0) + s * first + t * second, normal)
                     weights = ti.select(edges, vec(1 - s, s, t - 1, -t), vec(1.0, s + t - 1, -s, -t))
-                    if edges:  # where parallel edges are nearest is ill-defined, and their ends do the work
+                    if edges:  # Parallel edges have no single nearest point, so their end vertices take over.
                         sine = square(cross(first, second)) / (square(first) * square(second) + TINY)
-                        softening = limited(1e3 * sine, 1e-3, 1.0)
+                        mollifier = limited(PARALLEL_EDGES * sine, LEAST_MOLLIFIER, 1.0)
                     elif feature >= 3:
                         weights, normal = -weights, -normal
-                moved, beyond, firmness = _join(m, contact, pair, corners, weights)
+                moved, beyond, stiffness = _join(m, contact, pair, corners, weights)
                 ahead = gap + dot(beyond, normal)
                 if pair.plane:
                     vertex = m.vertex[pair.vertices[feature]]
                     gap, _ = over_plane(m, vertex, vertex.safe, b, 0.0)
                     ahead, normal = over_plane(m, vertex, vertex.safe + beyond, b, 1.0)
                     moved -= _carried_by_plane(m, vertex, b)
-                contact.normal, contact.stiffness = normal, firmness * softening
-                _fill(m, contact, gap, ahead, moved, (source.hit >> feature) & 1 or gap < 2 * contact.distance)
+                contact.normal, contact.stiffness = normal, stiffness * mollifier
+                _fill(
+                    m,
+                    contact,
+                    gap,
+                    ahead,
+                    moved,
+                    (source.hit >> feature) & 1 or gap < NEAR_DISTANCES * contact.distance,
+                )
                 contact.source, contact.proxies = source.hit & 1 << feature, ti.Vector([m.pair[p].a, m.pair[p].b])
                 c += 1
         if ti.static(m.has.implicit.rolling):
@@ -204,4 +230,4 @@ def _count_published(m: Memory) -> None:
 
 
 KEEP_CONTACTS: Stages = (Each(CONTACTS, _publish), Once(_count_published))
-"""As constraints of one point each, which is how the host reads contacts."""
+"""Writes the contacts as constraints of one point each, which is how the host reads them."""

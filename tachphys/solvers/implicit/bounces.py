@@ -5,6 +5,7 @@ from tachphys.core.friction import pair_friction
 from tachphys.core.implicit_tables import STATIC
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import RIGID, Features
+from tachphys.core.tolerances.implicit_contact import BOUNCE_SLOP, NEAR_DISTANCES
 from tachphys.device.algebra import times, vec, zero
 from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
@@ -23,14 +24,14 @@ def _make_constraints(m: Memory) -> None:
         contact, last = m.contact[c], m.constraint[ti.max(constraints - 1, 0)]
         a, b = m.body[contact.body_a], m.body[contact.body_b]
         bouncy = ti.min(a.kind, b.kind) >= RIGID and ti.max(a.restitution, b.restitution) > 0
-        if bouncy and contact.gap < 2 * contact.distance and not is_rolling_row(m, contact):
+        if bouncy and contact.gap < NEAR_DISTANCES * contact.distance and not is_rolling_row(m, contact):
             if constraints == 0 or last.body_a != contact.body_a or last.body_b != contact.body_b:
                 constraint = m.constraint[constraints]
                 nodes, weights = vec(a.node, b.node, a.node, a.node), vec(1.0, -1.0, 0.0, 0.0)
                 set_sides(m, constraint, contact.body_a, contact.body_b, nodes, weights, 0.0)
                 constraint.friction = pair_friction(m, a, b)
                 constraint.restitution = ti.max(a.restitution, b.restitution)
-                constraint.first, constraint.slop, constraint.rolling = points, contact.distance / 2, 0.0
+                constraint.first, constraint.slop, constraint.rolling = points, contact.distance * BOUNCE_SLOP, 0.0
                 m.order[constraints].constraint = constraints
                 constraints += 1
             point = m.point[points]
@@ -43,7 +44,7 @@ def _make_constraints(m: Memory) -> None:
 
 @func
 def _start_again(m: Memory) -> None:
-    """With the new velocities, if anything bounced."""
+    """If anything bounced, the step starts again with the new velocities."""
     if m.world.stale_contacts:
         m.solver[0].solving, m.solver[0].abandoned, m.world.stale_contacts = 0, 1, 0
         m.clock[0].attempts += 1
@@ -81,7 +82,7 @@ def _is_due(m: Memory) -> Bool:
 
 
 def bounces(has: Features) -> Stages:
-    """They need constraints; or under the barrier, the contacts that the first guess ran into."""
+    """Bounces use the constraints, or under the barrier the contacts that the first guess ran into."""
     stages = (Each("moving_nodes", _ready), *bounce_constraints(has), Each("moving_nodes", _take))
     if has.barrier:
         stages = (Once(_make_constraints), *stages, Once(_start_again))

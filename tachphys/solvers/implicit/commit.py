@@ -7,14 +7,15 @@ from tachphys.core.implicit_tables import NEWMARK, STATIC
 from tachphys.core.positions import AXIS_SCALE, move
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, SOFT
-from tachphys.device.algebra import length, product, rotation_matrix, square, times, transposed, turned, zero
+from tachphys.core.tolerances.implicit_steps import LAST_STEP_SHARE, RIGID_IMPACT_SHARE
+from tachphys.device.algebra import TINY, length, product, rotation_matrix, square, times, transposed, turned, zero
 from tachphys.device.language import Int, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Once, Repeat, Stages
-from tachphys.solvers.implicit.common import in_solver, is_turn, nowhere
+from tachphys.solvers.implicit.common import in_solver, is_turn, zero_unknown
 from tachphys.solvers.implicit.contacts import CONTACTS
 from tachphys.solvers.implicit.inertia import in_world, turned_by
-from tachphys.solvers.implicit.resolution import remember
+from tachphys.solvers.implicit.resolution import record_step
 from tachphys.solvers.implicit.rolling import is_rolling_row
 from tachphys.solvers.implicit.scales import usual_acceleration
 from tachphys.solvers.implicit.sums import AGGREGATES
@@ -22,23 +23,23 @@ from tachphys.solvers.implicit.sums import AGGREGATES
 
 @func
 def drive(m: Memory, k: Int) -> None:
-    """A driven body's pose has the change of its axes over the host's step. A shorter step needs its own."""
+    """A driven body's `rotation_rate` is a chord over the whole step, so a shorter step works out its own."""
     body, dt = m.body[m.node_state[m.world.moving_nodes + k].body], m.world.dt
     if square(rotor_of(m, body).spin) > 0 and dt != m.clock[0].whole_step:
         body.rotation_rate = product(turned_by(rotor_of(m, body).spin * dt), body.rotation) / dt
 
 
 @func
-def _counts(m: Memory) -> Int:
+def _time_passes(m: Memory) -> Int:
     """Whether time passes in this step."""
-    return m.solver[0].cut_short == 0 and m.clock[0].unsettled == 0
+    return m.solver[0].cut_short == 0 and m.clock[0].depenetrating == 0
 
 
 @func
 def _react(m: Memory, c: Int) -> None:
     contact = m.contact[c]
-    if contact.active and _counts(m) and m.body[contact.body_b].kind == FIXED and not is_rolling_row(m, contact):
-        deposit(m.body[contact.body_b], -m.clock[0].duration * contact.force)
+    if contact.active and _time_passes(m) and m.body[contact.body_b].kind == FIXED and not is_rolling_row(m, contact):
+        deposit(m.body[contact.body_b], -m.clock[0].force_weight * contact.force)
 
 
 @func
@@ -46,9 +47,9 @@ def _collect(m: Memory, k: Int) -> None:
     unknown = m.unknown[m.world.moving_nodes + k]
     body = m.body[unknown.body]
     before = body.impulse
-    body.impulse = m.clock[0].carry * unknown.last_kick
+    body.impulse = m.clock[0].history_weight * unknown.last_impulse
     collect_deposits(m, k)
-    unknown.last_kick = body.impulse
+    unknown.last_impulse = body.impulse
     body.impulse += before
 
 
@@ -70,14 +71,14 @@ def _turn(m: Memory, body: Row, angle: Vec, momentum: Vec) -> None:
 @func
 def _final_velocity(m: Memory, i: Int) -> Vec:
     unknown, trial, clock, dt = m.unknown[i], m.trial[i], m.clock[0], m.world.dt
-    velocity = (trial.move + unknown.gone) / dt
+    velocity = (trial.move + unknown.earlier_move) / dt
     if is_turn(m, i):
         body = m.body[unknown.body]
         velocity = times(in_world(body, body.rotation, 1 / body.inverse_moments), velocity)
         if clock.rule != STATIC:
-            velocity = unknown.velocity + clock.duration * times(trial.inertia, trial.move - trial.coast)
+            velocity = unknown.velocity + clock.force_weight * times(trial.inertia, trial.move - trial.base_move)
     elif m.vector[i].free and clock.rule != STATIC:
-        velocity = (trial.move - trial.coast) / trial.lag
+        velocity = (trial.move - trial.base_move) / trial.velocity_weight
         if clock.rule == NEWMARK:
             velocity -= dt * (clock.gamma - 2 * clock.beta) * m.node[i].inverse_mass * (trial.elastic - unknown.elastic)
     return velocity
@@ -85,7 +86,7 @@ def _final_velocity(m: Memory, i: Int) -> Vec:
 
 @formula
 def _moved(m: Memory, i: Int) -> Vec:
-    """The two differ only in a step that did not converge, which then at least keeps its momentum."""
+    """Under the barrier only the safe state is committed. It falls short of the trial move in an unconverged step."""
     return m.trial[i].safe if m.has.barrier else m.trial[i].move
 
 
@@ -93,24 +94,29 @@ def _moved(m: Memory, i: Int) -> Vec:
 def _commit(m: Memory, i: Int) -> None:
     unknown, trial, clock = m.unknown[i], m.trial[i], m.clock[0]
     body, moved = m.body[unknown.body], _moved(m, i)
-    if _counts(m) and body.kind != FIXED:
+    if _time_passes(m) and body.kind != FIXED:
         velocity = _final_velocity(m, i)
         change = velocity - unknown.velocity
         if body.kind != SOFT and not is_turn(m, i):
-            expected = unknown.last_change * (m.world.dt / ti.max(clock.previous, 1e-30))
-            if length(change - expected) > (length(expected) + usual_acceleration(body) * m.world.dt) / 2:
-                m.solver[0].culprit = 1
-        unknown.last_kick = clock.carry * unknown.last_kick + clock.duration * trial.contact
+            expected = unknown.last_change * (m.world.dt / ti.max(clock.previous_step, TINY))
+            if (
+                length(change - expected)
+                > (length(expected) + usual_acceleration(body) * m.world.dt) * RIGID_IMPACT_SHARE
+            ):
+                m.solver[0].struck = 1
+        unknown.last_impulse = clock.history_weight * unknown.last_impulse + clock.force_weight * trial.contact
         unknown.velocity, unknown.last_change, unknown.last_move = velocity, change, moved
-    unknown.gone = ti.select(m.solver[0].cut_short and not clock.unsettled, unknown.gone + moved, zero())
+    unknown.earlier_move = ti.select(
+        m.solver[0].cut_short and not clock.depenetrating, unknown.earlier_move + moved, zero()
+    )
     unknown.elastic, unknown.split_move = trial.elastic, zero()
     if not is_turn(m, i):
         node, node_state = m.node[i], m.node_state[i]
         move(m, node, moved)
         if body.kind != FIXED:
             node.velocity = unknown.velocity
-            if _counts(m):
-                node_state.impulse += unknown.last_kick
+            if _time_passes(m):
+                node_state.impulse += unknown.last_impulse
         if ti.static(m.has.constraints):
             swept = 0.0
             if i >= m.world.grain_end:
@@ -120,7 +126,7 @@ def _commit(m: Memory, i: Int) -> None:
 
 @func
 def _turns(m: Memory) -> Int:
-    return nowhere(m) - m.world.all_nodes
+    return zero_unknown(m) - m.world.all_nodes
 
 
 @func
@@ -130,27 +136,27 @@ def _commit_turn(m: Memory, k: Int) -> None:
 
 
 @func
-def _remember(m: Memory, k: Int) -> None:
-    if _counts(m):
-        remember(m, m.aggregate[k])
+def _record(m: Memory, k: Int) -> None:
+    if _time_passes(m):
+        record_step(m, m.aggregate[k])
 
 
 @func
-def _tick(m: Memory) -> None:
+def _advance_clock(m: Memory) -> None:
     clock, solver, dt = m.clock[0], m.solver[0], m.world.dt
-    solver.on_the_beat, solver.cleared = 0, 1
-    if _counts(m):
-        clock.last_rule, clock.jarred, clock.legs = clock.rule, solver.culprit, 0
-        clock.calm = ti.max(clock.calm - 1, 0)
-        if dt < 0.999 * clock.left:
-            clock.left -= dt
+    solver.ends_whole_step, solver.cleared = 0, 1
+    if _time_passes(m):
+        clock.last_rule, clock.rigid_impact, clock.increments = clock.rule, solver.struck, 0
+        clock.euler_steps = ti.max(clock.euler_steps - 1, 0)
+        if dt < LAST_STEP_SHARE * clock.time_left:
+            clock.time_left -= dt
             m.world.extra_steps += 1
         else:
-            clock.left, clock.failures, solver.on_the_beat = clock.whole_step, 0, 1
+            clock.time_left, clock.failures, solver.ends_whole_step = clock.whole_step, 0, 1
             m.world.step += 1
-    clock.previous, clock.attempts = dt, 0
-    clock.legs += solver.cut_short and not clock.unsettled
-    clock.unsettled = 0
+    clock.previous_step, clock.attempts = dt, 0
+    clock.increments += solver.cut_short and not clock.depenetrating
+    clock.depenetrating = 0
     m.world.contacts_stepped = 1
     if ti.static(m.has.constraints):  # at the frame's end, constraints found afresh give its true overlap
         m.world.stale_contacts |= m.world.pairs > 0
@@ -159,9 +165,9 @@ def _tick(m: Memory) -> None:
 COMMIT: Stages = (
     Each(CONTACTS, _react),
     Each(fixed_bodies, _collect, brief=True),
-    Each(nowhere, _commit),
+    Each(zero_unknown, _commit),
     Each(_turns, _commit_turn),
-    Each(AGGREGATES, _remember, brief=True),
-    Once(_tick),
-    Repeat(in_solver("on_the_beat"), (Each("drivers", take_pose, brief=True),)),
+    Each(AGGREGATES, _record, brief=True),
+    Once(_advance_clock),
+    Repeat(in_solver("ends_whole_step"), (Each("drivers", take_pose, brief=True),)),
 )

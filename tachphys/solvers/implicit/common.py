@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from tachphys.device.algebra import cofactors, dot, plus_diagonal, row, rows, transposed, vec, zero
+from tachphys.core.tolerances.implicit import BLOCK_DAMPING, LEAST_PIVOT
+from tachphys.device.algebra import TINY, cofactors, dot, plus_diagonal, row, rows, transposed, vec, zero
 from tachphys.device.language import Bool, Int, Mat, Real, Vec, at, formula, let, ti
 from tachphys.device.memory import Memory, Row
 
@@ -34,7 +35,7 @@ def is_turn(m: Memory, i: Int) -> Bool:
 
 
 @formula
-def nowhere(m: Memory) -> Int:
+def zero_unknown(m: Memory) -> Int:
     """The unknown that is always zero."""
     return m.world.unknowns - 1
 
@@ -45,7 +46,7 @@ def diagonal(value: Real) -> Mat:
 
 
 @formula
-def crossing(a: Vec) -> Mat:
+def cross_matrix(a: Vec) -> Mat:
     """The matrix of a × ·."""
     x, y, z = (at(a, k) for k in range(3))
     return rows(vec(0.0, -z, y), vec(z, 0.0, -x), vec(-y, x, 0.0))
@@ -53,15 +54,15 @@ def crossing(a: Vec) -> Mat:
 
 @formula
 def inverted(matrix: Mat) -> Mat:
-    """Of a positive definite matrix. Scaling keeps the determinant in range, and a little is added for safety."""
-    scale = let(1 / ti.max(at(matrix, 0, 0) + at(matrix, 1, 1) + at(matrix, 2, 2), 1e-30))
-    scaled = plus_diagonal((matrix + transposed(matrix)) * let(scale / 2), 2e-7)
+    """The inverse of a positive definite matrix. It is scaled to a trace of 1, so that no product can overflow."""
+    scale = let(1 / ti.max(at(matrix, 0, 0) + at(matrix, 1, 1) + at(matrix, 2, 2), TINY))
+    scaled = plus_diagonal((matrix + transposed(matrix)) * let(scale / 2), BLOCK_DAMPING)
     # Factors L D Lᵀ, unlike the determinant, keep their digits when one direction is far stiffer than the others.
     a, b, c, d, e, f = (at(scaled, i, j) for i, j in ((0, 0), (1, 0), (2, 0), (1, 1), (2, 1), (2, 2)))
     p, q = let(b / a), let(c / a)
-    second = let(ti.max(d - p * b, 1e-7))
+    second = let(ti.max(d - p * b, LEAST_PIVOT))
     r = let((e - q * b) / second)
-    third = let(ti.max(f - q * c - r * r * second, 1e-7))
+    third = let(ti.max(f - q * c - r * r * second, LEAST_PIVOT))
     parts = (vec(1.0, 0.0, 0.0), a), (vec(-p, 1.0, 0.0), second), (vec(p * r - q, -r, 1.0), third)
     return rows(*(sum(v * let(at(v, k) * scale / pivot) for v, pivot in parts) for k in range(3)))
 

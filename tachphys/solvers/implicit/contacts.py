@@ -1,4 +1,4 @@
-"""What both contact models share: how a contact moves with its unknowns, and the list of contacts at each unknown."""
+"""What both contact models share: how a contact moves with its unknowns, and each unknown's list of contacts."""
 
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import RIGID
@@ -7,7 +7,7 @@ from tachphys.device.language import Int, Mat, Real, Vec, at, formula, func, let
 from tachphys.device.memory import Memory, Row, column, slot
 from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Stages
-from tachphys.solvers.implicit.common import crossing, diagonal, in_solver, is_turn, nowhere, turn_of
+from tachphys.solvers.implicit.common import cross_matrix, diagonal, in_solver, is_turn, turn_of, zero_unknown
 
 CONTACTS = in_solver("contacts")
 
@@ -33,10 +33,10 @@ def relative(m: Memory, contact: Row, table: str, name: str) -> Vec:
 
 @func
 def set_sides(m: Memory, contact: Row, body_a: Int, body_b: Int, nodes: Vec, weights: Vec) -> None:
-    """The levers must be set already."""
+    """Sets a row's unknowns, bodies and inverse mass. Its levers must be set already."""
     a, b = m.body[body_a], m.body[body_b]
-    turn_a = ti.select(a.kind == RIGID, turn_of(m, a), nowhere(m))
-    turn_b = ti.select(b.kind == RIGID, turn_of(m, b), nowhere(m))
+    turn_a = ti.select(a.kind == RIGID, turn_of(m, a), zero_unknown(m))
+    turn_b = ti.select(b.kind == RIGID, turn_of(m, b), zero_unknown(m))
     contact.unknowns = ti.Vector([nodes[0], nodes[1], nodes[2], nodes[3], turn_a, turn_b])
     contact.weights = weights
     contact.body_a, contact.body_b = body_a, body_b
@@ -60,8 +60,8 @@ def _lever(contact: Row, place: Int) -> Vec:
 def gathered(m: Memory, i: Int, vector: Row, forces: Int) -> Vec:
     """The sum at an unknown of its contacts' column `force`, or else of their column `rate`."""
     total = zero()
-    for k in range(vector.first_tie, vector.first_tie + vector.tie_count):
-        code = m.tie[k].code
+    for k in range(vector.first_incidence, vector.first_incidence + vector.incidences):
+        code = m.incidence[k].code
         contact, place = m.contact[code >> 3], code & 7
         if contact.active:
             value = ti.select(forces, contact.force, contact.rate)
@@ -78,8 +78,8 @@ def gathered(m: Memory, i: Int, vector: Row, forces: Int) -> Vec:
 def gathered_errors(m: Memory, vector: Row) -> tuple[Real, Real]:
     """An unknown's part of its contacts' mismatch, and of the load that their multipliers stand for."""
     mismatch, held_load = 0.0, 0.0
-    for k in range(vector.first_tie, vector.first_tie + vector.tie_count):
-        code = m.tie[k].code
+    for k in range(vector.first_incidence, vector.first_incidence + vector.incidences):
+        code = m.incidence[k].code
         contact = m.contact[code >> 3]
         weight = ti.select((code & 7) < 4, ti.abs(slot(contact, "weights", ti.min(code & 7, 3))), 0.0)
         if ti.static(m.has.implicit.rolling):
@@ -93,12 +93,12 @@ def gathered_errors(m: Memory, vector: Row) -> tuple[Real, Real]:
 def contact_blocks(m: Memory, i: Int, vector: Row) -> tuple[Mat, Mat]:
     """What contacts add to an unknown's diagonal block; and to its body's stiffness when that moves as a whole."""
     own, together = diagonal(0.0), diagonal(0.0)
-    for k in range(vector.first_tie, vector.first_tie + vector.tie_count):
-        code = m.tie[k].code
+    for k in range(vector.first_incidence, vector.first_incidence + vector.incidences):
+        code = m.incidence[k].code
         contact, place = m.contact[code >> 3], code & 7
         if contact.active:
             if is_turn(m, i):
-                lever = crossing(_lever(contact, place))
+                lever = cross_matrix(_lever(contact, place))
                 own += product(lever, product(contact.hessian, transposed(lever)))
                 if ti.static(m.has.implicit.rolling):
                     own += contact.rolling_radius**2 * contact.hessian
@@ -110,48 +110,48 @@ def contact_blocks(m: Memory, i: Int, vector: Row) -> tuple[Mat, Mat]:
 
 
 @func
-def _is_tied(m: Memory, contact: Row, place: Int) -> Int:
+def _acts_on(m: Memory, contact: Row, place: Int) -> Int:
     weight = slot(contact, "weights", ti.min(place, 3))
     return m.vector[slot(contact, "unknowns", place)].free != 0 and (place >= 4 or weight != 0)
 
 
 @func
-def _untie(m: Memory, i: Int) -> None:
-    m.vector[i].tie_count = 0
+def _clear_incidences(m: Memory, i: Int) -> None:
+    m.vector[i].incidences = 0
 
 
 @func
-def _count_ties(m: Memory, c: Int) -> None:
+def _count_incidences(m: Memory, c: Int) -> None:
     contact = m.contact[c]
     for place in range(_slots(m)):
-        if _is_tied(m, contact, place):
-            ti.atomic_add(m.vector[slot(contact, "unknowns", place)].tie_count, 1)
+        if _acts_on(m, contact, place):
+            ti.atomic_add(m.vector[slot(contact, "unknowns", place)].incidences, 1)
 
 
 @func
-def _tie(m: Memory, c: Int) -> None:
+def _add_incidences(m: Memory, c: Int) -> None:
     contact = m.contact[c]
     for place in range(_slots(m)):
-        if _is_tied(m, contact, place):
+        if _acts_on(m, contact, place):
             vector = m.vector[slot(contact, "unknowns", place)]
-            m.tie[vector.first_tie + ti.atomic_add(vector.tie_count, 1)].code = 8 * c + place
+            m.incidence[vector.first_incidence + ti.atomic_add(vector.incidences, 1)].code = 8 * c + place
 
 
 @func
-def _sort_ties(m: Memory, i: Int) -> None:
+def _sort_incidences(m: Memory, i: Int) -> None:
     """Shell's sort, so that the order in which threads came does not change a sum."""
-    first, count = m.vector[i].first_tie, m.vector[i].tie_count
+    first, count = m.vector[i].first_incidence, m.vector[i].incidences
     stride = count
     while stride > 1:
         stride = ti.max(stride // 3, 1)
         for k in range(first + stride, first + count):
-            code, j = m.tie[k].code, k
+            code, j = m.incidence[k].code, k
             while j - stride >= first:
-                if m.tie[j - stride].code < code:
+                if m.incidence[j - stride].code < code:
                     break
-                m.tie[j].code = m.tie[j - stride].code
+                m.incidence[j].code = m.incidence[j - stride].code
                 j -= stride
-            m.tie[j].code = code
+            m.incidence[j].code = code
 
 
 @func
@@ -168,11 +168,11 @@ def claim_contacts(m: Memory, count: Int, capacity: Int) -> None:
         m.solver[0].solving = 0
 
 
-TIE_CONTACTS: Stages = (
-    Each("unknowns", _untie),
-    Each(CONTACTS, _count_ties),
-    *scan("vector", "unknowns", "tie_count", "first_tie", "scanned"),
-    Each("unknowns", _untie),
-    Each(CONTACTS, _tie),
-    Each("unknowns", _sort_ties),
+LIST_INCIDENCES: Stages = (
+    Each("unknowns", _clear_incidences),
+    Each(CONTACTS, _count_incidences),
+    *scan("vector", "unknowns", "incidences", "first_incidence", "scanned"),
+    Each("unknowns", _clear_incidences),
+    Each(CONTACTS, _add_incidences),
+    Each("unknowns", _sort_incidences),
 )

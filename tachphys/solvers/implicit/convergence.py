@@ -10,7 +10,39 @@ An island that is solved, or that waits for its multipliers to be updated, stand
 
 from tachphys.core.implicit_tables import AT_MARGIN, BDF2, TO_MOVE, TO_UPDATE, UNBALANCED
 from tachphys.core.tables import RIGID, Features
-from tachphys.device.algebra import HUGE, as_bits, from_bits, square, zero
+from tachphys.core.tolerances.implicit import (
+    ACCURACY,
+    CCD_LENIENCY,
+    CG_FREE_REDUCTION,
+    CG_GOAL_SHARE,
+    CG_MISMATCH_SHARE,
+    CG_REDUCTION,
+    LEAST_TARGET,
+    MARGIN_MISMATCH,
+    MISMATCH_LENIENCY,
+    MODEL_ACCURACY,
+    MOST_MARGIN_UPDATES,
+    MOST_MOVES,
+    MOST_PASSES,
+    MOST_ROUNDS,
+    MOST_STRAIN,
+    NEGLIGIBLE_MOVE,
+    NEGLIGIBLE_MOVE_LENIENCY,
+    NOT_FINITE,
+    NOT_FINITE_MARK,
+    RELINEARISING_STRAIN,
+    RIGID_PHASE_IMBALANCE,
+    RIGID_PHASE_LENIENCY,
+    RIGID_PHASE_PASSES,
+    RIGID_PHASE_UPDATES,
+    STALLED_UPDATE,
+    TRUST_GROWTH,
+    TRUST_SHRINKAGE,
+    TRUSTED_ROUNDS,
+    TRUSTED_STRAIN,
+    UPDATE_IMBALANCE,
+)
+from tachphys.device.algebra import HUGE, TINY, as_bits, from_bits, square, zero
 from tachphys.device.language import Bool, Int, Real, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Once, Stages, only
@@ -19,32 +51,20 @@ from tachphys.solvers.implicit.preconditioner import net_imbalance, new_tally, w
 from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_aggregate
 from tachphys.solvers.implicit.whole_bodies import may_move_whole
 
-MOST_STRAIN = 1.0
-"""The deformation for which one linearisation is trusted."""
-ACCURACY = 1e-4
-"""The force that may be left out of balance, as a share of the loads."""
-_NEGLIGIBLE = 1e-5
-"""A round that strains and moves the bodies by less leaves an error of the square of this."""
-_LENIENCY = 100
-"""The multipliers may be ten times as far off as the forces: the next step starts from them, and goes on."""
-_ASTRAY = 100
-"""A first guess whose imbalance is this many times the loads is put right by moving whole bodies."""
 _ROUGHLY, _FINELY = 1, 2
-_ROUNDS = 60
-_PASSES = {"newton": 60, "lbfgs": 3000, "gradient": 20_000}
-_MOVES = {"newton": 250, "lbfgs": 20_000, "gradient": 200_000}
+"""How a round's model was solved: with contacts that are about to change, or with the final ones."""
 
 
 @func
 def clear_island(m: Memory, k: Int) -> None:
-    island = m.balance[k]
+    island = m.step_island[k]
     island.load, island.imbalance, island.mismatch, island.touching = 0, 0, 0, 0
 
 
 @formula
 def _ordered(value: Real) -> Int:
     """Bits that order as the values do, with any that is not finite above the rest."""
-    return as_bits(ti.select(value < 1e37, ti.max(value, 0.0), 1e38))
+    return as_bits(ti.select(value < NOT_FINITE, ti.max(value, 0.0), NOT_FINITE_MARK))
 
 
 @formula
@@ -74,7 +94,7 @@ def _measure_soft_nodes(m: Memory, g: Int) -> None:
         trial = m.trial[i]
         weigh(m.vector[i], m.vector[i].residual, tally)
         load += trial.load
-        touching += trial.lightness * square(trial.contact)
+        touching += trial.inverse_mass * square(trial.contact)
         mismatch += trial.mismatch
         held_load += trial.held_load
     group.sums, group.moment = ti.Vector([load, tally.imbalance, touching, 0.0]), ti.Vector([mismatch, held_load, 0.0])
@@ -87,14 +107,10 @@ def _measure_soft_body(m: Memory, k: Int) -> None:
     if aggregate.body >= 0:
         load, imbalance, touching = aggregate.sums[0], aggregate.sums[1] + net_imbalance(aggregate), aggregate.sums[2]
         mismatch, held_load = aggregate.moment[0], aggregate.moment[1]
-        _report(
-            m.balance[m.balance[aggregate.body].root],
-            _reference(m, load + touching, aggregate.mass),
-            imbalance,
-            mismatch,
-            touching > 0,
-        )
-        if solver.passes == 0 and solver.rounds == 1 and may_move_whole(m) and imbalance > _ASTRAY * (load + held_load):
+        reference = _reference(m, load + touching, aggregate.mass)
+        _report(m.step_island[m.step_island[aggregate.body].root], reference, imbalance, mismatch, touching > 0)
+        is_first_guess = solver.passes == 0 and solver.rounds == 1
+        if is_first_guess and may_move_whole(m) and imbalance > RIGID_PHASE_IMBALANCE * (load + held_load):
             solver.whole_bodies = 1
 
 
@@ -108,40 +124,47 @@ def _measure_grain_or_rigid_body(m: Memory, k: Int) -> None:
         load += trial.load
         imbalance += m.vector[i].weight * square(m.vector[i].residual)
         mismatch += trial.mismatch
-        touching += trial.lightness * square(trial.contact)
+        touching += trial.inverse_mass * square(trial.contact)
     reference = _reference(m, load + touching, m.node[node].mass)
-    _report(m.balance[m.trial[node].island], reference, imbalance, mismatch, touching > 0)
+    _report(m.step_island[m.trial[node].island], reference, imbalance, mismatch, touching > 0)
 
 
 @func
 def _judge_island(m: Memory, k: Int) -> None:
-    island, solver = m.balance[k], m.solver[0]
+    island, solver = m.step_island[k], m.solver[0]
     load, imbalance, mismatch = from_bits(island.load), from_bits(island.imbalance), from_bits(island.mismatch)
     # Of n movers the worst is further off than the mean, so a crowd gets a little more room.
     goal = ACCURACY * ACCURACY * load * ti.sqrt(ti.max(island.movers, 1))
-    verdict = ti.select(imbalance <= goal and mismatch <= _LENIENCY * goal, 0, UNBALANCED)
-    if not solver.caught_up:  # the contacts are about to change
-        goal *= _LENIENCY * _LENIENCY
+    verdict = ti.select(imbalance <= goal and mismatch <= MISMATCH_LENIENCY * goal, 0, UNBALANCED)
+    if not solver.trial_is_safe:  # the contacts are about to change
+        goal *= CCD_LENIENCY
     if solver.whole_bodies:
-        goal *= _LENIENCY
+        goal *= RIGID_PHASE_LENIENCY
     # Under a heavy body an update leaves little imbalance. Repeating it before that body has moved would overshoot.
     updated = solver.to_update and (island.verdict & TO_UPDATE) != 0
-    stalled = updated and mismatch > 0.5 * island.last_mismatch and imbalance > 0
-    if not (imbalance <= goal / 2 and mismatch <= _LENIENCY * goal / 2):
-        verdict |= ti.select(imbalance <= ti.max(goal / 2, 0.05 * mismatch) and not stalled, TO_UPDATE, TO_MOVE)
+    stalled = updated and mismatch > STALLED_UPDATE * island.last_mismatch and imbalance > 0
+    if not (imbalance <= goal * MODEL_ACCURACY and mismatch <= MISMATCH_LENIENCY * goal * MODEL_ACCURACY):
+        verdict |= ti.select(
+            imbalance <= ti.max(goal * MODEL_ACCURACY, UPDATE_IMBALANCE * mismatch) and not stalled, TO_UPDATE, TO_MOVE
+        )
     if ti.static(not m.has.barrier):
         if island.at_margin and updated:
             island.at_margin, island.margin_updates = 0, island.margin_updates + 1
         elif island.at_margin:  # it may have slid there only because its lagged friction had yet to grow
-            retries = mismatch > 1e-4 * load and island.margin_updates < 8
+            retries = mismatch > MARGIN_MISMATCH * load and island.margin_updates < MOST_MARGIN_UPDATES
             verdict = ti.select(retries, UNBALANCED | TO_UPDATE, AT_MARGIN)
-    if not ti.max(load, imbalance) < 1e37:
-        verdict, island.imbalance = UNBALANCED | TO_MOVE, as_bits(1e38)
+    if not ti.max(load, imbalance) < NOT_FINITE:
+        verdict, island.imbalance = UNBALANCED | TO_MOVE, as_bits(NOT_FINITE_MARK)
     island.verdict, island.last_mismatch = verdict, mismatch
-    reduced = ti.max(ti.select(island.touching, 1e-2, 1e-9) * imbalance, 0.01 * ti.min(mismatch, imbalance))
-    island.target = ti.max(ti.select(stalled and imbalance <= goal / 2, 0.0, goal / 3), reduced, 1e-36)
+    reduced = ti.max(
+        ti.select(island.touching, CG_REDUCTION, CG_FREE_REDUCTION) * imbalance,
+        CG_MISMATCH_SHARE * ti.min(mismatch, imbalance),
+    )
+    island.target = ti.max(
+        ti.select(stalled and imbalance <= goal * MODEL_ACCURACY, 0.0, goal / CG_GOAL_SHARE), reduced, LEAST_TARGET
+    )
     if solver.passes == 0:
-        island.energy_scale = 1 / ti.max(load, 1e-30)
+        island.energy_scale = 1 / ti.max(load, TINY)
     if verdict & ~solver.verdicts:
         ti.atomic_or(solver.verdicts, verdict)
     if (verdict & ~AT_MARGIN) != 0 and island.imbalance > solver.worst:
@@ -151,23 +174,35 @@ def _judge_island(m: Memory, k: Int) -> None:
 @func
 def _judge_round(m: Memory, verdicts: Int) -> None:
     solver = m.solver[0]
-    small = _NEGLIGIBLE * ti.select(ti.static(m.has.barrier) or m.clock[0].scheme == BDF2, 10.0, 1.0)
-    negligible = solver.model_solved == _FINELY and ti.max(solver.strained, solver.shifted) < small
-    solver.converged = ((verdicts & UNBALANCED) == 0 or negligible) and solver.caught_up != 0
-    spent = solver.moves >= ti.select(
-        m.clock[0].iterations > 0, m.clock[0].iterations, ti.static(_MOVES[m.has.implicit.optimizer])
+    small = NEGLIGIBLE_MOVE * ti.select(
+        ti.static(m.has.barrier) or m.clock[0].scheme == BDF2, NEGLIGIBLE_MOVE_LENIENCY, 1.0
     )
-    if solver.converged or solver.cut_short or spent or solver.rounds > _ROUNDS or not solver.imbalance < 1e37:
+    negligible = solver.model_solved == _FINELY and ti.max(solver.strained, solver.moved) < small
+    solver.converged = ((verdicts & UNBALANCED) == 0 or negligible) and solver.trial_is_safe != 0
+    given = m.clock[0].iterations
+    spent = solver.moves >= ti.select(given > 0, given, ti.static(MOST_MOVES[m.has.implicit.optimizer]))
+    if (
+        solver.converged
+        or solver.cut_short
+        or spent
+        or solver.rounds > MOST_ROUNDS
+        or not solver.imbalance < NOT_FINITE
+    ):
         solver.solving, solver.inner = 0, 0
         if verdicts & AT_MARGIN:
             solver.converged, solver.cut_short = 0, 1
     # A round that left things worse is not trusted as far again.
     worse = (
-        solver.rounds > 3 and solver.imbalance > solver.first_imbalance and solver.strained > 0.03 and solver.caught_up
+        solver.rounds > TRUSTED_ROUNDS
+        and solver.imbalance > solver.first_imbalance
+        and solver.strained > TRUSTED_STRAIN
+        and solver.trial_is_safe
     )
-    solver.budget = ti.select(worse, solver.strained / 2, ti.min(1.5 * solver.budget, MOST_STRAIN))
-    solver.first_imbalance, solver.strained, solver.shifted = solver.imbalance, 0.0, 0.0
-    solver.model_solved, solver.remembered = 0, 0
+    solver.trust_radius = ti.select(
+        worse, solver.strained * TRUST_SHRINKAGE, ti.min(TRUST_GROWTH * solver.trust_radius, MOST_STRAIN)
+    )
+    solver.first_imbalance, solver.strained, solver.moved = solver.imbalance, 0.0, 0.0
+    solver.model_solved, solver.history_length = 0, 0
 
 
 @func
@@ -180,27 +215,27 @@ def _decide(m: Memory) -> None:
         solver.whole_bodies = solver.whole_bodies and solver.inner
     solver.passes += 1
     solver.to_update, solver.to_move = 0, 0
-    spent = solver.passes > ti.static(_PASSES[m.has.implicit.optimizer])
+    spent = solver.passes > ti.static(MOST_PASSES[m.has.implicit.optimizer])
     if solver.whole_bodies:
-        spent = solver.passes > 20 or solver.updates > 3
+        spent = solver.passes > RIGID_PHASE_PASSES or solver.updates > RIGID_PHASE_UPDATES
     if solver.inner:
         if (verdicts & (TO_UPDATE | TO_MOVE)) == 0:
-            solver.model_solved, solver.inner = ti.select(solver.caught_up, _FINELY, _ROUGHLY), 0
-        elif spent or not solver.imbalance < 1e37:
+            solver.model_solved, solver.inner = ti.select(solver.trial_is_safe, _FINELY, _ROUGHLY), 0
+        elif spent or not solver.imbalance < NOT_FINITE:
             solver.inner = 0
         elif (verdicts & TO_MOVE) == 0:
-            solver.to_update, solver.remembered = 1, 0
+            solver.to_update, solver.history_length = 1, 0
             solver.updates += 1
             if ti.static(not m.has.barrier):
-                solver.inner = solver.strained < 1e-3 or solver.whole_bodies
+                solver.inner = solver.strained < RELINEARISING_STRAIN or solver.whole_bodies
         elif clock.iterations > 0 and solver.moves >= clock.iterations:
             solver.inner = 0
         else:
             solver.to_move = 1
     solver.to_assemble = solver.to_move and not (solver.assembled or solver.whole_bodies)
     if solver.to_assemble:
-        solver.assembled, solver.stale, solver.steadied = 1, 0.0, 0
-        solver.assembled_for = ti.Vector([clock.elastic_share, 1 / m.world.dt])
+        solver.assembled, solver.hessian_drift, solver.regularised = 1, 0.0, 0
+        solver.assembled_for = ti.Vector([clock.elastic_weight, 1 / m.world.dt])
 
 
 def judge_islands(has: Features) -> Stages:
@@ -216,7 +251,7 @@ def judge_islands(has: Features) -> Stages:
 @func
 def scale_to_island(m: Memory, i: Int) -> None:
     """Before a move. Conjugate gradients may then stop once the weighted imbalance of all unknowns is at most 1."""
-    vector, island = m.vector[i], m.balance[m.trial[i].island]
+    vector, island = m.vector[i], m.step_island[m.trial[i].island]
     vector.energy_scale = island.energy_scale
     vector.weight = ti.min(vector.weight / island.target, HUGE)
     # L-BFGS needs the same function at every step that it remembers.

@@ -4,19 +4,17 @@ The materials let a hard blow turn elements inside out. Their surface would then
 it can never cross back. The added energy is K J₀ (1/x + 2 ln x − x), for x = J / J₀ < 1, with K = λ + 2μ.
 """
 
+from tachphys.core.tolerances.implicit_contact import CRUSHING_FLOOR, CRUSHING_ONSET
 from tachphys.device.algebra import cofactors, outer, rows, vec
 from tachphys.device.language import Mat, Real, Vec, at, formula, let, ti
 from tachphys.solvers.implicit.common import determinant
-
-ONSET, _FLOOR = 0.3, 0.03
-"""J₀; and the J below which it goes on as a spring, because trial moves may invert an element."""
 
 
 @formula
 def _slopes(volume: Real, shear: Real, lame: Real) -> tuple[Real, Real]:
     """The energy's first and second derivatives by J."""
-    floored = let(ti.max(volume, _FLOOR))
-    excess, modulus = let(ti.max(ONSET / floored - 1, 0.0)), let(lame + 2 * shear)
+    floored = let(ti.max(volume, CRUSHING_FLOOR))
+    excess, modulus = let(ti.max(CRUSHING_ONSET / floored - 1, 0.0)), let(lame + 2 * shear)
     second = let(2 * modulus * excess * (excess + 1) / floored)
     return let(second * (volume - floored) - modulus * excess * excess), second
 
@@ -28,7 +26,7 @@ def stress(deformation: Mat, shear: Real, lame: Real) -> Mat:
 
 @formula
 def curvatures(stretches: Vec, shear: Real, lame: Real) -> tuple[Mat, Vec, Vec]:
-    """In principal axes, as for the materials."""
+    """The energy's second derivatives in principal axes, in the form that the materials give theirs."""
     x, y, z = (at(stretches, k) for k in range(3))
     areas = vec(y * z, x * z, x * y)
     first, second = _slopes(x * y * z, shear, lame)

@@ -1,46 +1,51 @@
-"""The three optimisers. Each turns the column `residual`, which is minus the gradient, into a direction in `way`."""
+"""The three optimisers. Each turns the column `residual`, which is minus the gradient, into a search `direction`."""
 
-from tachphys.core.implicit_tables import MEMORIES
+from tachphys.core.implicit_tables import HISTORY
+from tachphys.core.tolerances.implicit import (
+    CG_BASE_ITERATIONS,
+    CG_ITERATIONS_PER_UNKNOWN,
+    CG_NOISE,
+    CG_RIGID_PHASE_REDUCTION,
+    MOST_CG_ITERATIONS,
+)
 from tachphys.device.algebra import TINY, dot, times, zero
 from tachphys.device.language import Int, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Count, Each, Once, Repeat, Stages, While, evaluate
 from tachphys.solvers.implicit.common import in_solver, is_turn
 from tachphys.solvers.implicit.contacts import CONTACTS, gathered, relative
-from tachphys.solvers.implicit.elasticity import stiffness_times_way
-from tachphys.solvers.implicit.preconditioner import CORRECT, file_tally, new_tally, preconditioned, smooth
+from tachphys.solvers.implicit.elasticity import stiffness_product
+from tachphys.solvers.implicit.preconditioner import CORRECT, apply_blocks, new_tally, preconditioned, store_tally
 from tachphys.solvers.implicit.sums import GROUP_COST, GROUPS, by_aggregate, overall
 
-_MOST_PRODUCTS = 20_000
-
 
 @func
-def smooth_image(m: Memory, i: Int, vector: Row) -> Vec:
-    """The Hessian of all but contact, times `way`."""
-    image = vector.drag * vector.way
+def hessian_product(m: Memory, i: Int, vector: Row) -> Vec:
+    """The Hessian of every term but contact, times the search direction."""
+    product = vector.mass_term * vector.direction
     if ti.static(m.has.soft):
         if not m.solver[0].whole_bodies:
-            image += vector.scale * stiffness_times_way(m, vector)
+            product += vector.stiffness_scale * stiffness_product(m, vector)
     if ti.static(m.has.solids):
         if is_turn(m, i):
-            image = times(m.trial[i].inertia, vector.way)
-    return image
+            product = times(m.trial[i].inertia, vector.direction)
+    return product
 
 
 @func
-def _smooth_group(m: Memory, g: Int) -> None:
+def _apply_blocks(m: Memory, g: Int) -> None:
     group, tally = m.group[g], new_tally()
     for i in range(group.first, group.last):
-        smooth(m.vector[i], m.vector[i].residual, tally)
-    file_tally(group, tally)
+        apply_blocks(m.vector[i], m.vector[i].residual, tally)
+    store_tally(group, tally)
 
 
 @func
 def _descend(m: Memory, i: Int) -> None:
-    m.vector[i].way = preconditioned(m, i)
+    m.vector[i].direction = preconditioned(m, i)
 
 
-_GRADIENT: Stages = (Each(GROUPS, _smooth_group, cost=GROUP_COST), *CORRECT, Each("unknowns", _descend))
+_GRADIENT: Stages = (Each(GROUPS, _apply_blocks, cost=GROUP_COST), *CORRECT, Each("unknowns", _descend))
 
 
 # Newton's direction, by preconditioned conjugate gradients.
@@ -60,25 +65,26 @@ def _advance(m: Memory, g: Int) -> None:
         vector = m.vector[i]
         residual, step = vector.residual, zero()
         if begun:
-            residual, step = residual - ratio * vector.image, vector.step + ratio * vector.way
+            residual, step = residual - ratio * vector.product, vector.step + ratio * vector.direction
         vector.residual, vector.step = residual, step
-        smooth(vector, residual, tally)
-    file_tally(group, tally)
+        apply_blocks(vector, residual, tally)
+    store_tally(group, tally)
 
 
 @func
-def _turn_aside(m: Memory) -> None:
+def _update_ratio(m: Memory) -> None:
     solver = m.solver[0]
     sums, _ = overall(m)
     stalled = solver.iteration > 0 and (sums[1] <= 1 or solver.ratio == 0)
     solver.ratio = ti.select(solver.iteration > 0, sums[0] / (solver.product + TINY), 0.0)
     solver.product = sums[0]
     if solver.iteration == 0:
-        solver.least_product = sums[0] * ti.select(solver.whole_bodies, 1e-4, 1e-16)
+        solver.least_product = sums[0] * ti.select(solver.whole_bodies, CG_RIGID_PHASE_REDUCTION, CG_NOISE)
     if (
         stalled
         or not sums[0] > solver.least_product
-        or solver.iteration >= ti.min(_MOST_PRODUCTS, 50 + 6 * m.world.unknowns)
+        or solver.iteration
+        >= ti.min(MOST_CG_ITERATIONS, CG_BASE_ITERATIONS + CG_ITERATIONS_PER_UNKNOWN * m.world.unknowns)
     ):
         solver.iterating = 0
     solver.iteration += 1
@@ -87,32 +93,32 @@ def _turn_aside(m: Memory) -> None:
 @func
 def _conjugate(m: Memory, i: Int) -> None:
     vector, solver = m.vector[i], m.solver[0]
-    way = vector.step
+    direction = vector.step
     if solver.iterating:
-        way = preconditioned(m, i) + ti.select(solver.iteration > 1, solver.ratio * vector.way, 0.0)
-    vector.way = way
+        direction = preconditioned(m, i) + ti.select(solver.iteration > 1, solver.ratio * vector.direction, 0.0)
+    vector.direction = direction
 
 
 @func
-def _push(m: Memory, c: Int) -> None:
+def _multiply_contact(m: Memory, c: Int) -> None:
     contact = m.contact[c]
     if contact.active:
-        contact.rate = times(contact.hessian, relative(m, contact, "vector", "way"))
+        contact.rate = times(contact.hessian, relative(m, contact, "vector", "direction"))
 
 
 @func
 def _multiply(m: Memory, i: Int) -> None:
-    vector, image = m.vector[i], zero()
+    vector, product = m.vector[i], zero()
     if vector.free:
-        image = smooth_image(m, i, vector) + gathered(m, i, vector, False)
-    vector.image = image
+        product = hessian_product(m, i, vector) + gathered(m, i, vector, False)
+    vector.product = product
 
 
 @func
-def _curve(m: Memory, g: Int) -> None:
+def _sum_curvature(m: Memory, g: Int) -> None:
     group, total = m.group[g], 0.0
     for i in range(group.first, group.last):
-        total += m.vector[i].energy_scale * dot(m.vector[i].way, m.vector[i].image)
+        total += m.vector[i].energy_scale * dot(m.vector[i].direction, m.vector[i].product)
     group.sums = ti.Vector([total, 0.0, 0.0, 0.0])
 
 
@@ -134,11 +140,11 @@ _NEWTON: Stages = (
         (
             Each(GROUPS, _advance, cost=GROUP_COST),
             *CORRECT,
-            Once(_turn_aside),
+            Once(_update_ratio),
             Each("unknowns", _conjugate),
-            Each(_while_iterating(CONTACTS), _push),
+            Each(_while_iterating(CONTACTS), _multiply_contact),
             Each(_while_iterating("unknowns"), _multiply, cost=3),
-            Each(_while_iterating(GROUPS), _curve, cost=GROUP_COST),
+            Each(_while_iterating(GROUPS), _sum_curvature, cost=GROUP_COST),
             by_aggregate("sums"),
             Once(_choose_length),
         ),
@@ -146,43 +152,43 @@ _NEWTON: Stages = (
 )
 
 
-# L-BFGS, by the two-loop recursion. `remembered` counts the steps since the function last changed; the row after the
-# newest lesson holds the residual at which the last step began.
+# L-BFGS, by the two-loop recursion. `history_length` counts the steps since the function last changed. The row after
+# the newest pair of step and change of gradient holds the residual at which the last step began.
 
 
 @func
-def _lessons(m: Memory) -> Int:
-    return ti.min(m.solver[0].remembered, MEMORIES)
+def _history_length(m: Memory) -> Int:
+    return ti.min(m.solver[0].history_length, HISTORY)
 
 
 @formula
 def _place(m: Memory, age: Int) -> Int:
-    return (m.solver[0].remembered - 1 - age + MEMORIES + 1) % (MEMORIES + 1)
+    return (m.solver[0].history_length - 1 - age + HISTORY + 1) % (HISTORY + 1)
 
 
 @formula
-def _memory(m: Memory, age: Int, i: Int) -> Row:
-    memory: Row = m.memory[_place(m, age) * m.world.unknowns + i]
-    return memory
+def _history(m: Memory, age: Int, i: Int) -> Row:
+    pair: Row = m.history[_place(m, age) * m.world.unknowns + i]
+    return pair
 
 
 @func
-def _learn(m: Memory, g: Int) -> None:
+def _record_step(m: Memory, g: Int) -> None:
     group, total = m.group[g], 0.0
     for i in range(group.first, group.last):
-        vector, newest = m.vector[i], _memory(m, 0, i)
-        if m.solver[0].remembered > 0:
-            newest.step = m.solver[0].length * vector.way
+        vector, newest = m.vector[i], _history(m, 0, i)
+        if m.solver[0].history_length > 0:
+            newest.step = m.solver[0].length * vector.direction
             newest.change -= vector.residual
             total += vector.energy_scale * dot(newest.step, newest.change)
-        _memory(m, -1, i).change = vector.residual
+        _history(m, -1, i).change = vector.residual
     group.sums = ti.Vector([total, 0.0, 0.0, 0.0])
 
 
 @func
-def _keep_lesson(m: Memory) -> None:
+def _keep_curvature(m: Memory) -> None:
     sums, _ = overall(m)
-    m.lesson[_place(m, 0)].curvature = ti.select(sums[0] > 0, 1 / sums[0], 0.0)
+    m.history_scalars[_place(m, 0)].inverse_curvature = ti.select(sums[0] > 0, 1 / sums[0], 0.0)
     m.solver[0].iteration = 0
 
 
@@ -198,27 +204,29 @@ def _recursion(backwards: bool) -> Stages:
         group, total = m.group[g], 0.0
         for i in range(group.first, group.last):
             if ti.static(backwards):
-                total += m.vector[i].energy_scale * dot(_memory(m, age(m), i).step, m.vector[i].residual)
+                total += m.vector[i].energy_scale * dot(_history(m, age(m), i).step, m.vector[i].residual)
             else:
-                total += m.vector[i].energy_scale * dot(_memory(m, age(m), i).change, m.vector[i].way)
+                total += m.vector[i].energy_scale * dot(_history(m, age(m), i).change, m.vector[i].direction)
         group.sums = ti.Vector([total, 0.0, 0.0, 0.0])
 
     @func
     def weigh(m: Memory) -> None:
-        lesson = m.lesson[_place(m, age(m))]
+        scalars = m.history_scalars[_place(m, age(m))]
         sums, _ = overall(m)
-        lesson.share = ti.select(ti.static(backwards), 0.0, -lesson.share) + lesson.curvature * sums[0]
+        scalars.coefficient = (
+            ti.select(ti.static(backwards), 0.0, -scalars.coefficient) + scalars.inverse_curvature * sums[0]
+        )
 
     @func
     def apply(m: Memory, i: Int) -> None:
-        memory, share = _memory(m, age(m), i), m.lesson[_place(m, age(m))].share
+        pair, coefficient = _history(m, age(m), i), m.history_scalars[_place(m, age(m))].coefficient
         if ti.static(backwards):
-            m.vector[i].residual -= share * memory.change
+            m.vector[i].residual -= coefficient * pair.change
         else:
-            m.vector[i].way -= share * memory.step
+            m.vector[i].direction -= coefficient * pair.step
 
     @func
-    def turn_page(m: Memory) -> None:
+    def next_pair(m: Memory) -> None:
         m.solver[0].iteration += ti.static(1 if backwards else -1)
 
     body = (
@@ -226,24 +234,24 @@ def _recursion(backwards: bool) -> Stages:
         by_aggregate("sums"),
         Once(weigh),
         Each("unknowns", apply),
-        Once(turn_page),
+        Once(next_pair),
     )
-    return (Repeat(_lessons, body),)
+    return (Repeat(_history_length, body),)
 
 
 @func
-def _remember(m: Memory) -> None:
-    m.solver[0].remembered += 1
+def _record(m: Memory) -> None:
+    m.solver[0].history_length += 1
 
 
 _LBFGS: Stages = (
-    Each(GROUPS, _learn, cost=GROUP_COST),
+    Each(GROUPS, _record_step, cost=GROUP_COST),
     by_aggregate("sums"),
-    Once(_keep_lesson),
+    Once(_keep_curvature),
     *_recursion(backwards=True),
     *_GRADIENT,
     *_recursion(backwards=False),
-    Once(_remember),
+    Once(_record),
 )
 
 DIRECTIONS = {"newton": _NEWTON, "lbfgs": _LBFGS, "gradient": _GRADIENT}

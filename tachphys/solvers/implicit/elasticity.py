@@ -25,7 +25,7 @@ CORNER_PAIRS = ((0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3))
 
 
 @func
-def gathered_pulls(m: Memory, i: Int) -> tuple[Vec, Vec]:
+def elastic_gradients(m: Memory, i: Int) -> tuple[Vec, Vec]:
     """The gradients of the elastic energy and of the dissipation at a soft node."""
     return -node_force(m, m.node_state[i], False), -node_force(m, m.node_state[i], True)
 
@@ -81,7 +81,7 @@ def _stiffen(m: Memory, t: Int, projected: Ref) -> None:
     axes, stretches, rest = principal(transposed(kinematics.trial_deformation(m, block, lane, 1.0, False)))
     viscous = body.stiffness_damping * clock.loaded / m.world.dt
     scaling, own, mixed = _principal_hessian(
-        m, body, stretches, clock.elastic_share * volume, viscous * volume, projected
+        m, body, stretches, clock.elastic_weight * volume, viscous * volume, projected
     )
     slopes = product(shape_gradients(block, lane), transposed(rest))
     first = -(row(slopes, 0) + row(slopes, 1) + row(slopes, 2))
@@ -106,33 +106,36 @@ def _combined(columns: Mat, shares: Vec) -> Vec:
 def _join(m: Memory, e: Int) -> None:
     edge, total = m.edge[e], diagonal(0.0)
     for k in range(edge.first, edge.last):
-        index = m.share[k].index
+        index = m.edge_block[k].index
         block = m.element_block[index >> 1].block
         total += ti.select(index & 1, transposed(block), block)
-    m.spring[edge.forward].columns = _padded(transposed(total))
-    m.spring[edge.backward].columns = _padded(total)
+    m.matrix_entry[edge.forward].columns = _padded(transposed(total))
+    m.matrix_entry[edge.backward].columns = _padded(total)
 
 
 @func
 def _close_row(m: Memory, i: Int) -> None:
     """A row of the matrix sums to zero, as a translation takes no force."""
     vector, total = m.vector[i], diagonal(0.0)
-    for k in range(vector.first_spring, vector.last_spring):
-        total -= transposed(m.spring[k].columns)
+    for k in range(vector.first_entry, vector.last_entry):
+        total -= transposed(m.matrix_entry[k].columns)
     m.trial[i].diagonal = total
 
 
 @func
-def stiffness_times_way(m: Memory, vector: Row) -> Vec:
-    """Taken on differences, so that rounding cannot give a translation any stiffness."""
-    total, own = vec(0.0, 0.0, 0.0, 0.0), vector.way
-    for k in range(vector.first_spring, vector.last_spring):
-        spring = m.spring[k]
-        total += _combined(spring.columns, m.vector[spring.node].way - own)
+def stiffness_product(m: Memory, vector: Row) -> Vec:
+    """The stiffness matrix times the search direction.
+
+    It is taken on differences, so that rounding cannot give a translation any stiffness.
+    """
+    total, own = vec(0.0, 0.0, 0.0, 0.0), vector.direction
+    for k in range(vector.first_entry, vector.last_entry):
+        entry = m.matrix_entry[k]
+        total += _combined(entry.columns, m.vector[entry.node].direction - own)
     return vec(total[0], total[1], total[2] + total[3])
 
 
-ELEMENT_PULLS: Stages = (corner_forces(kinematics, cost=12),)
+ELEMENT_FORCES: Stages = (corner_forces(kinematics, cost=12),)
 
 
 def assemble(projected: bool = True) -> Stages:

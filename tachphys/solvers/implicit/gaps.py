@@ -1,13 +1,22 @@
 """The gap between a vertex and a triangle, or between two edges, and how far a straight motion keeps it open.
 
 Either is the distance from the origin to the set of differences `corner + s × first + t × second`: a triangle for a
-vertex, and a parallelogram for edges.
+vertex, and a parallelogram for edges. That set, the Minkowski difference, is called the *sheet* here.
 """
 
+from tachphys.core.tolerances.implicit_contact import (
+    ADVANCE_DIVISOR,
+    ADVANCE_GROWTH,
+    ALMOST_ALL,
+    ARRIVED_GAP,
+    KEPT_DISTANCE,
+    KEPT_GAP,
+    MOST_ADVANCES,
+    NEAR_DISTANCES,
+    PARALLEL_SINE_SQUARED,
+)
 from tachphys.device.algebra import HUGE, TINY, across, cross, dot, limited, normalised, row, sign, square, vec, zero
 from tachphys.device.language import Bool, Mat, Real, Vec, at, formula, func, ti
-
-_ADVANCES = 64
 
 
 @func
@@ -25,27 +34,27 @@ def nearest(sheet: Mat, edges: Bool) -> tuple[Real, Real, Vec]:
     normal = normalised(cross(along, normalised(aside)))
     normal *= sign(dot(normal, corner))
     inside = ti.min(s, t, ti.select(edges, 1 - ti.max(s, t), 1 - s - t)) > 0
-    if not (inside and square(aside) > 1e-12 * square(second)):
+    if not (inside and square(aside) > PARALLEL_SINE_SQUARED * square(second)):
         least = HUGE
         for side in range(ti.select(edges, 4, 3)):
             start = vec(ti.select(side == 2, 1.0, 0.0), ti.select(side == 3, 1.0, 0.0))
-            way = vec(ti.select(side == 0 or side == 3, 1.0, 0.0), ti.select(side == 0 or side == 3, 0.0, 1.0))
+            along_side = vec(ti.select(side == 0 or side == 3, 1.0, 0.0), ti.select(side == 0 or side == 3, 0.0, 1.0))
             if side == 2 and not edges:
-                way = vec(-1.0, 1.0)
-            point, line = corner + start[0] * first + start[1] * second, way[0] * first + way[1] * second
+                along_side = vec(-1.0, 1.0)
+            point, line = corner + start[0] * first + start[1] * second, along_side[0] * first + along_side[1] * second
             place = limited(-dot(point, line) / (square(line) + TINY), 0.0, 1.0)
             point += place * line
             if 0 < place < 1:
                 point = across(point, normalised(line))
             if square(point) < least:
                 least, normal = square(point), normalised(point)
-                s, t = start[0] + place * way[0], start[1] + place * way[1]
+                s, t = start[0] + place * along_side[0], start[1] + place * along_side[1]
     return s, t, normal
 
 
 @formula
 def heights(sheet: Mat, edges: Bool, normal: Vec) -> Vec:
-    """Of the sheet's four corners along a direction. A triangle has its first twice."""
+    """The heights of the sheet's four corners along a direction. A triangle has its first twice."""
     corner, first, second = (dot(row(sheet, k), normal) for k in range(3))
     return vec(corner, corner + first, corner + second, corner + ti.select(edges, first + second, 0.0))
 
@@ -59,14 +68,14 @@ def _least(values: Vec) -> Real:
 def advance(sheet: Mat, change: Mat, edges: Bool, distance: Real, least: Real) -> tuple[Real, Bool, Real]:
     """The share of a motion that keeps a gap open; whether it comes within `distance`; and the gap at first.
 
-    A stretch of the motion is taken only if a plane parts the sheet from the origin all along it, so no crossing can be
-    missed. The plane stands still, or turns evenly between its places at the two ends: the corners' heights are then
-    parabolas, which stay above their control points. The gap keeps a quarter of what it has, or half of `distance`, and
-    never closes further once it is under `least`.
+    This is conservative advancement. An interval of the motion is taken only if a plane parts the sheet from the origin
+    all along it, so no crossing can be missed. The plane stands still, or turns evenly between its places at the two
+    ends: the corners' heights are then parabolas, which stay above their control points. The gap keeps a share of what
+    it has, and never closes further once it is under `least`.
     """
     share, stretch, sure, first, kept, floor, near, clear = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False, False
     normal = zero()
-    for turn in range(_ADVANCES):
+    for turn in range(MOST_ADVANCES):
         now, later = sheet + share * change, sheet + (share + stretch) * change
         _, _, turned = nearest(later, edges)
         above = heights(later, edges, turned)
@@ -74,19 +83,19 @@ def advance(sheet: Mat, change: Mat, edges: Bool, distance: Real, least: Real) -
         if stretch <= sure or ti.min(gap, middle) >= floor:
             share, normal = share + stretch, turned
             if turn == 0:
-                first, kept = gap, ti.max(ti.min(gap / 4, distance / 2), least)
-            near = near or gap < 2 * distance
+                first, kept = gap, ti.max(ti.min(gap * KEPT_GAP, distance * KEPT_DISTANCE), least)
+            near = near or gap < NEAR_DISTANCES * distance
             floor, sure, rates = ti.select(near, kept, distance), HUGE, heights(change, edges, normal)
             for k in ti.static(range(4)):
                 if rates[k] < 0:
                     sure = ti.min(sure, ti.max(above[k] - floor, 0.0) / -rates[k])
             clear = square(normal) > 0.5 and share + sure >= 1
-            if clear or gap < 1.2 * kept:
+            if clear or gap < ARRIVED_GAP * kept:
                 break
-            stretch = ti.min(ti.max(2 * stretch, sure), 1 - share)
+            stretch = ti.min(ti.max(ADVANCE_GROWTH * stretch, sure), 1 - share)
         else:
-            stretch = ti.max(stretch / 3, sure)
-    return ti.select(clear, 1.0, ti.min(share, 0.999)), near or not clear, first
+            stretch = ti.max(stretch / ADVANCE_DIVISOR, sure)
+    return ti.select(clear, 1.0, ti.min(share, ALMOST_ALL)), near or not clear, first
 
 
 @func

@@ -2,25 +2,35 @@
 
 With F the sum of the forces, and u the step's displacement, every rule has the form
 
-    v₁ = v₀ + carry × (the last step's change of v) + duration × F / m        u = coast + lag × v₁
+    v₁ = v₀ + c × (the last step's change of v) + τ F / m        u = b + w v₁
 
-so u minimises m |u − aim|² / (2 × lag × duration) plus the other energies. With h the step and r its ratio to the last:
+so u minimises m |u − ũ|² / (2 w τ) plus the other energies, where ũ is the displacement that inertia alone predicts.
+With h the step and r its ratio to the last:
 
-    rule             carry             duration               coast                 lag
-    backward Euler   0                 h                      0                     h
-    Newmark          0                 h                      h v₀ / 2              h / 2
-    BDF2             r² / (1 + 2r)     h (1 + r) / (1 + 2r)   carry × the last u    duration
+                     c: history_weight    τ: force_weight         b: base_move      w: velocity_weight
+    backward Euler   0                    h                       0                 h
+    Newmark          0                    h                       h v₀ / 2          h / 2
+    BDF2             r² / (1 + 2r)        h (1 + r) / (1 + 2r)    c × the last u    τ
 
 Newmark's F has 2β of the elastic force at the step's end and the rest at its start; contact and damping act over the
-step as a whole. An unknown that is in contact takes backward Euler's coast and lag under every rule, so that it ends
-with the speed of what it touches and does not chatter. A quasi-static step has no inertia.
+step as a whole. An unknown that is in contact takes backward Euler's b and w under every rule, so that it ends with
+the speed of what it touches and does not chatter. A quasi-static step has no inertia.
 """
 
 from tachphys.core.implicit_tables import BDF2, EULER, NEWMARK, STATIC
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import PINNED_IN_PLACE, SOFT
+from tachphys.core.tolerances.implicit import (
+    DEPENETRATION_CORE,
+    DEPENETRATION_TURN_SOFTNESS,
+    HELD_REGULARISATION,
+    STIFF_PHASE,
+    STIFF_WEIGHT,
+)
+from tachphys.core.tolerances.implicit_steps import FLIGHT_STEPS, FREE_TURN_ITERATIONS, KEPT_VIBRATION_PHASE
 from tachphys.device.algebra import (
+    TINY,
     cross,
     length,
     outer,
@@ -39,7 +49,7 @@ from tachphys.device.algebra import (
 from tachphys.device.language import Int, Mat, Real, Vec, at, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages
-from tachphys.solvers.implicit.common import crossing, diagonal, inverted, is_turn, nowhere
+from tachphys.solvers.implicit.common import cross_matrix, diagonal, inverted, is_turn, zero_unknown
 from tachphys.solvers.implicit.scales import own_barrier_distance, usual_acceleration
 from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_aggregate
 
@@ -47,15 +57,15 @@ from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_ag
 @func
 def set_rule(m: Memory, rule: Int) -> None:
     clock, dt = m.clock[0], m.world.dt
-    ratio = ti.select(rule == BDF2, dt / ti.max(clock.previous, 1e-30), 0.0)
-    clock.carry, clock.duration = ratio * ratio / (1 + 2 * ratio), dt * (1 + ratio) / (1 + 2 * ratio)
-    clock.rule, clock.elastic_share = rule, ti.select(rule == NEWMARK, 2 * clock.beta, 1.0)
+    ratio = ti.select(rule == BDF2, dt / ti.max(clock.previous_step, TINY), 0.0)
+    clock.history_weight, clock.force_weight = ratio * ratio / (1 + 2 * ratio), dt * (1 + ratio) / (1 + 2 * ratio)
+    clock.rule, clock.elastic_weight = rule, ti.select(rule == NEWMARK, 2 * clock.beta, 1.0)
 
 
 @formula
 def turned_by(angle: Vec) -> Mat:
     """A rotation less the identity, which keeps its digits when the angle is small."""
-    about, squared = crossing(angle), square(angle)
+    about, squared = cross_matrix(angle), square(angle)
     sine = let(1 - squared / 6 * (1 - squared / 20 * (1 - squared / 42 * (1 - squared / 72))))
     versine = let((1 - squared / 12 * (1 - squared / 30 * (1 - squared / 56 * (1 - squared / 90)))) / 2)
     return sine * about + versine * product(about, about)
@@ -70,9 +80,9 @@ def in_world(body: Row, rotation: Mat, moments: Vec) -> Mat:
 
 @func
 def _free_turn(m: Memory, body: Row, momentum: Vec, dt: Real) -> Vec:
-    """By the midpoint rule."""
+    """The turn of a rigid body with no torque on it, by the implicit midpoint rule."""
     angle = times(rotor_of(m, body).inverse_inertia, momentum) * dt
-    for _ in range(4):
+    for _ in range(FREE_TURN_ITERATIONS):
         halfway = rotation_matrix(turned(body.orientation, angle / 2))
         angle = times(in_world(body, halfway, body.inverse_moments), momentum) * dt
     return angle
@@ -97,9 +107,8 @@ def _sum_motion(m: Memory, g: Int) -> None:
 def _fit_motion(m: Memory, k: Int) -> None:
     aggregate = m.aggregate[k]
     aggregate.touching = square(aggregate.force) > 0
-    # TR-BDF2 damps what a stiff body's step leaves out of balance, so ten times as much of it will do.
-    is_stiff = m.clock[0].scheme == BDF2 and aggregate.frequency * m.clock[0].whole_step > 3
-    aggregate.care = ti.select(is_stiff, 0.01, 1.0)
+    is_stiff = m.clock[0].scheme == BDF2 and aggregate.frequency * m.clock[0].whole_step > STIFF_PHASE
+    aggregate.imbalance_weight = ti.select(is_stiff, STIFF_WEIGHT, 1.0)
     if aggregate.body >= 0:
         centre = aggregate.moment / aggregate.mass
         second = aggregate.turning - outer(aggregate.moment, centre)
@@ -108,9 +117,9 @@ def _fit_motion(m: Memory, k: Int) -> None:
         # BDF2 gains angular momentum with the fourth power of a step's turn. In flight that is taken out again.
         momentum, aggregate.turn = aggregate.angular - cross(centre, aggregate.linear), zero()
         if (
-            aggregate.flights >= 2
+            aggregate.flight_steps >= FLIGHT_STEPS
             and m.clock[0].scheme == BDF2
-            and aggregate.loose
+            and aggregate.unpinned
             and m.body[aggregate.body].mass_damping == 0
         ):
             aggregate.turn = times(aggregate.inverse_inertia, aggregate.spin_momentum - momentum)
@@ -133,28 +142,30 @@ def _prescribed(m: Memory, i: Int) -> Vec:
 
 @func
 def _guess(m: Memory, i: Int) -> None:
-    """A soft body is turned whole, not along tangents: at 1 GPa their strain would be most of the work."""
+    """The first guess turns a soft body along arcs. Tangents would strain it, which at 1 GPa is most of the work."""
     unknown, trial, clock, dt = m.unknown[i], m.trial[i], m.clock[0], m.world.dt
     body, aggregate, velocity = m.body[unknown.body], m.aggregate[unknown.aggregate], unknown.velocity
-    move, flying = velocity * dt, square(unknown.last_kick) == 0
+    move, flying = velocity * dt, square(unknown.last_impulse) == 0
     if i < m.world.soft_nodes:
         arm = trial.start - aggregate.centre
         velocity += cross(aggregate.turn, arm)
         trial.start, unknown.velocity = arm, velocity
-        ripple = velocity - aggregate.velocity - cross(aggregate.spin, arm)
+        vibration = velocity - aggregate.velocity - cross(aggregate.spin, arm)
         move = aggregate.velocity * dt + times(turned_by(aggregate.spin * dt), arm)
-        move += ti.select(aggregate.frequency * dt < 2 or not aggregate.loose, dt, 0.0) * ripple
-        flying = aggregate.loose and not aggregate.touching and body.mass_damping == 0
+        move += (
+            ti.select(aggregate.frequency * dt < KEPT_VIBRATION_PHASE or not aggregate.unpinned, dt, 0.0) * vibration
+        )
+        flying = aggregate.unpinned and not aggregate.touching and body.mass_damping == 0
     if ti.static(m.has.solids):
         if is_turn(m, i) and m.vector[i].free:
             move, flying = _free_turn(m, body, velocity, dt), False
-            trial.coast = move
+            trial.base_move = move
     if flying:
         move += body.acceleration * (dt * dt * ti.select(clock.rule == EULER, 1.0, 0.5))
     move = ti.select(clock.rule == STATIC, 0.0, move + unknown.split_move * (dt / clock.bounce_step))
     if not m.vector[i].free:
         move = zero()
-        if i != nowhere(m):
+        if i != zero_unknown(m):
             move = _prescribed(m, i)
     trial.move, trial.safe = move, ti.select(ti.static(m.has.barrier), 0.0, move)
 
@@ -168,40 +179,43 @@ GUESS: Stages = (
 
 
 @func
-def aim(m: Memory, i: Int) -> None:
+def predict(m: Memory, i: Int) -> None:
+    """Sets an unknown's b, w, ũ and inertia."""
     unknown, trial, vector, clock, dt = m.unknown[i], m.trial[i], m.vector[i], m.clock[0], m.world.dt
     if vector.free:
         body, touching = m.body[unknown.body], False
-        for k in range(vector.first_tie, vector.first_tie + vector.tie_count):
-            contact = m.contact[m.tie[k].code >> 3]
+        for k in range(vector.first_incidence, vector.first_incidence + vector.incidences):
+            contact = m.contact[m.incidence[k].code >> 3]
             touching = touching or contact.gap < contact.distance or square(contact.multiplier) > 0
-        coast, lag = unknown.velocity * (dt / 2), dt / 2
+        base_move, velocity_weight = unknown.velocity * (dt / 2), dt / 2
         if touching or clock.scheme == EULER or (clock.rule == EULER and body.kind == SOFT):
-            coast, lag = zero(), dt
+            base_move, velocity_weight = zero(), dt
         elif clock.rule == BDF2 and body.kind == SOFT:
-            coast, lag = clock.carry * unknown.last_move, clock.duration
-        carried, split_move = clock.carry * unknown.last_change, unknown.split_move * (dt / clock.bounce_step)
-        trial.lag = lag
+            base_move, velocity_weight = clock.history_weight * unknown.last_move, clock.force_weight
+        carried, split_move = clock.history_weight * unknown.last_change, unknown.split_move * (dt / clock.bounce_step)
+        trial.velocity_weight = velocity_weight
         if is_turn(m, i):
-            trial.coast += split_move
-            trial.aim = trial.coast + lag * times(rotor_of(m, body).inverse_inertia, carried)
-            trial.inertia = in_world(body, body.rotation, 1 / body.inverse_moments) / (lag * clock.duration)
+            trial.base_move += split_move
+            trial.predicted = trial.base_move + velocity_weight * times(rotor_of(m, body).inverse_inertia, carried)
+            trial.inertia = in_world(body, body.rotation, 1 / body.inverse_moments) / (
+                velocity_weight * clock.force_weight
+            )
         else:
-            trial.coast = coast + split_move
-            trial.aim = trial.coast + lag * (unknown.velocity + carried)
-            trial.inertia = diagonal(m.node[i].mass / (lag * clock.duration))
+            trial.base_move = base_move + split_move
+            trial.predicted = trial.base_move + velocity_weight * (unknown.velocity + carried)
+            trial.inertia = diagonal(m.node[i].mass / (velocity_weight * clock.force_weight))
 
 
 @formula
-def parting_spring(m: Memory, body: Int, move: Vec) -> Real:
-    """Per unit mass. While touching bodies are parted, each resists with its weight, to end near its resting gap."""
+def depenetration_stiffness(m: Memory, body: Int, move: Vec) -> Real:
+    """Per unit mass. While bodies that start in touch are parted, each resists with its weight to find its gap."""
     if not m.has.barrier:
         return 0.0
-    return usual_acceleration(m.body[body]) / ti.max(length(move), 0.3 * own_barrier_distance(m, body))
+    return usual_acceleration(m.body[body]) / ti.max(length(move), DEPENETRATION_CORE * own_barrier_distance(m, body))
 
 
 @func
-def steady(m: Memory, i: Int, contact_force: Real) -> None:
+def regularise(m: Memory, i: Int, contact_force: Real) -> None:
     """Sets the part of the Hessian that is neither stiffness nor contact.
 
     In place of inertia, a quasi-static step has a weak spring to where the round began. It exerts no force once the
@@ -210,19 +224,19 @@ def steady(m: Memory, i: Int, contact_force: Real) -> None:
     unknown, trial, vector, clock = m.unknown[i], m.trial[i], m.vector[i], m.clock[0]
     if vector.free:
         body = m.body[unknown.body]
-        spring = (length(body.acceleration) + usual_acceleration(body)) / body.radius
+        stiffness = (length(body.acceleration) + usual_acceleration(body)) / body.radius
         if is_turn(m, i):
-            if clock.unsettled:
-                spring = parting_spring(m, unknown.body, zero()) / 10
+            if clock.depenetrating:
+                stiffness = depenetration_stiffness(m, unknown.body, zero()) / DEPENETRATION_TURN_SOFTNESS
             if clock.rule == STATIC:
-                trial.inertia = in_world(body, body.rotation, spring / body.inverse_moments)
+                trial.inertia = in_world(body, body.rotation, stiffness / body.inverse_moments)
         else:
             mass, inertia = m.node[i].mass, trial.inertia[0, 0]
             damping = clock.loaded * body.mass_damping * mass / m.world.dt
             if clock.rule == STATIC:
-                inertia = spring * mass + contact_force / body.radius
-                if damping > 0 or (body.kind == SOFT and not m.aggregate[unknown.aggregate].loose):
-                    inertia = 1e-3 * spring * mass
-            if clock.unsettled:
-                inertia = mass * parting_spring(m, unknown.body, trial.move)
-            vector.drag = inertia + damping
+                inertia = stiffness * mass + contact_force / body.radius
+                if damping > 0 or (body.kind == SOFT and not m.aggregate[unknown.aggregate].unpinned):
+                    inertia = HELD_REGULARISATION * stiffness * mass
+            if clock.depenetrating:
+                inertia = mass * depenetration_stiffness(m, unknown.body, trial.move)
+            vector.mass_term = inertia + damping

@@ -11,7 +11,7 @@ from tachphys.core.tables import FIXED, PARTICLES
 from tachphys.device.language import Int, formula, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Stages
-from tachphys.solvers.implicit.common import nowhere
+from tachphys.solvers.implicit.common import zero_unknown
 from tachphys.solvers.implicit.contacts import CONTACTS
 
 
@@ -24,7 +24,7 @@ def _mover(m: Memory, body: Int, node: Int) -> Int:
 
 @func
 def _isolate(m: Memory, k: Int) -> None:
-    island = m.balance[k]
+    island = m.step_island[k]
     island.parent, island.movers, island.at_margin, island.margin_updates = k, 0, 0, 0
 
 
@@ -32,10 +32,10 @@ def _isolate(m: Memory, k: Int) -> None:
 def _find(m: Memory, start: Int) -> Int:
     """Also shortens the path for the next search. A parent only ever falls, so a stale one is still an ancestor."""
     root, steps = start, 0
-    while m.balance[root].parent != root:
-        root, steps = m.balance[root].parent, steps + 1
+    while m.step_island[root].parent != root:
+        root, steps = m.step_island[root].parent, steps + 1
     if steps > 1:
-        ti.atomic_min(m.balance[start].parent, root)
+        ti.atomic_min(m.step_island[start].parent, root)
     return root
 
 
@@ -49,7 +49,7 @@ def _unite(m: Memory, c: Int) -> None:
         while a != b:
             high, b = ti.max(a, b), ti.min(a, b)
             # If another thread hung `high` elsewhere meanwhile, it is that place which must now be joined.
-            a = ti.atomic_min(m.balance[high].parent, b)
+            a = ti.atomic_min(m.step_island[high].parent, b)
             if a == high:
                 a = b
 
@@ -57,19 +57,19 @@ def _unite(m: Memory, c: Int) -> None:
 @func
 def _label_mover(m: Memory, k: Int) -> None:
     root = _find(m, k)
-    m.balance[k].root = root
-    ti.atomic_add(m.balance[root].movers, 1)
+    m.step_island[k].root = root
+    ti.atomic_add(m.step_island[root].movers, 1)
 
 
 @func
 def _label_contact(m: Memory, c: Int) -> None:
     contact = m.contact[c]
-    contact.island = m.balance[_mover(m, contact.body_a, contact.unknowns[0])].root
+    contact.island = m.step_island[_mover(m, contact.body_a, contact.unknowns[0])].root
 
 
 @func
 def _label_unknown(m: Memory, i: Int) -> None:
-    m.trial[i].island = m.balance[_mover(m, m.unknown[i].body, i)].root
+    m.trial[i].island = m.step_island[_mover(m, m.unknown[i].body, i)].root
 
 
 FIND_ISLANDS: Stages = (
@@ -77,5 +77,5 @@ FIND_ISLANDS: Stages = (
     Each(CONTACTS, _unite, cost=2),
     Each("movers", _label_mover),
     Each(CONTACTS, _label_contact),
-    Each(nowhere, _label_unknown, joins=True),
+    Each(zero_unknown, _label_unknown, joins=True),
 )

@@ -6,6 +6,7 @@ are kept apart from the elastic ones, because the time integration weighs them d
 
 from tachphys.core.implicit_tables import NEWMARK
 from tachphys.core.tables import LANES
+from tachphys.core.tolerances.implicit import INVERTIBLE_VOLUME, SYMMETRISED_VOLUME
 from tachphys.device.algebra import cofactors, product, rows, transposed
 from tachphys.device.language import Int, Mat, Real, Ref, formula, func, inline, let, ti
 from tachphys.device.memory import Memory, Row, slot
@@ -15,8 +16,6 @@ from tachphys.solvers.implicit import crushing
 from tachphys.solvers.implicit.common import determinant, diagonal
 
 KEEPS_DISSIPATION_APART = True
-_SYMMETRISED_VOLUME, _INVERTIBLE_VOLUME = 0.5, 0.2
-"""Two corrections divide by J. They are left out in an element that has been crushed to less than these."""
 
 
 @inline
@@ -49,7 +48,7 @@ def trial_deformation(m: Memory, block: Row, lane: Int, share: Real, wide: bool)
 
 @formula
 def _edge_changes(m: Memory, block: Row, lane: Int) -> Mat:
-    moves = [let(m.trial[i].move + m.unknown[i].gone) for i in _nodes(block, lane)]
+    moves = [let(m.trial[i].move + m.unknown[i].earlier_move) for i in _nodes(block, lane)]
     return rows(*(moves[k] - moves[0] for k in (1, 2, 3)))
 
 
@@ -75,7 +74,7 @@ def _stress_at(m: Memory, block: Row, lane: Int, share: Real) -> tuple[Mat, Mat]
         stress += crushing.stress(deformation, body.shear, body.lame)
     if ti.static(not m.has.implicit.wide):
         volume = determinant(deformation)
-        if volume > _SYMMETRISED_VOLUME:  # rounding leaves P Fᵀ a little skew, which would be a torque
+        if volume > SYMMETRISED_VOLUME:  # rounding leaves P Fᵀ a little skew, which would be a torque
             moment = product(stress, transposed(deformation))
             stress -= product(moment - transposed(moment), cofactors(deformation)) / (2 * volume)
     return deformation, stress
@@ -95,10 +94,10 @@ def load_stresses(m: Memory, block: Row, lane: Int, deformations: Ref, stresses:
         if corrects:
             volume = determinant(deformation)
             second = product(transposed(cofactors(deformation)), stress) / volume - second
-            corrects = volume > _INVERTIBLE_VOLUME
+            corrects = volume > INVERTIBLE_VOLUME
     put_lane(deformations, 1, 0, transposed(deformation))
     put_lane(stresses, 1, 0, transposed(stress))
     if corrects:
         change = transposed(gradient(inverse_edges(block, lane), _edge_changes(m, block, lane)))
-        term = product(change, second) * (clock.elastic_share * (1 - clock.elastic_share))
+        term = product(change, second) * (clock.elastic_weight * (1 - clock.elastic_weight))
         put_lane(dissipative, 1, 0, -transposed(term))

@@ -1,8 +1,8 @@
 """The loop that solves one step.
 
-A *round* linearises elasticity, and under the barrier the contacts' geometry too. That leaves a convex model. Each
-*pass* of the round then either moves downhill on the model, or updates the contacts' multipliers. The step has
-converged when a round's first pass, which sees the true forces, finds them in balance.
+A *round* is an outer Newton iteration: it linearises elasticity, and under the barrier the contacts' geometry too. That
+leaves a convex model. Each *pass* of the round then either moves downhill on the model, or updates the contacts'
+multipliers. The step has converged when a round's first pass, which sees the true forces, finds them in balance.
 """
 
 from types import ModuleType
@@ -10,7 +10,16 @@ from types import ModuleType
 from tachphys.core.implicit_tables import NEWMARK, STATIC, TO_UPDATE
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import SOFT, Features
-from tachphys.device.algebra import dot, length, square, times, trace, zero
+from tachphys.core.tolerances.implicit import (
+    HESSIAN_DRIFT,
+    INTERNAL_WEIGHT,
+    LEAST_ASSEMBLED_WEIGHT,
+    LEAST_HESSIAN_PHASE,
+    LEAST_INTERNAL_WEIGHT,
+    PIN_LOAD_WEIGHT,
+    STIFF_MISMATCH_POWER,
+)
+from tachphys.device.algebra import TINY, dot, length, square, times, trace, zero
 from tachphys.device.language import Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, While, only
@@ -19,64 +28,64 @@ from tachphys.solvers.implicit.common import aggregate_of, in_solver, is_turn
 from tachphys.solvers.implicit.contacts import CONTACTS, gathered, gathered_errors
 from tachphys.solvers.implicit.convergence import clear_island, judge_islands, scale_to_island
 from tachphys.solvers.implicit.directions import DIRECTIONS
-from tachphys.solvers.implicit.elasticity import ELEMENT_PULLS, assemble, gathered_pulls
-from tachphys.solvers.implicit.inertia import parting_spring, steady
+from tachphys.solvers.implicit.elasticity import ELEMENT_FORCES, assemble, elastic_gradients
+from tachphys.solvers.implicit.inertia import depenetration_stiffness, regularise
 from tachphys.solvers.implicit.line_search import search_and_move
 from tachphys.solvers.implicit.preconditioner import PREPARE
 from tachphys.solvers.implicit.rolling import is_rolling_row, normal_force
-from tachphys.solvers.implicit.scales import (
-    usual_acceleration,
-)
+from tachphys.solvers.implicit.scales import usual_acceleration
 from tachphys.solvers.implicit.whole_bodies import STOP_MOVING_WHOLE
-
-_INNER_CARE = 1e-4
 
 
 @func
 def _linearise(m: Memory, i: Int) -> None:
     unknown, trial, vector, clock = m.unknown[i], m.trial[i], m.vector[i], m.clock[0]
     body, move, dt = m.body[unknown.body], trial.move, m.world.dt
-    inertial = ti.select(clock.rule == STATIC, 0.0, times(trial.inertia, move - trial.aim))
-    applied, drag, internal, lightness = body.torque, zero(), zero(), trace(rotor_of(m, body).inverse_inertia) / 3
+    inertial = ti.select(clock.rule == STATIC, 0.0, times(trial.inertia, move - trial.predicted))
+    applied, drag, internal, inverse_mass = body.torque, zero(), zero(), trace(rotor_of(m, body).inverse_inertia) / 3
     mass = 0.0
     if not is_turn(m, i):
         mass = m.node[i].mass
-        applied, lightness = mass * body.acceleration, 1 / ti.max(mass, 1e-30)
-        drag = (clock.loaded * body.mass_damping * mass / dt) * (move + unknown.gone)
+        applied, inverse_mass = mass * body.acceleration, 1 / ti.max(mass, TINY)
+        drag = (clock.loaded * body.mass_damping * mass / dt) * (move + unknown.earlier_move)
     if ti.static(m.has.soft):
         if i < m.world.soft_nodes:
-            elastic, viscous = gathered_pulls(m, i)
+            elastic, viscous = elastic_gradients(m, i)
             trial.elastic = elastic
-            internal = clock.elastic_share * elastic + viscous
+            internal = clock.elastic_weight * elastic + viscous
             if clock.rule == NEWMARK:
-                internal += (1 - clock.elastic_share) * unknown.elastic
+                internal += (1 - clock.elastic_weight) * unknown.elastic
             vector.arm = trial.start + move - m.aggregate[unknown.aggregate].velocity * dt
     applied *= clock.loaded
-    if clock.unsettled:
+    if clock.depenetrating:
         inertial = ti.select(
-            is_turn(m, i), times(trial.inertia, move), mass * parting_spring(m, unknown.body, move) * move
+            is_turn(m, i), times(trial.inertia, move), mass * depenetration_stiffness(m, unknown.body, move) * move
         )
     load = square(inertial) + square(applied) + square(drag) + (mass * usual_acceleration(body)) ** 2
-    if not vector.free:  # a pin's reaction counts for a little, since it may be the only load
-        load = ti.select(body.kind == SOFT, 1e-3 * square(internal), 0.0)
+    if not vector.free:
+        load = ti.select(body.kind == SOFT, PIN_LOAD_WEIGHT * square(internal), 0.0)
     trial.gradient = ti.select(vector.free, inertial + drag + internal - applied, 0.0)
-    trial.load = load * lightness
-    trial.lightness = ti.select(vector.free, lightness, 0.0)
+    trial.load = load * inverse_mass
+    trial.inverse_mass = ti.select(vector.free, inverse_mass, 0.0)
 
 
 @func
 def _begin_round(m: Memory) -> None:
     solver = m.solver[0]
     solver.inner, solver.passes = solver.solving, 0
-    # The Hessian will do again if the bodies have turned too little for their rigid motions to seem to strain them.
-    solver.stale += solver.strained
-    if not solver.stale * ti.max(m.clock[0].quickest * m.world.dt, 10.0) < 0.2 or m.clock[0].rule == STATIC:
+    # The Hessian is kept while the bodies have turned so little that it still gives their rigid motions no stiffness.
+    solver.hessian_drift += solver.strained
+    if (
+        not solver.hessian_drift * ti.max(m.clock[0].highest_frequency * m.world.dt, LEAST_HESSIAN_PHASE)
+        < HESSIAN_DRIFT
+        or m.clock[0].rule == STATIC
+    ):
         solver.assembled = 0
-    solver.rounds, solver.steadied = solver.rounds + 1, 0
+    solver.rounds, solver.regularised = solver.rounds + 1, 0
 
 
 def linearise(soft: bool) -> Stages:
-    return (*(ELEMENT_PULLS if soft else ()), Each("unknowns", _linearise, cost=3), Once(_begin_round))
+    return *only(soft, *ELEMENT_FORCES), Each("unknowns", _linearise, cost=3), Once(_begin_round)
 
 
 @func
@@ -90,30 +99,32 @@ def _balance(m: Memory, i: Int) -> None:
 
 @func
 def _choose_weight(m: Memory, i: Int) -> None:
-    """Forces within a stiff body, as against those on the whole of it, only strain it a little."""
+    """An unknown's weight in the imbalance. A stiff body's net force and torque are weighed apart, and in full."""
     unknown, trial = m.unknown[i], m.trial[i]
     aggregate = m.aggregate[unknown.aggregate]
-    weight = trial.lightness * aggregate.care
-    if aggregate.care < 1 and aggregate.loose:
+    weight = trial.inverse_mass * aggregate.imbalance_weight
+    if aggregate.imbalance_weight < 1 and aggregate.unpinned:
         inertia = trial.inertia[0, 0]
         least = ti.select(
-            square(trial.contact) > 0, ti.sqrt(aggregate.care), ti.select(aggregate.touching, _INNER_CARE, 0.0)
+            square(trial.contact) > 0,
+            ti.sqrt(aggregate.imbalance_weight),
+            ti.select(aggregate.touching, LEAST_INTERNAL_WEIGHT, 0.0),
         )
-        weight *= ti.max(0.1 * inertia / (inertia + unknown.firmness), least)
+        weight *= ti.max(INTERNAL_WEIGHT * inertia / (inertia + unknown.stiffness), least)
     if m.solver[0].whole_bodies and i < m.world.soft_nodes:
         weight = 0.0
     m.vector[i].weight = weight
 
 
 @func
-def _steady(m: Memory, i: Int) -> None:
+def _prepare_move(m: Memory, i: Int) -> None:
     scale_to_island(m, i)
-    if not m.solver[0].steadied:
-        steady(m, i, length(m.trial[i].contact))
+    if not m.solver[0].regularised:
+        regularise(m, i, length(m.trial[i].contact))
         # At a small strain, the dissipation's Hessian is a multiple of the energy's.
         damping, then = m.body[m.unknown[i].body].stiffness_damping, m.solver[0].assembled_for
-        now = m.clock[0].elastic_share + damping * (1 / m.world.dt)
-        m.vector[i].scale = now / ti.max(then[0] + damping * then[1], 1e-9)
+        now = m.clock[0].elastic_weight + damping * (1 / m.world.dt)
+        m.vector[i].stiffness_scale = now / ti.max(then[0] + damping * then[1], LEAST_ASSEMBLED_WEIGHT)
 
 
 def descend(law: ModuleType, has: Features) -> Stages:
@@ -124,14 +135,15 @@ def descend(law: ModuleType, has: Features) -> Stages:
     @func
     def respond(m: Memory, c: Int) -> None:
         contact = m.contact[c]
-        held = contact.bound > 0 or square(contact.multiplier) > 0
+        held = contact.friction_bound > 0 or square(contact.multiplier) > 0
         contact.active = held or contact.gap < contact.distance
         contact.force, contact.mismatch = zero(), 0.0
         if contact.active:
             contact.force, contact.hessian = law.response(m, contact, contact.gap, contact.slip)
             a, b = aggregate_of(m, m.body[contact.body_a]), aggregate_of(m, m.body[contact.body_b])
             pressure = dot(contact.force, contact.normal)
-            contact.mismatch = law.mismatch(m, contact, pressure) * contact.inverse_mass * ti.min(a.care, b.care) ** 1.5
+            weight = ti.min(a.imbalance_weight, b.imbalance_weight) ** STIFF_MISMATCH_POWER
+            contact.mismatch = law.mismatch(m, contact, pressure) * contact.inverse_mass * weight
             if pressure > 0:
                 a.touching, b.touching = 1, 1
 
@@ -145,7 +157,7 @@ def descend(law: ModuleType, has: Features) -> Stages:
     @func
     def update(m: Memory, c: Int) -> None:
         contact = m.contact[c]
-        if (contact.active or is_rolling_row(m, contact)) and (m.balance[contact.island].verdict & TO_UPDATE) != 0:
+        if (contact.active or is_rolling_row(m, contact)) and (m.step_island[contact.island].verdict & TO_UPDATE) != 0:
             law.update(m, contact, normal_force(m, c))
 
     one_pass = (
@@ -158,7 +170,8 @@ def descend(law: ModuleType, has: Features) -> Stages:
         Repeat(in_solver("to_update"), (Each(CONTACTS, update),)),
         Repeat(in_solver("to_assemble"), assemble() if soft else ()),
         Repeat(
-            in_solver("to_move"), (Each("unknowns", _steady), *PREPARE, *DIRECTIONS[optimizer], *search_and_move(law))
+            in_solver("to_move"),
+            (Each("unknowns", _prepare_move), *PREPARE, *DIRECTIONS[optimizer], *search_and_move(law)),
         ),
     )
     return While(in_solver("inner"), one_pass), *(STOP_MOVING_WHOLE if soft and law is portable_law else ())

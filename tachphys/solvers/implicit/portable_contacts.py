@@ -5,6 +5,15 @@ from tachphys.core.friction import pair_friction, slip_speed
 from tachphys.core.implicit_tables import STATIC
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, TOUCH_SLOTS, Features
+from tachphys.core.tolerances.implicit_contact import (
+    DEPENETRATION_SPEED,
+    DEPENETRATION_STEPS,
+    LEAST_COMPLIANCE,
+    LEAST_CONTACT_ACCELERATION,
+    MOST_PORTABLE_FRICTION,
+    RIGID_SIDE_SHARE,
+    SOFT_PENALTY,
+)
 from tachphys.device.algebra import HUGE, across, cross, dot, length, vec, zero
 from tachphys.device.language import Bool, Int, Real, Vec, func, ti
 from tachphys.device.memory import Memory, Row
@@ -12,13 +21,13 @@ from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Once, Stages, only
 from tachphys.model.records import FREE, SLIDING, STUCK
 from tachphys.solvers.implicit.contacts import CONTACTS, claim_contacts, relative, set_sides
-from tachphys.solvers.implicit.portable_law import MOST_FRICTION, is_stuck, lag_friction, rigid_stiffness
+from tachphys.solvers.implicit.portable_law import is_stuck, lag_friction, rigid_stiffness
 from tachphys.solvers.implicit.rolling import add_rolling_row, is_rolling_row, rolling_lever
 from tachphys.solvers.implicit.scales import pair_acceleration, pair_size
 
 
 @func
-def _seek(m: Memory, i: Int) -> None:
+def _find_touches(m: Memory, i: Int) -> None:
     trial, count = m.trial[i], 0
     if m.vector[i].free:
         trial.margin = ti.max(trial.margin, length(trial.move))
@@ -51,7 +60,7 @@ def _claim(m: Memory) -> None:
 
 @func
 def _stiffness(m: Memory, contact: Row) -> Real:
-    """Ten times that of the soft nodes: enough for few updates, and little enough for conjugate gradients."""
+    """The augmented Lagrangian's penalty k, from the compliances of the contact's nodes in series."""
     dt, soft, hard = m.world.dt, 0.0, 0.0
     for k in ti.static(range(4)):
         i, squared = contact.unknowns[k], contact.weights[k] ** 2
@@ -59,8 +68,8 @@ def _stiffness(m: Memory, contact: Row) -> Real:
             hard += squared * m.node[i].inverse_mass
         elif m.vector[i].free:
             damping = m.body[m.unknown[i].body].stiffness_damping
-            soft += squared / (m.unknown[i].firmness * (1 + damping / dt) + m.node[i].mass / (dt * dt))
-    stiffness = 10 / ti.max(soft, 1e-4 * hard * dt * dt, 1e-29)
+            soft += squared / (m.unknown[i].stiffness * (1 + damping / dt) + m.node[i].mass / (dt * dt))
+    stiffness = SOFT_PENALTY / ti.max(soft, RIGID_SIDE_SHARE * hard * dt * dt, LEAST_COMPLIANCE)
     if soft == 0:
         stiffness = rigid_stiffness(m, contact)
     return stiffness
@@ -68,14 +77,12 @@ def _stiffness(m: Memory, contact: Row) -> Real:
 
 @func
 def _fill(m: Memory, contact: Row, gap: Real, slop: Real, drift: Vec, friction: Real) -> None:
-    """`drift` is the motion of a fixed surface beyond that of its centre. An old overlap is eased out gently."""
+    """`drift` is the motion of a fixed surface beyond that of its centre. An old overlap is depenetrated slowly."""
     clock, normal = m.clock[0], contact.normal
     if gap < 0:
         depth = ti.max(-gap - slop, 0.0)
-        speed = ti.min(
-            depth / (4 * clock.whole_step),
-            0.1 * ti.sqrt(pair_size(m, contact) * ti.max(pair_acceleration(m, contact), 1.0)),
-        )
+        falling = ti.sqrt(pair_size(m, contact) * ti.max(pair_acceleration(m, contact), LEAST_CONTACT_ACCELERATION))
+        speed = ti.min(depth / (DEPENETRATION_STEPS * clock.whole_step), DEPENETRATION_SPEED * falling)
         gap = -ti.select(clock.rule == STATIC, depth, speed * m.world.dt)
     moved = relative(m, contact, "trial", "move") - drift * clock.driving
     contact.first_gap, contact.gap, contact.slip = gap, gap + dot(moved, normal), across(moved, normal)
@@ -83,8 +90,8 @@ def _fill(m: Memory, contact: Row, gap: Real, slop: Real, drift: Vec, friction: 
     if contact.inverse_mass == 0:
         contact.gap, contact.multiplier = HUGE, zero()
     contact.stiffness = _stiffness(m, contact)
-    contact.friction = ti.min(friction, MOST_FRICTION)
-    contact.relaxation, contact.last_shortfall, contact.caution = 1 / (1 + contact.friction), 0.0, 0.0
+    contact.friction = ti.min(friction, MOST_PORTABLE_FRICTION)
+    contact.relaxation, contact.last_shortfall, contact.sticking_blend = 1 / (1 + contact.friction), 0.0, 0.0
     lag_friction(contact, contact.multiplier, dot(contact.multiplier, normal), False)
 
 
@@ -98,9 +105,9 @@ def _from_touches(m: Memory, i: Int) -> None:
         slip = across(m.unknown[i].velocity - touch.drift / m.world.dt, touch.normal)
         force, sliding = zero(), length(slip) > slip_speed(node_state.size) and m.clock[0].rule != STATIC
         for j in range(TOUCH_SLOTS):
-            hold = m.hold[i * TOUCH_SLOTS + j]
-            if hold.body == touch.body and dot(hold.force, touch.normal) > 0:
-                force, sliding = hold.force, hold.sliding
+            last_touch = m.last_touch[i * TOUCH_SLOTS + j]
+            if last_touch.body == touch.body and dot(last_touch.force, touch.normal) > 0:
+                force, sliding = last_touch.force, last_touch.sliding
         contact.multiplier = force
         friction = pair_friction(m, m.body[node_state.body], m.body[touch.body])
         _fill(m, contact, touch.gap, 0.0, touch.drift, ti.select(sliding, friction[1], friction[0]))
@@ -135,7 +142,7 @@ def _from_constraint(m: Memory, rank: Int) -> None:
         set_sides(m, contact, constraint.body_a, constraint.body_b, constraint.nodes, constraint.weights)
         contact.multiplier = point.impulse / m.clock[0].whole_step
         drift = zero()
-        if b.kind == FIXED:  # a turntable takes its load along a chord
+        if b.kind == FIXED:  # A turntable takes its load along a chord, or the load would spiral outwards.
             belt_velocity = b.belt + cross(
                 rotor_of(m, b).spin, cross(rotor_of(m, b).spin, point.lever_b - point.lever_a)
             ) * (dt / 2)
@@ -154,7 +161,7 @@ def _from_constraint(m: Memory, rank: Int) -> None:
 def find_contacts(has: Features) -> Stages:
     assert has.implicit
     return (
-        *only(has.soft, Each("soft_nodes", _seek)),
+        *only(has.soft, Each("soft_nodes", _find_touches)),
         *scan("trial", "soft_nodes", "contact_count", "first_contact", "scanned"),
         Once(_count_touches),
         Each("constraints", _count_points),
@@ -175,25 +182,29 @@ def _slides(m: Memory, contact: Row) -> Int:
 def _keep_touches(m: Memory, i: Int) -> None:
     """Projects away what the solve left, so that a node ends neither inside a surface nor, if stuck, anywhere new."""
     trial, node_state, dt = m.trial[i], m.node_state[i], m.clock[0].whole_step
-    nudge, label = zero(), FREE
+    projection, label = zero(), FREE
     for k in range(TOUCH_SLOTS):
-        hold, touch = m.hold[i * TOUCH_SLOTS + k], m.touch[i * TOUCH_SLOTS + k]
-        hold.force, touch.correction = zero(), zero()
+        last_touch, touch = m.last_touch[i * TOUCH_SLOTS + k], m.touch[i * TOUCH_SLOTS + k]
+        last_touch.force, touch.correction = zero(), zero()
         if k < trial.contact_count:
             contact = m.contact[trial.first_contact + k]
             normal = contact.normal
             pressed = dot(contact.force, normal) > 0
-            gap = contact.gap + dot(nudge, normal)
+            gap = contact.gap + dot(projection, normal)
             if gap < 0 or (pressed and m.solver[0].converged):
-                nudge -= gap * normal
+                projection -= gap * normal
             if pressed:
                 stuck = is_stuck(m, contact) and contact.friction > 0
                 if stuck and m.solver[0].converged and trial.contact_count == 1:
-                    nudge -= contact.slip
-                hold.body, hold.force, hold.sliding = contact.body_b, contact.force, _slides(m, contact)
-                touch.correction, touch.stuck = contact.force * (dt * dt / m.node[i].mass), not hold.sliding
-                label = ti.max(label, ti.select(hold.sliding, SLIDING, STUCK))
-    trial.move += nudge
+                    projection -= contact.slip
+                last_touch.body, last_touch.force, last_touch.sliding = (
+                    contact.body_b,
+                    contact.force,
+                    _slides(m, contact),
+                )
+                touch.correction, touch.stuck = contact.force * (dt * dt / m.node[i].mass), not last_touch.sliding
+                label = ti.max(label, ti.select(last_touch.sliding, SLIDING, STUCK))
+    trial.move += projection
     node_state.touches, node_state.label = trial.contact_count, label
     node_state.clearance = ti.select(trial.contact_count > 0, 0.0, HUGE)
 
@@ -210,5 +221,5 @@ def _keep_point(m: Memory, c: Int) -> None:
 
 
 def keep_contacts(has: Features) -> Stages:
-    """For the next step's warm start, and for the host."""
+    """Stores the contacts' forces for the next step's warm start, and for the host."""
     return *only(has.soft, Each("soft_nodes", _keep_touches)), *only(has.constraints, Each(CONTACTS, _keep_point))

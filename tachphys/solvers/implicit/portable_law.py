@@ -8,26 +8,41 @@ k is left in the answer, and a stuck contact does not move.
 
 from tachphys.constraints.contact.device_clamp import DEVICE, clamp
 from tachphys.core.tables import SOFT
+from tachphys.core.tolerances.implicit_contact import (
+    LEAST_CONTACT_ACCELERATION,
+    LEAST_INVERSE_MASS,
+    MOST_CARRIED,
+    RELAXATION_GROWTH,
+    RELAXATION_SHRINKAGE,
+    RELEASING_PRESSURE,
+    RIGID_PENALTY,
+    STIFFENING_UPDATES,
+)
 from tachphys.device.algebra import TINY, across, dot, length, outer, plus_diagonal, square
 from tachphys.device.language import Bool, Mat, Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.solvers.implicit.scales import pair_acceleration
 
-MOST_FRICTION = 1e4
-
 
 @func
 def rigid_stiffness(m: Memory, contact: Row) -> Real:
     """k for a contact with no free soft node. A light body counts for the mass that it carries."""
-    dt, inverse_mass = m.world.dt, ti.max(contact.inverse_mass, 1e-20)
-    carried = dot(contact.multiplier, contact.normal) / ti.max(pair_acceleration(m, contact), 1.0)
-    return 100 * ti.min(ti.max(1 / inverse_mass, carried), 300 / inverse_mass) / (dt * dt)
+    dt, inverse_mass = m.world.dt, ti.max(contact.inverse_mass, LEAST_INVERSE_MASS)
+    acceleration = ti.max(pair_acceleration(m, contact), LEAST_CONTACT_ACCELERATION)
+    carried = dot(contact.multiplier, contact.normal) / acceleration
+    return RIGID_PENALTY * ti.min(ti.max(1 / inverse_mass, carried), MOST_CARRIED / inverse_mass) / (dt * dt)
 
 
 @formula
 def _is_held_down(contact: Row) -> Bool:
-    """Lagged friction can fling a node off the surface, and land it again, for ever. So it leaves once that is gone."""
-    return ti.min(contact.bound, contact.bound - 2 * dot(contact.multiplier, contact.normal)) > 0
+    """Lagged friction can lift a node and land it again for ever, so the contact stays closed until it decays."""
+    return (
+        ti.min(
+            contact.friction_bound,
+            contact.friction_bound - RELEASING_PRESSURE * dot(contact.multiplier, contact.normal),
+        )
+        > 0
+    )
 
 
 @func
@@ -37,12 +52,12 @@ def response(m: Memory, contact: Row, gap: Real, slip: Vec) -> tuple[Vec, Mat]:
     # The normal part is kept apart from the slip, which may be a million times as large.
     pressure = dot(contact.multiplier, normal) - stiffness * gap
     tangent = across(stiffness * slip - across(contact.multiplier, normal), normal)
-    friction, stuck = clamp(DEVICE, tangent, normal, 0.0, 0.0, 0.0, contact.bound)
+    friction, stuck = clamp(DEVICE, tangent, normal, 0.0, 0.0, 0.0, contact.friction_bound)
     pressed = pressure > 0 or _is_held_down(contact)
     hessian = plus_diagonal(-outer(normal, normal), 1.0)
-    if not stuck or contact.bound == 0:
-        hessian = (hessian - outer(tangent, tangent) * ((1 - contact.caution) / (square(tangent) + TINY))) * (
-            contact.bound / (length(tangent) + TINY)
+    if not stuck or contact.friction_bound == 0:
+        hessian = (hessian - outer(tangent, tangent) * ((1 - contact.sticking_blend) / (square(tangent) + TINY))) * (
+            contact.friction_bound / (length(tangent) + TINY)
         )
     hessian += ti.select(pressed, 1.0, 0.0) * outer(normal, normal)
     return ti.select(pressed, pressure, 0.0) * normal + across(friction, normal), stiffness * hessian
@@ -60,7 +75,9 @@ def mismatch(m: Memory, contact: Row, normal_force: Real) -> Real:
 
 @func
 def is_stuck(m: Memory, contact: Row) -> Bool:
-    return length(contact.stiffness * contact.slip - across(contact.multiplier, contact.normal)) <= contact.bound
+    return (
+        length(contact.stiffness * contact.slip - across(contact.multiplier, contact.normal)) <= contact.friction_bound
+    )
 
 
 @func
@@ -69,10 +86,12 @@ def lag_friction(contact: Row, force: Vec, normal_force: Real, sliding: Bool) ->
     used = length(across(force, contact.normal))
     shortfall = contact.friction * normal_force - used
     if sliding and shortfall * contact.last_shortfall != 0:
-        steady = shortfall * contact.last_shortfall > 0
-        contact.relaxation = ti.select(steady, ti.min(1.5 * contact.relaxation, 1.0), contact.relaxation / 2)
+        same_sign = shortfall * contact.last_shortfall > 0
+        contact.relaxation = ti.select(
+            same_sign, ti.min(RELAXATION_GROWTH * contact.relaxation, 1.0), contact.relaxation * RELAXATION_SHRINKAGE
+        )
     contact.last_shortfall = ti.select(sliding, shortfall, 0.0)
-    contact.bound = ti.select(contact.friction > 0, ti.max(used + contact.relaxation * shortfall, 0.0), 0.0)
+    contact.friction_bound = ti.select(contact.friction > 0, ti.max(used + contact.relaxation * shortfall, 0.0), 0.0)
 
 
 @func
@@ -80,5 +99,6 @@ def update(m: Memory, contact: Row, normal_force: Real) -> None:
     lag_friction(contact, contact.force, normal_force, not is_stuck(m, contact))
     contact.multiplier = contact.force
     # A step that starts with no multipliers learns only now what each contact carries.
-    if m.solver[0].updates > 20 and m.body[contact.body_a].kind != SOFT and m.body[contact.body_b].kind != SOFT:
+    is_rigid = m.body[contact.body_a].kind != SOFT and m.body[contact.body_b].kind != SOFT
+    if is_rigid and m.solver[0].updates > STIFFENING_UPDATES:
         contact.stiffness = ti.max(contact.stiffness, rigid_stiffness(m, contact))

@@ -1,4 +1,4 @@
-"""An approximate inverse of the Hessian: its diagonal blocks, plus each loose soft body's six rigid motions.
+"""The preconditioner: block Jacobi, plus a coarse correction by the six rigid motions of each soft body with no pins.
 
 Those motions cost no strain, so in a stiff body they are by far the softest, and the blocks alone would not find them.
 """
@@ -7,7 +7,7 @@ from tachphys.device.algebra import cross, dot, plus_diagonal, product, square, 
 from tachphys.device.language import Int, Real, Struct, Vec, bundle, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages
-from tachphys.solvers.implicit.common import crossing, diagonal, inverted, is_turn
+from tachphys.solvers.implicit.common import cross_matrix, diagonal, inverted, is_turn
 from tachphys.solvers.implicit.contacts import contact_blocks
 from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_aggregate
 
@@ -19,13 +19,15 @@ def _invert_blocks(m: Memory, g: Int) -> None:
     for i in range(group.first, group.last):
         vector, trial = m.vector[i], m.trial[i]
         own, together = contact_blocks(m, i, vector)
-        own += ti.select(is_turn(m, i), trial.inertia, plus_diagonal(vector.scale * trial.diagonal, vector.drag))
-        vector.inverse_mass = ti.select(
+        own += ti.select(
+            is_turn(m, i), trial.inertia, plus_diagonal(vector.stiffness_scale * trial.diagonal, vector.mass_term)
+        )
+        vector.inverse_block = ti.select(
             vector.free and not (m.solver[0].whole_bodies and i < m.world.soft_nodes), inverted(own), 0.0
         )
         if i < m.world.soft_nodes:
-            arm = crossing(vector.arm)
-            together = plus_diagonal(together, vector.drag)
+            arm = cross_matrix(vector.arm)
+            together = plus_diagonal(together, vector.mass_term)
             levered = product(arm, together)
             sliding += together
             coupling += levered
@@ -36,11 +38,11 @@ def _invert_blocks(m: Memory, g: Int) -> None:
 @func
 def _factor(m: Memory, k: Int) -> None:
     aggregate = m.aggregate[k]
-    if aggregate.loose:
-        aggregate.slide_inverse_mass = inverted(aggregate.sliding)
-        aggregate.lean = product(aggregate.coupling, aggregate.slide_inverse_mass)
-        aggregate.turn_inverse_mass = inverted(
-            aggregate.turning - product(aggregate.lean, transposed(aggregate.coupling))
+    if aggregate.unpinned:
+        aggregate.inverse_sliding = inverted(aggregate.sliding)
+        aggregate.elimination = product(aggregate.coupling, aggregate.inverse_sliding)
+        aggregate.inverse_turning = inverted(
+            aggregate.turning - product(aggregate.elimination, transposed(aggregate.coupling))
         )
 
 
@@ -65,15 +67,15 @@ def weigh(vector: Row, residual: Vec, tally: Struct) -> None:
 
 
 @formula
-def smooth(vector: Row, residual: Vec, tally: Struct) -> None:
-    smoothed = let(times(vector.inverse_mass, residual))
-    vector.smoothed._assign(smoothed)
-    tally.product._assign(tally.product + vector.energy_scale * dot(residual, smoothed))
+def apply_blocks(vector: Row, residual: Vec, tally: Struct) -> None:
+    block_solved = let(times(vector.inverse_block, residual))
+    vector.block_solved._assign(block_solved)
+    tally.product._assign(tally.product + vector.energy_scale * dot(residual, block_solved))
     weigh(vector, residual, tally)
 
 
 @func
-def file_tally(group: Row, tally: Struct) -> None:
+def store_tally(group: Row, tally: Struct) -> None:
     group.sums = ti.Vector([tally.product, tally.imbalance, 0.0, 0.0])
     group.linear, group.angular = tally.linear, tally.angular
 
@@ -83,27 +85,27 @@ def net_imbalance(aggregate: Row) -> Real:
     net = square(aggregate.linear) / aggregate.mass + dot(
         aggregate.angular, times(aggregate.inverse_inertia, aggregate.angular)
     )
-    return ti.select(aggregate.loose, aggregate.care * net, 0.0)
+    return ti.select(aggregate.unpinned, aggregate.imbalance_weight * net, 0.0)
 
 
 @func
 def _correct(m: Memory, k: Int) -> None:
     aggregate = m.aggregate[k]
-    if aggregate.loose:
+    if aggregate.unpinned:
         force, torque = aggregate.linear, aggregate.angular
-        turn = times(aggregate.turn_inverse_mass, torque - times(aggregate.lean, force))
-        slide = times(aggregate.slide_inverse_mass, force) - transpose_times(aggregate.lean, turn)
-        aggregate.slide, aggregate.turn = slide, turn
-        island = m.balance[m.balance[aggregate.body].root]
+        turn = times(aggregate.inverse_turning, torque - times(aggregate.elimination, force))
+        slide = times(aggregate.inverse_sliding, force) - transpose_times(aggregate.elimination, turn)
+        aggregate.translation, aggregate.turn = slide, turn
+        island = m.step_island[m.step_island[aggregate.body].root]
         work = dot(slide, force) + dot(turn, torque)
         aggregate.sums += ti.Vector([island.energy_scale * work, net_imbalance(aggregate) / island.target, 0.0, 0.0])
 
 
 CORRECT: Stages = (by_aggregate("sums", "linear", "angular"), Each(AGGREGATES, _correct, brief=True))
-"""After `smooth`. Leaves r · P r and the imbalance in the aggregates' `sums`."""
+"""The coarse correction, after `apply_blocks`. It leaves r · P r and the imbalance in the aggregates' `sums`."""
 
 
 @func
 def preconditioned(m: Memory, i: Int) -> Vec:
     vector, aggregate = m.vector[i], m.aggregate[m.unknown[i].aggregate]
-    return vector.smoothed + aggregate.slide + cross(aggregate.turn, vector.arm)
+    return vector.block_solved + aggregate.translation + cross(aggregate.turn, vector.arm)

@@ -42,13 +42,13 @@ def add_rolling_row(m: Memory, first: Int, c: Int) -> None:
     contact.friction = rolling_lever(m, point.body_a, point.body_b) / radius
     # At this gap neither model gives a normal force.
     contact.distance = point.distance
-    contact.first_gap, contact.gap, contact.floor = point.distance, point.distance, point.distance
-    contact.relaxation, contact.last_shortfall, contact.caution = 1 / (1 + contact.friction), 0.0, 0.0
+    contact.first_gap, contact.gap, contact.linear_below = point.distance, point.distance, point.distance
+    contact.relaxation, contact.last_shortfall, contact.sticking_blend = 1 / (1 + contact.friction), 0.0, 0.0
 
 
 @func
 def normal_force(m: Memory, c: Int) -> Real:
-    """That which bounds a row's friction: its own, or for a rolling row the sum over its manifold."""
+    """The normal force that bounds a row's friction: its own, or for a rolling row the sum over its manifold."""
     contact = m.contact[c]
     total = dot(contact.force, contact.normal)
     if ti.static(m.has.implicit.rolling):

@@ -2,6 +2,7 @@
 
 from tachphys.core.friction import slip_speed
 from tachphys.core.tables import FIXED
+from tachphys.core.tolerances.implicit import LEAST_ACCELERATION
 from tachphys.device.algebra import length
 from tachphys.device.language import Int, Real, formula, ti
 from tachphys.device.memory import Memory, Row
@@ -9,8 +10,8 @@ from tachphys.device.memory import Memory, Row
 
 @formula
 def usual_acceleration(body: Row) -> Real:
-    """That of its loads, or a small one if it has none. A fixed body has none."""
-    return ti.select(body.kind == FIXED, 0.0, ti.max(length(body.acceleration), 1e-3 * body.size))
+    """The acceleration that a body's loads give it, or a small one if it has none. It is zero for a fixed body."""
+    return ti.select(body.kind == FIXED, 0.0, ti.max(length(body.acceleration), LEAST_ACCELERATION * body.size))
 
 
 @formula
@@ -32,7 +33,7 @@ def barrier_distance(m: Memory, body_a: Int, body_b: Int) -> Real:
 
 @formula
 def own_barrier_distance(m: Memory, body: Int) -> Real:
-    """That of any pair is at most the greater of its two bodies' own."""
+    """A body's usual d̂. That of a pair is at most the greater of its two bodies'."""
     bounds = m.barrier[body]
     return ti.max(ti.select(m.body[body].kind == FIXED, 0.0, bounds.distance), bounds.least_distance)
 
@@ -40,4 +41,4 @@ def own_barrier_distance(m: Memory, body: Int) -> Real:
 @formula
 def creep_speed(m: Memory, contact: Row) -> Real:
     """ε, below which the barrier model's friction is smoothed."""
-    return ti.select(m.clock[0].creep > 0, m.clock[0].creep, slip_speed(pair_size(m, contact)))
+    return ti.select(m.clock[0].creep_speed > 0, m.clock[0].creep_speed, slip_speed(pair_size(m, contact)))

@@ -9,12 +9,12 @@ from tachphys.solvers.implicit import barrier_contacts, barrier_law, continuous,
 from tachphys.solvers.implicit.bounces import bounces
 from tachphys.solvers.implicit.commit import COMMIT, drive
 from tachphys.solvers.implicit.common import in_clock, in_solver
-from tachphys.solvers.implicit.contacts import TIE_CONTACTS
+from tachphys.solvers.implicit.contacts import LIST_INCIDENCES
 from tachphys.solvers.implicit.control import BEGIN_FRAME, JUDGE, PLAN, end_frame, has_steps, restore_velocity
-from tachphys.solvers.implicit.inertia import GUESS, aim
+from tachphys.solvers.implicit.inertia import GUESS, predict
 from tachphys.solvers.implicit.islands import FIND_ISLANDS
 from tachphys.solvers.implicit.minimise import descend, linearise
-from tachphys.solvers.implicit.resolution import FORESEE
+from tachphys.solvers.implicit.resolution import ANTICIPATE_IMPACTS
 
 
 @func
@@ -33,14 +33,17 @@ def _was_solved(m: Memory) -> Bool:
 
 
 def implicit_steps(has: Features, collide: Stages) -> Stages:
-    """`collide` renews stale constraints."""
+    """`collide` finds the constraints again when they are stale."""
     assert has.implicit
 
     def finish(keep: Stages) -> Stage:
         return section(Repeat(_was_solved, JUDGE), Repeat(in_solver("accepted"), (*keep, *COMMIT)))
 
     law = barrier_law if has.barrier else portable_law
-    tie, ready = section(*TIE_CONTACTS, *FIND_ISLANDS), section(Repeat(_first_round, (*FORESEE, Each("unknowns", aim))))
+    connect, ready = (
+        section(*LIST_INCIDENCES, *FIND_ISLANDS),
+        section(Repeat(_first_round, (*ANTICIPATE_IMPACTS, Each("unknowns", predict)))),
+    )
     minimise = section(*linearise(has.soft), *descend(law, has))
     guess = section(Each("moving_nodes", restore_velocity), Each(fixed_bodies, drive, brief=True), *GUESS)
     bounce = bounces(has)
@@ -48,11 +51,11 @@ def implicit_steps(has: Features, collide: Stages) -> Stages:
     step: Stages
     if has.barrier:
         check = (Repeat(in_clock("unchecked"), continuous.check_start()),)
-        contacts = *continuous.follow(), section(*barrier_contacts.FIND_CONTACTS), tie
+        contacts = *continuous.advance_safe_state(), section(*barrier_contacts.FIND_CONTACTS), connect
         rounds = While(in_solver("solving"), (*contacts, *bounce, ready, minimise))
         step = guess, section(*continuous.START), rounds, finish(barrier_contacts.KEEP_CONTACTS)
     else:
-        contacts = section(*portable_contacts.find_contacts(has)), tie
+        contacts = section(*portable_contacts.find_contacts(has)), connect
         rounds, keep = While(in_solver("solving"), (minimise,)), portable_contacts.keep_contacts(has)
         step = *bounce, section(guess, *contacts, ready, rounds, finish(keep))
     return (

@@ -1,5 +1,11 @@
 """Principal stretches, and the eigenvalues of a symmetric matrix, by Jacobi's rotations."""
 
+from tachphys.core.tolerances.implicit import (
+    JACOBI_TOLERANCE,
+    LEAST_PLAIN_STRETCH,
+    LEAST_SQUARED_STRETCH,
+    MOST_JACOBI_ROTATIONS,
+)
 from tachphys.device.algebra import (
     TINY,
     across,
@@ -20,8 +26,6 @@ from tachphys.device.algebra import (
 )
 from tachphys.device.language import Mat, Vec, at, formula, func, let, ti
 from tachphys.solvers.implicit.common import determinant, diagonal
-
-_ROTATIONS = 18
 
 
 @formula
@@ -48,10 +52,10 @@ def _rotated(matrix: Mat, axes: Mat) -> tuple[Mat, Mat]:
 
 @func
 def eigensystem(symmetric: Mat) -> tuple[Vec, Mat]:
-    """Eigenvalues, and their vectors as the rows of a rotation, to 3 parts in 100,000 of the matrix."""
+    """Eigenvalues, and their vectors as the rows of a rotation."""
     matrix, axes = symmetric, diagonal(1.0)
-    small = 3e-5 * ti.max(ti.abs(matrix[0, 0]), ti.abs(matrix[1, 1]), ti.abs(matrix[2, 2]))
-    for _ in range(_ROTATIONS):
+    small = JACOBI_TOLERANCE * ti.max(ti.abs(matrix[0, 0]), ti.abs(matrix[1, 1]), ti.abs(matrix[2, 2]))
+    for _ in range(MOST_JACOBI_ROTATIONS):
         if ti.max(ti.abs(matrix[0, 1]), ti.abs(matrix[0, 2]), ti.abs(matrix[1, 2])) <= small:
             break
         matrix, axes = _rotated(matrix, axes)
@@ -65,13 +69,15 @@ def principal(deformation: Mat) -> tuple[Mat, Vec, Mat]:
     images = product(rest, transposed(deformation))
     stretches = ti.sqrt(ti.max(squares, TINY))
     axes = rows(row(images, 0) / stretches[0], row(images, 1) / stretches[1], row(images, 2) / stretches[2])
-    if determinant(deformation) <= 0 or smallest(stretches) < 0.1:
+    if determinant(deformation) <= 0 or smallest(stretches) < LEAST_PLAIN_STRETCH:
         for _ in range(2):
             if squares[2] > smallest(squares):
                 squares, rest, images = vec(squares[1], squares[2], squares[0]), _cycled(rest), _cycled(images)
-        first = ti.select(square(row(images, 0)) > 1e-12, normalised(row(images, 0)), vec(1.0, 0.0, 0.0))
+        first = ti.select(
+            square(row(images, 0)) > LEAST_SQUARED_STRETCH, normalised(row(images, 0)), vec(1.0, 0.0, 0.0)
+        )
         second = across(row(images, 1), first)
-        second = ti.select(square(second) > 1e-12, normalised(second), perpendicular(first))
+        second = ti.select(square(second) > LEAST_SQUARED_STRETCH, normalised(second), perpendicular(first))
         axes = rows(first, second, cross(first, second))
         stretches = vec(length(row(images, 0)), dot(second, row(images, 1)), dot(row(axes, 2), row(images, 2)))
     return axes, stretches, rest
@@ -79,7 +85,7 @@ def principal(deformation: Mat) -> tuple[Mat, Vec, Mat]:
 
 @func
 def nearest_definite(symmetric: Mat) -> Mat:
-    """With its negative eigenvalues set to zero."""
+    """The matrix with its negative eigenvalues set to zero."""
     matrix, scaled = symmetric, symmetric / (ti.abs(trace(symmetric)) + TINY)
     if ti.min(scaled[0, 0], scaled[0, 0] * scaled[1, 1] - scaled[0, 1] * scaled[0, 1], determinant(scaled)) < 0:
         values, axes = eigensystem(symmetric)

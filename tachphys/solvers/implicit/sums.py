@@ -8,7 +8,7 @@ from tachphys.solvers.implicit.common import in_clock
 
 GROUPS, AGGREGATES = in_clock("groups"), in_clock("aggregates")
 GROUP_COST = 25
-"""Of a sum over one group, in the units of `Each.cost`."""
+"""The cost of a sum over one group, in the units of `Each.cost`."""
 
 
 @formula

@@ -8,7 +8,21 @@ from tachphys.collision.broad import search_pairs
 from tachphys.core.implicit_tables import LONE_POINT
 from tachphys.core.positions import between, in_fixed_axes, rough_position
 from tachphys.core.tables import FIXED, RIGID, SOFT, TRIANGLE_PROXY
-from tachphys.device.algebra import dot, get, largest, put, row, rows, smallest, times, transposed, vec, vector_list
+from tachphys.core.tolerances.implicit_contact import NEAR_DISTANCES
+from tachphys.device.algebra import (
+    HUGE,
+    dot,
+    get,
+    largest,
+    put,
+    row,
+    rows,
+    smallest,
+    times,
+    transposed,
+    vec,
+    vector_list,
+)
 from tachphys.device.language import Bool, Int, Mat, Real, Ref, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, column, slot
 from tachphys.device.stages import Each, Repeat, Stages
@@ -28,13 +42,13 @@ def _partway(m: Memory, i: Int, share: Real) -> Vec:
 
 @func
 def offset_at(m: Memory, vertex: Row, share: Real) -> Vec:
-    """From where its node began the step, a share of the way from the safe state to the trial move."""
+    """A vertex's offset from where its node began the step, a share of the way from the safe state to the trial."""
     body, offset = m.body[vertex.body], _partway(m, vertex.node, share)
     if body.kind >= RIGID:
         lever = times(body.rotation, vertex.local)
         offset += lever + times(turned_by(_partway(m, turn_of(m, body), share)), lever)
-    if m.clock[0].unsettled:
-        offset += (m.solver[0].behind * (1 - share)) * vertex.inward
+    if m.clock[0].depenetrating:
+        offset += (m.solver[0].motion_left * (1 - share)) * vertex.inward
     return offset
 
 
@@ -42,13 +56,14 @@ def offset_at(m: Memory, vertex: Row, share: Real) -> Vec:
 def _bound(m: Memory, p: Int) -> None:
     proxy = m.proxy[p]
     triangle = m.triangle[proxy.item]
-    low, high = vec(1e30, 1e30, 1e30), vec(-1e30, -1e30, -1e30)
+    low, high = vec(HUGE, HUGE, HUGE), vec(-HUGE, -HUGE, -HUGE)
     for k in range(3):
         vertex = m.vertex[slot(triangle, "vertices", k)]
         origin = rough_position(m, m.node[vertex.node])
         low = ti.min(low, origin + ti.min(vertex.safe, vertex.tried))
         high = ti.max(high, origin + ti.max(vertex.safe, vertex.tried))
-    padding = 2 * own_barrier_distance(m, proxy.body) + m.world.rounding * largest(ti.max(ti.abs(low), ti.abs(high)))
+    rounding = m.world.rounding * largest(ti.max(ti.abs(low), ti.abs(high)))
+    padding = NEAR_DISTANCES * own_barrier_distance(m, proxy.body) + rounding
     proxy.low, proxy.high, proxy.fat_margin = low - padding, high + padding, triangle.fat_margin
     if not smallest(ti.min(proxy.low - proxy.fat_low, proxy.fat_high - proxy.high)) >= 0:
         m.world.stale_pairs = 1
@@ -89,7 +104,7 @@ FIND_PAIRS: Stages = (
     Each("first_plane", _bound),
     Repeat("stale_pairs", (*search_pairs(_can_meet), Each("pairs", _forget), Each(_earlier_contacts, _recall))),
 )
-"""Those whose boxes overlap on the way from the safe state to the one being tried."""
+"""Finds the pairs whose boxes overlap on the way from the safe state to the one being tried."""
 
 
 @func
@@ -102,7 +117,7 @@ def load_pair(m: Memory, p: Int) -> Struct:
     owns_a = ti.select(b.owns == LONE_POINT and not plane, 0, a.owns & 63)
     owns_b = ti.select(a.owns == LONE_POINT or plane, 0, b.owns & 63)
     for i in ti.static(range(3)):
-        if m.vertex[first[i]].mount == theirs.body:  # its edges may go into what it is set in
+        if m.vertex[first[i]].mount == theirs.body:  # A pinned node's edges may enter the body that it is set in.
             owns_a &= ~ti.static((1 << i) | (8 << i) | (8 << (i + 2) % 3))
             owns_b &= ~7
     features = (owns_a & 7) | (owns_b & 7) << 3
@@ -123,14 +138,14 @@ def load_pair(m: Memory, p: Int) -> Struct:
 
 @formula
 def _features_with(i: int, j: int) -> int:
-    """Those that have a's vertex i on one side and b's vertex j on the other."""
+    """The features that have a's vertex i on one side and b's vertex j on the other."""
     edges = sum(1 << (6 + 3 * e + f) for e in (i, (i + 2) % 3) for f in (j, (j + 2) % 3))
     return 1 << i | 8 << j | edges
 
 
 @func
 def corners_of(feature: Int) -> Vec:
-    """Its four places among the pair's vertices: a vertex and a triangle, or two edges."""
+    """A feature's four places among the pair's vertices: a vertex and a triangle, or two edges."""
     i, j = (feature - 6) // 3, (feature - 6) % 3
     corners = ti.Vector([i, (i + 1) % 3, 3 + j, 3 + (j + 1) % 3])
     if feature < 3:
@@ -153,7 +168,7 @@ def load_points(m: Memory, pair: Struct, state: Ref) -> Mat:
 
 @func
 def sheet_of(points: Mat, corners: Vec, edges: Bool) -> Mat:
-    """See `gaps`."""
+    """A feature's Minkowski difference, as `gaps` takes it."""
     a, b, c, d = get(points, corners[0]), get(points, corners[1]), get(points, corners[2]), get(points, corners[3])
     return ti.select(edges, rows(a - c, b - a, c - d), rows(a - b, b - c, b - d))
 

@@ -1,10 +1,11 @@
-"""A better first guess for stiff bodies, under the portable model.
+"""The rigid phase: a better first guess for stiff bodies, under the portable model.
 
 A long step's guess may end a millimetre inside the floor, which is a million times the true strain. Conjugate gradients
 would take hundreds of products to work that off. So the first round moves the bodies as rigid wholes, which takes none.
 """
 
 from tachphys.core.implicit_tables import STATIC
+from tachphys.core.tolerances.implicit import RIGID_PHASE_CROSSINGS
 from tachphys.device.algebra import cross, times, zero
 from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
@@ -12,14 +13,18 @@ from tachphys.device.stages import Each, Once, Repeat, Stages
 from tachphys.solvers.implicit.common import in_solver
 from tachphys.solvers.implicit.contacts import CONTACTS
 from tachphys.solvers.implicit.inertia import turned_by
-from tachphys.solvers.implicit.line_search import follow_way, move_contact, move_unknown
+from tachphys.solvers.implicit.line_search import move_contact, move_unknown, project_direction
 from tachphys.solvers.implicit.sums import GROUP_COST, GROUPS, by_aggregate
 
 
 @func
 def may_move_whole(m: Memory) -> Bool:
-    """If sound crosses every soft body many times in a step."""
-    return ti.static(not m.has.barrier) and m.clock[0].rule != STATIC and m.clock[0].slowest * m.world.dt > 5
+    """Whether sound crosses every soft body many times in a step."""
+    return (
+        ti.static(not m.has.barrier)
+        and m.clock[0].rule != STATIC
+        and m.clock[0].lowest_frequency * m.world.dt > RIGID_PHASE_CROSSINGS
+    )
 
 
 @func
@@ -31,11 +36,11 @@ def _sum_turn(m: Memory, g: Int) -> None:
 
 
 @func
-def _round_off(m: Memory, i: Int) -> None:
-    """The nodes have turned along tangents. This is the way from there to the arcs."""
+def _onto_arcs(m: Memory, i: Int) -> None:
+    """The nodes have turned along tangents. This sets the direction that takes them on to the arcs."""
     vector, aggregate = m.vector[i], m.aggregate[m.unknown[i].aggregate]
-    turn = ti.select(aggregate.loose, times(aggregate.inverse_inertia, aggregate.angular), 0.0)
-    vector.way = times(turned_by(turn), vector.arm) - cross(turn, vector.arm)
+    turn = ti.select(aggregate.unpinned, times(aggregate.inverse_inertia, aggregate.angular), 0.0)
+    vector.direction = times(turned_by(turn), vector.arm) - cross(turn, vector.arm)
 
 
 @func
@@ -50,9 +55,9 @@ STOP_MOVING_WHOLE: Stages = (
         (
             Each(GROUPS, _sum_turn, cost=GROUP_COST),
             by_aggregate("angular"),
-            Each("unknowns", _round_off),
+            Each("unknowns", _onto_arcs),
             Once(_stop),
-            Each(CONTACTS, follow_way),
+            Each(CONTACTS, project_direction),
             Each("unknowns", move_unknown),
             Each(CONTACTS, move_contact),
         ),
