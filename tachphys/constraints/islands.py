@@ -1,14 +1,11 @@
 """Islands: the sets of movers that constraints join. Fixed bodies join nothing.
 
-A *mover* is a rigid body, a soft body or one grain. Each has a row of `island`: bodies by their own numbers, and then
-the grains. An island's figures are in the row of its lowest mover, which is its *root*.
-
-They are found by union–find without locks (Komura's method): a tree is hung below a lower root by an atomic minimum.
-The trees depend on the order of the threads, but their roots do not.
+Each mover of `core.union_find` has a row of `island`. An island's figures are in that of its lowest one, its *root*.
 """
 
-from tachphys.core.tables import FIXED, PARTICLES, RIGID
+from tachphys.core.tables import FIXED, RIGID
 from tachphys.core.tolerances.contact import EASY_SWEEPS, MOST_LENIENCY, SAVED_SWEEPS, STRICT_POINTS
+from tachphys.core.union_find import find_root, mover_of, unite
 from tachphys.device.algebra import limited, vec
 from tachphys.device.language import Bool, Int, Real, Ref, at, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
@@ -20,16 +17,9 @@ _COUNTED = ("constraints", "points", "edges", "rigid_edges")
 
 
 @formula
-def _mover(m: Memory, body: Int, node: Int) -> Int:
-    if not m.has.grains:
-        return body
-    return ti.select(m.body[body].kind == PARTICLES, m.world.bodies + node - m.world.soft_nodes, body)
-
-
-@formula
 def _mover_a(m: Memory, definition: Row) -> Int:
     """Side a is never fixed, and a grain is always the first node of its side."""
-    return _mover(m, definition.body_a, at(definition.nodes, 0))
+    return mover_of(m, definition.body_a, at(definition.nodes, 0))
 
 
 @formula
@@ -86,27 +76,10 @@ def _clear_account(m: Memory, i: Int) -> None:
 
 
 @func
-def _find(m: Memory, start: Int) -> Int:
-    """Also shortens the path for the next search. A parent only ever falls, so a stale one is still an ancestor."""
-    root, steps = start, 0
-    while m.island[root].parent != root:
-        root, steps = m.island[root].parent, steps + 1
-    if steps > 1:
-        ti.atomic_min(m.island[start].parent, root)
-    return root
-
-
-@func
 def _unite(m: Memory, index: Int) -> None:
     definition = m.definition[index]
     if m.body[definition.body_b].kind != FIXED:
-        a, b = _find(m, _mover_a(m, definition)), _find(m, _mover(m, definition.body_b, definition.nodes[1]))
-        while a != b:
-            high, b = ti.max(a, b), ti.min(a, b)
-            # If another thread hung `high` elsewhere meanwhile, it is that place which must now be joined.
-            a = ti.atomic_min(m.island[high].parent, b)
-            if a == high:
-                a = b
+        unite(m.island, _mover_a(m, definition), mover_of(m, definition.body_b, definition.nodes[1]))
 
 
 @formula
@@ -133,7 +106,7 @@ def _count_constraints(m: Memory, run: Int) -> None:
     for index in range(run * _run_length(m), last + 1):
         definition, found = m.definition[ti.min(index, last - 1)], -1
         if index < last:
-            found = _find(m, _mover_a(m, definition))
+            found = find_root(m.island, _mover_a(m, definition))
         if found != root:
             _add_counts(m, root, counts)
             root, counts = found, vec(0, 0, 0, 0)
@@ -147,7 +120,7 @@ def _count_movers(m: Memory, run: Int) -> None:
     """An island starts with the greatest debt and delay of its movers."""
     root, count = 0, 0
     for i in range(run * _run_length(m), ti.min((run + 1) * _run_length(m), m.world.movers)):
-        mover, found = m.island[i], _find(m, i)
+        mover, found = m.island[i], find_root(m.island, i)
         mover.root = found
         if mover.carried_debt > m.island[found].debt:
             ti.atomic_max(m.island[found].debt, mover.carried_debt)

@@ -4,22 +4,16 @@ No term of the energy spans two islands, so each may be multiplied by any positi
 The solver divides each island's by its loads. One minimisation then serves them all, and a heavy island hides nothing
 of a light one from the conjugate gradients or the line search.
 
-Movers are numbered as in `constraints.islands`, and an island's figures are in the row of its lowest one.
+Movers are numbered as in `core.union_find`, and an island's figures are in the row of its lowest one.
 """
 
-from tachphys.core.tables import FIXED, PARTICLES
-from tachphys.device.language import Int, formula, func, ti
+from tachphys.core.tables import FIXED
+from tachphys.core.union_find import find_root, mover_of, unite
+from tachphys.device.language import Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Stages
 from tachphys.solvers.implicit.common import zero_unknown
 from tachphys.solvers.implicit.contacts import CONTACTS
-
-
-@formula
-def _mover(m: Memory, body: Int, node: Int) -> Int:
-    if not m.has.grains:
-        return body
-    return ti.select(m.body[body].kind == PARTICLES, m.world.bodies + node - m.world.soft_nodes, body)
 
 
 @func
@@ -29,34 +23,17 @@ def _isolate(m: Memory, k: Int) -> None:
 
 
 @func
-def _find(m: Memory, start: Int) -> Int:
-    """Also shortens the path for the next search. A parent only ever falls, so a stale one is still an ancestor."""
-    root, steps = start, 0
-    while m.step_island[root].parent != root:
-        root, steps = m.step_island[root].parent, steps + 1
-    if steps > 1:
-        ti.atomic_min(m.step_island[start].parent, root)
-    return root
-
-
-@func
 def _unite(m: Memory, c: Int) -> None:
     """Side a is never fixed. A grain is the first node of side a, or the second node of the row if it is side b."""
     contact = m.contact[c]
     if m.body[contact.body_b].kind != FIXED:
-        a = _find(m, _mover(m, contact.body_a, contact.unknowns[0]))
-        b = _find(m, _mover(m, contact.body_b, contact.unknowns[1]))
-        while a != b:
-            high, b = ti.max(a, b), ti.min(a, b)
-            # If another thread hung `high` elsewhere meanwhile, it is that place which must now be joined.
-            a = ti.atomic_min(m.step_island[high].parent, b)
-            if a == high:
-                a = b
+        a, b = mover_of(m, contact.body_a, contact.unknowns[0]), mover_of(m, contact.body_b, contact.unknowns[1])
+        unite(m.step_island, a, b)
 
 
 @func
 def _label_mover(m: Memory, k: Int) -> None:
-    root = _find(m, k)
+    root = find_root(m.step_island, k)
     m.step_island[k].root = root
     ti.atomic_add(m.step_island[root].movers, 1)
 
@@ -64,12 +41,12 @@ def _label_mover(m: Memory, k: Int) -> None:
 @func
 def _label_contact(m: Memory, c: Int) -> None:
     contact = m.contact[c]
-    contact.island = m.step_island[_mover(m, contact.body_a, contact.unknowns[0])].root
+    contact.island = m.step_island[mover_of(m, contact.body_a, contact.unknowns[0])].root
 
 
 @func
 def _label_unknown(m: Memory, i: Int) -> None:
-    m.trial[i].island = m.step_island[_mover(m, m.unknown[i].body, i)].root
+    m.trial[i].island = m.step_island[mover_of(m, m.unknown[i].body, i)].root
 
 
 FIND_ISLANDS: Stages = (
