@@ -75,7 +75,9 @@ def test_an_island_that_does_not_converge_is_counted_among_many_that_do():
         return tachphys.run(scene, backend="cpu", frames=False).summary["unconverged_steps"]
 
     assert unconverged([crowd([12, 12, 1])]) == 0
-    assert unconverged([*stack(1, 1e4), crowd([12, 12, 1])]) == unconverged(stack(1, 1e4)) > 0
+    light, heavy = stack(1, 1e4)
+    landing = [light, heavy | {"velocity": [0, 0, -0.1]}]
+    assert unconverged([*landing, crowd([12, 12, 1])]) == unconverged(landing) > 0
 
 
 def test_a_hard_landing_is_taken_again_in_a_crowd_as_it_is_alone():

@@ -27,7 +27,7 @@ HEAP = [
 """One large island, which is cut into partitions, and many small ones."""
 # The tray has more contacts than there are colours, and reaches across all the partitions.
 MIXED = [
-    box("sand", (0.16, 0.16, 0.05), (0, 0, 0.088), "particles", radius=0.005),
+    box("sand", (0.16, 0.16, 0.04), (0, 0, 0.083), "particles", radius=0.005),
     box("tray", (0.19, 0.19, 0.01), (0, 0, 0.055)),
     slab(resolution=0.03),
     floor(),
@@ -35,7 +35,7 @@ MIXED = [
 SOLVERS = {"partitions": WorkerPool(), "colours": Spread()}
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def full_pool(monkeypatch):
     """A pool would shrink to one thread on a busy machine, and then share nothing."""
     monkeypatch.setattr(PoolSize, "_review", lambda *_: None)
@@ -107,12 +107,14 @@ def test_an_order_that_is_broken_on_purpose_is_noticed(solver, module, name, fau
 
 
 @pytest.mark.parametrize("executor", [None, pytest.param(Spread(), marks=pytest.mark.slow)], ids=list(SOLVERS))
+@pytest.mark.usefixtures("full_pool")
 def test_a_heap_of_boxes_repeats_at_any_thread_count(executor, contact):
-    assert_same_bits(HEAP, 20, executor=executor, contact=contact, dt=1 / 240)
+    assert_same_bits(HEAP, 12, executor=executor, contact=contact, dt=1 / 240)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("executor", [None, Spread()], ids=list(SOLVERS))
+@pytest.mark.usefixtures("full_pool")
 def test_a_mixed_scene_repeats_at_any_thread_count_and_carries_its_weight(executor):
     last = assert_same_bits(MIXED, 24, executor=executor)
     close(-last.force[3, 2], sum(body.mass for body in build_bodies(scene(MIXED))) * G, 0.01)

@@ -79,7 +79,14 @@ def test_in_tiles_a_field_of_stacks_sticks_or_slides_by_coulombs_law(degrees, fr
 )
 def test_more_iterations_settle_stacks_across_the_tiles_and_too_few_are_reported(apart):
     columns = box("cube", 0.1, (0, 0, 0.05), repeat={"count": [8, 8, 16], "spacing": [apart, apart, 0.1]})
-    loads = box("load", 0.1, (0, 0, 1.65), density=1e5, repeat={"count": [8, 8, 1], "spacing": [apart, apart, 0.1]})
+    loads = box(
+        "load",
+        0.1,
+        (0, 0, 1.65),
+        density=1e5,
+        velocity=[0, 0, -0.03],
+        repeat={"count": [8, 8, 1], "spacing": [apart, apart, 0.1]},
+    )
     grain = box("grain", 0.01, (-9, 0, 0.005), "particles", radius=0.005)
     sunk, unconverged = {}, {}
     for iterations in (50, 6000):

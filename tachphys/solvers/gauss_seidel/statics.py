@@ -21,6 +21,9 @@ from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Repeat, Stages, only
 from tachphys.solvers.gauss_seidel.sweeps import until_settled
 
+_OPEN = 1e15
+"""In m/s: the closing speed allowed at an open point, which can carry no load at rest whatever the search passes by."""
+
 
 @func
 def choose_balancing(m: Memory, island: Row) -> None:
@@ -55,7 +58,8 @@ def _balance(m: Memory, index: Int, sweep: Struct) -> None:
             # Gaps within the slop that the solver's own errors have opened count as closed.
             is_error = m.island[constraint.island].debt > 0 or square(m.saved_point[k].impulse) > 0
             velocity, before = relative(m, upper, point), point.impulse
-            closing = ti.select(is_error and point.gap < constraint.slop, 0.0, point.closing)
+            is_closed = point.closing == 0 or (is_error and point.gap < constraint.slop)
+            closing = ti.select(is_closed, 0.0, _OPEN)
             if dot(velocity, point.normal) + closing < 0 or square(before) > 0:
                 normal_mass, tangent_mass, coupling = effective_masses(m, upper, point)
                 alone = bundle(
