@@ -4,9 +4,9 @@ Each mover of `core.union_find` has a row of `island`. An island's figures are i
 """
 
 from tachphys.core.tables import FIXED, RIGID
-from tachphys.core.tolerances.contact import EASY_SWEEPS, MOST_LENIENCY, SAVED_SWEEPS, STRICT_POINTS
+from tachphys.core.tolerances.contact import AT_REST, EASY_SWEEPS, MOST_LENIENCY, SAVED_SWEEPS, STRICT_POINTS
 from tachphys.core.union_find import find_root, mover_of, unite
-from tachphys.device.algebra import limited, vec
+from tachphys.device.algebra import from_bits, limited, vec
 from tachphys.device.language import Bool, Int, Real, Ref, at, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
 from tachphys.device.stages import Each, Stages
@@ -42,9 +42,8 @@ def leniency(m: Memory, constraint: Row) -> Real:
 
 
 @formula
-def is_structure(island: Row) -> Bool:
-    """Whether it has rigid bodies that touch each other, and is at rest."""
-    return (island.rigid_edges > 0) & (island.restless == 0)
+def is_at_rest(island: Row) -> Bool:
+    return from_bits(island.travel) < AT_REST
 
 
 @formula
@@ -65,7 +64,7 @@ def _isolate(m: Memory, i: Int) -> None:
     before = m.island[island.root]
     island.carried_debt, island.carried_delay = debt_after_solve(before), delay_after_solve(before)
     island.driven, island.heaviest, island.lightest = 0, 0, 0
-    island.parent, island.movers, island.restless, island.fastest, island.deepest = i, 0, 0, 0, 0
+    island.parent, island.movers, island.travel, island.fastest, island.deepest = i, 0, 0, 0, 0
     island.constraints, island.points, island.edges, island.rigid_edges, island.out_of_colours = 0, 0, 0, 0, 0
 
 

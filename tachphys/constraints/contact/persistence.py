@@ -3,7 +3,7 @@
 from tachphys.constraints.sides import node_count
 from tachphys.core.friction import pair_friction, slip_speed
 from tachphys.core.tables import FIXED, RIGID, SOFT
-from tachphys.core.tolerances.contact import AT_REST, SAME_FEATURE_PREFERENCE, SAME_NORMAL_COSINE
+from tachphys.core.tolerances.contact import SAME_FEATURE_PREFERENCE, SAME_NORMAL_COSINE
 from tachphys.device.algebra import HUGE, across, as_bits, cross, dot, length, square, zero
 from tachphys.device.language import Int, Real, func, ti
 from tachphys.device.memory import Memory, Row
@@ -68,8 +68,9 @@ def _tell_island(m: Memory, constraint: Row, a: Row, b: Row) -> None:
     fastest = ti.sqrt(fastest)
     if as_bits(fastest) > island.fastest:
         ti.atomic_max(island.fastest, as_bits(fastest))
-    if fastest * m.world.dt >= AT_REST * constraint.size and not island.restless:
-        island.restless = 1
+    travel = as_bits(fastest * m.world.dt / constraint.size)
+    if travel > island.travel:
+        ti.atomic_max(island.travel, travel)
     depth = as_bits(constraint.depth)
     if depth > m.world.deepest:
         ti.atomic_max(m.world.deepest, depth)

@@ -27,13 +27,15 @@ USUAL_HEIGHT = 10
 """A rationed stack of this many equal bodies may be left with the fewest sweeps. A lower one keeps the same work, a
 higher one more as the fourth power of its height, as its sway needs, and unequal masses more by their ratio."""
 FEWEST_SWEEPS, MOST_SWEEPS = 14, 4000
-"""Fewer leave a pile of ten layers sinking. More would make one step take longer than a GPU's watchdog allows."""
+"""Fewer leave a pile of ten layers sinking. More are given only to a long chain at rest."""
 SAVED_SWEEPS = 800
 """Easy steps save up to this many. A hard step, such as the first of a tall stack, may spend half of the savings."""
 AT_REST = 1e-3
 """An island whose bodies move less than this share of their size in a step is a structure, and gets more sweeps."""
 AFFORDABLE_STRUCTURE = 128
 """A structure with up to this many constraints is treated as one chain of that length, whatever its shape."""
+LONGEST_CHAIN = 1000
+"""A longer chain gets no more sweeps than this one. Its step then already takes about a minute."""
 LOOP_SHORTCUT = 4
 """Each closed loop of bodies gives a load a shorter path, and counts as this many constraints fewer in a chain."""
 EASY_SWEEPS = 6

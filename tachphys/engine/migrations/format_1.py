@@ -16,7 +16,7 @@ from tachphys.engine.migrations.editing import (
 )
 
 _ISLAND = (
-    *("parent", "root", "carried_debt", "movers", "constraints", "points", "edges", "rigid_edges", "restless"),
+    *("parent", "root", "carried_debt", "movers", "constraints", "points", "edges", "rigid_edges", "travel"),
     *("out_of_colours", "fastest", "deepest", "debt", "usual_sweeps", "sweep_limit", "sweeps_used", "rebounding"),
     *("driven", "heaviest", "lightest", "carried_delay", "delay", "balancing", "unbalanced", "rationed"),
 )

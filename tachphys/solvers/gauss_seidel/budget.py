@@ -3,12 +3,14 @@
 That depends on the island and the step. Other islands matter in one case only: see UNRATIONED_ISLANDS.
 """
 
-from tachphys.constraints.islands import debt_after_solve, delay_after_solve, is_small, is_structure
+from tachphys.constraints.islands import debt_after_solve, delay_after_solve, is_at_rest, is_small
 from tachphys.core.tolerances.contact import (
     AFFORDABLE_STRUCTURE,
+    AT_REST,
     FEWEST_SWEEPS,
     FEWEST_SWEEPS_A_SECOND,
     LEAST_HARD_EDGES,
+    LONGEST_CHAIN,
     LOOP_SHORTCUT,
     MOST_SWEEPS,
     POINT_VISITS,
@@ -17,7 +19,7 @@ from tachphys.core.tolerances.contact import (
     UNRATIONED_ISLANDS,
     USUAL_HEIGHT,
 )
-from tachphys.device.algebra import from_bits, limited
+from tachphys.device.algebra import from_bits
 from tachphys.device.language import Bool, Int, Real, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.solvers.gauss_seidel.statics import choose_balancing
@@ -48,13 +50,16 @@ def _ration(m: Memory, island: Row, afforded: Real) -> Real:
 @func
 def _usual_sweeps(m: Memory, island: Row) -> Int:
     afforded = ti.max(POINT_VISITS / ti.max(island.points, 1), FEWEST_SWEEPS_A_SECOND) * m.world.dt
+    afforded = ti.min(afforded, MOST_SWEEPS)
     if ti.static(m.has.solid_pairs):
         if island.rigid_edges >= LEAST_HARD_EDGES:
             afforded = ti.min(afforded, _ration(m, island, afforded))
-        if is_structure(island):
-            # A load diffuses along a chain, so one at rest sways and falls without sweeps as the square of its length.
-            afforded = ti.max(afforded, _chain_length(island) ** 2 / 2)
-    return ti.cast(limited(afforded, FEWEST_SWEEPS, MOST_SWEEPS), int)
+        # A load diffuses along a chain, so one at rest sways and falls without sweeps as the square of its length.
+        # A longer one sways faster while it first takes up its weight.
+        chain = _chain_length(island)
+        if island.rigid_edges > 0 and from_bits(island.travel) < AT_REST * ti.max(chain / USUAL_HEIGHT, 1.0):
+            afforded = ti.max(afforded, ti.min(chain, LONGEST_CHAIN) ** 2 / 2)
+    return ti.cast(ti.max(afforded, FEWEST_SWEEPS), int)
 
 
 @func
@@ -78,7 +83,7 @@ def plan_sweeps(m: Memory, i: Int) -> None:
         _plan(m, m.island[i], True)
     if ti.static(m.has.solid_pairs):
         island = m.island[i]
-        is_hard = island.rigid_edges >= LEAST_HARD_EDGES and island.restless != 0 and island.delay == 0
+        is_hard = island.rigid_edges >= LEAST_HARD_EDGES and not is_at_rest(island) and island.delay == 0
         island.rationed = is_hard and is_rationing(m)
         if is_hard:
             ti.atomic_add(m.world.hard_islands_now, 1)

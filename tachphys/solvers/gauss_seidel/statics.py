@@ -10,7 +10,7 @@ they are thrown away, and the step is as it would have been without this.
 
 from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.manifold import effective_masses
-from tachphys.constraints.islands import is_structure
+from tachphys.constraints.islands import is_at_rest
 from tachphys.constraints.sides import apply, is_active, relative, store_velocities, velocities
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, RIGID, Features
@@ -27,8 +27,8 @@ _OPEN = 1e15
 
 @func
 def choose_balancing(m: Memory, island: Row) -> None:
-    is_all_rigid = island.rigid_edges == island.edges
-    island.balancing = is_structure(island) and is_all_rigid and (island.driven | island.delay) == 0
+    is_all_rigid = island.rigid_edges == island.edges and island.edges > 0
+    island.balancing = is_at_rest(island) and is_all_rigid and (island.driven | island.delay) == 0
     island.unbalanced, island.delay = 0, ti.max(island.delay - 1, 0)
     if island.balancing:
         m.world.balancing = 1
