@@ -21,8 +21,11 @@ UNRATIONED_ISLANDS, RATIONING_POWER = 4, 2
 """A stack that has just landed needs hundreds of sweeps, which a scene of a hundred such stacks cannot afford. If more
 than this many are moving and hard to solve at once, they are *rationed*: each one's sweeps fall with this power of
 their number."""
-LEAST_HARD_EDGES = 3
+LEAST_HARD_EDGES = 2
 """An island with fewer contacts between rigid bodies is never counted or rationed."""
+RATIONED_REST, HIGHEST_RATIONED = 5e-5, 15
+"""Nor is an island rationed if it moves less than this share of its size in a step, which a swaying stack does not even
+as it turns; or if it has this many bodies for each support, as a tower or an arch has."""
 USUAL_HEIGHT = 10
 """A rationed stack of this many equal bodies may be left with the fewest sweeps. A lower one keeps the same work, a
 higher one more as the fourth power of its height, as its sway needs, and unequal masses more by their ratio."""

@@ -9,11 +9,13 @@ from tachphys.core.tolerances.contact import (
     AT_REST,
     FEWEST_SWEEPS,
     FEWEST_SWEEPS_A_SECOND,
+    HIGHEST_RATIONED,
     LEAST_HARD_EDGES,
     LONGEST_CHAIN,
     LOOP_SHORTCUT,
     MOST_SWEEPS,
     POINT_VISITS,
+    RATIONED_REST,
     RATIONING_POWER,
     SAVED_SWEEPS,
     UNRATIONED_ISLANDS,
@@ -35,15 +37,20 @@ def _chain_length(island: Row) -> Real:
 
 
 @formula
+def _height(island: Row) -> Real:
+    """In bodies: how many there are for each contact with a fixed one."""
+    return island.movers / ti.max(island.constraints - island.edges, 1)
+
+
+@formula
 def is_rationing(m: Memory) -> Bool:
     return (m.world.hard_islands > UNRATIONED_ISLANDS) & (m.world.sweep_limit == 0)
 
 
 @formula
 def _ration(m: Memory, island: Row, afforded: Real) -> Real:
-    height = island.movers / (USUAL_HEIGHT * ti.max(island.constraints - island.edges, 1))
     mass_ratio = from_bits(island.heaviest) * from_bits(island.lightest)
-    needed = FEWEST_SWEEPS * mass_ratio * ti.max(USUAL_HEIGHT / island.movers, height**4)
+    needed = FEWEST_SWEEPS * mass_ratio * ti.max(USUAL_HEIGHT / island.movers, (_height(island) / USUAL_HEIGHT) ** 4)
     return ti.max(needed, afforded * (UNRATIONED_ISLANDS / ti.max(m.world.hard_islands, 1)) ** RATIONING_POWER)
 
 
@@ -52,12 +59,16 @@ def _usual_sweeps(m: Memory, island: Row) -> Int:
     afforded = ti.max(POINT_VISITS / ti.max(island.points, 1), FEWEST_SWEEPS_A_SECOND) * m.world.dt
     afforded = ti.min(afforded, MOST_SWEEPS)
     if ti.static(m.has.solid_pairs):
-        if island.rigid_edges >= LEAST_HARD_EDGES:
+        if island.rationed:
             afforded = ti.min(afforded, _ration(m, island, afforded))
         # A load diffuses along a chain, so one at rest sways and falls without sweeps as the square of its length.
         # A longer one sways faster while it first takes up its weight.
         chain = _chain_length(island)
-        if island.rigid_edges > 0 and from_bits(island.travel) < AT_REST * ti.max(chain / USUAL_HEIGHT, 1.0):
+        if (
+            island.rigid_edges > 0
+            and not island.rationed
+            and from_bits(island.travel) < AT_REST * ti.max(chain / USUAL_HEIGHT, 1.0)
+        ):
             afforded = ti.max(afforded, ti.min(chain, LONGEST_CHAIN) ** 2 / 2)
     return ti.cast(ti.max(afforded, FEWEST_SWEEPS), int)
 
@@ -79,14 +90,16 @@ def _plan(m: Memory, island: Row, is_solved: Bool) -> None:
 
 @func
 def plan_sweeps(m: Memory, i: Int) -> None:
-    if m.island[i].constraints > 0:
-        _plan(m, m.island[i], True)
+    island = m.island[i]
+    island.rationed = 0
+    if island.constraints > 0:
+        if ti.static(m.has.solid_pairs):
+            is_stack = island.rigid_edges >= LEAST_HARD_EDGES and from_bits(island.travel) > RATIONED_REST
+            island.rationed = is_stack and is_rationing(m) and _height(island) < HIGHEST_RATIONED
+            if is_stack and not is_at_rest(island) and delay_after_solve(island) == 0:
+                ti.atomic_add(m.world.hard_islands_now, 1)
+        _plan(m, island, True)
     if ti.static(m.has.solid_pairs):
-        island = m.island[i]
-        is_hard = island.rigid_edges >= LEAST_HARD_EDGES and not is_at_rest(island) and island.delay == 0
-        island.rationed = is_hard and is_rationing(m)
-        if is_hard:
-            ti.atomic_add(m.world.hard_islands_now, 1)
         choose_balancing(m, island)
 
 

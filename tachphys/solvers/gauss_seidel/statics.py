@@ -28,7 +28,7 @@ _OPEN = 1e15
 @func
 def choose_balancing(m: Memory, island: Row) -> None:
     is_all_rigid = island.rigid_edges == island.edges and island.edges > 0
-    island.balancing = is_at_rest(island) and is_all_rigid and (island.driven | island.delay) == 0
+    island.balancing = is_at_rest(island) and is_all_rigid and (island.driven | island.delay | island.rationed) == 0
     island.unbalanced, island.delay = 0, ti.max(island.delay - 1, 0)
     if island.balancing:
         m.world.balancing = 1
