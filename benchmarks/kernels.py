@@ -46,7 +46,7 @@ HEADER = [
 
 @func
 def _relax_in_order(m, rank):
-    relax(m, m.order[rank].constraint, new_sweep(m, m.world.sweep, -1))
+    relax(m, m.order[rank].constraint, new_sweep(m, m.world.first_sweep, -1))
 
 
 @func
@@ -69,8 +69,8 @@ KERNELS = {
     "grain_sweep": ("Contact sweep, grains", "grains", _SWEEP, "point", "points"),
     "cube_pairs": ("Broad phase, cubes", "cubes", FIND_PAIRS, "body", "proxies"),
     "grain_pairs": ("Broad phase, grains", "grains", FIND_PAIRS, "grain", "proxies"),
-    "cube_constraints": ("Narrow phase, cubes", "cubes", (Once(_empty_constraints), *COLLIDE_SOLIDS), "pair", "pairs"),
-    "grain_constraints": (
+    "cube_manifolds": ("Narrow phase, cubes", "cubes", (Once(_empty_constraints), *COLLIDE_SOLIDS), "pair", "pairs"),
+    "grain_manifolds": (
         "Narrow phase, grains",
         "grains",
         (Once(_empty_constraints), *COLLIDE_GRAINS),

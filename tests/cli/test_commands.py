@@ -118,6 +118,7 @@ def test_compare_tabulates_and_draws_the_variants():
     assert sorted(path.name for path in Path("c").glob("[!.]*")) == ["1-mass=2", "compare.csv"]
 
 
+@pytest.mark.slow
 def test_compare_tries_each_contact_model_and_names_those_that_do_not_fit():
     soft = ("--set", "cube.kind=soft", "--set", "cube.young=1e5", "--set", "cube.resolution=0.05")
     outcome = tachphys("compare", "slide.toml", *QUICK, *soft, "--out", "c")
@@ -170,6 +171,7 @@ def test_help_and_scene_errors_import_nothing_heavy(arguments):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signals between processes")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.slow
 def test_a_stopped_run_keeps_its_frames_and_says_so(stop):
     command = [sys.executable, "-m", "tachphys", "run", "slide.toml", "--backend", "cpu", "--out", "long"]
     with subprocess.Popen(

@@ -46,6 +46,7 @@ def test_a_small_scene_stays_on_the_cpu_and_starts_no_trial(name, trials):
     assert trials == [0]
 
 
+@pytest.mark.slow
 def test_a_gpu_is_taken_for_large_scenes_and_many_variants_and_is_tried_once(trials):
     assert choice(LARGE)[0] == "cuda"
     assert choice(scene([slab(resolution=0.003), floor()], 10))[0] == "cuda"

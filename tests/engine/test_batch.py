@@ -12,6 +12,8 @@ from tachphys.engine import batch, worlds
 from tachphys.errors import InputError, SimulationError, TachphysError
 from tachphys.simulation.batch import batch_size, run_together
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def batches(monkeypatch):

@@ -7,6 +7,8 @@ from rigs import acceleration, ball, box, close, coulomb, cube, drift, floor, on
 
 from tachphys.errors import InputError, SimulationError
 
+pytestmark = pytest.mark.slow
+
 BARRIER = {"contact": "barrier", "dt": 0.01, "fps": 100}
 
 

@@ -5,6 +5,8 @@ import pytest
 from rigs import G, below, close, cube, floor, run
 from tosses import DATA, misses, read_tosses
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(not DATA.exists(), reason="the recorded tosses are not in ../shared/data/cube_tosses")
 @pytest.mark.filterwarnings("ignore::tachphys.TachphysWarning")  # Some recorded poses dip into the table.

@@ -8,6 +8,8 @@ from solids import write_box
 
 from tachphys.validation.cases.impacts import grain_bounces
 
+pytestmark = pytest.mark.slow
+
 RADIUS = 0.005
 
 

@@ -8,6 +8,8 @@ from rigs import OPTIONS, G, acceleration, below, box, close, coulomb, drift, en
 import tachphys
 from tachphys.validation.bodies import block
 
+pytestmark = pytest.mark.slow
+
 STIFFNESSES = [(1e5, "single"), (1e7, "single"), (1e9, "double")]
 STEP = {"dt": 0.01, "fps": 50}
 

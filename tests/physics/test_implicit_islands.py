@@ -6,6 +6,8 @@ from rigs import OPTIONS, acceleration, below, box, close, coulomb, drift, floor
 
 import tachphys
 
+pytestmark = pytest.mark.slow
+
 STEP = {"dt": 1 / 240, "fps": 20}
 DYNAMIC = ["backward-euler", "newmark", "tr-bdf2"]
 FAR = {
@@ -49,7 +51,6 @@ def test_what_should_stand_still_does(bodies, slope, integrator):
         below(drift(result, "top", 0), 2e-6)
 
 
-@pytest.mark.slow
 def test_a_falling_body_does_not_let_a_quasi_static_slab_slip():
     falling = {"falling": box("far", 0.1, (9, 9, 0.5))}
     for result in runs([stiff_slab(0.5)], 0.1, falling, slope=20, integrator="quasi-static"):

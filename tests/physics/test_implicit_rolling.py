@@ -11,6 +11,8 @@ from tachphys.engine import Engine
 from tachphys.errors import InputError
 from tachphys.model.bodies import build_bodies
 
+pytestmark = pytest.mark.slow
+
 DYNAMIC = ["backward-euler", "newmark", "tr-bdf2"]
 INERTIA = {"ball": 1.4, "cylinder": 1.5}
 """1 + I / mR²."""
@@ -75,7 +77,6 @@ def test_a_quasi_static_roller_holds_only_on_a_gentle_slope(shape, radius, lever
         on(2)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("shape", "radius", "lever"), ROLLERS[::2])
 def test_a_far_stiff_body_leaves_rolling_friction_on(shape, radius, lever):
     assert check_stopping(shape, radius, lever, [STIFF]).summary["integrator"] == "tr-bdf2"

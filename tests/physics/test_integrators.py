@@ -13,6 +13,8 @@ from skfem.models.elasticity import lame_parameters, linear_elasticity
 import tachphys
 from tachphys.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 ALONE = {"self_contact": False}
 LENGTH, SOUND = 0.4, 100.0
 FREQUENCY = np.pi / 2 * SOUND / LENGTH

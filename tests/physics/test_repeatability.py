@@ -19,6 +19,8 @@ from tachphys.engine.frame import frame_stages
 from tachphys.model.bodies import build_bodies
 from tachphys.solvers.gauss_seidel import colouring, partitions
 
+pytestmark = pytest.mark.slow
+
 HEAP = [
     box("box", 0.1, (0, 0, 0.06), rotation=[4, 3, 10], repeat={"count": [7, 7, 5], "spacing": [0.105, 0.105, 0.11]}),
     box("pair", 0.1, (3, 0, 0.06), rotation=[4, 3, 10], repeat={"count": [5, 5, 2], "spacing": [0.2, 0.2, 0.11]}),
@@ -27,7 +29,7 @@ HEAP = [
 """One large island, which is cut into partitions, and many small ones."""
 # The tray has more contacts than there are colours, and reaches across all the partitions.
 MIXED = [
-    box("sand", (0.16, 0.16, 0.04), (0, 0, 0.083), "particles", radius=0.005),
+    box("sand", (0.16, 0.16, 0.05), (0, 0, 0.088), "particles", radius=0.005),
     box("tray", (0.19, 0.19, 0.01), (0, 0, 0.055)),
     slab(resolution=0.03),
     floor(),
@@ -92,7 +94,6 @@ def _rank_of_arrival(m, index):
     return index
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("solver", "module", "name", "fault"),
     [
@@ -106,13 +107,12 @@ def test_an_order_that_is_broken_on_purpose_is_noticed(solver, module, name, fau
     assert depends_on_the_order_of_threads(SOLVERS[solver], monkeypatch)
 
 
-@pytest.mark.parametrize("executor", [None, pytest.param(Spread(), marks=pytest.mark.slow)], ids=list(SOLVERS))
+@pytest.mark.parametrize("executor", [None, Spread()], ids=list(SOLVERS))
 @pytest.mark.usefixtures("full_pool")
 def test_a_heap_of_boxes_repeats_at_any_thread_count(executor, contact):
     assert_same_bits(HEAP, 12, executor=executor, contact=contact, dt=1 / 240)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("executor", [None, Spread()], ids=list(SOLVERS))
 @pytest.mark.usefixtures("full_pool")
 def test_a_mixed_scene_repeats_at_any_thread_count_and_carries_its_weight(executor):

@@ -51,6 +51,7 @@ def ground(request, tmp_path):
 
 
 @pytest.mark.parametrize("meshed", [False, True], ids=["box", "mesh"])
+@pytest.mark.slow
 def test_any_flat_ground_is_as_good_as_a_plane(ground, meshed, contact, tmp_path):
     def block(friction):
         keys = {"friction": friction, "rotation": [0, 0, 20]}
@@ -130,6 +131,7 @@ def test_a_torus_keeps_its_hole(contact):
     np.testing.assert_allclose(large.body("ball").position[-1], [0, 0, np.sqrt(0.13**2 - 0.1**2)], atol=5e-4)
 
 
+@pytest.mark.slow
 def test_the_chain_holds(contact):
     overrides = {"simulation.contact": contact, "simulation.duration": 10}
     result = tachphys.run(tachphys.Scene.load("chain", overrides), frames=False, **OPTIONS)

@@ -27,6 +27,8 @@ from solids import write_box
 import tachphys
 from tachphys.validation.bodies import WEIGHTLESS, block
 
+pytestmark = pytest.mark.slow
+
 
 def test_equal_cubes_stack_edge_to_edge():
     cubes = [

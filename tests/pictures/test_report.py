@@ -30,6 +30,7 @@ def spots_at(page, time):
     return np.array([centroid(orange(canvas.screenshot())) for canvas in page.locator("canvas").all()])
 
 
+@pytest.mark.slow
 def test_variants_replay_in_step_offline_with_no_errors(browser, tmp_path):
     write_report([(HOSTILE, cube_on_slope(0.1, HOSTILE)), ("holds", cube_on_slope(1.0))], tmp_path / "report.html")
     page, faults = opened(browser, tmp_path / "report.html")
@@ -50,6 +51,7 @@ def test_variants_replay_in_step_offline_with_no_errors(browser, tmp_path):
     assert faults == []
 
 
+@pytest.mark.slow
 def test_dragging_orbits_the_view_and_a_button_resets_it(browser, tmp_path):
     write_report([("", cube_on_slope(0.1))], tmp_path / "report.html")
     page, faults = opened(browser, tmp_path / "report.html")

@@ -10,7 +10,7 @@ from front_end import CUBE, FLOOR, small_scene
 import tachphys
 from tachphys.results import paged_table, stores
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")]
 
 
 def test_a_run_ten_times_as_long_holds_no_more_while_it_records_and_draws(tmp_path, monkeypatch):

@@ -23,6 +23,8 @@ from tachphys.results import checkpoint as checkpoint_file
 from tachphys.results.interrupts import interrupts_deferred
 from tachphys.simulation import recording
 
+pytestmark = pytest.mark.slow
+
 CONTACT_MODELS = ["portable", "impulse", "barrier"]
 FIXTURES = Path(__file__).parent / "stopped_runs"
 THROWN = CUBE | {"position": [0, 0, 0.09], "orientation": [0.9, 0.1, 0.3, 0.2], "velocity": [0.5, 0, -1]}

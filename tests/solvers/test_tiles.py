@@ -14,6 +14,8 @@ from tachphys.model.bodies import build_bodies
 from tachphys.scene import Scene
 from tachphys.solvers.gauss_seidel.tiles import BATCHES
 
+pytestmark = pytest.mark.slow
+
 TILES = Teams(1, 4, spread_cost=1, tiles=True)
 SAND = box("sand", (0.2, 0.2, 0.05), (0, 0, 0.026), "particles", radius=0.005)
 # The lid spans many tiles, and has more contacts than there are colours.
@@ -74,9 +76,7 @@ def test_in_tiles_a_field_of_stacks_sticks_or_slides_by_coulombs_law(degrees, fr
     below(np.abs((late.velocity - early.velocity)[:-2, 0] / 0.1 - expected).max(), 0.001 * G)
 
 
-@pytest.mark.parametrize(
-    "apart", [0.15, pytest.param(0.1005, marks=pytest.mark.slow)], ids=["small islands", "one island"]
-)
+@pytest.mark.parametrize("apart", [0.15, 0.1005], ids=["small islands", "one island"])
 def test_more_iterations_settle_stacks_across_the_tiles_and_too_few_are_reported(apart):
     columns = box("cube", 0.1, (0, 0, 0.05), repeat={"count": [8, 8, 16], "spacing": [apart, apart, 0.1]})
     loads = box(

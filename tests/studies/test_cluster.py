@@ -18,6 +18,8 @@ import tachphys
 from tachphys import InputError, SimulationError
 from tachphys.studies import cluster, worker
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
 QUICK = {"backend": "cpu", "plot": False}

@@ -94,6 +94,7 @@ def test_variants_that_fail_are_marked_and_the_rest_finish(tmp_path):
     assert (tmp_path / "s/sweep.png").exists()
 
 
+@pytest.mark.slow
 def test_values_of_every_kind_reach_the_scene_and_come_back(tmp_path):
     name = '=é, "x"'
     vary = {

@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from viewing import FLOOR, HOSTILE, JELLY, blue, centroid, chromium, command, orange, pixels, run, watched_page
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("viser", reason="the view extra is not installed")
 
 VIEW = {"x": 0, "y": 160, "width": 560, "height": 600}
