@@ -15,8 +15,8 @@ from tachphys.validation.trial import EXTRA, SMALL
 def marks(name, trial, contact):
     if contact == "barrier":
         misses = pytest.mark.xfail(reason="a limit of the barrier model", raises=AssertionError)
-        return [misses] * (name in BARRIER_MISSES) + [pytest.mark.long] * (trial.tier != SMALL)
-    return [pytest.mark.small] * (trial.tier == SMALL)
+        return [pytest.mark.slow] + [misses] * (name in BARRIER_MISSES) + [pytest.mark.long] * (trial.tier != SMALL)
+    return [pytest.mark.small] * (trial.tier == SMALL) + [pytest.mark.slow] * (trial.tier == EXTRA)
 
 
 RUNS = [
