@@ -156,7 +156,8 @@ _world = Table(
     balancing=whole(),
     hard_islands=whole(),  # in the step before: see gauss_seidel.budget
     hard_islands_now=whole(),
-    rationed_time=real(),  # for which steps have not converged while islands were rationed
+    starved=whole(),  # a rationed island has no savings left
+    rationed_time=real(),  # for which that has been so
     deepest=whole(),  # the bits of a single-precision depth, which order like integers
     deepest_body=whole(),
 )

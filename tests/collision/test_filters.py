@@ -1,9 +1,10 @@
 """Colliders that exclude each other pass through each other, and still meet everything else."""
 
 import pytest
-from rigs import below, block, box, floor, grain, run
+from rigs import below, box, floor, run
 
 from tachphys.engine.layout import Layout
+from tachphys.validation.bodies import block, grain
 
 pytestmark = pytest.mark.slow
 

@@ -87,3 +87,24 @@ def test_a_hard_landing_is_taken_again_in_a_crowd_as_it_is_alone():
     alone, joined = (run([plate, hammer, *others, floor()], 0.1).summary for others in ([], [crowd([12, 12, 1])]))
     assert joined["steps"] == alone["steps"]
     below(abs(joined["max_penetration"] - alone["max_penetration"]), 2e-5)
+
+
+def columns(side):
+    """They land a little askew, and need hundreds of sweeps a step to come to rest."""
+    repeat = {"count": [side, side, 10], "spacing": [0.3, 0.3, 0.12]}
+    return box("column", 0.1, (0, 0, 0.07), rotation=[2, -1.5, 2], repeat=repeat)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error::tachphys.TachphysWarning")
+def test_a_few_columns_land_as_one_does_and_come_to_rest():
+    one, four = (run([columns(side), floor()], 2.5, dt=1 / 240).all_bodies for side in (1, 2))
+    below(max(np.abs(one.velocity[-1]).max(), np.abs(four.velocity[-1]).max()), 1e-3)
+
+
+@pytest.mark.slow
+def test_a_crowd_of_swaying_columns_is_reported_and_leaves_a_heavy_stack_alone():
+    heavy = stack(1, 1, 300, offset=0.003, x=-5)
+    with pytest.warns(tachphys.TachphysWarning, match="stacks or heaps are moving at once.*solver.iterations"):
+        joined = run([*heavy, columns(7), floor()], 2, dt=1 / 240).all_bodies.position[:, :3]
+    below(np.abs(joined - joined[0]).max(), 2e-5)

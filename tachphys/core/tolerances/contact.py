@@ -26,6 +26,8 @@ LEAST_HARD_EDGES = 2
 RATIONED_REST, HIGHEST_RATIONED = 5e-5, 15
 """Nor is an island rationed if it moves less than this share of its size in a step, which a swaying stack does not even
 as it turns; or if it has this many bodies for each support, as a tower or an arch has."""
+SPENT_SAVINGS = 0.9
+"""A rationed island that has spent this share of its savings is not converging."""
 USUAL_HEIGHT = 10
 """A rationed stack of this many equal bodies may be left with the fewest sweeps. A lower one keeps the same work, a
 higher one more as the fourth power of its height, as its sway needs, and unequal masses more by their ratio."""

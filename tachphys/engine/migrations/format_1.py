@@ -76,7 +76,7 @@ def _add_islands(state: State) -> None:
     drop_columns(state, "world", "relative_tolerance", "leniency", "slip_speed", "owed", "last_rough_sweep")
     add_columns(state, "world", bodies=bodies, movers=movers, island_groups=0, lasting=0)
     add_columns(state, "world", sinking=0, most_sweeps=0, most_shared_sweeps=0, rough=0, balancing=0)
-    add_columns(state, "world", hard_islands=0, hard_islands_now=0, rationed_time=0.0)
+    add_columns(state, "world", hard_islands=0, hard_islands_now=0, starved=0, rationed_time=0.0)
     add_columns(state, "node_state", met_soft=0, overlap=state["frame.penetration"].item())
 
 

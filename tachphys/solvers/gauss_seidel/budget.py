@@ -18,6 +18,7 @@ from tachphys.core.tolerances.contact import (
     RATIONED_REST,
     RATIONING_POWER,
     SAVED_SWEEPS,
+    SPENT_SAVINGS,
     UNRATIONED_ISLANDS,
     USUAL_HEIGHT,
 )
@@ -43,7 +44,7 @@ def _height(island: Row) -> Real:
 
 
 @formula
-def is_rationing(m: Memory) -> Bool:
+def _is_rationing(m: Memory) -> Bool:
     return (m.world.hard_islands > UNRATIONED_ISLANDS) & (m.world.sweep_limit == 0)
 
 
@@ -95,10 +96,12 @@ def plan_sweeps(m: Memory, i: Int) -> None:
     if island.constraints > 0:
         if ti.static(m.has.solid_pairs):
             is_stack = island.rigid_edges >= LEAST_HARD_EDGES and from_bits(island.travel) > RATIONED_REST
-            island.rationed = is_stack and is_rationing(m) and _height(island) < HIGHEST_RATIONED
+            island.rationed = is_stack and _is_rationing(m) and _height(island) < HIGHEST_RATIONED
             if is_stack and not is_at_rest(island) and delay_after_solve(island) == 0:
                 ti.atomic_add(m.world.hard_islands_now, 1)
         _plan(m, island, True)
+        if island.rationed and island.debt > SPENT_SAVINGS * SAVED_SWEEPS:
+            m.world.starved = 1
     if ti.static(m.has.solid_pairs):
         choose_balancing(m, island)
 

@@ -10,7 +10,7 @@ from tachphys.core.tolerances.contact import DEPENETRATION_SWEEPS, IMPACT_SWEEPS
 from tachphys.device.language import Bool, Int, func
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, only
-from tachphys.solvers.gauss_seidel.budget import is_rationing, plan_second_solve, plan_sweeps
+from tachphys.solvers.gauss_seidel.budget import plan_second_solve, plan_sweeps
 from tachphys.solvers.gauss_seidel.partitions import STORE_BY_PARTITION, cut_partitions
 from tachphys.solvers.gauss_seidel.statics import balance_structures
 from tachphys.solvers.gauss_seidel.sweeps import sweep_once, until_settled
@@ -28,8 +28,8 @@ def _begin_step(m: Memory) -> None:
 @func
 def _count_unconverged(m: Memory) -> None:
     m.world.unconverged += m.world.rough
-    if m.world.rough and is_rationing(m):
-        m.world.rationed_time += m.world.dt
+    m.world.rationed_time += m.world.starved * m.world.dt
+    m.world.starved = 0
 
 
 @func

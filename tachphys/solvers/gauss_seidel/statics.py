@@ -75,7 +75,7 @@ def _balance(m: Memory, index: Int, sweep: Struct) -> None:
                 apply(m, sides, point, point.impulse - before)
                 change = ti.max(change, square(point.impulse - before))
         # The change is judged by the lighter body, which may be the lower one.
-        active = change * constraint.inverse_mass**2 > constraint.least_tolerance**2
+        active = change * constraint.inverse_mass**2 > ti.min(constraint.least_tolerance, constraint.tolerance) ** 2
         store_velocities(m, constraint, sides, sweep, active)
 
 
@@ -84,10 +84,17 @@ def _judge(m: Memory, k: Int) -> None:
     constraint = m.constraint[k]
     island = m.island[constraint.island]
     if island.balancing:
+        pressed = 0.0
+        for j in range(constraint.first, constraint.last):
+            pressed += dot(m.point[j].impulse, m.point[j].normal)
+        # The search ignores the limit on rolling friction, and a belt that started after the contacts were found.
+        if square(constraint.belt_velocity) > 0 or length(constraint.impulse) > constraint.rolling * pressed:
+            island.unbalanced = 1
+        tolerance = BALANCED_TOLERANCES * ti.min(constraint.least_tolerance, constraint.tolerance)
         for side in range(2):
             body = m.body[ti.select(side, constraint.body_b, constraint.body_a)]
             speed = length(m.node[body.node].velocity) + length(rotor_of(m, body).spin) * body.radius
-            if not speed < BALANCED_TOLERANCES * constraint.least_tolerance:
+            if not speed < tolerance:
                 island.unbalanced = 1
 
 
