@@ -89,22 +89,25 @@ def test_a_hard_landing_is_taken_again_in_a_crowd_as_it_is_alone():
     below(abs(joined["max_penetration"] - alone["max_penetration"]), 2e-5)
 
 
-def columns(side):
-    """They land a little askew, and need hundreds of sweeps a step to come to rest."""
-    repeat = {"count": [side, side, 10], "spacing": [0.3, 0.3, 0.12]}
-    return box("column", 0.1, (0, 0, 0.07), rotation=[2, -1.5, 2], repeat=repeat)
+def columns(count):
+    """Their cubes land a little askew, and need hundreds of sweeps a step to come to rest."""
+    tilts = np.random.default_rng(0).uniform(-3, 3, (count, 10, 3)).tolist()
+    return [
+        box(f"cube{j}_{k}", 0.1, (j, 0, 0.07 + 0.12 * k), rotation=tilts[j][k]) for j in range(count) for k in range(10)
+    ]
 
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("error::tachphys.TachphysWarning")
 def test_a_few_columns_land_as_one_does_and_come_to_rest():
-    one, four = (run([columns(side), floor()], 2.5, dt=1 / 240).all_bodies for side in (1, 2))
-    below(max(np.abs(one.velocity[-1]).max(), np.abs(four.velocity[-1]).max()), 1e-3)
+    one, four = (run([*columns(count), floor()], 2.5, dt=1 / 240).all_bodies for count in (1, 4))
+    below(np.abs(four.velocity[-1]).max(), 1e-3)
+    below(np.abs(four.position[-1, :10] - one.position[-1, :10]).max(), 2e-5)
 
 
 @pytest.mark.slow
 def test_a_crowd_of_swaying_columns_is_reported_and_leaves_a_heavy_stack_alone():
     heavy = stack(1, 1, 300, offset=0.003, x=-5)
     with pytest.warns(tachphys.TachphysWarning, match="stacks or heaps are moving at once.*solver.iterations"):
-        joined = run([*heavy, columns(7), floor()], 2, dt=1 / 240).all_bodies.position[:, :3]
+        joined = run([*heavy, *columns(50), floor()], 2, dt=1 / 240).all_bodies.position[:, :3]
     below(np.abs(joined - joined[0]).max(), 2e-5)
