@@ -5,7 +5,7 @@ from tachphys.collision.broad import FIND_PAIRS
 from tachphys.collision.manifolds import RANK_MANIFOLDS
 from tachphys.collision.narrow import BOUND, COLLIDE_FACES, COLLIDE_GRAINS, COLLIDE_SOLIDS
 from tachphys.constraints.building import BUILD_CONSTRAINTS, set_aside
-from tachphys.constraints.islands import FIND_ISLANDS
+from tachphys.constraints.islands import FIND_ISLANDS, FORGET_ISLANDS
 from tachphys.core.tables import Features
 from tachphys.device.stages import Once, Repeat, Stages, only
 from tachphys.forces import explicit_kinematics
@@ -15,7 +15,7 @@ from tachphys.solvers.gauss_seidel.solve import order_definitions, solve_constra
 
 def broad_phase() -> Stages:
     """Which colliders are near each other. The pairs hold until one of them leaves its fat box."""
-    return Once(set_aside), *BOUND, Repeat("stale_pairs", FIND_PAIRS)
+    return Once(set_aside), *BOUND, FORGET_ISLANDS, Repeat("stale_pairs", FIND_PAIRS)
 
 
 def narrow_phase(has: Features) -> tuple[Stages, ...]:

@@ -132,8 +132,9 @@ def _count_movers(m: Memory, run: Int) -> None:
     ti.atomic_add(m.island[root].movers, count)
 
 
+FORGET_ISLANDS = Each("movers", _isolate, joins=True)
+"""Due before `FIND_ISLANDS`. It is apart so that a GPU can run it with the broad phase, which saves a launch."""
 FIND_ISLANDS: Stages = (
-    Each("movers", _isolate),
     Each("constraints", _unite, cost=2),
     Each("movers", _clear_account, joins=True),
     Each(lambda m: _runs(m, m.world.constraints), _count_constraints, cost=3),
