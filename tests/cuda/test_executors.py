@@ -17,10 +17,10 @@ def shipped(name, duration, **overrides):
     return tachphys.Scene.load(name, {"simulation.duration": duration} | overrides)
 
 
-# One island, which is cut into tiles of space, and many small ones, which are not.
+# Two large islands, which are cut into tiles of space, and many small ones, which are not.
 CUBES = [
-    box("cube", 0.1, (0, 0, 0.051), repeat={"count": [20, 20, 2], "spacing": [0.1005, 0.1005, 0.101]}),
-    box("pair", 0.1, (0, 3, 0.051), repeat={"count": [12, 12, 2], "spacing": [0.15, 0.15, 0.101]}),
+    box("cube", 0.1, (0, 0, 0.051), repeat={"count": [52, 2, 2], "spacing": [0.1005, 0.15, 0.101]}),
+    box("pair", 0.1, (0, 3, 0.051), repeat={"count": [21, 21, 2], "spacing": [0.15, 0.15, 0.101]}),
 ]
 # Each ends before its motion turns chaotic. Beside it are the most launches that a step may take.
 SCENES = {
@@ -102,7 +102,7 @@ def test_no_launch_is_long_however_long_the_frame(standin, monkeypatch):
     launch, lengths = ArrayKernel.__call__, []
     monkeypatch.setattr(ArrayKernel, "__call__", counted)
     stack = [box(f"box{k}", 0.1, (0, 0, 0.05 + k / 10), density=1e6 if k % 2 else 1e3) for k in range(4)]
-    positions(scene([*stack, floor()], 0.2, fps=5, slope=5))
+    positions(scene([*stack, floor()], 0.2, fps=5, slope=20))
     assert sum(lengths) > 1e8 and max(lengths) < 5e7  # at a hundred instructions in a microsecond, half a second
 
 
