@@ -16,7 +16,7 @@ def marks(name, trial, contact):
     if contact == "barrier":
         misses = pytest.mark.xfail(reason="a limit of the barrier model", raises=AssertionError)
         return [pytest.mark.slow] + [misses] * (name in BARRIER_MISSES) + [pytest.mark.long] * (trial.tier != SMALL)
-    return [pytest.mark.small] * (trial.tier == SMALL) + [pytest.mark.slow] * (trial.tier == EXTRA)
+    return [pytest.mark.small] * (trial.tier == SMALL) + [pytest.mark.slow] * (trial.tier != SMALL)
 
 
 RUNS = [
