@@ -1,7 +1,7 @@
 """Fixed bodies that move take their pose for each step from a table that the host fills once a frame."""
 
 from tachphys.collision.margins import note_travel
-from tachphys.constraints.reactions import collect_deposits, fixed_bodies
+from tachphys.constraints.reactions import clear_reaction, collect
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
 from tachphys.device.algebra import length
@@ -32,7 +32,7 @@ def take_pose(m: Memory, k: Int) -> None:
 
 @func
 def _advance(m: Memory, k: Int) -> None:
-    collect_deposits(m, k)
+    collect(m, k, m.world.dt, 0.0, False)
     if k < m.world.drivers:
         take_pose(m, k)
 
@@ -47,9 +47,9 @@ def _count_step(m: Memory) -> None:
 
 
 def begin_frame() -> Stages:
-    return (Each("drivers", take_pose),)
+    return Each("drivers", take_pose), Each("bodies", clear_reaction, brief=True, joins=True)
 
 
 def advance() -> Stages:
-    """Time moves on. Fixed bodies take their next poses, and add up the reactions of the step."""
-    return Once(_count_step), Each(fixed_bodies, _advance, brief=True)
+    """Time moves on. Fixed bodies take their next poses, and the step's reactions are collected."""
+    return Once(_count_step), Each("accounts", _advance, brief=True)

@@ -19,7 +19,7 @@ def _measure_chunk(m: Memory, c: Int) -> None:
     """Single precision is enough for a short run of nodes; the host adds the runs up in double."""
     chunk = m.chunk[c]
     cell = m.node[chunk.first].cell
-    moment, momentum, angular, impulse, escape = zero(), zero(), zero(), zero(), zero()
+    moment, momentum, angular, escape = zero(), zero(), zero(), zero()
     second, fit = rows(zero(), zero(), zero()), rows(zero(), zero(), zero())
     kinetic, elastic, stiffness, stretch, speed = 0.0, 0.0, 0.0, 0.0, 0.0
     for i in range(chunk.first, chunk.last):
@@ -33,8 +33,6 @@ def _measure_chunk(m: Memory, c: Int) -> None:
         fit += outer(mass * place, m.rest[i].position)
         kinetic += mass * square(velocity) / 2
         speed = ti.max(speed, square(velocity))
-        impulse += node_state.impulse
-        node_state.impulse = 0.0
         if ti.static(m.has.soft):
             around = 0.0
             for k in range(node_state.first_corner, node_state.last_corner):
@@ -50,7 +48,7 @@ def _measure_chunk(m: Memory, c: Int) -> None:
                 if square(way_out) > square(escape):
                     escape, chunk.escape_from = way_out, collider
     chunk.cell, chunk.moment, chunk.momentum, chunk.angular_momentum = cell, moment, momentum, angular
-    chunk.second_moment, chunk.fit, chunk.impulse, chunk.escape = second, fit, impulse, escape
+    chunk.second_moment, chunk.fit, chunk.escape = second, fit, escape
     chunk.kinetic, chunk.elastic, chunk.stiffness, chunk.stretch = kinetic, elastic, stiffness, stretch
     chunk.speed = ti.sqrt(speed)
 
@@ -81,9 +79,6 @@ def _report_solid(m: Memory, k: Int) -> None:
         rotor_of(m, body).spin,
         rotor_of(m, body).momentum,
     )
-    report.impulse = node_state.impulse + body.impulse
-    node_state.impulse = 0.0
-    body.impulse = 0.0
     if ti.static(m.has.solids and m.has.constraints):
         if body.kind == RIGID:
             _note_sinking(m, node_state)

@@ -1,6 +1,7 @@
 """One step of rigid bodies and grains. Angular momentum is the state, so free flight keeps it exactly."""
 
 from tachphys.collision.margins import note_travel
+from tachphys.constraints.reactions import accumulate, note_impulse
 from tachphys.core.positions import move
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import RIGID, Features
@@ -63,12 +64,14 @@ def _tumbled(body: Row, momentum: Vec, split_turn: Vec, dt: Real) -> Quat:
 
 
 @func
-def _turn(m: Memory, body: Row) -> Real:
+def _turn(m: Memory, body: Row, reaction: Row) -> Real:
     """Returns how far the surface moved."""
     rotor = rotor_of(m, body)
     principal = product(body.principal_axes, transposed(body.rotation))
     change = times(principal, rotor.spin - rotor.free_spin) / body.inverse_moments
-    momentum = rotor.momentum + times(transposed(principal), change)
+    from_contact = times(transposed(principal), change)
+    accumulate(reaction, "moment", from_contact)
+    momentum = rotor.momentum + from_contact
     swept = length(rotor.spin * m.world.dt + rotor.split_turn) * body.swing
     orientation = _tumbled(body, momentum, rotor.split_turn, m.world.dt)
     rotation = rotation_matrix(orientation)
@@ -88,7 +91,6 @@ def _advance(m: Memory, k: Int) -> None:
     node, node_state = m.node[m.world.soft_nodes + k], m.node_state[m.world.soft_nodes + k]
     body, dt = m.body[node_state.body], m.world.dt
     from_contact, kick = node.velocity - node_state.free, body.acceleration * dt
-    node_state.impulse += node.mass * from_contact
     node_state.held = from_contact
     moved = node.velocity * dt + node_state.split_move
     # In flight, or along a fixed surface with no friction, follow the parabola itself.
@@ -101,7 +103,9 @@ def _advance(m: Memory, k: Int) -> None:
     swept = 0.0
     if ti.static(m.has.solids):
         if body.kind == RIGID:
-            swept = _turn(m, body)
+            swept = _turn(m, body, m.reaction[node_state.body])
+            note_impulse(m, node_state.body, node_state.impulse + node.mass * from_contact)
+            node_state.impulse = 0.0
     note_travel(m, node_state, moved, length(moved) + swept, swept)
 
 

@@ -241,6 +241,7 @@ IMPLICIT_TABLES: dict[str, Table] = {
         inertia=real(3, 3),  # per unit displacement
         elastic=real(3),
         gradient=real(3),  # of all but contact
+        unbalanced=real(3),  # of a pinned node: the force that its pin needs, beside inertia and contact
         contact=real(3),  # force
         load=real(),
         island=whole(),

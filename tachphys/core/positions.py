@@ -26,7 +26,7 @@ _FINE_EDGE_POWER = 27
 """A soft body's longest edge is at most 2²⁷ fine units, so it can stretch sixteenfold within a 32-bit integer."""
 
 
-def split(position: Floats, cell_size: float) -> tuple[Ints, Floats]:
+def split(position: Floats, cell_size: float | Floats) -> tuple[Ints, Floats]:
     """Positions in metres, as whole cells and the offsets in metres from them."""
     cell = np.rint(position / cell_size)
     return cell.astype(np.int64), position - cell * cell_size

@@ -6,6 +6,7 @@ All indices are local to the world, so worlds can be laid side by side without k
 from dataclasses import dataclass
 
 from tachphys.core.implicit_tables import IMPLICIT_TABLES, Implicit
+from tachphys.core.reaction_tables import REACTION_TABLES
 from tachphys.device.pool import WORKER
 from tachphys.device.scan import SCAN_BLOCK
 from tachphys.device.schema import Schema, Table, real, whole
@@ -113,6 +114,7 @@ _world = Table(
     all_nodes=whole(),
     first_turning=whole(),  # this node and all later ones have rotors
     bodies=whole(),
+    accounts=whole(),
     movers=whole(),  # rows of `island`
     lasting=whole(),  # constraints other than contacts
     unknowns=whole(),  # of the variational solver
@@ -192,10 +194,6 @@ _body = Table(
     rotation_rate=real(3, 3),  # the change of `rotation` over this step, per second
     axes_whole=whole(3, 3),  # see positions.in_fixed_axes
     axes_rest=real(3, 3),
-    deposit_high=whole(3),  # see constraints.reactions
-    deposit_low=whole(3),
-    deposit_unit=real(),
-    impulse=real(3),  # from contact, in this frame; fixed bodies only
 )
 
 _pose = Table(
@@ -269,7 +267,6 @@ _node_state = Table(
     last_corner=whole(),
     label=whole(),  # against fixed primitives: free, stuck or sliding
     touches=whole(),
-    pressed=whole(),
     gripped=whole(),  # in this step, by friction or by a body that can move
     met_soft=whole(),  # whether it has ever been in contact with a soft body
     watched=whole(),  # whether one of its proxies is in a pair
@@ -277,8 +274,7 @@ _node_state = Table(
     free=real(3),  # and after them, before contact
     held=real(3),  # what contact added to the velocity in the last step; for soft nodes, fixed primitives only
     split_move=real(3),  # a displacement that this step adds without giving speed
-    impulse=real(3),  # from contact, in this frame
-    withheld=real(3),  # soft nodes: the reaction not yet passed on to the fixed body `pressed`; see contact.nodes
+    impulse=real(3),  # from bounces, in this step
     overlap=real(),  # the deepest in its island at the end of the last frame; rigid bodies only
     clearance=real(),  # how far it can still go without meeting a fixed primitive
     drift=real(3),  # displacement since the constraints were found
@@ -525,7 +521,7 @@ SCHEMA = Schema(
     report=Table(  # of a rigid or fixed body, for the host
         state=False,
         cell=whole(3),
-        **{name: real(3) for name in ("offset", "velocity", "spin", "momentum", "impulse")},
+        **{name: real(3) for name in ("offset", "velocity", "spin", "momentum")},
         orientation=real(4),
     ),
     cursor=CURSOR,
@@ -542,7 +538,6 @@ SCHEMA = Schema(
         angular_momentum=real(3),
         second_moment=real(3, 3),
         fit=real(3, 3),  # Σ mass × position ⊗ rest position
-        impulse=real(3),
         kinetic=real(),
         elastic=real(),
         stiffness=real(),  # the greatest over the mass of a node
@@ -551,5 +546,6 @@ SCHEMA = Schema(
         escape=real(3),  # the way out for the node that lies deepest in a fixed primitive
         escape_from=whole(),
     ),
+    **REACTION_TABLES,
     **IMPLICIT_TABLES,
 )

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
-from tachphys.constraints.reactions import deposit_unit
 from tachphys.core.positions import fine_unit, split_axes
+from tachphys.core.reaction_tables import PARTS
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, PARTICLES, RIGID
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of, shape_name
@@ -81,7 +81,6 @@ def add_bodies(contents: Contents, layout: Layout) -> None:
         belt=np.einsum("bij,bj->bi", rotation, np.array([spec.surface_velocity for spec in specs], float)),
         axes_whole=axes_whole,
         axes_rest=axes_rest,
-        deposit_unit=deposit_unit(float(layout.mass.sum()) or 1.0),
     )
     solids = layout.solids
     contents.add("rotor", 1)
@@ -92,6 +91,18 @@ def add_bodies(contents: Contents, layout: Layout) -> None:
         momentum=np.einsum("bij,bj->bi", in_world, spin)[solids],
         inverse_inertia=(np.linalg.inv(in_world) * rigid[:, None, None])[solids],
     )
+
+
+def add_accounts(contents: Contents, layout: Layout) -> int:
+    """Returns how many there are."""
+    holders = np.concatenate([layout.clouds, layout.of_kind(FIXED)])
+    accounts = np.full(len(layout.bodies), -1)
+    accounts[holders] = np.arange(len(holders))
+    contents.add("reaction", len(accounts), account=accounts)
+    contents.add("account", len(holders), body=holders)
+    contents.add("exact_sum", len(PARTS) * len(holders))
+    contents.add("centre", len(layout.clouds))
+    return len(holders)
 
 
 def add_proxies(contents: Contents, layout: Layout, face_bodies: Ints) -> int:

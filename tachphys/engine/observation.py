@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 
 from tachphys.arrays import Bools, Floats, Ints
 from tachphys.bodies.readings import CHUNK
+from tachphys.core.positions import split
 from tachphys.core.tolerances.stepping import SPIN_REGULARISATION
 from tachphys.device.arena import Arena, Records
 from tachphys.engine.ensemble import Ensemble, dots, greatest, lengths
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.model import turns
-from tachphys.model.records import Frame
+from tachphys.model.records import BodyStates, Frame
 
-_OF_BODIES = ("position", "velocity", "orientation", "angular_velocity", "force", "kinetic", "potential", "elastic")
+_OF_BODIES = tuple(field.name for field in fields(BodyStates))
 _IDENTITY = np.eye(3)
 
 
@@ -43,13 +44,13 @@ class Observations:
     """(worlds, bodies, 3): the displacement that takes a soft body's deepest node out of a fixed primitive."""
     deepest_body: Ints
     """One of the two bodies at the frame's deepest overlap."""
+    torque: Floats
+    pin_force: Floats
+    peak_force: Floats
 
     def frame(self, world: int) -> Frame:
-        position, velocity, orientation, spin, force, kinetic, potential, elastic = (
-            getattr(self, name)[world] for name in _OF_BODIES
-        )
         index, time, depth = self.index.item(world), self.time.item(world), self.penetration.item(world)
-        return Frame(index, time, position, velocity, orientation, spin, force, kinetic, potential, elastic, depth)
+        return Frame(index, time, penetration=depth, **{name: getattr(self, name)[world] for name in _OF_BODIES})
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -129,7 +130,7 @@ class Observer:
             (seen.velocity, total.momentum / self._mass),
             (seen.orientation, np.where(sound, turns.best_fit(np.where(sound[:, None], total.fit, 0.0), near), near)),
             (seen.angular_velocity, np.where(sound, _spins(total.second_moment, total.angular_momentum), 0.0)),
-            *((seen.force, total.impulse), (seen.kinetic, total.kinetic), (seen.elastic, total.elastic)),
+            *((seen.kinetic, total.kinetic), (seen.elastic, total.elastic)),
             *((seen.speed, most.speed), (seen.stiffness, most.stiffness), (seen.stretch, most.stretch)),
         )
         for column, values in columns:
@@ -146,25 +147,33 @@ class Observer:
         seen.position[:, solids] = report.cell * ensemble.cell_size[:, None, None] + report.offset
         seen.velocity[:, solids], seen.angular_velocity[:, solids] = report.velocity, report.spin
         seen.orientation[:, solids] = turn / np.sqrt(dots(turn, turn) + turn[..., 3] * turn[..., 3])[..., None]
-        seen.force[:, solids], seen.speed[:, solids] = report.impulse, speed
+        seen.speed[:, solids] = speed
         seen.kinetic[:, solids] = (ensemble.mass[:, solids] * speed * speed + dots(report.spin, report.momentum)) / 2
+
+    def write_centres(self, arena: Arena, seen: Observations) -> None:
+        """Tell the device where the clouds' centres are, about which it takes their moments."""
+        ensemble, clouds = self._ensemble, self._clouds
+        with arena.editing("centre", blank=True) as centre:
+            centre.cell[:], centre.offset[:] = split(seen.position[:, clouds], ensemble.cell_size[:, None, None])
+            centre.velocity[:], centre.inverse_mass[:] = seen.velocity[:, clouds], 1 / ensemble.mass[:, clouds]
 
     def look(self, arena: Arena, world: Records, index: Ints, before: Floats) -> Observations:
         """`before` is the last frame's orientations, which settle the sign of the new quaternions."""
         ensemble = self._ensemble
         shape = ensemble.mass.shape
-        position, velocity, spin, force, escape = np.zeros((5, *shape, 3))
+        position, velocity, spin, escape = np.zeros((4, *shape, 3))
+        reaction, fps = arena.read_all("reaction"), ensemble.fps[:, None, None]
+        force, torque, pin_force = reaction.impulse * fps, reaction.moment * fps, reaction.pin * fps
         kinetic, potential, elastic, speed, stiffness, stretch = np.zeros((6, *shape))
         seen = Observations(
             *(index, index / ensemble.fps, position, velocity, np.zeros((*shape, 4)), spin, force),
             *(kinetic, potential, elastic, np.zeros(ensemble.count), speed, stiffness, stretch, escape),
-            np.zeros(ensemble.count, int),
+            *(np.zeros(ensemble.count, int), torque, pin_force, reaction.peak.astype(float)),
         )
         if len(ensemble.clouds):
             self._add_clouds(arena, seen, before)
         if len(ensemble.solids):
             self._add_solids(arena, seen)
-        force *= ensemble.fps[:, None, None]
         potential[:] = np.where(ensemble.moving, -ensemble.mass * dots(position, ensemble.gravity[:, None]), 0.0)
         depths = lengths(escape)
         deepest = np.arange(ensemble.count), world.deepest_body

@@ -24,7 +24,7 @@ from tachphys.device.executors import Executor, Spread, WorkerPool
 from tachphys.device.runtime import Runtime
 from tachphys.device.scan import scratch_rows
 from tachphys.device.teams import Teams
-from tachphys.engine.body_rows import add_bodies, add_proxies
+from tachphys.engine.body_rows import add_accounts, add_bodies, add_proxies
 from tachphys.engine.constraint_rows import add_colliders, add_lasting_constraints
 from tachphys.engine.contents import Contents
 from tachphys.engine.executors import Size
@@ -158,6 +158,7 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         chunks=counts["chunk"],
         first_turning=grain_end,
         bodies=len(layout.bodies),
+        accounts=add_accounts(contents, layout),
         movers=movers,
         lasting=lasting,
         primitives=counts["primitive"],

@@ -199,6 +199,8 @@ class Worlds:
         driven_speed = np.maximum(
             ensemble.belt_speed, drivers.write(self.arena, before.position if before else self._origins)
         )
+        if before and len(ensemble.clouds):
+            self._observer.write_centres(self.arena, before)
         renew = which & self.has.constraints & (self.changed | (dt != self.last_dt) | (index == 0))
         columns = {
             "dt": dt,

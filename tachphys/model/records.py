@@ -1,6 +1,6 @@
 """What the engine hands to the host. All arrays are NumPy, double precision, SI units, world axes."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from tachphys.arrays import Bools, Floats, Ints
 
@@ -27,6 +27,16 @@ class BodyStates:
     """(...): −m g·x."""
     elastic: Floats
     """(...)."""
+    _: KW_ONLY
+    torque: Floats
+    """(..., 3): the contact torque about `position`, averaged like the force."""
+    pin_force: Floats
+    """(..., 3): what pins exert on a soft body, or on the body that they ride on, averaged like the force."""
+    peak_force: Floats
+    """(...): the largest contact force in any step since the frame before.
+
+    In a rigid impact that is an impulse over a step, and does not converge.
+    """
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,7 @@ class _Moment:
 class Frame(BodyStates, _Moment):
     """Every body at one recorded time. The first axis is the body, in scene order with repeats expanded.
 
-    Its fields come in the order index, time, those of BodyStates, penetration.
+    Its fields come in the order index, time, those of BodyStates up to elastic, penetration.
     """
 
     penetration: float

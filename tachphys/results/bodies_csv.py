@@ -6,13 +6,14 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from pydantic_core import to_json
 
 from tachphys.arrays import Floats
 from tachphys.model.records import Frame
-from tachphys.results.history import COLUMNS, frame_rows
+from tachphys.results.history import ADDED_COLUMNS, COLUMNS, frame_rows, widened
 
 HEADER = ",".join(("time", "body", *COLUMNS)).encode() + b"\n"
 Table = tuple[Floats, Floats]
@@ -51,6 +52,17 @@ def rows_as_text(rows: Floats) -> list[bytes]:
     return letters.tobytes().split(b"\n")
 
 
+def narrow_lines(file: IO[bytes]) -> Iterator[bytes]:
+    """The lines of a table as the first release wrote them, whether it has been widened since or not."""
+    header = file.readline()
+    for line in itertools.chain([header], file):
+        yield line.rsplit(b",", len(ADDED_COLUMNS))[0] + b"\n" if header == HEADER else line
+
+
+def widened_line(line: bytes) -> bytes:
+    return line[:-1] + b",NaN" * len(ADDED_COLUMNS) + b"\n"
+
+
 def _quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',";') else text
 
@@ -65,7 +77,8 @@ def read_in_blocks(path: Path, bodies: int, frames_at_once: int | None) -> Itera
     """Raises ValueError if the file is damaged. A frame that a killed run left half written is dropped."""
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         header = next(csv.reader(file), [])
-        wanted = ("time", *COLUMNS)
+        is_narrow = set(ADDED_COLUMNS).isdisjoint(header)
+        wanted = ("time", *(COLUMNS[: -len(ADDED_COLUMNS)] if is_narrow else COLUMNS))
         if missing := [column for column in wanted if column not in header]:
             raise ValueError(f"it has no column {missing[0]!r}")
         whole_lines = itertools.takewhile(lambda line: line.endswith("\n"), file)
@@ -83,6 +96,6 @@ def read_in_blocks(path: Path, bodies: int, frames_at_once: int | None) -> Itera
             if (table[:, :, 0] != times[:, None]).any() or (np.diff(times, prepend=latest) <= 0).any():
                 raise ValueError("its rows are missing or out of order")
             latest = times[-1]
-            yield times, table[:, :, 1:]
+            yield times, (widened(table, len(wanted)) if is_narrow else table)[:, :, 1:]
     if latest == -math.inf:
         raise ValueError("it holds no whole frame")

@@ -24,7 +24,7 @@ from tachphys.results.durable import checksum, written_whole
 from tachphys.scene import Scene
 from tachphys.scene.table import Table
 
-FORMAT = 2
+FORMAT = 3
 """`engine/migrations.py` takes the state of each earlier one to the next."""
 _CHECKSUM_LETTERS = 8
 _STATE = "state."

@@ -17,8 +17,18 @@ COLUMNS_OF = {
     "kinetic": ("kinetic",),
     "potential": ("potential",),
     "elastic": ("elastic",),
+    "torque": ("tx", "ty", "tz"),
+    "pin_force": ("pin_fx", "pin_fy", "pin_fz"),
+    "peak_force": ("peak_force",),
 }
 COLUMNS = tuple(column for columns in COLUMNS_OF.values() for column in columns)
+ADDED_COLUMNS = COLUMNS[COLUMNS.index("tx") :]
+"""Those that the first release did not write. Its folders give NaN for them."""
+
+
+def widened(rows: Floats, place: int) -> Floats:
+    """Rows of the first release, with NaN for the added columns from `place` on."""
+    return np.insert(rows, [place] * len(ADDED_COLUMNS), np.nan, axis=-1)
 
 
 def frame_rows(frame: Frame) -> Floats:

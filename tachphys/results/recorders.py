@@ -1,6 +1,7 @@
 """Keeps the frames of a run as they come: in a run folder, or in memory."""
 
 import contextlib
+import itertools
 import os
 import shutil
 import tempfile
@@ -167,6 +168,25 @@ class ResumedRecorder(FolderRecorder):
             if checksum(file, extent.table_bytes) == extent.table_checksum:
                 return self._check_frames(extent, remedy) if self.keeps_frames else None
         raise InputError(f"{table} is missing, or has changed since the checkpoint. {remedy}")
+
+    def widen(self, extent: Extent, bodies: int, remedy: str) -> Extent:
+        """Gives the added columns to a table whose checkpoint is from before them, and returns its new extent.
+
+        The checkpoint stays as it is, so this may be done again.
+        """
+        table, count = self.folder.shown / _TABLE, extent.frames * bodies
+        found, size, total = 0, len(bodies_csv.HEADER), zlib.crc32(bodies_csv.HEADER)
+        with contextlib.suppress(OSError), table.open("rb") as file:
+            for line in itertools.islice(bodies_csv.narrow_lines(file), 1 + count):
+                found = zlib.crc32(line, found)
+        if found != extent.table_checksum:
+            raise InputError(f"{table} is missing, or has changed since the checkpoint. {remedy}")
+        with self.folder.writing(), self.folder.replacing(_TABLE) as wide, table.open("rb") as file:
+            wide.write(bodies_csv.HEADER)
+            for line in map(bodies_csv.widened_line, itertools.islice(bodies_csv.narrow_lines(file), 1, 1 + count)):
+                wide.write(line)
+                size, total = size + len(line), zlib.crc32(line, total)
+        return Extent(extent.frames, size, total)
 
     def _check_frames(self, extent: Extent, remedy: str) -> None:
         for index in range(extent.frames):

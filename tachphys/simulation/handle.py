@@ -66,6 +66,21 @@ class BodyHandle:
         return self._row(self._state.frame.force)
 
     @property
+    def torque(self) -> Floats:
+        """(3,): the contact torque about `position`, averaged over the last frame. It is not what `set_torque` sets."""
+        return self._row(self._state.frame.torque)
+
+    @property
+    def pin_force(self) -> Floats:
+        """(3,): what pins exert on the body, averaged over the last frame."""
+        return self._row(self._state.frame.pin_force)
+
+    @property
+    def peak_force(self) -> float:
+        """The largest contact force in a step of the last frame. That of a rigid impact does not converge."""
+        return float(self._state.frame.peak_force[self._index])
+
+    @property
     def kinetic(self) -> float:
         """In joules."""
         return float(self._state.frame.kinetic[self._index])

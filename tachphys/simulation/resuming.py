@@ -3,6 +3,7 @@
 import contextlib
 import os
 import warnings
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from tachphys.simulation.running import run_to_end
 from tachphys.simulation.simulation import Simulation
 
 _START_AGAIN = f"Delete {CHECKPOINT} to resume from the start."
+_FIRST_WIDE_FORMAT = 3
+"""The runs of earlier checkpoints have no torque, pin force or peak force in bodies.csv."""
 
 
 def resume_run(path: Path, backend: str | None, threads: int | None, progress: Progress | None) -> Result:
@@ -40,6 +43,9 @@ def resume_run(path: Path, backend: str | None, threads: int | None, progress: P
             checkpoint = read_checkpoint(path / CHECKPOINT, _START_AGAIN)
             if checkpoint.run is None:
                 raise InputError(f"{path / CHECKPOINT} was not written by this run. {_START_AGAIN}")
+            if checkpoint.format < _FIRST_WIDE_FORMAT:
+                extent = recorder.widen(Extent(**checkpoint.run["extent"]), len(summary["bodies"]), _START_AGAIN)
+                checkpoint.run["extent"] = asdict(extent)
             recorder.check_holds(Extent(**checkpoint.run["extent"]), _START_AGAIN)
         return run_to_end(_Resumed(scene, recorder, summary, checkpoint, backend, threads), progress)
 

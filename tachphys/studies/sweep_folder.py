@@ -17,6 +17,7 @@ from pydantic_core import to_json
 from tachphys.errors import InputError
 from tachphys.results.durable import flush_to_disk
 from tachphys.results.folder import OutputFolder
+from tachphys.results.history import ADDED_COLUMNS, widened
 from tachphys.results.summary import encode_summary
 from tachphys.scene.reading import body_tables, read_tables
 from tachphys.scene.writing import tables_as_toml
@@ -121,7 +122,10 @@ class SweepFolder:
                         f"{SCENE} or {SUMMARY} has changed since {path} was written. Undo that, or {remedy}"
                     )
                 for number, end in batch["variants"].items():
-                    rows = np.array(end["rows"], float).reshape(-1, len(BODY_COLUMNS))
+                    rows = np.array(end["rows"], float).reshape(len(end["names"]) or 1, -1)
+                    if rows.shape[1] == len(BODY_COLUMNS) - len(ADDED_COLUMNS):
+                        rows = widened(rows, BODY_COLUMNS.index(ADDED_COLUMNS[0]))
+                    rows = rows.reshape(-1, len(BODY_COLUMNS))
                     ends[int(number)] = VariantEnd(**end | {"rows": rows})
                 whole_bytes += len(line)
         with self.folder.writing():

@@ -10,6 +10,7 @@ from typing import IO
 import numpy as np
 
 from tachphys.results.bodies_csv import rows_as_text, spreadsheet_text, spreadsheet_value
+from tachphys.results.history import ADDED_COLUMNS
 from tachphys.studies.batches import BODY_COLUMNS, Ends, VariantEnd
 from tachphys.studies.outcomes import outcome
 
@@ -57,9 +58,13 @@ def read_sweep_table(path: Path, names: Sequence[str]) -> Ends:
             ends[number] = VariantEnd(
                 "finished",
                 names=[name_of[row["body"]] for row in rows],
-                rows=np.array([[row[key] for key in BODY_COLUMNS] for row in rows], float).reshape(
-                    -1, len(BODY_COLUMNS)
-                ),
+                rows=np.array(
+                    [
+                        [row.get(key, "NaN") if key in ADDED_COLUMNS else row[key] for key in BODY_COLUMNS]
+                        for row in rows
+                    ],
+                    float,
+                ).reshape(-1, len(BODY_COLUMNS)),
                 time=float(first["time"]),
                 max_penetration=float(first["max_penetration"]),
                 unconverged_steps=int(first["unconverged_steps"]),

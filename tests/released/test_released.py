@@ -55,7 +55,10 @@ def test_a_stopped_run_keeps_its_frames_and_goes_on(stored):
     before, frames = contents(stored / "stopped_run"), []
     result = tachphys.resume(stored / "stopped_run", progress=lambda frame, last: frames.append(frame))
     after = contents(stored / "stopped_run")
-    assert frames == [3, 4, 5] and after["bodies.csv"].startswith(before["bodies.csv"])
+    assert frames == [3, 4, 5]
+    for old, new in zip(before["bodies.csv"].splitlines(), after["bodies.csv"].splitlines(), strict=False):
+        assert new.startswith(old + b",")
+    assert np.isnan(result.all_bodies.torque[:4]).all() and np.isfinite(result.all_bodies.torque[4:]).all()
     assert all(after[f"frames/00000{k}.vtu"] == before[f"frames/00000{k}.vtu"] for k in range(4))
     below(np.abs(result.all_bodies.position - np.load(stored / "run.npy")).max(), 1e-4)
 

@@ -21,7 +21,18 @@ def random_frame(index):
         return random.normal(size=(4, *shape)) * 10.0 ** random.integers(-300, 300, (4, *shape))
 
     vectors = [numbers(3), numbers(3), numbers(4), numbers(3), numbers(3)]
-    return Frame(index, index / 60, *vectors, numbers(), numbers(), numbers(), 0.0)
+    return Frame(
+        index,
+        index / 60,
+        *vectors,
+        numbers(),
+        numbers(),
+        numbers(),
+        0.0,
+        torque=numbers(3),
+        pin_force=numbers(3),
+        peak_force=numbers(),
+    )
 
 
 @pytest.fixture
@@ -35,7 +46,8 @@ def table(tmp_path):
 def test_digits_round_trip_and_names_stay_text(table):
     with table.open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert ",".join(rows[0]) == "time,body,x,y,z,vx,vy,vz,qw,qx,qy,qz,wx,wy,wz,fx,fy,fz,kinetic,potential,elastic"
+    released = "time,body,x,y,z,vx,vy,vz,qw,qx,qy,qz,wx,wy,wz,fx,fy,fz,kinetic,potential,elastic"
+    assert ",".join(rows[0]) == f"{released},tx,ty,tz,pin_fx,pin_fy,pin_fz,peak_force"
     assert [row["body"] for row in rows[:4]] == ["plain", 'a, "b" #c', "'=1+1", "'-é"]
     last = random_frame(2)
     assert [float(row["qz"]) for row in rows[8:]] == last.orientation[:, 3].tolist()

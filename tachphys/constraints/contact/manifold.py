@@ -4,7 +4,7 @@ from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.portable import portable_impulse
 from tachphys.constraints.contact.rolling import apply_torque, resist_rolling
 from tachphys.constraints.islands import leniency
-from tachphys.constraints.reactions import deposit
+from tachphys.constraints.reactions import react_to_constraint
 from tachphys.constraints.sides import (
     apply,
     node_count,
@@ -128,9 +128,9 @@ def solve(m: Memory, constraint: Row, sides: Struct) -> Real:
 
 @func
 def finish(m: Memory, constraint: Row, sides: Struct) -> None:
-    """Label each point, move its gap on to the end of the step, and pass the reaction to a fixed body."""
+    """Label each point, move its gap on to the end of the step, and note the reactions."""
     split = split_motion(m, constraint)
-    total, overlap = zero(), 0.0
+    total, moment, overlap = zero(), constraint.impulse, 0.0
     most_removed = ti.max(
         ti.max(DEPENETRATION_SPEED * m.world.dt, DEPENETRATION_STEP) * m.node_state[constraint.nodes[0]].size,
         DEPENETRATION_OF_FASTEST * from_bits(m.island[constraint.island].fastest) * m.world.dt,
@@ -153,6 +153,7 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
         point.closing = ti.select(excess > 0, point.gap - gap - removed, point.gap + constraint.slop)
         overlap = ti.max(overlap, excess)
         total += point.impulse
+        moment += cross(point.lever_a, point.impulse)
     constraint.overlapping = (
         overlap > ti.min(DEPENETRATION_ONSET * leniency(m, constraint), LATEST_DEPENETRATION) * constraint.slop
     )
@@ -161,5 +162,4 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
     if square(total) > 0 and (constraint.friction[1] > 0 or m.body[constraint.body_b].kind != FIXED):
         for k in ti.static(range(node_count(m))):
             m.node_state[constraint.nodes[k]].gripped = 1
-    if m.body[constraint.body_b].kind == FIXED:
-        deposit(m.body[constraint.body_b], -total)
+    react_to_constraint(m, constraint, total, moment)

@@ -3,18 +3,15 @@
 from tachphys.collision.colliders import may_collide
 from tachphys.collision.primitives import barrier_for, distance_to
 from tachphys.constraints.contact.device_clamp import DEVICE, clamp
-from tachphys.constraints.reactions import deposit
+from tachphys.constraints.reactions import tally_touch
 from tachphys.core.friction import pair_friction, slip_speed
 from tachphys.core.positions import in_fixed_axes
 from tachphys.core.tables import PLANE, TOUCH_SLOTS
 from tachphys.core.tolerances.contact import CORNER_SWEEPS, CORNER_TOLERANCE, MOST_GAP_NOISE, NOISE_CELLS
 from tachphys.device.algebra import HUGE, across, dot, largest, length, square, times, transpose_times, zero
-from tachphys.device.language import Int, Real, Vec, func, ti
+from tachphys.device.language import Int, Real, Struct, Vec, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.model.records import FREE, SLIDING, STUCK
-
-_MOST_WITHHELD = 32.0
-"""A node passes its reaction on once that is its mass times this speed in m/s, well before a sum could overflow."""
 
 
 @func
@@ -106,15 +103,7 @@ def _push_out(m: Memory, i: Int, count: Int, moved: Vec, split_move: Vec) -> Vec
 
 
 @func
-def _pass_on(m: Memory, node_state: Row) -> None:
-    """Add the node's reaction to the fixed body. Doing that in every step would make all threads queue for it."""
-    if largest(ti.abs(node_state.withheld)) != 0:
-        deposit(m.body[node_state.pressed], node_state.withheld)
-        node_state.withheld = 0.0
-
-
-@func
-def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, split_move: Vec) -> tuple[Vec, Vec]:
+def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, split_move: Vec, tally: Struct) -> tuple[Vec, Vec]:
     """The displacement that fixed primitives allow a soft node, and its split move. Also sets the node's label.
 
     `incoming` is its velocity before this step's forces, which tells whether it arrives slipping.
@@ -128,17 +117,8 @@ def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, split_move: Vec)
             touch = m.touch[i * TOUCH_SLOTS + k]
             if dot(touch.correction, touch.normal) > 0:
                 label = ti.max(label, ti.select(touch.stuck, STUCK, SLIDING))
-                if touch.body != node_state.pressed:
-                    _pass_on(m, node_state)
-                    node_state.pressed = touch.body
-                node_state.withheld -= touch.correction * (mass / m.world.dt)
+                tally_touch(m, tally, i, touch.body, touch.correction * (mass / m.world.dt))
         node_state.clearance = 0.0  # so that the next step comes here again, and sees the node leave
-    if (
-        label == FREE
-        or m.world.step + 1 == m.world.steps
-        or largest(ti.abs(node_state.withheld)) > _MOST_WITHHELD * mass
-    ):
-        _pass_on(m, node_state)
     node_state.touches = count
     node_state.label = label
     return moved, split_move

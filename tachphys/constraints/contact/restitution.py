@@ -9,7 +9,7 @@ stopped by the step's own solve, with every other contact, and the solve is then
 """
 
 from tachphys.constraints.contact.manifold import relax_points, surface_velocity
-from tachphys.constraints.reactions import deposit
+from tachphys.constraints.reactions import react_to_constraint
 from tachphys.constraints.sides import (
     apply,
     is_active,
@@ -19,7 +19,7 @@ from tachphys.constraints.sides import (
     store_velocities,
     velocities,
 )
-from tachphys.core.tables import FIXED
+from tachphys.core.tables import FIXED, RIGID
 from tachphys.core.tolerances.contact import (
     BRACED_COSINE,
     IMPACT_PASSES,
@@ -27,7 +27,7 @@ from tachphys.core.tolerances.contact import (
     SLOWEST_BOUNCE_STEPS,
     SLOWEST_BOUNCE_TOLERANCES,
 )
-from tachphys.device.algebra import HUGE, TINY, dot, length, limited, zero
+from tachphys.device.algebra import HUGE, TINY, cross, dot, length, limited, zero
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
 
@@ -68,8 +68,9 @@ def _work_rate(m: Memory, constraint: Row, sides: Struct) -> Real:
 
 
 @func
-def _stop_and_rebound(m: Memory, constraint: Row, sides: Struct) -> None:
-    lost = 0.0
+def _stop_and_rebound(m: Memory, constraint: Row, sides: Struct) -> Vec:
+    """Returns the moment of the impulses about a."""
+    lost, moment = 0.0, zero()
     for half in range(2):
         start = bundle(velocity=sides.velocity, spin_a=sides.spin_a, spin_b=sides.spin_b, impulse=sides.impulse)
         for k in range(constraint.first, constraint.last):
@@ -82,6 +83,7 @@ def _stop_and_rebound(m: Memory, constraint: Row, sides: Struct) -> None:
                 break
         # Scaled by s, this half's impulses would add the energy s × before + s² × (after − before) / 2.
         before, after = _work_rate(m, constraint, start), _work_rate(m, constraint, sides)
+        share = 1.0
         if half == 0:
             lost = ti.max(-(before + after) / 2, 0.0)
         elif (before + after) / 2 > lost:
@@ -90,10 +92,14 @@ def _stop_and_rebound(m: Memory, constraint: Row, sides: Struct) -> None:
             sides.spin_a = start.spin_a + share * (sides.spin_a - start.spin_a)
             sides.spin_b = start.spin_b + share * (sides.spin_b - start.spin_b)
             sides.impulse = start.impulse + share * (sides.impulse - start.impulse)
+        for k in range(constraint.first, constraint.last):
+            point = m.point[k]
+            moment += share * cross(point.lever_a, point.impulse + point.rebound * point.normal)
     for k in range(constraint.first, constraint.last):
         m.point[k].impulse = zero()
         m.point[k].rebound = 0.0
         m.point[k].sliding = 1
+    return moment
 
 
 @func
@@ -164,7 +170,7 @@ def bounce(m: Memory, index: Int, sweep: Struct) -> None:
             travel = split.velocity + sides.velocity * (landing * dt)
             sides.velocity -= (a.acceleration - b.acceleration) * (dt * (1 - landing))  # as it is at that moment
             _move_levers(m, constraint, travel)
-            _stop_and_rebound(m, constraint, sides)
+            moment = _stop_and_rebound(m, constraint, sides)
             _move_levers(m, constraint, -travel)
             store_velocities(m, constraint, sides, sweep, True)
             # Until they meet, the bodies still go the way they were going.
@@ -176,7 +182,7 @@ def bounce(m: Memory, index: Int, sweep: Struct) -> None:
                 node, node_state = m.node[constraint.nodes[k]], m.node_state[constraint.nodes[k]]
                 if node.inverse_mass > 0:
                     node_state.free = node.velocity
-                    node_state.impulse += constraint.weights[k] * sides.impulse
-            if b.kind == FIXED:
-                deposit(b, -sides.impulse)
+                    if m.body[node_state.body].kind == RIGID:
+                        node_state.impulse += constraint.weights[k] * sides.impulse
+            react_to_constraint(m, constraint, sides.impulse, moment)
             m.world.stale_contacts = 1

@@ -9,13 +9,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from tachphys.engine.migrations import format_1
+from tachphys.engine.migrations import format_1, format_2
 from tachphys.engine.migrations.editing import State
 from tachphys.errors import InputError
 
 __all__ = ["State", "upgrade"]
 
-_STEPS: dict[int, Callable[[State], None]] = {1: format_1.upgrade}
+_STEPS: dict[int, Callable[[State], None]] = {1: format_1.upgrade, 2: format_2.upgrade}
 """Each turns the format that it takes into the one after."""
 
 

@@ -1,5 +1,6 @@
 """Restitution of rigid bodies and grains: the same impacts as in explicit steps, taken before the minimisation."""
 
+from tachphys.constraints.reactions import accumulate, collect
 from tachphys.constraints.sides import set_sides
 from tachphys.core.friction import pair_friction
 from tachphys.core.implicit_tables import STATIC
@@ -70,8 +71,15 @@ def _take(m: Memory, i: Int) -> None:
         node.velocity = unknown.velocity
         if body.kind == RIGID and node.active >= 0:
             turn = m.unknown[turn_of(m, body)]
-            turn.velocity = times(in_world(body, body.rotation, 1 / body.inverse_moments), rotor_of(m, body).spin)
+            momentum = times(in_world(body, body.rotation, 1 / body.inverse_moments), rotor_of(m, body).spin)
+            accumulate(m.reaction[node_state.body], "moment", momentum - turn.velocity)
+            turn.velocity = momentum
             turn.split_move, rotor_of(m, body).split_turn = rotor_of(m, body).split_turn, zero()
+
+
+@func
+def _collect(m: Memory, k: Int) -> None:
+    collect(m, k, 0.0, 0.0, False)
 
 
 @func
@@ -84,6 +92,7 @@ def _is_due(m: Memory) -> Bool:
 def bounces(has: Features) -> Stages:
     """Bounces use the constraints, or under the barrier the contacts that the first guess ran into."""
     stages = (Each("moving_nodes", _ready), *bounce_constraints(has), Each("moving_nodes", _take))
+    stages = (*stages, Each("accounts", _collect, brief=True, joins=True))
     if has.barrier:
         stages = (Once(_make_constraints), *stages, Once(_start_again))
     return only(has.solids or has.grains, Repeat(_is_due, (Section(stages, rare=True),)))

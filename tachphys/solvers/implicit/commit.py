@@ -2,7 +2,6 @@
 
 from tachphys.bodies.driven import take_pose
 from tachphys.collision.margins import note_travel
-from tachphys.constraints.reactions import collect_deposits, deposit, fixed_bodies
 from tachphys.core.implicit_tables import NEWMARK, STATIC
 from tachphys.core.positions import AXIS_SCALE, move
 from tachphys.core.rotors import rotor_of
@@ -12,11 +11,10 @@ from tachphys.device.algebra import TINY, length, product, rotation_matrix, squa
 from tachphys.device.language import Int, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Once, Repeat, Stages
-from tachphys.solvers.implicit.common import in_solver, is_turn, zero_unknown
-from tachphys.solvers.implicit.contacts import CONTACTS
+from tachphys.solvers.implicit.common import in_solver, is_turn, time_passes, zero_unknown
 from tachphys.solvers.implicit.inertia import in_world, turned_by
+from tachphys.solvers.implicit.reactions import REACT, note_unknown, place_centre
 from tachphys.solvers.implicit.resolution import record_step
-from tachphys.solvers.implicit.rolling import is_rolling_row
 from tachphys.solvers.implicit.scales import usual_acceleration
 from tachphys.solvers.implicit.sums import AGGREGATES
 
@@ -27,30 +25,6 @@ def drive(m: Memory, k: Int) -> None:
     body, dt = m.body[m.node_state[m.world.moving_nodes + k].body], m.world.dt
     if square(rotor_of(m, body).spin) > 0 and dt != m.clock[0].whole_step:
         body.rotation_rate = product(turned_by(rotor_of(m, body).spin * dt), body.rotation) / dt
-
-
-@func
-def _time_passes(m: Memory) -> Int:
-    """Whether time passes in this step."""
-    return m.solver[0].cut_short == 0 and m.clock[0].depenetrating == 0
-
-
-@func
-def _react(m: Memory, c: Int) -> None:
-    contact = m.contact[c]
-    if contact.active and _time_passes(m) and m.body[contact.body_b].kind == FIXED and not is_rolling_row(m, contact):
-        deposit(m.body[contact.body_b], -m.clock[0].force_weight * contact.force)
-
-
-@func
-def _collect(m: Memory, k: Int) -> None:
-    unknown = m.unknown[m.world.moving_nodes + k]
-    body = m.body[unknown.body]
-    before = body.impulse
-    body.impulse = m.clock[0].history_weight * unknown.last_impulse
-    collect_deposits(m, k)
-    unknown.last_impulse = body.impulse
-    body.impulse += before
 
 
 @func
@@ -94,7 +68,7 @@ def _moved(m: Memory, i: Int) -> Vec:
 def _commit(m: Memory, i: Int) -> None:
     unknown, trial, clock = m.unknown[i], m.trial[i], m.clock[0]
     body, moved = m.body[unknown.body], _moved(m, i)
-    if _time_passes(m) and body.kind != FIXED:
+    if time_passes(m) and body.kind != FIXED:
         velocity = _final_velocity(m, i)
         change = velocity - unknown.velocity
         if body.kind != SOFT and not is_turn(m, i):
@@ -105,6 +79,7 @@ def _commit(m: Memory, i: Int) -> None:
             ):
                 m.solver[0].struck = 1
         unknown.last_impulse = clock.history_weight * unknown.last_impulse + clock.force_weight * trial.contact
+        note_unknown(m, i, change)
         unknown.velocity, unknown.last_change, unknown.last_move = velocity, change, moved
     unknown.earlier_move = ti.select(
         m.solver[0].cut_short and not clock.depenetrating, unknown.earlier_move + moved, zero()
@@ -115,8 +90,6 @@ def _commit(m: Memory, i: Int) -> None:
         move(m, node, moved)
         if body.kind != FIXED:
             node.velocity = unknown.velocity
-            if _time_passes(m):
-                node_state.impulse += unknown.last_impulse
         if ti.static(m.has.constraints):
             swept = 0.0
             if i >= m.world.grain_end:
@@ -137,15 +110,16 @@ def _commit_turn(m: Memory, k: Int) -> None:
 
 @func
 def _record(m: Memory, k: Int) -> None:
-    if _time_passes(m):
+    if time_passes(m):
         record_step(m, m.aggregate[k])
+        place_centre(m, m.aggregate[k])
 
 
 @func
 def _advance_clock(m: Memory) -> None:
     clock, solver, dt = m.clock[0], m.solver[0], m.world.dt
     solver.ends_whole_step, solver.cleared = 0, 1
-    if _time_passes(m):
+    if time_passes(m):
         clock.last_rule, clock.rigid_impact, clock.increments = clock.rule, solver.struck, 0
         clock.euler_steps = ti.max(clock.euler_steps - 1, 0)
         if dt < LAST_STEP_SHARE * clock.time_left:
@@ -163,11 +137,10 @@ def _advance_clock(m: Memory) -> None:
 
 
 COMMIT: Stages = (
-    Each(CONTACTS, _react),
-    Each(fixed_bodies, _collect, brief=True),
     Each(zero_unknown, _commit),
     Each(_turns, _commit_turn),
     Each(AGGREGATES, _record, brief=True),
+    *REACT,
     Once(_advance_clock),
     Repeat(in_solver("ends_whole_step"), (Each("drivers", take_pose, brief=True),)),
 )

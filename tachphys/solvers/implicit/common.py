@@ -18,6 +18,12 @@ def in_solver(name: str) -> Callable[[Memory], Int]:
 
 
 @formula
+def time_passes(m: Memory) -> Bool:
+    """Whether time passes in this step."""
+    return (m.solver[0].cut_short | m.clock[0].depenetrating) == 0
+
+
+@formula
 def turn_of(m: Memory, body: Row) -> Int:
     """The unknown that holds a rigid or fixed body's turn."""
     return m.world.all_nodes + body.node - m.world.grain_end

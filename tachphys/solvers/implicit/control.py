@@ -164,12 +164,14 @@ def restore_velocity(m: Memory, i: Int) -> None:
 @func
 def _survey(m: Memory, g: Int) -> None:
     group, force, against_pins, beyond, size = m.group[g], zero(), zero(), 0.0, 0.0
+    group.angular = 0.0
     for i in range(group.first, group.last):
         trial = m.trial[i]
         force += trial.contact
         size += square(trial.move)
         if i < m.world.soft_nodes:
             aggregate = m.aggregate[m.unknown[i].aggregate]
+            group.angular += trial.move * (m.node[i].mass / aggregate.mass)
             against_pins += trial.move * (
                 m.node[i].mass / aggregate.mass - ti.select(m.vector[i].free, 0.0, 1 / aggregate.pins)
             )
@@ -238,7 +240,7 @@ def _keep_hint(m: Memory, i: Int) -> None:
 
 JUDGE: Stages = (
     Each(GROUPS, _survey, cost=GROUP_COST),
-    by_aggregate("sums", "linear", "moment"),
+    by_aggregate("sums", "linear", "moment", "angular"),
     Each(AGGREGATES, judge_aggregate, brief=True),
     Once(_judge),
     Each("unknowns", _keep_hint),

@@ -63,6 +63,7 @@ def _linearise(m: Memory, i: Int) -> None:
         )
     load = square(inertial) + square(applied) + square(drag) + (mass * usual_acceleration(body)) ** 2
     if not vector.free:
+        trial.unbalanced = drag + internal - applied
         load = ti.select(body.kind == SOFT, PIN_LOAD_WEIGHT * square(internal), 0.0)
     trial.gradient = ti.select(vector.free, inertial + drag + internal - applied, 0.0)
     trial.load = load * inverse_mass

@@ -1,6 +1,5 @@
 """The implicit steps of one frame, from top to bottom."""
 
-from tachphys.constraints.reactions import fixed_bodies
 from tachphys.core.tables import Features
 from tachphys.device.language import Bool, Int, func
 from tachphys.device.memory import Memory
@@ -20,6 +19,11 @@ from tachphys.solvers.implicit.resolution import ANTICIPATE_IMPACTS
 @func
 def _goes_on(m: Memory) -> Bool:
     return has_steps(m) or (m.world.stale_contacts != 0 and (m.world.halted | m.world.fault[0]) == 0)
+
+
+@func
+def _fixed_bodies(m: Memory) -> Int:
+    return m.world.all_nodes - m.world.moving_nodes
 
 
 @func
@@ -45,7 +49,7 @@ def implicit_steps(has: Features, collide: Stages) -> Stages:
         section(Repeat(_first_round, (*ANTICIPATE_IMPACTS, Each("unknowns", predict)))),
     )
     minimise = section(*linearise(has.soft), *descend(law, has))
-    guess = section(Each("moving_nodes", restore_velocity), Each(fixed_bodies, drive, brief=True), *GUESS)
+    guess = section(Each("moving_nodes", restore_velocity), Each(_fixed_bodies, drive, brief=True), *GUESS)
     bounce = bounces(has)
     check: Stages = ()
     step: Stages

@@ -1,0 +1,24 @@
+"""The tables in which the forces on each body are added up: see `constraints.reactions`."""
+
+from tachphys.device.schema import Table, real, whole
+
+PARTS = ("impulse", "moment", "pin")
+"""The impulse from contact, its moment about the body's centre, and the impulse from pins."""
+BINS = 16
+"""The digits of an exact sum."""
+
+REACTION_TABLES: dict[str, Table] = {
+    "reaction": Table(  # of each body, since the frame began
+        state=False,
+        account=whole(),  # a constant; −1 for a rigid body
+        **{name: real(3) for name in PARTS},
+        **{f"{name}_error": real(3) for name in PARTS},  # what rounding has added
+        peak=real(),  # the greatest contact force in a step
+    ),
+    # Soft bodies, particles and fixed bodies, in that order. Many threads add to each.
+    "account": Table(state=True, body=whole(), **{f"last_{name}": real(3) for name in PARTS}),
+    "exact_sum": Table(state=False, used=whole(), digits=whole(BINS, 3)),  # for each part of each account
+    "centre": Table(  # of the mass of a soft body or of particles; the host sets it before each frame
+        state=False, cell=whole(3), offset=real(3), velocity=real(3), inverse_mass=real()
+    ),
+}

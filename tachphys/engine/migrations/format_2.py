@@ -1,0 +1,27 @@
+"""From format 2 to format 3, which has accounts of reactions, spread loads and doubts."""
+
+import numpy as np
+
+from tachphys.engine.migrations.editing import State, add_columns, add_table, drop_columns
+
+_RIGID = 2
+
+
+def _add_accounts(state: State) -> None:
+    kind = state["kinds_of_body"]
+    holders = np.argsort(kind, kind="stable")
+    holders = holders[kind[holders] != _RIGID]
+    last, none = np.zeros((len(kind), 3)), np.zeros((len(holders), 3))
+    if state["solver_settings"][2]:  # BDF2 goes on from the last step's impulse
+        nodes = slice(state["table.world.all_nodes"].item())
+        np.add.at(last, state["table.unknown.body"][nodes], state["table.unknown.last_impulse"][nodes])
+    add_table(state, "account", len(holders), body=holders, last_impulse=last[holders], last_moment=none, last_pin=none)
+    add_columns(state, "world", accounts=len(holders))
+    drop_columns(state, "body", "deposit_high", "deposit_low", "deposit_unit", "impulse")
+    drop_columns(state, "node_state", "pressed", "withheld")
+    unknown = np.full((len(kind), 3), np.nan)
+    state |= {"frame.torque": unknown, "frame.pin_force": unknown, "frame.peak_force": unknown[:, 0]}
+
+
+def upgrade(state: State) -> None:
+    _add_accounts(state)
