@@ -38,7 +38,7 @@ def _accelerate(m: Memory, k: Int) -> None:
     node.velocity += body.acceleration * dt
     node_state.free = node.velocity
     node.active = -1
-    node_state.gripped = 0
+    node_state.gripped, node_state.twisted = 0, 0
     if body.kind == RIGID:
         rotor = rotor_of(m, body)
         rotor.momentum += body.torque * dt

@@ -9,6 +9,7 @@ from tachphys.collision.patches import (
     blank_patch,
     load_face,
     load_facet,
+    mend_at_seam,
     new_contact,
     normal_of,
     stand_for_solid,
@@ -65,6 +66,7 @@ def _touch_patches(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, fea
         else:
             i = ti.select(feature < 9, 0, ti.select(feature < 12, 1, 2))
             edge_on_edge(pair, a, i, b, feature - 6 - 3 * i, contact)
+        mend_at_seam(m, pair, a, b, contact)
         if contact.found:
             add_contact(m, pair, a, b, contact, 4 + 16 * b.index + feature)
 

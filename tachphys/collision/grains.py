@@ -8,6 +8,7 @@ from tachphys.collision.patches import (
     blank_patch,
     load_face,
     load_facet,
+    mend_at_seam,
     new_contact,
     solid_displacement,
     stand_for_solid,
@@ -155,5 +156,6 @@ def touch_grain(m: Memory, p: Int) -> None:
             on_triangle = True
         if on_triangle:
             _grain_on_triangle(pair, grain.velocity * m.world.dt, b, contact)
+        mend_at_seam(m, pair, a, b, contact)
         if contact.found:
             add_contact(m, pair, a, b, contact, b.index)

@@ -18,13 +18,13 @@ def new_point(m: Memory, index: Int) -> Struct:
 
 @func
 def open_manifold(m: Memory, p: Int, count: Int, nodes: Vec, weights: Vec, feature: Int, noise: Real) -> Int:
-    """Add a manifold of `count` points to pair p, and return its first point, or −1 if a buffer is full.
+    """Add a manifold of `count` points to pair p, and return its row of `definition`, or −1 if a buffer is full.
 
     Side a is the pair's first proxy. `noise` is the rounding error of its gaps.
     """
     index, first = ti.atomic_add(m.world.constraints, 1), ti.atomic_add(m.world.points, count)
     if index >= m.world.constraint_capacity or first + count > m.world.point_capacity:
-        first = -1
+        index = -1
     else:
         pair, manifold = m.pair[p], m.definition[index]
         manifold.kind, manifold.source, manifold.ordinal, manifold.feature = CONTACT, p, pair.manifolds, feature
@@ -32,7 +32,7 @@ def open_manifold(m: Memory, p: Int, count: Int, nodes: Vec, weights: Vec, featu
         manifold.nodes, manifold.weights, manifold.noise = nodes, weights, noise
         manifold.first, manifold.last = first, first + count
         pair.manifolds += 1
-    return first
+    return index
 
 
 @func
@@ -42,6 +42,7 @@ def set_point(point: Row, normal: Vec, lever_a: Vec, lever_b: Vec, gap: Real, fe
     point.lever_b = lever_b
     point.gap = gap
     point.feature = feature
+    point.area = 0.0
 
 
 @func

@@ -12,10 +12,13 @@ from tachphys.core.tolerances.contact import (
     DRIVEN_RECYCLING,
     GRAIN_MARGIN,
     GRAIN_RECYCLING,
+    MOST_SLOP,
     MOST_STRUCK_MARGIN,
     RIGID_LOOKAHEAD,
     RIGID_MARGIN,
     RIGID_RECYCLING,
+    SLOP_NOISES,
+    SLOP_SHARE,
     SOFT_LOOKAHEAD,
     SOFT_MARGIN,
     SOFT_RECYCLING,
@@ -71,6 +74,12 @@ def note_travel(m: Memory, node_state: Row, moved: Vec, travel: Real, swept: Rea
 def renew_margin(m: Memory, i: Int) -> None:
     if m.node_state[i].watched:
         set_margin(m, i)
+
+
+@formula
+def slop_for(size: Real, noise: Real) -> Real:
+    """In metres: the error of position that is left alone, for a pair of this size and rounding error."""
+    return ti.max(ti.min(SLOP_SHARE * size, MOST_SLOP), SLOP_NOISES * noise)
 
 
 @formula

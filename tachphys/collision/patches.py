@@ -5,8 +5,10 @@ to the first node of the pair's first proxy.
 """
 
 from tachphys.collision.manifolds import new_point, open_manifold, set_point
+from tachphys.collision.seams import look_past_seam
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
+from tachphys.core.tables import FIXED
 from tachphys.core.tolerances.collision import CORNER_BACKFACE_COSINE, CORNER_CONE_SINE
 from tachphys.device.algebra import cross, dot, length, normalised, row, rows, times, transpose_times, unit, vec, zero
 from tachphys.device.language import Bool, Int, Mat, Struct, Vec, bundle, formula, func, ti
@@ -99,6 +101,20 @@ def new_contact() -> Struct:
 
 
 @func
+def mend_at_seam(m: Memory, pair: Struct, a: Struct, b: Struct, contact: Struct) -> None:
+    """Correct a contact with a fixed body that has a seam there, or take it back."""
+    if ti.static(m.has.seams):
+        body = m.body[m.node_state[b.nodes[0]].body]
+        if contact.found and b.solid and body.kind == FIXED:
+            on_a = ti.select(pair.radius > 0, zero(), transpose_times(a.corners, contact.on_a))
+            mended = bundle(arm=on_a - b.centre, normal=contact.normal, gap=contact.gap)
+            mover, reach = m.body[m.node_state[a.nodes[0]].body].collider, ti.max(pair.margin, -contact.gap)
+            contact.found = look_past_seam(m, mover, body, mended, pair.radius, pair.size, reach)
+            contact.point += pair.radius * (contact.normal - mended.normal)
+            contact.normal, contact.gap = mended.normal, mended.gap
+
+
+@func
 def add_contact(m: Memory, pair: Struct, a: Struct, b: Struct, contact: Struct, feature: Int) -> None:
     """Add a manifold of one point between the nodes that have weight, of which there are at most four."""
     nodes, weights, count = vec(0, 0, 0, 0), vec(0.0, 0.0, 0.0, 0.0), 0
@@ -111,7 +127,8 @@ def add_contact(m: Memory, pair: Struct, a: Struct, b: Struct, contact: Struct, 
     # Unused places repeat the first node. Any other node might be in use by another thread of the solver.
     for k in ti.static(range(1, 4)):
         nodes[k] = ti.select(k < count, nodes[k], nodes[0])
-    first = open_manifold(m, pair.index, 1, nodes, weights, feature, pair.noise)
-    if first >= 0:
+    index = open_manifold(m, pair.index, 1, nodes, weights, feature, pair.noise)
+    if index >= 0:
+        first = m.definition[index].first
         lever_b = ti.select(b.solid, contact.point - b.centre, zero())
         set_point(new_point(m, first), contact.normal, -pair.radius * contact.normal, lever_b, contact.gap, 0)

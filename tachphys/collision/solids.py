@@ -4,17 +4,21 @@ from tachphys.collision.axes import are_plainly_apart, box_axis, general_axes, n
 from tachphys.collision.bounds import overlap, turned_box
 from tachphys.collision.clipping import clip
 from tachphys.collision.colliders import shape_of
+from tachphys.collision.footprints import POINTS_FOR_A_CORNER, fill_patches
 from tachphys.collision.manifolds import new_point, open_manifold, set_point
+from tachphys.collision.margins import slop_for
 from tachphys.collision.on_plane import touch_plane
 from tachphys.collision.pieces import load_piece
 from tachphys.collision.reduction import add_point, new_manifold, thin_out
+from tachphys.collision.seams import look_past_seam
+from tachphys.core.friction import slip_speed
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
-from tachphys.core.tables import BOX, PLANE
-from tachphys.core.tolerances.collision import AGREEING_NORMALS_COSINE
-from tachphys.core.tolerances.contact import MOST_SLOP, RIGID_LOOKAHEAD, RIGID_MARGIN, SLOP_NOISES, SLOP_SHARE
-from tachphys.device.algebra import HUGE, dot, get, length, product, transpose_times, transposed, vec, zero
-from tachphys.device.language import Int, Struct, Vec, bundle, func, ti
+from tachphys.core.tables import BOX, FIXED, PLANE
+from tachphys.core.tolerances.collision import AGREEING_NORMALS_COSINE, TWISTING_SHARE, TWISTING_SLIPS
+from tachphys.core.tolerances.contact import RIGID_LOOKAHEAD, RIGID_MARGIN
+from tachphys.device.algebra import HUGE, dot, get, length, product, put, transpose_times, transposed, vec, zero
+from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
 
 
@@ -76,6 +80,42 @@ def _touch_trees(
 
 
 @func
+def _mend_at_seams(m: Memory, pair: Struct, a: Row, b: Row, offset: Vec, manifold: Struct) -> None:
+    kept = 0
+    for k in range(manifold.count):
+        position = get(manifold.positions, k)
+        mended = bundle(arm=position - offset, normal=get(manifold.normals, k), gap=manifold.gaps[k])
+        if look_past_seam(m, a.collider, b, mended, 0.0, pair.size, 2 * ti.max(pair.margin, -mended.gap)):
+            put(manifold.positions, kept, position)
+            put(manifold.normals, kept, mended.normal)
+            manifold.gaps[kept], manifold.features[kept] = mended.gap, manifold.features[k]
+            kept += 1
+    manifold.count = kept
+
+
+@func
+def _fixed_supports(m: Memory, proxy: Row) -> Int:
+    """How many fixed bodies a rigid one is close to. Its pairs are sorted, and those with fixed bodies come last."""
+    count, p = 0, proxy.first_pair + proxy.pair_count - 1
+    while p >= proxy.first_pair:
+        other = m.proxy[m.pair[p].b]
+        if m.body[other.body].kind != FIXED:
+            break
+        count += m.pair[p].b >= m.world.first_plane or overlap(proxy.low, proxy.high, other.low, other.high)
+        p -= 1
+    return count
+
+
+@func
+def _may_twist(m: Memory, a: Row, b: Row, normal: Vec, size: Real) -> Bool:
+    """Whether it matters to friction how the load is spread over the patch between two solids."""
+    twist = ti.abs(dot(rotor_of(m, a).spin - rotor_of(m, b).spin, normal)) * a.radius
+    slip = length(m.node[a.node].velocity - m.node[b.node].velocity - b.belt)
+    is_loaded = m.node_state[a.node].twisted != 0 or dot(a.torque, normal) != 0
+    return is_loaded or twist > TWISTING_SHARE * slip + TWISTING_SLIPS * slip_speed(size)
+
+
+@func
 def touch_solids(m: Memory, p: Int) -> None:
     """Add the manifold of pair p, whose proxies are both solids."""
     proxy_a, proxy_b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
@@ -89,28 +129,33 @@ def touch_solids(m: Memory, p: Int) -> None:
     )
     size = ti.min(a.size, b.size)
     margin = ti.min(margin_a + margin_b, ti.max(margin_a, margin_b, closing) + RIGID_MARGIN * size)
-    manifold = new_manifold(margin, ti.min(a.radius, b.radius))
-    noise = m.world.rounding * a.radius
+    manifold = new_manifold(margin, ti.select(shape_b.kind == PLANE, a.radius, ti.min(a.radius, b.radius)))
+    noise = m.world.rounding * (a.radius + ti.select(shape_b.kind == PLANE, 0.0, length(offset)))
+    slop, island = slop_for(size, noise), m.island[m.island[proxy_a.body].root]
     if shape_b.kind == PLANE:
         touch_plane(m, manifold, a, shape_a, b)
     elif ti.static(m.has.solid_pairs):
-        noise += m.world.rounding * length(offset)
         boxes = shape_a.kind == BOX and shape_b.kind == BOX
-        slop = ti.max(ti.min(SLOP_SHARE * size, MOST_SLOP), SLOP_NOISES * noise)
         pair = bundle(margin=margin, motion=motion, size=size, noise=noise, slop=slop, boxes=boxes)
         _touch_trees(m, pair, a, shape_a, b, shape_b, offset, manifold)
-        if boxes and manifold.count > 4 and m.island[m.island[proxy_a.body].root].rationed:
+        if boxes and manifold.count > 4 and island.rationed:
             thin_out(manifold)
+        if ti.static(m.has.seams):
+            if b.kind == FIXED:
+                _mend_at_seams(m, pair, a, b, offset, manifold)
     if manifold.count > 0:
-        nodes = vec(a.node, b.node, a.node, a.node)
-        first = open_manifold(m, p, manifold.count, nodes, vec(1.0, -1.0, 0.0, 0.0), 0, noise)
-        for k in range(ti.select(first < 0, 0, manifold.count)):
-            lever = get(manifold.positions, k)
-            set_point(
-                new_point(m, first + k),
-                get(manifold.normals, k),
-                lever,
-                lever - offset,
-                manifold.gaps[k],
-                manifold.features[k],
-            )
+        is_shared, is_spread = False, False
+        if not island.crowded:
+            is_shared = b.kind == FIXED and _fixed_supports(m, proxy_a) > 1
+            is_spread = is_shared or (manifold.count > 1 and _may_twist(m, a, b, get(manifold.normals, 0), size))
+        nodes, room = vec(a.node, b.node, a.node, a.node), manifold.count * ti.select(is_spread, POINTS_FOR_A_CORNER, 1)
+        index = open_manifold(m, p, room, nodes, vec(1.0, -1.0, 0.0, 0.0), 0, noise)
+        if index >= 0:
+            definition = m.definition[index]
+            for k in range(manifold.count):
+                point, lever = new_point(m, definition.first + k), get(manifold.positions, k)
+                set_point(
+                    point, get(manifold.normals, k), lever, lever - offset, manifold.gaps[k], manifold.features[k]
+                )
+            if is_spread:
+                definition.last = fill_patches(m, definition, manifold.count, size, slop, is_shared)

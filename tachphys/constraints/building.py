@@ -38,7 +38,7 @@ def _build(m: Memory, index: Int) -> None:
         m, constraint, definition.body_a, definition.body_b, definition.nodes, definition.weights, definition.noise
     )
     constraint.kind, constraint.island = definition.kind, island_of(m, definition)
-    same = -1
+    constraint.patch_owner, constraint.rim_velocity, same = -1, 0.0, -1
     if ti.static(len(m.has.lasting) == 0) or definition.kind == CONTACT:
         same = build_contact(m, constraint, definition)
     else:

@@ -140,7 +140,7 @@ def note_impulse(m: Memory, body: Int, impulse: Vec) -> None:
 
 @func
 def collect(m: Memory, k: Int, dt: Real, history_weight: Real, has_history: Ref) -> None:
-    """Close an account's step, or an impact of no duration. A rule of several steps adds a share of the last one's impulses."""
+    """Close an account's step, or an impact of no duration. BDF2 adds a share of the last step's impulses."""
     account = m.account[k]
     body, pushed = m.body[account.body], zero()
     for part, name in ti.static(enumerate(PARTS if m.has.soft else PARTS[:_PIN])):

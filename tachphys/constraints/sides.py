@@ -1,7 +1,8 @@
 """The two sides of a constraint, held in a thread's registers while it works through the constraint's points."""
 
+from tachphys.collision.margins import slop_for
 from tachphys.core.rotors import rotor_index
-from tachphys.core.tolerances.contact import CONVERGED_SPEED, MOST_SLOP, SLOP_NOISES, SLOP_SHARE
+from tachphys.core.tolerances.contact import CONVERGED_SPEED
 from tachphys.device.algebra import cross, length, rows, times, zero
 from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, column, store
@@ -32,7 +33,7 @@ def set_sides(m: Memory, constraint: Row, body_a: Int, body_b: Int, nodes: Vec, 
         inverse_mass += weights[k] * weights[k] * m.node[nodes[k]].inverse_mass
     size = ti.min(a.size, b.size)
     constraint.inverse_mass, constraint.size, constraint.noise = inverse_mass, size, noise
-    constraint.slop = ti.max(ti.min(SLOP_SHARE * size, MOST_SLOP), SLOP_NOISES * noise)
+    constraint.slop = slop_for(size, noise)
     # With no gravity to set the scale, take that of a body which falls its own size in a second.
     acceleration = ti.max(length(a.acceleration), length(b.acceleration), size)
     constraint.least_tolerance = CONVERGED_SPEED * ti.sqrt(acceleration * size)

@@ -68,12 +68,18 @@ class Features:
     """The kinds of constraint other than contact, by name."""
     filters: bool = False
     """Some colliders pass through each other."""
+    seams: bool = False
+    """Some fixed bodies abut or overlap."""
     implicit: Implicit | None = None
     """Set if the variational solver takes the steps."""
 
     @property
     def soft(self) -> bool:
         return bool(self.materials)
+
+    @property
+    def explicit(self) -> bool:
+        return self.implicit is None
 
     @property
     def barrier(self) -> bool:
@@ -154,7 +160,10 @@ _world = Table(
     rough=whole(),  # an island's last sweep moved a point by more than its slop
     unsettled=whole(),
     overlapping=whole(),
-    rebounding=whole(),
+    solves=whole(),  # in this step so far
+    solving=whole(),
+    revised=whole(),  # some impulses are to be changed, and their islands solved again
+    has_patches=whole(),
     balancing=whole(),
     hard_islands=whole(),  # in the step before: see gauss_seidel.budget
     hard_islands_now=whole(),
@@ -251,7 +260,8 @@ _island = Table(
     usual_sweeps=whole(),
     sweep_limit=whole(),
     sweeps_used=whole(),
-    rebounding=whole(),
+    revised=whole(),
+    crowded=whole(),  # it is large or rationed, so its patches bear their loads on their corners
     delay=whole(),  # steps until it may next be tried for a static equilibrium
     balancing=whole(),  # it is being tried in this step
     unbalanced=whole(),
@@ -268,6 +278,7 @@ _node_state = Table(
     label=whole(),  # against fixed primitives: free, stuck or sliding
     touches=whole(),
     gripped=whole(),  # in this step, by friction or by a body that can move
+    twisted=whole(),  # in this step, friction on one of its patches has resisted much twist
     met_soft=whole(),  # whether it has ever been in contact with a soft body
     watched=whole(),  # whether one of its proxies is in a pair
     incoming=real(3),  # velocity before this step's forces
@@ -325,12 +336,14 @@ _constraint = {
     # The rest is for contacts.
     "partner": whole(),  # the pair's second proxy
     "feature": whole(),
+    "patch_owner": whole(),  # its first proxy if its points have areas, and else −1
     "overlapping": whole(),
     "friction": real(2),
     "restitution": real(),
     "rebound": real(),  # the share of its normal impulses that it gives back in this step; see restitution
     "rolling": real(),  # friction, as a lever
     "belt_velocity": real(3),  # of b's surface, beyond that of its frame
+    "rim_velocity": real(3),  # see contact.rims
     "depth": real(),  # when found
     "noise": real(),  # a smaller gap is rounding
 }
@@ -343,6 +356,7 @@ _point = {
     "lever_a": real(3),
     "lever_b": real(3),
     "gap": real(),
+    "area": real(),  # of the patch that it stands for, or 0: see collision.footprints
     "impulse": real(3),  # on a, accumulated over the step
     "closing": real(),  # the speed of approach that the gap allows
     "normal_mass": real(),  # impulse per unit velocity
@@ -353,7 +367,7 @@ _point = {
     "push": real(),  # accumulated against overlap
 }
 
-FOUND_POINT = ("normal", "lever_a", "lever_b", "gap", "feature")
+FOUND_POINT = ("normal", "lever_a", "lever_b", "gap", "feature", "area")
 """The columns of a point that the narrow phase fills."""
 
 SCHEMA = Schema(
@@ -445,7 +459,16 @@ SCHEMA = Schema(
     ),
     spoke=Table(state=False, direction=real(3)),  # from a vertex to each of its neighbours
     hull=Table(state=False, position=real(3)),
-    collider=Table(state=False, body=whole(), shape=whole(), first_exclusion=whole(), last_exclusion=whole()),
+    collider=Table(
+        state=False,
+        body=whole(),
+        shape=whole(),
+        first_exclusion=whole(),
+        last_exclusion=whole(),
+        first_abutting=whole(),
+        last_abutting=whole(),
+    ),
+    abutting=Table(state=False, collider=whole()),  # by fixed collider: the others that it may have a seam with
     exclusion=Table(state=False, collider=whole()),  # by collider: the others that it passes through
     primitive=Table(state=False, collider=whole()),  # those of fixed bodies that soft nodes are clamped to
     definition=_definition,
@@ -463,6 +486,7 @@ SCHEMA = Schema(
     ),
     saved_body=Table(state=False, velocity=real(3), spin=real(3)),  # see gauss_seidel.statics
     saved_point=Table(state=False, impulse=real(3)),
+    share=Table(state=False, change=real(), next=whole()),  # of each point: see contact.pressure
     found_pair=Table(state=False, a=whole(), b=whole(), ordinal=whole()),
     bucket=Table(state=False, first=whole(), count=whole()),
     occupant=Table(state=False, proxy=whole(), row=whole(), group=whole(), low=real(3), high=real(3)),

@@ -17,8 +17,17 @@ def add_colliders(contents: Contents, layout: Layout, shapes: Ints) -> None:
         excluded[a].append(b)
     ends = np.cumsum([0] + [len(excluded.get(k, ())) for k in range(count)])
     contents.add("exclusion", ends[-1], collider=[b for others in excluded.values() for b in others])
+    contents.add("abutting", len(layout.abutting), collider=layout.abutting[:, 1])
+    seams = np.searchsorted(layout.abutting[:, 0], np.arange(count + 1))
     contents.add(
-        "collider", count, body=np.arange(count), shape=shapes, first_exclusion=ends[:-1], last_exclusion=ends[1:]
+        "collider",
+        count,
+        body=np.arange(count),
+        shape=shapes,
+        first_exclusion=ends[:-1],
+        last_exclusion=ends[1:],
+        first_abutting=seams[:-1],
+        last_abutting=seams[1:],
     )
     primitives = [k for k in layout.of_kind(FIXED) if layout.bodies[k].spec.shape is not None]
     contents.add("primitive", len(primitives), collider=primitives)

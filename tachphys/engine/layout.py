@@ -9,6 +9,7 @@ from tachphys.arrays import Floats, Ints
 from tachphys.constraints.kinds import LASTING, Definition, lasting_kind
 from tachphys.core.positions import CELLS_IN_SIZE, COARSEST_CELL_POWER, FINEST_CELL_POWER, SCENE_CELLS_POWER
 from tachphys.core.tables import FIXED, PARTICLES, RIGID, SOFT
+from tachphys.engine.abutting import abutting_pairs
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import turns
 from tachphys.model.bodies import BuiltBody
@@ -92,6 +93,11 @@ class Layout:
                 radius = float(np.linalg.norm(points - self.centre[k], axis=1).max())
                 self._measured[key] = (np.inf if body.kind == "fixed" else size), radius
         return self._measured[key]
+
+    @functools.cached_property
+    def abutting(self) -> Ints:
+        """(pairs, 2): the fixed bodies that may have a seam between them."""
+        return abutting_pairs(self.bodies, self.origin, self.rotation)
 
     @functools.cached_property
     def is_lone(self) -> bool:

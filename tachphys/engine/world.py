@@ -72,6 +72,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
         partitions=constrained and isinstance(executor, WorkerPool) and not scheme.implicit,
         lasting=tuple(layout.lasting),
         filters=bool(layout.exclusions),
+        seams=not barrier and len(layout.abutting) > 0,
         implicit=implicit if scheme.implicit else None,
     )
 
@@ -91,6 +92,7 @@ def contact_rows(capacities: dict[str, int], pairs: int, constraints: int, point
         **dict.fromkeys(("point", "old_point"), points),
         **({"found_point": points} if capacities["partition"] else {}),
         **({"saved_point": points} if capacities["saved_body"] else {}),
+        **({"share": points} if capacities["share"] else {}),
         **implicit,
         "scan_block": scratch_rows(longest),
     }
@@ -192,6 +194,7 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         "partition": (partitions + 1 + groups) * has.partitions,
         "island": movers,
         "saved_body": len(layout.bodies) * (has.solid_pairs and not has.implicit),
+        "share": int(has.solids and has.constraints),
         "slice": SLICES * has.partitions,
         "tally": RUNS * tally_stride(partitions + 1 + groups) * has.partitions,
         "worker": size.pool,

@@ -3,6 +3,7 @@
 from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.portable import portable_impulse
 from tachphys.constraints.contact.rolling import apply_torque, resist_rolling
+from tachphys.constraints.contact.twist import note_twist
 from tachphys.constraints.islands import leniency
 from tachphys.constraints.reactions import react_to_constraint
 from tachphys.constraints.sides import (
@@ -53,6 +54,10 @@ def prepare(m: Memory, constraint: Row, sides: Struct) -> None:
         # Over a step a turntable takes its load along a chord, not the tangent, or the load would spiral outwards.
         first = m.point[constraint.first]
         belt_velocity = b.belt + cross(sides.spin_b, cross(sides.spin_b, first.lever_b - first.lever_a)) * (dt / 2)
+    if ti.static(m.has.solids):
+        belt_velocity -= constraint.rim_velocity
+        if constraint.patch_owner >= 0 and not m.world.has_patches:
+            m.world.has_patches = 1
     constraint.belt_velocity = belt_velocity
     constraint.rebound = 0.0
     for k in range(constraint.first, constraint.last):
@@ -79,6 +84,8 @@ def warm_start(m: Memory, constraint: Row, sides: Struct) -> None:
         if m.world.bouncy:
             gap += dot(relative(m, split, point), point.normal)
         point.closing = ti.select(gap > constraint.noise, gap / m.world.dt, 0.0)
+        if ti.static(m.has.solids):
+            point.closing += dot(constraint.rim_velocity, point.normal)
         if square(point.impulse) > 0:
             apply(m, sides, point, point.impulse)
     if ti.static(m.has.solids):
@@ -144,7 +151,7 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
         point.sliding = (
             slipping and square(across(point.impulse, normal)) >= (FRICTION_IN_FULL_USE * point.friction * pressed) ** 2
         )
-        point.gap += dot(velocity, normal) * m.world.dt
+        point.gap += dot(velocity + constraint.rim_velocity, normal) * m.world.dt
         gap = point.gap
         if m.world.bouncy:
             gap += dot(relative(m, split, point), normal)
@@ -162,4 +169,7 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
     if square(total) > 0 and (constraint.friction[1] > 0 or m.body[constraint.body_b].kind != FIXED):
         for k in ti.static(range(node_count(m))):
             m.node_state[constraint.nodes[k]].gripped = 1
+    if ti.static(m.has.solids):
+        if constraint.last - constraint.first > 1 and not m.island[constraint.island].crowded:
+            note_twist(m, constraint)
     react_to_constraint(m, constraint, total, moment)

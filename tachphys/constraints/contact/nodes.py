@@ -2,6 +2,7 @@
 
 from tachphys.collision.colliders import may_collide
 from tachphys.collision.primitives import barrier_for, distance_to
+from tachphys.collision.seams import look_past_seam
 from tachphys.constraints.contact.device_clamp import DEVICE, clamp
 from tachphys.constraints.reactions import tally_touch
 from tachphys.core.friction import pair_friction, slip_speed
@@ -9,7 +10,7 @@ from tachphys.core.positions import in_fixed_axes
 from tachphys.core.tables import PLANE, TOUCH_SLOTS
 from tachphys.core.tolerances.contact import CORNER_SWEEPS, CORNER_TOLERANCE, MOST_GAP_NOISE, NOISE_CELLS
 from tachphys.device.algebra import HUGE, across, dot, largest, length, square, times, transpose_times, zero
-from tachphys.device.language import Int, Real, Struct, Vec, func, ti
+from tachphys.device.language import Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.model.records import FREE, SLIDING, STUCK
 
@@ -40,7 +41,16 @@ def find_surfaces(m: Memory, i: Int, proposed: Vec, leeway: Real) -> Int:
         gap, normal = barrier_for(shape, local, transpose_times(rotation, proposed - drift), rounding)
         clearance = ti.min(clearance, gap)
         # Another surface may turn the displacement aside, or carry the node along, but cannot lengthen it further.
-        if gap < length(proposed) + length(drift) + leeway + 2 * m.world.driven_speed * m.world.dt + rounding:
+        reach = length(proposed) + length(drift) + leeway + 2 * m.world.driven_speed * m.world.dt + rounding
+        is_near = gap < reach
+        if ti.static(m.has.seams):
+            if is_near:
+                mended = bundle(arm=times(rotation, local), normal=times(rotation, normal), gap=gap)
+                mover = m.body[node_state.body].collider
+                is_near = look_past_seam(m, mover, body, mended, 0.0, node_state.size, 2 * ti.max(reach, -gap))
+                if mended.gap != gap:
+                    gap, normal = mended.gap, transpose_times(rotation, mended.normal)
+        if is_near:
             place = count
             if count == TOUCH_SLOTS:
                 farthest = gap

@@ -1,5 +1,6 @@
 """Makes a contact constraint of a new manifold, and carries its impulses and labels over from the one before."""
 
+from tachphys.constraints.contact.rims import rim_velocity
 from tachphys.constraints.sides import node_count
 from tachphys.core.friction import pair_friction, slip_speed
 from tachphys.core.tables import FIXED, RIGID, SOFT
@@ -90,6 +91,11 @@ def build_contact(m: Memory, constraint: Row, manifold: Row) -> Int:
     constraint.rolling = ti.select(a.kind == RIGID, ti.max(a.rolling_friction, b.rolling_friction), 0.0)
     constraint.depth = _start_points(m, constraint, a, b)
     _tell_island(m, constraint, a, b)
+    if ti.static(m.has.solids):
+        if a.kind == RIGID:
+            constraint.rim_velocity = rim_velocity(m, constraint)
+            for k in range(constraint.first, constraint.last):
+                constraint.patch_owner = ti.select(m.point[k].area > 0, pair.a, constraint.patch_owner)
     if ti.static(m.has.faces):
         other = ti.select(a.kind == SOFT, b.node, constraint.nodes[0])
         if has_soft_side and not m.node_state[other].met_soft:

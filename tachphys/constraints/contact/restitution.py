@@ -9,6 +9,7 @@ stopped by the step's own solve, with every other contact, and the solve is then
 """
 
 from tachphys.constraints.contact.manifold import relax_points, surface_velocity
+from tachphys.constraints.contact.pressure import shares_load
 from tachphys.constraints.reactions import react_to_constraint
 from tachphys.constraints.sides import (
     apply,
@@ -20,6 +21,7 @@ from tachphys.constraints.sides import (
     velocities,
 )
 from tachphys.core.tables import FIXED, RIGID
+from tachphys.core.tolerances.collision import PATCH_COSINE, PATCH_SLOPS
 from tachphys.core.tolerances.contact import (
     BRACED_COSINE,
     IMPACT_PASSES,
@@ -110,23 +112,41 @@ def _move_levers(m: Memory, constraint: Row, travel: Vec) -> None:
 
 
 @func
-def _brace(m: Memory, constraint: Row, sides: Struct, landing: Real) -> Bool:
-    """If one body is braced, bring the other up to it and set the constraint's `rebound`."""
-    normal, approach = zero(), 0.0
+def _fellow_support(m: Memory, index: Int, normal: Vec, gap: Real) -> Int:
+    """The constraint with another fixed body that lies level with this one's, as across a seam; or −1."""
+    constraint, fellow = m.constraint[index], -1
+    if constraint.patch_owner >= 0:
+        owner = m.proxy[constraint.patch_owner]
+        for rank in range(owner.first_constraint, owner.last_constraint):
+            other = m.order[rank].constraint
+            if other != index and shares_load(m, index, other):
+                for k in range(m.constraint[other].first, m.constraint[other].last):
+                    is_level = ti.abs(m.point[k].gap - gap) < PATCH_SLOPS * constraint.slop
+                    if is_level and dot(m.point[k].normal, normal) > PATCH_COSINE:
+                        fellow = ti.select(fellow < 0 or m.constraint[other].rebound > 0, other, fellow)
+    return fellow
+
+
+@func
+def _brace(m: Memory, index: Int, sides: Struct, landing: Real) -> Bool:
+    """If one body is braced, or lands on two at once, bring the striker up and set the constraint's `rebound`."""
+    constraint, normal, approach, gap = m.constraint[index], zero(), 0.0, 0.0
     for k in range(constraint.first, constraint.last):
         point = m.point[k]
         speed = -dot(relative(m, sides, point), point.normal)
         if point.closing == 0 and speed > approach:
-            normal, approach = point.normal, speed
-    braced = False
+            normal, approach, gap = point.normal, speed, point.gap
+    braced, fellow = False, -1
+    if ti.static(m.has.solid_pairs):
+        fellow = _fellow_support(m, index, normal, gap)
+        if fellow >= 0:
+            constraint.rebound = m.constraint[fellow].rebound
+            braced = constraint.rebound > 0
     for k in ti.static(range(2)):
         striker, held = m.node_state[constraint.nodes[k]], m.node_state[constraint.nodes[1 - k]].held
         away = constraint.weights[k] * normal
-        if (
-            not braced
-            and m.body[constraint.body_b].kind != FIXED
-            and dot(held, away) > BRACED_COSINE * length(held) + TINY
-        ):
+        is_held = m.body[constraint.body_b].kind != FIXED and dot(held, away) > BRACED_COSINE * length(held) + TINY
+        if not braced and (is_held or fellow >= 0):
             braced = True
             # The impact is moved to the start of the step, with the speed that it would have when it lands.
             kick = -dot(m.body[striker.body].acceleration, away) * m.world.dt
@@ -135,23 +155,22 @@ def _brace(m: Memory, constraint: Row, sides: Struct, landing: Real) -> Bool:
                 (constraint.restitution * (closing - kick * (1 - landing)) - kick) / closing, TINY, 1.0
             )
             striker.split_move -= away * (approach * m.world.dt * landing)
-            m.world.rebounding, m.island[constraint.island].rebounding = 1, 1
+            m.world.revised, m.island[constraint.island].revised = 1, 1
             m.world.stale_contacts = 1
     return braced
 
 
 @func
-def apply_rebound(m: Memory, index: Int, sweep: Struct) -> None:
+def apply_rebound(m: Memory, constraint: Row, sides: Struct) -> None:
     """The second half of a braced impact."""
-    constraint = m.constraint[index]
-    if constraint.rebound > 0:
-        sides = velocities(m, constraint)
-        for k in range(constraint.first, constraint.last):
-            point = m.point[k]
-            point.rebound = constraint.rebound * dot(point.impulse, point.normal)
-            point.impulse = zero()
-            apply(m, sides, point, point.rebound * point.normal)
-        store_velocities(m, constraint, sides, sweep, True)
+    total, moment = zero(), zero()
+    for k in range(constraint.first, constraint.last):
+        point = m.point[k]
+        point.rebound = constraint.rebound * dot(point.impulse, point.normal)
+        given = point.impulse + point.rebound * point.normal
+        total, moment, point.impulse = total + given, moment + cross(point.lever_a, given), zero()
+        apply(m, sides, point, point.rebound * point.normal)
+    react_to_constraint(m, constraint, total, moment)
 
 
 @func
@@ -163,7 +182,7 @@ def bounce(m: Memory, index: Int, sweep: Struct) -> None:
         landing = _landing_time(m, constraint, sides)
         if ti.static(not m.has.implicit):
             if landing < HUGE:  # not `and`, which would call `_brace` whatever its left side is
-                if _brace(m, constraint, sides, landing):
+                if _brace(m, index, sides, landing):
                     landing = HUGE
         if landing < HUGE:
             spin_a, spin_b, split = sides.spin_a, sides.spin_b, split_motion(m, constraint)

@@ -131,10 +131,10 @@ a rolling ring that bias would act as a brake."""
 LEAST_TIPPING_LOAD = 1e-6
 """That side is the direction of the load along the plane, if its square is this share of the whole load's. Less may be
 rounding, and the body's own x axis is used."""
-RIM_POINT_MOVE, LEVEL_RING = 1e-3, 1e-9
+RIM_POINT_MOVE, LEVEL_RING = 0.25, 1e-9
 """The point that will be lowest after the step is added if its squared distance from the present one exceeds this many
-squared radii, and the tilt's squared sine exceeds this. A nearer one is a copy, and a level ring has no lowest
-point."""
+squared radii, and the tilt's squared sine exceeds this. `contact.rims` allows for a nearer one, and a level ring has
+no lowest point."""
 
 # Triangles against triangles and round solids.
 NOISE_LENGTHS = 4
@@ -199,3 +199,29 @@ rounding could make both triangles refuse it."""
 NODE_SKIM, NODE_LOOKAHEAD = 0.02, 8
 """A soft node within this share of the size of a solid's edge may pass under it. The face that stops the node is chosen
 by its motion over this many steps. Judged by one step, the node would first catch on the edge."""
+
+# Seams between fixed bodies.
+FRONT_PREFERENCE = 1e-3
+"""Of facets that are equally near a point, the one that it is furthest in front of counts, by this share of that."""
+SEAM_PROBE_SLOPS = 8
+"""The surfaces are probed this far from a seam: clear of its rounding, and too near for their curvature to matter."""
+SEAM_COSINE = 0.7
+"""Surfaces that meet at over 45° make a corner or a wall, and not a seam."""
+LEAST_SEAM_TILT = 1e-5
+"""In radians. A contact normal that is nearer than this to the neighbour's own is right already."""
+CONCAVE_SEAM_SINE = 1e-3
+"""A surface that rises less steeply beyond a seam is taken to be flush."""
+KEPT_AT_SEAM_COSINE = 0.9999
+"""A contact whose normal was within 0.8° of the surface's is part of a flat patch that lies across the seam."""
+
+# The points over which a patch's load is spread.
+PATCH_SLOPS, PATCH_COSINE = 3, 0.9999
+"""Points make one flat patch if their gaps and heights are within this many slops, and their normals within 0.8°."""
+STRAIGHT_SINE = 2e-3
+"""A patch's outline is straight where it turns by less."""
+LINE_WIDTH = 0.03
+"""A line of contact, or a point, counts as this share of the size wide. It then bears load only where no face can."""
+FOOTPRINT_SAMPLES, LEAST_RIM_SHARE = 16, 1e-3
+"""A mesh may be hollow within its outline, so each spoke is sampled this often. Its end keeps at least this share."""
+TWISTING_SHARE, TWISTING_SLIPS = 0.02, 10
+"""A patch twists if that moves its rim by this share of its sliding speed, plus this many times the slip speed."""

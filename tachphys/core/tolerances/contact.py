@@ -73,6 +73,25 @@ FRICTION_IN_FULL_USE = 0.999
 FREE_FLIGHT = 0.01
 """A body whose contacts give it less than this share of the step's impulse from its loads is taken to be in flight."""
 
+ON_RIM_SHARE = 0.999
+"""A point is the lowest of a rim if it lies at least this share of the radius out in that direction."""
+
+# The load on a flat patch.
+MOST_SPREADS, MISPLACED_LOAD = 4, 4e-3
+"""A step is solved again up to this many times, while the changes that would spread a load add up to this share of it."""
+CLOSED_TOLERANCES = 10
+"""A point can bear load if it is opening no faster than this many tolerances."""
+SPREAD_ITERATIONS, SPREAD_ACCURACY, SPREAD_RESIDUAL = 12, 1e-5, 1e-3
+"""Newton's method stops once the loads keep their force and moment to the first share. They are used if they keep them
+to the second, and the next solve takes up the difference."""
+SPREAD_DAMPING = 1e-5
+"""This share of the layer's stiffness is given to every rigid motion, since most of them press on no point."""
+LEAST_TWIST, TWIST_OVERSTATED, TWISTED_USE = 0.03, 2.5, 0.9
+"""A patch that sticks is spread once it resists the first share of the twist that its corners could, and would use the
+last share of its friction if they overstated that by this factor. Less changes no threshold by 1%."""
+LEAST_PATCH_RADIUS = 0.01
+"""A load that lies within this share of the size is on one point."""
+
 # Overlap.
 SLOP_SHARE, MOST_SLOP = 1e-4, 1e-5
 """An overlap below this share of the size, and this many metres, is left alone. Resting bodies then stay in touch."""

@@ -83,3 +83,9 @@ PARALLEL_SINE_SQUARED = 1e-12
 """Below this, the two sides of a triangle or a pair of edges span no plane in single precision."""
 FATTENING = 0.1
 """A triangle's fat box reaches this share of its edge beyond it."""
+
+# Patches whose load is spread.
+PATCH_MASSES = 2.0
+"""A patch's points together count for this many times the mass between its sides, as a box's four corners do."""
+MOST_FRICTION_GROWTH = 2.0
+"""A point's friction follows its load when that is spread, up to this factor."""

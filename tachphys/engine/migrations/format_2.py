@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tachphys.engine.migrations.editing import State, add_columns, add_table, drop_columns
+from tachphys.engine.migrations.editing import State, add_columns, add_table, drop_columns, rename_columns
 
 _RIGID = 2
 
@@ -23,5 +23,19 @@ def _add_accounts(state: State) -> None:
     state |= {"frame.torque": unknown, "frame.pin_force": unknown, "frame.peak_force": unknown[:, 0]}
 
 
+def _add_patches(state: State) -> None:
+    for table in ("world", "island"):
+        rename_columns(state, table, rebounding="revised")
+    add_columns(state, "world", solves=0, solving=0, has_patches=0)
+    add_columns(state, "island", crowded=0)
+    add_columns(state, "node_state", twisted=0)
+    for age in ("", "old_"):
+        add_columns(state, f"{age}point", area=0.0)
+        none = np.zeros_like(state[f"table.{age}constraint.impulse"])
+        add_columns(state, f"{age}constraint", patch_owner=-1, rim_velocity=none)
+
+
 def upgrade(state: State) -> None:
     _add_accounts(state)
+    _add_patches(state)
+    state["changed"] = np.array(True)  # so that contacts are found again, with their patches

@@ -81,7 +81,7 @@ def _plan(m: Memory, island: Row, is_solved: Bool) -> None:
     if is_solved:
         usual = _usual_sweeps(m, island)
         limit = ti.select(m.world.sweep_limit > 0, m.world.sweep_limit, usual + (SAVED_SWEEPS - island.debt) // 2)
-    island.usual_sweeps, island.sweep_limit, island.sweeps_used, island.rebounding = usual, limit, 0, 0
+    island.usual_sweeps, island.sweep_limit, island.sweeps_used, island.revised = usual, limit, 0, 0
     if limit > m.world.most_sweeps:
         ti.atomic_max(m.world.most_sweeps, limit)
     if ti.static(m.has.tiled):
@@ -102,12 +102,13 @@ def plan_sweeps(m: Memory, i: Int) -> None:
         _plan(m, island, True)
         if island.rationed and island.debt > SPENT_SAVINGS * SAVED_SWEEPS:
             m.world.starved = 1
+    island.crowded = island.rationed != 0 or not is_small(island)
     if ti.static(m.has.solid_pairs):
         choose_balancing(m, island)
 
 
 @func
-def plan_second_solve(m: Memory, i: Int) -> None:
-    """After a braced impact. Only the islands that had one are solved again."""
+def plan_next_solve(m: Memory, i: Int) -> None:
+    """Only the islands whose impulses were revised are solved again."""
     if m.island[i].constraints > 0:
-        _plan(m, m.island[i], m.island[i].rebounding)
+        _plan(m, m.island[i], m.island[i].revised)

@@ -4,14 +4,15 @@ Nothing is put to sleep: every constraint is solved at least once in every step.
 """
 
 from tachphys.constraints.contact.depenetration import depenetrate, note_split_motion
-from tachphys.constraints.contact.restitution import apply_rebound, bounce
+from tachphys.constraints.contact.restitution import bounce
 from tachphys.core.tables import Features
 from tachphys.core.tolerances.contact import DEPENETRATION_SWEEPS, IMPACT_SWEEPS
-from tachphys.device.language import Bool, Int, func
+from tachphys.device.language import Bool, func
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, only
-from tachphys.solvers.gauss_seidel.budget import plan_second_solve, plan_sweeps
+from tachphys.solvers.gauss_seidel.budget import plan_sweeps
 from tachphys.solvers.gauss_seidel.partitions import STORE_BY_PARTITION, cut_partitions
+from tachphys.solvers.gauss_seidel.revisions import with_revisions
 from tachphys.solvers.gauss_seidel.statics import balance_structures
 from tachphys.solvers.gauss_seidel.sweeps import sweep_once, until_settled
 from tachphys.solvers.gauss_seidel.tiles import SORT_CONSTRAINTS, forget_batches
@@ -21,7 +22,8 @@ from tachphys.solvers.gauss_seidel.visits import finish, prepare, relax, warm_st
 @func
 def _begin_step(m: Memory) -> None:
     m.world.sweep, m.world.last_sweep, m.world.most_sweeps, m.world.most_shared_sweeps = 0, 0, 0, 0
-    m.world.overlapping, m.world.rebounding, m.world.balancing, m.world.rough = 0, 0, 0, 0
+    m.world.overlapping, m.world.balancing, m.world.rough = 0, 0, 0
+    m.world.solves, m.world.solving, m.world.revised, m.world.has_patches = 0, 1, 0, 0
     m.world.hard_islands, m.world.hard_islands_now = m.world.hard_islands_now, 0
 
 
@@ -35,16 +37,6 @@ def _count_unconverged(m: Memory) -> None:
 @func
 def _any_split_motion(m: Memory) -> Bool:
     return m.world.overlapping != 0 or m.world.bouncy != 0
-
-
-@func
-def _solves(m: Memory) -> Int:
-    return 1 + m.world.rebounding
-
-
-@func
-def _end_rebound(m: Memory) -> None:
-    m.world.rebounding = 0
 
 
 def plan_order(has: Features) -> Stages:
@@ -73,14 +65,13 @@ def bounce_constraints(has: Features) -> Stages:
 def solve_constraints(has: Features) -> Stages:
     bounces = has.solids or has.grains
     settle = until_settled(relax, has, "most_sweeps", "most_shared_sweeps")
-    rebound = (*sweep_once(apply_rebound, has), Each("movers", plan_second_solve), Once(_end_rebound))
     return (
         *_prepare(has),
         Each("movers", plan_sweeps, joins=True),
         *only(bounces, Repeat("bouncy", _impacts(has))),
         *sweep_once(warm_start, has),
         *balance_structures(has),
-        *((Repeat(_solves, (*settle, Repeat("rebounding", rebound))),) if bounces else settle),
+        *with_revisions(settle, has),
         Once(_count_unconverged),
         Each("constraints", finish, cost=6),
         Repeat("overlapping", until_settled(depenetrate, has, lambda m: DEPENETRATION_SWEEPS)),

@@ -33,6 +33,7 @@ def _make_constraints(m: Memory) -> None:
                 constraint.friction = pair_friction(m, a, b)
                 constraint.restitution = ti.max(a.restitution, b.restitution)
                 constraint.first, constraint.slop, constraint.rolling = points, contact.distance * BOUNCE_SLOP, 0.0
+                constraint.patch_owner, constraint.rim_velocity = -1, 0.0
                 m.order[constraints].constraint = constraints
                 constraints += 1
             point = m.point[points]

@@ -1,6 +1,8 @@
 """The portable model's contacts in an implicit step: the same touches and constraints that explicit steps use."""
 
 from tachphys.constraints.contact.nodes import find_surfaces
+from tachphys.constraints.contact.pressure import spread_load
+from tachphys.constraints.contact.twist import note_twist
 from tachphys.core.friction import pair_friction, slip_speed
 from tachphys.core.implicit_tables import STATIC
 from tachphys.core.rotors import rotor_of
@@ -10,11 +12,13 @@ from tachphys.core.tolerances.implicit_contact import (
     DEPENETRATION_STEPS,
     LEAST_COMPLIANCE,
     LEAST_CONTACT_ACCELERATION,
+    MOST_FRICTION_GROWTH,
     MOST_PORTABLE_FRICTION,
+    PATCH_MASSES,
     RIGID_SIDE_SHARE,
     SOFT_PENALTY,
 )
-from tachphys.device.algebra import HUGE, across, cross, dot, length, vec, zero
+from tachphys.device.algebra import HUGE, TINY, across, cross, dot, length, vec, zero
 from tachphys.device.language import Bool, Int, Real, Vec, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.scan import scan
@@ -133,14 +137,40 @@ def _resist_rolling(m: Memory, rank: Int) -> None:
 
 
 @func
+def _spread(m: Memory, index: Int) -> None:
+    constraint = m.constraint[index]
+    m.node_state[constraint.nodes[0]].twisted = 0
+    if constraint.patch_owner >= 0:
+        spread_load(m, index)
+
+
+@func
+def _weigh_by_area(m: Memory, constraint: Row, contact: Row, k: Int, area: Real) -> None:
+    """Start from the load of an elastic layer. With penalties in proportion to area, the solve keeps that form."""
+    point = m.point[k]
+    load = dot(point.impulse, point.normal)
+    kept = across(point.impulse, point.normal) * ti.min(
+        1 + m.share[k].change / ti.max(load, TINY), MOST_FRICTION_GROWTH
+    )
+    contact.multiplier = (kept + (load + m.share[k].change) * point.normal) / m.clock[0].whole_step
+    if point.area > 0:
+        contact.inverse_mass = constraint.inverse_mass * area / (PATCH_MASSES * point.area)
+
+
+@func
 def _from_constraint(m: Memory, rank: Int) -> None:
     constraint, dt = m.constraint[m.order[rank].constraint], m.world.dt
-    b = m.body[constraint.body_b]
+    b, area = m.body[constraint.body_b], 0.0
+    for k in range(constraint.first, ti.select(constraint.patch_owner < 0, 0, constraint.last)):
+        area += m.point[k].area
     for k in range(constraint.first, ti.select(m.world.halted, 0, constraint.last)):
         point, contact = m.point[k], m.contact[m.solver[0].touches + m.source[rank].first + k - constraint.first]
         contact.lever_a, contact.lever_b, contact.normal, contact.source = point.lever_a, point.lever_b, point.normal, k
         set_sides(m, contact, constraint.body_a, constraint.body_b, constraint.nodes, constraint.weights)
         contact.multiplier = point.impulse / m.clock[0].whole_step
+        if ti.static(m.has.solids):
+            if area > 0:
+                _weigh_by_area(m, constraint, contact, k, area)
         drift = zero()
         if b.kind == FIXED:  # A turntable takes its load along a chord, or the load would spiral outwards.
             belt_velocity = b.belt + cross(
@@ -153,7 +183,7 @@ def _from_constraint(m: Memory, rank: Int) -> None:
             contact,
             gap,
             constraint.slop,
-            drift,
+            drift - constraint.rim_velocity * dt,
             ti.select(point.sliding, constraint.friction[1], constraint.friction[0]),
         )
 
@@ -165,6 +195,7 @@ def find_contacts(has: Features) -> Stages:
         *scan("trial", "soft_nodes", "contact_count", "first_contact", "scanned"),
         Once(_count_touches),
         Each("constraints", _count_points),
+        *only(has.solids, Each("constraints", _spread, cost=20, joins=True)),
         *scan("source", "constraints", "count", "first", "scanned"),
         Once(_claim),
         *only(has.soft, Each("soft_nodes", _from_touches)),
@@ -220,6 +251,16 @@ def _keep_point(m: Memory, c: Int) -> None:
         point.sliding = _slides(m, contact)
 
 
+@func
+def _note_twist(m: Memory, index: Int) -> None:
+    if m.constraint[index].last - m.constraint[index].first > 1:
+        note_twist(m, m.constraint[index])
+
+
 def keep_contacts(has: Features) -> Stages:
     """Stores the contacts' forces for the next step's warm start, and for the host."""
-    return *only(has.soft, Each("soft_nodes", _keep_touches)), *only(has.constraints, Each(CONTACTS, _keep_point))
+    return (
+        *only(has.soft, Each("soft_nodes", _keep_touches)),
+        *only(has.constraints, Each(CONTACTS, _keep_point)),
+        *only(has.solids, Each("constraints", _note_twist)),
+    )

@@ -1,0 +1,92 @@
+"""Makes fixed bodies that abut or overlap act as one unbroken surface.
+
+Each body alone has an edge at the seam, and a side below it, which would stop whatever slides or lands there. Such a
+contact is recognised by four probes of the two surfaces. A step that is higher than the slop passes none of them.
+"""
+
+from tachphys.collision.bounds import overlap
+from tachphys.collision.colliders import may_collide
+from tachphys.collision.distances import distance_to_solid
+from tachphys.collision.margins import slop_for
+from tachphys.core.positions import between
+from tachphys.core.tables import PLANE
+from tachphys.core.tolerances.collision import (
+    CONCAVE_SEAM_SINE,
+    KEPT_AT_SEAM_COSINE,
+    LEAST_SEAM_TILT,
+    SEAM_COSINE,
+    SEAM_PROBE_SLOPS,
+)
+from tachphys.device.algebra import HUGE, across, dot, length, normalised, square, transpose_times, zero
+from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
+from tachphys.device.memory import Memory, Row
+
+_FOOT, _COVER, _BEFORE, _BEYOND, _FOUND, _FAILED = range(6)
+"""The probes: the body's nearest point, whether the neighbour covers that, and the surfaces on either side of it."""
+
+
+@func
+def _judge_probe(seam: Struct, distance: Real, normal: Vec) -> None:
+    """Take in one probe's answer, and aim the next."""
+    height, step = distance + dot(seam.foot - seam.probe, normal), SEAM_PROBE_SLOPS * seam.slop
+    is_met = distance < HUGE
+    if seam.stage == _FOOT:
+        seam.foot = seam.probe - distance * normal
+        seam.probe = seam.foot
+    elif seam.stage == _COVER:
+        is_met, seam.probe = distance < seam.slop, seam.point + step * seam.normal
+    elif seam.stage == _BEFORE:
+        seam.before, seam.outwards = normal, across(seam.normal, normal)
+        is_met = is_met and height < seam.slop and square(seam.outwards) > LEAST_SEAM_TILT**2
+        seam.outwards = normalised(seam.outwards)
+        seam.probe = seam.foot + step * (normal - seam.outwards / 2)
+    else:
+        is_met = ti.abs(height) < seam.slop and dot(normal, seam.before) > SEAM_COSINE
+        seam.beyond = normal
+    seam.stage = ti.select(is_met, seam.stage + 1, _FAILED)
+
+
+@func
+def _probe_seam(m: Memory, body: Row, other: Row, seam: Struct, reach: Real) -> None:
+    shape, offset = m.shape[m.collider[other.collider].shape], between(m, m.node[body.node], m.node[other.node])
+    local = transpose_times(other.rotation, seam.point - offset)
+    is_near = shape.kind == PLANE or overlap(local - reach, local + reach, shape.low, shape.high)
+    seam.stage, seam.probe = ti.select(is_near, _FOOT, _FAILED), seam.point
+    while seam.stage < _FOUND:
+        is_own = seam.stage == _FOOT or seam.stage == _BEYOND
+        probed = m.body[m.node_state[ti.select(is_own, body.node, other.node)].body]
+        distance, normal = distance_to_solid(m, probed, seam.probe - ti.select(is_own, zero(), offset), reach)
+        _judge_probe(seam, distance, normal)
+
+
+@func
+def look_past_seam(m: Memory, mover: Int, body: Row, contact: Struct, radius: Real, size: Real, reach: Real) -> Bool:
+    """Give a contact at a seam the `normal` and `gap` of the unbroken surface. Returns whether it is still needed.
+
+    `mover` is the collider that touches the fixed `body`. Its point is at `contact.arm` from that body's origin, is
+    thickened by `radius`, and lies within `reach` of the surface.
+    """
+    collider, is_needed = m.collider[body.collider], True
+    slop = slop_for(size, m.world.rounding * (length(contact.arm) + body.radius))
+    seam = bundle(
+        stage=_FAILED,
+        point=contact.arm,
+        normal=contact.normal,
+        slop=slop,
+        probe=zero(),
+        foot=zero(),
+        before=zero(),
+        beyond=zero(),
+        outwards=zero(),
+    )
+    for k in range(collider.first_abutting, collider.last_abutting):
+        other = m.abutting[k].collider
+        if seam.stage != _FOUND and may_collide(m, mover, other):
+            _probe_seam(m, body, m.body[m.collider[other].body], seam, reach + radius + 2 * SEAM_PROBE_SLOPS * slop)
+    if seam.stage == _FOUND:
+        # The neighbour's own contact holds the mover, unless the surface rises beyond the seam.
+        rise = dot(seam.beyond, seam.outwards)
+        normal = ti.select(rise < 0, seam.before, seam.beyond)
+        is_needed = rise > CONCAVE_SEAM_SINE or dot(normal, contact.normal) > KEPT_AT_SEAM_COSINE
+        contact.normal, contact.gap = normal, dot(seam.point - seam.foot, normal) - radius
+    return is_needed
