@@ -4,7 +4,16 @@ Each mover of `core.union_find` has a row of `island`. An island's figures are i
 """
 
 from tachphys.core.tables import FIXED, RIGID
-from tachphys.core.tolerances.contact import AT_REST, EASY_SWEEPS, MOST_LENIENCY, SAVED_SWEEPS, STRICT_POINTS
+from tachphys.core.tolerances.contact import (
+    AT_REST,
+    EASY_SWEEPS,
+    MOST_LENIENCY,
+    MOST_SAVED_VISITS,
+    SAVED_FOR_RATIO,
+    SAVED_SWEEPS,
+    STRICT_POINTS,
+    UNEQUAL_MASSES,
+)
 from tachphys.core.union_find import find_root, mover_of, unite
 from tachphys.device.algebra import from_bits, limited, vec
 from tachphys.device.language import Bool, Int, Real, Ref, at, formula, func, ti
@@ -47,9 +56,27 @@ def is_at_rest(island: Row) -> Bool:
 
 
 @formula
+def mass_ratio(island: Row) -> Real:
+    return from_bits(island.heaviest) * from_bits(island.lightest)
+
+
+@formula
+def is_unequal(island: Row) -> Bool:
+    """Whether a heavy rigid body may be bearing on a light one, in an island that can afford the work."""
+    return (mass_ratio(island) > UNEQUAL_MASSES) & (island.rigid_edges > 0) & is_small(island) & (island.rationed == 0)
+
+
+@formula
+def savings(island: Row) -> Int:
+    """The most sweeps that it can save up."""
+    for_ratio = ti.min(SAVED_FOR_RATIO * mass_ratio(island), MOST_SAVED_VISITS / ti.max(island.points, 1))
+    return ti.max(SAVED_SWEEPS, ti.cast(ti.select(is_unequal(island), for_ratio, 0.0), int))
+
+
+@formula
 def debt_after_solve(island: Row) -> Int:
     """The sweeps that it has taken beyond the usual number, those of its last solve included."""
-    return limited(island.debt + island.sweeps_used - island.usual_sweeps, 0, SAVED_SWEEPS)
+    return limited(island.debt + island.sweeps_used - island.usual_sweeps, 0, savings(island))
 
 
 @formula

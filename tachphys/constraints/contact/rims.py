@@ -1,8 +1,8 @@
 """Keeps the energy of a cylinder or a torus that rolls on its rim.
 
 The point of contact runs along the rim, often far faster than the body moves. A step's velocities are those of its
-middle, so they must roll without slip where that point is then. Made to do so where it was at the start, they would lose
-a little energy in every step.
+middle, so they must roll without slip where that point is then. Made to do so where it was at the start, they would
+lose a little energy in every step.
 """
 
 from tachphys.core.friction import slip_speed

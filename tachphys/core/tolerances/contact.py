@@ -35,6 +35,14 @@ FEWEST_SWEEPS, MOST_SWEEPS = 14, 4000
 """Fewer leave a pile of ten layers sinking. More are given only to a long chain at rest."""
 SAVED_SWEEPS = 800
 """Easy steps save up to this many. A hard step, such as the first of a tall stack, may spend half of the savings."""
+UNEQUAL_MASSES = 20
+"""A small island with a greater ratio of masses is tried for a solution from the top down even while it moves."""
+SAVED_FOR_RATIO, MOST_SAVED_VISITS = 200, 4e6
+"""Sweeps converge in proportion to that ratio. So it may save this many for each unit of it, up to this many visits to
+points: about a tenth of a second."""
+LEVEL_SINE, BRACED_SPEED = 0.3, 1e-2
+"""In that search the heavier body counts as the upper one if their normal is this near to level. It has succeeded if
+no lower body is left with this share of the island's greatest speed, which the sweeps then take up."""
 AT_REST = 1e-3
 """An island whose bodies move less than this share of their size in a step is a structure, and gets more sweeps."""
 AFFORDABLE_STRUCTURE = 128
@@ -78,7 +86,7 @@ ON_RIM_SHARE = 0.999
 
 # The load on a flat patch.
 MOST_SPREADS, MISPLACED_LOAD = 4, 4e-3
-"""A step is solved again up to this many times, while the changes that would spread a load add up to this share of it."""
+"""A step is solved again up to this many times, while spreading a load would change it by this share in all."""
 CLOSED_TOLERANCES = 10
 """A point can bear load if it is opening no faster than this many tolerances."""
 SPREAD_ITERATIONS, SPREAD_ACCURACY, SPREAD_RESIDUAL = 12, 1e-5, 1e-3

@@ -3,7 +3,7 @@
 That depends on the island and the step. Other islands matter in one case only: see UNRATIONED_ISLANDS.
 """
 
-from tachphys.constraints.islands import debt_after_solve, delay_after_solve, is_at_rest, is_small
+from tachphys.constraints.islands import debt_after_solve, delay_after_solve, is_at_rest, is_small, mass_ratio, savings
 from tachphys.core.tolerances.contact import (
     AFFORDABLE_STRUCTURE,
     AT_REST,
@@ -50,8 +50,9 @@ def _is_rationing(m: Memory) -> Bool:
 
 @formula
 def _ration(m: Memory, island: Row, afforded: Real) -> Real:
-    mass_ratio = from_bits(island.heaviest) * from_bits(island.lightest)
-    needed = FEWEST_SWEEPS * mass_ratio * ti.max(USUAL_HEIGHT / island.movers, (_height(island) / USUAL_HEIGHT) ** 4)
+    needed = (
+        FEWEST_SWEEPS * mass_ratio(island) * ti.max(USUAL_HEIGHT / island.movers, (_height(island) / USUAL_HEIGHT) ** 4)
+    )
     return ti.max(needed, afforded * (UNRATIONED_ISLANDS / ti.max(m.world.hard_islands, 1)) ** RATIONING_POWER)
 
 
@@ -80,7 +81,7 @@ def _plan(m: Memory, island: Row, is_solved: Bool) -> None:
     usual, limit = 0, 0
     if is_solved:
         usual = _usual_sweeps(m, island)
-        limit = ti.select(m.world.sweep_limit > 0, m.world.sweep_limit, usual + (SAVED_SWEEPS - island.debt) // 2)
+        limit = ti.select(m.world.sweep_limit > 0, m.world.sweep_limit, usual + (savings(island) - island.debt) // 2)
     island.usual_sweeps, island.sweep_limit, island.sweeps_used, island.revised = usual, limit, 0, 0
     if limit > m.world.most_sweeps:
         ti.atomic_max(m.world.most_sweeps, limit)

@@ -6,21 +6,32 @@ is solved for its upper body alone, as in shock propagation, and the reaction is
 
 If that leaves every body at rest, the impulses solve the step exactly. If not, as in a stack that slides or topples,
 they are thrown away, and the step is as it would have been without this.
+
+The same search stops a heavy body that strikes a light one against its support. Then only the lower bodies need end at
+rest, and the usual solve goes on from there.
 """
 
 from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.manifold import effective_masses
-from tachphys.constraints.islands import is_at_rest
+from tachphys.constraints.islands import is_at_rest, is_unequal
 from tachphys.constraints.sides import apply, is_active, relative, store_velocities, velocities
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, RIGID, Features
-from tachphys.core.tolerances.contact import BALANCED_TOLERANCES, BALANCING_DELAY, BALANCING_SWEEPS
-from tachphys.device.algebra import dot, length, square
-from tachphys.device.language import Int, Ref, Struct, bundle, func, ti
+from tachphys.core.tolerances.contact import (
+    BALANCED_TOLERANCES,
+    BALANCING_DELAY,
+    BALANCING_SWEEPS,
+    BRACED_SPEED,
+    LEVEL_SINE,
+)
+from tachphys.device.algebra import dot, from_bits, length, square
+from tachphys.device.language import Bool, Int, Ref, Struct, bundle, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Repeat, Stages, only
 from tachphys.solvers.gauss_seidel.sweeps import until_settled
 
+_AT_REST, _STRUCK = 1, 2
+"""Values of the column `balancing`."""
 _OPEN = 1e15
 """In m/s: the closing speed allowed at an open point, which can carry no load at rest whatever the search passes by."""
 
@@ -28,17 +39,31 @@ _OPEN = 1e15
 @func
 def choose_balancing(m: Memory, island: Row) -> None:
     is_all_rigid = island.rigid_edges == island.edges and island.edges > 0
-    island.balancing = is_at_rest(island) and is_all_rigid and (island.driven | island.delay | island.rationed) == 0
+    island.balancing = 0
+    if is_all_rigid and (island.driven | island.rationed) == 0:
+        if is_at_rest(island) and island.delay == 0:
+            island.balancing = _AT_REST
+        elif is_unequal(island):
+            island.balancing = _STRUCK
     island.unbalanced, island.delay = 0, ti.max(island.delay - 1, 0)
     if island.balancing:
         m.world.balancing = 1
 
 
 @func
+def _is_a_upper(m: Memory, constraint: Row) -> Bool:
+    load = m.body[constraint.body_a].acceleration
+    pressing = dot(m.point[constraint.first].normal, load)
+    is_upper = pressing <= 0
+    if m.island[constraint.island].balancing == _STRUCK and ti.abs(pressing) <= LEVEL_SINE * length(load):
+        is_upper = m.node[constraint.nodes[0]].mass >= m.node[constraint.nodes[1]].mass
+    return is_upper or m.body[constraint.body_b].kind == FIXED
+
+
+@func
 def _upper_side_alone(m: Memory, constraint: Row) -> Struct:
     """The constraint's sides, with the lower one at rest and immovable."""
-    sides, a = velocities(m, constraint), m.body[constraint.body_a]
-    is_a_upper = m.body[constraint.body_b].kind == FIXED or dot(m.point[constraint.first].normal, a.acceleration) <= 0
+    sides, is_a_upper = velocities(m, constraint), _is_a_upper(m, constraint)
     node = m.node[ti.select(is_a_upper, constraint.nodes[0], constraint.nodes[1])]
     sides.velocity, sides.inverse_mass = ti.select(is_a_upper, node.velocity, -node.velocity), node.inverse_mass
     if is_a_upper:
@@ -60,6 +85,7 @@ def _balance(m: Memory, index: Int, sweep: Struct) -> None:
             velocity, before = relative(m, upper, point), point.impulse
             is_closed = point.closing == 0 or (is_error and point.gap < constraint.slop)
             closing = ti.select(is_closed, 0.0, _OPEN)
+            closing = ti.select(m.island[constraint.island].balancing == _STRUCK, point.closing, closing)
             if dot(velocity, point.normal) + closing < 0 or square(before) > 0:
                 normal_mass, tangent_mass, coupling = effective_masses(m, upper, point)
                 alone = bundle(
@@ -91,7 +117,12 @@ def _judge(m: Memory, k: Int) -> None:
         if square(constraint.belt_velocity) > 0 or length(constraint.impulse) > constraint.rolling * pressed:
             island.unbalanced = 1
         tolerance = BALANCED_TOLERANCES * ti.min(constraint.least_tolerance, constraint.tolerance)
-        for side in range(2):
+        first, last = 0, 2
+        if island.balancing == _STRUCK:
+            first = ti.cast(_is_a_upper(m, constraint), int)
+            last = first + ti.cast(pressed > 0, int)
+            tolerance = ti.max(tolerance, BRACED_SPEED * from_bits(island.fastest))
+        for side in range(first, last):
             body = m.body[ti.select(side, constraint.body_b, constraint.body_a)]
             speed = length(m.node[body.node].velocity) + length(rotor_of(m, body).spin) * body.radius
             if not speed < tolerance:
@@ -107,9 +138,9 @@ def _copy_body(m: Memory, k: Int, back: Ref) -> None:
             saved.velocity, saved.spin = node.velocity, rotor.spin
         elif island.unbalanced:
             node.velocity, rotor.spin = saved.velocity, saved.spin
-            if m.island[k].root == k:
+            if m.island[k].root == k and island.balancing == _AT_REST:
                 island.delay = BALANCING_DELAY // island.usual_sweeps
-        elif m.island[k].root == k:
+        elif m.island[k].root == k and island.balancing == _AT_REST:
             island.sweep_limit = 0
 
 
