@@ -3,7 +3,7 @@
 Surfaces are one-sided. Gaps are signed, so a shallow overlap is found, and depenetration removes it.
 """
 
-from tachphys.collision.margins import share_of_step
+from tachphys.collision.margins import share_of_step, slop_for
 from tachphys.collision.patches import is_extreme_corner
 from tachphys.core.tolerances.collision import (
     AIRBORNE_GAP,
@@ -15,6 +15,7 @@ from tachphys.core.tolerances.collision import (
     LEAST_RIDGE,
     NEIGHBOUR_DEPTH,
     PARALLEL_EDGES,
+    SKIMMING_SLOPE,
     SUNK_CORNER,
     TOUCHING_OVERHANG,
 )
@@ -111,6 +112,9 @@ def edge_on_edge(pair: Struct, a: Struct, i: Int, b: Struct, j: Int, contact: St
             ridges = _ridge_angle(a.normal, own_a, other_a) + _ridge_angle(b.normal, own_b, other_b)
             past_ends = ti.max(ti.abs(s - 0.5) - 0.5, ti.abs(t - 0.5) - 0.5)
             within = past_ends < ti.select(gap > AIRBORNE_GAP * pair.size, AIRBORNE_OVERHANG, TOUCHING_OVERHANG)
+            if b.solid:  # an edge whose end has skimmed over the solid's is not caught in it from the side
+                shortest_way_out = ti.max(0.5 - ti.abs(s - 0.5), 0.0) * length(edge_a)
+                within = within and -gap < SKIMMING_SLOPE * shortest_way_out + slop_for(pair.size, pair.noise)
             if (
                 within
                 and gap > -pair.depth

@@ -34,7 +34,7 @@ def _judge_probe(seam: Struct, distance: Real, normal: Vec) -> None:
         seam.foot = seam.probe - distance * normal
         seam.probe = seam.foot
     elif seam.stage == _COVER:
-        is_met, seam.probe = distance < seam.slop, seam.point + step * seam.normal
+        is_met, seam.probe = distance < seam.slop, seam.point + (step - ti.min(seam.clear, 0.0)) * seam.normal
     elif seam.stage == _BEFORE:
         seam.before, seam.outwards = normal, across(seam.normal, normal)
         is_met = is_met and height < seam.slop and square(seam.outwards) > LEAST_SEAM_TILT**2
@@ -51,7 +51,7 @@ def _probe_seam(m: Memory, body: Row, other: Row, seam: Struct, reach: Real) -> 
     shape, offset = m.shape[m.collider[other.collider].shape], between(m, m.node[body.node], m.node[other.node])
     local = transpose_times(other.rotation, seam.point - offset)
     is_near = shape.kind == PLANE or overlap(local - reach, local + reach, shape.low, shape.high)
-    seam.stage, seam.probe = ti.select(is_near, _FOOT, _FAILED), seam.point
+    seam.stage, seam.probe = ti.select(is_near, _FOOT, _FAILED), seam.point - seam.clear * seam.normal
     while seam.stage < _FOUND:
         is_own = seam.stage == _FOOT or seam.stage == _BEYOND
         probed = m.body[m.node_state[ti.select(is_own, body.node, other.node)].body]
@@ -72,6 +72,7 @@ def look_past_seam(m: Memory, mover: Int, body: Row, contact: Struct, radius: Re
         stage=_FAILED,
         point=contact.arm,
         normal=contact.normal,
+        clear=contact.gap + radius,
         slop=slop,
         probe=zero(),
         foot=zero(),

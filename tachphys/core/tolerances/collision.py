@@ -167,6 +167,8 @@ PARALLEL_EDGES = 1e-3
 EDGE_SEARCH = 0.5
 """Edges whose lines cross more than this share of a length beyond an end are dropped before their motion is looked
 at."""
+SKIMMING_SLOPE = 2
+"""A soft edge does not overlap a solid's by more than this many times the length that has passed it."""
 EDGE_CONE_SINE = 0.35
 """Two edges touch only if no triangle beside them dips across the contact plane at an angle with a larger sine (20°).
 It does for edges what CORNER_CONE_SINE does for corners."""

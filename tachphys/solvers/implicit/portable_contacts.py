@@ -18,7 +18,7 @@ from tachphys.core.tolerances.implicit_contact import (
     RIGID_SIDE_SHARE,
     SOFT_PENALTY,
 )
-from tachphys.device.algebra import HUGE, TINY, across, cross, dot, length, vec, zero
+from tachphys.device.algebra import HUGE, TINY, across, cross, dot, length, square, vec, zero
 from tachphys.device.language import Bool, Int, Real, Vec, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.scan import scan
@@ -253,8 +253,12 @@ def _keep_point(m: Memory, c: Int) -> None:
 
 @func
 def _note_twist(m: Memory, index: Int) -> None:
-    if m.constraint[index].last - m.constraint[index].first > 1:
-        note_twist(m, m.constraint[index])
+    """Also rules out BDF2 after a roll on a rim: it carries an impulse on at its old lever, which would add energy."""
+    constraint = m.constraint[index]
+    if constraint.last - constraint.first > 1:
+        note_twist(m, constraint)
+    if square(constraint.rim_velocity) > slip_speed(constraint.size) ** 2:
+        m.solver[0].struck = 1
 
 
 def keep_contacts(has: Features) -> Stages:
