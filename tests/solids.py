@@ -39,3 +39,8 @@ def write_sheet(path, size, cells):
 def write_ell(path, size):
     """A cube with a corner at the origin, less the column over the far quarter."""
     return _write(path, _skin(np.array([[[1], [1]], [[1], [0]]], bool)) * [size / 2, size / 2, size])
+
+
+def write_voxels(path, filled, side):
+    """Cubes that stand on z = 0, from the origin on."""
+    _write(path, _skin(filled) * side)

@@ -15,6 +15,8 @@ from tachphys.core.tolerances.collision import (
     MANIFOLD_POINTS,
     PATCH_COSINE,
     PATCH_SLOPS,
+    ROUND_CORNERS,
+    SHORT_EDGE,
     STRAIGHT_SINE,
 )
 from tachphys.device.algebra import HUGE, TINY, cross, dot, length, square, vec, zero
@@ -89,11 +91,12 @@ def _add_between(m: Memory, sheet: Struct, start: Row, lever: Vec, gap: Real, sh
 @func
 def _fill_edges(m: Memory, sheet: Struct, outline: Struct, may_divide: Bool) -> None:
     """Gives each point of the outline the area of its whole spoke. A long edge gets two more points."""
+    longest = ti.select(outline.count > ROUND_CORNERS, 1.0, SHORT_EDGE**2)
     for k in range(ti.select(outline.count == 2, 1, outline.count)):
         start, end = new_point(m, outline.rows[k]), new_point(m, outline.rows[k + 1])
         spoke, edge = start.lever_a - outline.centre, end.lever_a - start.lever_a
         area = ti.max(length(cross(spoke, edge)) / 2, ti.select(outline.count == 2, sheet.width * length(edge), TINY))
-        is_divided = may_divide and square(edge) > ti.max(square(spoke), square(spoke + edge))
+        is_divided = may_divide and square(edge) > longest * ti.max(square(spoke), square(spoke + edge))
         start.area += area / ti.select(is_divided, 8, 2)
         end.area += area / ti.select(is_divided, 8, 2)
         for third in range(1, ti.select(is_divided, 3, 1)):

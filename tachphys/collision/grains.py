@@ -50,6 +50,7 @@ def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, shape: Row
     else:
         for _ in range(IMPACT_ITERATIONS):
             gap, normal = distance_to(shape, local + motion * ahead)
+            contact.travel = times(rotation, motion * ahead)
             gap -= pair.radius + dot(normal, motion) * ahead
             before, ahead = ahead, share_of_step(gap, -dot(normal, motion))
             if ahead <= before + IMPACT_TIME_TOLERANCE:
@@ -69,7 +70,7 @@ def _grain_on_triangle(pair: Struct, move: Vec, patch: Struct, contact: Struct) 
             weights = nearest_on_triangle(a - travel, b - travel, c - travel)
             point = transpose_times(patch.corners, weights)
             normal = ti.select(ti.min(weights[0], weights[1], weights[2]) > 0, patch.normal, normalised(travel - point))
-            motion = move - transpose_times(patch.moves, weights)
+            contact.travel, motion = travel, move - transpose_times(patch.moves, weights)
             gap = -dot(point, normal) - pair.radius
             before, ahead = ahead, share_of_step(gap, -dot(normal, motion))
             travel = motion * ahead

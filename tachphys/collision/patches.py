@@ -95,9 +95,11 @@ def is_extreme_corner(m: Memory, patch: Struct, k: Int, body: Row, direction: Ve
 @formula
 def new_contact() -> Struct:
     """`on_a` and `on_b` are barycentric weights on the two patches. `normal` points from b to a, and `gap` is in
-    metres.
+    metres. A grain's normal is that of where it is after `travel`.
     """
-    return bundle(found=0, on_a=vec(1.0, 0.0, 0.0), on_b=vec(1.0, 0.0, 0.0), point=zero(), normal=zero(), gap=0.0)
+    return bundle(
+        found=0, on_a=vec(1.0, 0.0, 0.0), on_b=vec(1.0, 0.0, 0.0), point=zero(), normal=zero(), gap=0.0, travel=zero()
+    )
 
 
 @func
@@ -107,7 +109,7 @@ def mend_at_seam(m: Memory, pair: Struct, a: Struct, b: Struct, contact: Struct)
         body = m.body[m.node_state[b.nodes[0]].body]
         if contact.found and b.solid and body.kind == FIXED:
             on_a = ti.select(pair.radius > 0, zero(), transpose_times(a.corners, contact.on_a))
-            mended = bundle(arm=on_a - b.centre, normal=contact.normal, gap=contact.gap)
+            mended = bundle(arm=on_a - b.centre, normal=contact.normal, gap=contact.gap, travel=contact.travel)
             mover, reach = m.body[m.node_state[a.nodes[0]].body].collider, ti.max(pair.margin, -contact.gap)
             contact.found = look_past_seam(m, mover, body, mended, pair.radius, pair.size, reach)
             contact.point += pair.radius * (contact.normal - mended.normal)

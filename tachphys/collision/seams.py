@@ -38,11 +38,13 @@ def _judge_probe(seam: Struct, distance: Real, normal: Vec) -> None:
     elif seam.stage == _BEFORE:
         seam.before, seam.outwards = normal, across(seam.normal, normal)
         is_met = is_met and height < seam.slop and square(seam.outwards) > LEAST_SEAM_TILT**2
+        if square(seam.outwards) > SEAM_COSINE**2:  # climb the buried side to where the neighbour's surface meets it
+            seam.foot -= across(normal, seam.normal) * (ti.min(height, 0.0) / square(seam.outwards))
         seam.outwards = normalised(seam.outwards)
         seam.probe = seam.foot + step * (normal - seam.outwards / 2)
     else:
-        is_met = ti.abs(height) < seam.slop and dot(normal, seam.before) > SEAM_COSINE
-        seam.beyond = normal
+        is_met = is_met and height > -seam.slop and dot(normal, seam.before) > SEAM_COSINE
+        seam.beyond, seam.foot = normal, seam.foot - height * normal
     seam.stage = ti.select(is_met, seam.stage + 1, _FAILED)
 
 
@@ -64,15 +66,15 @@ def look_past_seam(m: Memory, mover: Int, body: Row, contact: Struct, radius: Re
     """Give a contact at a seam the `normal` and `gap` of the unbroken surface. Returns whether it is still needed.
 
     `mover` is the collider that touches the fixed `body`. Its point is at `contact.arm` from that body's origin, is
-    thickened by `radius`, and lies within `reach` of the surface.
+    thickened by `radius`, lies within `reach` of the surface, and had its normal taken after `contact.travel`.
     """
     collider, is_needed = m.collider[body.collider], True
     slop = slop_for(size, m.world.rounding * (length(contact.arm) + body.radius))
     seam = bundle(
         stage=_FAILED,
-        point=contact.arm,
+        point=zero(),
         normal=contact.normal,
-        clear=contact.gap + radius,
+        clear=0.0,
         slop=slop,
         probe=zero(),
         foot=zero(),
@@ -80,14 +82,20 @@ def look_past_seam(m: Memory, mover: Int, body: Row, contact: Struct, radius: Re
         beyond=zero(),
         outwards=zero(),
     )
-    for k in range(collider.first_abutting, collider.last_abutting):
-        other = m.abutting[k].collider
-        if seam.stage != _FOUND and may_collide(m, mover, other):
-            _probe_seam(m, body, m.body[m.collider[other].body], seam, reach + radius + 2 * SEAM_PROBE_SLOPS * slop)
+    # A round body's normal is that of the place where it will land, so the seam is looked for there too.
+    for attempt in range(ti.select(square(contact.travel) > 0, 2, 1)):
+        for k in range(collider.first_abutting, collider.last_abutting):
+            other = m.abutting[k].collider
+            if seam.stage != _FOUND and may_collide(m, mover, other):
+                seam.point = contact.arm + attempt * contact.travel
+                seam.clear = contact.gap + radius + attempt * dot(contact.travel, contact.normal)
+                within = reach + radius + 2 * SEAM_PROBE_SLOPS * slop
+                _probe_seam(m, body, m.body[m.collider[other].body], seam, within)
     if seam.stage == _FOUND:
-        # The neighbour's own contact holds the mover, unless the surface rises beyond the seam.
+        # The neighbour's own contact holds the mover, unless the surface rises beyond the seam. A ball's contacts
+        # might both be at the seam, but each is exact with the new normal.
         rise = dot(seam.beyond, seam.outwards)
         normal = ti.select(rise < 0, seam.before, seam.beyond)
-        is_needed = rise > CONCAVE_SEAM_SINE or dot(normal, contact.normal) > KEPT_AT_SEAM_COSINE
-        contact.normal, contact.gap = normal, dot(seam.point - seam.foot, normal) - radius
+        is_needed = radius > 0 or rise > CONCAVE_SEAM_SINE or dot(normal, contact.normal) > KEPT_AT_SEAM_COSINE
+        contact.normal, contact.gap = normal, dot(contact.arm - seam.foot, normal) - radius
     return is_needed

@@ -6,7 +6,7 @@ from tachphys.collision.clipping import clip
 from tachphys.collision.colliders import shape_of
 from tachphys.collision.footprints import POINTS_FOR_A_CORNER, fill_patches
 from tachphys.collision.manifolds import new_point, open_manifold, set_point
-from tachphys.collision.margins import slop_for
+from tachphys.collision.margins import share_of_step, slop_for
 from tachphys.collision.on_plane import touch_plane
 from tachphys.collision.pieces import load_piece
 from tachphys.collision.reduction import add_point, new_manifold, thin_out
@@ -14,7 +14,7 @@ from tachphys.collision.seams import look_past_seam
 from tachphys.core.friction import slip_speed
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
-from tachphys.core.tables import BOX, FIXED, PLANE
+from tachphys.core.tables import BOX, FIXED, PLANE, SPHERE
 from tachphys.core.tolerances.collision import AGREEING_NORMALS_COSINE, TWISTING_SHARE, TWISTING_SLIPS
 from tachphys.core.tolerances.contact import RIGID_LOOKAHEAD, RIGID_MARGIN
 from tachphys.device.algebra import HUGE, dot, get, length, product, put, transpose_times, transposed, vec, zero
@@ -81,12 +81,16 @@ def _touch_trees(
 
 @func
 def _mend_at_seams(m: Memory, pair: Struct, a: Row, b: Row, offset: Vec, manifold: Struct) -> None:
-    kept = 0
+    shape, kept = m.shape[m.collider[a.collider].shape], 0
+    radius = ti.select(shape.kind == SPHERE, shape.half[0], 0.0)
     for k in range(manifold.count):
-        position = get(manifold.positions, k)
-        mended = bundle(arm=position - offset, normal=get(manifold.normals, k), gap=manifold.gaps[k])
-        if look_past_seam(m, a.collider, b, mended, 0.0, pair.size, 2 * ti.max(pair.margin, -mended.gap)):
-            put(manifold.positions, kept, position)
+        normal, gap = get(manifold.normals, k), manifold.gaps[k]
+        core, impact = get(manifold.positions, k) + radius * normal, share_of_step(gap, -dot(pair.motion, normal))
+        mended = bundle(
+            arm=core - offset, normal=normal, gap=gap, travel=pair.motion * ti.select(impact > 0, impact, 1.0)
+        )
+        if look_past_seam(m, a.collider, b, mended, radius, pair.size, 2 * ti.max(pair.margin, -gap)):
+            put(manifold.positions, kept, core - radius * mended.normal)
             put(manifold.normals, kept, mended.normal)
             manifold.gaps[kept], manifold.features[kept] = mended.gap, manifold.features[k]
             kept += 1

@@ -486,7 +486,7 @@ SCHEMA = Schema(
     ),
     saved_body=Table(state=False, velocity=real(3), spin=real(3)),  # see gauss_seidel.statics
     saved_point=Table(state=False, impulse=real(3)),
-    share=Table(state=False, change=real(), next=whole()),  # of each point: see contact.pressure
+    share=Table(state=False, change=real(), slip=real(3), next=whole()),  # of each point: see contact.pressure
     found_pair=Table(state=False, a=whole(), b=whole(), ordinal=whole()),
     bucket=Table(state=False, first=whole(), count=whole()),
     occupant=Table(state=False, proxy=whole(), row=whole(), group=whole(), low=real(3), high=real(3)),

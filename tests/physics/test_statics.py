@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import trimesh
 from rigs import OPTIONS, G, ball, below, box, close, floor, run
 
 import tachphys
@@ -47,3 +48,29 @@ def test_a_ball_on_a_box_spins_once_its_load_no_longer_holds_the_torque(solver):
         held.body("ball").set_force([0, 0, lift * G])
         held.step()
         close(held.body("ball").angular_velocity[2], 0.1 * (torque - lever * (1 - lift) * G) / (0.4 * radius**2), 0.01)
+
+
+@pytest.mark.parametrize("mass, dt", [(300, None), (5000, None), (2000, 2e-4)])
+def test_a_heavy_block_that_falls_squarely_on_a_light_one_moves_neither_aside(mass, dt, contact):
+    bodies = [box("light", 0.2, (0, 0, 0.1), mass=1), box("heavy", 0.2, (0, 0, 0.8), mass=mass), floor()]
+    result = run(bodies, 0.6, contact=contact, **({"dt": dt} if dt else {}))
+    below(np.abs(result.all_bodies.position[-1, :2] - [[0, 0, 0.1], [0, 0, 0.3]]).max(), 2e-5)
+
+
+def test_a_heavy_block_that_rams_a_light_one_against_a_wall_stops():
+    wall = floor("wall", (0.1, 0, 0), rotation=[0, -90, 0])
+    ram = box("heavy", 0.2, (-0.3, 0, 0), mass=2000, velocity=[3, 0, 0])
+    result = run([box("light", 0.2, (0, 0, 0), mass=1), ram, wall], 0.3, gravity=[0, 0, 0])
+    below(np.abs(result.all_bodies.position[-1, :2] - [[0, 0, 0], [-0.2, 0, 0]]).max(), 1e-4)
+
+
+def test_a_mesh_with_many_corners_rests_on_all_sides_of_its_base(tmp_path):
+    angles = np.linspace(0, 2 * np.pi, 90, endpoint=False)
+    rings = [
+        np.column_stack([r * np.cos(angles), r * np.sin(angles), z + 0 * angles])
+        for r, z in ((0.05, 0), (0.051, 3e-4), (0.051, 0.02))
+    ]
+    trimesh.convex.convex_hull(np.concatenate(rings)).export(tmp_path / "puck.stl")
+    puck = {"name": "puck", "kind": "rigid", "mesh": str(tmp_path / "puck.stl"), "torque": [0.02, 0.02, 0]}
+    result = run([puck, floor()], 0.1, frames=True, fps=10, dt=0.1)
+    below(-result.fields(-1).points[:, 2].min(), 1e-6)

@@ -45,7 +45,7 @@ def find_surfaces(m: Memory, i: Int, proposed: Vec, leeway: Real) -> Int:
         is_near = gap < reach
         if ti.static(m.has.seams):
             if is_near:
-                mended = bundle(arm=times(rotation, local), normal=times(rotation, normal), gap=gap)
+                mended = bundle(arm=times(rotation, local), normal=times(rotation, normal), gap=gap, travel=zero())
                 mover = m.body[node_state.body].collider
                 is_near = look_past_seam(m, mover, body, mended, 0.0, node_state.size, 2 * ti.max(reach, -gap))
                 if mended.gap != gap:

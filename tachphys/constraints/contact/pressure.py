@@ -17,7 +17,7 @@ from tachphys.core.tolerances.contact import (
     SPREAD_ITERATIONS,
     SPREAD_RESIDUAL,
 )
-from tachphys.device.algebra import TINY, across, cross, dot, square, zero
+from tachphys.device.algebra import TINY, across, cross, dot, normalised, square, zero
 from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row
 
@@ -64,13 +64,13 @@ def _link_closed(m: Memory, constraint: Row, layer: Struct) -> None:
     sides = velocities(m, constraint)
     for k in range(constraint.first, constraint.last):
         point, share = m.point[k], m.share[k]
-        load = dot(point.impulse, point.normal)
-        is_closed = (
-            dot(relative(m, sides, point), point.normal) + point.closing < CLOSED_TOLERANCES * constraint.tolerance
-        )
-        if ti.static(not m.has.explicit):
-            is_closed = point.gap <= constraint.noise
+        load, is_closed = dot(point.impulse, point.normal), point.gap <= constraint.noise
         share.change = 0.0
+        if ti.static(m.has.explicit):
+            velocity, slowest = relative(m, sides, point), CLOSED_TOLERANCES * constraint.tolerance
+            is_closed = dot(velocity, point.normal) + point.closing < slowest
+            slip = across(velocity - constraint.belt_velocity, point.normal)
+            share.slip = ti.select(square(slip) > slowest * slowest, normalised(slip), zero())
         if point.area > 0 and (load > 0 or is_closed):
             share.next, layer.first = layer.first, k
             layer.load, layer.area = layer.load + load, layer.area + point.area
@@ -146,14 +146,12 @@ def spread_load(m: Memory, index: Int) -> Bool:
 @func
 def move_loads(m: Memory, constraint: Row, sides: Struct) -> None:
     """Makes the changes. Friction moves with the load where a point slips, and the next solve settles the rest."""
-    unmoved = bundle(velocity=sides.velocity, spin_a=sides.spin_a, spin_b=sides.spin_b)
     for k in range(constraint.first, constraint.last):
         point, share = m.point[k], m.share[k]
         if share.change != 0:
             before, normal = point.impulse, point.normal
             load, friction = ti.max(dot(before, normal) + share.change, 0.0), across(before, normal)
-            slip = across(relative(m, unmoved, point) - constraint.belt_velocity, normal)
-            if square(slip) > (CLOSED_TOLERANCES * constraint.tolerance) ** 2:
-                friction = slip * (-ti.min(point.friction, 1.0) * load / ti.sqrt(square(slip)))
+            if square(share.slip) > 0:
+                friction = share.slip * (-ti.min(point.friction, 1.0) * load)
             point.impulse, share.change = load * normal + friction, 0.0
             apply(m, sides, point, point.impulse - before)

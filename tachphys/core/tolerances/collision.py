@@ -221,6 +221,9 @@ PATCH_SLOPS, PATCH_COSINE = 3, 0.9999
 """Points make one flat patch if their gaps and heights are within this many slops, and their normals within 0.8°."""
 STRAIGHT_SINE = 2e-3
 """A patch's outline is straight where it turns by less."""
+SHORT_EDGE, ROUND_CORNERS = 0.3, 6
+"""An edge under this share of its spokes needs no points between its ends. An outline with more corners than this
+stands for a curve, so only edges longer than their spokes get any."""
 LINE_WIDTH = 0.03
 """A line of contact, or a point, counts as this share of the size wide. It then bears load only where no face can."""
 FOOTPRINT_SAMPLES, LEAST_RIM_SHARE = 16, 1e-3
