@@ -46,10 +46,11 @@ def _build(m: Memory, index: Int) -> None:
         m.island[constraint.island].driven = 1
         if rank < m.world.old_constraints:
             same = m.old_order[rank].constraint
-    constraint.impulse, constraint.colour = 0.0, UNCOLOURED
+    constraint.impulse, constraint.colour, constraint.unsolved = 0.0, UNCOLOURED, 0.0
     if same >= 0:
         old = m.old_constraint[same]
         constraint.impulse, constraint.colour = old.impulse * m.world.step_ratio, old.colour
+        constraint.unsolved = old.unsolved
 
 
 @func

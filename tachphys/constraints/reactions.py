@@ -167,7 +167,7 @@ def collect(m: Memory, k: Int, dt: Real, history_weight: Real, has_history: Ref)
 def clear_reaction(m: Memory, body: Int) -> None:
     """Before a frame. One that was halted may have left its accounts open."""
     reaction = m.reaction[body]
-    reaction.peak = 0.0
+    reaction.peak, reaction.deep_in, reaction.unsolved_with = 0.0, 0, 0
     for name in ti.static(PARTS):
         store(reaction, name, zero())
         store(reaction, _ERROR[name], zero())

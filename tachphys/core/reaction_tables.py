@@ -14,6 +14,9 @@ REACTION_TABLES: dict[str, Table] = {
         **{name: real(3) for name in PARTS},
         **{f"{name}_error": real(3) for name in PARTS},  # what rounding has added
         peak=real(),  # the greatest contact force in a step
+        # Reasons to doubt its motion, each as 1 + the other body: see constraints.doubts.
+        deep_in=whole(),
+        unsolved_with=whole(),
     ),
     # Soft bodies, particles and fixed bodies, in that order. Many threads add to each.
     "account": Table(state=True, body=whole(), **{f"last_{name}": real(3) for name in PARTS}),

@@ -344,6 +344,7 @@ _constraint = {
     "rolling": real(),  # friction, as a lever
     "belt_velocity": real(3),  # of b's surface, beyond that of its frame
     "rim_velocity": real(3),  # see contact.rims
+    "unsolved": real(),  # how far it has sunk or slipped because sweeps ran out
     "depth": real(),  # when found
     "noise": real(),  # a smaller gap is rounding
 }

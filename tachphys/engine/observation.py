@@ -157,12 +157,12 @@ class Observer:
             centre.cell[:], centre.offset[:] = split(seen.position[:, clouds], ensemble.cell_size[:, None, None])
             centre.velocity[:], centre.inverse_mass[:] = seen.velocity[:, clouds], 1 / ensemble.mass[:, clouds]
 
-    def look(self, arena: Arena, world: Records, index: Ints, before: Floats) -> Observations:
+    def look(self, arena: Arena, world: Records, reaction: Records, index: Ints, before: Floats) -> Observations:
         """`before` is the last frame's orientations, which settle the sign of the new quaternions."""
         ensemble = self._ensemble
         shape = ensemble.mass.shape
         position, velocity, spin, escape = np.zeros((4, *shape, 3))
-        reaction, fps = arena.read_all("reaction"), ensemble.fps[:, None, None]
+        fps = ensemble.fps[:, None, None]
         force, torque, pin_force = reaction.impulse * fps, reaction.moment * fps, reaction.pin * fps
         kinetic, potential, elastic, speed, stiffness, stretch = np.zeros((6, *shape))
         seen = Observations(

@@ -15,6 +15,7 @@ from tachphys.core.tolerances.stepping import SAFETY
 from tachphys.device.arena import Arena, Records
 from tachphys.device.kernels import Kernels
 from tachphys.engine.contents import Contents
+from tachphys.engine.doubts import Doubts
 from tachphys.engine.drivers import Drivers
 from tachphys.engine.ensemble import Ensemble, chosen, greatest
 from tachphys.engine.observation import Observations, Observer
@@ -72,6 +73,7 @@ class Worlds:
         self.ensemble, self.has, self.program, self._warn, self._most_bytes = ensemble, has, program, warn, most_bytes
         self.arena = _build_arena(ensemble, contents, np.float32 if has.single else np.float64)
         self.step_control, self.watch, self._observer = StepControl(ensemble), Watch(ensemble), Observer(ensemble)
+        self.doubts = Doubts(ensemble)
         self.seen: Observations | None = None
         """The last frame that was accepted."""
         self.failures: dict[int, TachphysError] = {}
@@ -92,6 +94,7 @@ class Worlds:
             with np.errstate(all="ignore"):
                 self.seen = seen = self._look(np.ones(self.ensemble.count, bool))
             self.step_control.start(seen)
+            self.doubts.excuse(self._reaction)
             overlapping = self.alive & (seen.penetration > least_noticeable(self.ensemble.smallest_size))
             for w in chosen(overlapping):
                 variant = self.ensemble.variants[w]
@@ -136,6 +139,9 @@ class Worlds:
         for w, message in self.watch.accept(seen, accepted).items():
             self._warn(w, message)
         for w, message in self.watch.rationing(seen, world, accepted).items():
+            self._warn(w, message)
+        is_closed = ~(self.watch.works | self.ensemble.driven)
+        for w, message in self.doubts.warnings(before, seen, self._reaction, accepted, is_closed):
             self._warn(w, message)
         return accepted
 
@@ -229,7 +235,10 @@ class Worlds:
         self.program(self.arena, int(steps.max()))
         world = self.arena.read_all("world")
         index = before.index + (steps > 0) if before else np.zeros(len(steps), int)
-        seen = self._observer.look(self.arena, world, index, before.orientation if before else self._orientations)
+        self._reaction = self.arena.read_all("reaction")
+        seen = self._observer.look(
+            self.arena, world, self._reaction, index, before.orientation if before else self._orientations
+        )
         drivers.report(seen)
         for w in chosen(which & self.alive & ((world.stopped | world.fault[:, 0]) != 0)):
             variant, fault = self.ensemble.variants[w], tuple(world.fault[w].tolist())

@@ -4,6 +4,7 @@ from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.portable import portable_impulse
 from tachphys.constraints.contact.rolling import apply_torque, resist_rolling
 from tachphys.constraints.contact.twist import note_twist
+from tachphys.constraints.doubts import doubt_solve, speed_left
 from tachphys.constraints.islands import leniency
 from tachphys.constraints.reactions import react_to_constraint
 from tachphys.constraints.sides import (
@@ -138,9 +139,11 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
     """Label each point, move its gap on to the end of the step, and note the reactions."""
     split = split_motion(m, constraint)
     total, moment, overlap = zero(), constraint.impulse, 0.0
+    island, left = m.island[constraint.island], 0.0
+    ran_out = 0 < island.sweep_limit <= island.sweeps_used
     most_removed = ti.max(
         ti.max(DEPENETRATION_SPEED * m.world.dt, DEPENETRATION_STEP) * m.node_state[constraint.nodes[0]].size,
-        DEPENETRATION_OF_FASTEST * from_bits(m.island[constraint.island].fastest) * m.world.dt,
+        DEPENETRATION_OF_FASTEST * from_bits(island.fastest) * m.world.dt,
     )
     slowest_slip = slip_speed(constraint.size) + SLIP_TOLERANCES * constraint.tolerance
     for k in range(constraint.first, constraint.last):
@@ -151,6 +154,8 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
         point.sliding = (
             slipping and square(across(point.impulse, normal)) >= (FRICTION_IN_FULL_USE * point.friction * pressed) ** 2
         )
+        if ran_out:
+            left = ti.max(left, speed_left(point, velocity))
         point.gap += dot(velocity + constraint.rim_velocity, normal) * m.world.dt
         gap = point.gap
         if m.world.bouncy:
@@ -161,6 +166,7 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
         overlap = ti.max(overlap, excess)
         total += point.impulse
         moment += cross(point.lever_a, point.impulse)
+    doubt_solve(m, constraint, left)
     constraint.overlapping = (
         overlap > ti.min(DEPENETRATION_ONSET * leniency(m, constraint), LATEST_DEPENETRATION) * constraint.slop
     )
@@ -170,6 +176,6 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
         for k in ti.static(range(node_count(m))):
             m.node_state[constraint.nodes[k]].gripped = 1
     if ti.static(m.has.solids):
-        if constraint.last - constraint.first > 1 and not m.island[constraint.island].crowded:
+        if constraint.last - constraint.first > 1 and not island.crowded:
             note_twist(m, constraint)
     react_to_constraint(m, constraint, total, moment)

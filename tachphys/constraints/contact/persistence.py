@@ -1,6 +1,7 @@
 """Makes a contact constraint of a new manifold, and carries its impulses and labels over from the one before."""
 
 from tachphys.constraints.contact.rims import rim_velocity
+from tachphys.constraints.doubts import doubt_depth
 from tachphys.constraints.sides import node_count
 from tachphys.core.friction import pair_friction, slip_speed
 from tachphys.core.tables import FIXED, RIGID, SOFT
@@ -91,6 +92,7 @@ def build_contact(m: Memory, constraint: Row, manifold: Row) -> Int:
     constraint.rolling = ti.select(a.kind == RIGID, ti.max(a.rolling_friction, b.rolling_friction), 0.0)
     constraint.depth = _start_points(m, constraint, a, b)
     _tell_island(m, constraint, a, b)
+    doubt_depth(m, constraint)
     if ti.static(m.has.solids):
         if a.kind == RIGID:
             constraint.rim_velocity = rim_velocity(m, constraint)

@@ -147,3 +147,10 @@ BESIDE_SOFT = 0.01
 many, and the soft body's contacts are costly to find."""
 UNPAIRED_MARGINS = 1.5
 """A body with nothing near it may go this many margins beyond its fattening before pairs are looked for again."""
+
+# When the user is warned.
+DEEP_RIGID_OVERLAP, DEEP_OVERLAP = 0.1, 0.3
+"""An overlap of this share of the size changes how bodies move. Grains and soft faces overlap more in a sound run."""
+MOST_UNSOLVED, MOST_UNSOLVED_OF_CLOUDS, UNSOLVED_TOLERANCES = 0.02, 0.5, 10
+"""A contact may sink or slip by this share of the size in all, for lack of sweeps: a rigid body's, and a grain's or a
+soft face's, which is one among thousands. A speed of fewer tolerances than this is not counted."""

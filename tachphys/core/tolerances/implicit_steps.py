@@ -100,3 +100,6 @@ STEP_SAFETY, STEP_EXPONENT, LEAST_STEP_FACTOR, MOST_STEP_FACTOR = 0.9, 0.6, 0.25
 """The next step is this one times 0.9 / error^0.6, within these bounds. The error goes as dt to between 1 and 2."""
 REJECTED_ERROR, REJECTED_LENGTH = 1.5, 1.7
 """A step is rejected above this error, if it is this many times the shortest. Otherwise a retry would gain little."""
+
+MOST_IMBALANCE = 0.05
+"""A step that stands unconverged gets a warning if it leaves this share of an island's load out of balance."""

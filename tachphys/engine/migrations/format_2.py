@@ -32,10 +32,11 @@ def _add_patches(state: State) -> None:
     for age in ("", "old_"):
         add_columns(state, f"{age}point", area=0.0)
         none = np.zeros_like(state[f"table.{age}constraint.impulse"])
-        add_columns(state, f"{age}constraint", patch_owner=-1, rim_velocity=none)
+        add_columns(state, f"{age}constraint", patch_owner=-1, rim_velocity=none, unsolved=0.0)
 
 
 def upgrade(state: State) -> None:
     _add_accounts(state)
     _add_patches(state)
+    state |= {"doubts_told": np.zeros(4, bool), "energy_gained": np.array(0.0), "most_energy": np.array(0.0)}
     state["changed"] = np.array(True)  # so that contacts are found again, with their patches

@@ -3,7 +3,8 @@
 from tachphys.constraints.reactions import accumulate, collect, note_impulse, react_at_nodes, react_at_pin
 from tachphys.core.implicit_tables import STATIC
 from tachphys.core.tables import RIGID
-from tachphys.device.algebra import cross, square, zero
+from tachphys.core.tolerances.implicit_steps import MOST_IMBALANCE
+from tachphys.device.algebra import cross, from_bits, square, zero
 from tachphys.device.language import Int, Vec, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages
@@ -54,4 +55,21 @@ def _collect(m: Memory, k: Int) -> None:
         collect(m, k, m.world.dt, m.clock[0].history_weight, True)
 
 
-REACT: Stages = (Each(CONTACTS, _react), Each("accounts", _collect, brief=True))
+@func
+def _doubt_balance(m: Memory, i: Int) -> None:
+    """Marks the bodies that an unconverged step has left far out of balance: see `constraints.doubts`."""
+    island, body = m.step_island[m.trial[i].island], m.unknown[i].body
+    if from_bits(island.imbalance) > MOST_IMBALANCE**2 * from_bits(island.load):
+        ti.atomic_max(m.reaction[body].unsolved_with, body + 1)
+
+
+@func
+def _doubted_nodes(m: Memory) -> Int:
+    return ti.select(time_passes(m) and not m.solver[0].converged, m.world.moving_nodes, 0)
+
+
+REACT: Stages = (
+    Each(CONTACTS, _react),
+    Each(_doubted_nodes, _doubt_balance, joins=True),
+    Each("accounts", _collect, brief=True),
+)

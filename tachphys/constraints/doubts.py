@@ -1,0 +1,40 @@
+"""Marks the bodies whose contacts have gone wrong enough to matter. `engine.doubts` tells the user."""
+
+from tachphys.core.tables import RIGID
+from tachphys.core.tolerances.contact import (
+    DEEP_OVERLAP,
+    DEEP_RIGID_OVERLAP,
+    FRICTION_IN_FULL_USE,
+    MOST_UNSOLVED,
+    MOST_UNSOLVED_OF_CLOUDS,
+    UNSOLVED_TOLERANCES,
+)
+from tachphys.device.algebra import across, dot, length
+from tachphys.device.language import Real, Vec, formula, func, ti
+from tachphys.device.memory import Memory, Row
+
+
+@func
+def doubt_depth(m: Memory, constraint: Row) -> None:
+    share = ti.select(m.body[constraint.body_a].kind == RIGID, DEEP_RIGID_OVERLAP, DEEP_OVERLAP)
+    if constraint.depth > share * constraint.size:
+        ti.atomic_max(m.reaction[constraint.body_a].deep_in, constraint.body_b + 1)
+
+
+@formula
+def speed_left(point: Row, velocity: Vec) -> Real:
+    """How fast a point sinks, or slips although friction could hold it, after the solve."""
+    normal = point.normal
+    sinking, pressed = -dot(velocity, normal) - point.closing, dot(point.impulse, normal)
+    holds = length(across(point.impulse, normal)) < FRICTION_IN_FULL_USE * point.friction * pressed
+    return ti.max(sinking, ti.select(holds, length(across(velocity, normal)), 0.0))
+
+
+@func
+def doubt_solve(m: Memory, constraint: Row, speed: Real) -> None:
+    """For a contact whose island used all its sweeps, and left it this speed."""
+    if speed > UNSOLVED_TOLERANCES * constraint.tolerance:
+        constraint.unsolved += speed * m.world.dt
+        share = ti.select(m.body[constraint.body_a].kind == RIGID, MOST_UNSOLVED, MOST_UNSOLVED_OF_CLOUDS)
+        if constraint.unsolved > share * constraint.size:
+            ti.atomic_max(m.reaction[constraint.body_a].unsolved_with, constraint.body_b + 1)
