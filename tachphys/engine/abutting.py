@@ -26,7 +26,7 @@ def _swept_bounds(body: BuiltBody, origin: Floats, rotation: Floats) -> Floats:
     # A cylinder's mesh lies a little inside it.
     room = _REACH + 0.01 * np.ptp(bounds, axis=0) * isinstance(spec.shape, Cylinder)
     room = room + (np.abs(spec.oscillation.amplitude) if spec.oscillation else 0.0)
-    return bounds + np.array([places.min(0) - room, places.max(0) + room])
+    return np.asarray(bounds + np.array([places.min(0) - room, places.max(0) + room]))
 
 
 def _overlapping(bounds: Floats) -> Ints:
@@ -37,7 +37,7 @@ def _overlapping(bounds: Floats) -> Ints:
     near = cKDTree(centres).query_ball_point(centres, np.ptp(bounds, axis=1).max(1), p=np.inf)
     a, b = np.repeat(np.arange(len(near)), [len(each) for each in near]), np.concatenate(near)
     meet = (bounds[a, 0] <= bounds[b, 1]).all(1) & (bounds[b, 0] <= bounds[a, 1]).all(1) & (a != b)
-    return np.column_stack([a, b])[meet]
+    return np.asarray(np.column_stack([a, b])[meet])
 
 
 def _leaves_plane(body: BuiltBody, height: float, up: Floats) -> bool:

@@ -45,7 +45,7 @@ class Doubts:
     def _names(self, world: int, partners: Ints) -> str:
         """`partners` is (bodies,): 1 + the other body of each that is in doubt, which may be itself."""
         bodies = self._ensemble.variants[world].layout.bodies
-        pairs = [dict.fromkeys((k, partners[k] - 1)) for k in np.flatnonzero(partners)]
+        pairs = [dict.fromkeys((k, partners.item(k) - 1)) for k in np.flatnonzero(partners).tolist()]
         named = [" and ".join(f'"{bodies[k].name}"' for k in pair) for pair in pairs[:_NAMED]]
         return "; ".join(named + [f"{len(pairs) - _NAMED} more"] * (len(pairs) > _NAMED))
 
@@ -100,7 +100,7 @@ class Doubts:
                 what = f"the solver has not converged on these bodies, so they may sink or slip: {names}"
                 yield w, _UNSOLVED, f"{what}. Raise solver.iterations, shorten simulation.dt, or use double precision."
         if (gains := self._gains(before, seen, accepted, is_closed & ~self.told[:, _ENERGY])) is not None:
-            for w in chosen(np.isfinite(gains).any(1)):
+            for w in chosen(np.asarray(np.isfinite(gains).any(1))):
                 name = self._ensemble.variants[w].layout.bodies[int(gains[w].argmax())].name
                 what = f'the scene has gained {self.gained[w]:.3g} J that nothing supplied, lately in "{name}"'
                 yield w, _ENERGY, f"{what}. Shorten simulation.dt, and check the result with `tachphys converge`."

@@ -87,6 +87,6 @@ LONG_RATIONING = 0.5
 # Doubts.
 GAINED_ENERGY, GAINED_HEIGHT = 0.1, 0.02
 """A scene that nothing drives is doubted once it has gained this share of its greatest kinetic and elastic energy, and
-what would lift its bodies by this share of their sizes. The first covers a step's wavering, the second depenetration."""
+what would lift its bodies by this share of their sizes. These cover a step's wavering, and depenetration."""
 BARRIER_TWIST, BARRIER_LEAST_TWIST = 0.3, 0.05
 """Under the barrier, a body twists if that moves its rim by this share of its speed, and at this many rad/s."""

@@ -1,0 +1,15 @@
+"""Random scenes keep the laws of mechanics. benchmarks/laws.py runs many more of them."""
+
+import pytest
+from random_scenes import RandomScene, broken, measure
+
+COUNTS = {"rigid": 24, "grains": 4, "soft": 3, "mixed": 4}
+
+
+@pytest.mark.parametrize(
+    "family", [pytest.param(name, marks=[pytest.mark.slow] * (name != "rigid")) for name in COUNTS]
+)
+def test_no_energy_is_gained_nothing_passes_the_floor_and_momentum_is_kept(family):
+    for seed in range(COUNTS[family]):
+        scene = RandomScene(family, seed)
+        assert (seed, broken(measure(scene)), scene.warnings) == (seed, {}, [])
