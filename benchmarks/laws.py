@@ -1,6 +1,6 @@
 """Checks random scenes against the laws of mechanics: python benchmarks/laws.py [--scenes N] [--first SEED].
 
-tests/random_scenes.py has the scenes, the laws and their limits. A line is printed for each scene that breaks one, or warns.
+tests/random_scenes.py has the scenes, laws and limits. A line is printed for each scene that breaks one, or warns.
 """
 
 import argparse
