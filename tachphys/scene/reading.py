@@ -1,6 +1,5 @@
 """Finds a scene file and reads it into plain tables."""
 
-import codecs
 import os
 import tomllib
 from collections.abc import Iterable
@@ -8,10 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from tachphys.errors import InputError
+from tachphys.geometry.text import decoded
 from tachphys.scene.body import Body
+from tachphys.scene.hints import backslash_hint, toml_hint
 from tachphys.scene.limits import MAX_FILE_BYTES
 from tachphys.scene.shipped import shipped_scenes
 from tachphys.scene.table import BadKey, suggest
+
+# What TOML makes of the backslashes in "parts\table\base.stl".
+_ESCAPES = str.maketrans({"\b": "\\b", "\t": "\\t", "\n": "\\n", "\f": "\\f", "\r": "\\r"})
 
 
 def find_scene(scene: str | os.PathLike[str]) -> tuple[Path, str]:
@@ -49,41 +53,15 @@ def read_tables(path: Path, source: str) -> dict[str, Any]:
             f"{source}: the file is over the limit of {MAX_FILE_BYTES // 2**20} MiB for a scene. "
             "Use repeat for many copies of a body."
         )
-    text = _decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    text = decoded(data, source).replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         raise InputError(f"{source}: this is not a text file. A scene is written in TOML.")
+    text += "\n"  # Without it, a fault at the end of the last line would get no line number.
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         reason = "brackets are nested too deeply" if isinstance(error, RecursionError) else str(error)
-        raise InputError(f"{source}: not valid TOML: {reason}. {_hint(text, reason)}") from None
-
-
-def _decode(data: bytes) -> str:
-    """UTF-8, or what Windows editors save instead."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
-
-
-def _hint(text: str, reason: str) -> str:
-    number = reason.partition("(at line ")[2].partition(",")[0]
-    if not number.isdigit():
-        return "Check that every bracket and quote is closed."
-    line = text.split("\n")[int(number) - 1].strip()
-    if any(quote in line for quote in "“”‘’"):
-        return f"Replace the curly quotes in {line[:80]!r} with straight ones."
-    if "\u00a0" in line:
-        return f"Replace the no-break space in {line[:80]!r} with a plain one."
-    if "\\" in line:
-        return f"Write paths with / in {line[:80]!r}."
-    if line == "[body]":
-        return "Start each body with [[body]], in double brackets."
-    return f"Correct the line {line[:80]!r}."
+        raise InputError(f"{source}: not valid TOML: {reason}. {toml_hint(text, reason)}") from None
 
 
 def body_tables(tables: dict[str, Any]) -> list[dict[str, Any]]:
@@ -101,6 +79,9 @@ def resolve_meshes(tables: dict[str, Any], folder: Path) -> dict[str, Any]:
             # A scene written on Windows.
             if "\\" in name and not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a long name)
                 path = folder / name.replace("\\", "/")
+            if (typed := name.translate(_ESCAPES)) != name and not os.path.exists(path):  # noqa: PTH110
+                meant = folder / typed.replace("\\", "/")
+                path = meant if os.path.exists(meant) else path  # noqa: PTH110
             body["mesh"] = path
     return tables
 
@@ -108,5 +89,8 @@ def resolve_meshes(tables: dict[str, Any], folder: Path) -> dict[str, Any]:
 def check_meshes_exist(bodies: Iterable[Body], source: str) -> None:
     for body in bodies:
         if body.mesh is not None and not os.path.isfile(body.mesh):  # noqa: PTH113 (as above)
-            problem = f"no such file: {body.mesh}. In a scene file, paths are relative to that file's folder."
+            typed = str(body.mesh).translate(_ESCAPES)
+            problem = f"no such file: {typed}. In a scene file, paths are relative to that file's folder."
+            if typed != str(body.mesh):
+                problem += " " + backslash_hint("a scene")
             raise BadKey(problem, (body.name, "mesh"), source)

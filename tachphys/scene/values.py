@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from tachphys.scene.hints import number_hint
 from tachphys.scene.limits import AMOUNTS, LENGTHS
 from tachphys.scene.table import BadKey, shown, suggest
 
@@ -25,7 +26,7 @@ def read_real(value: Any) -> float:
             if math.isnan(number):
                 raise BadKey("must be a number, not nan.")
             return number
-    raise BadKey(f"must be a number, not {shown(value)}.")
+    raise BadKey(f"must be a number, not {shown(value)}.{number_hint(value) if isinstance(value, str) else ''}")
 
 
 def read_number(value: Any) -> float:
@@ -76,7 +77,9 @@ def list_of(length: int, read_part: Callable[[Any], float]) -> Callable[[Any], t
     def read(value: Any) -> tuple[float, ...]:
         parts = value.tolist() if hasattr(value, "tolist") else value
         if isinstance(parts, str | bytes) or not isinstance(parts, Sequence) or len(parts) != length:
-            raise BadKey(f"must be a list of {length} numbers, such as {[1] * length}, not {shown(parts)}.")
+            split = isinstance(parts, list) and length < len(parts) <= 2 * length
+            hint = " Use a point for decimals: a comma starts another number." if split else ""
+            raise BadKey(f"must be a list of {length} numbers, such as {[1] * length}, not {shown(parts)}.{hint}")
         return tuple(map(read_part, parts))
 
     return read

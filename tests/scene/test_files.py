@@ -45,6 +45,7 @@ def file(tmp_path):
     return path
 
 
+@pytest.mark.filterwarnings("ignore:.*Windows-1252")
 @pytest.mark.parametrize(
     "data",
     [
@@ -62,6 +63,83 @@ def test_a_file_saved_another_way_reads_the_same(file, data):
     file.write_bytes(data)
     assert Scene.load(file) == clean
     assert clean.bodies[0].name == "gelée"
+
+
+@pytest.mark.parametrize("padding", [0, 3000], ids=["short", "long"])
+@pytest.mark.parametrize("name", ["é", "30°", "5 µm", "Würfel", "ñ", "Ø20 – €", "œ", "åäö", "m²", "à 45° ±2 µ"])
+def test_a_few_letters_beyond_ascii_survive_each_encoding(file, name, padding, recwarn):
+    text = "# plain words\n" * padding + TEXT.replace("Café", "").replace("gelée", name)
+    for encoding in ("utf-8", "utf-8-sig", "utf-16-le", "utf-16-be"):
+        file.write_bytes(("\ufeff" * ("16" in encoding) + text).encode(encoding))
+        assert Scene.load(file).bodies[0].name == name
+    assert not [warning for warning in recwarn if warning.category is TachphysWarning]
+    file.write_bytes(text.encode("cp1252"))
+    with pytest.warns(TachphysWarning, match=r"scène\.toml is not UTF-8.* read as Windows-1252"):
+        assert Scene.load(file).bodies[0].name == name
+
+
+@pytest.mark.parametrize(("encoding", "taken"), [("cp1251", "Windows-1252"), ("shift_jis", "ISO-8859-1")])
+def test_a_comment_in_another_encoding_is_warned_of(file, encoding, taken):
+    file.write_bytes(
+        ("# куб №" if encoding == "cp1251" else "# 箱、床").encode(encoding) + TEXT.replace("é", "e").encode()
+    )
+    with pytest.warns(TachphysWarning, match=taken):
+        assert Scene.load(file).bodies[0].density == 500
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("mass = .25", "before its point: write 0.25"),
+        ("position = [0, -.5, 0]", "write -0.5"),
+        ("mass = 2.", "after its point: write 2.0"),
+        ("mass = 2.e3", "write 2.0e3"),
+        ("mass = 0,25 # in kg", "not a comma: write 0.25"),
+        ("friction = { static = 0,6, kinetic = 0,4 }", "write 0.6"),
+        ("position = [0, 0, 0,25]", "point for decimals"),
+        ('mass = "0,25"', "point for decimals"),
+        ("mass = 12,500", "between thousands"),
+        ("mass = 12 500", "between thousands"),
+        ("mass = 05", "spare zero"),
+        ("mass = 2 kg", "unit kg"),
+        ("mass = 1e3g", "unit g"),
+        ("density = 7800 kg/m^3", "unit kg/m^3"),
+        ("rotation = [0, 30°, 0]", "unit °"),
+        ('mass = "2 kg"', "Leave out the unit"),
+        ("friction = Inf", "Write inf"),
+        ("friction = infinity", "Write inf"),
+        ("self_contact = False", "true or false"),
+        ("mass = 1/3", "Arithmetic"),
+        ("mass = 2 * 10^5", "Arithmetic"),
+        ("position = [0, −1, 0]", "minus sign"),
+        ("position = (0, 0, 1)", "square brackets"),
+        ("position = 0, 0, 1", "square brackets"),
+        ("position = [0 0 1]", "commas between"),
+        ("mass: 2", "= instead of :"),
+        ("mass = 2 // heavy", "comment"),
+        ("units = mm", 'write "mm"'),
+        ('units = "mm', "Close the quotes"),
+        ('name = "again"', "set already"),
+        (r'mesh = "parts\lid.stl"', "Write paths with /"),
+        (r'mesh = "C:\Users\me\lid.stl"', "Write paths with /"),
+        (r"mesh = parts\lid.stl", "Write paths with /"),
+    ],
+)
+def test_a_slip_in_typing_is_named(file, line, cause):
+    text = '[simulation]\nduration = 1\n[[body]]\nname = "a"\nkind = "rigid"\nshape = { type = "sphere", radius = 1 }\n'
+    file.write_text(text + line, encoding="utf-8")
+    with pytest.raises(InputError) as caught:
+        Scene.load(file)
+    assert cause in str(caught.value)
+
+
+def test_backslashes_that_toml_takes_for_escapes(file):
+    file.write_text(TEXT.replace('shape = { type = "plane" }', r'mesh = "parts\new\table.obj"'), encoding="utf-8")
+    with pytest.raises(InputError, match=r"parts\\new\\table\.obj.*Write paths with /"):
+        Scene.load(file)
+    (file.parent / "parts/new").mkdir(parents=True)
+    (file.parent / "parts/new/table.obj").touch()
+    assert Scene.load(file).bodies[1].mesh == file.parent / "parts/new/table.obj"
 
 
 @pytest.mark.parametrize(
