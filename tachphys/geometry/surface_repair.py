@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tachphys.arrays import Bools, Floats, Ints
-from tachphys.geometry.cells import area_vectors, group_cells, group_keys, longest_edges, without_unused
+from tachphys.geometry.cells import area_vectors, group_keys, longest_edges, without_unused
+from tachphys.geometry.duplicates import without_duplicates
 from tachphys.geometry.enclosure import cavities, union_properties
 from tachphys.geometry.formats.contents import BadMesh
 from tachphys.geometry.mass import MassProperties
@@ -39,12 +40,14 @@ def repair_surface(points: Floats, triangles: Ints) -> RepairedSurface:
     triangles, welded = weld_seams(points, proper(triangles))
     log.note("welded", welded, "duplicate vertex", "duplicate vertices")
     collapsed = given_triangles - len(triangles)
-    triangles = _without_duplicates(triangles, log)
+    edges = Edges.of(triangles)
+    if len(distinct := without_duplicates(points, triangles, edges)) < len(triangles):
+        log.note("dropped", len(triangles) - len(distinct), "duplicate face")
+        triangles, edges = distinct, Edges.of(distinct)
     areas = np.linalg.norm(area_vectors(points, triangles), axis=1)
     if not areas.any():
         raise BadMesh("all its faces are degenerate: none has any area. Export it again.")
 
-    edges = Edges.of(triangles)
     turned, shells = winding_mends(points, triangles, edges, areas)
     capped_points, caps, neighbours = _caps(points, edges, turned)
     holes = len(capped_points) - len(points)
@@ -85,19 +88,6 @@ def repair_surface(points: Floats, triangles: Ints) -> RepairedSurface:
         return RepairedSurface(surface, None, MassProperties(0.0, points.mean(axis=0), np.zeros((3, 3))))
     solid = Mesh(*(without_unused(capped_points, whole[sound]) if holes else kept), repairs=tuple(log))
     return RepairedSurface(surface, solid, properties)
-
-
-def _without_duplicates(triangles: Ints, log: RepairLog) -> Ints:
-    """A repeated face is a mistake, or the wall between two pieces. The reading with fewer open edges is taken."""
-    labels, first = group_cells(triangles)
-    if len(first) == len(triangles):
-        return triangles
-    once_each = triangles[np.sort(first)]
-    without_walls = triangles[np.sort(first[np.bincount(labels) % 2 == 1])]
-    open_edges = [(Edges.of(choice).valence % 2).sum() for choice in (once_each, without_walls)]
-    kept = without_walls if len(without_walls) and open_edges[1] < open_edges[0] else once_each
-    log.note("dropped", len(triangles) - len(kept), "duplicate face")
-    return kept
 
 
 def _caps(points: Floats, edges: Edges, turned: Bools) -> tuple[Floats, Ints, Ints]:
