@@ -63,6 +63,18 @@ TEXTS = {
     "brick.stl": f"solid vertex model\n{_facets()}endsolid vertex model\n",
     "brick.off": f"OFF\n8 6 0\n{rows(BRICK)}{rows(QUADS, '4 ', ' 255 0 0')}",
     "brick.ply": _PLY.format("ascii") + rows(BRICK) + rows([[len(face), *face, 9] for face in _MIXED_FACES]),
+    "brick1.msh": (
+        f"$NOD\n8\n{rows(BRICK, first=11)}$ENDNOD\n$ELM\n7\n9 2 1 1 3 11 12 13\n"
+        f"{rows([[4, 1, 1, 4, *cell] for cell in TETRAHEDRA + 11], first=1)}$ENDELM\n"
+    ),
+    "brick40.msh": (
+        f"$MeshFormat\n4 0 8\n$EndMeshFormat\n$Nodes\n1 8\n1 3 0 8\n{rows(BRICK, first=1)}$EndNodes\n"
+        f"$Elements\n1 6\n1 3 4 6\n{rows(TETRAHEDRA + 1, first=1)}$EndElements\n"
+    ),
+    "grid.vtk": (
+        "# vtk DataFile Version 2.0\nbrick\nASCII\nDATASET STRUCTURED_GRID\nDIMENSIONS 2 2 2\nPOINTS 8 float\n"
+        + rows(BRICK[[0, 1, 3, 2, 4, 5, 7, 6]])
+    ),
     "brick22.msh": (
         f"$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n8\n{rows(BRICK, first=11)}$EndNodes\n$Elements\n7\n"
         f"9 2 2 1 1 11 12 13\n{rows([[4, 2, 1, 1, *cell] for cell in TETRAHEDRA + 11], first=1)}$EndElements\n"

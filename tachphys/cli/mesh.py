@@ -25,7 +25,7 @@ def info(
     file: Annotated[Path, typer.Argument(help="A surface, volume or point-cloud file.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Show what a mesh file holds after repair, in the file's own units."""
+    """Show what a mesh file holds after repair, in its own units; STEP, 3MF and COLLADA in metres."""
     from tachphys.geometry.mesh_file import load_mesh
 
     facts = _facts(load_mesh(file))
@@ -37,10 +37,10 @@ def convert(
     source: Annotated[Path, typer.Argument(metavar="IN", help="The mesh to read.")],
     target: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write; its suffix picks the format.")],
     tetrahedralize: Annotated[bool, typer.Option("--tetrahedralize", help="Fill a surface with tetrahedra.")] = False,
-    resolution: Annotated[float | None, typer.Option(help="Their edge length, in the file's units.")] = None,
+    resolution: Annotated[float | None, typer.Option(help="Their edge length, in the units of OUT.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT if it exists.")] = False,
 ) -> None:
-    """Write the repaired mesh, in the same units and axes."""
+    """Write the repaired mesh, in the same units and axes; from STEP, 3MF and COLLADA, in metres."""
     from tachphys.geometry.mesh_file import load_mesh
     from tachphys.geometry.meshing import MeshingJob
     from tachphys.geometry.writing import check_writable, write_mesh
@@ -68,7 +68,8 @@ def convert(
     cells = counted(len(mesh.triangles), "triangle")
     if len(mesh.tetrahedra):
         cells = counted(len(mesh.tetrahedra), "tetrahedron", "tetrahedra")
-    say(*repairs, f"Wrote {target}: {counted(len(mesh.points), 'node')}, {cells}.")
+    units = ", in metres" if file.conventions.converted else ""
+    say(*repairs, f"Wrote {target}: {counted(len(mesh.points), 'node')}, {cells}{units}.")
 
 
 def _facts(file: "MeshFile") -> dict[str, Any]:
@@ -76,6 +77,7 @@ def _facts(file: "MeshFile") -> dict[str, Any]:
     return {
         "volume": file.properties.volume,
         "bounds": [mesh.points.min(axis=0).tolist(), mesh.points.max(axis=0).tolist()],
+        "units": file.conventions.units,
         "closed": mesh.closed,
         "nodes": len(mesh.points),
         "tetrahedra": len(mesh.tetrahedra),
@@ -107,6 +109,8 @@ def _rows(facts: dict[str, Any]) -> list[tuple[str, str]]:
     low, high = facts["bounds"]
     extents = [b - a for a, b in zip(low, high, strict=True)]
     hint = '; if that is millimetres, set units = "mm"' if max(extents) > LARGEST_LIKELY else ""
+    if facts["units"]:
+        hint = f" {facts['units']}"
     rows = [(key, f"{facts[key]:,}") for key in ("nodes", "tetrahedra", "triangles")]
     rows += [
         ("closed", "yes" if facts["closed"] else "no"),

@@ -105,9 +105,9 @@ def is_mesh_file(scene: str) -> bool:
     """Whether SCENE names a mesh, to be dropped on a slope, instead of a scene."""
     if Path(scene).suffix.lower() in ("", ".toml"):
         return False
-    from tachphys.geometry.formats import READERS
+    from tachphys.geometry.formats import holds_a_mesh
 
-    return Path(scene).suffix.lower() in READERS
+    return holds_a_mesh(Path(scene))
 
 
 def scene_loader(scene: str, assignments: list[str] | None) -> "Callable[[Mapping[str, Any]], Scene]":

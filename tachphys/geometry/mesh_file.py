@@ -10,7 +10,7 @@ import numpy as np
 from tachphys.arrays import Floats, Ints
 from tachphys.errors import InputError
 from tachphys.geometry.formats import read_contents
-from tachphys.geometry.formats.contents import BadMesh
+from tachphys.geometry.formats.contents import BadMesh, Contents, Conventions
 from tachphys.geometry.mass import MassProperties, tetrahedra_properties
 from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.polygons import triangulated
@@ -20,11 +20,12 @@ from tachphys.geometry.surface_repair import repair_surface
 from tachphys.geometry.welding import merge_equal
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+_UPRIGHT = {"x": [[0, -1, 0], [0, 0, -1], [1, 0, 0]], "y": [[1, 0, 0], [0, 0, -1], [0, 1, 0]], "z": np.eye(3)}
 
 
 @dataclass(frozen=True, eq=False)
 class MeshFile:
-    """In the file's own units and axes."""
+    """In the file's own axes, and in its own units unless `conventions` says that they were converted."""
 
     path: Path
     mesh: Mesh
@@ -32,6 +33,7 @@ class MeshFile:
     solid: Mesh | None
     """`mesh` with any holes capped; None for bare points or a flat sheet."""
     properties: MassProperties
+    conventions: Conventions
 
     def require_solid(self) -> Mesh:
         if self.solid is not None:
@@ -49,7 +51,7 @@ class MeshFile:
 
 @dataclass(frozen=True, eq=False)
 class OriginalSurface:
-    """Unrepaired, in the file's own units and axes."""
+    """Unrepaired, in the units and axes of a MeshFile."""
 
     points: Floats
     """(n, 3): every vertex, in the file's order. For STL, its distinct corners as they first appear."""
@@ -59,6 +61,7 @@ class OriginalSurface:
     """(corners,): rows of `points`, face after face."""
     uvs: Floats | None
     """(corners, 2), with v upwards."""
+    conventions: Conventions
 
 
 @contextmanager
@@ -76,17 +79,26 @@ def naming(path: Path) -> Iterator[None]:
 def load_mesh(path: Path) -> MeshFile:
     with naming(path):
         contents = read_contents(path)
-        if contents.solids:
-            mesh = repair_solid(contents.points, contents.solids)
-            return MeshFile(path, mesh, mesh, tetrahedra_properties(mesh.points, mesh.tetrahedra))
-        if contents.faces:
-            repaired = repair_surface(contents.points, triangulated(contents.points, *contents.polygons()))
-            return MeshFile(path, repaired.surface, repaired.solid, repaired.properties)
-        points, _ = merge_equal(contents.points)
-        log = RepairLog()
-        log.note("dropped", len(contents.points) - len(points), "duplicate point")
-        nothing = MassProperties(0.0, points.mean(axis=0), np.zeros((3, 3)))
-        return MeshFile(path, Mesh(points, closed=False, repairs=tuple(log)), None, nothing)
+        mesh, solid, properties = _repaired(contents)
+
+    def noted(mesh: Mesh) -> Mesh:
+        return replace(mesh, repairs=(*contents.repairs, *mesh.repairs))
+
+    return MeshFile(path, noted(mesh), solid and noted(solid), properties, contents.conventions)
+
+
+def _repaired(contents: Contents) -> tuple[Mesh, Mesh | None, MassProperties]:
+    if contents.solids:
+        mesh = repair_solid(contents.points, contents.solids)
+        return mesh, mesh, tetrahedra_properties(mesh.points, mesh.tetrahedra)
+    if contents.faces:
+        repaired = repair_surface(contents.points, triangulated(contents.points, *contents.polygons()))
+        return repaired.surface, repaired.solid, repaired.properties
+    points, _ = merge_equal(contents.points)
+    log = RepairLog()
+    log.note("dropped", len(contents.points) - len(points), "duplicate point")
+    nothing = MassProperties(0.0, points.mean(axis=0), np.zeros((3, 3)))
+    return Mesh(points, closed=False, repairs=tuple(log)), None, nothing
 
 
 def original_surface(path: Path) -> OriginalSurface | None:
@@ -95,15 +107,13 @@ def original_surface(path: Path) -> OriginalSurface | None:
         contents = read_contents(path)
     if contents.solids or not contents.faces:
         return None
-    return OriginalSurface(contents.points, *contents.polygons(), contents.uvs)
+    return OriginalSurface(contents.points, *contents.polygons(), contents.uvs, contents.conventions)
 
 
-def file_transform(path: Path, units: str, up: str | None, scale: tuple[float, float, float]) -> Floats:
+def file_transform(conventions: Conventions, units: str, up: str | None, scale: tuple[float, float, float]) -> Floats:
     """(3, 3), from the file's coordinates to the body's axes in metres: `points @ matrix.T`."""
-    if up is None:
-        up = "y" if path.suffix.lower() in (".glb", ".gltf") else "z"
-    upright = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]) if up == "y" else np.eye(3)
-    return np.asarray(np.array(scale)[:, None] * upright * METRES[units])
+    metres = 1.0 if conventions.converted else METRES[units]
+    return np.asarray(np.array(scale)[:, None] * np.array(_UPRIGHT[up or conventions.up], float) * metres)
 
 
 def transformed(mesh: Mesh, matrix: Floats) -> Mesh:

@@ -14,7 +14,7 @@ from tachphys.geometry.grains import expected_grains, grains_in_mesh, grains_in_
 from tachphys.geometry.limits import MAX_GRAINS, MAX_NODES, MAX_TETRAHEDRA, check_count
 from tachphys.geometry.mass import MassProperties, grain_properties, tetrahedra_properties
 from tachphys.geometry.mesh import Mesh
-from tachphys.geometry.mesh_file import file_transform, load_mesh, transformed
+from tachphys.geometry.mesh_file import MeshFile, file_transform, load_mesh, transformed
 from tachphys.geometry.meshing import MeshingJob
 from tachphys.scene import Body, Box, Capsule, Cylinder, Sphere, Torus
 
@@ -101,14 +101,14 @@ def _primitive(spec: Body) -> primitives.Primitive | None:
 
 def _file_blueprint(spec: Body, path: Path) -> Blueprint:
     file = load_mesh(path)
-    matrix = file_transform(path, spec.units, spec.up, spec.scale)
+    matrix = file_transform(file.conventions, spec.units, spec.up, spec.scale)
     is_cloud = len(file.mesh.triangles) == 0
     if spec.kind == "fixed" and not is_cloud:
         mesh = transformed(file.mesh, matrix)
     else:
         mesh = transformed(file.mesh if spec.kind == "particles" and is_cloud else file.require_solid(), matrix)
     properties = file.properties.transformed(matrix)
-    notes = [*_size_notes(spec, path, mesh), *([f"{path.name}: {'; '.join(mesh.repairs)}."] if mesh.repairs else [])]
+    notes = [*_unit_notes(spec, file, mesh), *([f"{path.name}: {'; '.join(mesh.repairs)}."] if mesh.repairs else [])]
 
     if spec.kind == "particles":
         radius = spec.radius or 0.0
@@ -133,15 +133,23 @@ def _file_blueprint(spec: Body, path: Path) -> Blueprint:
     return Blueprint(filled, nodes=job.expected_tetrahedra / _TETRAHEDRA_PER_NODE, tetrahedra=job.expected_tetrahedra)
 
 
-def _size_notes(spec: Body, path: Path, mesh: Mesh) -> list[str]:
+def _unit_notes(spec: Body, file: MeshFile, mesh: Mesh) -> list[str]:
+    name, stated = file.path.name, file.conventions
     size = float(np.ptp(mesh.points, axis=0).max())
+    if stated.converted and spec.units != "m":
+        return [f"units is not used: {name} states its own, and comes out {size:.4g} m across. Resize it with scale."]
+    if spec.units == "m" and stated.units not in (None, "m") and spec.scale == (1, 1, 1):
+        return [f'{name} says that it is in {stated.units}, but is taken in metres. Set units = "{stated.units}".']
     if size > (LARGEST_LIKELY_FIXED if spec.kind == "fixed" else LARGEST_LIKELY):
         hint = 'If the file is in millimetres, set units = "mm".' if spec.units != "mm" else "Check units and scale."
     elif 0 < size < SMALLEST_LIKELY:
         hint = 'If the file is in metres, set units = "m".' if spec.units != "m" else "Check units and scale."
     else:
         return []
-    return [f"{path.name} comes out {size:.4g} m across, which suggests the wrong unit. {hint}"]
+    if stated.units == spec.units == "m":
+        remedy = "correct it with scale" if stated.converted else 'set units, such as "mm"'
+        return [f"{name} comes out {size:.4g} m across, by the unit that it states. If that is wrong, {remedy}."]
+    return [f"{name} comes out {size:.4g} m across, which suggests the wrong unit. {hint}"]
 
 
 def _crowding_notes(path: Path, centres: Floats, radius: float) -> list[str]:

@@ -30,8 +30,8 @@ _FRAMES = 60.0
 def drop_scene(path: Path) -> Scene:
     """Drops the mesh on a slope: soft if it has volume cells, rigid if it is a surface, grains if bare points."""
     file = load_mesh(path)
-    units = "m"
-    if (extent := float(np.ptp(file.mesh.points, axis=0).max())) > LARGEST_LIKELY:
+    units = file.conventions.units or "m"
+    if not file.conventions.units and (extent := float(np.ptp(file.mesh.points, axis=0).max())) > LARGEST_LIKELY:
         units = "mm"
         warnings.warn(
             f"{path} is {extent:.4g} units across, so it is taken to be in millimetres. If it is not, change "
@@ -39,7 +39,7 @@ def drop_scene(path: Path) -> Scene:
             TachphysWarning,
             stacklevel=2,
         )
-    points = transformed(file.mesh, file_transform(path, units, None, (1, 1, 1))).points
+    points = transformed(file.mesh, file_transform(file.conventions, units, None, (1, 1, 1))).points
     low, high = points.min(axis=0), points.max(axis=0)
     size = float((high - low).max()) or _SIZE
     body: dict[str, Any] = {"name": _body_name(path), "mesh": path, "units": units, "friction": FRICTION}

@@ -90,7 +90,7 @@ def _surface(recording: Recording, spec: Body, body: int, first: Floats) -> _Sur
         return _Surface(nodes, np.arange(0), np.arange(0), np.asarray)
 
     if spec.mesh and (original := original_surface(spec.mesh)):
-        matrix = file_transform(spec.mesh, spec.units, spec.up, spec.scale)
+        matrix = file_transform(original.conventions, spec.units, spec.up, spec.scale)
         points = original.points @ matrix.T
         carry: Callable[[Floats], Floats] = np.asarray
         if spec.kind == "soft":

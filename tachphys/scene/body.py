@@ -81,7 +81,7 @@ class Body(Table):
     mesh: Annotated[Path, BeforeValidator(_read_path)] | None = None
     units: Annotated[Units, one_of(get_args(Units))] = "m"
     up: Annotated[UpAxis, one_of(get_args(UpAxis))] | None = None
-    """None is the file format's own: y for glTF, else z."""
+    """None is the file's own: y for glTF, what a COLLADA file states, and else z."""
     scale: Annotated[Triple, BeforeValidator(read_scale)] = (1.0, 1.0, 1.0)
     resolution: Positive | None = None
     radius: Length | None = None

@@ -61,6 +61,16 @@ def test_empty_files_and_pointers(suffix, tmp_path):
         ("brick.vtu", 'Points="8"', f'Points="{HUGE}"', "header claims"),
         ("brick.vtu", "5 6 7<", "5 6 8<", "out of range"),
         ("brick.inp", "7, 8\n", "7, 9\n", "out of range"),
+        ("brick.obj", "1.0 2.0 3.0", "1.0 2.0 1.#QNAN0", "NaN"),
+        ("brick.obj", "f 1 4", "\0f 1 4", "zero byte or other binary data where text belongs, in line 9"),
+        ("brick.inp", "7, 8\n", "7\n2, 1, 2, 3, 4,\n5, 6, 7, 8\n", "element 1 lists 7 nodes"),
+        ("brick.inp", "*Element", "1, 5, 5, 5\n*Element", "node 1 is defined twice"),
+        ("brick.inp", "C3D8R", "B31", "only those of type 'B31'"),
+        ("brick.inp", "*Part, name=A", "/PREP7", "an Ansys deck"),
+        ("brick1.msh", "$ENDELM", "", "$ENDELM is missing"),
+        ("grid.vtk", "DIMENSIONS 2 2 2", "DIMENSIONS 2 2 3", "12 points"),
+        ("grid.vtk", "DIMENSIONS 2 2 2", f"DIMENSIONS 2 2 {HUGE}", "limit"),
+        ("grid.vtk", "DIMENSIONS 2 2 2", "FIELD vtkGhostType\nDIMENSIONS 2 2 2", "blanked"),
         ("brick.inp", "*End Part", "*Ngen\n1, 2\n*End Part", "NGEN"),
         ("brick.inp", "*End Part", "*Include, input=../other.inp", "outside its own folder"),
         ("brick.inp", "*End Part", "*Include, input=brick.inp", "include each other"),
@@ -79,7 +89,7 @@ def test_nan(name, tmp_path):
 
 
 def test_other_causes(bricks, tmp_path, monkeypatch):
-    assert "unknown format" in refusal(tmp_path, "a.step", "ISO-10303-21;")
+    assert "unknown format" in refusal(tmp_path, "a.sldprt", "a part")
     assert "a.ele is missing" in refusal(tmp_path, "a.node", "8 3 0 0\n" + rows(BRICK, first=0))
     assert "decimals" in refusal(tmp_path, "a.csv", "1,5;2,5;3,5\n")
     assert "#N/A" in refusal(tmp_path, "a.csv", "1,2,3\n#N/A,2,3\n")
@@ -121,7 +131,7 @@ def mutated(data, dice):
     return data
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::tachphys.TachphysWarning")
 def test_fuzzed_files_give_a_sound_mesh_or_a_refusal(bricks, tmp_path, capfd):
     (tmp_path / "pair.ele").write_text("1 4 0\n0 0 1 2 6\n")
     seeds = bricks | {"pair.node": f"8 3 0 0\n{rows(BRICK, first=0)}".encode(), "a.csv": b"x,y,z\n1,2,3\n4,5,6\n"}

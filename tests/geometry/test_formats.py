@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from mesh_samples import BRICK, COMMENT_MARKS, CUBE, QUADS, TETRAHEDRA, TEXTS, TRIANGLES, load_text, rows
+from mesh_samples import BRICK, COMMENT_MARKS, CUBE, QUADS, TETRAHEDRA, TEXTS, TRIANGLES, load_text, obj, rows
 
-from tachphys.errors import InputError
+from tachphys.errors import InputError, TachphysWarning
+from tachphys.geometry.formats import holds_a_mesh, self_contained
 from tachphys.geometry.mesh_file import load_mesh, original_surface
 
 MANIFEST = Path(__file__).parents[3] / "shared" / "data" / "meshes" / "manifest.tsv"
@@ -44,6 +45,8 @@ def resaved(name):
     yield text.replace("\n", "\n\n").encode()
     yield text.replace("\n", "  \n").encode()
     yield text.rstrip().encode()
+    yield text.encode() + b"\0" * 7
+    yield text.encode() + b"\x1a"
     yield (first + "\n" + "".join(f"{line}{comment}\n" for line in lines)).encode("latin-1")
     if not name.endswith(".bdf"):  # whose columns have fixed widths
         yield text.replace(" ", "\t").encode()
@@ -51,6 +54,7 @@ def resaved(name):
         yield text.replace("\n", "\n  ").encode()
 
 
+@pytest.mark.filterwarnings("ignore:.*Windows-1252")
 @pytest.mark.parametrize("name", TEXTS)
 def test_text_saved_another_way_gives_the_same_arrays(name, tmp_path):
     clean = load_text(tmp_path, name, TEXTS[name]).mesh
@@ -174,6 +178,107 @@ def test_point_clouds(name, text, tmp_path):
     file = load_text(tmp_path, name, text)
     assert np.array_equal(file.mesh.points, BRICK)
     assert file.solid is None
+
+
+def test_text_that_is_not_unicode_is_warned_of_and_its_names_are_kept(tmp_path):
+    (tmp_path / "pièce.inp").write_text(TEXTS["brick.inp"])
+    with pytest.warns(TachphysWarning, match=r"job\.inp is not UTF-8.* Windows-1252"):
+        assert_brick(load_text(tmp_path, "job.inp", "*Include, input=pièce.inp\n".encode("cp1252")))
+
+
+@pytest.mark.parametrize(
+    ("original", "suffix"),
+    [("brick.inp", ".msh"), ("brick.inp", ".dat"), ("brick.bdf", ".dat"), ("brick.bdf", ".inp"), ("brick.vtu", ".vtk")],
+)
+def test_a_suffix_that_programs_share_goes_by_the_content(original, suffix, tmp_path):
+    assert_brick(load_text(tmp_path, "a" + suffix, TEXTS[original]))
+
+
+def test_a_copy_of_a_deck_under_another_suffix_has_its_includes(tmp_path):
+    (tmp_path / "bulk.blk").write_text(TEXTS["brick.bdf"].replace("BEGIN BULK", "").replace("ENDDATA", ""))
+    (tmp_path / "job.dat").write_text("SOL 101\nCEND\nBEGIN BULK\nINCLUDE 'bulk.blk'\nENDDATA\n")
+    copy = self_contained(tmp_path / "job.dat")[".dat"]
+    (tmp_path / "bulk.blk").unlink()
+    assert_brick(load_text(tmp_path, "copy.dat", copy))
+
+
+def test_a_scene_saved_as_txt_is_no_mesh(tmp_path):
+    (tmp_path / "scene.toml.txt").write_text("[simulation]\nduration = 1\n", encoding="utf-16")
+    (tmp_path / "points.txt").write_text(rows(BRICK))
+    assert [holds_a_mesh(tmp_path / name) for name in ("scene.toml.txt", "points.txt")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "repair"),
+    [
+        ("brick.inp", "4,\n5, 6, 7, 8\n", "4, 5, 6,\n7, 8, 0\n", "surplus nodes of 1 element"),
+        ("brick.inp", "4,\n5, 6, 7, 8\n", "4, 5, 6, 7, 8, 1, 2,\n", "surplus nodes of 1 element"),
+        ("brick.inp", "*Element", "*Node, nset=corner\n1, 0, 0, 0\n*Element", None),
+        ("brick.obj", "f 1 4", "f 1 7\nf\nf -1\nf 1 4", "2 degenerate faces"),
+        ("brick.off", "8 6 0\n" + rows(BRICK), "8 7 0\n" + rows(BRICK) + "2 0 6\n", "1 degenerate face"),
+        ("brick.ply", " 9\n", " -nan(ind)\n", None),
+        ("brick.ply", " 9\n", " -1.#IND00\n", None),
+        ("brick.stl", "solid vertex model\nfacet", "solid part\0\0\0\nfacet", None),
+    ],
+)
+def test_harmless_flaws_are_passed_over(name, old, new, repair, tmp_path):
+    assert old in TEXTS[name]
+    file = load_text(tmp_path, name, TEXTS[name].replace(old, new, 1))
+    assert_brick(file)
+    assert [repair in done for done in file.mesh.repairs] == [True] * (repair is not None)
+
+
+@pytest.mark.parametrize("cut", [False, True], ids=["polygons", "triangles"])
+@pytest.mark.parametrize("shift", [0, 1, 2])
+@pytest.mark.parametrize("own_vertices", [False, True])
+def test_two_sided_faces_count_once(cut, shift, own_vertices, tmp_path):
+    angles = np.arange(6) * np.pi / 3
+    points = np.array([(np.cos(angle), np.sin(angle), z) for z in (0, 2) for angle in angles])
+    fronts = [[5, 4, 3, 2, 1, 0], [6, 7, 8, 9, 10, 11], *([k, (k + 1) % 6, (k + 1) % 6 + 6, k + 6] for k in range(6))]
+    faces = fronts + [np.roll(face[::-1], shift) + 12 * own_vertices for face in fronts]
+    if cut:
+        faces = [[face[0], *face[k : k + 2]] for face in faces for k in range(1, len(face) - 1)]
+    file = load_text(tmp_path, "prism.obj", obj(np.vstack([points, points]), faces))
+    assert file.mesh.closed
+    if own_vertices:  # Two closed pieces, whose overlap is measured.
+        assert file.properties.volume == pytest.approx(3 * 3**0.5, rel=1e-3)
+    else:
+        assert (file.properties.volume, len(file.mesh.triangles)) == (pytest.approx(3 * 3**0.5), 20)
+
+
+def test_a_two_sided_open_box_keeps_one_side(tmp_path):
+    file = load_text(tmp_path, "tray.obj", obj(BRICK, [*QUADS[1:], *QUADS[1:, ::-1]]))
+    assert (file.properties.volume, len(file.mesh.triangles), file.mesh.closed) == (pytest.approx(6), 10, False)
+
+
+_IMAGE = 'Origin="0 -1 0" Spacing="0.5 1 3"'
+_AXES = "".join(f'<DataArray type="Float32">{axis}</DataArray>' for axis in ("0 0.2 1", "0 2", "0 3"))
+_CORNERS = f'<DataArray type="Float32">{rows(BRICK[[0, 1, 3, 2, 4, 5, 7, 6]])}</DataArray>'
+_XML = '<VTKFile type="{0}"><{0} {1}><Piece Extent="{2}">{3}</Piece></{0}></VTKFile>'
+_LEGACY = "# vtk DataFile Version 3.0\ngrid\nASCII\nDATASET {}\nDIMENSIONS 3 2 2\n{}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.vtk", _LEGACY.format("STRUCTURED_POINTS", "SPACING 0.5 2 3\nORIGIN 0 0 0")),
+        (
+            "a.vtk",
+            _LEGACY.format(
+                "RECTILINEAR_GRID",
+                "X_COORDINATES 3 float\n0 0.2 1\nY_COORDINATES 2 float\n0 2\nZ_COORDINATES 2 float\n0 3",
+            ),
+        ),
+        ("a.vti", _XML.format("ImageData", _IMAGE, "0 2 1 3 0 1", "")),
+        ("a.vtr", _XML.format("RectilinearGrid", "", "0 2 0 1 0 1", f"<Coordinates>{_AXES}</Coordinates>")),
+        ("a.vts", _XML.format("StructuredGrid", "", "0 1 0 1 0 1", f"<Points>{_CORNERS}</Points>")),
+    ],
+    ids=["points", "rectilinear", "vti", "vtr", "vts"],
+)
+def test_structured_grids(name, text, tmp_path):
+    file = load_text(tmp_path, name, text)
+    assert_brick(file)
+    assert file.mesh.repairs == ()
 
 
 @pytest.mark.skipif(not MANIFEST.exists(), reason="other people's meshes are not in ../shared/data")

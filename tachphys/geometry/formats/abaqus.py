@@ -39,6 +39,8 @@ def read_abaqus(data: bytes, path: Path) -> Contents:
     placed: list[tuple[_Part, Table]] = [(model, Table.parse(b""))]
     system = Table.parse(b"")
     unclosed: list[bytes] = []
+    types: list[bytes] = []
+    surplus = 0
     for keyword, options, body in _keywords(whole_abaqus(data, path)):
         if keyword in (b"part", b"instance", b"assembly"):
             unclosed.append(keyword)
@@ -57,7 +59,9 @@ def read_abaqus(data: bytes, path: Path) -> Contents:
             if keyword == b"node":
                 _add_nodes(current, _table(body), options.get(b"system", b"r").lower(), system)
             else:
-                _add_elements(current, options.get(b"type", b"").upper(), body)
+                name = b"".join(options.get(b"type", b"").upper().split())
+                surplus += _add_elements(current, name, body)
+                types.append(name)
         elif keyword in _GENERATORS:
             raise BadMesh(f"it generates its mesh with *{keyword.decode().upper()}. Write every node and element out.")
     if unclosed:
@@ -65,6 +69,10 @@ def read_abaqus(data: bytes, path: Path) -> Contents:
     if len(placed) == 1:
         placed += [(part, Table.parse(b"")) for part in parts.values()]
     _assemble(contents, placed)
+    if not contents.solids and not contents.faces:
+        cause = f"only those of type {shown(types[0])} or the like" if types else "so it may be truncated"
+        raise BadMesh(f"it has no solid or shell elements, {cause}. Mesh the part and export it again.")
+    contents.repairs.note("dropped the surplus nodes of", surplus, "element")
     return contents
 
 
@@ -122,7 +130,8 @@ def _in_system(points: Floats, system: Floats) -> Floats:
     return np.asarray(origin + points @ (axes / np.linalg.norm(axes, axis=1, keepdims=True)))
 
 
-def _add_elements(part: _Part, name: bytes, body: bytes) -> None:
+def _add_elements(part: _Part, name: bytes, body: bytes) -> int:
+    """Returns how many of them list more nodes than their type has."""
     solid = re.match(rb"(?:[A-Z]*C3D|COH3D|SC|CSS|F3D(?=[68]))(\d+)", name)
     face = re.match(rb"(?:D?S|STRI|[RM]3D|SFM3D|CP[SE]|CAX)(\d)", name)
     if solid:
@@ -132,15 +141,39 @@ def _add_elements(part: _Part, name: bytes, body: bytes) -> None:
     elif not name:
         raise truncated("an *Element line has no type")
     else:
-        return  # Beams, springs, masses and the like have no volume.
+        return 0  # Beams, springs, masses and the like have no volume.
     if size not in kinds:
         raise unsupported_cells(f"elements of type {shown(name)}")
     table = Table.parse(body.replace(b",", b" "))
     values = whole(table.values)
-    # An element may run over several lines, but starts a new one.
-    if len(values) % (size + 1) or (table.starts % (size + 1) == 0).sum() != len(values) // (size + 1):
-        raise truncated(f"an element of type {shown(name)} does not have {size} nodes")
-    part.cells.append((kinds[size], values.reshape(-1, size + 1)[:, 1:]))
+    starts, ends = _element_spans(table, values, size, name)
+    part.cells.append((kinds[size], values[starts[:, None] + 1 + np.arange(size)]))
+    return int((ends - starts > size + 1).sum())
+
+
+def _element_spans(table: Table, values: Ints, size: int, name: bytes) -> tuple[Ints, Ints]:
+    """Where each element starts and ends among `values`. It may run over several lines, but starts a new one."""
+    starts = table.starts[table.starts % (size + 1) == 0]
+    if len(starts) * (size + 1) == len(values):
+        return starts, starts + size + 1
+    spans: list[tuple[int, int]] = []
+    held = first_length = 0
+    for start, length in zip(table.starts.tolist(), table.lengths.tolist(), strict=True):
+        first_length = first_length if held else length
+        # CalculiX passes over surplus nodes. But a whole further line is the next element, after one that is short.
+        if held and held + length > size + 1 and length >= first_length:
+            raise BadMesh(
+                f"element {values[start - held]} lists {held - 1} nodes, and its type {shown(name)} has {size}. "
+                "Correct it, or export it again."
+            )
+        held += length
+        if held > size:
+            spans.append((start + length - held, start + length))
+            held = 0
+    if held:
+        raise truncated(f"element {values[-held]} lists {held - 1} nodes, and its type {shown(name)} has {size}")
+    starts, ends = np.array(spans, np.int64).reshape(-1, 2).T
+    return starts, ends
 
 
 def _assemble(contents: Contents, placed: list[tuple[_Part, Table]]) -> None:
@@ -148,14 +181,20 @@ def _assemble(contents: Contents, placed: list[tuple[_Part, Table]]) -> None:
         raise BadMesh(f"its instances have over {MAX_NODES:,} nodes, which is the limit. Use fewer.")
     points, start = [contents.points], 0
     for part, placement in placed:
-        lookup = NodeNumbers(np.concatenate(part.labels))
+        labels, own = _once_each(np.concatenate(part.labels), np.concatenate(part.points))
+        lookup = NodeNumbers(labels)
         for kind, cells in part.cells:
             contents.add(kind, start + lookup.rows(cells))
-        points.append(_placed(np.concatenate(part.points), placement))
+        points.append(_placed(own, placement))
         start += len(points[-1])
     contents.points = np.concatenate(points)
-    if not contents.solids and not contents.faces:
-        raise BadMesh("it has no solid or shell elements, so it may be truncated. Mesh the part and export it again.")
+
+
+def _once_each(labels: Ints, points: Floats) -> tuple[Ints, Floats]:
+    """Hand-written decks list a node again to put it in another set."""
+    _, first, same = np.unique(labels, return_index=True, return_inverse=True)
+    kept = (first[same] == np.arange(len(labels))) | (points != points[first[same]]).any(axis=1)
+    return labels[kept], points[kept]
 
 
 def _placed(points: Floats, placement: Table) -> Floats:

@@ -9,6 +9,8 @@ import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.geometry.limits import MAX_FILE_BYTES
+from tachphys.geometry.repair_log import RepairLog
+from tachphys.geometry.text import decoded
 
 SOLID_SIZES = {"tetra": (4, 10), "pyramid": (5, 13, 14), "wedge": (6, 15, 18), "hexahedron": (8, 20, 27)}
 """The numbers of nodes that each kind of volume cell may have. Corners come first, in VTK's order."""
@@ -23,6 +25,17 @@ class BadMesh(Exception):
     """Why a file cannot be used. The caller adds the file's name."""
 
 
+@dataclass(frozen=True)
+class Conventions:
+    """What a file says of its own lengths and axes."""
+
+    units: str | None = None
+    """Those of the points as they are handed over, such as "m", if the file or its format says."""
+    converted: bool = False
+    """Whether the reader has turned the file's own unit into metres, so that no other may be applied."""
+    up: str = "z"
+
+
 @dataclass(eq=False)
 class Contents:
     points: Floats
@@ -33,6 +46,9 @@ class Contents:
     """Blocks of polygons: the number of corners of each, and the corners' nodes end to end."""
     uvs: Floats | None = None
     """(corners, 2): texture coordinates, with v upwards."""
+    conventions: Conventions = field(default_factory=Conventions)
+    repairs: RepairLog = field(default_factory=RepairLog)
+    """What had to be passed over to read it."""
 
     def add(self, kind: str, cells: Ints) -> None:
         """Take a block of cells: a key of SOLID_SIZES, "triangle", "quad" or "polygon"; "line"s are passed over."""
@@ -48,6 +64,18 @@ class Contents:
             self.faces.append((np.full(len(cells), size), cells.reshape(-1)))
         else:
             raise unsupported_cells(f"{kind} cells of {size} nodes")
+
+    def drop_short_faces(self) -> None:
+        """Those with fewer than three corners."""
+        if all((sizes >= 3).all() for sizes, _ in self.faces):
+            return
+        sizes, corners = self.polygons()
+        if not (sizes >= 3).any() and not self.solids:
+            raise BadMesh("all its faces are degenerate: none has three corners. Export it again.")
+        kept = np.repeat(sizes >= 3, sizes)
+        self.faces = [(sizes[sizes >= 3], corners[kept])]
+        self.uvs = None if self.uvs is None else self.uvs[kept]
+        self.repairs.note("dropped", int((sizes < 3).sum()), "degenerate face", tail=" of fewer than three corners")
 
     def polygons(self) -> tuple[Ints, Ints]:
         """All of `faces` as one block."""
@@ -77,15 +105,28 @@ def read_bytes(path: Path) -> bytes:
         data = path.read_bytes()
     except OSError as error:
         raise BadMesh(f"it cannot be opened ({error.strerror}). Check its path and permissions.") from None
-    if not data.removeprefix(b"\xef\xbb\xbf") or data.removeprefix(b"\xef\xbb\xbf").isspace():
-        raise BadMesh("the file is empty. Copy or export it again.")
+    _check_not_empty(data)
     if b"version https://git-lfs" in data[:32]:
         raise BadMesh("it is a Git LFS pointer, not the mesh itself. Fetch the mesh with `git lfs pull`.")
     return data
 
 
-def read_companion(path: Path, name: str) -> bytes:
-    """Read the file that `path` refers to as `name`."""
+def _check_not_empty(data: bytes) -> None:
+    if not data or data.isspace():
+        raise BadMesh("the file is empty. Copy or export it again.")
+
+
+def as_utf8(data: bytes, source: object = None) -> bytes:
+    """A text file as readers take it, without the padding or DOS end mark that some programs leave after it."""
+    text = decoded(data, source)
+    del data  # Otherwise a large file is held three times over.
+    utf8 = text.rstrip("\0\x1a").encode()
+    _check_not_empty(utf8)
+    return utf8
+
+
+def read_companion(path: Path, name: str, binary: bool = False) -> bytes:
+    """Read the file that `path` refers to as `name`. Text comes back in UTF-8."""
     relative = Path(name.replace("\\", "/"))
     # Companions are copied into run folders, which get shared: a mesh must not be able to name any file it likes.
     if relative.is_absolute() or ".." in relative.parts or not name.isprintable():
@@ -94,7 +135,7 @@ def read_companion(path: Path, name: str) -> bytes:
     if not companion.exists():
         raise BadMesh(f"its companion file {name} is missing. Put it in the same folder.")
     try:
-        return read_bytes(companion)
+        return read_bytes(companion) if binary else as_utf8(read_bytes(companion), companion)
     except BadMesh as fault:
         raise BadMesh(f"its companion {name}: {fault}") from None
 
@@ -116,7 +157,7 @@ def with_includes(
             raise BadMesh("the files that it includes include each other, or are too many. Join them into one.")
 
         def included(match: re.Match[bytes]) -> bytes:
-            return expanded(read_companion(path, name_in(match).decode("utf-8", "replace")), depth + 1)
+            return expanded(read_companion(path, decoded(name_in(match))), depth + 1)
 
         return re.sub(pattern, included, cleaned(data))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.geometry.formats.contents import BadMesh, Contents, checked, out_of_range, truncated
-from tachphys.geometry.formats.scanning import Table, chunks, numbers, plain_text, shown, whole, words_per_line
+from tachphys.geometry.formats.scanning import Table, chunks, numbers, plain_text, whole, words_per_line
 
 
 def read_obj(data: bytes, path: Path) -> Contents:
@@ -16,8 +16,9 @@ def read_obj(data: bytes, path: Path) -> Contents:
         text = re.sub(rb"\n +", b"\n", text)
     if re.search(rb"\nsurf ", text):
         raise BadMesh("it holds free-form (NURBS) surfaces. Export it as polygons.")
-    if bare := re.search(rb"\n([vf]) *\n", text):
-        raise truncated(f"a {shown(bare[1])} line has no numbers")
+    if re.search(rb"\nv *\n", text):
+        raise truncated("a 'v' line has no numbers")
+    text = re.sub(rb"\nf *(?=\n)", b"", text)
     contents = Contents(Table.parse(_lines(text, b"v")).columns(0, 3, "vertices"))
     faces = _lines(text, b"f")
     if not faces:

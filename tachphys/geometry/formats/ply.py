@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tachphys.arrays import Ints
 from tachphys.geometry.formats.contents import BadMesh, Contents, checked, truncated
-from tachphys.geometry.formats.scanning import Cursor, Table, count_in, plain_text, ranks, shown, whole, without_mark
+from tachphys.geometry.formats.scanning import Cursor, Table, count_in, plain_text, ranks, shown, whole
 
 _CODES = {
     name.encode(): code
@@ -47,7 +47,6 @@ class _Element:
 
 
 def read_ply(data: bytes, path: Path) -> Contents:
-    data = without_mark(data)
     if not re.match(rb"\s*ply\s", data, re.IGNORECASE):
         raise BadMesh("it is not a PLY file: it does not start with 'ply'. Check its suffix.")
     end = re.search(rb"[\r\n][ \t]*end_header[ \t]*(?:\r\n|\n|\r)", data)

@@ -14,18 +14,18 @@ from tachphys.geometry.formats.contents import BadMesh, truncated
 _CHUNK_BYTES = 1 << 22
 
 
-def without_mark(data: bytes) -> bytes:
-    """Without a byte-order mark, and in UTF-8 if the mark says UTF-16."""
-    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        return data.decode("utf-16", "replace").encode()
-    return data.removeprefix(b"\xef\xbb\xbf")
-
-
-def plain_text(data: bytes, comment: bytes | None = b"#") -> bytes:
+def plain_text(text: bytes, comment: bytes | None = b"#") -> bytes:
     """With line feeds for line ends, and nothing from `comment` to the end of its line."""
-    text = without_mark(data)
     if b"\0" in text:
-        raise BadMesh("it holds binary data where text belongs. Check its suffix, or export it again.")
+        line = text.count(b"\n", 0, text.index(b"\0")) + 1
+        raise BadMesh(
+            f"it holds a zero byte or other binary data where text belongs, in line {line:,}. Check its suffix, or "
+            "export it again."
+        )
+    # Microsoft's C library writes NaN as -nan(ind) or 1.#QNAN, whose # must not pass for a comment.
+    if b"(" in text or b"#" in text:
+        text = re.sub(rb"1\.#(?:QNAN|SNAN|IND|INF|QO|IO|[QIRJ]\b)\d*(?:e\+0+)?", b"nan", text)
+        text = re.sub(rb"(nan|NAN)\(\w*\)", b"nan", text)
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if comment is not None and comment in text:

@@ -9,20 +9,33 @@ import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.geometry.formats.contents import BadMesh, Contents, truncated
-from tachphys.geometry.formats.scanning import Table, chunks, plain_text, without_mark
+from tachphys.geometry.formats.scanning import Table, chunks, plain_text
+from tachphys.geometry.text import decoded
 from tachphys.geometry.welding import merge_equal
 
 _HEADER_BYTES = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
 
 
+def is_binary_stl(data: bytes) -> bool:
+    """Binary files may start with "solid" too, so their length and their zero bytes tell the two apart."""
+    if len(data) == _HEADER_BYTES + _announced(data) * _FACET.itemsize:
+        return True
+    head = decoded(data[:4096])
+    return "\0" in head and not re.search(r"(?i)outer\s+loop\s+vertex", head.replace("\0", ""))
+
+
+def _announced(data: bytes) -> int:
+    return int.from_bytes(data[80:_HEADER_BYTES], "little")
+
+
 def read_stl(data: bytes, path: Path) -> Contents:
-    count = int.from_bytes(data[80:_HEADER_BYTES], "little")
-    # Binary files may start with "solid" too, so their length and their zero bytes tell the two apart.
-    if len(data) == _HEADER_BYTES + count * _FACET.itemsize or b"\0" in without_mark(data)[:4096]:
-        corners = _binary_corners(data, count)
+    if is_binary_stl(data):
+        corners = _binary_corners(data, _announced(data))
         rows: Ints = np.arange(len(corners))
     else:
+        if b"\0" in data:  # A program in C may write the solid's name with the zero bytes that pad it.
+            data = re.sub(rb"(?i)solid [^\r\n]*", b"solid", data)
         corners, rows = _text_corners(plain_text(data, comment=None))
     if len(corners) == 0:
         raise BadMesh("it is empty: it has no triangles. Export it again.")

@@ -1,4 +1,4 @@
-"""Legacy VTK: unstructured grids and polygon data, text or binary, in the layouts before and since version 5."""
+"""Legacy VTK: grids and polygon data, text or binary, in the layouts before and since version 5."""
 
 import re
 from pathlib import Path
@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tachphys.arrays import Ints
+from tachphys.arrays import Floats, Ints
 from tachphys.geometry.cells import signed_volumes
 from tachphys.geometry.formats.contents import BadMesh, Contents, checked, truncated, unsupported_cells
+from tachphys.geometry.formats.lattices import check_lattice, lattice, lattice_points
 from tachphys.geometry.formats.ply import strip_triangles
-from tachphys.geometry.formats.scanning import Cursor, count_in, numbers, plain_text, ranks, shown, whole, without_mark
+from tachphys.geometry.formats.scanning import Cursor, count_in, numbers, plain_text, ranks, shown, whole
 
 _KINDS = {
     **dict.fromkeys((0, 1, 2, 3, 4, 21), "line"),
@@ -26,10 +27,10 @@ _KINDS = {
 _LINE_SIZES = {0: 0, 1: 1, 3: 2, 21: 3}
 STRIP, POLYGON, _PIXEL, _VOXEL = 6, 7, 8, 11
 _CODES = {b"float": "f4", b"double": "f8", b"int": "i4", b"long": "i8", b"vtktypeint32": "i4", b"vtktypeint64": "i8"}
+_LATTICES = (b"structured_grid", b"rectilinear_grid", b"structured_points")
 
 
 def read_vtk(data: bytes, path: Path) -> Contents:
-    data = without_mark(data)
     if not re.match(rb"\s*#\s+vtk\s+datafile", data, re.IGNORECASE):
         raise BadMesh(
             f"it is not a valid VTK file: its header is {shown(data.strip().splitlines()[0])}, and must start with "
@@ -38,12 +39,12 @@ def read_vtk(data: bytes, path: Path) -> Contents:
     header = re.search(rb"(?i)[\r\n][ \t]*(ascii|binary)\s(?:\s|#[^\r\n]*+)*+dataset\s+(\w+)", data)
     if header is None:
         raise truncated("'ASCII' or 'BINARY', then 'DATASET', is missing")
-    if header[2].lower() not in (b"unstructured_grid", b"polydata"):
+    if header[2].lower() not in (b"unstructured_grid", b"polydata", *_LATTICES):
         raise BadMesh(f"its dataset is {shown(header[2])}. Save it as an unstructured grid or as polygon data.")
     body = _Body(data[header.end() :], header[1].lower() == b"binary")
-    if (words := body.find(b"POINTS", 2)) is None:
-        raise truncated("POINTS is missing")
-    contents = Contents(body.take(3 * count_in(words[0]), words[1], "points").reshape(-1, 3).astype(np.float64))
+    if header[2].lower() in _LATTICES:
+        return _structured(body, header[2].lower())
+    contents = Contents(_points(body))
     if header[2].lower() == b"polydata":
         for keyword, number in ((b"POLYGONS", POLYGON), (b"TRIANGLE_STRIPS", STRIP)):
             if cells := body.cells(keyword):
@@ -53,6 +54,30 @@ def read_vtk(data: bytes, path: Path) -> Contents:
         raise truncated("CELLS or CELL_TYPES is missing")
     add_vtk_cells(contents, whole(body.take(count_in(words[0]), b"int", "cell types")), *cells)
     return contents
+
+
+def _points(body: "_Body") -> Floats:
+    words = body.need(b"POINTS", 2)
+    return body.take(3 * count_in(words[0]), words[1], "points").reshape(-1, 3).astype(np.float64)
+
+
+def _structured(body: "_Body", dataset: bytes) -> Contents:
+    counts = [count_in(word) for word in body.need(b"DIMENSIONS", 3)]
+    check_lattice(counts, blanked=re.search(rb"(?i)vtkGhostType|\nblanking\s", body.data) is not None)
+    if dataset == b"structured_grid":
+        return lattice(_points(body), counts)
+    axes = []
+    if dataset == b"rectilinear_grid":
+        for axis in (b"X", b"Y", b"Z"):
+            count, kind = body.need(axis + b"_COORDINATES", 2)
+            axes.append(body.take(count_in(count), kind, "coordinates"))
+    else:
+        origin, spacing = body.vector(b"ORIGIN", 0), body.vector(b"(?:SPACING|ASPECT_RATIO)", 1)
+        axes = [start + step * np.arange(count) for start, step, count in zip(origin, spacing, counts, strict=True)]
+        if turn := re.search(rb"(?i)\ndirection((?:[ \t]+\S+){9})", body.data):
+            turned = np.einsum("ij,nj->ni", numbers(turn[1]).reshape(3, 3), lattice_points(axes, counts) - origin)
+            return lattice(origin + turned, counts)
+    return lattice(lattice_points(axes, counts), counts)
 
 
 def add_vtk_cells(contents: Contents, types: Ints, sizes: Ints, nodes: Ints) -> None:
@@ -99,6 +124,16 @@ class _Body:
         self.position = match.end()
         return list(match.groups())
 
+    def need(self, keyword: bytes, count: int) -> list[bytes]:
+        if (words := self.find(keyword, count)) is None:
+            raise truncated(f"{keyword.decode()} is missing")
+        return words
+
+    def vector(self, keyword: bytes, default: float) -> Floats:
+        """The three numbers after `keyword`, wherever it stands."""
+        match = re.search(rb"(?i)\n[ \t]*" + keyword + rb"((?:[ \t]+\S+){3})", self.data)
+        return numbers(match[1]) if match else np.full(3, float(default))
+
     def take(self, count: int, kind: bytes, things: str) -> NDArray[Any]:
         if self.binary:
             if kind.lower() not in _CODES:
@@ -124,9 +159,7 @@ class _Body:
         if re.compile(rb"(?i)\s*offsets").match(self.data, self.position):
             arrays = []
             for name, size in ((b"OFFSETS", count), (b"CONNECTIVITY", length)):
-                if (words := self.find(name, 1)) is None:
-                    raise truncated(f"{name.decode()} is missing")
-                arrays.append(whole(self.take(size, words[0], "cells")))
+                arrays.append(whole(self.take(size, self.need(name, 1)[0], "cells")))
             return np.diff(arrays[0]), arrays[1]
         values = whole(self.take(length, b"int", "cells"))
         is_size = np.zeros(length, bool)

@@ -1,8 +1,9 @@
-"""VTK's XML files, .vtu and .vtp: text, base64 or raw, inline or appended, in any number of pieces."""
+"""VTK's XML files, such as .vtu and .vtp: text, base64 or raw, inline or appended, in any number of pieces."""
 
 import base64
 import binascii
 import lzma
+import math
 import re
 import zlib
 from pathlib import Path
@@ -12,9 +13,12 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
+from tachphys.arrays import Floats
 from tachphys.geometry.formats.contents import BadMesh, Contents, truncated
-from tachphys.geometry.formats.scanning import Cursor, count_in, numbers, whole, without_mark
+from tachphys.geometry.formats.lattices import check_lattice, lattice, lattice_points
+from tachphys.geometry.formats.scanning import Cursor, count_in, numbers, whole
 from tachphys.geometry.formats.vtk import POLYGON, STRIP, add_vtk_cells
+from tachphys.geometry.text import decoded
 
 _CODES = {f"{name}{bits}": f"{name[0].lower()}{bits // 8}" for name in ("Int", "UInt") for bits in (8, 16, 32, 64)} | {
     "Float32": "f4",
@@ -24,19 +28,21 @@ _DECOMPRESSORS: dict[str, Any] = {
     "vtkZLibDataCompressor": zlib.decompressobj,
     "vtkLZMADataCompressor": lzma.LZMADecompressor,
 }
+_LATTICES = ("StructuredGrid", "RectilinearGrid", "ImageData")
 # No cell that can be read has more nodes, and polygons do not average so many.
 _MOST_NODES_PER_CELL = 10_000
 
 
 def read_vtk_xml(data: bytes, path: Path) -> Contents:
-    data = without_mark(data).lstrip()
+    data = data.lstrip()
     if b"<VTKFile" not in data:
         raise BadMesh("it is not a VTK XML file: <VTKFile> is missing. Check its suffix.")
     if b"</VTKFile>" not in data:
         raise truncated("</VTKFile> is missing")
     try:
         document = _Document(data)
-        pieces = [_piece(document, piece) for piece in document.root.iter("Piece")]
+        read_piece = _structured_piece if document.root.get("type") in _LATTICES else _piece
+        pieces = [read_piece(document, piece) for piece in document.root.iter("Piece")]
     except (ElementTree.ParseError, binascii.Error, zlib.error, lzma.LZMAError, EOFError) as error:
         raise BadMesh(f"it is damaged or truncated ({error}). Copy or export it again.") from None
     contents, start = Contents(np.concatenate([np.empty((0, 3)), *(piece.points for piece in pieces)])), 0
@@ -63,6 +69,29 @@ def _piece(document: "_Document", piece: ElementTree.Element) -> Contents:
     return contents
 
 
+def _structured_piece(document: "_Document", piece: ElementTree.Element) -> Contents:
+    first, last = whole(_vector(piece, "Extent", "", 6)).reshape(3, 2).T
+    counts = (last - first + 1).tolist()
+    check_lattice(counts, blanked=piece.find("*/DataArray[@Name='vtkGhostType']") is not None)
+    if (image := document.root.find("ImageData")) is not None:
+        steps = (first + lattice_points([np.arange(count) for count in counts], counts)) * _vector(
+            image, "Spacing", "1 1 1", 3
+        )
+        turn = _vector(image, "Direction", "1 0 0 0 1 0 0 0 1", 9).reshape(3, 3)
+        return lattice(_vector(image, "Origin", "0 0 0", 3) + np.einsum("ij,nj->ni", turn, steps), counts)
+    if coordinates := piece.findall("Coordinates/DataArray"):
+        axes = [document.values(axis, "coordinates", count) for axis, count in zip(coordinates, counts, strict=False)]
+        return lattice(lattice_points(axes, counts), counts)
+    return lattice(document.array(piece, "Points", None, 3 * math.prod(counts)).reshape(-1, 3), counts)
+
+
+def _vector(element: ElementTree.Element, name: str, default: str, length: int) -> Floats:
+    values = numbers(element.get(name, default).encode())
+    if len(values) != length:
+        raise BadMesh(f"its {name} does not have {length} numbers. Export it again.")
+    return values
+
+
 def _count(element: ElementTree.Element, name: str) -> int:
     return count_in(element.get(name, "0").strip().encode())
 
@@ -73,16 +102,18 @@ class _Document:
         if marker := re.search(rb"<AppendedData([^>]*)>\s*_", data):
             self.appended, self.raw = data[marker.end() : data.rfind(b"</AppendedData")], b"raw" in marker[1]
             data = data[: marker.start()] + b"</VTKFile>"
-        # Starting at the root leaves out any entity definitions, and Latin-1 accepts whatever a comment holds.
-        self.root = ElementTree.fromstring(data[max(data.find(b"<VTKFile"), 0) :].decode("latin-1"))
-        if self.root.get("type") not in ("UnstructuredGrid", "PolyData"):
+        # Starting at the root leaves out any entity definitions.
+        self.root = ElementTree.fromstring(decoded(data[max(data.find(b"<VTKFile"), 0) :]))
+        if self.root.get("type") not in ("UnstructuredGrid", "PolyData", *_LATTICES):
             raise BadMesh(f"its dataset is {self.root.get('type')!r}. Save it as an unstructured grid or polygon data.")
         self.byte_order = ">" if self.root.get("byte_order") == "BigEndian" else "<"
         self.size_code = "u8" if self.root.get("header_type") == "UInt64" else "u4"
 
     def array(self, piece: ElementTree.Element, tag: str, name: str | None, count: int) -> NDArray[Any]:
-        things = name or "points"
         element = next((a for a in piece.findall(f"{tag}/DataArray") if name in (None, a.get("Name"))), None)
+        return self.values(element, name or "points", count)
+
+    def values(self, element: ElementTree.Element | None, things: str, count: int) -> NDArray[Any]:
         if element is None or element.get("type") not in _CODES:
             raise BadMesh(f"its {things} are missing, or of an unknown type. Export it again.")
         code = _CODES[element.attrib["type"]]
