@@ -136,7 +136,9 @@ def _opened(path: Path) -> tuple[Reader, bytes]:
         raise BadMesh("it is a web page, not a mesh. Download the raw file.")
     readers = _SHARED.get(suffix, (READERS[suffix],))
     if not any(_IS_BINARY[reader](data) for reader in readers if reader in _IS_BINARY):
-        data = as_utf8(data, path)
+        text = decoded(data, path)
+        del data  # Otherwise a large file is held three times over.
+        data = as_utf8(text)
     if suffix in _SHARED:
         for mark, name in _OTHER_PROGRAMS.items():
             if re.search(mark, data[:65536]):

@@ -116,10 +116,8 @@ def _check_not_empty(data: bytes) -> None:
         raise BadMesh("the file is empty. Copy or export it again.")
 
 
-def as_utf8(data: bytes, source: object = None) -> bytes:
+def as_utf8(text: str) -> bytes:
     """A text file as readers take it, without the padding or DOS end mark that some programs leave after it."""
-    text = decoded(data, source)
-    del data  # Otherwise a large file is held three times over.
     utf8 = text.rstrip("\0\x1a").encode()
     _check_not_empty(utf8)
     return utf8
@@ -135,7 +133,7 @@ def read_companion(path: Path, name: str, binary: bool = False) -> bytes:
     if not companion.exists():
         raise BadMesh(f"its companion file {name} is missing. Put it in the same folder.")
     try:
-        return read_bytes(companion) if binary else as_utf8(read_bytes(companion), companion)
+        return read_bytes(companion) if binary else as_utf8(decoded(read_bytes(companion), companion))
     except BadMesh as fault:
         raise BadMesh(f"its companion {name}: {fault}") from None
 

@@ -57,6 +57,10 @@ def _is_blank(line: str) -> bool:
     return not line.strip(' \t,;"\u00a0')
 
 
+def _has_cells(line: str) -> bool:
+    return not _is_blank(line) and not _COMMENT_LINE.match(line)
+
+
 def _separator(line: str, above: list[str]) -> str | None:
     """The one that parts `line` into three numbers or more."""
     for separator in _SEPARATORS:
@@ -76,7 +80,7 @@ def _separator(line: str, above: list[str]) -> str | None:
 
 def _first_point(lines: list[str]) -> tuple[int, list[str]]:
     """The index of its line, and the titles, comments and headers above it."""
-    plain = (k for k, line in enumerate(lines) if not _is_blank(line) and not _COMMENT_LINE.match(line))
+    plain = (k for k, line in enumerate(lines) if _has_cells(line))
     candidates = list(itertools.islice(plain, _MOST_TITLE_LINES))
     # Whatever stands above a header is a title, even if it has numbers.
     header = next((k for k in candidates if any(named_axes(names) for names in _spellings(lines[k]))), -1)
@@ -151,7 +155,7 @@ def _unnamed(above: list[str], first: list[str], path: Path) -> Header:
 
 
 def _coordinates(lines: list[str], start: int, separator: str, columns: list[int], width: int) -> Iterator[float]:
-    kept = [k for k in range(start, len(lines)) if not _is_blank(lines[k]) and not _COMMENT_LINE.match(lines[k])]
+    kept = [k for k in range(start, len(lines)) if lines[k][:1].isdigit() or _has_cells(lines[k])]
     for k in kept[1:][-3:]:
         if total := _SUMMARY.search(lines[k]):
             raise BadMesh(f"line {k + 1:,} is a row of {total[1]!r}, not a point. Remove it.")

@@ -23,8 +23,9 @@ def plain_text(text: bytes, comment: bytes | None = b"#") -> bytes:
             "export it again."
         )
     # Microsoft's C library writes NaN as -nan(ind) or 1.#QNAN, whose # must not pass for a comment.
-    if b"(" in text or b"#" in text:
+    if b"#" in text:
         text = re.sub(rb"1\.#(?:QNAN|SNAN|IND|INF|QO|IO|[QIRJ]\b)\d*(?:e\+0+)?", b"nan", text)
+    if b"(" in text:
         text = re.sub(rb"(nan|NAN)\(\w*\)", b"nan", text)
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
