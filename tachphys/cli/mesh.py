@@ -77,7 +77,7 @@ def _facts(file: "MeshFile") -> dict[str, Any]:
     return {
         "volume": file.properties.volume,
         "bounds": [mesh.points.min(axis=0).tolist(), mesh.points.max(axis=0).tolist()],
-        "units": file.conventions.units,
+        **({"units": file.conventions.units} if file.conventions.units else {}),
         "closed": mesh.closed,
         "nodes": len(mesh.points),
         "tetrahedra": len(mesh.tetrahedra),
@@ -109,7 +109,7 @@ def _rows(facts: dict[str, Any]) -> list[tuple[str, str]]:
     low, high = facts["bounds"]
     extents = [b - a for a, b in zip(low, high, strict=True)]
     hint = '; if that is millimetres, set units = "mm"' if max(extents) > LARGEST_LIKELY else ""
-    if facts["units"]:
+    if "units" in facts:
         hint = f" {facts['units']}"
     rows = [(key, f"{facts[key]:,}") for key in ("nodes", "tetrahedra", "triangles")]
     rows += [
