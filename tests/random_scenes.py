@@ -12,7 +12,7 @@ ROUND = ("sphere", "cylinder", "capsule", "torus")
 ENERGY_GAIN, SINKING, MOMENTUM_ERROR = 0.01, 0.02, 1e-4
 """As shares of the energy and the momentum at the start, and of the scene's size."""
 NUDGE, CALM, SAME_PLACE = 1e-3, 1e-2, 0.05
-"""In sizes. A scene is calm if nudges move no body's end by CALM. Its twins must then end within SAME_PLACE of it."""
+"""In sizes. A scene is calm until nudges have moved a body by CALM. So long, its twins must stay within SAME_PLACE."""
 
 
 def _shape(random, name, shape, size):
@@ -78,9 +78,10 @@ class RandomScene:
         self.warnings += [str(each.message) for each in caught if each.category is tachphys.TachphysWarning]
         return result
 
-    def ends(self, bodies):
+    def paths(self, bodies):
+        """(frames, bodies, 3), in sizes."""
         result = self.run([*bodies, floor()])
-        return np.array([result.body(each["name"]).position[-1] for each in self.bodies]) / self.size
+        return np.stack([result.body(each["name"]).position for each in self.bodies], 1) / self.size
 
 
 def _mirrored(each):
@@ -96,18 +97,17 @@ def _nudged(each, random, size):
 
 
 def _twins(scene):
-    """How far each twin of a calm scene ends from it."""
-    random, ends = np.random.default_rng(0), scene.ends(scene.bodies)
-    for _ in range(3):
-        if np.abs(scene.ends([_nudged(each, random, scene.size) for each in scene.bodies]) - ends).max() > CALM:
-            return {}
+    """How far each twin strays from the scene while that is calm."""
+    random, paths = np.random.default_rng(0), scene.paths(scene.bodies)
+    nudged = [scene.paths([_nudged(each, random, scene.size) for each in scene.bodies]) for _ in range(3)]
+    calm = np.maximum.accumulate(np.abs(nudged - paths).max((0, 2, 3))) < CALM
     far = [box(f"far{k}", scene.size, np.array([40 + 3 * k, 0, 0.5]) * scene.size) for k in range(5)]
     twins = {
-        "mirrored": scene.ends([_mirrored(each) for each in scene.bodies]) * [1, -1, 1],
-        "reordered": scene.ends(scene.bodies[::-1]),
-        "joined by far bodies": scene.ends(far + scene.bodies),
+        "mirrored": scene.paths([_mirrored(each) for each in scene.bodies]) * [1, -1, 1],
+        "reordered": scene.paths(scene.bodies[::-1]),
+        "joined by far bodies": scene.paths(far + scene.bodies),
     }
-    return {name: (np.abs(twin - ends).max(), SAME_PLACE) for name, twin in twins.items()}
+    return {name: (np.abs(twin - paths)[calm].max(initial=0), SAME_PLACE) for name, twin in twins.items()}
 
 
 def measure(scene):
