@@ -12,6 +12,7 @@ import os
 import textwrap
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar, cast
 
@@ -24,6 +25,8 @@ from tachphys.device.compiler import compiler
 os.environ["TI_SKIP_VERSION_CHECK"] = "ON"
 os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "False")
 os.environ.setdefault("ENABLE_QUADRANTS_HEADER_PRINT", "False")
+if "HOME" not in os.environ and os.name == "posix":  # as in some services; Taichi would abort
+    os.environ["HOME"] = os.path.expanduser("~").replace("~", "/")  # noqa: PTH111 (Path's raises for an unknown user)
 
 _FORK = compiler() == "quadrants"
 if _FORK and not TYPE_CHECKING:
@@ -41,6 +44,8 @@ else:
 
 ti: Any = taichi
 HAS_ROUTINES = not _FORK
+CACHE_SWITCH = "QD_OFFLINE_CACHE" if _FORK else "TI_OFFLINE_CACHE"
+CACHE_PATH = f"{CACHE_SWITCH}_FILE_PATH"
 _NOWHERE = core.DebugInfo("")
 
 Real: TypeAlias = Any
@@ -243,6 +248,13 @@ class ArrayKernel:
             return 0
         self._program.synchronize()
         return int(context.get_struct_ret_int((0,)))
+
+
+def kernel_cache_folder() -> Path | None:
+    """Where compiled kernels will be kept between runs. None if the user has turned that off."""
+    if os.environ.get(CACHE_SWITCH) == "0":
+        return None
+    return Path(os.environ.get(CACHE_PATH) or core.CompileConfig().offline_cache_file_path)
 
 
 def runs_on_cpu() -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 
 from tachphys.device.arena import Arena
 from tachphys.device.backends import BACKENDS, find_device
+from tachphys.device.kernel_cache import sound_cache
 from tachphys.device.language import ArrayKernel, ti
 from tachphys.device.mappings import MappingGuard, many_have_leaked
 from tachphys.device.schema import Schema, Table, real
@@ -70,7 +71,7 @@ def _start(runtime: Runtime) -> None:
         os.environ.pop(variable, None)
     earlier_threads = _thread_ids()
     try:
-        with contextlib.redirect_stdout(io.StringIO()):
+        with sound_cache(), contextlib.redirect_stdout(io.StringIO()):
             ti.init(
                 arch=getattr(ti, runtime.backend),
                 enable_fallback=False,
