@@ -1,5 +1,6 @@
 """Bodies that start inside each other."""
 
+import functools
 from collections.abc import Callable, Generator
 
 import numpy as np
@@ -17,6 +18,7 @@ from tachphys.core.tolerances.stepping import (
 )
 from tachphys.device.arena import Arena
 from tachphys.engine.layout import Layout, mesh_of, shape_name
+from tachphys.engine.neighbours import Neighbours, overlapping_balls
 from tachphys.errors import InputError
 from tachphys.geometry.winding import crossings
 from tachphys.scene import Scene
@@ -78,27 +80,29 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
     """
     centres = layout.origin + np.einsum("bij,bj->bi", layout.rotation, layout.centre)
     meshed = np.array([body.spec.mesh is not None for body in layout.bodies])
-    for b in layout.solids[meshed[layout.solids]]:
-        rigid = layout.of_kind(RIGID)
-        # A hollow body's centre is not in its material, so only those that are convex for certain are judged by it.
-        for a in rigid[np.linalg.norm(centres[rigid] - centres[b], axis=1) < layout.radius[b]]:
-            is_judged = shape_name(layout.bodies[a]) not in ("mesh", "torus") and (a, b) not in layout.exclusions
-            if is_judged and encloses_any(layout, b, centres[a : a + 1]):
+    containers = layout.solids[meshed[layout.solids]]
+    # A hollow body's centre is not in its material, so only those that are convex for certain are judged by it.
+    convex = np.array([k for k in layout.of_kind(RIGID) if shape_name(layout.bodies[k]) not in ("mesh", "torus")], int)
+    among_convex = Neighbours(centres[convex])
+    for b in containers if len(convex) else ():
+        for a in convex[among_convex.within(centres[b], layout.radius[b])]:
+            if (a, b) not in layout.exclusions and encloses_any(layout, b, centres[a : a + 1]):
                 raise _too_deep(scene, layout, a, b)
-    for a in layout.clouds:
-        if layout.kind[a] == SOFT:
-            others = ((layout.kind != FIXED) | meshed) & ((layout.kind != SOFT) | (np.arange(len(meshed)) > a))
-            extents = np.where(layout.kind == PARTICLES, np.inf, layout.radius)
-            others &= np.linalg.norm(centres - centres[a], axis=1) < extents + layout.radius[a]
-        else:
-            others = meshed & (layout.kind >= RIGID)
-        samples = _deep_samples(layout, a) if others.any() else centres
-        for b in np.flatnonzero(others).tolist():
-            if (a, b) in layout.exclusions:
-                continue
-            if encloses_any(layout, b, samples) or (
-                layout.kind[a] == SOFT and encloses_any(layout, a, _deep_samples(layout, b))
-            ):
+
+    radii = layout.radius.copy()
+    others = np.flatnonzero((layout.kind != FIXED) | meshed) if len(layout.soft) else containers
+    for k in layout.of_kind(PARTICLES) if len(others) else ():
+        radii[k] += np.linalg.norm(mesh_of(layout.bodies[k]).points - layout.centre[k], axis=1).max()
+    samples = functools.lru_cache(lambda k: Neighbours(_deep_samples(layout, k)))
+
+    def reaches_into(a: int, b: int) -> bool:
+        return encloses_any(layout, b, samples(a).points[samples(a).within(centres[b], radii[b])])
+
+    for a, b in overlapping_balls(centres, radii, layout.clouds, others):
+        is_soft, other = layout.kind[a] == SOFT, layout.kind[b]
+        is_judged = (other != SOFT or b > a) if is_soft else (other >= RIGID and meshed[b])
+        if is_judged and (a, b) not in layout.exclusions:
+            if (other != PARTICLES and reaches_into(a, b)) or (is_soft and reaches_into(b, a)):
                 raise _too_deep(scene, layout, a, b)
 
 

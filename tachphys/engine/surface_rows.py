@@ -18,6 +18,7 @@ from tachphys.core.tolerances.implicit_contact import (
 from tachphys.core.tolerances.implicit_steps import UNLIMITED
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
+from tachphys.engine.neighbours import Neighbours
 from tachphys.engine.overlaps import encloses_any
 from tachphys.engine.scheme import crossing_error
 from tachphys.geometry.mesh import Mesh
@@ -87,10 +88,11 @@ def _refuse_enclosed(scene: Scene, layout: Layout, samples: dict[int, Floats]) -
     bodies = np.array(list(samples), int)
     points = np.array(list(samples.values())).reshape(-1, 3)
     centres = layout.origin + np.einsum("bij,bj->bi", layout.rotation, layout.centre)
+    among = Neighbours(points)
     for b in bodies:
-        near = (np.linalg.norm(points - centres[b], axis=1) < layout.radius[b]) & (bodies != b)
-        near &= (layout.kind[bodies] != FIXED) | (layout.kind[b] != FIXED)
-        if near.any() and encloses_any(layout, b, points[near]):
+        near = among.within(centres[b], layout.radius[b])
+        near = near[(bodies[near] != b) & ((layout.kind[bodies[near]] != FIXED) | (layout.kind[b] != FIXED))]
+        if len(near) and encloses_any(layout, b, points[near]):
             inside = next(a for a in bodies[near] if encloses_any(layout, b, samples[a][None]))
             raise crossing_error(scene, layout, inside, b)
 

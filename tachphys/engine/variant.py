@@ -11,14 +11,14 @@ from tachphys.engine.time_step import TimeStep
 from tachphys.errors import InputError
 from tachphys.scene import Friction, Scene
 
-_LOADS = {"gravity", "slope", "duration", "force", "torque", "friction", "restitution"}
+LOADS = {"gravity", "slope", "duration", "force", "torque", "friction", "restitution"}
 """Keys that neither `Layout` nor `gather_world` may depend on."""
 
 
 def shared_part(scene: Scene) -> Hashable:
     """Equal for scenes that can share a layout and the rows that their worlds start with."""
     tables = (scene.simulation, scene.solver, *scene.bodies)
-    return tuple([value for table in tables for key, value in vars(table).items() if key not in _LOADS])
+    return tuple([value for table in tables for key, value in vars(table).items() if key not in LOADS])
 
 
 def friction_column(friction: Friction | None) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import os
+import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +17,10 @@ from tachphys.scene.reading import body_tables, find_scene, read_tables, resolve
 from tachphys.scene.table import BadKey
 from tachphys.scene.writing import scene_tables
 
+_MOST_VALID_TABLES = 4096
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Template:
     """A scene before validation, which it need pass only once the varied keys are set."""
 
@@ -41,7 +44,10 @@ class Template:
 
     def scenes(self, changes: Iterable[Mapping[str, Any]], root: Path) -> list[Scene | InputError]:
         """A scene for each set of overrides, or what is wrong with it. Mesh paths are relative to `root`."""
-        maker = _SceneMaker(resolve_meshes(copy.deepcopy(self.tables), root), self.source)
+        makers = _makers.setdefault(self, {})
+        if root not in makers:
+            makers[root] = _SceneMaker(resolve_meshes(copy.deepcopy(self.tables), root), self.source)
+        maker = makers[root]
         scenes: list[Scene | InputError] = []
         for overrides in changes:
             meshes = {key: root / name for key, name in overrides.items() if names_a_mesh(key, name)}
@@ -50,6 +56,10 @@ class Template:
             except InputError as error:
                 scenes.append(error)
         return scenes
+
+
+_makers: weakref.WeakKeyDictionary[Template, dict[Path, "_SceneMaker"]] = weakref.WeakKeyDictionary()
+"""They outlast a batch, or each would validate every value of the grid's last axis again."""
 
 
 def names_a_mesh(key: str, value: object) -> bool:
@@ -81,6 +91,8 @@ class _SceneMaker:
                 scene._check_names()
                 return scene
         scene = self._any_scene = Scene._from_tables(copy.deepcopy(self._tables), self._source, overrides)
+        if len(self._valid) > _MOST_VALID_TABLES + len(self._names):
+            self._valid.clear()
         # Once a body is renamed, a key's name no longer tells which table it changes.
         if not any(key.endswith(".name") for key in overrides):
             self._valid.update(zip(changes.items(), (scene.simulation, scene.solver, *scene.bodies), strict=True))
