@@ -3,12 +3,15 @@
 import contextlib
 import errno
 import os
+import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
 _BLOCK_BYTES = 2**20
+_PAUSES = (0.01, 0.05, 0.2, 1.0)
+"""In seconds. Windows replaces no file while a reader has it open, as a virus scanner or a viewer briefly may."""
 
 
 def draft_name(name: str) -> str:
@@ -24,10 +27,19 @@ def written_whole(path: Path) -> Iterator[IO[bytes]]:
         with draft.open("w+b") as file:
             yield file
             flush_to_disk(file)
-        draft.replace(path)
+        _replace(draft, path)
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def _replace(draft: Path, path: Path) -> None:
+    for pause in _PAUSES:
+        with contextlib.suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    draft.replace(path)
 
 
 def flush_to_disk(file: IO[bytes]) -> None:

@@ -3,14 +3,13 @@
 import contextlib
 import os
 import re
-import sys
-import weakref
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
 from tachphys.errors import InputError, OutputError
 from tachphys.results.durable import draft_name, is_out_of_room, written_whole
+from tachphys.results.locks import FolderInUseError, FolderLock, is_locked_here
 
 LEDGER = ".tachphys-files"
 """Lists what tachphys wrote in a folder, one path a line; a path that ends in / is a run folder with its own list."""
@@ -25,7 +24,7 @@ class OutputFolder:
         self.path = self.shown.absolute()
         self._overwrite = overwrite
         self._created: list[Path] = []
-        self._unlock: Callable[[], object] = lambda: None
+        self._lock: FolderLock | None = None
         self._whole_files: set[str] = set()
         self._ledger_is_ours = False
 
@@ -37,6 +36,8 @@ class OutputFolder:
                 raise InputError(f"{self.shown}: cannot be a folder, as {nearest} is a file. Choose another --out.")
             if not os.access(nearest, os.W_OK | os.X_OK):
                 raise InputError(f"{self.shown}: no permission to write in {nearest}. Choose another --out.")
+            if self._lock is None:
+                self._refuse_if_in_use()
             ours = set(_read_ledger(self.path))
             if ours and not self._overwrite:
                 raise InputError(
@@ -49,6 +50,34 @@ class OutputFolder:
                     self._refuse_to_replace(name)
                 if os.path.lexists(path.parent) and not path.parent.is_dir():
                     self._refuse_to_replace(path.parent.name)
+            if self._lock is None:
+                self._refuse_held_files()
+
+    def _refuse_if_in_use(self, keep: Collection[str] = ()) -> None:
+        """Whether here, in the run folders inside but for those in `keep`, or by the comparison that this is in."""
+        if self._lock is None and self.path.is_dir():
+            _lock(self.path, self.shown).release()
+        for entry in _read_ledger(self.path):
+            if entry.endswith("/") and entry not in keep and (self.path / entry).is_dir():
+                _lock(self.path / entry, self.shown / entry).release()
+        real = self.path.resolve()
+        with contextlib.suppress(PermissionError):  # The folder above need not be the user's to read.
+            if f"{real.name}/" in _read_ledger(real.parent) and not is_locked_here(real.parent):
+                _lock(real.parent, real.parent).release()
+
+    def _refuse_held_files(self, keep: Collection[str] = ()) -> None:
+        """Windows deletes no file that a program holds open. Finding one half way would leave neither run whole."""
+        for entry in _read_ledger(self.path):
+            if entry.endswith("/") and entry not in keep:
+                OutputFolder(self.shown / entry, True)._refuse_held_files()
+            elif "/" not in entry:
+                try:
+                    (self.path / entry).replace(self.path / entry)  # This fails just where deleting would.
+                except PermissionError:
+                    raise InputError(
+                        f"{self.shown / entry} is held open by another program, so it cannot be replaced. Close it, "
+                        "or choose another --out."
+                    ) from None
 
     def _refuse_to_replace(self, name: str) -> None:
         raise InputError(
@@ -61,48 +90,41 @@ class OutputFolder:
         with self._refusing():
             self._created = [path for path in (self.path, *self.path.parents) if not os.path.lexists(path)]
             self.path.mkdir(parents=True, exist_ok=True)
-            self._lock(alone=False)
+            self.take_over(keep)
+            self._refuse_held_files(keep)
             _delete_written(self.path, keep)
             (self.path / LEDGER).write_text("".join(f"{entry}\n" for entry in keep), encoding="utf-8")
             self._ledger_is_ours = True
 
-    def take_over(self) -> None:
-        """Makes sure that no other process writes here any more, or will until `close`."""
+    def take_over(self, keep: Collection[str] = ()) -> None:
+        """Makes sure that no other run writes here any more, or will until `close`. `keep` is as for `start`."""
         with self._refusing():
-            self._lock(alone=True)
-
-    def _lock(self, alone: bool) -> None:
-        """The system drops the lock with its process, so a killed run leaves none behind."""
-        if sys.platform == "win32":
-            return
-        import fcntl
-
-        self.close()
-        descriptor = os.open(self.path, os.O_RDONLY)
-        self._unlock = weakref.finalize(self, os.close, descriptor)
-        try:
-            fcntl.flock(descriptor, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
-        except BlockingIOError:
-            self.close()
-            raise InputError(
-                f"{self.shown} is being written by a run that is still going. Let it end, or stop it."
-            ) from None
-        except OSError:
-            pass  # Some network file systems have no locks.
+            self._lock = self._lock or _lock(self.path, self.shown)
+            try:
+                self._refuse_if_in_use(keep)
+            except BaseException:
+                self.close()
+                raise
 
     def close(self) -> None:
-        self._unlock()
+        if self._lock:
+            self._lock.release()
+        self._lock = None
 
     def discard(self) -> None:
         """Undoes `start` and all that was written since."""
         with contextlib.suppress(OSError):
             _delete_written(self.path)
+            self.close()
             for path in self._created:
                 path.rmdir()
 
+    def has_written(self, name: str) -> bool:
+        return os.path.lexists(self.path / name) and name in _read_ledger(self.path)
+
     def delete(self, name: str) -> None:
         """Only if it is there, and listed."""
-        if os.path.lexists(self.path / name) and name in _read_ledger(self.path):
+        if self.has_written(name):
             (self.path / name).unlink()
 
     def delete_drafts(self) -> None:
@@ -164,6 +186,14 @@ class OutputFolder:
         except OSError as error:
             place = error.filename or self.shown
             raise InputError(f"{place}: cannot be written: {error.strerror}. Choose another --out.") from None
+
+
+def _lock(folder: Path, shown: Path) -> FolderLock:
+    try:
+        return FolderLock(folder)
+    except FolderInUseError:
+        remedy = "Close its Simulation first." if is_locked_here(folder) else "Let it end, or stop it."
+        raise InputError(f"{shown} is being written by a run that is still going. {remedy}") from None
 
 
 def _read_ledger(folder: Path) -> list[str]:

@@ -22,6 +22,7 @@ from tachphys.results import bodies_csv, vtu
 from tachphys.results.checkpoint import Checkpoint, write_checkpoint
 from tachphys.results.durable import checksum, flush_to_disk
 from tachphys.results.folder import OutputFolder
+from tachphys.results.held_tables import latest, open_table, put_in_place
 from tachphys.results.history import frame_rows
 from tachphys.results.scene_copy import write_scene_copy
 from tachphys.results.stores import FolderStore, MemoryStore
@@ -51,12 +52,18 @@ def has_frames(folder: Path) -> bool:
     return (folder / _COLLECTION).exists() or (folder / vtu.frame_name(0)).exists()
 
 
+def put_tables_in_place(folder: OutputFolder) -> None:
+    """For a run that has ended. It warns of those that a spreadsheet still holds."""
+    with folder.writing():
+        put_in_place(folder, _TABLE)
+
+
 class FolderRecorder:
     """Streams to a run folder, which can be read at any moment and holds no frame in memory."""
 
-    def __init__(self, out: str | os.PathLike[str], overwrite: bool, frames: bool) -> None:
+    def __init__(self, out: str | os.PathLike[str] | OutputFolder, overwrite: bool, frames: bool) -> None:
         """Only checks that the folder is free, so that a run that cannot start leaves an earlier one whole."""
-        self.folder = OutputFolder(out, overwrite)
+        self.folder = out if isinstance(out, OutputFolder) else OutputFolder(out, overwrite)
         self.keeps_frames = frames
         self.extent = Extent()
         self.ends: tuple[Frame, Frame] | None = None
@@ -97,7 +104,8 @@ class FolderRecorder:
 
     def _cut_back(self) -> None:
         """Leaves the table and the list of frames as they were at `extent`."""
-        with self.folder.claim(_TABLE).open("r+b" if self.extent.frames else "wb") as table:
+        self.folder.claim(_TABLE)
+        with open_table(self.folder, _TABLE, "r+b" if self.extent.frames else "wb") as table:
             table.write(bodies_csv.HEADER)
             table.truncate(self.extent.table_bytes)
         if self.keeps_frames:
@@ -112,7 +120,7 @@ class FolderRecorder:
             if self.keeps_frames:
                 self._add_points(frame, fields())
             lines = self._rows.lines(frame)
-            with (self.folder.path / _TABLE).open("ab") as table:
+            with open_table(self.folder, _TABLE, "ab") as table:
                 table.write(lines)
         self.extent = self.extent.with_frame(lines)
         self.ends = (self.ends[0] if self.ends else frame, frame)
@@ -140,7 +148,7 @@ class FolderRecorder:
 
     def write_checkpoint(self, checkpoint: Checkpoint) -> None:
         with self.folder.writing():
-            with (self.folder.path / _TABLE).open("ab") as table:
+            with open_table(self.folder, _TABLE, "ab") as table:
                 flush_to_disk(table)  # The checkpoint vouches for these rows.
             write_checkpoint(checkpoint, self.folder.claim_whole(CHECKPOINT))
 
@@ -155,15 +163,14 @@ class ResumedRecorder(FolderRecorder):
     """Goes on in the folder of a run that stopped, from `extent`."""
 
     def __init__(self, folder: OutputFolder) -> None:
-        super().__init__(folder.shown, True, has_frames(folder.path))
-        self.folder = folder
+        super().__init__(folder, True, has_frames(folder.path))
 
     def _check_folder(self, more_names: list[str]) -> None:
         self.folder.check([FIGURE, REPORT] if self.keeps_frames else [])
 
     def check_holds(self, extent: Extent, remedy: str) -> None:
         """Raises InputError unless what was recorded up to there is still whole."""
-        table = self.folder.shown / _TABLE
+        table = self.folder.shown / latest(self.folder.path, _TABLE)
         with contextlib.suppress(OSError), table.open("rb") as file:
             if checksum(file, extent.table_bytes) == extent.table_checksum:
                 return self._check_frames(extent, remedy) if self.keeps_frames else None

@@ -13,6 +13,7 @@ from tachphys.arrays import Floats
 from tachphys.errors import InputError
 from tachphys.model.records import Fields
 from tachphys.results.bodies_csv import Table, read_bodies_csv
+from tachphys.results.held_tables import latest
 from tachphys.results.paged_table import PagedTable
 from tachphys.results.summary import read_summary
 from tachphys.results.topology import Topology
@@ -58,7 +59,7 @@ class FolderStore:
 
     def preloaded(self) -> Self:
         """A small table is read now, so that the run outlives a temporary folder. A long one waits to be asked."""
-        with self._reading("bodies.csv") as path:
+        with self._reading(latest(self.folder, "bodies.csv")) as path:
             size = path.stat().st_size
         if size <= _READ_AT_ONCE_BYTES:
             _ = self.table
@@ -66,7 +67,7 @@ class FolderStore:
 
     @cached_property
     def table(self) -> Table:
-        with self._reading("bodies.csv") as path:
+        with self._reading(latest(self.folder, "bodies.csv")) as path:
             return read_bodies_csv(path, len(self.summary["bodies"]))
 
     @cached_property
@@ -74,7 +75,7 @@ class FolderStore:
         """None if the whole table was in memory already."""
         if "table" in vars(self):
             return None
-        with self._reading("bodies.csv") as path:
+        with self._reading(latest(self.folder, "bodies.csv")) as path:
             return PagedTable(path, len(self.summary["bodies"]))
 
     @property

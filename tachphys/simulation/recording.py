@@ -16,7 +16,15 @@ from tachphys.model.records import Fields, Frame
 from tachphys.results.checkpoint import Checkpoint, fingerprints
 from tachphys.results.folder import OutputFolder
 from tachphys.results.interrupts import interrupts_deferred
-from tachphys.results.recorders import CHECKPOINT, FIGURE, REPORT, Extent, FolderRecorder, MemoryRecorder
+from tachphys.results.recorders import (
+    CHECKPOINT,
+    FIGURE,
+    REPORT,
+    Extent,
+    FolderRecorder,
+    MemoryRecorder,
+    put_tables_in_place,
+)
 from tachphys.results.stores import FolderStore
 from tachphys.results.summary import FORMAT, describe_bodies
 from tachphys.scene import Scene
@@ -154,6 +162,9 @@ class Recording:
                 self._folder.folder.close()
 
     def _complete(self) -> None:
+        if self._folder:
+            with self.stage("output"):
+                put_tables_in_place(self._folder.folder)
         self._write_summary("finished")
         if self._folder is None:
             return

@@ -10,7 +10,15 @@ from typing import Any
 from tachphys.errors import InputError, TachphysWarning
 from tachphys.results.checkpoint import Checkpoint, fingerprints, read_checkpoint
 from tachphys.results.folder import OutputFolder
-from tachphys.results.recorders import CHECKPOINT, FIGURE, REPORT, Extent, ResumedRecorder, has_frames
+from tachphys.results.recorders import (
+    CHECKPOINT,
+    FIGURE,
+    REPORT,
+    Extent,
+    ResumedRecorder,
+    has_frames,
+    put_tables_in_place,
+)
 from tachphys.results.stores import FolderStore
 from tachphys.scene import Scene
 from tachphys.simulation.options import Progress
@@ -56,6 +64,7 @@ def _complete(folder: OutputFolder) -> None:
     with folder.writing():
         folder.delete_drafts()
         folder.delete(CHECKPOINT)
+    put_tables_in_place(folder)
     if missing:
         draw_pictures(folder, missing)
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from tachphys.arrays import Floats
 from tachphys.results import BodyHistory
+from tachphys.results.held_tables import latest
 from tachphys.scene.names import BodyNames
 from tachphys.scene.overrides import parse_value
 from tachphys.studies.batches import BODY_COLUMNS, Ends
@@ -47,7 +48,7 @@ class SweepResult:
     def load(cls, folder: str | os.PathLike[str]) -> Self:
         """Reads the folder of a sweep that finished, or that was stopped with time to write its table."""
         summary = read_sweep_summary(Path(folder))
-        with reading(Path(folder) / TABLE) as path:
+        with reading(Path(folder) / latest(Path(folder), TABLE)) as path:
             return cls(summary, read_sweep_table(path, summary["bodies"]), Path(folder).absolute())
 
     @property

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from tachphys.engine.support import unsupported
 from tachphys.errors import InputError, SimulationError, TachphysWarning
+from tachphys.results.held_tables import put_in_place, replacing_table
 from tachphys.results.interrupts import interrupts_deferred
 from tachphys.scene import Scene
 from tachphys.scene.table import reading_key, shown
@@ -162,6 +163,7 @@ def resume_sweep(
             folder.folder.delete_drafts()
             if summary["status"] == "finished":
                 folder.folder.delete(CHECKPOINT)
+                put_in_place(folder.folder, TABLE)
                 return SweepResult.load(path)
         folder.folder.check([PLOT] if summary["plot"] else [])
         grid = folder.read_grid(summary)
@@ -228,7 +230,7 @@ class _Sweep:
         usual = self._summary["bodies"]
         self._summary["bodies"] = list(dict.fromkeys([*usual, *(name for end in ends for name in end.names)]))
         if self._folder:
-            with self._folder.folder.writing(), self._folder.folder.replacing(TABLE) as file:
+            with self._folder.folder.writing(), replacing_table(self._folder.folder, TABLE) as file:
                 write_sweep_table(self._grid.labels, self._ends, self._summary["bodies"], file)
 
     def _write_summary(self, status: str) -> None:

@@ -40,6 +40,7 @@ def test_the_runs_inside_a_comparison_go_with_it(tmp_path):
     outer = write(tmp_path, "compare.csv")
     for name in ("1-a/", "2-b/"):
         write(outer.claim(name), "summary.json")
+    outer.close()
     (tmp_path / "2-b/notes.txt").write_text("mine")
     write(tmp_path, "summary.json")
     assert files_in(tmp_path) == ["2-b", "2-b/notes.txt", "summary.json"]
