@@ -14,12 +14,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from tachphys.arrays import Ints
 from tachphys.device.buffers import Buffer, copy, copy_rows
+from tachphys.device.free_memory import free_bytes, gigabytes
+from tachphys.device.language import runs_on_cpu
 from tachphys.device.memory import ADDRESS_MASK
 from tachphys.device.mirror import Mirror, Span
 from tachphys.device.schema import LINE, Schema, Table
 from tachphys.errors import SimulationError
 
 _KINDS = range(2)
+_ALWAYS_THERE = 10**8
+"""Fewer bytes than this are allocated without a look at how many are free."""
+_REMEDY = "Use fewer or coarser bodies."
 
 
 class NoRoomError(SimulationError):
@@ -62,13 +67,21 @@ class Arena:
                     ends[kind] += -(-size * self.worlds // LINE) * LINE  # so that no vector straddles two cache lines
             if state:
                 state_sizes = list(ends)
+        needed = sum(
+            np.dtype(kind).itemsize * (size + saved)
+            for kind, size, saved in zip(self.types, ends, state_sizes, strict=True)
+        )
+        problem = f"The scene's bodies and contacts need {gigabytes(needed)}"
         if max(ends) > ADDRESS_MASK:
-            raise NoRoomError("The scene needs more than 2³⁰ numbers on the device. Use fewer or coarser bodies.")
+            raise NoRoomError(f"{problem}, in tables past the limit of 2³⁰ numbers. {_REMEDY}")
+        # Linux grants memory that it does not have, and kills the process when it is used.
+        if needed > _ALWAYS_THERE and runs_on_cpu() and needed > (free := free_bytes()):
+            raise NoRoomError(f"{problem} of memory, and {gigabytes(free)} is free. {_REMEDY}")
         try:
             self._buffers = [Buffer(kind, size) for kind, size in zip(self.types, ends, strict=True)]
             self._saved = [Buffer(kind, size) for kind, size in zip(self.types, state_sizes, strict=True)]
         except RuntimeError as error:
-            raise NoRoomError(f"The device has no room for this scene: {error}") from None
+            raise NoRoomError(f"{problem}, and the device has no room for that. {_REMEDY}") from error
         self._segments, self._state_sizes = segments, state_sizes
         self._arrays = [buffer.device for buffer in self._buffers]
         spans = (Span(kind, start, size * self.worlds) for (_, kind), (start, size) in segments.items())

@@ -99,6 +99,10 @@ def _start(runtime: Runtime) -> None:
     _current = replace(runtime, generation=next(_generations))
 
 
+def has_started() -> bool:
+    return _current is not None
+
+
 def backend_in_use() -> str | None:
     """The backend of the simulations that are open."""
     return _current.backend if _current and _users else None

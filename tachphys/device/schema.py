@@ -64,6 +64,13 @@ class Schema:
         self.head = tuple(-(-size // LINE) * LINE for size in (reals, self.first_whole + wholes))
         """The reals and integers from one world's head to the next: its directory and its single row."""
 
+    def longest_array(self, capacities: Mapping[str, int]) -> int:
+        """The reals or the integers that one world needs, whichever are more."""
+        return max(
+            self.head[kind] + sum(capacities.get(name, 1) * table.widths[kind] for name, table in self.tables.items())
+            for kind in range(2)
+        )
+
     def size_in_bytes(self, capacities: Mapping[str, int], real_bytes: int) -> int:
         """The memory that one world needs, including its snapshot."""
         return 4 * self.head[1] + sum(

@@ -14,8 +14,10 @@ from tachphys.device.backends import GPU_BACKENDS, find_device, probe
 from tachphys.device.teams import Teams
 from tachphys.engine import gpu_trial
 from tachphys.engine.executors import RESIDENT_THREADS, Size, choose_executor
+from tachphys.engine.footprint import Method, Room
 from tachphys.engine.variant import Variant
 from tachphys.errors import TachphysWarning
+from tachphys.model.census import Census
 
 LOG = logging.getLogger("tachphys.backend")
 """Gets each choice and its reason, at the level INFO."""
@@ -48,11 +50,12 @@ class Demand:
     steps: int
     implicit: bool = False
     runs: float = 1
+    census: Census | None = None
 
     @classmethod
     def of(cls, variant: Variant, runs: float = 1) -> "Demand":
         steps = variant.time_step.steps * variant.scene.last_frame
-        return cls(Size.of(variant.layout), steps, variant.time_step.scheme.implicit, runs)
+        return cls(Size.of(variant.layout), steps, variant.time_step.scheme.implicit, runs, variant.layout.census)
 
     @property
     def work(self) -> tuple[float, float]:
@@ -114,6 +117,10 @@ def _choose(precision: str, demands: Callable[[], Sequence[Demand]]) -> tuple[st
         times = f"an estimated {on_cpu:,.0f} s on the CPU, against {on_gpu:,.0f} s on {name}"
         if on_cpu < LEAST_GAIN * on_gpu:
             reasons.append(f"{times}, which would have to be {LEAST_GAIN} times as fast")
+            continue
+        large = [(each.census, Method(each.implicit)) for each in asked if each.census and each.census.is_large]
+        if not all(Room.on(backend, precision).holds(*each) for each in large):
+            reasons.append(f"the scene does not fit the memory of {name}")
             continue
         if not (verdict := gpu_trial.earlier_verdict(backend)):
             LOG.info("Comparing %s with the CPU. This is done once, and may take a minute.", name)

@@ -13,13 +13,13 @@ from tachphys.device.backends import find_device
 from tachphys.device.executors import Executor, Serial
 from tachphys.device.runtime import Runtime
 from tachphys.device.teams import Teams
+from tachphys.engine.building import build_if_they_fit
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observations
 from tachphys.engine.setup import Setup, build_worlds, checked_variant, set_up
 from tachphys.engine.variant import Variant, shared_part
 from tachphys.errors import TachphysError, TachphysWarning
 from tachphys.model import turns
-from tachphys.model.bodies import build_bodies
 from tachphys.scene import Scene
 
 _MEMORY_SHARE, _ASSUMED_MEMORY, _MOST_BYTES = 1 / 4, 2**32, 2**31
@@ -82,7 +82,7 @@ class Planner:
     def _build(self, scene: Scene) -> Member:
         device = self._device
         with warnings.catch_warnings(record=True, action="always", category=TachphysWarning) as caught:
-            layout = Layout(build_bodies(scene, self._meshes))
+            layout = Layout(build_if_they_fit(scene, device.backend, device.precision, self._meshes))
         setup = set_up(checked_variant(scene, layout), device)
         executor, has = setup.executor, setup.has
         most_worlds = 1

@@ -13,6 +13,7 @@ from tachphys.engine.abutting import abutting_pairs
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import turns
 from tachphys.model.bodies import BuiltBody
+from tachphys.model.census import Census
 from tachphys.model.motion import Motion, is_driven
 from tachphys.model.stable_step import lumped_volumes
 
@@ -98,6 +99,22 @@ class Layout:
     def abutting(self) -> Ints:
         """(pairs, 2): the fixed bodies that may have a seam between them."""
         return abutting_pairs(self.bodies, self.origin, self.rotation)
+
+    @functools.cached_property
+    def census(self) -> Census:
+        soft = [mesh_of(self.bodies[k]) for k in self.soft]
+        solids = [mesh for k in self.solids.tolist() if (mesh := self.bodies[k].mesh)]
+        return Census(
+            grains=self.node_ends[PARTICLES] - self.node_ends[SOFT],
+            tetrahedra=sum(len(mesh.tetrahedra) for mesh in soft),
+            soft_nodes=self.node_ends[SOFT],
+            faces=sum(len(mesh.triangles) for mesh in soft),
+            clouds=len(self.clouds),
+            rigid=len(self.of_kind(RIGID)),
+            fixed=len(self.of_kind(FIXED)),
+            solid_points=sum(len(mesh.points) for mesh in solids),
+            facets=sum(len(mesh.triangles) for mesh in set(solids)),
+        )
 
     @functools.cached_property
     def is_lone(self) -> bool:

@@ -98,15 +98,19 @@ def contact_rows(capacities: dict[str, int], pairs: int, constraints: int, point
     }
 
 
-def _first_capacities(size: Size, has: Features, faces: int) -> tuple[int, int, int]:
+def first_capacities(rigid: int, grains: int, faces: int, piled: bool, spare: int) -> tuple[int, int, int]:
     """Pairs, constraints and points. Buffers grow when they must, but each time a frame is taken again."""
-    rigid, grains = size.rigid, size.grains
-    if (has.partitions or has.coloured) and not has.lone:  # about what a pile needs
+    if piled:  # about what a pile needs
         constraints = 4 * rigid + 5 * grains + faces // 4 + 64
         return 16 * (rigid + grains) + 8 * faces + 64, constraints, constraints + 6 * rigid
-    # A few solids get little to spare, so that thousands of such worlds fit in the cache.
-    movers, spare = rigid + grains, 64 if size.tetrahedra or grains or has.implicit else 1
+    movers = rigid + grains
     return 4 * movers + spare, 2 * movers + spare, 2 * movers + 6 * rigid + 4 * spare
+
+
+def _first_capacities(size: Size, has: Features, faces: int) -> tuple[int, int, int]:
+    # A few solids get little to spare, so that thousands of such worlds fit in the cache.
+    spare = 64 if size.tetrahedra or size.grains or has.implicit else 1
+    return first_capacities(size.rigid, size.grains, faces, (has.partitions or has.coloured) and not has.lone, spare)
 
 
 def _quarter_tile(layout: Layout) -> int:

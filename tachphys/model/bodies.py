@@ -3,7 +3,7 @@
 import itertools
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from tachphys.geometry.mesh_file import naming
 from tachphys.geometry.meshing import kept_path
 from tachphys.geometry.writing import write_mesh
 from tachphys.model.body_geometry import Blueprint, Geometry, blueprint, check_totals, geometry_key
+from tachphys.model.census import Census
 from tachphys.scene import Body, Scene
 
 _PIN_SLACK = 1e-6
@@ -46,17 +47,30 @@ class BuiltBody:
     """Set if the tetrahedra were generated from a surface file."""
 
 
-def build_bodies(scene: Scene, known: dict[object, tuple[Blueprint, Geometry]] | None = None) -> list[BuiltBody]:
-    """Every body of the scene, in the order of `scene.expanded_bodies()`. Scenes share meshes through `known`."""
+def build_bodies(
+    scene: Scene,
+    known: dict[object, tuple[Blueprint, Geometry]] | None = None,
+    check: Callable[[Census], None] | None = None,
+) -> list[BuiltBody]:
+    """Every body of the scene, in the order of `scene.expanded_bodies()`. Scenes share meshes through `known`.
+
+    `check` may refuse the scene by its size, before anything is built.
+    """
     known = {} if known is None else known
     keys = [geometry_key(spec) for spec in scene.bodies]
     blueprints: dict[object, Blueprint] = {}
-    totals = np.zeros(3)
+    parts: list[Census] = []
     # All are sized before any is built, so that a scene past the limits is refused at once.
     for key, spec in zip(keys, scene.bodies, strict=True):
-        with _blaming(scene, spec):
-            if key not in blueprints:
+        if not (is_shared := key in blueprints):
+            with _blaming(scene, spec):
                 blueprints[key] = known[key][0] if key in known else blueprint(spec)
+        parts.append(Census.of(spec.kind, blueprints[key], spec.repeat.copies if spec.repeat else 1, is_shared))
+    if check:
+        check(Census.total(parts))
+    totals = np.zeros(3)
+    for key, spec in zip(keys, scene.bodies, strict=True):
+        with _blaming(scene, spec):
             totals += blueprints[key].size * (spec.repeat.copies if spec.repeat else 1)
             check_totals(totals)
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
+from tachphys.engine.building import build_if_they_fit
 from tachphys.errors import TachphysError, TachphysWarning
-from tachphys.model.bodies import build_bodies
 from tachphys.model.records import Frame
 from tachphys.scene import Scene
 from tachphys.scene.advice import warn_about
@@ -141,7 +141,7 @@ def demands_of(examples: Sequence[Scene], runs: int) -> list["Demand"]:
     demands, meshes = [], dict[object, Any]()
     for scene in examples:
         with contextlib.suppress(TachphysError), warnings.catch_warnings(action="ignore", category=TachphysWarning):
-            demands.append(Demand.of(Variant(scene, Layout(build_bodies(scene, meshes)))))
+            demands.append(Demand.of(Variant(scene, Layout(build_if_they_fit(scene, known=meshes)))))
     # Runs of one size share their batches, so they are one demand.
     alike: dict[Hashable, list[Demand]] = defaultdict(list)
     for demand in demands:

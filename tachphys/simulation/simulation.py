@@ -5,9 +5,9 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
+from tachphys.engine.building import build_if_they_fit
 from tachphys.engine.migrations import upgrade
 from tachphys.errors import InputError, SimulationError
-from tachphys.model.bodies import build_bodies
 from tachphys.model.records import Contacts
 from tachphys.results.checkpoint import Checkpoint, fingerprints, read_checkpoint, write_checkpoint
 from tachphys.results.durable import is_out_of_room
@@ -62,7 +62,7 @@ class Simulation:
 
         with recording.stage("setup"):
             warn_about(self.scene)
-            self._bodies = build_bodies(self.scene)
+            self._bodies = build_if_they_fit(self.scene, *device[:2])
             self._names = BodyNames(self.body_names)
         with recording.stage("setup"):
             from tachphys.engine import Engine  # Only now, so that bad input is refused without waiting for Taichi.
@@ -181,6 +181,8 @@ class Simulation:
             return
         self._state.closed = True
         try:
+            if self._stopped_by is None:
+                self._engine.close()  # No checkpoint is due, and the pictures may need the memory.
             self._recording.finish(self._stopped_by, self._between_frames)
         finally:
             self._engine.close()

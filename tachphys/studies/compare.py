@@ -1,12 +1,13 @@
 """Runs a few variants of a scene, and shows them side by side."""
 
+import contextlib
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from tachphys.engine.building import build_if_they_fit
 from tachphys.engine.support import unsupported
 from tachphys.errors import InputError, TachphysError, TachphysWarning
-from tachphys.model.bodies import build_bodies
 from tachphys.results.folder import OutputFolder
 from tachphys.results.recorders import FIGURE, REPORT, FolderRecorder
 from tachphys.simulation import Result
@@ -48,17 +49,18 @@ def compare(variants: Sequence[Variant], out: Path, run: RunVariant, *, overwrit
             started = True
 
     endings = []
-    for number, variant in enumerate(variants):
-        if reason := reasons[number]:
-            endings.append(Ending(variant, "skipped", reason=reason))
-            continue
-        try:
-            endings.append(Ending(variant, "finished", run(variant, out / folders[number], start_folder)))
-        except TachphysError as error:
-            if not started:
-                raise  # Nothing has run yet, and the cause is likely to stop every variant.
-            endings.append(Ending(variant, "failed", reason=str(error), bad_input=isinstance(error, InputError)))
-    _write_comparison(endings, folder, frames)
+    with contextlib.closing(folder):
+        for number, variant in enumerate(variants):
+            if reason := reasons[number]:
+                endings.append(Ending(variant, "skipped", reason=reason))
+                continue
+            try:
+                endings.append(Ending(variant, "finished", run(variant, out / folders[number], start_folder)))
+            except TachphysError as error:
+                if not started:
+                    raise  # Nothing has run yet, and the cause is likely to stop every variant.
+                endings.append(Ending(variant, "failed", reason=str(error), bad_input=isinstance(error, InputError)))
+        _write_comparison(endings, folder, frames)
     return endings
 
 
@@ -70,7 +72,7 @@ def _check_inputs(variants: Sequence[Variant], folder: OutputFolder) -> None:
             if body.mesh and body.mesh.resolve() in doomed:
                 raise InputError(f"{body.mesh} is needed, and --overwrite would delete it. Choose another --out.")
         with warnings.catch_warnings(action="ignore", category=TachphysWarning):  # Each run gives its own.
-            build_bodies(variant.scene)
+            build_if_they_fit(variant.scene)
 
 
 def _write_comparison(endings: Sequence[Ending], folder: OutputFolder, frames: bool) -> None:

@@ -7,9 +7,10 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 
+from tachphys.engine.building import build_if_they_fit
 from tachphys.errors import TachphysError, TachphysWarning
 from tachphys.geometry.mesh_file import load_mesh
-from tachphys.model.bodies import build_bodies, copy_mesh_files, keep_tetrahedra
+from tachphys.model.bodies import copy_mesh_files, keep_tetrahedra
 from tachphys.model.body_geometry import geometry_key
 from tachphys.scene import Scene
 from tachphys.scene.reading import body_tables
@@ -60,4 +61,4 @@ def _keep_tetrahedra(grid: Grid, example: int, copies: dict[Path, Path]) -> None
                     # The variants that have this body will give its warnings and errors.
                     quietly = warnings.catch_warnings(action="ignore", category=TachphysWarning)
                     with quietly, contextlib.suppress(TachphysError):
-                        keep_tetrahedra(build_bodies(alone), copies)
+                        keep_tetrahedra(build_if_they_fit(alone), copies)

@@ -1,0 +1,182 @@
+"""Estimates a scene's memory from its census and the layout of the tables, and refuses what cannot fit."""
+
+import math
+from dataclasses import dataclass
+
+from tachphys.bodies.readings import CHUNK
+from tachphys.core.implicit_tables import HISTORY
+from tachphys.core.tables import LANES, SCHEMA, TOUCH_SLOTS
+from tachphys.device import runtime
+from tachphys.device.backends import find_device
+from tachphys.device.free_memory import free_bytes, gigabytes
+from tachphys.device.memory import ADDRESS_MASK
+from tachphys.engine.world import contact_rows, first_capacities
+from tachphys.errors import InputError
+from tachphys.model.census import Census
+from tachphys.scene import Scene
+
+_ON_THE_HOST = Census(grains=300, tetrahedra=350, clouds=15_000, rigid=3000, fixed=3000, solid_points=150, facets=700)
+"""Measured bytes for each thing, besides the tables: meshes, rows on their way to the device, and a frame."""
+_IMPLICIT_ON_THE_HOST = 250
+"""Further bytes for each tetrahedron."""
+_COMPILING, _RESERVED = 2e8, 1.6e9
+"""Bytes that compiling takes, and address space that Taichi's runtime reserves as it starts."""
+_ADVISED_SHARE = 0.8
+"""Of the size that is estimated to fit, since the estimate is rough and free memory changes."""
+_THINGS = {
+    "grains": "grains",
+    "tetrahedra": "tetrahedra",
+    "rigid": "rigid bodies",
+    "fixed": "fixed bodies",
+    "facets": "triangles of rigid and fixed meshes",
+    "solid_points": "points on rigid and fixed bodies",
+}
+_REMEDIES = {
+    "grains": "make their radius {:.2g} times as large, or use fewer",
+    "tetrahedra": "make their resolution {:.2g} times as large, or use fewer",
+    "facets": "use coarser meshes",
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    """What decides the tables of a scene, besides its census."""
+
+    implicit: bool = False
+    lbfgs: bool = False
+    barrier: bool = False
+
+    @classmethod
+    def of(cls, scene: Scene, implicit: bool | None) -> "Method":
+        """`implicit` is None until the meshes are there to tell what `auto` takes."""
+        barrier = scene.simulation.contact == "barrier"
+        if implicit is None:
+            implicit = barrier or scene.simulation.integrator not in ("auto", "symplectic")
+        return cls(implicit, scene.solver.optimizer == "lbfgs", barrier)
+
+
+def expected_rows(census: Census, method: Method) -> dict[str, int]:
+    """What `gather_world` will ask for, in the tables that grow with a scene."""
+    grains, tetrahedra, soft_nodes, faces, clouds, rigid, fixed, solid_points, facets = census
+    solids, blocks = rigid + fixed, tetrahedra / LANES + clouds / 2
+    nodes, triangles = grains + soft_nodes + solids, (faces + 2 * solid_points) * method.barrier
+    proxies = triangles + soft_nodes if method.barrier else grains + faces + solids
+    unknowns, edges = nodes + solids, soft_nodes + tetrahedra + faces / 2
+    rows = {
+        **dict.fromkeys(("node", "node_state", "claim"), nodes),
+        **dict.fromkeys(("body", "collider"), census.bodies),
+        **dict.fromkeys(("rotor", "report"), solids),
+        **dict.fromkeys(("proxy", "occupant", "arrival"), proxies),
+        **dict.fromkeys(("face", "outline"), faces),
+        "bucket": 3 * proxies,
+        "island": census.bodies + grains,
+        "rest": grains + soft_nodes,
+        "chunk": (grains + soft_nodes) / CHUNK + clouds,
+        "neighbour": 3 * faces,
+        "touch": TOUCH_SLOTS * soft_nodes,
+        "block": blocks,
+        "block_force": blocks * (1 + method.implicit),
+        "strain": LANES * blocks,
+        "corner": 4 * tetrahedra,
+        "facet": facets,
+        "spoke": 3 * facets,
+        "branch": 2 * facets,
+        "partition": not method.implicit,
+        "saved_body": census.bodies * (rigid > 0 and not method.implicit),
+        "tile": 0,
+        "unknown": 1,
+    }
+    if method.implicit:
+        rows |= {
+            **dict.fromkeys(("unknown", "vector", "trial"), unknowns),
+            **dict.fromkeys(("edge_block", "element_block"), 6 * LANES * blocks),
+            "edge": edges,
+            "matrix_entry": 2 * edges,
+            "aggregate": clouds,
+            "step_island": census.bodies + grains,
+            "last_touch": TOUCH_SLOTS * soft_nodes * (not method.barrier),
+            "history": (HISTORY + 1) * unknowns * method.lbfgs,
+            "vertex": (soft_nodes + solid_points) * method.barrier,
+            "triangle": proxies * method.barrier,
+        }
+    capacities = {name: math.ceil(count) for name, count in rows.items()} | {"point": 1}
+    piled = not method.implicit and (clouds > 1 or grains + rigid > 0)
+    buffers = first_capacities(math.ceil(rigid), math.ceil(grains), math.ceil(faces), piled, spare=0)
+    return capacities | contact_rows(capacities, *buffers)
+
+
+@dataclass(frozen=True)
+class Room:
+    """What a backend has to offer, in bytes."""
+
+    host: float
+    device: float | None = None
+    """None if the tables lie in the host's memory."""
+    real_bytes: int = 4
+
+    @classmethod
+    def on(cls, backend: str, precision: str) -> "Room":
+        host, device = free_bytes(0 if runtime.has_started() else _RESERVED), find_device(backend)
+        is_apart = backend != "cpu" and not device.software
+        return cls(host, (device.memory or math.inf) if is_apart else None, 4 if precision == "single" else 8)
+
+    def needs(self, census: Census, method: Method) -> tuple[float, float, float]:
+        """Bytes on the host, bytes on a GPU, and the length of the longer array."""
+        rows = expected_rows(census, method)
+        tables = SCHEMA.size_in_bytes(rows, self.real_bytes)
+        host = _COMPILING + sum(count * size for count, size in zip(census, _ON_THE_HOST, strict=True))
+        host += _IMPLICIT_ON_THE_HOST * census.tetrahedra * method.implicit
+        on_device = 0 if self.device is None else tables
+        return host + tables - on_device, on_device, SCHEMA.longest_array(rows)
+
+    def holds(self, census: Census, method: Method) -> bool:
+        host, device, numbers = self.needs(census, method)
+        return host <= self.host and device <= (self.device or 0) and numbers <= ADDRESS_MASK
+
+    def share_held(self, census: Census, method: Method) -> float:
+        """The largest share of a scene that fits, to a thousandth of itself."""
+        low, high = 1 / sum(census), 1.0
+        while high > 1.001 * low:
+            middle = math.sqrt(low) * math.sqrt(high)
+            low, high = (middle, high) if self.holds(census.scaled(middle), method) else (low, middle)
+        return low
+
+    def shortage(self, census: Census, method: Method) -> str:
+        """Whichever limit is passed by the most, in words."""
+        host, device, numbers = self.needs(census, method)
+        reasons = [(host / max(self.host, 1), f"about {gigabytes(host)} of memory, and {gigabytes(self.host)} is free")]
+        if self.device:
+            words = f"about {gigabytes(device)} on the GPU, which has {gigabytes(self.device)}"
+            reasons.append((device / self.device, f"{words} (--backend cpu may have more)"))
+        words = f"about {gigabytes(host + device)} of memory, in tables past the limit of 2³⁰ numbers"
+        return max(*reasons, (numbers / ADDRESS_MASK, words))[1]
+
+
+def _rounded(count: float) -> str:
+    """Down to two digits."""
+    if count >= 1e12:
+        return f"{count:.2g}"
+    unit = 10 ** max(math.floor(math.log10(max(count, 1))) - 1, 0)
+    return f"{int(count // unit * unit):,}"
+
+
+def refuse_unless_it_fits(scene: Scene, census: Census, rooms: list[Room], implicit: bool | None = None) -> None:
+    """Passes if any of the rooms holds the scene. The error tells of the first."""
+    method, room = Method.of(scene, implicit), rooms[0]
+    if any(each.holds(census, method) for each in rooms):
+        return
+
+    def bytes_without(thing: str) -> float:
+        gone = (thing, "soft_nodes", "faces") if thing == "tetrahedra" else (thing,)
+        return sum(room.needs(census._replace(**dict.fromkeys(gone, 0)), method)[:2])
+
+    thing = min(_THINGS, key=bytes_without)
+    count, share = getattr(census, thing), _ADVISED_SHARE * room.share_held(census, method)
+    problem = f"{scene.source}: with about {_rounded(count)} {_THINGS[thing]} it needs {room.shortage(census, method)}."
+    if count * share < 1:
+        raise InputError(f"{problem} Free some memory.")
+    remedy = _REMEDIES.get(thing, "use fewer").format(math.ceil(10 / math.cbrt(share)) / 10)
+    if implicit is None and thing == "tetrahedra" and scene.simulation.integrator == "auto" and not method.implicit:
+        fewer = _ADVISED_SHARE * room.share_held(census, Method.of(scene, True))
+        remedy += f". If they are stiff enough to take implicit steps, about {_rounded(count * fewer)} would fit"
+    raise InputError(f"{problem} About {_rounded(count * share)} would fit: {remedy}.")
