@@ -24,9 +24,9 @@ def test_a_scene_is_run_drawn_filmed_exported_and_swept(tmp_path):
     speed = np.linalg.norm([float(read_rows(run / "bodies.csv")[-2][key]) for key in ("vx", "vy", "vz")])
     assert speed == pytest.approx(0.1 * 9.81 * (0.5 - 0.3 * 0.75**0.5), rel=0.01)
     for name in ("film.gif", "film.mp4"):
-        command("render", run, "--out", tmp_path / name, "--size", "160x120")
-    assert Image.open(tmp_path / "film.gif").size == (160, 120)
-    assert cv2.VideoCapture(str(tmp_path / "film.mp4")).read()[1].shape == (120, 160, 3)
+        command("render", run, "--out", tmp_path / name, "--width", "200")
+    assert Image.open(tmp_path / "film.gif").width == 200
+    assert cv2.VideoCapture(str(tmp_path / "film.mp4")).read()[1].shape[1] == 200
     command("export", run, "--out", tmp_path / "scene.usdc")
     assert usd.Stage.Open(str(tmp_path / "scene.usdc")).GetEndTimeCode() == 5
     slopes = ("--vary", "simulation.slope=10,40", "--batch", "1", "--workers", "1")

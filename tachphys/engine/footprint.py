@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tachphys.bodies.readings import CHUNK
 from tachphys.core.implicit_tables import HISTORY
+from tachphys.core.reaction_tables import PARTS
 from tachphys.core.tables import LANES, SCHEMA, TOUCH_SLOTS
 from tachphys.device import runtime
 from tachphys.device.backends import find_device
@@ -64,7 +65,7 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
     unknowns, edges = nodes + solids, soft_nodes + tetrahedra + faces / 2
     rows = {
         **dict.fromkeys(("node", "node_state", "claim"), nodes),
-        **dict.fromkeys(("body", "collider"), census.bodies),
+        **dict.fromkeys(("body", "collider", "reaction"), census.bodies),
         **dict.fromkeys(("rotor", "report"), solids),
         **dict.fromkeys(("proxy", "occupant", "arrival"), proxies),
         **dict.fromkeys(("face", "outline"), faces),
@@ -83,6 +84,9 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
         "branch": 2 * facets,
         "partition": not method.implicit,
         "saved_body": census.bodies * (rigid > 0 and not method.implicit),
+        "share": rigid > 0 and not method.barrier,
+        "account": clouds + fixed,
+        "exact_sum": len(PARTS) * (clouds + fixed),
         "tile": 0,
         "unknown": 1,
     }

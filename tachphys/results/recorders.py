@@ -22,7 +22,7 @@ from tachphys.results import bodies_csv, vtu
 from tachphys.results.checkpoint import Checkpoint, write_checkpoint
 from tachphys.results.durable import checksum, flush_to_disk
 from tachphys.results.folder import OutputFolder
-from tachphys.results.held_tables import latest, open_table, put_in_place
+from tachphys.results.held_tables import latest, open_table, put_in_place, replacing_table
 from tachphys.results.history import frame_rows
 from tachphys.results.scene_copy import write_scene_copy
 from tachphys.results.stores import FolderStore, MemoryStore
@@ -181,14 +181,14 @@ class ResumedRecorder(FolderRecorder):
 
         The checkpoint stays as it is, so this may be done again.
         """
-        table, count = self.folder.shown / _TABLE, extent.frames * bodies
+        table, count = self.folder.shown / latest(self.folder.path, _TABLE), extent.frames * bodies
         found, size, total = 0, len(bodies_csv.HEADER), zlib.crc32(bodies_csv.HEADER)
         with contextlib.suppress(OSError), table.open("rb") as file:
             for line in itertools.islice(bodies_csv.narrow_lines(file), 1 + count):
                 found = zlib.crc32(line, found)
         if found != extent.table_checksum:
             raise InputError(f"{table} is missing, or has changed since the checkpoint. {remedy}")
-        with self.folder.writing(), self.folder.replacing(_TABLE) as wide, table.open("rb") as file:
+        with self.folder.writing(), replacing_table(self.folder, _TABLE) as wide, table.open("rb") as file:
             wide.write(bodies_csv.HEADER)
             for line in map(bodies_csv.widened_line, itertools.islice(bodies_csv.narrow_lines(file), 1, 1 + count)):
                 wide.write(line)

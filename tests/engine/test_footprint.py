@@ -76,7 +76,8 @@ def test_the_estimate_knows_the_barrier_model_and_meshes(tmp_path):
     ("row", "body", "thing", "implicit"),
     [
         ("Grains", sand(0.0004), "grains", False),
-        ("Rigid bodies", copies(CUBE, 900), "rigid", False),
+        ("Rigid bodies, with explicit steps", copies(CUBE, 100), "rigid", False),
+        ("Rigid bodies, with implicit steps", copies(CUBE, 100), "rigid", True),
         ("Tetrahedra of one body, with explicit steps", JELLY | {"resolution": 0.0007}, "tetrahedra", False),
         ("Tetrahedra of one body, with implicit steps", JELLY | {"resolution": 0.001}, "tetrahedra", True),
         ("Triangles of different rigid and fixed meshes", None, "facets", False),
@@ -101,7 +102,7 @@ def one_gigabyte(monkeypatch):
     [
         (sand(0.0005), "grains"),
         (sand(1e-9), "grains"),
-        (copies(CUBE, 500), "rigid bodies"),
+        (copies(CUBE, 300), "rigid bodies"),
         (JELLY | {"resolution": 0.001}, "tetrahedra"),
     ],
 )
@@ -124,7 +125,7 @@ def test_implicit_steps_that_only_the_mesh_reveals_are_counted(monkeypatch):
 
 
 def test_a_variant_that_is_too_large_fails_alone(one_gigabyte):
-    counts = {"cube.repeat.count": [[1, 1, 1], [500, 500, 1]]}
+    counts = {"cube.repeat.count": [[1, 1, 1], [300, 300, 1]]}
     result = tachphys.sweep(small_scene(copies(CUBE, 1), FLOOR), counts, backend="cpu")
     assert result.status.tolist() == ["finished", "failed"] and "would fit" in result.reason[1]
 
