@@ -24,6 +24,7 @@ class FolderLock:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.release: weakref.finalize[..., FolderLock]
         for attempt in range(_TRIES):
             with contextlib.suppress(FolderInUseError):
                 if _LOCKS_FOLDERS:

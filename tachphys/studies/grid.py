@@ -67,7 +67,7 @@ class Grid:
         builds = [
             place for key, place in zip(self.labels, places, strict=True) if LOADS.isdisjoint(key.split(".")[1:2])
         ]
-        numbers = np.array(numbers, int)[np.lexsort([numbers, *reversed(builds)])].tolist()
+        numbers = np.array(numbers, int)[np.lexsort(np.array([numbers, *builds[::-1]], int))].tolist()
         families: dict[tuple[str, ...], list[int]] = {}
         for number, overrides in zip(numbers, self.overrides(numbers), strict=True):
             words = tuple(value for value in overrides.values() if isinstance(value, str))

@@ -55,6 +55,18 @@ def test_the_one_body_that_starts_inside_one_of_many_meshes_is_named(kind, eithe
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_a_body_inside_a_soft_one_is_refused_and_one_beside_it_is_not(kind):
+    def check(x):
+        jelly = CUBE | {"kind": "soft", "young": 1e5, "resolution": 0.05}
+        scene = small_scene(KINDS[kind] | {"position": [x, 0, 0.05]}, jelly)
+        refuse_deep_overlaps(scene, Layout(build_bodies(scene)))
+
+    check(0.061)
+    with pytest.raises(InputError, match="start deep inside"):
+        check(0.03)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_nine_times_the_bodies_take_about_nine_times_the_distances(kind, tmp_path, monkeypatch):
     monkeypatch.setattr(neighbours, "_DISTANCES_BEFORE_A_TREE", 0)
     cases, counts = [among_meshes(KINDS[kind] | {"position": [0, 0, 0.07]}, side, tmp_path) for side in (8, 24)], []
