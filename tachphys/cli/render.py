@@ -30,7 +30,7 @@ def render(
     """Draw a run as a strip of snapshots or a film."""
     from tachphys.pictures.files import check_destination
     from tachphys.pictures.film import write_film
-    from tachphys.pictures.sources import load_rows
+    from tachphys.pictures.sources import load_rows, load_verdicts
     from tachphys.pictures.strip import WIDTH, write_figure
 
     check_destination(out, (".png", ".gif", ".mp4"), overwrite)
@@ -40,11 +40,11 @@ def render(
         raise InputError(f"{option} applies only to {fits}. Leave it out, or change --out.")
     if speed is not None and not 0 < speed < math.inf:
         raise InputError(f"--speed {speed:g}: must be a number above 0, such as 0.25.")
-    rows = load_rows(folder)
+    rows, verdicts = load_rows(folder), load_verdicts(folder)
     if is_strip:
-        write_figure(rows, out, width=width or WIDTH, snapshots=snapshots)
+        write_figure(rows, out, verdicts, width=width or WIDTH, snapshots=snapshots)
     else:
         with progress_bar(out.name, "frame", quiet) as progress:
-            write_film(rows, out, width=width, speed=speed or 1.0, progress=progress)
+            write_film(rows, out, verdicts, width=width, speed=speed or 1.0, progress=progress)
     if not quiet:
         say(f"Wrote {out}")

@@ -1,7 +1,7 @@
 """A run as a GIF or an MP4, with its variants side by side."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,10 @@ from tachphys.pictures import palette
 from tachphys.pictures.actors import body_colours
 from tachphys.pictures.encoders import mp4_encoder, write_gif
 from tachphys.pictures.files import replacing
-from tachphys.pictures.lettering import draw_key, draw_scale_bar, font, shortened, time_text
+from tachphys.pictures.lettering import draw_key, draw_scale_bar, font, shortened, time_text, wrapped
 from tachphys.pictures.recording import Recording, Rows
 from tachphys.pictures.shoot import Shoot
+from tachphys.pictures.verdicts import Verdict, absences
 
 _MOST_GIF_PIXELS = 10**9
 """Pillow holds a whole GIF in memory."""
@@ -24,6 +25,7 @@ _MOST_FRAMES = 10**6
 def write_film(
     rows: Rows,
     path: Path,
+    verdicts: Sequence[Verdict] = (),
     *,
     width: int | None = None,
     speed: float = 1.0,
@@ -40,7 +42,7 @@ def write_film(
     count = math.ceil(min(duration * rate / speed, _MOST_FRAMES) - 1e-9) + 1
     times = np.minimum(np.arange(count) * speed / rate, duration)
 
-    screen = _Screen(rows, Shoot(recordings), width or (720 if is_gif else 1280))
+    screen = _Screen(rows, Shoot(recordings), width or (720 if is_gif else 1280), absences(verdicts))
     if count > _MOST_FRAMES or (is_gif and count * math.prod(screen.size) > _MOST_GIF_PIXELS):
         remedy = "Raise --speed" + (", lower --width, or write an .mp4." if is_gif else ".")
         raise InputError(f"--out {path}: a film of {duration / speed:,.0f} s would be too large. {remedy}")
@@ -57,7 +59,7 @@ def write_film(
 class _Screen:
     """A grid of views, with what is written around them."""
 
-    def __init__(self, rows: Rows, shoot: Shoot, width: int) -> None:
+    def __init__(self, rows: Rows, shoot: Shoot, width: int, absent: list[str]) -> None:
         self._shoot = shoot
         columns = len(rows) if len(rows) <= 3 else math.ceil(math.sqrt(len(rows)))
         self._text = size = max(round(width / 48), 9)
@@ -71,7 +73,9 @@ class _Screen:
             (gap + number % columns * pitch[0], gap + heading + number // columns * pitch[1])
             for number in range(len(rows))
         ]
-        height = self._corners[-1][1] + self._panel[1] + line + gap
+        small, below_views = font(round(0.8 * size)), self._corners[-1][1] + self._panel[1]
+        absent = wrapped(absent, small, width - 2 * gap)
+        height = below_views + len(absent) * size + line + gap
         # Video stores colour for blocks of two by two pixels.
         self.size = width + width % 2, height + height % 2
         self._footer = height - gap - 0.4 * line
@@ -81,6 +85,8 @@ class _Screen:
         for (label, _), (left, top) in zip(rows, self._corners, strict=True):
             pen.text((left, top - line / 2), shortened(label, bold, panel_width), palette.INK, bold, anchor="lm")
             pen.rectangle([left - 1, top - 1, left + panel_width, top + self._panel[1]], outline=palette.RULE)
+        for number, text in enumerate(absent):
+            pen.text((gap, below_views + gap + number * size), text, palette.WARNING_INK, small)
         scale = shoot.camera(0, 0, *self._panel).scale
         right = draw_scale_bar(pen, width - 2 * gap, self._footer, scale, 0.25 * panel_width, size)
         draw_key(pen, gap + 7 * size, right, self._footer, body_colours(shoot.recordings[0].scene), size)

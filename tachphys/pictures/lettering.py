@@ -1,7 +1,10 @@
 """Words on pictures. Pillow draws text as it is given, so no name is ever read as markup."""
 
+import textwrap
+from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 from PIL import ImageDraw, ImageFont
@@ -29,11 +32,22 @@ def shortened(text: str, face: ImageFont.FreeTypeFont, width: float) -> str:
     return text + "…"
 
 
-def length_text(metres: float) -> str:
+def wrapped(sentences: Sequence[str], face: ImageFont.FreeTypeFont, width: float) -> list[str]:
+    """Each sentence on up to three lines of at most `width` pixels."""
+    letters = max(int(width / face.getlength("a")), 8)
+    lines = (textwrap.wrap(text[:2000], letters, max_lines=3, placeholder=" …") for text in sentences)
+    return [shortened(line, face, width) for line in chain.from_iterable(lines)]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def length_text(metres: float, digits: int = 2) -> str:
     for unit, name in ((1, "m"), (1e-2, "cm"), (1e-3, "mm")):
         if metres >= 0.995 * unit:
-            return f"{float(f'{metres / unit:.2g}'):g} {name}"
-    return f"{float(f'{metres * 1e6:.2g}'):g} µm"
+            return f"{float(f'{metres / unit:.{digits}g}'):g} {name}"
+    return f"{float(f'{round(metres * 1e6, 3):.{digits}g}'):g} µm"
 
 
 def time_text(seconds: float, interval: float) -> str:

@@ -1,8 +1,9 @@
 """Charts drawn by Matplotlib: the sheet that compares variants, and the report's."""
 
 import io
+import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,28 +13,33 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tachphys.pictures import palette
-from tachphys.pictures.curves import Chart, energy_chart, path_charts, speed_chart
+from tachphys.pictures.curves import MOST_POINTS, Chart, energy_chart, path_charts, speed_chart
 from tachphys.pictures.files import replacing
 from tachphys.pictures.recording import Recording, Rows
+from tachphys.pictures.verdicts import Verdict, absences
 
 SVG_AXES = (0.175, 0.155, 0.79, 0.785)
 """Left, bottom, width and height of the axes, as shares of an SVG chart, so that a page can put a cursor on them."""
 _LONGEST_LABEL = 100
 
 
-def write_comparison_plots(rows: Rows, path: Path) -> None:
-    """Path, speed and energy, with a line for each labelled result."""
+def write_comparison_plots(rows: Rows, path: Path, verdicts: Sequence[Verdict] = ()) -> None:
+    """Path, speed and energy, with a line for each labelled result, above the variants that did not finish."""
     variants = [(label, Recording(result)) for label, result in rows]
     charts = [*path_charts(variants), speed_chart(variants), energy_chart(variants)]
     labels = [label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…" for label, _ in rows]
     columns = max(1, min(len(rows), 100 // (max(map(len, labels)) + 8)))
+    absent = [line for text in absences(verdicts) for line in textwrap.wrap(text[:2000], 125, max_lines=3)]
     with plot_style():
-        figure = Figure(figsize=(10, 7 + 0.22 * len(rows) / columns), layout="constrained")
+        figure = Figure(figsize=(10, 7 + 0.22 * len(rows) / columns + 0.16 * len(absent)), layout="constrained")
+        if absent:
+            words = "\n".join(absent).encode(errors="replace").decode()
+            figure.supxlabel(words, x=0.01, horizontalalignment="left", fontsize=9, color=palette.WARNING_INK)
         panels = figure.subplots(2, 2).ravel()
         for axes, chart in zip(panels, charts, strict=True):
             _draw(axes, chart)
             axes.set_title(chart.title, loc="left")
-        _finish_paths(panels[:2], charts[:2])
+        _finish_paths(list(panels[:2]), charts[:2])
         if len(rows) > 1:
             handles = panels[0].get_lines()[: len(rows)]
             legend = figure.legend(handles, ["x"] * len(rows), loc="outside upper left", ncols=columns, frameon=False)
@@ -41,6 +47,7 @@ def write_comparison_plots(rows: Rows, path: Path) -> None:
             for text, label in zip(legend.get_texts(), labels, strict=True):
                 text.set_text(label)
         else:
+            figure.suptitle(labels[0], x=0.01, horizontalalignment="left")
             for axes in panels[2:]:
                 axes.legend(frameon=False)
         with replacing(path) as draft:
@@ -50,12 +57,29 @@ def write_comparison_plots(rows: Rows, path: Path) -> None:
 def chart_svg(chart: Chart, duration: float) -> bytes:
     """A chart against time, without its title or legend."""
     with plot_style():
-        figure = Figure(figsize=(4.6, 3.1))
-        axes = figure.add_axes(SVG_AXES)
-        _draw(axes, chart)
+        axes = _small_axes(chart)
         axes.set_xlim(0, duration or 1)
-        file = io.BytesIO()
-        figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+        return _svg(axes)
+
+
+def path_svgs(charts: list[Chart]) -> list[bytes]:
+    """Those of `path_charts`, without their titles or legends."""
+    with plot_style():
+        panels = [_small_axes(chart) for chart in charts]
+        _finish_paths(panels, charts)
+        return [_svg(axes) for axes in panels]
+
+
+def _small_axes(chart: Chart) -> Axes:
+    axes: Axes = Figure(figsize=(4.6, 3.1)).add_axes(SVG_AXES)
+    _draw(axes, chart)
+    return axes
+
+
+def _svg(axes: Axes) -> bytes:
+    file = io.BytesIO()
+    assert isinstance(axes.figure, Figure)
+    axes.figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return file.getvalue()
 
 
@@ -82,8 +106,10 @@ def plot_style() -> Iterator[None]:
 
 
 def _draw(axes: Axes, chart: Chart) -> None:
+    most = min(MOST_POINTS, 10 * MOST_POINTS // max(len(chart.curves), 1))
     for curve in chart.curves:
-        axes.plot(curve.x, curve.y, color=curve.colour, dashes=curve.dashes, linewidth=1.8, label=curve.label)
+        x, y = curve.thinned(most) if chart.x_label == "time (s)" else (curve.x, curve.y)
+        axes.plot(x, y, color=curve.colour, dashes=curve.dashes, linewidth=1.8, label=curve.label)
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     low, high = axes.get_ylim()
     if chart.least_top:
@@ -94,7 +120,7 @@ def _draw(axes: Axes, chart: Chart) -> None:
         axes.set_ylim((low + high) / 2 - 0.005 * abs(high), (low + high) / 2 + 0.005 * abs(high))
 
 
-def _finish_paths(panels: np.ndarray, charts: list[Chart]) -> None:
+def _finish_paths(panels: Sequence[Axes], charts: list[Chart]) -> None:
     """Puts a dot where each path ends, and widens any axis that would magnify a mere tremor."""
     limits = np.array([[axes.get_xlim(), axes.get_ylim()] for axes in panels])
     spans = np.array([np.ptp(np.hstack([[curve.x, curve.y] for curve in chart.curves]), axis=1) for chart in charts])

@@ -1,21 +1,22 @@
 """report.html: one file that needs no network, with a 3D replay, plots, settings and warnings."""
 
-import base64
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
 from itertools import chain
 from pathlib import Path
 
-from tachphys.pictures.curves import Chart, Curve, Variants, energy_chart, force_chart, speed_chart
+from tachphys.pictures.charts_html import charts_html
+from tachphys.pictures.curves import Variants
 from tachphys.pictures.files import replacing
-from tachphys.pictures.plots import SVG_AXES, chart_svg
 from tachphys.pictures.recording import Recording, Rows
 from tachphys.pictures.replay import pack_replay
-from tachphys.pictures.settings_tables import settings_html, warnings_html
+from tachphys.pictures.settings_tables import outcomes_html, settings_html, warnings_html
 from tachphys.pictures.spool import Spool
+from tachphys.pictures.verdicts import Verdict
 from tachphys.results.recorded_run import RecordedRun
+from tachphys.version import __version__
 
 MAX_BYTES = 24_000_000
 _NOTEBOOK_BYTES = 5_000_000
@@ -24,20 +25,24 @@ _POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inl
 _PLAYER = """
 <div id="transport">
 <button id="play" type="button">Play</button>
-<input id="time" type="range" min="0" value="0" aria-label="Time"> <output id="clock"></output>
+<input id="time" type="range" min="0" value="0" autocomplete="off" aria-label="Time"> <output id="clock"></output>
 <select id="rate" aria-label="Playback speed"><option value="0.1">0.1 ×<option value="0.25">0.25 ×
 <option value="0.5">0.5 ×<option value="1" selected>1 ×<option value="4">4 ×</select>
 <button id="home" type="button">Reset view</button>
 </div>
-<p class="note">Drag to orbit, scroll to zoom, drag with Shift to pan.</p>
+<p class="note gestures">Drag to orbit, scroll to zoom, drag with Shift to pan. Click a plot to go to that time.</p>
+<p class="note gestures touch">Swipe sideways to orbit. Two fingers zoom and pan. Tap a plot to go to that time.</p>
 <p class="note" id="no-webgl" hidden>The 3D replay needs WebGL, which this browser has turned off.</p>
 """
 
 
-def write_report(rows: Rows, path: Path) -> None:
-    """Shows the labelled results side by side, in step with each other."""
+def write_report(rows: Rows, path: Path, verdicts: Sequence[Verdict] = (), title: str = "") -> None:
+    """Shows the labelled results side by side, in step with each other.
+
+    `verdicts` are those of a comparison, whose finished variants are the rows, and `title` is its scene's name.
+    """
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
-        file.writelines(_pieces(rows, MAX_BYTES))
+        file.writelines(_pieces(rows, MAX_BYTES, verdicts, title))
 
 
 def notebook_html(result: RecordedRun) -> str:
@@ -52,29 +57,31 @@ def report_html(rows: Rows, max_bytes: int) -> str:
     return "".join(_pieces(rows, max_bytes))
 
 
-def _pieces(rows: Rows, max_bytes: int) -> Iterator[str]:
-    variants = [(label, Recording(result)) for label, result in rows]
-    title = escape(rows[0][0] if len(rows) == 1 else f"{len(rows)} variants side by side") or "Run"
+def _pieces(rows: Rows, max_bytes: int, verdicts: Sequence[Verdict] = (), title: str = "") -> Iterator[str]:
+    variants, compared = [(label, Recording(result)) for label, result in rows], bool(verdicts) or len(rows) > 1
+    title = escape(title or ("Comparison" if compared else rows[0][0]) or "Run")
     start = (
         '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n<link rel="icon" href="data:,">\n'
         f"<title>{title} · tachphys</title>\n<style>\n{_asset('report.css')}</style>\n"
-        f"<h1>{title}</h1>\n{warnings_html(rows)}"
+        f"<h1>{title}</h1>\n{outcomes_html(verdicts)}{warnings_html(rows)}"
     )
-    below = _charts_html(variants) + settings_html(rows)
-    room = max_bytes - len((start + below).encode(errors="replace"))
+    below = charts_html(variants, compared, max_bytes // 8) + settings_html(rows)
+    below += f'<p class="note">Drawn by tachphys {__version__}.</p>\n{_script(_asset("plots.js"))}'
+    end = f"{_script(_asset('player.js'))}</html>\n"
+    room = max_bytes - len((start + below + end).encode(errors="replace"))
     with tempfile.TemporaryFile() as aside:
-        views, scripts = _replay_html(variants, room, Spool(aside))
-        yield from chain([start, views, below], scripts, ["</html>\n"])
+        views, scripts = _replay_html(variants, compared, room, Spool(aside))
+        yield from chain([start, views, below], scripts, [end])
 
 
-def _replay_html(variants: Variants, room: int, spool: Spool) -> tuple[str, Iterable[str]]:
+def _replay_html(variants: Variants, labelled: bool, room: int, spool: Spool) -> tuple[str, Iterable[str]]:
     if not all(recording.result.has_frames for _, recording in variants):
-        return '<p class="note">There is no 3D replay, as this run kept no frames.</p>\n', ""
-    code = "".join(f"<script>\n{text}\n</script>\n" for text in (_three_js(), _asset("replay.js"), _asset("player.js")))
+        return f'<p class="note">There is no 3D replay, as this run kept no frames.</p>{_PLAYER}', ""
+    code = _script(_three_js()) + _script(_asset("replay.js"))
     views = "".join(
-        f"<figure><figcaption>{escape(label) if len(variants) > 1 else ''}</figcaption>"
+        f"<figure><figcaption>{escape(label) if labelled else ''}</figcaption>"
         f'<canvas role="img" aria-label="3D replay of {escape(label)}"></canvas></figure>\n'
         for label, _ in variants
     )
@@ -86,27 +93,8 @@ def _replay_html(variants: Variants, room: int, spool: Spool) -> tuple[str, Iter
     return f'<div id="views">\n{views}</div>{_PLAYER}{remarks}', scripts
 
 
-def _charts_html(variants: Variants) -> str:
-    duration = max(float(recording.time[-1]) for _, recording in variants)
-    box = zip(("left", "bottom", "width", "height"), SVG_AXES, strict=True)
-    style = "; ".join(f"--{side}: {share:.1%}" for side, share in box)
-    charts = "".join(_chart_html(chart(variants), duration) for chart in (energy_chart, speed_chart, force_chart))
-    return f'<div id="charts" data-duration="{duration!r}" style="{style}">\n{charts}</div>\n'
-
-
-def _chart_html(chart: Chart, duration: float) -> str:
-    image = base64.b64encode(chart_svg(chart, duration)).decode()
-    return (
-        f'<figure><figcaption>{chart.title}</figcaption><div class="plot">'
-        f'<img alt="{chart.y_label} against {chart.x_label}" src="data:image/svg+xml;base64,{image}">'
-        f'<div class="cursor"></div></div><ul class="key">{"".join(map(_key_html, chart.curves))}</ul></figure>\n'
-    )
-
-
-def _key_html(curve: Curve) -> str:
-    dashes = " ".join(f"{2 * length:g}" for length in curve.dashes) or "none"
-    line = f'<path d="M0 3H32" stroke="{curve.colour}" stroke-width="2.5" stroke-dasharray="{dashes}"/>'
-    return f'<li><svg width="32" height="6">{line}</svg>{escape(curve.label)}</li>'
+def _script(code: str) -> str:
+    return f"<script>\n{code}\n</script>\n"
 
 
 def _asset(name: str) -> str:

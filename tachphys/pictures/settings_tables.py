@@ -1,11 +1,14 @@
-"""The report's words: warnings, settings, bodies and scene files, with all of the user's text escaped."""
+"""The report's words: outcomes, warnings, settings, bodies and scene files, with all of the user's text escaped."""
 
+import re
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
 from tachphys.pictures.actors import body_colours, body_tables
+from tachphys.pictures.lettering import counted
 from tachphys.pictures.recording import Rows
+from tachphys.pictures.verdicts import Verdict, tally_text
 from tachphys.results.recorded_run import RecordedRun
 from tachphys.scene import Body
 from tachphys.scene.writing import scene_tables, tables_as_toml
@@ -13,6 +16,7 @@ from tachphys.scene.writing import scene_tables, tables_as_toml
 _MOST_BODIES = 40
 _MOST_WARNINGS = 200
 _MOST_SCENE_LETTERS = 300_000
+_FOLDERS = re.compile(r"""(?<![^\s'"(])(?:[A-Za-z]:)?(?:[/\\][^\s/\\]+)+[/\\]""")
 
 
 def warnings_html(rows: Rows) -> str:
@@ -23,7 +27,7 @@ def warnings_html(rows: Rows) -> str:
         if summary["status"] != "finished":
             texts.insert(0, f"The run did not finish ({summary['status']}). {summary.get('error', '')}")
         if summary.get("unconverged_steps"):
-            texts.append(f"{summary['unconverged_steps']:,} steps did not converge.")
+            texts.append(f"{counted(summary['unconverged_steps'], 'step')} did not converge.")
         for text in texts:
             labels_of.setdefault(text, []).append(label)
     lines = [text if len(labels) == len(rows) else f"{'; '.join(labels)}: {text}" for text, labels in labels_of.items()]
@@ -31,6 +35,23 @@ def warnings_html(rows: Rows) -> str:
         lines[_MOST_WARNINGS:] = [f"And {len(lines) - _MOST_WARNINGS:,} more, in summary.json."]
     items = "".join(f"<li>{escape(line[:2000])}</li>" for line in lines)
     return f'<ul class="warnings" aria-label="Warnings">{items}</ul>\n' if items else ""
+
+
+def outcomes_html(verdicts: Sequence[Verdict]) -> str:
+    """What became of each variant of a comparison."""
+    if not verdicts:
+        return ""
+    lines = []
+    for verdict in verdicts:
+        cells = "".join(f"<td>{escape(text)}</td>" for text in (verdict.outcome, verdict.distance, verdict.folder))
+        if verdict.status != "finished":
+            # A report gets passed on, and should not tell where its author keeps files.
+            reason = _FOLDERS.sub("", verdict.reason[:2000])
+            cells = f'<td colspan="3"><b>{escape(verdict.status.capitalize())}:</b> {escape(reason)}</td>'
+        lines.append(f"<tr><th>{escape(verdict.label)}</th>{cells}</tr>\n")
+    head = "".join(f"<th>{name}</th>" for name in (tally_text(verdicts), "Outcome", "Moved", "Run folder"))
+    table = f"<table><thead><tr>{head}</tr></thead><tbody>\n{''.join(lines)}</tbody></table>"
+    return f'<div id="outcomes" class="scroll">{table}</div>\n'
 
 
 def settings_html(rows: Rows) -> str:

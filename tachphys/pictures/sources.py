@@ -4,24 +4,41 @@ import csv
 from pathlib import Path
 
 from tachphys.errors import InputError
+from tachphys.pictures.verdicts import BodyOutcome, Verdict
 from tachphys.results.recorded_run import RecordedRun
 
 
 def load_rows(folder: Path) -> list[tuple[str, RecordedRun]]:
     """Each run with its label. A single run's is empty."""
+    if not (verdicts := load_verdicts(folder)):
+        return [("", RecordedRun.load(folder))]
+    if not any(verdict.folder for verdict in verdicts):
+        raise InputError(f"{folder}: no variant finished. Give one of the run folders inside it.")
+    return [(one.label, RecordedRun.load(folder / Path(one.folder).name)) for one in verdicts if one.folder]
+
+
+def load_verdicts(folder: Path) -> list[Verdict]:
+    """For each variant of a comparison, in order. Empty for a single run."""
     table = folder / "compare.csv"
     if (folder / "summary.json").exists() or not table.is_file():
-        return [("", RecordedRun.load(folder))]
+        return []
+    verdicts: list[Verdict] = []
+    bodies_in: dict[str, list[BodyOutcome]] = {}
     try:
         with table.open(encoding="utf-8-sig", newline="") as file:
             header, *lines = csv.reader(file)
-        keys, place = header[: header.index("status")], header.index("folder")
-        labels = {line[place]: _label(keys, line) for line in lines if line and line[place]}
-    except (OSError, ValueError, IndexError, csv.Error):
+        first = header.index("status")
+        for line in filter(None, lines):
+            row = dict(zip(header[first:], line[first:], strict=False))
+            bodies = bodies_in.setdefault(row["folder"], [])
+            if not bodies:
+                label, reason = _label(header[:first], line), row.get("reason", "").removeprefix("'")
+                verdicts.append(Verdict(label, row["status"], reason, bodies, row["folder"]))
+            if row.get("body"):
+                bodies.append(BodyOutcome(row["body"].removeprefix("'"), row.get("outcome", ""), float(row["moved"])))
+    except (OSError, ValueError, KeyError, csv.Error):
         raise InputError(f"{table}: cannot be read. Give one of the run folders beside it.") from None
-    if not labels:
-        raise InputError(f"{folder}: no variant finished. Give one of the run folders inside it.")
-    return [(label, RecordedRun.load(folder / Path(name).name)) for name, label in labels.items()]
+    return verdicts
 
 
 def _label(keys: list[str], values: list[str]) -> str:

@@ -10,16 +10,22 @@ from tachphys.arrays import Floats
 from tachphys.pictures import palette
 from tachphys.pictures.actors import body_colours
 from tachphys.pictures.files import replacing
-from tachphys.pictures.lettering import draw_key, draw_scale_bar, font, length_text, shortened, time_text
+from tachphys.pictures.lettering import draw_key, draw_scale_bar, font, length_text, shortened, time_text, wrapped
 from tachphys.pictures.recording import Recording, Rows
 from tachphys.pictures.shoot import Shoot
+from tachphys.pictures.verdicts import Verdict, absences
 
 WIDTH = 2100
 """Seven inches, a page's text width, at 300 dots per inch."""
 
 
-def write_figure(rows: Rows, path: Path, *, width: int = WIDTH, snapshots: int | None = None) -> None:
-    """Draws each labelled result as a row. All rows share their times, their point of view and their scale."""
+def write_figure(
+    rows: Rows, path: Path, verdicts: Sequence[Verdict] = (), *, width: int = WIDTH, snapshots: int | None = None
+) -> None:
+    """Draws each labelled result as a row. All rows share their times, their point of view and their scale.
+
+    `verdicts` are those of a comparison, whose finished variants are the rows.
+    """
     recordings = [Recording(result) for _, result in rows]
     shoot = Shoot(recordings)
     aspect = shoot.framing.aspect(0.7, 2.0)
@@ -33,8 +39,13 @@ def write_figure(rows: Rows, path: Path, *, width: int = WIDTH, snapshots: int |
     panel_height = max(round(panel_width / aspect), 1)
     labelled = any(label for label, _ in rows)
     row_height = line * labelled + panel_height + line
-    sheet = Image.new("RGB", (width, gap + len(rows) * row_height + line + gap), "white")
+    small, below_rows = round(0.85 * size), gap + len(rows) * row_height
+    absent, pitch = wrapped(absences(verdicts), font(small), width - 2 * gap), round(1.3 * small)
+    sheet = Image.new("RGB", (width, below_rows + len(absent) * pitch + line + gap), "white")
     pen = ImageDraw.Draw(sheet)
+    for number, text in enumerate(absent):
+        pen.text((gap, below_rows + number * pitch), text, palette.WARNING_INK, font(small))
+    finished = [verdict for verdict in verdicts if verdict.folder]
 
     frames = [[recording.frame_at(time) for time in times] for recording in recordings]
     shots = [(row, frame) for row in range(len(rows)) for frame in frames[row]]
@@ -44,6 +55,10 @@ def write_figure(rows: Rows, path: Path, *, width: int = WIDTH, snapshots: int |
         top = gap + row * row_height + line * labelled
         heading = font(size, bold=True)
         pen.text((gap, top - line / 2), shortened(label, heading, width - 2 * gap), palette.INK, heading, anchor="lm")
+        room = width - 2 * gap - heading.getlength(label[:500]) - size
+        if finished and finished[row].bodies and room > 4 * size:
+            text = shortened(f"{finished[row].outcome}; moved {finished[row].distance}", font(size), room)
+            pen.text((width - gap - room, top - line / 2), text, palette.MUTED_INK, font(size), anchor="lm")
         for column, frame in enumerate(frames[row]):
             left = gap + column * (panel_width + gap)
             sheet.paste(next(panels), (left, top))
@@ -53,11 +68,11 @@ def write_figure(rows: Rows, path: Path, *, width: int = WIDTH, snapshots: int |
                 caption += " (ended)"
             elif shoot.framing.centre is None and frame:
                 caption += f", moved {length_text(recording.distance_moved(frame))}"
-            face = font(round(0.85 * size))
+            face = font(small)
             middle = (left + panel_width / 2, top + panel_height + 0.45 * line)
             pen.text(middle, shortened(caption, face, panel_width), palette.INK, face, anchor="mm")
 
-    middle_of_footer, small = sheet.height - gap - line / 2, round(0.85 * size)
+    middle_of_footer = sheet.height - gap - line / 2
     scale = shoot.camera(0, 0, panel_width, panel_height).scale
     right = draw_scale_bar(pen, width - 2 * gap, middle_of_footer, scale, 0.6 * panel_width, small)
     draw_key(pen, gap, right, middle_of_footer, body_colours(recordings[0].scene), small)

@@ -14,7 +14,7 @@ from matplotlib.axis import Axis
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter
 from numpy.typing import NDArray
 
 from tachphys.arrays import Floats
@@ -22,6 +22,7 @@ from tachphys.pictures import palette
 from tachphys.pictures.curves import DASHES
 from tachphys.pictures.files import replacing
 from tachphys.pictures.plots import plot_style
+from tachphys.pictures.ticks import numbers_in, round_ticks, rounded, what_differs
 
 # They differ in lightness too, for grey print.
 COLOURS = {"stuck": "#0072B2", "slid": "#F0E442", "toppled": "#D55E00", "": "#D9DBDE"}
@@ -75,8 +76,8 @@ def write_sweep_plot(data: SweepData, path: Path) -> None:
         data = replace(data, bodies=["no moving body"], outcome=np.full(nothing.shape, ""), moved=nothing, tilt=nothing)
     for key, labels in list(data.labels.items()):
         if len(labels) == 1 and len(data.labels) > 1:
-            data = replace(data.at(key, 0), title=f"{data.title}, {_setting(key, labels[0])}")
-        elif (numbers := _numbers(labels)) is not None:
+            data = replace(data.at(key, 0), title=f"{data.title}, {_setting(key, labels, 0)}")
+        elif (numbers := numbers_in(what_differs(labels)[0])) is not None:
             data = data.along(key, np.argsort(numbers, kind="stable").tolist())
     with plot_style():
         figure = Figure(layout="constrained")
@@ -89,6 +90,7 @@ def write_sweep_plot(data: SweepData, path: Path) -> None:
 def _draw_curves(figure: Figure, data: SweepData) -> str:
     """Under a strip of outcomes. Returns a note on what is left out."""
     ((key, labels),), count = data.labels.items(), len(data.bodies)
+    labels, form = what_differs(labels)
     strip_height = min(0.15 + 0.22 * count, 3)
     figure.set_size_inches(8, 5.6 + strip_height)
     strip, distance, turn = figure.subplots(3, 1, sharex=True, height_ratios=[strip_height, 2.4, 2.4])
@@ -115,19 +117,19 @@ def _draw_curves(figure: Figure, data: SweepData) -> str:
         legend = distance.legend(distance.get_lines(), ["x"] * count, frameon=False)
         for text, name in zip(legend.get_texts(), data.bodies, strict=True):
             text.set_text(_short(name, 30))  # Afterwards, as Matplotlib drops a label that starts with an underscore.
-    turn.set(xlabel=_axis_title(key), xscale=scale or "linear", xlim=edges[[0, -1]])
+    turn.set(xlabel=_axis_title(key, form), xscale=scale or "linear", xlim=edges[[0, -1]])
     if scale == "log":  # Matplotlib's own labels need mathematical text, which is off for the sake of users' names.
         turn.xaxis.set_major_formatter("{x:g}")
         turn.xaxis.set_minor_formatter("")
     if scale is None:
-        _label_ticks(turn.xaxis, labels, 12)
+        _label_ticks(turn.xaxis, rounded(labels), 12)
     _draw_key(figure, data)
     return f": the mean and range of {count:,} bodies" if count > _MOST_CURVES else ""
 
 
 def _places(labels: Sequence[str]) -> tuple[Floats, str | None]:
     """Where sorted values go along an axis, and its scale. None spaces them evenly, as no scale suits them."""
-    numbers = _numbers(labels)
+    numbers = numbers_in(labels)
     if numbers is not None and len(labels) > 1 and np.isfinite(numbers).all() and (steps := np.diff(numbers)).min() > 0:
         if 0 < 50 * numbers[0] < numbers[-1] and steps.max() > 8 * steps.min():
             return numbers, "log"
@@ -156,7 +158,7 @@ def _draw_maps(figure: Figure, data: SweepData) -> str:
         part, settings = data, []
         for key, place in zip(others, combination, strict=True):
             part = part.at(key, place)
-            settings.append(_setting(key, data.labels[key][place]))
+            settings.append(_setting(key, data.labels[key], place))
         if as_shares:
             _draw_shares(figure, [next(panels) for _ in range(each)], part, settings)
             continue
@@ -190,22 +192,19 @@ def _draw_shares(figure: Figure, panels: list[Axes], data: SweepData, settings: 
 def _map_axes(axes: Axes, data: SweepData, title: list[str]) -> Axes:
     """Cells are of one size whatever their values, which may be words, infinite or decades apart."""
     for axis, (key, labels) in zip((axes.xaxis, axes.yaxis), data.labels.items(), strict=True):
-        axis.set_label_text(_axis_title(key))
-        numbers = _numbers(labels)
-        steps = np.diff(numbers) if numbers is not None and len(labels) > 8 and np.isfinite(numbers).all() else [0]
-        if numbers is not None and steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-6, atol=0):
-            ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(numbers[0], numbers[-1]))
-            ticks = ticks[(ticks > numbers[0] - steps[0] / 2) & (ticks < numbers[-1] + steps[0] / 2)]
-            axis.set_ticks((ticks - numbers[0]) / steps[0], [f"{tick:z.6g}" for tick in ticks])
+        labels, form = what_differs(labels)
+        axis.set_label_text(_axis_title(key, form))
+        if ticks := round_ticks(labels):
+            axis.set_ticks(*ticks)
         else:
-            _label_ticks(axis, labels, 7)
+            _label_ticks(axis, rounded(labels), 8)
     axes.grid(False)
     axes.set_title("\n".join(_short(line, 42) for line in title), loc="left", fontsize="medium")
     return axes
 
 
 def _label_ticks(axis: Axis, labels: Sequence[str], most: int) -> None:
-    texts = list(map(_value_text, labels))
+    texts = [_short(label, 24) for label in labels]
     axis.set_ticks(range(0, len(texts), math.ceil(len(texts) / most)))
     axis.set_major_formatter(FuncFormatter(lambda place, _: texts[round(place)]))
     if axis.axis_name == "x" and min(len(texts), most) * max(map(len, texts)) > 4 * most:  # type: ignore[attr-defined]
@@ -242,25 +241,21 @@ def _edges(places: Floats) -> Floats:
     return np.concatenate([[2 * places[0] - middles[0]], middles, [2 * places[-1] - middles[-1]]])
 
 
-def _numbers(labels: Sequence[str]) -> Floats | None:
-    try:
-        return np.array([float(label) for label in labels])
-    except ValueError:
-        return None
+def _setting(key: str, labels: Sequence[str], place: int) -> str:
+    values, form = what_differs(labels)
+    value = labels[place] if form else rounded(values)[place]
+    return f"{key.removeprefix('simulation.')} = {_short(value, 32)}"
 
 
-def _value_text(label: str) -> str:
-    return _short(label, 24) if len(label) < 7 or _numbers([label]) is None else f"{float(label):.5g}"
-
-
-def _setting(key: str, label: str) -> str:
-    return f"{key.removeprefix('simulation.')} = {_value_text(label)}"
-
-
-def _axis_title(key: str) -> str:
+def _axis_title(key: str, form: str) -> str:
+    """`form` is the vector or table that the ticks fill in, if any."""
     parts = set(key.split(".")[1:])
     unit = "kg" if parts == {"mass"} else next((unit for unit, names in _UNITS.items() if parts & set(names)), "")
-    return _short(key.removeprefix("simulation."), 40) + (f" ({unit})" if unit else "")
+    return (
+        _short(key.removeprefix("simulation."), 40)
+        + (f" = {_short(form, 40)}" if form else "")
+        + (f" ({unit})" if unit else "")
+    )
 
 
 def _short(text: str, most: int) -> str:

@@ -82,8 +82,10 @@ def _write_comparison(endings: Sequence[Ending], folder: OutputFolder, frames: b
         if frames and rows:
             from tachphys.pictures.plots import write_comparison_plots  # These import Matplotlib.
             from tachphys.pictures.report import write_report
+            from tachphys.pictures.sources import load_verdicts
             from tachphys.pictures.strip import write_figure
 
-            write_figure(rows, folder.claim(FIGURE))
-            write_comparison_plots(rows, folder.claim(PLOTS))
-            write_report(rows, folder.claim(REPORT))
+            verdicts = load_verdicts(folder.path)
+            write_figure(rows, folder.claim(FIGURE), verdicts)
+            write_comparison_plots(rows, folder.claim(PLOTS), verdicts)
+            write_report(rows, folder.claim(REPORT), verdicts, Path(endings[0].variant.scene.source).stem)

@@ -2,21 +2,22 @@
 "use strict";
 
 (() => {
-  const data = JSON.parse(document.getElementById("replay-data").textContent);
-  const [play, slider, clock, rate, home] = ["play", "time", "clock", "rate", "home"].map((id) => document.getElementById(id));
-  const stops = [...new Set(data.variants.flatMap((variant) => variant.times))].sort((a, b) => a - b);
+  const [play, slider, clock, rate, home, views, packed] =
+    ["play", "time", "clock", "rate", "home", "views", "replay-data"].map((id) => document.getElementById(id));
+  const data = packed && JSON.parse(packed.textContent);
+  const plots = new Plots((time) => seek(nearest(stops, time)));
+  const stops = data ? [...new Set(data.variants.flatMap((variant) => variant.times))].sort((a, b) => a - b) : plots.times;
   const duration = stops.at(-1);
-  const plotted = Number(document.getElementById("charts").dataset.duration) || 1;
-  const decimals = Math.min(Math.max(Math.ceil(-Math.log10(stops[1] ?? 1)) + 1, 2), 12);
   const state = { time: 0, playing: false, drawn: null, waiting: false, lastTick: 0 };
 
   let replay;
   try {
-    replay = new Replay(data, [...document.querySelectorAll("canvas")], redraw);
+    replay = data && new Replay(data, [...document.querySelectorAll("canvas")], redraw);
   } catch {
     document.getElementById("no-webgl").hidden = false;
-    document.getElementById("views").hidden = true;
+    views.hidden = true;
   }
+  if (!replay) for (const control of document.querySelectorAll("#home, .gestures")) control.hidden = true;
 
   function redraw() {
     state.drawn = null;
@@ -39,8 +40,8 @@
     const stop = stops.findLastIndex((at) => at <= state.time + 1e-9);
     if (stop === state.drawn) return;
     state.drawn = slider.value = stop;
-    clock.textContent = `${stops[stop].toFixed(decimals)} s`;
-    document.getElementById("charts").style.setProperty("--elapsed", stops[stop] / plotted);
+    clock.textContent = plots.timeText(stops[stop]);
+    plots.show(stops[stop]);
     replay?.draw(stops[stop]);
   }
 
@@ -51,16 +52,21 @@
     request();
   }
 
-  slider.max = stops.length - 1;
-  slider.addEventListener("input", () => {
-    state.time = stops[slider.value];
+  function seek(stop) {
+    state.time = stops[stop];
     setPlaying(false);
-  });
+  }
+
+  slider.max = stops.length - 1;
+  slider.addEventListener("input", () => seek(slider.value));
   play.addEventListener("click", () => setPlaying(!state.playing));
   home.addEventListener("click", () => {
-    replay?.resetView();
+    replay.resetView();
     redraw();
   });
-  new ResizeObserver(redraw).observe(document.getElementById("views"));
+  // After Back, a browser may have put the slider where it once was, or dropped what the canvases showed.
+  addEventListener("pageshow", redraw);
+  addEventListener("pagehide", () => setPlaying(false));
+  if (views) new ResizeObserver(redraw).observe(views);
   redraw();
 })();

@@ -1,12 +1,5 @@
-// The report's 3D replay, on three.js. Its data comes from pictures/replay.py.
+// The report's 3D replay, on three.js. Its data comes from pictures/replay.py, and `unpack` from plots.js.
 "use strict";
-
-function unpack(text, Type) {
-  const letters = atob(text);
-  const bytes = new Uint8Array(letters.length);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i);
-  return new Type(bytes.buffer);
-}
 
 function chessboard(contrast) {
   const side = 64;
@@ -189,30 +182,54 @@ class Replay {
   }
 
   listen(canvas, onChange) {
-    let last;
+    const pointers = new Map();
+    let pinched = false; // The finger that is lifted last from a pinch must not turn the view.
     canvas.addEventListener("pointerdown", (event) => {
       canvas.setPointerCapture(event.pointerId);
-      last = event;
+      if (!pointers.size) pinched = false;
+      pointers.set(event.pointerId, new THREE.Vector2(event.clientX, event.clientY));
     });
+    for (const type of ["pointerup", "pointercancel"]) {
+      canvas.addEventListener(type, (event) => pointers.delete(event.pointerId));
+    }
     canvas.addEventListener("pointermove", (event) => {
-      if (!canvas.hasPointerCapture(event.pointerId)) return;
-      const [right, down] = [event.clientX - last.clientX, event.clientY - last.clientY];
-      last = event;
-      if (event.shiftKey || event.buttons !== 1) {
-        const shift = new THREE.Vector3(-right, down, 0).applyQuaternion(this.camera.quaternion);
-        this.pan.addScaledVector(shift, this.heightSeen(canvas) / canvas.clientHeight);
-      } else {
-        this.azimuth -= right / 150;
-        this.elevation = THREE.MathUtils.clamp(this.elevation + down / 150, -1.55, 1.55);
+      const last = pointers.get(event.pointerId);
+      if (!last) return;
+      const now = new THREE.Vector2(event.clientX, event.clientY);
+      const other = [...pointers.values()].find((pointer) => pointer !== last);
+      const move = now.clone().sub(last);
+      pointers.set(event.pointerId, now);
+      if (other) {
+        this.zoomBy(Math.max(now.distanceTo(other), 1) / Math.max(last.distanceTo(other), 1));
+        this.panBy(move.divideScalar(pointers.size), canvas);
+        pinched = true;
+      } else if (event.shiftKey || event.buttons > 1) {
+        this.panBy(move, canvas);
+      } else if (!pinched) {
+        this.azimuth -= move.x / 150;
+        this.elevation = THREE.MathUtils.clamp(this.elevation + move.y / 150, -1.55, 1.55);
       }
       onChange();
     });
+    // One finger going up or down scrolls the page, by the canvas's touch-action. Two must not.
+    canvas.addEventListener("touchmove", (event) => {
+      if (event.targetTouches.length > 1 && event.cancelable) event.preventDefault();
+    }, { passive: false });
     canvas.addEventListener("wheel", (event) => {
       event.preventDefault();
-      this.zoom = THREE.MathUtils.clamp(this.zoom * 1.12 ** -Math.sign(event.deltaY), 0.03, 100);
+      this.zoomBy(1.12 ** -Math.sign(event.deltaY));
       onChange();
     }, { passive: false });
     canvas.addEventListener("contextmenu", (event) => event.preventDefault());
+  }
+
+  zoomBy(factor) {
+    this.zoom = THREE.MathUtils.clamp(this.zoom * factor, 0.03, 100);
+  }
+
+  panBy(pixels, canvas) {
+    const shift = new THREE.Vector3(-pixels.x, pixels.y, 0).applyQuaternion(this.camera.quaternion);
+    this.pan.addScaledVector(shift, this.heightSeen(canvas) / canvas.clientHeight);
   }
 
   heightSeen(canvas) {
