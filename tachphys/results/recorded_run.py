@@ -108,6 +108,8 @@ class RecordedRun:
 
     def _require_frames(self) -> None:
         if not self.has_frames:
+            if self.folder and not self.folder.is_dir():
+                raise InputError(f"{self.folder} was renamed, moved or deleted. Put it back, or open it anew.")
             raise InputError(
                 f"{self.folder or 'This run'} has no frames. Run it again without --no-frames (or frames=False)."
             )

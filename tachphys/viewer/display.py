@@ -1,22 +1,22 @@
 """The 3D view, and the controls for how it looks, which the live view and the replay share."""
 
-from collections.abc import Callable
 from html import escape
 from itertools import islice
-from queue import Empty, SimpleQueue
-from typing import Any
 
 import numpy as np
 import viser
 
 from tachphys.arrays import Floats
 from tachphys.pictures import palette
-from tachphys.pictures.actors import Actor, body_colours
+from tachphys.pictures.actors import Actor, Snapshot, body_colours
+from tachphys.pictures.floors import WALL, planes_of
 from tachphys.pictures.framing import Framing
 from tachphys.pictures.shading import GLASS_OPACITY
 from tachphys.pictures.stage import Stage
 from tachphys.results.topology import Topology
-from tachphys.viewer.nodes import Copies, Paint, Placement, Scenery, Skins
+from tachphys.viewer.controls import Inbox, paragraph, set_value
+from tachphys.viewer.following import Follower
+from tachphys.viewer.nodes import Paint, Placement, add_node
 from tachphys.viewer.readings import BODY, CONTACT, SPEED, STRESS, Colouring, Readings
 
 SHOWN_SIZE = 3.0
@@ -25,42 +25,6 @@ PLAYBACK_RATES = {"Real time": 1.0, "1/2": 0.5, "1/4": 0.25, "1/10": 0.1}
 _MOST_ARROWS = 400
 _DOT_SIZE = 0.04
 _FIELD_OF_VIEW = np.radians(30)
-
-
-class Inbox:
-    """Hands the browser's events to the thread that owns the simulation, in the order in which they came."""
-
-    def __init__(self) -> None:
-        self._queue: SimpleQueue[tuple[Callable[[Any], object], Any]] = SimpleQueue()
-
-    def relay(self, handler: Callable[[Any], object]) -> Callable[[Any], Any]:
-        # viser keeps the order only of callbacks that are coroutines.
-        async def callback(event: Any) -> None:
-            if event.client is not None:  # Else it is the echo of a value that we set ourselves.
-                self._queue.put((handler, event))
-
-        return callback
-
-    def handle(self, wait: float) -> bool:
-        """Handles all that has come, waiting up to `wait` seconds for the first. Returns whether there was any."""
-        try:
-            events = [self._queue.get(timeout=max(wait, 0))]
-        except Empty:
-            return False
-        events += [self._queue.get() for _ in range(self._queue.qsize())]
-        for handler, event in events:
-            handler(event)
-        return True
-
-
-def set_value(control: Any, value: object) -> None:
-    """Moves a control. viser's types call `value` read-only, though setting it is the documented way."""
-    if control.value != value:
-        control.value = value
-
-
-def paragraph(html: str) -> str:
-    return f'<div style="padding: 0 0.9em 0.6em; font-size: 0.82em; overflow-wrap: anywhere">{html}</div>'
 
 
 class Looks:
@@ -74,8 +38,15 @@ class Looks:
             self.arrow_scale = gui.add_html("")
             self.glass = gui.add_checkbox("Glass scenery", False)
             self.follow = gui.add_checkbox("Follow bodies", follow)
-        for control in (self.colour, self.arrows, self.glass, self.follow):
+        self.chosen_follow = follow
+        """As the user left it, whatever the view has done by itself since."""
+        self.may_start_following = True
+        for control in (self.colour, self.arrows, self.glass):
             control.on_update(inbox.relay(lambda _: None))  # Any event brings a fresh picture.
+        self.follow.on_update(inbox.relay(lambda _: self._choose_follow()))
+
+    def _choose_follow(self) -> None:
+        self.chosen_follow, self.may_start_following = self.follow.value, False
 
     @property
     def needs_contacts(self) -> bool:
@@ -91,18 +62,19 @@ class Display:
         topology: Topology,
         framing: Framing,
         centre: Floats,
+        *,
+        live: bool,
     ) -> None:
-        """`centre` is the point, in upright axes, that the camera looks at."""
+        """`centre` is the point, in upright axes, that the camera looks at. If `live`, bodies may leave `framing`."""
         self._server, self._looks, self._stage, self._topology = server, looks, stage, topology
-        self._home = centre
+        self._home, self._size, self._live = centre, max(framing.span), live
         self.placement = Placement(stage.upright, stage.upright_turn, SHOWN_SIZE / max(framing.span), centre)
         self.nodes = [
-            (Scenery if not actor.moves_freely else Skins if actor.style == "skin" else Copies)(
-                server.scene, f"/actor{number}", actor, self.placement
-            )
+            add_node(server.scene, f"/actor{number}", actor, self.placement)
             for number, actor in enumerate(stage.actors)
         ]
-        self._free = np.concatenate([actor.bodies for actor in stage.actors if actor.moves_freely] or [np.arange(1)])
+        self._grounds = np.array([body for _, body in planes_of(stage.scene)], np.int64)
+        self._snapshot = stage.first
         self._names = {escape(name[:40]): colour for name, colour in islice(body_colours(stage.scene).items(), 7)}
         self._arrows: viser.ArrowsHandle | None = None
         self._dots = server.scene.add_point_cloud(
@@ -137,26 +109,42 @@ class Display:
                 handle.remove()
 
     def start_afresh(self) -> None:
-        """Forgets the largest values seen, and any place that the camera was held at."""
-        self._centre = self._home
+        """Forgets the largest values seen, and where the camera has been."""
+        self.follower = Follower(self._stage, self._home, self._size)
         self._colouring = Colouring(self._looks.colour.value, self._topology)
         self._largest_force = 0.0
+        set_value(self._looks.follow, self._looks.chosen_follow)
+        self._looks.may_start_following = True
 
-    def stop_following(self) -> None:
-        """Holds the camera where it is, until the next `start_afresh`."""
-        self._centre = self.placement.origin
-        set_value(self._looks.follow, False)
+    def aim(self, snapshot: Snapshot) -> None:
+        """Chooses what lies in the middle of the view, before `show`."""
+        looks, follower = self._looks, self.follower
+        if self._live and looks.may_start_following and not looks.follow.value and follower.is_losing(snapshot):
+            set_value(looks.follow, True)
+            follower.ease()
+        self.placement.origin = follower.follow(snapshot) if looks.follow.value else follower.centre
 
-    def middle(self, readings: Readings) -> Floats:
-        """(3,) in world axes: where the free bodies are."""
-        middle: Floats = readings.snapshot.position[self._free].mean(axis=0)
-        return middle
+    def keep_cameras_up(self) -> None:
+        """Lifts any page's camera that has gone under a floor, where there is nothing to see."""
+        grounds, placement, snapshot = self._grounds, self.placement, self._snapshot
+        if not len(grounds):
+            return
+        normals = snapshot.rotations(grounds)[:, :, 2] @ self._stage.upright.T
+        floors = normals[:, 2] >= WALL
+        points, normals = placement.shown(snapshot.position[grounds[floors]]), normals[floors]
+        for client in self._server.get_clients().values():
+            eye, target = client.camera.position, client.camera.look_at
+            clearance = 0.03 * np.linalg.norm(eye - target)
+            depth = (((points - eye) * normals).sum(axis=1) / normals[:, 2]).max(initial=-np.inf)
+            if depth > -clearance / 2:
+                with client.atomic():  # Moving the camera also moves what it looks at.
+                    client.camera.position = eye + np.array([0, 0, depth + clearance])
+                    client.camera.look_at = target
 
     def show(self, readings: Readings) -> None:
         if self._colouring.mode != self._looks.colour.value:
             self._colouring = Colouring(self._looks.colour.value, self._topology)
-        follow = self._looks.follow.value
-        self.placement.origin = self._stage.upright @ self.middle(readings) if follow else self._centre
+        self._snapshot = readings.snapshot
         colouring, actors = self._colouring, [node.actor for node in self.nodes]
         levels = colouring.levels(actors, readings)
         dots, dot_colours = colouring.touching(actors, readings)

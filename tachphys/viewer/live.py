@@ -14,12 +14,13 @@ import numpy as np
 import viser
 
 from tachphys.errors import TachphysError
+from tachphys.pictures.actors import Snapshot
 from tachphys.pictures.framing import Action, Framing, with_glass
 from tachphys.pictures.stage import Stage
 from tachphys.pictures.surfaces import unit
-from tachphys.viewer.display import PLAYBACK_RATES, Display, Inbox, Looks, paragraph, set_value
+from tachphys.viewer.controls import TYPING_HINT, Inbox, Status, failure, paragraph, set_value
+from tachphys.viewer.display import PLAYBACK_RATES, Display, Looks
 from tachphys.viewer.nodes import Copies, Scenery, Skins
-from tachphys.viewer.readings import Readings
 from tachphys.viewer.steering import Steering
 
 _PICTURE_INTERVAL = 1 / 40
@@ -35,12 +36,14 @@ class LiveView:
         self._playing, self._failure = True, ""
         self._pace: deque[tuple[float, float]] = deque()
         """The clock and the simulated time over the last second of play."""
+        self._dragged: int | None = None
         self._add_transport()
         self._add_contact_controls()
         self._add_tilt_controls()
         self._add_display()
         help_text = "Drag a body to pull it. Drag elsewhere to orbit, with the right button to pan; scroll to zoom."
-        server.gui.add_html(paragraph(help_text + (" Shift-drag the scenery to tilt it." if steering.tiltable else "")))
+        tilting = " Shift-drag the scenery to tilt it." if steering.tiltable else ""
+        server.gui.add_html(paragraph(f"{help_text}{tilting} {TYPING_HINT}"))
 
     def run(self) -> None:
         """Until Ctrl-C. With no page open, the simulation waits."""
@@ -60,16 +63,16 @@ class LiveView:
             if stale and (not running or now - shown >= _PICTURE_INTERVAL):
                 self._show()
                 stale, shown = False, now
+            self._display.keep_cameras_up()
             stale |= self._inbox.handle(min(due - time.perf_counter(), 0.05) if running else 0.05)
 
     def _add_transport(self) -> None:
         gui, relay = self._server.gui, self._inbox.relay
         gui.add_html(paragraph(f"<b>{escape(Path(self._steering.scene.source).name)}</b>"))
-        self._status = gui.add_html("")
+        self._status = Status(gui)
         self._play = gui.add_button("Pause")
         self._play.on_click(relay(lambda _: self._set_playing(not self._playing)))
-        buttons = gui.add_button_group("", ["Step", "Reset"])
-        buttons.on_click(relay(lambda event: self._reset() if event.target.value == "Reset" else self._single_step()))
+        self._inbox.add_buttons(gui, {"Step": self._single_step, "Reset": self._reset})
         self._rate = gui.add_dropdown("Pace", list(PLAYBACK_RATES))
 
     def _add_contact_controls(self) -> None:
@@ -115,7 +118,8 @@ class LiveView:
         centre = action.centre(0) if framing.centre is None else framing.centre
         stage = with_glass(stage, [first], [framing.camera(action, 0, 160, 160)])
         # Nothing is known yet of where the bodies will go, so they are given room.
-        self._size = max(max(framing.span), 2.5 * action.size if len(stage.supports[0]) else 0)
+        travels = len(stage.supports[0]) or any(actor.is_belt for actor in stage.actors)
+        self._size = max(max(framing.span), 2.5 * action.size if travels else 0)
         corners = np.array([[1.0, 1, 0], [-1, 1, 0], [1, -1, 0], [-1, -1, 0]])
         self._floor_leap = self._size * _FLOOR_REACH / 4
         if (normal := stage.slope_normal) is not None:
@@ -132,7 +136,7 @@ class LiveView:
             arrows_hint="On the free body, at each point of contact.",
         )
         roomy = replace(framing, span=(self._size, self._size))
-        self._display = Display(self._server, self._looks, stage, steering.topology, roomy, centre)
+        self._display = Display(self._server, self._looks, stage, steering.topology, roomy, centre, live=True)
         for node in self._display.nodes:
             for handle in node.handles:
                 if not isinstance(node, Scenery):
@@ -151,7 +155,8 @@ class LiveView:
 
     def _step(self) -> None:
         try:
-            self._steering.step()
+            with self._status.busy("Working on one frame. A kind of contact that is new may need kernels compiled."):
+                self._steering.step()
         except TachphysError as error:
             self._fail(error)
         self._pace.append((time.perf_counter(), self._steering.simulation.time))
@@ -164,11 +169,14 @@ class LiveView:
         self._set_playing(False)
 
     def _reset(self, contact: str | None = None) -> None:
-        self._status.content = paragraph("Setting up…<br>&nbsp;")
-        self._server.flush()
+        task = "Starting again."
+        if contact:
+            task = f"Compiling kernels for the {escape(contact)} model. The first time, this can take a minute."
         self._failure = ""
         try:
-            self._steering.reset(contact)
+            with self._status.busy(task, at_once=True):
+                self._server.flush()
+                self._steering.reset(contact)
         except TachphysError as error:
             self._fail(error)
         self._aim_tilt(0, 0)
@@ -194,13 +202,17 @@ class LiveView:
     def _drag(self, node: Copies | Skins, event: viser.SceneNodeDragEvent[Any]) -> None:
         if event.phase == "end":
             self._steering.release()
+            self._display.follower.release()
+            self._dragged = None
             return
         # A camera that followed the body would carry the pointer's target along with it for ever.
-        self._display.stop_following()
+        self._display.follower.hold()
+        if event.phase == "start" or self._dragged is None:
+            self._dragged = node.body(event)
         held, target = (
             self._display.placement.world(np.array(at)) for at in (event.start_position, event.end_position)
         )
-        self._steering.pull(node.body(event.target, event.instance_index), held, target)
+        self._steering.pull(self._dragged, held, target)
 
     def _drag_scenery(self, event: viser.SceneNodeDragEvent[Any]) -> None:
         """The scenery leans the way that the pointer moves."""
@@ -216,22 +228,23 @@ class LiveView:
     def _show(self) -> None:
         status = f"Simulated {self._steering.simulation.time:.2f} s<br>"
         if self._failure:
-            status += f'<span style="color: #B23C00">{escape(self._failure)}</span>'
+            status += failure(self._failure)
         else:
             readings = self._steering.readings(fields=self._deforms, contacts=self._looks.needs_contacts)
-            self._keep_floors_under(readings)
+            self._display.aim(readings.snapshot)
+            self._keep_floors_in_view(readings.snapshot)
             self._display.show(readings)
             clock, simulated = np.subtract(self._pace[-1], self._pace[0]) if len(self._pace) > 1 else (0, 0)
             status += f"{simulated / clock:.2f} × real time" if clock else "&nbsp;" if self._playing else "Paused"
-        self._status.content = paragraph(status)
+        self._status.say(status)
 
-    def _keep_floors_under(self, readings: Readings) -> None:
-        """A plane has no end, so its slab moves along with the bodies, by whole patterns so that none can tell."""
+    def _keep_floors_in_view(self, snapshot: Snapshot) -> None:
+        """A plane has no end, so its slab moves along with the view, by whole patterns so that none can tell."""
         floors = [node for node in self._display.nodes if isinstance(node, Scenery) and node.actor.style == "floor"]
         if len(floors) == 1:  # Several are cut to meet each other, and must stay where they are.
-            actor, snapshot = floors[0].actor, readings.snapshot
+            actor = floors[0].actor
             axes = snapshot.rotations(actor.bodies)[0, :, :2]
-            strayed = (self._display.middle(readings) - snapshot.position[actor.bodies[0]]) @ axes
+            strayed = (self._display.placement.world(np.zeros(3)) - snapshot.position[actor.bodies[0]]) @ axes
             leap = 2 * actor.square * math.ceil(self._floor_leap / actor.square)
             floors[0].slide = axes @ (np.trunc((strayed - actor.points[:4, :2].mean(axis=0)) / leap) * leap)
 

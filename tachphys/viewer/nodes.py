@@ -1,6 +1,13 @@
-"""Actors as viser's scene nodes."""
+"""Actors as viser's scene nodes.
 
-from dataclasses import dataclass
+Only a glTF model can have a texture, but the browser hides one while it reads new data. So whatever changes from frame
+to frame is made of plain meshes of one colour, which are updated in place. Such a mesh is put away by shrinking it to
+a point: hiding takes effect a frame sooner than new vertices do, which would leave a gap.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +23,12 @@ from tachphys.pictures.actors import Actor, Snapshot
 from tachphys.pictures.palette import linear
 from tachphys.pictures.shading import GLASS_OPACITY
 from tachphys.pictures.surfaces import unit_ball, vertex_normals
+from tachphys.viewer.bands import cut_at_integers
 from tachphys.viewer.readings import NEUTRAL
+
+_BANDS = 16
+_MOST_SQUARES = 800
+"""On a belt. A finer pattern is made coarser, as it is cut anew for each frame."""
 
 
 @dataclass
@@ -62,20 +74,18 @@ class Copies:
 
     def __init__(self, scene: viser.SceneApi, name: str, actor: Actor, placement: Placement) -> None:
         self.actor, self._placement = actor, placement
-        points, triangles, self._per_body = actor.points, actor.triangles, 1
-        odd = np.floor(actor.pattern[triangles].mean(axis=1)).sum(axis=1) % 2 == 1
+        points, parts, self._per_body = actor.points, _quarters(actor), 1
         if actor.style == "grains":
             points, triangles = unit_ball(6 if actor.source.size < 3000 else 4)
-            points, odd, self._per_body = points * actor.radius, np.zeros(len(triangles), bool), len(actor.points)
+            points, parts, self._per_body = points * actor.radius, [(triangles, 1)], len(actor.points)
         self._own = np.repeat(actor.colours, self._per_body, axis=0)
         self._unturned = np.tile(np.array([1, 0, 0, 0], np.float32), (len(self._own), 1))
-        parts = [(faces, tone) for faces, tone in ((~odd, 1), (odd, 1 - 1.3 * actor.contrast)) if faces.any()]
         self._tones = [tone for _, tone in parts]
         self.handles = [
             scene.add_batched_meshes_simple(
                 f"{name}-{number}",
                 points * placement.scale,
-                triangles[faces],
+                faces,
                 self._unturned,
                 np.zeros_like(self._own),
                 lod="off",
@@ -83,8 +93,8 @@ class Copies:
             for number, (faces, _) in enumerate(parts)
         ]
 
-    def body(self, handle: Any, instance: int | None) -> int:
-        return int(self.actor.bodies[(instance or 0) // self._per_body])
+    def body(self, event: viser.SceneNodeDragEvent[Any]) -> int:
+        return int(self.actor.bodies[(event.instance_index or 0) // self._per_body])
 
     def show(self, snapshot: Snapshot, paint: Paint) -> None:
         actor, placement = self.actor, self._placement
@@ -99,55 +109,160 @@ class Copies:
 
 
 class Skins:
-    """Soft bodies. viser's plain meshes have one colour, so each frame goes as a small glTF file with a texture."""
+    """Soft bodies: each in its own colour, or all together in the bands of a contour plot."""
 
     def __init__(self, scene: viser.SceneApi, name: str, actor: Actor, placement: Placement) -> None:
         self.actor, self._placement = actor, placement
-        unplaced = _glb(actor.points, actor.triangles, actor.pattern, np.ones((1, 1, 3)))
-        self.handles = [scene.add_glb(f"{name}-{copy}", unplaced) for copy in range(len(actor.bodies))]
+        self._parts: list[tuple[int, Ints, float, viser.MeshHandle]] = []
+        for number, (triangles, tone) in enumerate(_quarters(actor)):
+            vertices, faces = np.unique(triangles, return_inverse=True)
+            for copy in range(len(actor.bodies)):
+                handle = scene.add_mesh_simple(
+                    f"{name}-{copy}-{number}", np.zeros((len(vertices), 3)), faces.reshape(-1, 3)
+                )
+                self._parts.append((copy, vertices, tone, handle))
+        self._bands = [_Facets(scene, f"{name}-band{number}") for number in range(_BANDS)]
+        self.handles = [*(handle for *_, handle in self._parts), *(band.handle for band in self._bands)]
+        self._points: Floats = np.zeros((len(actor.bodies), 1, 3))
 
-    def body(self, handle: Any, instance: int | None) -> int:
-        return int(self.actor.bodies[[own.name for own in self.handles].index(handle.name)])
+    def body(self, event: viser.SceneNodeDragEvent[Any]) -> int:
+        for copy, *_, handle in self._parts:
+            if handle.name == event.target.name:
+                return int(self.actor.bodies[copy])
+        distances = np.linalg.norm(self._points - event.start_position, axis=2)
+        return int(self.actor.bodies[distances.min(axis=1).argmin()])
 
     def show(self, snapshot: Snapshot, paint: Paint) -> None:
         actor = self.actor
-        for copy, (handle, points) in enumerate(zip(self.handles, actor.world_points(snapshot), strict=True)):
-            if paint.levels is None:
-                uv, image = actor.pattern / 2, _chessboard(paint.colours(actor.colours)[copy], actor.contrast)
-            else:
-                levels = paint.levels.reshape(len(self.handles), -1)[copy]
-                uv, image = np.column_stack([0.02 + 0.96 * levels, 0 * levels]), paint.ramp[None]
-            handle.glb_data = _glb(self._placement.shown(points), actor.triangles, uv, image, paint.opacity)
+        points = self._points = self._placement.shown(actor.world_points(snapshot))
+        # Each node is placed at its body, as the browser ties the point that is dragged to the node.
+        centres = points.mean(axis=1)
+        if paint.levels is None:
+            colours = paint.colours(actor.colours)
+            for copy, vertices, tone, handle in self._parts:
+                handle.position, handle.vertices = centres[copy], points[copy, vertices] - centres[copy]
+                _tint(handle, tone * colours[copy], paint.opacity)
+            for band in self._bands:
+                band.show(np.empty((0, 3, 3)))
+        else:
+            levels = np.clip(paint.levels.reshape(len(points), -1), 1e-6, 1 - 1e-6)
+            corners = np.dstack([points - centres.mean(axis=0), _BANDS * levels])[:, actor.triangles]
+            pieces, numbers = cut_at_integers(corners.reshape(-1, 3, 4), 3)
+            for number, band in enumerate(self._bands):
+                band.handle.position = centres.mean(axis=0)
+                band.show(pieces[numbers == number, :, :3])
+                _tint(band.handle, paint.ramp[int(len(paint.ramp) * (number + 0.5) / _BANDS)], paint.opacity)
+            for *_, handle in self._parts:
+                handle.vertices = np.zeros_like(handle.vertices)
 
 
 class Scenery:
     """Fixed bodies, with their pattern."""
 
     def __init__(self, scene: viser.SceneApi, name: str, actor: Actor, placement: Placement) -> None:
-        self.actor, self._placement, self._shift = actor, placement, actor.pattern_shift(0)
+        self.actor, self._placement = actor, placement
         self._opacity = GLASS_OPACITY if actor.glass else 1
-        data = self._data()
-        solid = actor.style != "floor" and not actor.glass
-        self.handles = [scene.add_glb(f"{name}-{copy}", data, cast_shadow=solid) for copy in range(len(actor.bodies))]
+        self._copies = [
+            self._add(scene, f"{name}-{copy}", cast_shadow=actor.style != "floor" and not actor.glass)
+            for copy in range(len(actor.bodies))
+        ]
+        self.handles = [handle for handles in self._copies for handle in handles]
         self.slide: Floats = np.zeros(3)
         """How far a floor is drawn from its place, in world axes, to keep it under bodies that travel."""
 
-    def _data(self) -> bytes:
+    def show(self, snapshot: Snapshot, paint: Paint) -> None:
+        positions = self._placement.shown(snapshot.position[self.actor.bodies] + self.slide)
+        quaternions = self._placement.quaternions(snapshot, self.actor.bodies)
+        for handles, position, quaternion in zip(self._copies, positions, quaternions, strict=True):
+            for handle in handles:
+                handle.position, handle.wxyz = position, quaternion
+        self._paint(snapshot.time, paint.opacity)
+
+    def _add(self, scene: viser.SceneApi, name: str, cast_shadow: bool) -> list[Any]:
+        return [scene.add_glb(name, self._model, cast_shadow=cast_shadow)]
+
+    def _paint(self, time: float, opacity: float) -> None:
+        if opacity != self._opacity:
+            self._opacity = opacity
+            del self._model
+            for handle in self.handles:
+                handle.glb_data = self._model
+
+    @cached_property
+    def _model(self) -> bytes:
         actor = self.actor
         image = _chessboard(actor.colours[0], actor.contrast)
-        uv = (actor.pattern - self._shift) / 2
-        return _glb(actor.points * self._placement.scale, actor.triangles, uv, image, self._opacity)
+        return _glb(actor.points * self._placement.scale, actor.triangles, actor.pattern / 2, image, self._opacity)
 
-    def show(self, snapshot: Snapshot, paint: Paint) -> None:
-        bodies, shift = self.actor.bodies, self.actor.pattern_shift(snapshot.time) % 2
-        changed = (shift != self._shift).any() or paint.opacity != self._opacity
-        self._shift, self._opacity = shift, paint.opacity
-        positions = self._placement.shown(snapshot.position[bodies] + self.slide)
-        quaternions = self._placement.quaternions(snapshot, bodies)
-        for handle, position, quaternion in zip(self.handles, positions, quaternions, strict=True):
-            handle.position, handle.wxyz = position, quaternion
-            if changed:
-                handle.glb_data = self._data()
+
+class Belt(Scenery):
+    """Fixed bodies whose pattern travels. Their light squares are one mesh, and their dark ones another."""
+
+    def __init__(self, scene: viser.SceneApi, name: str, actor: Actor, placement: Placement) -> None:
+        sides = np.diff(actor.pattern[actor.triangles], axis=1)
+        squares = np.abs(np.linalg.det(sides)).sum() / 2
+        growth = math.ceil(max(math.sqrt(squares / _MOST_SQUARES), 4 * np.abs(sides).max() / _MOST_SQUARES, 1))
+        actor = replace(actor, pattern=actor.pattern / growth, square=actor.square * growth)
+        self._facets: list[tuple[_Facets, _Facets]] = []
+        super().__init__(scene, name, actor, placement)
+
+    def _add(self, scene: viser.SceneApi, name: str, cast_shadow: bool) -> list[Any]:
+        self._facets.append((_Facets(scene, f"{name}-dark", cast_shadow), _Facets(scene, f"{name}-light", cast_shadow)))
+        return [facets.handle for facets in self._facets[-1]]
+
+    def _paint(self, time: float, opacity: float) -> None:
+        actor = self.actor
+        corners = np.hstack([actor.points * self._placement.scale, actor.pattern - actor.pattern_shift(time) % 2])
+        strips, columns = cut_at_integers(corners[actor.triangles], 3)
+        strips[:, :, 4] += columns[:, None]  # Every other strip starts with the other colour.
+        pieces, rows = cut_at_integers(strips, 4)
+        for pair in self._facets:
+            for odd, (facets, tone) in enumerate(zip(pair, (1 - actor.contrast, 1), strict=True)):
+                facets.show(pieces[rows % 2 == odd, :, :3])
+                _tint(facets.handle, tone * actor.colours[0], opacity)
+
+
+Node = Copies | Skins | Scenery
+
+
+def add_node(scene: viser.SceneApi, name: str, actor: Actor, placement: Placement) -> Node:
+    if actor.moves_freely:
+        return (Skins if actor.style == "skin" else Copies)(scene, name, actor, placement)
+    return (Belt if actor.is_belt and actor.contrast else Scenery)(scene, name, actor, placement)
+
+
+class _Facets:
+    """Loose triangles of one colour, whose number may change with every frame."""
+
+    def __init__(self, scene: viser.SceneApi, name: str, cast_shadow: bool = True) -> None:
+        self.handle = scene.add_mesh_simple(
+            name, np.zeros((3, 3)), np.array([[0, 1, 2]]), cast_shadow=cast_shadow, visible=False
+        )
+
+    def show(self, corners: Floats) -> None:
+        """`corners` is (triangles, 3, 3)."""
+        handle = self.handle
+        # Triangles of no size fill a power of two, so that the browser seldom needs new buffers.
+        count = 3 * 2 ** max(len(corners) - 1, 0).bit_length()
+        vertices, faces = np.zeros((count, 3), np.float32), np.arange(count).reshape(-1, 3)
+        vertices[: 3 * len(corners)] = corners.reshape(-1, 3)
+        # The browser may draw between two messages, and no face may name a vertex that it does not have.
+        if count < len(handle.vertices):
+            handle.faces = faces
+        handle.vertices, handle.faces = vertices, faces
+        if len(corners):
+            handle.visible = True
+
+
+def _tint(handle: viser.MeshHandle, colour: Floats, opacity: float) -> None:
+    red, green, blue = np.rint(255 * colour).astype(int).tolist()
+    handle.color, handle.opacity = (red, green, blue), opacity if opacity < 1 else None
+
+
+def _quarters(actor: Actor) -> list[tuple[Ints, float]]:
+    """The triangles of the light quarters and of the dark ones, if there are any, each with its tone."""
+    odd = np.floor(actor.pattern[actor.triangles].mean(axis=1)).sum(axis=1) % 2 == 1
+    return [(actor.triangles[part], tone) for part, tone in ((~odd, 1), (odd, 1 - 1.3 * actor.contrast)) if part.any()]
 
 
 def _chessboard(colour: Floats, contrast: float) -> Floats:

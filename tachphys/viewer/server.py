@@ -6,8 +6,10 @@ import io
 import os
 import socket
 from collections.abc import Callable, Iterator
+from importlib.resources import files
 
 import viser
+from viser._messages import RunJavascriptMessage
 
 from tachphys.errors import InputError
 
@@ -43,6 +45,9 @@ def serving(host: str, port: int, say: Callable[[str], None]) -> Iterator[viser.
     try:
         # The share button would publish the view through a third party's relay.
         server.gui.configure_theme(control_layout="fixed", show_logo=False, show_share_button=False)
+        # viser has no public way to run a script in its page. This is how it loads Plotly.
+        script = (files("tachphys.viewer") / "panel.js").read_text(encoding="utf-8")
+        server._websock_server.queue_message(RunJavascriptMessage(script))
         shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
         say(f"Open http://{shown}:{server.get_port()} in a browser. Ctrl-C stops the server.")
         yield server
