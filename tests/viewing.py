@@ -1,12 +1,9 @@
-"""Small runs, a real browser and ways to read pictures, for the tests of pictures and of the browser view."""
+"""Small runs and ways to read pictures, for the tests of pictures and of the browser view."""
 
-import contextlib
 import functools
 import io
-import shutil
 
 import numpy as np
-import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
@@ -17,15 +14,6 @@ HOSTILE = "<script>window['hacked']=1</script> $\\frac{$ é"
 FLOOR = {"name": "floor", "kind": "fixed", "shape": {"type": "plane"}}
 CUBE = {"name": "cube", "kind": "rigid", "shape": {"type": "box", "size": [0.1, 0.1, 0.1]}, "position": [0, 0, 0.05]}
 JELLY = CUBE | {"name": "jelly", "kind": "soft", "young": 2e4, "resolution": 0.05, "velocity": [0, 0, -0.5]}
-_CHROMIUM_FLAGS = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--use-angle=swiftshader",
-    "--enable-unsafe-swiftshader",
-]
 
 
 def run(*bodies, out=None, **simulation):
@@ -46,6 +34,8 @@ def command(*arguments, status=0):
 
 def pixels(image):
     """(height, width, 3) integers, from a picture, its file or its bytes."""
+    if isinstance(image, np.ndarray):
+        return image
     if not isinstance(image, Image.Image):
         image = Image.open(io.BytesIO(image) if isinstance(image, bytes) else image)
     return np.asarray(image.convert("RGB")).astype(int)
@@ -67,24 +57,3 @@ def centroid(mask):
     """Column and row."""
     assert mask.sum() > 20, "the body is not in the picture"
     return np.argwhere(mask).mean(axis=0)[::-1]
-
-
-@contextlib.contextmanager
-def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("chromium is not on the PATH")
-    playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=_CHROMIUM_FLAGS)
-
-
-def watched_page(browser, **options):
-    """A new page, and the list in which its errors and its requests to anywhere but this machine collect."""
-    page, faults = browser.new_context(viewport={"width": 900, "height": 760}, **options).new_page(), []
-    local = ("file:", "data:", "blob:", "about:", "http://127.0.0.1:")
-    page.set_default_timeout(120_000)
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
-    return page, faults
