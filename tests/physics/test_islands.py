@@ -76,7 +76,7 @@ def test_an_island_that_does_not_converge_is_counted_among_many_that_do():
 
     assert unconverged([crowd([12, 12, 1])]) == 0
     light, heavy = stack(1, 1e4)
-    landing = [light, heavy | {"velocity": [0, 0, -0.1]}]
+    landing = [light | {"velocity": [0.5, 0, 0]}, heavy | {"velocity": [0.5, 0, -0.1]}]
     assert unconverged([*landing, crowd([12, 12, 1])]) == unconverged(landing) > 0
 
 

@@ -9,7 +9,7 @@ from tachphys.core.friction import slip_speed
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import CYLINDER, TORUS
 from tachphys.core.tolerances.collision import PATCH_SLOPS, RIM_POINT_MOVE
-from tachphys.core.tolerances.contact import ON_RIM_SHARE
+from tachphys.core.tolerances.contact import ON_RIM_SHARE, SWUNG_LOAD, SWUNG_SHARE
 from tachphys.device.algebra import HUGE, TINY, across, cross, dot, length, row, square, times, transposed, zero
 from tachphys.device.language import Int, Vec, func, ti
 from tachphys.device.memory import Memory, Row
@@ -47,5 +47,7 @@ def rim_velocity(m: Memory, constraint: Row) -> Vec:
             rate = cross(rotor.spin, radius * running + dot(core, axis) * tilting)
             if ti.static(m.has.explicit):  # their spin is that of the body as it is turned at the start
                 rate -= cross(times(rotor.inverse_inertia, cross(rotor.spin, rotor.momentum)), lever)
-            gain = rate * (m.world.dt / 2)
+            load = body.acceleration
+            is_swung = -dot(m.node_state[body.node].held, load) > SWUNG_LOAD * square(load) * m.world.dt
+            gain = rate * (ti.select(is_swung, SWUNG_SHARE, 1.0) * m.world.dt / 2)
     return gain

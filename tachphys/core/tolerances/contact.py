@@ -83,6 +83,9 @@ FREE_FLIGHT = 0.01
 
 ON_RIM_SHARE = 0.999
 """A point is the lowest of a rim if it lies at least this share of the radius out in that direction."""
+SWUNG_LOAD, SWUNG_SHARE = 1.5, 0.85
+"""A rim that bears this many times its weight gets only this share of that correction. Symplectic Euler's energy wavers
+upwards while a body is swung up, and the loss that remains offsets that."""
 
 # The load on a flat patch.
 MOST_SPREADS, MISPLACED_LOAD = 4, 4e-3
