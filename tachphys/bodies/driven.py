@@ -4,8 +4,9 @@ from tachphys.collision.margins import note_travel
 from tachphys.constraints.reactions import clear_reaction, collect
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
+from tachphys.core.tolerances.stepping import SAME_STEP
 from tachphys.device.algebra import length
-from tachphys.device.language import Int, func, ti
+from tachphys.device.language import Int, Real, func, ti
 from tachphys.device.memory import Memory, column, store
 from tachphys.device.stages import Each, Once, Stages
 
@@ -31,6 +32,29 @@ def take_pose(m: Memory, k: Int) -> None:
 
 
 @func
+def next_step(m: Memory, dt: Real) -> Real:
+    """The length of the step that begins now, after one of `dt`. With drivers, a frame's steps may differ."""
+    following = dt
+    if m.world.drivers > 0:
+        following = m.pose[m.world.step * m.world.drivers].dt
+        m.world.tolerance *= dt / following
+        if ti.static(m.has.constraints):
+            if ti.abs(following - dt) > SAME_STEP * dt:
+                m.world.step_ratio *= following / dt
+                m.world.stale_contacts, m.world.stale_pairs = 1, 1
+    return following
+
+
+@func
+def surface_speed(m: Memory) -> Real:
+    """A bound on the speed in this step of the fixed surfaces that can touch anything, in m/s."""
+    speed = m.world.driven_speed
+    if m.world.drivers > 0:
+        speed = m.pose[m.world.step * m.world.drivers].surface_speed
+    return speed
+
+
+@func
 def _advance(m: Memory, k: Int) -> None:
     collect(m, k, m.world.dt, 0.0, False)
     if k < m.world.drivers:
@@ -40,6 +64,7 @@ def _advance(m: Memory, k: Int) -> None:
 @func
 def _count_step(m: Memory) -> None:
     m.world.step += 1
+    m.world.dt = next_step(m, m.world.dt)
     m.world.contacts_stepped = 1
     # Contacts found afresh at the frame's end give its true overlap, and serve the next step too.
     if m.world.step == m.world.steps and m.world.pairs + m.world.lasting > 0:

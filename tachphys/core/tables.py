@@ -207,6 +207,8 @@ _body = Table(
 
 _pose = Table(
     state=False,
+    dt=real(),  # of this step
+    surface_speed=real(),  # a bound for this step, over the belts and the drivers that are near something
     body=whole(),
     cell=whole(3),
     offset=real(3),

@@ -54,7 +54,7 @@ class Demand:
 
     @classmethod
     def of(cls, variant: Variant, runs: float = 1) -> "Demand":
-        steps = variant.time_step.steps * variant.scene.last_frame
+        steps = variant.time_step.usual_steps * variant.scene.last_frame
         return cls(Size.of(variant.layout), steps, variant.time_step.scheme.implicit, runs, variant.layout.census)
 
     @property

@@ -1,24 +1,25 @@
 """Fills the table of poses for the fixed bodies that move, a frame at a time."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tachphys.arrays import Bools, Floats, Ints
+from tachphys.arrays import Floats
 from tachphys.core.positions import split, split_axes
 from tachphys.device.arena import Arena
 from tachphys.engine.body_rows import swings
-from tachphys.engine.ensemble import Ensemble, chosen, lengths
+from tachphys.engine.ensemble import Ensemble, lengths
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observations
+from tachphys.engine.timetable import Timetable
 from tachphys.model import turns
 
 
-def poses(layout: Layout, start: float, dt: float, steps: int) -> dict[str, NDArray[Any]]:
+def poses(layout: Layout, timetable: Timetable) -> dict[str, NDArray[Any]]:
     """The columns of `pose`, as (steps + 1, drivers, ...)."""
-    times = start + dt * np.arange(steps + 2)
+    times, dt = timetable.times, timetable.lengths[:, None, None]
     position, orientation, belt = (
         np.stack(part, 1) for part in zip(*(m.at(times) for m in layout.motions.values()), strict=True)
     )
@@ -28,6 +29,7 @@ def poses(layout: Layout, start: float, dt: float, steps: int) -> dict[str, NDAr
     cell, offset = split(position[:-1], layout.cell_size)
     axes_whole, axes_rest = split_axes(rotation[:-1])
     return {
+        "dt": np.broadcast_to(dt[..., 0], velocity.shape[:2]),
         "body": np.broadcast_to(list(layout.motions), velocity.shape[:2]),
         "cell": cell,
         "offset": offset,
@@ -36,49 +38,57 @@ def poses(layout: Layout, start: float, dt: float, steps: int) -> dict[str, NDAr
         "rotation": rotation[:-1],
         "spin": spin,
         "belt": belt,
-        "rotation_rate": np.diff(rotation, axis=0) / dt,
+        "rotation_rate": np.diff(rotation, axis=0) / dt[..., None],
         "axes_whole": axes_whole,
         "axes_rest": axes_rest,
     }
 
 
 class Drivers:
-    """The poses of the driven bodies through one frame. Worlds with the same layout, time and step share the work."""
+    """The poses of the driven bodies through one frame. Worlds with the same layout and timetable share the work."""
 
-    def __init__(self, ensemble: Ensemble, which: Bools, start: Floats, dt: Floats, steps: Ints) -> None:
-        groups: dict[tuple[Layout, float, float, int], list[int]] = defaultdict(list)
-        for w in chosen(which & ensemble.driven):
-            groups[ensemble.variants[w].layout, start.item(w), dt.item(w), max(steps.item(w), 1)].append(w)
-        self._groups = [(key[0], np.array(worlds), poses(*key)) for key, worlds in groups.items()]
+    def __init__(self, ensemble: Ensemble, timetables: Sequence[Timetable]) -> None:
+        self._belt_speed = ensemble.belt_speed
+        self._groups = [(each, poses(each.layout, each)) for each in timetables]
         self.counts = np.zeros(ensemble.count, int)
         """(worlds,): the number of driven bodies."""
-        self.rows = 0
-        """The number of rows that the table `pose` needs."""
-        for layout, worlds, columns in self._groups:
-            self.counts[worlds], self.rows = len(layout.motions), max(self.rows, columns["body"].size)
+        self.rows = np.zeros(ensemble.count, int)
+        """(worlds,): the number of rows that the table `pose` needs."""
+        for each, columns in self._groups:
+            self.counts[each.worlds], self.rows[each.worlds] = len(each.layout.motions), columns["body"].size
 
     def write(self, arena: Arena, positions: Floats) -> Floats:
-        """Write the poses, given the bodies' positions. Returns (worlds,): a bound on the speed of driven surfaces, in
+        """Write the poses, given the bodies' positions. Returns (worlds,): a bound on the speed of fixed surfaces, in
         m/s.
         """
-        fastest = np.zeros(arena.worlds)
+        fastest = self._belt_speed.astype(float)
         if not self._groups:
             return fastest
         with arena.editing("pose", blank=True) as pose:
-            for layout, worlds, columns in self._groups:
+            for timetable, columns in self._groups:
+                layout, worlds, rows = timetable.layout, timetable.worlds, columns["body"].size
                 for name, values in columns.items():
-                    getattr(pose, name)[worlds, : columns["body"].size] = values.reshape(-1, *values.shape[2:])
-                velocity, spin, belt = (lengths(columns[name][:-1]) for name in ("velocity", "spin", "belt"))
+                    getattr(pose, name)[worlds, :rows] = values.reshape(-1, *values.shape[2:])
+                velocity, spin, belt = (lengths(columns[name]) for name in ("velocity", "spin", "belt"))
                 speeds = (velocity + belt)[None]
-                if spin.any():
+                if spin[:-1].any():
                     with arena.editing("body") as body:
                         body.swing[worlds] = swing = swings(layout, positions[worlds])
                     speeds = speeds + spin * np.maximum(swing, layout.radius)[:, None, list(layout.motions)]
-                fastest[worlds] = speeds.max((1, 2))
+                touching = np.maximum((speeds * timetable.near).max(2), self._belt_speed[worlds, None])
+                pose.surface_speed[worlds, : rows : len(layout.motions)] = touching
+                fastest[worlds] = np.maximum(fastest[worlds], speeds[:, :-1].max((1, 2)))
         return fastest
 
     def report(self, seen: Observations) -> None:
         """Give the driven bodies the velocities of the frame's last step. The device has those of the next."""
-        for layout, worlds, columns in self._groups:
-            driven = worlds[:, None], list(layout.motions)
-            seen.velocity[driven], seen.angular_velocity[driven] = columns["velocity"][-2], columns["spin"][-2]
+        for timetable, columns in self._groups:
+            velocity, spin = columns["velocity"][-2].copy(), columns["spin"][-2].copy()
+            motions = timetable.layout.motions
+            for k, motion in enumerate(motions.values()):
+                if not (
+                    timetable.near[k] and timetable.steps
+                ):  # The step does not follow it, and may span a whole turn.
+                    velocity[k], spin[k] = motion.velocities(timetable.times[timetable.steps], not timetable.steps)
+            driven = timetable.worlds[:, None], list(motions)
+            seen.velocity[driven], seen.angular_velocity[driven] = velocity, spin

@@ -42,7 +42,12 @@ class StepControl:
         self._may_miss = ensemble.moving & ~ensemble.step_is_given[:, None] & (len(ensemble.kind) > 1)
         self._at_rest = ensemble.by_variant(lambda each: each.time_step.steps)
         self._has_grains = bool((ensemble.kind == PARTICLES).any())
+        self._scale = ensemble.by_variant(lambda each: each.scene.simulation.step_scale)
+        self._base_rate = ensemble.fps * self._at_rest * self._scale
         self.steps = self._at_rest.copy()
+        """(worlds,): the steps of a frame, before `Timetabler` adds those that the drivers ask for."""
+        self.refinement = 1 / self._scale
+        """(worlds,): the factor on the steps that drivers ask for, from `step_scale` and this frame's retries."""
 
     @property
     def dt(self) -> Floats:
@@ -73,9 +78,7 @@ class StepControl:
         if self._any_tumble:
             spin = greatest(np.where(self._tumbles, lengths(seen.angular_velocity), 0.0))
             rate = np.maximum(spin / np.where(ensemble.step_is_given, MOST_TURN_WITH_GIVEN_STEP, MOST_TURN), rate)
-        return np.asarray(
-            np.maximum(1 / np.maximum(rate, TINY), 1 / (ensemble.fps * self._at_rest * MOST_MOTION_SHORTENING))
-        )
+        return np.asarray(np.maximum(1 / np.maximum(rate, TINY), 1 / (self._base_rate * MOST_MOTION_SHORTENING)))
 
     def _grain_limit(self, seen: Observations) -> Floats:
         """(worlds,): the longest step in seconds that keeps the overlap of grains small.
@@ -85,11 +88,12 @@ class StepControl:
         ensemble = self._ensemble
         size = ensemble.size[np.arange(ensemble.count), seen.deepest_body]
         watched = (ensemble.kind[seen.deepest_body] == PARTICLES) & ~ensemble.step_is_given
-        dt = self.dt * (GRAIN_OVERLAP * size / np.maximum(seen.penetration, TINY)) ** GRAIN_STEP_POWER
-        return np.where(watched, np.maximum(dt, 1 / (ensemble.fps * self._at_rest * MOST_GRAIN_SHORTENING)), math.inf)
+        dt = self.dt / self._scale * (GRAIN_OVERLAP * size / np.maximum(seen.penetration, TINY)) ** GRAIN_STEP_POWER
+        return np.where(watched, np.maximum(dt, 1 / (self._base_rate * MOST_GRAIN_SHORTENING)), math.inf)
 
     def plan(self, seen: Observations, which: Bools) -> None:
         """Set the number of steps in the next frame. Steps shorten at once, but lengthen gradually."""
+        self.refinement = np.where(which, 1 / self._scale, self.refinement)
         if self._implicit:  # the device shortens these steps itself
             self.steps = np.where(which, self._at_rest, self.steps)
             return
@@ -97,9 +101,8 @@ class StepControl:
         dt = np.fmin(np.fmin(self._longest, stable), self._motion_limit(seen))
         if self._has_grains:
             dt = np.fmin(dt, self._grain_limit(seen))
-        needed = np.ceil(
-            np.minimum(np.maximum(1 / (self._ensemble.fps * dt) - STEP_COUNT_ROUNDING, 1), 2**31 - 1)
-        ).astype(int)
+        needed = np.ceil(np.minimum(np.maximum(1 / (self._ensemble.fps * dt) - STEP_COUNT_ROUNDING, 1), 2**31 - 1))
+        needed = np.ceil(np.minimum(needed / self._scale - STEP_COUNT_ROUNDING, 2**31 - 1)).astype(int)
         change = which & ((needed > self.steps) | (needed < LENGTHENING_ONSET * self.steps) | (needed == self._at_rest))
         self.steps = np.where(
             change, np.maximum(needed, np.ceil(FASTEST_LENGTHENING * self.steps).astype(int)), self.steps
@@ -110,4 +113,5 @@ class StepControl:
         if self.steps[world] * factor > min(MOST_RETRY_SHORTENING * self._at_rest[world], MOST_STEPS_IN_A_FRAME):
             return False
         self.steps[world] = math.ceil(self.steps[world] * factor)
+        self.refinement[world] *= factor
         return True

@@ -45,17 +45,20 @@ _vibrations: weakref.WeakKeyDictionary[Layout, Vibrations] = weakref.WeakKeyDict
 
 
 def _accurate_step(layout: Layout, specs: Sequence[Body], gravity: Floats) -> float:
-    """In seconds: a small share of the time in which a body falls its own length, and of any oscillation's period."""
+    """In seconds: a small share of the time in which a body falls its own length."""
     steps, weight = [LONGEST_STEP], math.hypot(*gravity.tolist())
     for body, spec, size in zip(layout.bodies, specs, layout.size.tolist(), strict=True):
-        if spec.oscillation:
-            steps.append(1 / (STEPS_IN_A_PERIOD * spec.oscillation.frequency))
         if body.kind in ("rigid", "particles") and (pull := weight + math.hypot(*spec.force) / body.mass):
             length, share = (
                 (math.cbrt(body.volume), RIGID_FALL_SHARE) if body.kind == "rigid" else (size, GRAIN_FALL_SHARE)
             )
             steps.append(share * math.sqrt(length / pull))
     return min(steps)
+
+
+def _step_count(length: float, step: float) -> int:
+    """The two clamps keep it finite for an absurd scene, which is then refused."""
+    return max(1, math.ceil(min(length / max(step, 1e-100), 1e100) - STEP_COUNT_ROUNDING))
 
 
 class TimeStep:
@@ -65,23 +68,26 @@ class TimeStep:
             _vibrations[layout] = Vibrations(layout)
         self.vibrations, fps, given = _vibrations[layout], scene.simulation.fps, scene.simulation.dt
         self.longest = given or _accurate_step(layout, specs, gravity)
-        self.scheme = choose_scheme(scene, layout, min(self.longest, 1 / fps), self.vibrations.limit)
-        stable = math.inf if self.scheme.implicit else self.vibrations.limit
-        # The two clamps keep the count finite for an absurd scene, which is refused below.
-        self.steps = max(
-            1, math.ceil(min(1 / (fps * max(min(self.longest, stable), 1e-100)), 1e100) - STEP_COUNT_ROUNDING)
-        )
+        periods = [1 / spec.oscillation.frequency for spec in specs if spec.oscillation and not given]
+        shaken = min(self.longest, min(periods, default=math.inf) / STEPS_IN_A_PERIOD)
+        self.scheme = choose_scheme(scene, layout, min(shaken, 1 / fps), self.vibrations.limit)
+        stable, scale = math.inf if self.scheme.implicit else self.vibrations.limit, scene.simulation.step_scale
+        self.steps = _step_count(_step_count(1 / fps, min(self.longest, stable)), scale)
         """The number of base steps in a frame."""
         self.dt = 1 / (fps * self.steps)
-        total = self.steps * max(scene.last_frame, 1)
-        if total > MOST_STEPS or self.steps > MOST_STEPS_IN_A_FRAME:
+        self.usual_steps = _step_count(_step_count(1 / fps, min(shaken, stable)), scale)
+        """The least that a frame takes if every oscillating body touches something."""
+        total = self.usual_steps * max(scene.last_frame, 1)
+        if total > MOST_STEPS or self.usual_steps > MOST_STEPS_IN_A_FRAME:
             key, remedy = "simulation.dt", "Lengthen the step or shorten the run."
             if not given:
                 key, remedy = "simulation.duration", "Shorten the run, or check gravity, forces, sizes and frequencies."
-            if stable < self.longest:
+            if stable < shaken:
                 key = f"{layout.bodies[layout.soft[self.vibrations.limits.argmin()]].name}.young"
                 remedy = "Make the body softer, less damped or rigid, give it a coarser mesh, or shorten the run."
+            if total * scale <= MOST_STEPS and self.usual_steps * scale <= MOST_STEPS_IN_A_FRAME:
+                key, remedy = "simulation.step_scale", "Raise it, or shorten the run."
             raise InputError(
-                f"{scene.source}: {key}: the run would take {total:.3g} steps of {self.dt:.3g} s, past the limit of "
-                f"{MOST_STEPS:,} in all or {MOST_STEPS_IN_A_FRAME:,} in a frame. {remedy}"
+                f"{scene.source}: {key}: the run would take {total:.3g} steps of {1 / (fps * self.usual_steps):.3g} s, "
+                f"past the limit of {MOST_STEPS:,} in all or {MOST_STEPS_IN_A_FRAME:,} in a frame. {remedy}"
             )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Sequence
 
 import numpy as np
 
-from tachphys.arrays import Bools, Floats, Ints
+from tachphys.arrays import Bools, Floats
 from tachphys.core.tables import SCHEMA, Features
 from tachphys.core.tolerances.stepping import SAFETY
 from tachphys.device.arena import Arena, Records
@@ -22,6 +22,7 @@ from tachphys.engine.observation import Observations, Observer
 from tachphys.engine.overlaps import describe_overlaps, least_noticeable, lift_out
 from tachphys.engine.scheme import fault_error
 from tachphys.engine.step_control import StepControl
+from tachphys.engine.timetable import Steps, Timetabler
 from tachphys.engine.watch import Watch
 from tachphys.engine.world import contact_rows
 from tachphys.errors import SimulationError, TachphysError
@@ -74,6 +75,7 @@ class Worlds:
         self.arena = _build_arena(ensemble, contents, np.float32 if has.single else np.float64)
         self.step_control, self.watch, self._observer = StepControl(ensemble), Watch(ensemble), Observer(ensemble)
         self.doubts = Doubts(ensemble)
+        self._timetabler = Timetabler(ensemble, self.arena, warn)
         self.seen: Observations | None = None
         """The last frame that was accepted."""
         self.failures: dict[int, TachphysError] = {}
@@ -116,9 +118,9 @@ class Worlds:
             if len(self.ensemble.soft) and (lifted := fresh & (before.index == 0) & before.escape.any((1, 2))).any():
                 self._lift_out(before, lifted)
             step_control.plan(before, fresh)
-            dt, steps = step_control.dt, step_control.steps.copy()
+            steps = self._timetabler.plan(before, which & self.alive, step_control)
             seen, world, taken = self._run(which & self.alive, steps)
-            margins = step_control.stability_limits(seen) / dt[:, None]
+            margins = step_control.stability_limits(seen) / steps.longest[:, None]
             # A body that has blown up comes near everything. It needs a shorter step, not more room.
             full = taken & (world.halted != 0) & (margins >= 1).all(1)
             accepted: Bools = taken & ~full
@@ -131,10 +133,10 @@ class Worlds:
             self.arena.restore(np.flatnonzero(taken & ~accepted))
             self._grow_buffers(world, full)
             seen.keep(before, ~accepted)
-        self.seen, self.last_dt = seen, np.where(accepted, dt, self.last_dt)
+        self.seen, self.last_dt = seen, np.where(accepted, steps.last, self.last_dt)
         self.retrying = np.where(which, ~accepted, self.retrying)
         self.changed &= ~accepted
-        self.steps += accepted * (steps + world.extra_steps)
+        self.steps += accepted * (steps.count + world.extra_steps)
         self.unconverged_steps += accepted * world.unconverged
         for w, message in self.watch.accept(seen, accepted).items():
             self._warn(w, message)
@@ -148,7 +150,8 @@ class Worlds:
     def _look(self, which: Bools) -> Observations:
         """Take no steps, but find the contacts."""
         while True:
-            seen, world, which = self._run(which & self.alive, np.zeros(self.ensemble.count, int))
+            steps = self._timetabler.none(self.seen, which & self.alive, self.step_control)
+            seen, world, which = self._run(which & self.alive, steps)
             if not (full := which & (world.halted != 0)).any():
                 return seen
             self.arena.restore(np.flatnonzero(which))
@@ -190,28 +193,25 @@ class Worlds:
             for name, capacity in zip(CAPACITIES, capacities.T, strict=True):
                 getattr(rows, name)[:] = capacity
 
-    def _prepare(self, which: Bools, steps: Ints) -> Drivers:
+    def _prepare(self, which: Bools, steps: Steps) -> Drivers:
         """Tell the device about the coming frame."""
-        ensemble, before, dt = self.ensemble, self.seen, self.step_control.dt
+        ensemble, before, dt = self.ensemble, self.seen, steps.first
         index = before.index if before else np.zeros(ensemble.count, int)
-        drivers = Drivers(ensemble, which, index / ensemble.fps, dt, steps)
-        if drivers.rows > self.arena.capacities["pose"]:
-            rows = {"pose": drivers.rows + drivers.rows // 2}
+        drivers = Drivers(ensemble, [each for each in steps.timetables if which[each.worlds[0]]])
+        if (most := int(drivers.rows.max())) > self.arena.capacities["pose"]:
+            rows = {"pose": most + most // 2}
             if not self._fits(rows):
-                needs = (np.maximum(steps, 1) + 1) * drivers.counts
-                self.failures |= {w: CrowdedError() for w in chosen(needs == drivers.rows)}
+                self.failures |= {w: CrowdedError() for w in chosen(drivers.rows == most)}
                 return self._prepare(which & self.alive, steps)
             self.arena.grow(rows)
-        driven_speed = np.maximum(
-            ensemble.belt_speed, drivers.write(self.arena, before.position if before else self._origins)
-        )
+        driven_speed = drivers.write(self.arena, before.position if before else self._origins)
         if before and len(ensemble.clouds):
             self._observer.write_centres(self.arena, before)
         renew = which & self.has.constraints & (self.changed | (dt != self.last_dt) | (index == 0))
         columns = {
             "dt": dt,
-            "step_ratio": np.where(steps > 0, dt / self.last_dt, 1.0),
-            "steps": steps,
+            "step_ratio": np.where(steps.count > 0, dt / self.last_dt, 1.0),
+            "steps": steps.count,
             **dict.fromkeys(("step", "unconverged", "extra_steps", "sinking"), 0),
             "stopped": ~which,
             "drivers": drivers.counts,
@@ -227,14 +227,14 @@ class Worlds:
             world.stale_contacts[renew] = world.stale_pairs[renew] = 1
         return drivers
 
-    def _run(self, which: Bools, steps: Ints) -> tuple[Observations, Records, Bools]:
+    def _run(self, which: Bools, steps: Steps) -> tuple[Observations, Records, Bools]:
         """Take steps from a snapshot. Returns what is seen, the table `world`, and the worlds that ran."""
         before, drivers = self.seen, self._prepare(which, steps)
         self.program.rewind(self.arena)
         self.arena.save()
-        self.program(self.arena, int(steps.max()))
+        self.program(self.arena, int(steps.count.max()))
         world = self.arena.read_all("world")
-        index = before.index + (steps > 0) if before else np.zeros(len(steps), int)
+        index = before.index + (steps.count > 0) if before else np.zeros(len(which), int)
         self._reaction = self.arena.read_all("reaction")
         seen = self._observer.look(
             self.arena, world, self._reaction, index, before.orientation if before else self._orientations

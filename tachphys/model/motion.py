@@ -1,12 +1,18 @@
 """Where a fixed body is at any time: its keyframes, its oscillation, and moves made from Python."""
 
+import functools
 import warnings
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from tachphys.arrays import Floats
 from tachphys.model import turns
+from tachphys.model.keyframes import Legs
 from tachphys.scene import Body
+
+_INSTANT = 1e-9
+"""In seconds: far shorter than any step, and long enough for differences of poses in double precision."""
 
 
 def is_driven(spec: Body) -> bool:
@@ -23,9 +29,21 @@ def _own_angles(spec: Body) -> Floats:
         return np.asarray(Rotation.from_quat(spec.quaternion, scalar_first=True).as_euler("xyz", degrees=True))
 
 
+@dataclass(frozen=True)
+class Pace:
+    """How fast a body is driven at some times, its oscillation aside. `Legs` gives the units."""
+
+    velocity: Floats
+    spin: Floats
+    period: Floats
+    detail: Floats
+    shaking: Floats
+    rocking: Floats
+
+
 class Motion:
     def __init__(self, spec: Body) -> None:
-        self._oscillation = spec.oscillation
+        self.oscillation = spec.oscillation
         times, keys = [0.0], [np.array([spec.position, _own_angles(spec), spec.surface_velocity], float)]
         for key in spec.motion:
             given = (key.position, key.rotation, key.surface_velocity)
@@ -53,10 +71,31 @@ class Motion:
     def at(self, times: Floats) -> tuple[Floats, Floats, Floats]:
         """Positions (n, 3), orientations (n, 4) and surface velocities in body axes (n, 3)."""
         position, orientation, belt = self._base(times)
-        if wave := self._oscillation:
+        if wave := self.oscillation:
             phase = 2 * np.pi * wave.frequency * times + np.radians(wave.phase)
             position = position + np.sin(phase)[:, None] * np.array(wave.amplitude)
         return position, orientation, belt
+
+    def velocities(self, time: float, ahead: bool) -> tuple[Floats, Floats]:
+        """The velocity and angular velocity just before a time, or else just after it."""
+        times = time + _INSTANT * max(time, 1.0) * np.array([1.0, 2.0] if ahead else [-2.0, -1.0])
+        (position, orientation, _), lapse = self.at(times), times[1] - times[0]
+        return (position[1] - position[0]) / lapse, turns.turn_between(*orientation) / lapse
+
+    @functools.cached_property
+    def legs(self) -> Legs:
+        return Legs(self._times, self._keys)
+
+    def pace(self, times: Floats) -> Pace:
+        legs = self.legs
+        leg = legs.starts.searchsorted(times, "right") - 1
+        if self.move is None:
+            return Pace(*(getattr(legs, field.name)[leg] for field in fields(Pace)))
+        start, duration, position, target, _, turn = self.move
+        rate, still = (times < start + duration) / duration, np.zeros(len(times))
+        return Pace(
+            rate[:, None] * (target - position), rate * np.linalg.norm(turn), still + np.inf, still, still, still
+        )
 
     def move_to(self, now: float, duration: float, position: Floats | None, orientation: Floats | None) -> None:
         """Travel to a pose and stay there, in place of the keyframed poses. An oscillation goes on about it."""

@@ -27,6 +27,8 @@ class SimulationSettings(Table):
     friction_combine: Annotated[FrictionCombine, one_of(get_args(FrictionCombine))] = "geometric"
     dt: Positive | None = None
     """The longest step allowed, in seconds; None lets the engine choose."""
+    step_scale: Annotated[float, BeforeValidator(number_that(lambda x: 0 < x <= 1, "above 0, and at most 1"))] = 1.0
+    """Every step is this share of what it would be, whichever limit sets it."""
 
 
 class SolverSettings(Table):

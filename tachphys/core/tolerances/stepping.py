@@ -13,8 +13,6 @@ also counts on no longer a step."""
 RIGID_FALL_SHARE, GRAIN_FALL_SHARE = 1 / 48, 1 / 12
 """A step is at most this share of √(length / acceleration), so that a scene of any scale is resolved alike. From rest,
 it then moves a rigid body by 1/2304 of its length, and a grain, which has no turning to resolve, by 1/144."""
-STEPS_IN_A_PERIOD = 50
-"""An oscillation gets at least this many steps. The straight lines between them miss it by 0.2% of its amplitude."""
 STEP_COUNT_ROUNDING = 1e-9
 """This is subtracted before a frame's steps are rounded up, so that a `dt` that divides the frame is kept."""
 MOST_STEPS, MOST_STEPS_IN_A_FRAME = 10**9, 10**7
@@ -43,6 +41,45 @@ is shortened by at most this factor, since an overlap may have a cause that no s
 LENGTHENING_ONSET, FASTEST_LENGTHENING = 0.9, 0.7
 """Steps lengthen only when less than this share of them is needed, since each change disturbs the energy. A frame then
 keeps at least this share of the last one's steps, in case the lull is brief."""
+
+# Shorter steps while a driven body is near.
+DRIVEN_TURN, STATIC_DRIVEN_TURN = 0.01, 0.1
+"""A step turns a driven body by at most this many radians. What it flings then leaves within about 1% of the right
+speed. The second is for quasi-static steps, which fling nothing."""
+DRIVEN_TRAVEL = 0.1
+"""A step brings a driven surface closer to a body by at most this share of the body's length, the cube root of its
+volume or a grain's diameter, so that a glancing blow takes several steps."""
+WAKE = 1 / 3
+"""For the rest of the frame the steps keep this share of that rate. A body that was struck may have twice the driver's
+speed, and this holds it to MOST_TRAVEL."""
+STEPS_IN_A_PERIOD = 50
+"""An oscillation gets at least this many steps. The straight lines between them miss it by 0.2% of its amplitude."""
+STEPS_IN_A_SLIPPING_PERIOD = 800
+"""It gets this many if what it carries may slip or hop. Each start and end of that is placed only to within a step,
+and a feeder's speed is then off by up to 12 / steps: 1.5%."""
+STEPS_IN_A_LEG = 16
+"""A cycle of a few keyframes needs only this many for each. Slips and hops then start on keyframes, where steps end."""
+SLIPPING = (0.5, 0.8)
+"""The count rises between these shares of the acceleration that friction can give, which is taken as μ g."""
+LEAST_GRIP, USUAL_GRIP = 0.02, 0.5
+"""That μ is the least in the scene, within these bounds. The second is what a pair has if neither body sets one."""
+VIOLENT_SHAKING, STEPS_IN_A_VIOLENT_PERIOD = (10, 50), 200
+"""The count falls to the second between these many g. Flights then last many periods, and where they end is chaotic."""
+NEAR_TRAVEL, NEAR_STEPS = 2, 2
+"""A driver is near a body that could reach it in the frame at this many times the greatest speed about, or that comes
+within this many steps of its own travel, where contacts are already predicted."""
+KEYFRAME_LEEWAY_OF_STEP, KEYFRAME_LEEWAY_OF_LEG = 1e-2, 1e-3
+"""A step may end this share of a step, and of the legs on either side, away from a keyframe. That saves a sliver of a
+step where a keyframe's time was rounded."""
+RATES_IN_AN_OCTAVE = 4
+"""Steps per second are rounded up to one of this many in each doubling. They then seldom change, and the worlds of a
+batch share their poses."""
+MOST_POSES = 250_000
+"""A frame is cut into no more steps than this over the number of drivers, since each has a pose in each step."""
+TOLERATED_LENGTHENING = 2.5
+"""Steps that are this many times longer than a driver asks for get a warning. The error is then about 3%."""
+SAME_STEP = 1e-3
+"""Contacts are not looked for again when the step changes by less than this share."""
 
 # Taking a frame again.
 RETRY_SHORTENING, ENERGY_RETRY_SHORTENING = 2.0, 1.5

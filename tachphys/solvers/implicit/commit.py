@@ -1,6 +1,6 @@
 """Makes an accepted step the state of the world."""
 
-from tachphys.bodies.driven import take_pose
+from tachphys.bodies.driven import next_step, take_pose
 from tachphys.collision.margins import note_travel
 from tachphys.core.implicit_tables import NEWMARK, STATIC
 from tachphys.core.positions import AXIS_SCALE, move
@@ -126,8 +126,9 @@ def _advance_clock(m: Memory) -> None:
             clock.time_left -= dt
             m.world.extra_steps += 1
         else:
-            clock.time_left, clock.failures, solver.ends_whole_step = clock.whole_step, 0, 1
             m.world.step += 1
+            clock.whole_step = next_step(m, clock.whole_step)
+            clock.time_left, clock.failures, solver.ends_whole_step = clock.whole_step, 0, 1
     clock.previous_step, clock.attempts = dt, 0
     clock.increments += solver.cut_short and not clock.depenetrating
     clock.depenetrating = 0

@@ -4,6 +4,7 @@ The host's step is split only when it must be: a step did not converge, or would
 contacts; or, under TR-BDF2, when `resolution` asks for it.
 """
 
+from tachphys.bodies.driven import surface_speed
 from tachphys.collision.margins import note_travel
 from tachphys.core.implicit_tables import BDF2, DIVERGED, EULER, NEWMARK, NO_ROOM, STATIC, UNHELD
 from tachphys.core.rotors import rotor_of
@@ -78,7 +79,7 @@ def has_steps(m: Memory) -> Bool:
 
 @func
 def _clear_rate(m: Memory) -> None:
-    m.solver[0].fastest = as_bits(m.world.driven_speed * m.clock[0].travel_rate / m.clock[0].smallest_size)
+    m.solver[0].fastest = as_bits(surface_speed(m) * m.clock[0].travel_rate / m.clock[0].smallest_size)
 
 
 @func

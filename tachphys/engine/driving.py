@@ -1,0 +1,97 @@
+"""How many steps a second the driven bodies ask for, by their speed, their turning and their shaking."""
+
+import numpy as np
+
+from tachphys.arrays import HOST_TINY, Floats, Ints
+from tachphys.core.tables import FIXED, PARTICLES
+from tachphys.core.tolerances.stepping import (
+    DRIVEN_TRAVEL,
+    DRIVEN_TURN,
+    LEAST_GRIP,
+    MOST_TRAVEL,
+    SLIPPING,
+    STATIC_DRIVEN_TURN,
+    STEPS_IN_A_LEG,
+    STEPS_IN_A_PERIOD,
+    STEPS_IN_A_SLIPPING_PERIOD,
+    STEPS_IN_A_VIOLENT_PERIOD,
+    USUAL_GRIP,
+    VIOLENT_SHAKING,
+)
+from tachphys.engine.ensemble import Ensemble, lengths
+from tachphys.engine.layout import Layout
+
+
+def allowed_travel(layout: Layout) -> Floats:
+    """(bodies,): how much closer a step may bring a driven surface, in metres. It is inf for a fixed body."""
+    length = np.where(layout.kind == PARTICLES, layout.size, np.cbrt([body.volume for body in layout.bodies]))
+    return np.where(layout.kind == FIXED, np.inf, np.minimum(DRIVEN_TRAVEL * length, MOST_TRAVEL * layout.size))
+
+
+class Driving:
+    """The drivers of some worlds with one layout and integrator, at some times.
+
+    Arrays are (worlds, drivers, times), or broadcast to that.
+    """
+
+    def __init__(self, ensemble: Ensemble, worlds: Ints, times: Floats, positions: Floats) -> None:
+        """`positions` is (worlds, bodies, 3)."""
+        variant = ensemble.variants[worlds[0]]
+        layout, self._static = variant.layout, variant.time_step.scheme.name == "quasi-static"
+        paces = [motion.pace(times) for motion in layout.motions.values()]
+        self.velocity = np.array([pace.velocity for pace in paces])
+        """(drivers, times, 3), with no oscillation."""
+        self.spin = np.array([pace.spin for pace in paces])
+        lever = np.tile(layout.radius[list(layout.motions)], (len(worlds), 1))[..., None]
+        for d, k in enumerate(layout.motions):
+            if layout.bodies[k].mesh is None and self.spin[d].any():
+                distances = lengths(positions - positions[:, k, None]) + layout.radius
+                lever[:, d, 0] = distances[:, ensemble.moving].max(1, initial=0)
+        waves = [motion.oscillation for motion in layout.motions.values()]
+        frequency, amplitude = np.array(
+            [(wave.frequency, np.hypot.reduce(wave.amplitude)) if wave else (0.0, 0.0) for wave in waves]
+        ).T[..., None]
+        self.stirring = self.spin * lever + 2 * np.pi * frequency * amplitude
+        """The speed of the surface from turning and oscillation, in m/s."""
+        self.speed = lengths(self.velocity) + self.stirring
+
+        self.rate = self.spin / (STATIC_DRIVEN_TURN if self._static else DRIVEN_TURN) + np.zeros_like(lever)
+        """The steps a second that turning and shaking need."""
+        period = np.array([pace.period for pace in paces])
+        if frequency.any() or np.isfinite(period).any():
+            self._weight = lengths(ensemble.gravity[worlds])[:, None, None] + HOST_TINY
+            friction = ensemble.friction[worlds, :, 1]
+            self._grip = np.where(friction < 0, USUAL_GRIP, friction.clip(LEAST_GRIP, USUAL_GRIP)).min(1)[:, None, None]
+            keyed = np.array([pace.shaking for pace in paces]) + np.array([pace.rocking for pace in paces]) * lever
+            waving = (2 * np.pi * frequency) ** 2 * amplitude
+            # Steps end on keyframes, so those need no more for their shape alone.
+            enough = np.maximum(STEPS_IN_A_LEG * np.array([pace.detail for pace in paces]), STEPS_IN_A_PERIOD)
+            self.rate = np.maximum(self.rate, np.minimum(self._steps_in_a_period(keyed, 0), enough) / period)
+            self.rate = np.maximum(
+                self.rate, self._steps_in_a_period(waving, STEPS_IN_A_PERIOD) * frequency * (waving > 0)
+            )
+
+    def _steps_in_a_period(self, acceleration: Floats, least: float) -> Floats | float:
+        if self._static:
+            return least
+        shaking = acceleration / self._weight
+        slipping = np.interp(shaking / self._grip, SLIPPING, (least, STEPS_IN_A_SLIPPING_PERIOD))
+        violent = np.interp(shaking, VIOLENT_SHAKING, (STEPS_IN_A_SLIPPING_PERIOD, STEPS_IN_A_VIOLENT_PERIOD))
+        return np.asarray(np.minimum(slipping, violent))
+
+    def travel_rate(self, travel: Floats | float) -> Floats:
+        """The steps a second in which the surfaces go no further than `travel`, in metres.
+
+        The device cuts a quasi-static step into increments by itself.
+        """
+        return np.asarray(self.speed / travel * (not self._static))
+
+    def closing_share(self, velocity: Floats, scatter: Floats) -> Floats:
+        """(worlds, drivers, bodies): how much of each driver's top speed a body sees, if it goes along with it.
+
+        `velocity` is (worlds, bodies, 3), and `scatter` is how much faster than that a body's fastest node is.
+        """
+        mean = (self.velocity.max(1) + self.velocity.min(1)) / 2
+        unsteady = (lengths(self.velocity - mean[:, None]) + self.stirring).max(2, keepdims=True)
+        closing = lengths(mean[:, None] - velocity[:, None]) + scatter[:, None] + unsteady
+        return np.asarray(np.minimum(closing / (self.speed.max(2, keepdims=True) + HOST_TINY), 1))
