@@ -55,6 +55,15 @@ def surface_speed(m: Memory) -> Real:
 
 
 @func
+def barrier_step(m: Memory, dt: Real) -> Real:
+    """The step by which barriers are made stiff, in a whole step of `dt`."""
+    eased = dt
+    if m.world.drivers > 0:
+        eased = m.pose[m.world.step * m.world.drivers].barrier_dt
+    return eased
+
+
+@func
 def _advance(m: Memory, k: Int) -> None:
     collect(m, k, m.world.dt, 0.0, False)
     if k < m.world.drivers:

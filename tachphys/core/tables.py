@@ -208,6 +208,7 @@ _body = Table(
 _pose = Table(
     state=False,
     dt=real(),  # of this step
+    barrier_dt=real(),  # the step by which barriers are made stiff
     surface_speed=real(),  # a bound for this step, over the belts and the drivers that are near something
     body=whole(),
     cell=whole(3),

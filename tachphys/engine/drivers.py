@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tachphys.arrays import Floats
 from tachphys.core.positions import split, split_axes
+from tachphys.core.tolerances.stepping import BARRIER_STIFFENING
 from tachphys.device.arena import Arena
 from tachphys.engine.body_rows import swings
 from tachphys.engine.ensemble import Ensemble, lengths
@@ -44,11 +45,18 @@ def poses(layout: Layout, timetable: Timetable) -> dict[str, NDArray[Any]]:
     }
 
 
+def _eased(last: Floats, lengths: Floats) -> Floats:
+    """(worlds, steps): the lengths, except that they shrink only gradually, starting from each world's last step."""
+    decay = np.log(BARRIER_STIFFENING) * np.arange(1, len(lengths) + 1)
+    return np.asarray(np.exp(np.maximum(np.maximum.accumulate(np.log(lengths) - decay), np.log(last)[:, None]) + decay))
+
+
 class Drivers:
     """The poses of the driven bodies through one frame. Worlds with the same layout and timetable share the work."""
 
     def __init__(self, ensemble: Ensemble, timetables: Sequence[Timetable]) -> None:
         self._belt_speed = ensemble.belt_speed
+        self._barrier = ensemble.variants[0].scene.simulation.contact == "barrier"
         self._groups = [(each, poses(each.layout, each)) for each in timetables]
         self.counts = np.zeros(ensemble.count, int)
         """(worlds,): the number of driven bodies."""
@@ -57,9 +65,9 @@ class Drivers:
         for each, columns in self._groups:
             self.counts[each.worlds], self.rows[each.worlds] = len(each.layout.motions), columns["body"].size
 
-    def write(self, arena: Arena, positions: Floats) -> Floats:
-        """Write the poses, given the bodies' positions. Returns (worlds,): a bound on the speed of fixed surfaces, in
-        m/s.
+    def write(self, arena: Arena, positions: Floats, last_dt: Floats) -> Floats:
+        """Write the poses, given the bodies' positions and the last step. Returns (worlds,): a bound on the speed of
+        fixed surfaces, in m/s.
         """
         fastest = self._belt_speed.astype(float)
         if not self._groups:
@@ -77,6 +85,8 @@ class Drivers:
                     speeds = speeds + spin * np.maximum(swing, layout.radius)[:, None, list(layout.motions)]
                 touching = np.maximum((speeds * timetable.near).max(2), self._belt_speed[worlds, None])
                 pose.surface_speed[worlds, : rows : len(layout.motions)] = touching
+                if self._barrier:
+                    pose.barrier_dt[worlds, : rows : len(layout.motions)] = _eased(last_dt[worlds], timetable.lengths)
                 fastest[worlds] = np.maximum(fastest[worlds], speeds[:, :-1].max((1, 2)))
         return fastest
 

@@ -5,12 +5,15 @@ import numpy as np
 from tachphys.arrays import HOST_TINY, Floats, Ints
 from tachphys.core.tables import FIXED, PARTICLES
 from tachphys.core.tolerances.stepping import (
+    DRIVEN_GRAIN_TRAVEL,
     DRIVEN_TRAVEL,
     DRIVEN_TURN,
+    JOLT,
     LEAST_GRIP,
     MOST_TRAVEL,
     SLIPPING,
     STATIC_DRIVEN_TURN,
+    STEPS_IN_A_JOLT,
     STEPS_IN_A_LEG,
     STEPS_IN_A_PERIOD,
     STEPS_IN_A_SLIPPING_PERIOD,
@@ -24,8 +27,10 @@ from tachphys.engine.layout import Layout
 
 def allowed_travel(layout: Layout) -> Floats:
     """(bodies,): how much closer a step may bring a driven surface, in metres. It is inf for a fixed body."""
-    length = np.where(layout.kind == PARTICLES, layout.size, np.cbrt([body.volume for body in layout.bodies]))
-    return np.where(layout.kind == FIXED, np.inf, np.minimum(DRIVEN_TRAVEL * length, MOST_TRAVEL * layout.size))
+    of_solid = np.minimum(DRIVEN_TRAVEL * np.cbrt([body.volume for body in layout.bodies]), MOST_TRAVEL * layout.size)
+    return np.select(
+        [layout.kind == FIXED, layout.kind == PARTICLES], [np.inf, DRIVEN_GRAIN_TRAVEL * layout.size], of_solid
+    )
 
 
 class Driving:
@@ -56,7 +61,9 @@ class Driving:
         self.speed = lengths(self.velocity) + self.stirring
 
         self.rate = self.spin / (STATIC_DRIVEN_TURN if self._static else DRIVEN_TURN) + np.zeros_like(lever)
-        """The steps a second that turning and shaking need."""
+        """The steps a second that turning, jolts and shaking need."""
+        if (len(layout.soft) or variant.scene.simulation.contact == "barrier") and not self._static:
+            self.rate = np.maximum(self.rate, [STEPS_IN_A_JOLT * (pace.jump > JOLT) / pace.length for pace in paces])
         period = np.array([pace.period for pace in paces])
         if frequency.any() or np.isfinite(period).any():
             self._weight = lengths(ensemble.gravity[worlds])[:, None, None] + HOST_TINY

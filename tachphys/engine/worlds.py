@@ -204,7 +204,7 @@ class Worlds:
                 self.failures |= {w: CrowdedError() for w in chosen(drivers.rows == most)}
                 return self._prepare(which & self.alive, steps)
             self.arena.grow(rows)
-        driven_speed = drivers.write(self.arena, before.position if before else self._origins)
+        driven_speed = drivers.write(self.arena, before.position if before else self._origins, self.last_dt)
         if before and len(ensemble.clouds):
             self._observer.write_centres(self.arena, before)
         renew = which & self.has.constraints & (self.changed | (dt != self.last_dt) | (index == 0))

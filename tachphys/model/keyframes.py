@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tachphys.arrays import Floats
+from tachphys.arrays import HOST_TINY, Floats
 
 _SAME_RATE = 1e-9
 """Two legs whose rates differ by less than this share are one: the keyframe between them lies on their line."""
@@ -32,6 +32,12 @@ def _cycles(times: Floats, velocity: Floats) -> tuple[Floats, Floats, Floats]:
     return period, acceleration, detail
 
 
+def _jumps(velocity: Floats) -> Floats:
+    before = np.vstack([np.zeros(3), velocity[:-1]])
+    change, early, late = np.linalg.norm([velocity - before, before, velocity], axis=2)
+    return np.asarray(change / (np.maximum(early, late) + HOST_TINY))
+
+
 class Legs:
     """The straight stretches between keyframes. The last lasts for ever, and in it the body is at rest."""
 
@@ -45,6 +51,10 @@ class Legs:
         """(legs, 3), in m/s."""
         self.spin = np.radians(np.abs(rates[:, 3:6]).sum(1))
         """(legs,): a bound on the angular speed, in rad/s."""
+        self.length = np.append(np.diff(self.starts), np.inf)
+        """(legs,), in seconds."""
+        self.jump = np.maximum(_jumps(rates[:, :3]), _jumps(rates[:, 3:6]))
+        """(legs,): the change of velocity or spin with which each starts, over the greater of the two speeds."""
         velocities = np.column_stack([self.velocity, belt, np.radians(rates[:, 3:6])])
         periods, accelerations, details = np.array([_cycles(self.starts, each) for each in velocities.T]).transpose(
             1, 2, 0

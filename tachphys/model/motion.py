@@ -35,6 +35,8 @@ class Pace:
 
     velocity: Floats
     spin: Floats
+    length: Floats
+    jump: Floats
     period: Floats
     detail: Floats
     shaking: Floats
@@ -93,9 +95,8 @@ class Motion:
             return Pace(*(getattr(legs, field.name)[leg] for field in fields(Pace)))
         start, duration, position, target, _, turn = self.move
         rate, still = (times < start + duration) / duration, np.zeros(len(times))
-        return Pace(
-            rate[:, None] * (target - position), rate * np.linalg.norm(turn), still + np.inf, still, still, still
-        )
+        velocity, spin, never = rate[:, None] * (target - position), rate * np.linalg.norm(turn), still + np.inf
+        return Pace(velocity, spin, length=never, jump=still, period=never, detail=still, shaking=still, rocking=still)
 
     def move_to(self, now: float, duration: float, position: Floats | None, orientation: Floats | None) -> None:
         """Travel to a pose and stay there, in place of the keyframed poses. An oscillation goes on about it."""

@@ -46,12 +46,19 @@ keeps at least this share of the last one's steps, in case the lull is brief."""
 DRIVEN_TURN, STATIC_DRIVEN_TURN = 0.01, 0.1
 """A step turns a driven body by at most this many radians. What it flings then leaves within about 1% of the right
 speed. The second is for quasi-static steps, which fling nothing."""
-DRIVEN_TRAVEL = 0.1
-"""A step brings a driven surface closer to a body by at most this share of the body's length, the cube root of its
-volume or a grain's diameter, so that a glancing blow takes several steps."""
+DRIVEN_TRAVEL, DRIVEN_GRAIN_TRAVEL = 0.02, 0.1
+"""A step brings a driven surface closer to a body by at most the first share of the cube root of its volume, and to a
+grain by the second share of its diameter, so that a glancing blow is resolved. Both match the base step at about the
+speed of falling that length."""
 WAKE = 1 / 3
-"""For the rest of the frame the steps keep this share of that rate. A body that was struck may have twice the driver's
-speed, and this holds it to MOST_TRAVEL."""
+"""For the rest of the frame the steps keep this share of that rate, since what was struck may have twice the driver's
+speed."""
+STEPS_IN_A_JOLT, JOLT = 50, 0.5
+"""A leg between keyframes gets this many steps if it starts with a jump of velocity of this share of the speed, and if
+soft bodies or barriers give way to it. Other contacts take up a jump at once."""
+BARRIER_STIFFENING = 0.8
+"""A barrier is stiffer in a shorter step. The step that sets its stiffness shrinks by at most this factor from one step
+to the next, or a body that rests on it would be thrown off."""
 STEPS_IN_A_PERIOD = 50
 """An oscillation gets at least this many steps. The straight lines between them miss it by 0.2% of its amplitude."""
 STEPS_IN_A_SLIPPING_PERIOD = 800

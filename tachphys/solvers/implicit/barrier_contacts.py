@@ -1,5 +1,6 @@
 """The barrier model's contacts: one for each feature that is near, or was hit, linearised in the safe state."""
 
+from tachphys.bodies.driven import barrier_step
 from tachphys.core.friction import pair_friction
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
@@ -55,8 +56,7 @@ def _claim(m: Memory) -> None:
 @func
 def _barrier_stiffness(m: Memory, vertex: Row, acceleration: Real, distance: Real) -> Real:
     """κ: enough for a body's weight and for its impacts, unless a soft body's own stiffness is far from that."""
-    clock = m.clock[0]
-    dt = ti.min(clock.whole_step, USUAL_STEP)
+    dt = ti.min(barrier_step(m, m.clock[0].whole_step), USUAL_STEP)
     stiffness = vertex.mass * ti.max(WEIGHT_STIFFNESS * acceleration / distance, IMPACT_STIFFNESS / dt**2)
     if vertex.stiffness > 0:
         stiffness = limited(stiffness, LEAST_SOFT_STIFFNESS * vertex.stiffness, MOST_SOFT_STIFFNESS * vertex.stiffness)
