@@ -137,18 +137,21 @@ def are_plainly_apart(pair: Struct, a: Struct, b: Struct) -> Bool:
 
 
 @func
-def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, nearest: Struct) -> None:
+def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, nearest: Struct) -> Real:
     """Fill in two candidate axes: the best `face` normal of either piece, and the direction between `nearest` points.
 
     GJK gives no direction for cores that touch or overlap. So, in place of EPA, a is moved clear along the best
     direction so far and GJK is restarted; this moves towards the direction of least penetration. If the pieces are
     still apart, a is instead advanced to its time of impact, so that a near miss is not taken for a hit.
+
+    The normal of a near miss need not separate the pieces where they are now. So this returns their distance if they
+    are known to be apart, and otherwise −HUGE, for a gap that would read as an overlap.
     """
     radii, has_facet = a.radius + b.radius, a.kind == FACET or b.kind == FACET
     guess, guess_separation = normalised(middle_of(a) - middle_of(b)), -HUGE
     if square(guess) < NO_DIRECTION:
         guess = unit(2)
-    translation, apart, lifted, over_face = zero(), False, False, False
+    translation, distance, lifted, over_face = zero(), -HUGE, False, False
     for trial in range(_FACE_TRIALS + GJK_RESTARTS):
         keep_in_loop(m, trial, "axes", a, b)
         normal, point, found = zero(), zero(), True
@@ -161,7 +164,8 @@ def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, ne
         else:
             normal, point, bound = closest_points(a, b, translation, guess, pair.noise)
             found = bound > GJK_NOISES * pair.noise
-            apart = apart or (trial == _FACE_TRIALS and bound - radii > GJK_NOISES * pair.noise)
+            if trial == _FACE_TRIALS and bound - radii > GJK_NOISES * pair.noise:
+                distance = bound - radii
             normal = ti.select(found, normal, guess)
         if square(normal) < NO_DIRECTION:
             continue
@@ -195,7 +199,8 @@ def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, ne
             else:
                 over_face = over_face and is_over_face(a, -normal, highest - pair.motion * impact)
     if has_facet:
-        _drop_if_behind(pair, a, b, face, nearest, apart)
+        _drop_if_behind(pair, a, b, face, nearest, distance > 0)
+    return ti.select(has_facet, -HUGE, distance)
 
 
 @func

@@ -30,8 +30,14 @@ from tachphys.core.tolerances.collision import (
 )
 from tachphys.core.tolerances.contact import RIGID_LOOKAHEAD
 from tachphys.device.algebra import dot, length, normalised, row, square, times, transpose_times, unit, vec
-from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
+from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row
+
+
+@formula
+def _true_gap(gap: Real, now: Real) -> Real:
+    """The gap along the normal of a near miss can read as an overlap. `now` is the gap to the nearest point."""
+    return ti.select(gap < 0, ti.max(gap, now), gap)
 
 
 @func
@@ -48,13 +54,16 @@ def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, shape: Row
     if pair.radius == 0:
         gap, normal = barrier_for(shape, local, NODE_LOOKAHEAD * motion, NODE_SKIM * pair.size)
     else:
-        for _ in range(IMPACT_ITERATIONS):
+        now = 0.0
+        for trial in range(IMPACT_ITERATIONS):
             gap, normal = distance_to(shape, local + motion * ahead)
             contact.travel = times(rotation, motion * ahead)
             gap -= pair.radius + dot(normal, motion) * ahead
+            now = ti.select(trial == 0, gap, now)
             before, ahead = ahead, share_of_step(gap, -dot(normal, motion))
             if ahead <= before + IMPACT_TIME_TOLERANCE:
                 break
+        gap = _true_gap(gap, now)
     contact.found, contact.gap, contact.normal = gap < pair.margin, gap, times(rotation, normal)
     contact.point = -pair.radius * contact.normal
 
@@ -65,17 +74,19 @@ def _grain_on_triangle(pair: Struct, move: Vec, patch: Struct, contact: Struct) 
     a, b, c = row(patch.corners, 0), row(patch.corners, 1), row(patch.corners, 2)
     height = -dot(a, patch.normal)
     if -DEEPEST_GRAIN * pair.radius < height < pair.radius + pair.margin:
-        ahead, travel, weights, normal, gap = 0.0, 0 * move, unit(0), patch.normal, 0.0
-        for _ in range(IMPACT_ITERATIONS):
+        ahead, travel, weights, normal, gap, now = 0.0, 0 * move, unit(0), patch.normal, 0.0, 0.0
+        for trial in range(IMPACT_ITERATIONS):
             weights = nearest_on_triangle(a - travel, b - travel, c - travel)
             point = transpose_times(patch.corners, weights)
             normal = ti.select(ti.min(weights[0], weights[1], weights[2]) > 0, patch.normal, normalised(travel - point))
             contact.travel, motion = travel, move - transpose_times(patch.moves, weights)
             gap = -dot(point, normal) - pair.radius
+            now = ti.select(trial == 0, gap, now)
             before, ahead = ahead, share_of_step(gap, -dot(normal, motion))
             travel = motion * ahead
             if ahead <= before + IMPACT_TIME_TOLERANCE:
                 break
+        gap = _true_gap(gap, now)
         found = gap < pair.margin and dot(normal, patch.normal) > BACKFACE_COSINE
         # A contact on an edge is left to the next triangle if that one is closer to the grain.
         for k in ti.static(range(3)):
@@ -97,6 +108,7 @@ def _grain_on_grain(m: Memory, pair: Struct, grain: Row, other: Row, radius: Rea
         before, ahead = ahead, share_of_step(contact.gap, -dot(contact.normal, motion))
         if ahead <= before + IMPACT_TIME_TOLERANCE:
             break
+    contact.gap = _true_gap(contact.gap, length(offset) - pair.radius - radius)
     # Each grain's approach counts on its own, because something else may stop the other within the step.
     approach_a, approach_b = -dot(grain.velocity, contact.normal), dot(other.velocity, contact.normal)
     contact.found = (

@@ -4,6 +4,7 @@ from tachphys.collision.axes import are_plainly_apart, box_axis, general_axes, n
 from tachphys.collision.bounds import overlap, turned_box
 from tachphys.collision.clipping import clip
 from tachphys.collision.colliders import shape_of
+from tachphys.collision.exits import has_shorter_exit, no_exits, take_exits
 from tachphys.collision.footprints import POINTS_FOR_A_CORNER, fill_patches
 from tachphys.collision.manifolds import new_point, open_manifold, set_point
 from tachphys.collision.margins import share_of_step, slop_for
@@ -14,7 +15,7 @@ from tachphys.collision.seams import look_past_seam
 from tachphys.core.friction import slip_speed
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
-from tachphys.core.tables import BOX, FIXED, PLANE, SPHERE
+from tachphys.core.tables import BOX, FIXED, MESH, PLANE, SPHERE
 from tachphys.core.tolerances.collision import AGREEING_NORMALS_COSINE, TWISTING_SHARE, TWISTING_SLIPS
 from tachphys.core.tolerances.contact import RIGID_LOOKAHEAD, RIGID_MARGIN
 from tachphys.device.algebra import HUGE, dot, get, length, product, put, transpose_times, transposed, vec, zero
@@ -23,33 +24,41 @@ from tachphys.device.memory import Memory, Row
 
 
 @func
-def _touch_pieces(m: Memory, pair: Struct, a: Struct, b: Struct, manifold: Struct) -> None:
+def _touch_pieces(m: Memory, pair: Struct, a: Struct, b: Struct, exits: Struct, manifold: Struct) -> None:
     """Add the points of two convex pieces: by clipping if a face or an edge touches, else their closest point."""
-    face, nearest = new_axis(), new_axis()
+    face, nearest, distance = new_axis(), new_axis(), -HUGE
     if ti.static(m.has.curved_pairs):
         if pair.boxes:
             box_axis(pair, a, b, face)
         elif not are_plainly_apart(pair, a, b):
-            general_axes(m, pair, a, b, face, nearest)
+            distance = general_axes(m, pair, a, b, face, nearest)
     else:
         box_axis(pair, a, b, face)
     has_face, has_nearest = face.separation <= pair.margin, nearest.separation < HUGE
     by_face = has_face and not (has_nearest and nearest.score > face.score + pair.slop)
-    if has_face or has_nearest:
-        normal = ti.select(by_face, face.normal, nearest.normal)
-        found = clip(m, pair, a, b, normal, ti.select(by_face, face.separation, nearest.separation), manifold)
+    normal = ti.select(by_face, face.normal, nearest.normal)
+    separation = ti.select(by_face, face.separation, nearest.separation)
+    wanted = has_face or has_nearest
+    if ti.static(m.has.curved_pairs):
+        if wanted and exits.count > 0:
+            wanted = not has_shorter_exit(pair, a, b, separation, exits)
+    if wanted:
+        found = 0
+        if separation >= 0 or distance < 0:
+            found = clip(m, pair, a, b, normal, separation, manifold)
         if ti.static(m.has.curved_pairs):
             # If clipping gave no points, the closest point is used, unless the face shows that the pieces stay apart.
             unresolved = found == 0 and (
                 face.score < -pair.slop or dot(normal, nearest.normal) > AGREEING_NORMALS_COSINE
             )
             if has_nearest and (not by_face or unresolved):
-                add_point(manifold, nearest.point - a.radius * nearest.normal, nearest.normal, nearest.separation, -1)
+                gap = ti.select(nearest.separation < 0, ti.max(nearest.separation, distance), nearest.separation)
+                add_point(manifold, nearest.point - a.radius * nearest.normal, nearest.normal, gap, -1)
 
 
 @func
 def _touch_trees(
-    m: Memory, pair: Struct, a: Row, shape_a: Row, b: Row, shape_b: Row, offset: Vec, manifold: Struct
+    m: Memory, pair: Struct, a: Row, shape_a: Row, b: Row, shape_b: Row, offset: Vec, exits: Struct, manifold: Struct
 ) -> None:
     """Walk the two bounding-volume trees, and test each pair of pieces whose boxes come within the margin."""
     relative, origin = product(transposed(b.rotation), a.rotation), -transpose_times(b.rotation, offset)
@@ -74,6 +83,7 @@ def _touch_trees(
                     pair,
                     load_piece(m, a, shape_a, zero(), branch_a.piece),
                     load_piece(m, b, shape_b, offset, branch_b.piece),
+                    exits,
                     manifold,
                 )
         i = ti.select(near, i + 1, branch_a.skip)
@@ -141,7 +151,13 @@ def touch_solids(m: Memory, p: Int) -> None:
     elif ti.static(m.has.solid_pairs):
         boxes = shape_a.kind == BOX and shape_b.kind == BOX
         pair = bundle(margin=margin, motion=motion, size=size, noise=noise, slop=slop, boxes=boxes)
-        _touch_trees(m, pair, a, shape_a, b, shape_b, offset, manifold)
+        exits, again = no_exits(), True
+        while again:
+            _touch_trees(m, pair, a, shape_a, b, shape_b, offset, exits, manifold)
+            again = False
+            if ti.static(m.has.curved_pairs):
+                if exits.count == 0 and (shape_a.kind == MESH or shape_b.kind == MESH):
+                    again = take_exits(pair, manifold, exits)
         if boxes and manifold.count > 4 and island.rationed:
             thin_out(manifold)
         if ti.static(m.has.seams):

@@ -62,7 +62,7 @@ class Driving:
 
         self.rate = self.spin / (STATIC_DRIVEN_TURN if self._static else DRIVEN_TURN) + np.zeros_like(lever)
         """The steps a second that turning, jolts and shaking need."""
-        if (len(layout.soft) or variant.scene.simulation.contact == "barrier") and not self._static:
+        if len(layout.soft) and not self._static:
             self.rate = np.maximum(self.rate, [STEPS_IN_A_JOLT * (pace.jump > JOLT) / pace.length for pace in paces])
         period = np.array([pace.period for pace in paces])
         if frequency.any() or np.isfinite(period).any():

@@ -61,6 +61,8 @@ size. Deeper down, another direction may be a shorter way out."""
 FACET_OVERLAP_SLOPS = 10
 """A piece that reaches up to this many slops behind a facet is resting on it. A deeper one is checked in full, because
 it may lie behind the facet and not cross it."""
+SAME_EXIT_COSINE, LONGER_EXIT = 0.99, 1.05
+"""Normals within 8° are one way out of an overlap. Another way is a false one if it is this many times as long."""
 FACET_CONE_TOLERANCE = 0.003
 """A contact normal may lie this many radians outside the normal cone of a facet's edge or corner. It allows for GJK's
 error, which is about 1e-3. More would let the inner edges of a flat mesh trip what slides over them."""

@@ -51,6 +51,8 @@ EULER_STEPS = 2
 RIGID_IMPACT_SHARE = 0.5
 """A rigid body was struck if its change of velocity departs from the last by this share of that and of free fall.
 BDF2 would carry such a change on into the next step."""
+RIGID_IMPACT_STEPS = 2
+"""BDF2 is then kept off for this many steps. An impact that two steps share equally shows only in the first."""
 FLIGHT_STEPS = 2
 """BDF2 remembers this many steps, so a body is in free flight only after that many without contact."""
 KEPT_VIBRATION_PHASE = 2

@@ -55,7 +55,7 @@ WAKE = 1 / 3
 speed."""
 STEPS_IN_A_JOLT, JOLT = 50, 0.5
 """A leg between keyframes gets this many steps if it starts with a jump of velocity of this share of the speed, and if
-soft bodies or barriers give way to it. Other contacts take up a jump at once."""
+the scene has soft bodies, which give way to it. Other bodies take up a jump at once."""
 BARRIER_STIFFENING = 0.8
 """A barrier is stiffer in a shorter step. The step that sets its stiffness shrinks by at most this factor from one step
 to the next, or a body that rests on it would be thrown off."""

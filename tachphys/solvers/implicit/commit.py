@@ -6,7 +6,7 @@ from tachphys.core.implicit_tables import NEWMARK, STATIC
 from tachphys.core.positions import AXIS_SCALE, move
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, SOFT
-from tachphys.core.tolerances.implicit_steps import LAST_STEP_SHARE, RIGID_IMPACT_SHARE
+from tachphys.core.tolerances.implicit_steps import LAST_STEP_SHARE, RIGID_IMPACT_SHARE, RIGID_IMPACT_STEPS
 from tachphys.device.algebra import TINY, length, product, rotation_matrix, square, times, transposed, turned, zero
 from tachphys.device.language import Int, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
@@ -120,7 +120,8 @@ def _advance_clock(m: Memory) -> None:
     clock, solver, dt = m.clock[0], m.solver[0], m.world.dt
     solver.ends_whole_step, solver.cleared = 0, 1
     if time_passes(m):
-        clock.last_rule, clock.rigid_impact, clock.increments = clock.rule, solver.struck, 0
+        clock.last_rule, clock.increments = clock.rule, 0
+        clock.rigid_impact = ti.select(solver.struck, RIGID_IMPACT_STEPS, ti.max(clock.rigid_impact - 1, 0))
         clock.euler_steps = ti.max(clock.euler_steps - 1, 0)
         if dt < LAST_STEP_SHARE * clock.time_left:
             clock.time_left -= dt
