@@ -4,10 +4,11 @@ from tachphys.collision.margins import note_travel
 from tachphys.constraints.reactions import clear_reaction, collect
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
+from tachphys.core.tables import FIXED
 from tachphys.core.tolerances.stepping import SAME_STEP
-from tachphys.device.algebra import length
+from tachphys.device.algebra import TINY, length
 from tachphys.device.language import Int, Real, func, ti
-from tachphys.device.memory import Memory, column, store
+from tachphys.device.memory import Memory, Row, column, store
 from tachphys.device.stages import Each, Once, Stages
 
 _OF_BODY = ("orientation", "rotation", "belt", "rotation_rate", "axes_whole", "axes_rest")
@@ -55,12 +56,19 @@ def surface_speed(m: Memory) -> Real:
 
 
 @func
-def barrier_step(m: Memory, dt: Real) -> Real:
-    """The step by which barriers are made stiff, in a whole step of `dt`."""
-    eased = dt
+def barrier_step(m: Memory, body: Row, distance: Real) -> Real:
+    """The step by which a barrier of this distance against a body is made stiff.
+
+    It lags behind a step that shrinks, unless the body is driven so fast that it needs the stiffness at once.
+    """
+    dt = m.clock[0].whole_step
     if m.world.drivers > 0:
         eased = m.pose[m.world.step * m.world.drivers].barrier_dt
-    return eased
+        if body.kind == FIXED:
+            speed = length(m.node[body.node].velocity) + length(rotor_of(m, body).spin) * body.swing
+            eased = ti.min(eased, distance / (speed + TINY))
+        dt = ti.max(dt, eased)
+    return dt
 
 
 @func

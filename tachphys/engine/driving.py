@@ -9,6 +9,7 @@ from tachphys.core.tolerances.stepping import (
     DRIVEN_TRAVEL,
     DRIVEN_TURN,
     JOLT,
+    JOLT_CROSSINGS,
     LEAST_GRIP,
     MOST_TRAVEL,
     SLIPPING,
@@ -63,7 +64,9 @@ class Driving:
         self.rate = self.spin / (STATIC_DRIVEN_TURN if self._static else DRIVEN_TURN) + np.zeros_like(lever)
         """The steps a second that turning, jolts and shaking need."""
         if len(layout.soft) and not self._static:
-            self.rate = np.maximum(self.rate, [STEPS_IN_A_JOLT * (pace.jump > JOLT) / pace.length for pace in paces])
+            length, jump = np.array([(pace.length, pace.jump) for pace in paces]).swapaxes(0, 1)
+            jolts = (jump > JOLT) & (length < JOLT_CROSSINGS * variant.time_step.vibrations.longest_crossing)
+            self.rate = np.maximum(self.rate, STEPS_IN_A_JOLT * jolts / length)
         period = np.array([pace.period for pace in paces])
         if frequency.any() or np.isfinite(period).any():
             self._weight = lengths(ensemble.gravity[worlds])[:, None, None] + HOST_TINY

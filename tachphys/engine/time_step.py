@@ -21,7 +21,7 @@ from tachphys.engine.body_rows import mass_damping, stiffness_damping
 from tachphys.engine.layout import Layout
 from tachphys.engine.scheme import choose_scheme
 from tachphys.errors import InputError
-from tachphys.model.damping import rest_frequency
+from tachphys.model.damping import rest_frequency, sound_speed
 from tachphys.model.stable_step import stable_step
 from tachphys.scene import Body, Scene
 
@@ -37,6 +37,8 @@ class Vibrations:
         self.frequency = np.array([rest_frequency(body) for body in soft])
         self.damping = np.array([stiffness_damping(body) for body in soft])
         self.drag = np.array([mass_damping(body) for body in soft])
+        self.longest_crossing = max((math.cbrt(body.volume) / sound_speed(body) for body in soft), default=0.0)
+        """The time that sound takes to cross the slowest of them."""
         self.limits = SAFETY * stable_step(self.frequency, self.damping, self.drag)
         self.limit = float(self.limits.min(initial=math.inf))
 

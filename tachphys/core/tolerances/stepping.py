@@ -53,9 +53,9 @@ speed of falling that length."""
 WAKE = 1 / 3
 """For the rest of the frame the steps keep this share of that rate, since what was struck may have twice the driver's
 speed."""
-STEPS_IN_A_JOLT, JOLT = 50, 0.5
-"""A leg between keyframes gets this many steps if it starts with a jump of velocity of this share of the speed, and if
-the scene has soft bodies, which give way to it. Other bodies take up a jump at once."""
+STEPS_IN_A_JOLT, JOLT, JOLT_CROSSINGS = 100, 0.5, 4
+"""A leg between keyframes gets this many steps if it starts with a jump of velocity of this share of the speed, and
+ends before sound has crossed some soft body this many times. Other bodies take up a jump at once."""
 BARRIER_STIFFENING = 0.8
 """A barrier is stiffer in a shorter step. The step that sets its stiffness shrinks by at most this factor from one step
 to the next, or a body that rests on it would be thrown off."""

@@ -54,9 +54,8 @@ def _claim(m: Memory) -> None:
 
 
 @func
-def _barrier_stiffness(m: Memory, vertex: Row, acceleration: Real, distance: Real) -> Real:
+def _barrier_stiffness(m: Memory, vertex: Row, acceleration: Real, distance: Real, dt: Real) -> Real:
     """κ: enough for a body's weight and for its impacts, unless a soft body's own stiffness is far from that."""
-    dt = ti.min(barrier_step(m, m.clock[0].whole_step), USUAL_STEP)
     stiffness = vertex.mass * ti.max(WEIGHT_STIFFNESS * acceleration / distance, IMPACT_STIFFNESS / dt**2)
     if vertex.stiffness > 0:
         stiffness = limited(stiffness, LEAST_SOFT_STIFFNESS * vertex.stiffness, MOST_SOFT_STIFFNESS * vertex.stiffness)
@@ -85,12 +84,13 @@ def _join(m: Memory, contact: Row, pair: Struct, corners: Vec, weights: Vec) -> 
     nodes, shares, lever_a, lever_b = ti.Vector([0, 0, 0, 0]), vec(0.0, 0.0, 0.0, 0.0), zero(), zero()
     moved, beyond, stiffness, slot_a, slot_b = zero(), zero(), HUGE, -1, -1
     acceleration = ti.max(usual_acceleration(m.body[pair.body_a]), usual_acceleration(m.body[pair.body_b]))
+    dt = ti.min(barrier_step(m, m.body[pair.body_b], contact.distance), USUAL_STEP)
     for k in range(4):
         vertex, ours, weight, place = m.vertex[pair.vertices[corners[k]]], corners[k] < 3, weights[k], k
         nodes[k] = vertex.node
         moved += weight * (vertex.end - vertex.start)
         beyond += weight * _linearised_motion(m, vertex)
-        stiffness = ti.min(stiffness, _barrier_stiffness(m, vertex, acceleration, contact.distance))
+        stiffness = ti.min(stiffness, _barrier_stiffness(m, vertex, acceleration, contact.distance, dt))
         if m.body[vertex.body].kind >= RIGID:
             lever = weight * (vertex.safe - m.trial[vertex.node].safe)
             if ours:
