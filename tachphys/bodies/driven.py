@@ -16,12 +16,12 @@ _OF_NODE = ("cell", "offset", "velocity")
 
 
 @func
-def take_pose(m: Memory, k: Int) -> None:
-    pose = m.pose[m.world.step * m.world.drivers + k]
+def _take_pose_of(m: Memory, k: Int, step: Int) -> None:
+    pose = m.pose[step * m.world.drivers + k]
     body = m.body[pose.body]
     node, node_state = m.node[body.node], m.node_state[body.node]
     if ti.static(m.has.constraints):
-        travel = (length(pose.velocity) + length(pose.spin) * body.swing) * m.world.dt
+        travel = (length(pose.velocity) + length(pose.spin) * body.swing) * pose.dt
         note_travel(
             m, node_state, between(m, node, pose), travel, length(rotor_of(m, body).spin) * m.world.dt * body.swing
         )
@@ -30,6 +30,11 @@ def take_pose(m: Memory, k: Int) -> None:
         store(body, name, column(pose, name))
     for name in ti.static(_OF_NODE):
         store(node, name, column(pose, name))
+
+
+@func
+def take_pose(m: Memory, k: Int) -> None:
+    _take_pose_of(m, k, m.world.step)
 
 
 @func
@@ -75,7 +80,7 @@ def barrier_step(m: Memory, body: Row, distance: Real) -> Real:
 def _advance(m: Memory, k: Int) -> None:
     collect(m, k, m.world.dt, 0.0, False)
     if k < m.world.drivers:
-        take_pose(m, k)
+        _take_pose_of(m, k, m.world.step + 1)
 
 
 @func
@@ -94,4 +99,4 @@ def begin_frame() -> Stages:
 
 def advance() -> Stages:
     """Time moves on. Fixed bodies take their next poses, and the step's reactions are collected."""
-    return Once(_count_step), Each("accounts", _advance, brief=True)
+    return Each("accounts", _advance, brief=True), Once(_count_step)
