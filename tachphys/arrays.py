@@ -11,3 +11,5 @@ Bools = NDArray[np.bool_]
 
 HOST_TINY = 1e-300
 """Keeps a division finite in double precision, and is far below any length, area or speed that matters."""
+Columns = dict[str, NDArray[Any]]
+"""A table: one-dimensional arrays of one length, by name."""

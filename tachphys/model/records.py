@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from tachphys.arrays import Bools, Floats, Ints
+from tachphys.arrays import Bools, Columns, Floats, Ints
 
 FREE, STUCK, SLIDING = 0, 1, 2
 
@@ -82,3 +82,11 @@ class Contacts:
     force: Floats
     """On a, in newtons; b feels the opposite."""
     stuck: Bools
+
+    def table(self) -> Columns:
+        """A row for each contact, as `pandas.DataFrame` takes them. Each vector is three columns."""
+        vectors = (("", self.point), ("n", self.normal), ("f", self.force))
+        parts = {
+            prefix + axis: values[:, k].astype(float) for prefix, values in vectors for k, axis in enumerate("xyz")
+        }
+        return {"body_a": self.body_a.copy(), "body_b": self.body_b.copy(), **parts, "stuck": self.stuck.copy()}

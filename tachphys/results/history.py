@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from tachphys.arrays import Floats
-from tachphys.model.records import BodyStates, Frame
+from tachphys.arrays import Columns, Floats
+from tachphys.model.records import BodyStates
 
 COLUMNS_OF = {
     "position": ("x", "y", "z"),
@@ -31,8 +31,8 @@ def widened(rows: Floats, place: int) -> Floats:
     return np.insert(rows, [place] * len(ADDED_COLUMNS), np.nan, axis=-1)
 
 
-def frame_rows(frame: Frame) -> Floats:
-    """(bodies, len(COLUMNS))."""
+def frame_rows(frame: BodyStates) -> Floats:
+    """(bodies or frames, len(COLUMNS))."""
     rows: Floats = np.column_stack([getattr(frame, quantity) for quantity in COLUMNS_OF]).astype(np.float64)
     return rows + 0.0  # Adding zero turns -0.0 into 0.0.
 
@@ -49,3 +49,15 @@ class BodyHistory(BodyStates):
             first = COLUMNS.index(columns[0])
             quantities[quantity] = rows[..., first : first + len(columns)] if len(columns) > 1 else rows[..., first]
         return cls(**quantities)
+
+
+@dataclass(frozen=True, eq=False)
+class TimedHistory(BodyHistory):
+    """One body through a run, with the times of its frames."""
+
+    time: Floats
+    """(frames,), in seconds."""
+
+    def table(self) -> Columns:
+        """The body's rows of bodies.csv, without its name, as `pandas.DataFrame` takes them."""
+        return {"time": self.time.copy()} | dict(zip(COLUMNS, frame_rows(self).T, strict=True))

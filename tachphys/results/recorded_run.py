@@ -9,7 +9,7 @@ from typing import Any, Self
 from tachphys.arrays import Floats
 from tachphys.errors import InputError
 from tachphys.model.records import Fields
-from tachphys.results.history import BodyHistory
+from tachphys.results.history import BodyHistory, TimedHistory
 from tachphys.results.paged_table import frames_at_once
 from tachphys.results.stores import FolderStore, MemoryStore
 from tachphys.results.topology import Topology
@@ -59,9 +59,10 @@ class RecordedRun:
         """In scene order, with each `repeat` expanded."""
         return [body["name"] for body in self.summary["bodies"]]
 
-    def body(self, name: str) -> BodyHistory:
+    def body(self, name: str) -> TimedHistory:
         """One body's position, velocity, orientation, angular velocity, contact force and energies in every frame."""
-        return BodyHistory.from_rows(self._store.table[1][:, self._names.index(name)].copy())
+        rows = self._store.table[1][:, self._names.index(name)].copy()
+        return TimedHistory(**vars(BodyHistory.from_rows(rows)), time=self.time)
 
     @property
     def all_bodies(self) -> BodyHistory:

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tachphys.arrays import Floats
+from tachphys.arrays import Columns, Floats
 from tachphys.results import BodyHistory
 from tachphys.results.held_tables import latest
 from tachphys.scene.names import BodyNames
@@ -77,6 +77,39 @@ class SweepResult:
         return BodyEnds(
             **vars(BodyHistory.from_rows(rows)), outcome=outcomes(rows), moved=rows[..., -2], tilt=rows[..., -1]
         )
+
+    def table(self) -> Columns:
+        """The columns of sweep.csv, as `pandas.DataFrame` takes them: a row for each variant and moving body.
+
+        A key whose values are all numbers gives numbers, and any other gives its text.
+        """
+        variants = [(end, (end.names if end.status == "finished" else self.body_names) or [""]) for end in self._ends]
+        counts = [len(names) for _, names in variants]
+        number = np.repeat(np.arange(len(variants)), counts)
+        rows = np.full((len(number), len(BODY_COLUMNS)), np.nan)
+        for end, first in zip(self._ends, np.cumsum(counts) - counts, strict=True):
+            rows[first : first + len(end.rows)] = end.rows
+
+        def of_variants(name: str) -> Floats:
+            return np.array([getattr(end, name) if end.status == "finished" else np.nan for end in self._ends], float)[
+                number
+            ]
+
+        keys = {}
+        for (key, values), place in zip(self.values.items(), np.unravel_index(number, self._shape), strict=True):
+            numeric = all(isinstance(value, int | float) for value in values)
+            keys[key] = np.array(values if numeric else self.summary["vary"][key])[place]
+        return {
+            **keys,
+            "status": self.status.ravel()[number],
+            "outcome": outcomes(rows),
+            "time": of_variants("time"),
+            "body": np.array([name for _, names in variants for name in names]),
+            **dict(zip(BODY_COLUMNS, rows.T, strict=True)),
+            **{name: of_variants(name) for name in ("max_penetration", "unconverged_steps")},
+            "reason": self.reason.ravel()[number],
+            "variant": number,
+        }
 
     @cached_property
     def _rows(self) -> Floats:
