@@ -1,5 +1,6 @@
 """The step follows what drives the scene, and costs nothing where that is slow, far or at rest."""
 
+import itertools
 import math
 import warnings
 
@@ -63,20 +64,19 @@ def test_a_jolt_is_resolved_for_a_soft_body():
     bar = box("bar", (0.02, 0.02, 0.4), (0, 0, 0.2), "soft", young=1e6, poisson=0, resolution=0.01, friction=0)
     bodies = [bar | {"damping": {"stiffness": 0}}, tapping(0.0013, 0.0005, 0.005)]
     result = run(bodies, 0.01, fps=100, **WEIGHTLESS)
-    # The layer of nodes on the floor is not yet part of the wave, and its momentum is spread over the bar.
-    close(result.body("bar").velocity[-1, 2], math.sqrt(1e6 / 1000) * 0.0005 / 0.4, 0.15)
+    close(result.body("bar").velocity[-1, 2], math.sqrt(1e6 / 1000) * 0.0005 / 0.4, 0.02)
     assert result.summary["steps"] > 200
 
 
-def point_on_a_feeder(across, up, frequency, friction, cycles):
-    """How far a point mass gets, from 20,000 steps in each period."""
-    spin, dt = 2 * math.pi * frequency, 1 / (20_000 * frequency)
+def point_on_a_feeder(across, up, frequency, friction, cycles, keyframes=20_000):
+    """How far a point mass gets, from 20,000 steps in each period of a sine that is straight between keyframes."""
+    dt, keys = 1 / (20_000 * frequency), np.arange(cycles * keyframes + 1) / keyframes
+    path = np.interp(np.arange(20_000 * cycles + 1) / 20_000, keys, np.sin(2 * np.pi * keys))
     x = z = u = w = 0.0
-    for k in range(20_000 * cycles):
-        phase = math.sin(spin * dt * (k + 1))
+    for before, phase in itertools.pairwise(path.tolist()):
         w -= G * dt
         push = max((up * phase - z) / dt - w, 0.0)
-        slip = across * (phase - math.sin(spin * dt * k)) / dt - u
+        slip = across * (phase - before) / dt - u
         u, w = u + max(-friction * push, min(slip, friction * push)), w + push
         x, z = x + u * dt, z + w * dt
     return x
@@ -110,7 +110,7 @@ def test_a_feeder_of_keyframes_is_followed_too():
     phases = np.sin(2 * np.pi * np.arange(1, 1201) / 200)
     track["motion"] = [{"time": (k + 1) / 10_000, "position": [across * s, 0, up * s]} for k, s in enumerate(phases)]
     result = run([part, track], 0.12, fps=50)
-    close(result.body("part").position[-1, 0], point_on_a_feeder(across, up, 50, 0.5, 6), 0.03)
+    close(result.body("part").position[-1, 0], point_on_a_feeder(across, up, 50, 0.5, 6, 200), 0.03)
     assert result.summary["steps"] > 3 * len(phases)
 
 
@@ -186,7 +186,8 @@ def test_a_batch_and_a_checkpoint_keep_the_bits():
         np.testing.assert_array_equal(ending.last.position, alone.all_bodies.position[-1])
     bodies = [cube(), tapping(0.033, 0.004, 0.0009)]
     with simulation(bodies) as first, simulation(bodies) as second:
-        first.step(2)
+        first.step()
+        first.step()
         second._engine.restore(first._engine.checkpoint())
         for _ in range(3):
             np.testing.assert_array_equal(first._engine.advance().position, second._engine.advance().position)
