@@ -15,6 +15,7 @@ from typer.core import TyperGroup
 
 from tachphys.cli import mesh
 from tachphys.cli.compare import compare
+from tachphys.cli.converge import converge
 from tachphys.cli.doctor import doctor
 from tachphys.cli.export import export
 from tachphys.cli.render import render
@@ -103,7 +104,7 @@ def _options(
     """
 
 
-for _command in (run, compare, sweep, resume, view, render, export, scenes, doctor, validate):
+for _command in (run, compare, converge, sweep, resume, view, render, export, scenes, doctor, validate):
     app.command()(_command)
 app.add_typer(mesh.app, name="mesh")
 

@@ -10,6 +10,7 @@ from tachphys.engine.support import unsupported
 from tachphys.errors import InputError, TachphysError, TachphysWarning
 from tachphys.results.folder import OutputFolder
 from tachphys.results.recorders import FIGURE, REPORT, FolderRecorder
+from tachphys.scene import Scene
 from tachphys.simulation import Result
 from tachphys.studies.endings import Ending, write_table
 from tachphys.studies.variants import Variant
@@ -64,13 +65,17 @@ def compare(variants: Sequence[Variant], out: Path, run: RunVariant, *, overwrit
     return endings
 
 
+def refuse_to_delete_meshes(scenes: Sequence[Scene], folder: OutputFolder) -> None:
+    doomed = {path.resolve() for path in folder.written_files()}
+    for body in (body for scene in scenes for body in scene.bodies):
+        if body.mesh and body.mesh.resolve() in doomed:
+            raise InputError(f"{body.mesh} is needed, and --overwrite would delete it. Choose another --out.")
+
+
 def _check_inputs(variants: Sequence[Variant], folder: OutputFolder) -> None:
     """Finds bad input in the last variant before the first is simulated."""
-    doomed = {path.resolve() for path in folder.written_files()}
+    refuse_to_delete_meshes([variant.scene for variant in variants], folder)
     for variant in variants:
-        for body in variant.scene.bodies:
-            if body.mesh and body.mesh.resolve() in doomed:
-                raise InputError(f"{body.mesh} is needed, and --overwrite would delete it. Choose another --out.")
         with warnings.catch_warnings(action="ignore", category=TachphysWarning):  # Each run gives its own.
             build_if_they_fit(variant.scene)
 
