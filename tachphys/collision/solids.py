@@ -44,7 +44,7 @@ def _touch_pieces(m: Memory, pair: Struct, a: Struct, b: Struct, exits: Struct, 
             wanted = not has_shorter_exit(pair, a, b, separation, exits)
     if wanted:
         found = 0
-        if separation >= 0 or distance < 0:
+        if separation > -pair.slop or distance < 0:
             found = clip(m, pair, a, b, normal, separation, manifold)
         if ti.static(m.has.curved_pairs):
             # If clipping gave no points, the closest point is used, unless the face shows that the pieces stay apart.

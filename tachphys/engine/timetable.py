@@ -175,7 +175,7 @@ class Timetabler:
         velocity = seen.velocity[worlds]
         share = driving.closing_share(velocity, seen.speed[worlds] - lengths(velocity))
         travel = np.where(within, self._travel(layout) / np.maximum(share, 1e-9), np.inf).min(2, keepdims=True)
-        approach, near = driving.travel_rate(travel), within.any(2)
+        approach, near = driving.travel_rate(travel), np.asarray(within.any(2))
         wake = np.minimum(WAKE * np.maximum.accumulate(approach, axis=2), MOST_MOTION_SHORTENING / dt)
         return near, np.maximum(
             np.maximum(approach, wake * ~self._ensemble.step_is_given[worlds[0]]), driving.rate

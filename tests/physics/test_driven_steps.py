@@ -105,7 +105,7 @@ def test_a_feeder_has_the_speed_of_a_point_mass(keys, settings):
 
 
 def test_a_feeder_of_keyframes_is_followed_too():
-    part, track = feeder(50, 2.1, 15, 0.5)
+    part, track = feeder(50, 1.4, 25, 0.5)
     across, _, up = track.pop("oscillation")["amplitude"]
     phases = np.sin(2 * np.pi * np.arange(1, 1201) / 200)
     track["motion"] = [{"time": (k + 1) / 10_000, "position": [across * s, 0, up * s]} for k, s in enumerate(phases)]
