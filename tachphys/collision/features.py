@@ -124,5 +124,7 @@ def edge_on_edge(pair: Struct, a: Struct, i: Int, b: Struct, j: Int, contact: St
             ):
                 s, t = limited(s, 0.0, 1.0), limited(t, 0.0, 1.0)
                 contact.found, contact.point, contact.normal, contact.gap = 1, start_a + s * edge_a, normal, gap
+                # Near an end, an edge leaves the other by a short move along itself.
+                contact.most_depth = ti.min(ti.min(s, 1 - s) * length(edge_a), ti.min(t, 1 - t) * length(edge_b))
                 contact.on_a = unit(i) * (1 - s) + unit(_after(i)) * s
                 contact.on_b = unit(j) * (1 - t) + unit(_after(j)) * t

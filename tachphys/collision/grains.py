@@ -53,6 +53,9 @@ def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, shape: Row
     gap, normal, ahead = 0.0, unit(2), 0.0
     if pair.radius == 0:
         gap, normal = barrier_for(shape, local, NODE_LOOKAHEAD * motion, NODE_SKIM * pair.size)
+        if gap < 0:  # a node that skims an edge is behind the face's plane, and may yet be outside
+            distance, _normal = distance_to(shape, local)
+            contact.most_depth = ti.max(-distance, 0.0)
     else:
         now = 0.0
         for trial in range(IMPACT_ITERATIONS):

@@ -4,6 +4,7 @@ Threads append in any order. A manifold's *rank* follows from its pair, and is w
 """
 
 from tachphys.core.tables import CONTACT
+from tachphys.device.algebra import HUGE
 from tachphys.device.language import Int, Real, Struct, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
 from tachphys.device.scan import scan
@@ -30,7 +31,7 @@ def open_manifold(m: Memory, p: Int, count: Int, nodes: Vec, weights: Vec, featu
         manifold.kind, manifold.source, manifold.ordinal, manifold.feature = CONTACT, p, pair.manifolds, feature
         manifold.body_a, manifold.body_b = m.proxy[pair.a].body, m.proxy[pair.b].body
         manifold.nodes, manifold.weights, manifold.noise = nodes, weights, noise
-        manifold.first, manifold.last = first, first + count
+        manifold.first, manifold.last, manifold.most_depth = first, first + count, HUGE
         pair.manifolds += 1
     return index
 

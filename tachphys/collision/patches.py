@@ -10,7 +10,20 @@ from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED
 from tachphys.core.tolerances.collision import CORNER_BACKFACE_COSINE, CORNER_CONE_SINE
-from tachphys.device.algebra import cross, dot, length, normalised, row, rows, times, transpose_times, unit, vec, zero
+from tachphys.device.algebra import (
+    HUGE,
+    cross,
+    dot,
+    length,
+    normalised,
+    row,
+    rows,
+    times,
+    transpose_times,
+    unit,
+    vec,
+    zero,
+)
 from tachphys.device.language import Bool, Int, Mat, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
 
@@ -95,10 +108,17 @@ def is_extreme_corner(m: Memory, patch: Struct, k: Int, body: Row, direction: Ve
 @formula
 def new_contact() -> Struct:
     """`on_a` and `on_b` are barycentric weights on the two patches. `normal` points from b to a, and `gap` is in
-    metres. A grain's normal is that of where it is after `travel`.
+    metres. A grain's normal is that of where it is after `travel`. `most_depth` bounds the true overlap.
     """
     return bundle(
-        found=0, on_a=vec(1.0, 0.0, 0.0), on_b=vec(1.0, 0.0, 0.0), point=zero(), normal=zero(), gap=0.0, travel=zero()
+        found=0,
+        on_a=vec(1.0, 0.0, 0.0),
+        on_b=vec(1.0, 0.0, 0.0),
+        point=zero(),
+        normal=zero(),
+        gap=0.0,
+        travel=zero(),
+        most_depth=HUGE,
     )
 
 
@@ -132,5 +152,6 @@ def add_contact(m: Memory, pair: Struct, a: Struct, b: Struct, contact: Struct, 
     index = open_manifold(m, pair.index, 1, nodes, weights, feature, pair.noise)
     if index >= 0:
         first = m.definition[index].first
+        m.definition[index].most_depth = contact.most_depth
         lever_b = ti.select(b.solid, contact.point - b.centre, zero())
         set_point(new_point(m, first), contact.normal, -pair.radius * contact.normal, lever_b, contact.gap, 0)

@@ -314,6 +314,7 @@ _definition = Table(
     first=whole(),  # its points
     last=whole(),
     noise=real(),
+    most_depth=real(),  # a bound on the true overlap, where there is a shorter way out than along the normal
 )
 """What constraints are built from. The host writes those that last, and the narrow phase appends its manifolds."""
 

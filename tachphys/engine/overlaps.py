@@ -118,12 +118,9 @@ def describe_overlaps(scene: Scene, layout: Layout, arena: Arena) -> str | None:
     }
     if world.deepest[0]:
         arena.refresh_directory()
-        constraint, point = arena.read("constraint", 0, world.constraints[0]), arena.read("point", 0, world.points[0])
-        order = np.argsort(constraint.first)
-        order = order[constraint.last[order] > constraint.first[order]]
-        deepest = np.maximum.reduceat(-point.gap, constraint.first[order])
-        for j in np.argsort(deepest)[np.sort(deepest) > 0]:
-            depths[int(constraint.body_a[order[j]]), int(constraint.body_b[order[j]])] = float(deepest[j])
+        constraint = arena.read("constraint", 0, world.constraints[0])
+        for j in np.argsort(constraint.depth)[np.sort(constraint.depth) > 0]:
+            depths[int(constraint.body_a[j]), int(constraint.body_b[j])] = float(constraint.depth[j])
     found = sorted((-depth, a, b) for (a, b), depth in depths.items() if depth > _noticeable(layout, a))
     if found:
         names = [f'"{body.name}"' for body in layout.bodies]

@@ -90,3 +90,10 @@ def test_a_near_miss_is_no_overlap(first, second):
         velocity = [-random.uniform(10, 40), *random.uniform(-20, 20, 2).tolist()]
         moving = SHAPES[first]("a") | {"position": [0.11, 0, 0], "rotation": turn, "velocity": velocity}
         assert overlap_at_the_start([moving, SHAPES[second]("b") | {"rotation": other_turn}], dt=0.01, fps=100) == 0
+
+
+@pytest.mark.filterwarnings("error::tachphys.TachphysWarning")
+def test_a_soft_corner_that_skims_a_solid_is_no_overlap():
+    """It comes at the solid's side from 2 mm away, 0.5 mm below its top."""
+    soft = box("soft", 0.1, (-0.102, 0, 0.0995), "soft", young=1e5, resolution=0.05, velocity=[30, 0, 0])
+    assert overlap_at_the_start([soft, box("solid", (0.1, 0.3, 0.1), (0, 0, 0))]) == 0

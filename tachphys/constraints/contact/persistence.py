@@ -90,7 +90,7 @@ def build_contact(m: Memory, constraint: Row, manifold: Row) -> Int:
     constraint.friction = pair_friction(m, a, b)
     constraint.restitution = ti.select(has_soft_side, 0.0, ti.max(a.restitution, b.restitution))
     constraint.rolling = ti.select(a.kind == RIGID, ti.max(a.rolling_friction, b.rolling_friction), 0.0)
-    constraint.depth = _start_points(m, constraint, a, b)
+    constraint.depth = ti.min(_start_points(m, constraint, a, b), manifold.most_depth)
     _tell_island(m, constraint, a, b)
     doubt_depth(m, constraint)
     if ti.static(m.has.solids):
