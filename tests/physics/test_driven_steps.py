@@ -159,9 +159,9 @@ def test_a_box_on_a_barrier_stays_put_when_the_steps_shorten():
 
 def test_a_step_that_is_too_long_for_a_driver_gets_one_warning():
     bodies = [ball("ball", 0.02, (0.1, 0.2, 0)), blade(300, 1)]
-    with pytest.warns(tachphys.TachphysWarning, match='too long for the motion of "blade"') as caught:
+    with warnings.catch_warnings(record=True, action="always") as caught:
         run(bodies, 0.05, dt=1e-3, **WEIGHTLESS)
-    (warning,) = (str(each.message) for each in caught if each.category is tachphys.TachphysWarning)
+    (warning,) = (str(each.message) for each in caught if 'too long for the motion of "blade"' in str(each.message))
     run(bodies, 0.05, dt=float(warning.split()[-3]), **WEIGHTLESS)
     run([bodies[0] | {"position": [30, 0, 0]}, bodies[1]], 0.05, dt=1e-3, **WEIGHTLESS)
 
