@@ -1,5 +1,6 @@
 """Runs a scene again with half the step and with finer meshes, and tells which of its results have settled."""
 
+import contextlib
 import csv
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -109,17 +110,18 @@ def converge(scene: Scene, out: Path, run: RunScene, *, overwrite: bool, frames:
         except TachphysError as error:
             study.failures[refinement.label] = str(error)
 
-    own = run(scene, out / OWN_RUN, "as given", start_folder)
-    study = Convergence(own.body_names, Yardstick(own, refinements.bodies), half_step, finer_mesh, nudge)
-    try_to_run(half_step)
-    if finer_mesh:
-        try_to_run(finer_mesh)
-    if study.bodies_that_are(UNRESOLVED).any():
-        try_to_run(nudge)
-    with folder.writing():
-        _write_table(study, folder.claim(TABLE))
-        if frames:
-            _write_plot(study, Path(scene.source).stem, folder.claim(PLOT))
+    with contextlib.closing(folder):
+        own = run(scene, out / OWN_RUN, "as given", start_folder)
+        study = Convergence(own.body_names, Yardstick(own, refinements.bodies), half_step, finer_mesh, nudge)
+        try_to_run(half_step)
+        if finer_mesh:
+            try_to_run(finer_mesh)
+        if study.bodies_that_are(UNRESOLVED).any():
+            try_to_run(nudge)
+        with folder.writing():
+            _write_table(study, folder.claim(TABLE))
+            if frames:
+                _write_plot(study, Path(scene.source).stem, folder.claim(PLOT))
     return study
 
 

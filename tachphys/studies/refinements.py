@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from tachphys.engine.building import build_if_they_fit
 from tachphys.errors import TachphysWarning
-from tachphys.model.bodies import BuiltBody, build_bodies
+from tachphys.model.bodies import BuiltBody
 from tachphys.model.body_geometry import blueprint
 from tachphys.scene import Body, Scene
 
@@ -51,7 +52,7 @@ def _finer_resolution(spec: Body, volume: float, factor: float) -> float:
 class Refinements:
     def __init__(self, scene: Scene) -> None:
         with warnings.catch_warnings(action="ignore", category=TachphysWarning):  # Each run gives its own.
-            built = build_bodies(scene)
+            built = build_if_they_fit(scene)
         copies = [spec.repeat.copies if spec.repeat else 1 for spec in scene.bodies]
         self._scene, self.bodies = scene, built
         self._specs: list[tuple[Body, BuiltBody]] = [
