@@ -40,7 +40,10 @@ def test_a_checkpoint_restores_its_poses_velocities_and_steering(name, stored):
         assert simulation.time == 0.04
         reached = keep.motion(simulation, 3)
     np.testing.assert_array_equal(reached[0], expected[0])
-    below(np.abs(reached - expected)[..., :7].max(), 1e-4)
+    below(np.abs(reached - expected)[..., : 3 if name == "steered" else 7].max(), 1e-4)
+    if name == "steered":
+        # The release braked a twist at the corners, which is too much. With no friction it would reach τ t / I.
+        assert expected[-1, 0, -1] < reached[-1, 0, -1] < 0.1 * 0.06 / (0.1**2 / 6)
 
 
 def test_a_finished_run_opens(stored):
