@@ -42,6 +42,17 @@ def is_small(island: Row) -> Bool:
 
 
 @formula
+def is_crowd(island: Row) -> Bool:
+    return (island.movers > _SMALL_MOVERS) | (island.rationed != 0)
+
+
+@formula
+def has_run_out(island: Row) -> Bool:
+    """Whether its last solve in this step used all its sweeps."""
+    return (island.ran_out != 0) | ((island.sweep_limit > 0) & (island.sweeps_used >= island.sweep_limit))
+
+
+@formula
 def leniency(m: Memory, constraint: Row) -> Real:
     """A factor on the constraint's tolerances, unless the scene sets one. The barrier model finds no islands."""
     if m.has.barrier:
@@ -89,7 +100,9 @@ def delay_after_solve(island: Row) -> Int:
 def _isolate(m: Memory, i: Int) -> None:
     island = m.island[i]
     before = m.island[island.root]
-    island.carried_debt, island.carried_delay = debt_after_solve(before), delay_after_solve(before)
+    # The debt is limited later, since that needs the figures which the root's call is clearing.
+    island.carried_debt = ti.max(before.debt + before.sweeps_used - before.usual_sweeps, 0)
+    island.carried_delay = delay_after_solve(before)
     island.driven, island.heaviest, island.lightest = 0, 0, 0
     island.parent, island.movers, island.travel, island.fastest, island.deepest = i, 0, 0, 0, 0
     island.constraints, island.points, island.edges, island.rigid_edges, island.out_of_colours = 0, 0, 0, 0, 0

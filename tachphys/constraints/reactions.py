@@ -58,7 +58,7 @@ def react_at_pin(m: Memory, body: Int, base: Int, impulse: Vec) -> None:
 def react_at_nodes(m: Memory, contact: Row, nodes: Vec, impulse: Vec, moment: Vec) -> None:
     """For a constraint or an implicit contact. `moment` is that of the levers of side a."""
     first, weights = m.node[nodes[0]], contact.weights
-    if ti.static(m.has.faces or (m.has.soft and m.has.barrier)):
+    if ti.static(m.has.faces or m.has.barrier):
         for k in range(4):
             node_state, share = m.node_state[nodes[k]], weights[k] * impulse
             if weights[k] > 0:

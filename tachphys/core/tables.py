@@ -264,6 +264,7 @@ _island = Table(
     sweep_limit=whole(),
     sweeps_used=whole(),
     revised=whole(),
+    ran_out=whole(),  # of sweeps, in an earlier solve of this step
     crowded=whole(),  # it is large or rationed, so its patches bear their loads on their corners
     delay=whole(),  # steps until it may next be tried for a static equilibrium
     balancing=whole(),  # it is being tried in this step

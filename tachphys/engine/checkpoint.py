@@ -146,6 +146,7 @@ def _on_host(worlds: Worlds) -> State:
         "crushed": worlds.watch.reported,
         "rationing_reported": worlds.watch.rationing_reported,
         "overlap": worlds.watch.overlap,
+        "started_deep": worlds.doubts.started_deep,
         "doubts_told": worlds.doubts.told,
         "energy_gained": worlds.doubts.gained,
         "most_energy": worlds.doubts.most_energy,

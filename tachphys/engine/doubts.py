@@ -35,6 +35,7 @@ class Doubts:
         self.told = np.zeros((count, len(_KINDS)), bool)
         self.gained, self.most_energy = np.zeros((2, count))
         """In joules: what has come from nowhere since the energy was lowest, and the most kinetic and elastic."""
+        self.started_deep = np.zeros(ensemble.mass.shape, bool)
         self._sizes = np.where(ensemble.moving, ensemble.size, 0.0)
         self._on_corners: Bools | None = None
         if ensemble.variants[0].scene.simulation.contact == "barrier":
@@ -86,14 +87,15 @@ class Doubts:
 
     def excuse(self, reaction: Records) -> None:
         """Bodies that start deep inside each other have a warning of their own."""
-        self.told[:, _DEEP] |= reaction.deep_in.any(1)
+        self.started_deep[:] = reaction.deep_in != 0
 
     def _found(
         self, before: Observations, seen: Observations, reaction: Records, accepted: Bools, is_closed: Bools
     ) -> Iterator[tuple[int, int, str]]:
         if reaction.deep_in.any() or reaction.unsolved_with.any():
-            for w in chosen(accepted & reaction.deep_in.any(1) & ~self.told[:, _DEEP]):
-                what = f"these bodies have overlapped deeply: {self._names(w, reaction.deep_in[w])}"
+            deep_in = reaction.deep_in * ~self.started_deep
+            for w in chosen(accepted & deep_in.any(1) & ~self.told[:, _DEEP]):
+                what = f"these bodies have overlapped deeply: {self._names(w, deep_in[w])}"
                 yield w, _DEEP, f"{what}. Shorten simulation.dt, or leave them more room."
             for w in chosen(accepted & reaction.unsolved_with.any(1) & ~self.told[:, _UNSOLVED]):
                 names = self._names(w, reaction.unsolved_with[w])

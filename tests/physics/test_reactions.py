@@ -73,3 +73,9 @@ def test_pins_carry_the_weight_and_the_inertia_of_what_hangs_on_a_rising_hook(in
     close(bar.pin_force[:, 2].sum() / 50, 0.5 * (G * 0.1 + bar.velocity[-1, 2]), 2e-3)
     below(np.abs(bar.pin_force + result.body("hook").pin_force).max(), 1e-5)
     assert not bar.force.any()
+
+
+@pytest.mark.slow
+def test_the_barrier_gives_a_small_support_the_moment_of_a_load_off_its_centre():
+    plate, post = box("plate", (0.4, 0.4, 0.02), (0.03, 0, 0.01), mass=2), box("post", 0.1, (0, 0, -0.05), "fixed")
+    close(run([plate, post], 0.2, contact="barrier").body("post").torque[-1, 1], 0.03 * 2 * G, 0.01)

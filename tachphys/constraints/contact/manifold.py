@@ -5,7 +5,7 @@ from tachphys.constraints.contact.portable import portable_impulse
 from tachphys.constraints.contact.rolling import apply_torque, resist_rolling
 from tachphys.constraints.contact.twist import note_twist
 from tachphys.constraints.doubts import doubt_solve, speed_left
-from tachphys.constraints.islands import leniency
+from tachphys.constraints.islands import has_run_out, leniency
 from tachphys.constraints.reactions import react_to_constraint
 from tachphys.constraints.sides import (
     apply,
@@ -140,7 +140,7 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
     split = split_motion(m, constraint)
     total, moment, overlap = zero(), constraint.impulse, 0.0
     island, left = m.island[constraint.island], 0.0
-    ran_out = 0 < island.sweep_limit <= island.sweeps_used
+    ran_out = has_run_out(island)
     most_removed = ti.max(
         ti.max(DEPENETRATION_SPEED * m.world.dt, DEPENETRATION_STEP) * m.node_state[constraint.nodes[0]].size,
         DEPENETRATION_OF_FASTEST * from_bits(island.fastest) * m.world.dt,

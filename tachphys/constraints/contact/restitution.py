@@ -140,7 +140,8 @@ def _brace(m: Memory, index: Int, sides: Struct, landing: Real) -> Bool:
     if ti.static(m.has.solid_pairs):
         fellow = _fellow_support(m, index, normal, gap)
         if fellow >= 0:
-            constraint.rebound = m.constraint[fellow].rebound
+            other = m.constraint[fellow]
+            constraint.rebound = ti.min(other.rebound * constraint.restitution / (other.restitution + TINY), 1.0)
             braced = constraint.rebound > 0
     for k in ti.static(range(2)):
         striker, held = m.node_state[constraint.nodes[k]], m.node_state[constraint.nodes[1 - k]].held

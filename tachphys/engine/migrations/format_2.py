@@ -11,11 +11,10 @@ def _add_accounts(state: State) -> None:
     kind = state["kinds_of_body"]
     holders = np.argsort(kind, kind="stable")
     holders = holders[kind[holders] != _RIGID]
-    last, none = np.zeros((len(kind), 3)), np.zeros((len(holders), 3))
-    if state["solver_settings"][2]:  # BDF2 goes on from the last step's impulse
-        nodes = slice(state["table.world.all_nodes"].item())
-        np.add.at(last, state["table.unknown.body"][nodes], state["table.unknown.last_impulse"][nodes])
-    add_table(state, "account", len(holders), body=holders, last_impulse=last[holders], last_moment=none, last_pin=none)
+    none = np.zeros((len(holders), 3))
+    add_table(state, "account", len(holders), body=holders, last_impulse=none, last_moment=none, last_pin=none)
+    # BDF2 goes on from the last step's impulses, which were not all kept. Backward Euler needs none.
+    add_columns(state, "clock", euler_steps=np.maximum(state["table.clock.euler_steps"], 1))
     add_columns(state, "world", accounts=len(holders))
     drop_columns(state, "body", "deposit_high", "deposit_low", "deposit_unit", "impulse")
     drop_columns(state, "node_state", "pressed", "withheld")
@@ -27,7 +26,7 @@ def _add_patches(state: State) -> None:
     for table in ("world", "island"):
         rename_columns(state, table, rebounding="revised")
     add_columns(state, "world", solves=0, solving=0, has_patches=0)
-    add_columns(state, "island", crowded=0)
+    add_columns(state, "island", crowded=0, ran_out=0)
     add_columns(state, "node_state", twisted=0)
     for age in ("", "old_"):
         add_columns(state, f"{age}point", area=0.0)
@@ -39,4 +38,5 @@ def upgrade(state: State) -> None:
     _add_accounts(state)
     _add_patches(state)
     state |= {"doubts_told": np.zeros(4, bool), "energy_gained": np.array(0.0), "most_energy": np.array(0.0)}
+    state["started_deep"] = np.zeros(len(state["kinds_of_body"]), bool)
     state["changed"] = np.array(True)  # so that contacts are found again, with their patches

@@ -3,7 +3,16 @@
 That depends on the island and the step. Other islands matter in one case only: see UNRATIONED_ISLANDS.
 """
 
-from tachphys.constraints.islands import debt_after_solve, delay_after_solve, is_at_rest, is_small, mass_ratio, savings
+from tachphys.constraints.islands import (
+    debt_after_solve,
+    delay_after_solve,
+    has_run_out,
+    is_at_rest,
+    is_crowd,
+    is_small,
+    mass_ratio,
+    savings,
+)
 from tachphys.core.tolerances.contact import (
     AFFORDABLE_STRUCTURE,
     AT_REST,
@@ -103,7 +112,7 @@ def plan_sweeps(m: Memory, i: Int) -> None:
         _plan(m, island, True)
         if island.rationed and island.debt > SPENT_SAVINGS * SAVED_SWEEPS:
             m.world.starved = 1
-    island.crowded = island.rationed != 0 or not is_small(island)
+    island.crowded, island.ran_out = is_crowd(island), 0
     if ti.static(m.has.solid_pairs):
         choose_balancing(m, island)
 
@@ -112,4 +121,5 @@ def plan_sweeps(m: Memory, i: Int) -> None:
 def plan_next_solve(m: Memory, i: Int) -> None:
     """Only the islands whose impulses were revised are solved again."""
     if m.island[i].constraints > 0:
+        m.island[i].ran_out = has_run_out(m.island[i]) and not m.island[i].revised
         _plan(m, m.island[i], m.island[i].revised)
