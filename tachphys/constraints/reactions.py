@@ -26,10 +26,11 @@ def _sum_of(m: Memory, account: Int, part: Int) -> Row:
 @func
 def from_centre(m: Memory, body: Int, node: Row) -> Vec:
     """From a body's centre of mass, or a fixed body's origin, to a node."""
-    arm = between(m, m.node[m.body[body].node], node)
-    if ti.static(m.has.soft or m.has.grains):
-        if m.body[body].kind < RIGID:
-            arm = between(m, m.centre[m.reaction[body].account], node)
+    arm = zero()
+    if m.body[body].kind >= RIGID:
+        arm = between(m, m.node[m.body[body].node], node)
+    elif ti.static(m.has.soft or m.has.grains):
+        arm = between(m, m.centre[m.reaction[body].account], node)
     return arm
 
 
