@@ -5,8 +5,10 @@ from tachphys.core.tolerances.contact import (
     DEEP_OVERLAP,
     DEEP_RIGID_OVERLAP,
     FRICTION_IN_FULL_USE,
+    MOST_POINTS_TO_RETRY,
     MOST_UNSOLVED,
     MOST_UNSOLVED_OF_CLOUDS,
+    SUNK_GROWTH,
     UNSOLVED_TOLERANCES,
 )
 from tachphys.device.algebra import across, dot, length
@@ -16,9 +18,13 @@ from tachphys.device.memory import Memory, Row
 
 @func
 def doubt_depth(m: Memory, constraint: Row) -> None:
-    share = ti.select(m.body[constraint.body_a].kind == RIGID, DEEP_RIGID_OVERLAP, DEEP_OVERLAP)
-    if constraint.depth > share * constraint.size:
+    is_rigid = m.body[constraint.body_a].kind == RIGID
+    if constraint.depth > ti.select(is_rigid, DEEP_RIGID_OVERLAP, DEEP_OVERLAP) * constraint.size:
         ti.atomic_max(m.reaction[constraint.body_a].deep_in, constraint.body_b + 1)
+        # The overlap may be gone by the frame's end, where sinking is otherwise looked for.
+        is_new = constraint.depth > SUNK_GROWTH * m.node_state[constraint.nodes[0]].overlap
+        if is_rigid and is_new and m.island[constraint.island].points < MOST_POINTS_TO_RETRY:
+            m.world.sinking = 1
 
 
 @formula

@@ -13,3 +13,9 @@ def test_no_energy_is_gained_nothing_passes_the_floor_and_momentum_is_kept(famil
     for seed in range(COUNTS[family]):
         scene = RandomScene(family, seed)
         assert (seed, broken(measure(scene)), scene.warnings) == (seed, {}, [])
+
+
+@pytest.mark.parametrize("seed", [1313, 1641])
+def test_a_body_that_is_struck_into_its_neighbour_is_taken_again_with_shorter_steps(seed):
+    scene = RandomScene("rigid", seed)
+    assert (broken(measure(scene)), scene.warnings) == ({}, [])
