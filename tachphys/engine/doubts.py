@@ -37,6 +37,7 @@ class Doubts:
         """In joules: what has come from nowhere since the energy was lowest, and the most kinetic and elastic."""
         self.started_deep = np.zeros(ensemble.mass.shape, bool)
         self._sizes = np.where(ensemble.moving, ensemble.size, 0.0)
+        self._has_inertia = ensemble.by_variant(lambda each: each.scene.simulation.integrator != "quasi-static")
         self._on_corners: Bools | None = None
         if ensemble.variants[0].scene.simulation.contact == "barrier":
             is_round = ensemble.by_layout(lambda each: [shape_name(body) == "sphere" for body in each.bodies])
@@ -101,7 +102,9 @@ class Doubts:
                 names = self._names(w, reaction.unsolved_with[w])
                 what = f"the solver has not converged on these bodies, so they may sink or slip: {names}"
                 yield w, _UNSOLVED, f"{what}. Raise solver.iterations, shorten simulation.dt, or use double precision."
-        if (gains := self._gains(before, seen, accepted, is_closed & ~self.told[:, _ENERGY])) is not None:
+        if (
+            gains := self._gains(before, seen, accepted, is_closed & self._has_inertia & ~self.told[:, _ENERGY])
+        ) is not None:
             for w in chosen(np.asarray(np.isfinite(gains).any(1))):
                 name = self._ensemble.variants[w].layout.bodies[int(gains[w].argmax())].name
                 what = f'the scene has gained {self.gained[w]:.3g} J that nothing supplied, lately in "{name}"'

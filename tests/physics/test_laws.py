@@ -4,11 +4,10 @@ import pytest
 from random_scenes import RandomScene, broken, measure
 
 COUNTS = {"rigid": 24, "grains": 4, "soft": 3, "mixed": 4}
+MARKS = {"rigid": [], "mixed": pytest.mark.slow, "grains": pytest.mark.long, "soft": pytest.mark.long}
 
 
-@pytest.mark.parametrize(
-    "family", [pytest.param(name, marks=[pytest.mark.slow] * (name != "rigid")) for name in COUNTS]
-)
+@pytest.mark.parametrize("family", [pytest.param(name, marks=marks) for name, marks in MARKS.items()])
 def test_no_energy_is_gained_nothing_passes_the_floor_and_momentum_is_kept(family):
     for seed in range(COUNTS[family]):
         scene = RandomScene(family, seed)

@@ -12,7 +12,7 @@ MOVERS = {
     "box": lambda at, **keys: box("it", 0.04, (at[0], at[1], at[2] + 0.02), **keys),
     "ball": lambda at, **keys: ball("it", 0.02, (at[0], at[1], at[2] + 0.02), **keys),
     "can": lambda at, **keys: rod("it", "cylinder", 0.02, 0.03, (at[0], at[1], at[2] + 0.015), **keys),
-    "grain": lambda at, **keys: grain("it", 0.01, (at[0], at[1], at[2] + 0.01), **keys),
+    "grain": lambda at, **keys: grain("it", 0.01, (at[0], at[1], at[2] + 0.011), **keys),
     "soft": lambda at, **keys: box(
         "it", 0.04, (at[0], at[1], at[2] + 0.02), "soft", young=3e5, resolution=0.02, **keys
     ),

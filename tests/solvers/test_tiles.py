@@ -83,8 +83,8 @@ def test_more_iterations_settle_stacks_across_the_tiles_and_too_few_are_reported
         "load",
         0.1,
         (0, 0, 1.65),
-        density=1e5,
-        velocity=[0, 0, -0.03],
+        density=1.9e4,
+        velocity=[0, 0, -0.15],
         repeat={"count": [8, 8, 1], "spacing": [apart, apart, 0.1]},
     )
     grain = box("grain", 0.01, (-9, 0, 0.005), "particles", radius=0.005)
