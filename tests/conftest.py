@@ -21,7 +21,7 @@ def pytest_configure(config):
     rigs.OPTIONS["backend"] = config.getoption("--backend")
     config.addinivalue_line("markers", "small: a physics test that is quick even on a software Vulkan driver")
     config.addinivalue_line("markers", "slow: left out of a plain run, to keep that within five minutes")
-    config.addinivalue_line("markers", "long: left out unless --long is given, to keep CI within half an hour")
+    config.addinivalue_line("markers", "long: left out unless --long is given, to keep CI within 45 minutes")
     config.addinivalue_line("markers", "gpu_path: checks the CUDA path without a GPU, and spends minutes compiling")
 
 

@@ -53,10 +53,12 @@ def test_the_physics_holds_with_threads_in_order(ptx):
     assert len(frame_kernels(ptx)) > 10
 
 
+@pytest.mark.long
 def test_the_physics_holds_with_threads_shuffled(ptx):
     run_tests(["--order", "shuffled"], "tests/physics", "-k", "not precisions")
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="ptxas, from NVIDIA's CUDA toolkit, is not installed")
 def test_every_kernel_assembles_with_hardly_a_spill(ptx):
     def spilled(path):
@@ -77,12 +79,14 @@ def test_no_kernel_has_an_instruction_that_would_break_the_rules(ptx):
     assert not any(re.search(r"bar\.red|ld\.global\.nc|\b(atom|red)\.[\w.]*f(32|64)", text) for text in texts)
 
 
+@pytest.mark.long
 def test_doctor_compares_the_gpu_with_the_cpu_and_shows_the_rule():
     said = on_the_standin(["--multiprocessors", "132"], "tachphys", "doctor")
     assert "It agrees with the CPU" in said
     assert re.search(r"grains +from about [\d,]+", said)
 
 
+@pytest.mark.long
 def test_a_new_material_and_a_new_constraint_work():
     said = on_the_standin(["--order", "shuffled"], "pytest", "-q", "-n2", "--backend", "cuda", "tests/contributing")
     assert "2 passed" in said
