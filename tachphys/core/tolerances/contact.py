@@ -154,6 +154,6 @@ UNPAIRED_MARGINS = 1.5
 # When the user is warned.
 DEEP_RIGID_OVERLAP, DEEP_OVERLAP = 0.1, 0.3
 """An overlap of this share of the size changes how bodies move. Grains and soft faces overlap more in a sound run."""
-MOST_UNSOLVED, MOST_UNSOLVED_OF_CLOUDS, UNSOLVED_TOLERANCES = 0.02, 0.5, 10
+MOST_UNSOLVED, MOST_UNSOLVED_OF_CLOUDS, UNSOLVED_TOLERANCES = 0.02, 2.0, 10
 """A contact may sink or slip by this share of the size in all, for lack of sweeps: a rigid body's, and a grain's or a
 soft face's, which is one among thousands. A speed of fewer tolerances than this is not counted."""
