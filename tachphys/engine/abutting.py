@@ -7,6 +7,7 @@ import numpy as np
 from tachphys.arrays import Floats, Ints
 from tachphys.core.tolerances.collision import SEAM_COSINE
 from tachphys.core.tolerances.contact import MOST_SLOP
+from tachphys.engine.neighbours import overlapping_balls
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.motion import is_driven
 from tachphys.scene import Box, Cylinder, Plane
@@ -30,13 +31,10 @@ def _swept_bounds(body: BuiltBody, origin: Floats, rotation: Floats) -> Floats:
 
 
 def _overlapping(bounds: Floats) -> Ints:
-    """(pairs, 2), for boxes (n, 2, 3). The larger box of each pair finds the smaller."""
-    from scipy.spatial import cKDTree
-
-    centres = bounds.mean(1)
-    near = cKDTree(centres).query_ball_point(centres, np.ptp(bounds, axis=1).max(1), p=np.inf)
-    a, b = np.repeat(np.arange(len(near)), [len(each) for each in near]), np.concatenate(near)
-    meet = (bounds[a, 0] <= bounds[b, 1]).all(1) & (bounds[b, 0] <= bounds[a, 1]).all(1) & (a != b)
+    """(pairs, 2), both ways round, for boxes (n, 2, 3)."""
+    every, radii = np.arange(len(bounds)), np.linalg.norm(np.ptp(bounds, axis=1), axis=1) / 2
+    a, b = np.array(overlapping_balls(bounds.mean(1), radii, every, every), int).reshape(-1, 2).T
+    meet = (bounds[a, 0] <= bounds[b, 1]).all(1) & (bounds[b, 0] <= bounds[a, 1]).all(1)
     return np.asarray(np.column_stack([a, b])[meet])
 
 
@@ -56,8 +54,7 @@ def abutting_pairs(bodies: Sequence[BuiltBody], origin: Floats, rotation: Floats
     edged = np.array([k for k, shape in fixed.items() if shape is None or isinstance(shape, Box | Cylinder)], int)
     pairs = [np.empty((0, 2), int)]
     if len(edged) > 1:
-        found = edged[_overlapping(np.array([_swept_bounds(bodies[k], origin[k], rotation[k]) for k in edged]))]
-        pairs += [found, found[:, ::-1]]
+        pairs.append(edged[_overlapping(np.array([_swept_bounds(bodies[k], origin[k], rotation[k]) for k in edged]))])
     for plane in (k for k, shape in fixed.items() if isinstance(shape, Plane)):
         up = rotation[plane, :, 2]
         leaving = [k for k in edged if _leaves_plane(bodies[k], (origin[k] - origin[plane]) @ up, up @ rotation[k])]
