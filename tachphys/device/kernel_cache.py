@@ -30,12 +30,20 @@ _ENTRY_HEAD_BYTES, _DIGEST_BYTES = 24, 64
 _LEAST_FREE_BYTES = 2**26
 _STALE_SECONDS = 10.0
 """The holder of the lock keeps writing entries, each of which takes well under a second."""
+_in_use: Path | None = None
+
+
+def usable_cache() -> Path | None:
+    """That of the runtime which was started last."""
+    return _in_use
 
 
 @contextlib.contextmanager
 def sound_cache() -> Iterator[None]:
     """A runtime that starts in this block gets a cache that works, or none."""
-    if (folder := kernel_cache_folder()) and is_usable(folder):
+    global _in_use
+    _in_use = folder if (folder := kernel_cache_folder()) and is_usable(folder) else None
+    if _in_use:
         yield
         return
     # Even with its cache off, Taichi makes the folder as it ends, and crashes if it cannot. It leaves nothing there.

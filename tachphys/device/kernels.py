@@ -19,7 +19,7 @@ from tachphys.device.language import (
 )
 from tachphys.device.memory import Memory
 from tachphys.device.schema import Schema
-from tachphys.device.stages import Count, Each, Once, Repeat, Stages, While, evaluate
+from tachphys.device.stages import Count, Each, Once, Repeat, Stages, While, evaluate, run_range
 
 _TURNS = 128
 """A batch's worlds are dealt to threads in this many consecutive runs, since neighbours share cache lines."""
@@ -88,8 +88,7 @@ def watch_loops(context: Context, m: Memory) -> None:
 def run_serially(m: Memory, stages: Ref) -> None:
     for k in ti.static(range(len(stages))):
         if ti.static(isinstance(stages[k], Each)):
-            for i in range(evaluate(m, stages[k].count)):
-                stages[k].work(m, i)
+            run_range(m, stages[k], 0, evaluate(m, stages[k].count))
         elif ti.static(isinstance(stages[k], Once)):
             stages[k].work(m)
         elif ti.static(isinstance(stages[k], Repeat)):

@@ -60,6 +60,23 @@ Struct: TypeAlias = Any
 FEW_THREADS = 256
 """Under Vulkan a loop whose length is not a constant starts 131,072 threads. Short loops share this many instead."""
 
+OPTIONS = {
+    "log_level": ti.ERROR,
+    # Positions rely on the order of additions, and failures on NaN staying NaN.
+    "fast_math": False,
+    # LLVM and the drivers redo what these passes do, in a fraction of the time.
+    "advanced_optimization": False,
+    "cfg_optimization": False,
+    # Caching loop invariants gives stale reads in nested loops.
+    "cache_loop_invariant_global_vars": False,
+    # Blocks of work are handed out as threads fall idle: pairs of bodies differ widely in cost.
+    "make_cpu_multithreading_loop": False,
+    "default_cpu_block_dim": 128,
+    "unrolling_limit": 0,
+}
+UNIT_ADDRESS = 0x7AC4F150
+"""Stands in the IR for the function that calls a unit: see `native`."""
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -250,6 +267,36 @@ class ArrayKernel:
         return int(context.get_struct_ret_int((0,)))
 
 
+def python_function(value: Any) -> Any:
+    """What was decorated with `func` or `formula`. Anything else is returned as it is."""
+    return inspect.unwrap(value) if inspect.isfunction(value) else value
+
+
+def call_unit(*integers: Int) -> None:
+    given = core.ExprGroup()
+    for integer in integers:
+        given.push_back(let(integer).ptr)
+    builder = impl.get_runtime().compiling_callable.ast_builder()
+    builder.insert_external_func_call(UNIT_ADDRESS, "", "", "", given, core.ExprGroup(), _NOWHERE)
+
+
+def start_for_lowering(precision: str, atomic: bool) -> None:
+    """With one thread, Taichi makes atomic operations plain ones."""
+    gc.disable()
+    real = ti.f32 if precision == "single" else ti.f64
+    ti.init(ti.cpu, default_fp=real, cpu_max_num_threads=1 + atomic, print_kernel_llvm_ir=True, **OPTIONS)
+
+
+def lower_to_files(function: Callable[..., Any]) -> None:
+    """Has Taichi write the IR of `function(reals, ints, *integers)` to the working folder."""
+    reals, ints, *integers = inspect.signature(function).parameters
+    function.__annotations__ = dict.fromkeys((reals, ints), ti.types.ndarray(ndim=1)) | dict.fromkeys(integers, ti.i32)
+    kernel, program = ti.kernel(function)._primal, impl.get_runtime().prog
+    arrays = ti.ndarray(impl.get_runtime().default_fp, 1), ti.ndarray(ti.i32, 1)
+    built = kernel.compiled_kernels[kernel.ensure_compiled(*arrays, *[0] * len(integers))]
+    program.compile_kernel(program.config(), program.get_device_caps(), built)
+
+
 def kernel_cache_folder() -> Path | None:
     """Where compiled kernels will be kept between runs. None if the user has turned that off."""
     if os.environ.get(CACHE_SWITCH) == "0":
@@ -265,13 +312,17 @@ def cpu_threads() -> int:
     return int(impl.get_runtime().prog.config().cpu_max_num_threads)
 
 
+def host_address(array: Any) -> int:
+    """Where a device array starts, if the device is the CPU."""
+    return int(impl.get_runtime().prog.get_ndarray_data_ptr_as_int(array.arr))
+
+
 def host_view(array: Any, dtype: type) -> NDArray[Any] | None:
     """A flat device array as a NumPy array on the same memory, if the device is the CPU."""
     if not runs_on_cpu():
         return None
-    program = impl.get_runtime().prog
     size = array.shape[0] * np.dtype(dtype).itemsize
-    return np.frombuffer((ctypes.c_char * size).from_address(program.get_ndarray_data_ptr_as_int(array.arr)), dtype)
+    return np.frombuffer((ctypes.c_char * size).from_address(host_address(array)), dtype)
 
 
 def cuda_address(array: Any) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 
 from tachphys.device.language import CompileTimeObject, Int, Ref, func, inline, ti
 from tachphys.device.memory import Memory
-from tachphys.device.stages import Count, Each, EachTeam, Once, Repeat, Section, Stages, While, evaluate
+from tachphys.device.stages import Count, Each, EachTeam, Once, Repeat, Section, Stages, While, evaluate, run_range
 
 DEEPEST = 8
 """How many `Repeat`s may be nested."""
@@ -117,8 +117,7 @@ def follow(m: Memory, plan: Ref, place: Int, turns: Ref) -> tuple[Int, Int]:
                         if ti.static(k in plan.loops):
                             count = ti.max(evaluate(m, plan.orders[k].count), 0)
                         elif ti.static(isinstance(plan.orders[k], Each)):
-                            for i in range(evaluate(m, plan.orders[k].count)):
-                                plan.orders[k].work(m, i)
+                            run_range(m, plan.orders[k], 0, evaluate(m, plan.orders[k].count))
                         elif ti.static(isinstance(plan.orders[k], Once)):
                             plan.orders[k].work(m)
                         elif ti.static(isinstance(plan.orders[k], Rare)):

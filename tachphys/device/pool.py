@@ -6,7 +6,9 @@ a share of their own, so that data stays in one core's cache, and then helps wit
 particular worker, so a pool of any size gives the same result.
 """
 
+import contextlib
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +19,7 @@ from tachphys.device.language import HAS_ROUTINES, ArrayKernel, Int, Ref, cpu_th
 from tachphys.device.memory import Memory
 from tachphys.device.orders import DEEPEST, Plan, follow
 from tachphys.device.schema import Table, whole
-from tachphys.device.stages import Each, Stage, Stages
+from tachphys.device.stages import Each, Stage, Stages, run_range
 
 WORKER = Table(
     state=False,
@@ -67,8 +69,7 @@ def _do_pieces(m: Memory, plan: Ref, me: Int, size: Int) -> None:
             first, last = _piece_start(piece, pieces, count), _piece_start(piece + 1, pieces, count)
             for k in ti.static(plan.loops):
                 if loop == k:
-                    for i in range(first, last):
-                        plan.orders[k].work(m, i)
+                    run_range(m, plan.orders[k], first, last)
             done += 1
         else:
             owner, looked = ti.select(owner + 1 == size, 0, owner + 1), looked + 1
@@ -83,7 +84,7 @@ def _wait(m: Memory, me: Int) -> None:
 
 
 @func
-def _serve(m: Memory, plan: Ref, me: Int, size: Int) -> None:
+def serve(m: Memory, plan: Ref, me: Int, size: Int) -> None:
     place, working = 0, True
     turns = vec(*[0] * DEEPEST)
     while working:
@@ -131,7 +132,7 @@ def pool_kernel(context: Context, stages: Stages) -> ArrayKernel:
         m = memory_of(context, reals, ints)
         ti.loop_config(block_dim=1)
         for worker in range(ti.select(m.world.stopped == 0, m.worker[0].size, 0)):
-            _serve(m, plan, worker, m.worker[0].size)
+            serve(m, plan, worker, m.worker[0].size)
 
     return ArrayKernel(pool)
 
@@ -145,18 +146,27 @@ class PoolSize:
     def __init__(self) -> None:
         self._threads = self.size = cpu_threads()
         self._wall = self._cpu = self._reduced_for = self._pause = 0.0
+        self.disturbed = False
+        """Set if the launch has waited for something else than its work."""
 
-    def launch(self, kernel: ArrayKernel, arena: Arena) -> int:
+    @contextlib.contextmanager
+    def measuring(self, arena: Arena) -> Iterator[int]:
+        """Yields the size for the launch that is made in this block."""
         size = min(self.size, arena.capacities["worker"])
-        arena.write("worker", 0, 1, size=size)
         wall, cpu = time.perf_counter(), time.process_time()
-        answer = kernel(*arena.hand_over())
+        yield size
         self._wall += time.perf_counter() - wall
         self._cpu += time.process_time() - cpu
-        if self._wall > self._WINDOW:
+        if self.disturbed:
+            self._wall, self._cpu, self.disturbed = 0.0, 0.0, False
+        elif self._wall > self._WINDOW:
             self._review(size, self._cpu / self._wall)
             self._wall = self._cpu = 0.0
-        return answer
+
+    def launch(self, kernel: ArrayKernel, arena: Arena) -> int:
+        with self.measuring(arena) as size:
+            arena.write("worker", 0, 1, size=size)
+            return kernel(*arena.hand_over())
 
     def _review(self, size: int, cores: float) -> None:
         if size > 1 and cores < 0.75 * size:

@@ -13,9 +13,11 @@ import numpy as np
 from tachphys.device.arena import Arena
 from tachphys.device.backends import BACKENDS, find_device
 from tachphys.device.kernel_cache import sound_cache
-from tachphys.device.language import ArrayKernel, ti
+from tachphys.device.language import OPTIONS, ArrayKernel, ti
 from tachphys.device.mappings import MappingGuard, many_have_leaked
 from tachphys.device.schema import Schema, Table, real
+from tachphys.device.threads import available_threads as available_threads
+from tachphys.device.threads import spread_over_cores
 from tachphys.errors import InputError, SimulationError
 
 PRECISIONS = {"single": np.float32, "double": np.float64}
@@ -42,20 +44,9 @@ _generations = itertools.count()
 _users: weakref.WeakSet[object] = weakref.WeakSet()
 
 
-def available_threads() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _thread_ids() -> set[int]:
     tasks = Path("/proc/self/task")
     return {int(task.name) for task in tasks.iterdir()} if tasks.is_dir() else set()
-
-
-def _spread_over_cores(thread_ids: set[int]) -> None:
-    """Pin each worker to a core. Linux tends to wake them all on one, and a short loop ends before it moves them."""
-    for thread_id, core in zip(sorted(thread_ids), itertools.cycle(sorted(os.sched_getaffinity(0))), strict=False):
-        with contextlib.suppress(OSError):  # it may have ended
-            os.sched_setaffinity(thread_id, {core})
 
 
 def _start(runtime: Runtime) -> None:
@@ -77,24 +68,13 @@ def _start(runtime: Runtime) -> None:
                 enable_fallback=False,
                 default_fp=ti.f32 if runtime.precision == "single" else ti.f64,
                 cpu_max_num_threads=runtime.threads,
-                log_level=ti.ERROR,
-                # Positions rely on the order of additions, and failures on NaN staying NaN.
-                fast_math=False,
-                # LLVM and the drivers redo what these passes do, in a fraction of the time.
-                advanced_optimization=False,
-                cfg_optimization=False,
-                # Caching loop invariants gives stale reads in nested loops.
-                cache_loop_invariant_global_vars=False,
-                # Blocks of work are handed out as threads fall idle: pairs of bodies differ widely in cost.
-                make_cpu_multithreading_loop=False,
-                default_cpu_block_dim=128,
-                unrolling_limit=0,
+                **OPTIONS,
                 offline_cache_max_size_of_files=2**30,
             )
     except RuntimeError as error:
         raise SimulationError(f"The backend {runtime.backend} failed to start: {error}") from None
     if earlier_threads and runtime.backend == "cpu" and runtime.threads == available_threads():
-        _spread_over_cores(_thread_ids() - earlier_threads)
+        spread_over_cores(_thread_ids() - earlier_threads)
     ArrayKernel.guard = MappingGuard() if device.software else None
     _current = replace(runtime, generation=next(_generations))
 

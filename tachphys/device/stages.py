@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from tachphys.device.language import Int, Struct, formula, ti
+from tachphys.device.language import Int, Ref, Struct, formula, func, ti
 from tachphys.device.memory import Memory
 
 Count: TypeAlias = Callable[[Memory], Int] | str
@@ -16,7 +16,7 @@ class Each:
     """`work(m, i)` for every i below a count. The calls must not depend on one another, nor change the count."""
 
     count: Count
-    work: Callable[[Memory, Int], None]
+    work: Callable[..., None]
     brief: bool = False
     """Whether it is too little work to be worth waking the CPU's threads for."""
     vector: bool = False
@@ -25,6 +25,8 @@ class Each:
     """Of one call, roughly, in hundreds of instructions. It decides where a GPU runs the loop, never the result."""
     joins: bool = False
     """Whether it is independent of the `Each` before it, so that a GPU can run the two as one loop."""
+    ranged: bool = False
+    """Whether the work is `work(m, first, last)`, for a range of items. Only the CPU runs that."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class EachTeam:
 @dataclass(frozen=True)
 class Once:
     work: Callable[[Memory], None]
+    cost: int = 1
+    """As for `Each`, of one of the items that it goes through."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class Repeat:
 
     count: Count
     body: "Stages"
+    seldom: bool = False
+    """Whether many runs never enter it, so that the CPU compiles it only when one does."""
 
 
 @dataclass(frozen=True)
@@ -84,3 +90,14 @@ def only(condition: object, *stages: Stage) -> Stages:
 @formula
 def evaluate(m: Memory, count: Count) -> Int:
     return ti.cast(getattr(m.world, count) if isinstance(count, str) else count(m), ti.i32)
+
+
+@func
+def run_range(m: Memory, stage: Ref, first: Int, last: Int) -> None:
+    """Some items of an `Each`, on this thread."""
+    if ti.static(stage.ranged):
+        if first < last:
+            stage.work(m, first, last)
+    else:
+        for i in range(first, last):
+            stage.work(m, i)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tachphys.core.tables import PARTICLES, RIGID, SCHEMA, Features
 from tachphys.device.backends import find_device
+from tachphys.device.compiler import compiles_natively
 from tachphys.device.executors import Executor, Serial, Spread, WorkerPool, program
 from tachphys.device.kernels import Kernels
 from tachphys.device.language import FEW_THREADS
@@ -109,6 +110,14 @@ def choose_executor(size: Size, implicit: bool, backend: str) -> Executor:
 @functools.cache
 def frame_program(has: Features, executor: Executor, runtime: Runtime, generation: int) -> Kernels:
     """It is shared by all simulations of one kind, until the runtime is started again."""
+    if runtime.backend == "cpu" and isinstance(executor, Serial | WorkerPool) and compiles_natively():
+        from tachphys.device.native.program import NativeProgram
+        from tachphys.device.native.units import Recipe
+
+        pooled = isinstance(executor, WorkerPool)
+        return NativeProgram(
+            Recipe(frame_stages, SCHEMA, has, runtime.precision, pooled, pooled and runtime.threads > 1)
+        )
     stages = frame_stages(has)
     if isinstance(executor, WorkerPool) and not (has.implicit or (has.lone and has.constraints)):
         stages = (Section(stages),)  # the pool is then woken only once

@@ -48,6 +48,6 @@ def _end_solve(m: Memory) -> None:
 def with_revisions(settle: Stages, has: Features) -> Stages:
     if not (has.solids or has.grains):
         return settle
-    spread = only(has.solids, Repeat(_may_spread, (Each("constraints", _spread, cost=20),)))
-    revise = Repeat("solving", (*sweep_once(_revise, has), Each("movers", plan_next_solve)))
+    spread = only(has.solids, Repeat(_may_spread, (Each("constraints", _spread, cost=20),), seldom=True))
+    revise = Repeat("solving", (*sweep_once(_revise, has), Each("movers", plan_next_solve)), seldom=True)
     return (While("solving", (*settle, *spread, Once(_end_solve), revise)),)

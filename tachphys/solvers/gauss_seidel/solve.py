@@ -68,7 +68,7 @@ def solve_constraints(has: Features) -> Stages:
     return (
         *_prepare(has),
         Each("movers", plan_sweeps, joins=True),
-        *only(bounces, Repeat("bouncy", _impacts(has))),
+        *only(bounces, Repeat("bouncy", _impacts(has), seldom=True)),
         *sweep_once(warm_start, has),
         *balance_structures(has),
         *with_revisions(settle, has),

@@ -174,4 +174,4 @@ def balance_structures(has: Features) -> Stages:
     """Due after the warm start."""
     search = until_settled(_balance, has, lambda m: BALANCING_SWEEPS)
     stages = (*_copy(back=False), *search, Each("constraints", _judge), *_copy(back=True))
-    return only(has.solid_pairs, Repeat("balancing", stages))
+    return only(has.solid_pairs, Repeat("balancing", stages, seldom=True))

@@ -52,7 +52,7 @@ def _in_order(work: ConstraintWork, has: Features) -> Stages:
             in_order(m)
         return m.world.constraints * _CONSTRAINT_COST
 
-    return (EachTeam(lambda m: 1, in_team) if has.teams else Once(in_order),)
+    return (EachTeam(lambda m: 1, in_team) if has.teams else Once(in_order, _CONSTRAINT_COST),)
 
 
 @formula
@@ -102,7 +102,7 @@ def _by_partition(work: ConstraintWork, settles: bool) -> Stages:
         if group < 0:
             _report(m, sweep)
 
-    return (Repeat(_phases, (Each(parts, in_part), Once(_next_phase))),)
+    return (Repeat(_phases, (Each(parts, in_part, cost=_CONSTRAINT_COST), Once(_next_phase))),)
 
 
 @func

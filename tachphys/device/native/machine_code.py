@@ -1,0 +1,44 @@
+"""From LLVM's IR to an object file for this machine, and from object files to addresses."""
+
+import functools
+
+import llvmlite.binding as llvm
+
+
+@functools.cache
+def processor() -> tuple[str, str]:
+    """Its name and its instruction sets."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def _machine() -> llvm.TargetMachine:
+    name, features = processor()
+    return llvm.Target.from_default_triple().create_target_machine(name, features, opt=2, jit=True)
+
+
+def object_file(text: str) -> bytes:
+    machine, context = _machine(), llvm.create_context()
+    module = llvm.parse_assembly(text, context)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization = options.slp_vectorization = True
+    builder = llvm.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
+    for function in module.functions:
+        if function.is_declaration and not function.name.startswith("llvm."):
+            raise NotImplementedError(f"a kernel calls {function.name} of Taichi's runtime, which `lowering` lacks")
+    return bytes(machine.emit_object(module))
+
+
+class Loaded:
+    """The code of an object file, which lasts as long as this does."""
+
+    def __init__(self, code: bytes) -> None:
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        self._engine.finalize_object()
+
+    def address(self, name: str) -> int:
+        return int(self._engine.get_function_address(name))

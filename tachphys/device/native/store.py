@@ -1,0 +1,80 @@
+"""Keeps compiled units on disk. Scenes of different kinds share those that read no feature in which they differ."""
+
+import contextlib
+import functools
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+from tachphys.device.native.machine_code import processor
+from tachphys.device.native.units import Recipe, Unit
+
+_PACKAGE = Path(__file__).parents[2]
+_KEPT_SECONDS = 14 * 86400
+"""Units of other versions are removed once they have not been used for this long."""
+_DIGEST_LENGTH = 32
+
+
+def _digest(*parts: bytes | str) -> str:
+    joined = b"\0".join(part if isinstance(part, bytes) else part.encode() for part in parts)
+    return hashlib.sha256(joined).hexdigest()[:_DIGEST_LENGTH]
+
+
+def source_digest() -> str:
+    """Of all the source that the device's code could be made from."""
+    return _digest(*(file.read_bytes() for file in sorted(_PACKAGE.rglob("*.py"))))
+
+
+IMPORTED_SOURCE = source_digest()
+
+
+@functools.cache
+def _toolchain() -> str:
+    return _digest(IMPORTED_SOURCE, version("taichi"), version("llvmlite"), *processor())
+
+
+class Store:
+    """Each file is named by the digest of its contents, so that one which is damaged or half written is never used."""
+
+    def __init__(self, cache: Path, recipe: Recipe) -> None:
+        self._folder, self._features = cache / "tachphys" / _toolchain(), recipe.features
+        layout = [(name, table.widths, table.places) for name, table in recipe.schema.tables.items()]
+        self._build = _digest(repr((layout, recipe.precision, recipe.atomic)))
+        with contextlib.suppress(OSError):
+            os.utime(self._folder)
+
+    def _place(self, unit: Unit) -> Path:
+        return self._folder / _digest(self._build, unit.identity)
+
+    def fetch(self, unit: Unit) -> bytes | None:
+        for file in self._place(unit).glob("*.unit"):
+            with contextlib.suppress(OSError):
+                contents = file.read_bytes()
+                if _digest(contents) != file.stem:
+                    file.unlink()
+                    continue
+                read, _, code = contents.partition(b"\n")
+                if all(repr(getattr(self._features, name)) == value for name, value in json.loads(read).items()):
+                    return code
+        return None
+
+    def keep(self, unit: Unit, read: dict[str, str], code: bytes) -> None:
+        """A failure only costs a later run some time."""
+        contents, place = json.dumps(read).encode() + b"\n" + code, self._place(unit)
+        with contextlib.suppress(OSError):
+            if not self._folder.exists():
+                self._remove_old()
+            place.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=place) as scratch:
+                Path(scratch, "new").write_bytes(contents)
+                Path(scratch, "new").replace(place / f"{_digest(contents)}.unit")
+
+    def _remove_old(self) -> None:
+        for folder in self._folder.parent.glob("*"):
+            if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)
