@@ -20,9 +20,8 @@ from workloads import FLOOR, WORKLOADS
 
 import tachphys
 from tachphys.collision.broad import FIND_PAIRS
-from tachphys.collision.narrow import COLLIDE_GRAINS, COLLIDE_SOLIDS
+from tachphys.collision.narrow import COLLIDE_GRAINS, COLLIDE_SOLIDS, RENEW_BOUNDS
 from tachphys.constraints.sides import new_sweep
-from tachphys.core.tables import SCHEMA
 from tachphys.device.kernels import Context, serial_kernel
 from tachphys.device.language import func
 from tachphys.device.stages import Each, Once
@@ -30,7 +29,7 @@ from tachphys.engine import Engine
 from tachphys.forces import explicit_kinematics
 from tachphys.forces.tetrahedra import corner_forces
 from tachphys.model.bodies import build_bodies
-from tachphys.solvers.gauss_seidel.visits import relax
+from tachphys.solvers.gauss_seidel.visits import prepare, relax
 
 HEADER = [
     "Kernel",
@@ -66,7 +65,7 @@ KERNELS = {
         "tetrahedra",
     ),
     "cube_sweep": ("Contact sweep, cubes", "cubes", _SWEEP, "point", "points"),
-    "grain_sweep": ("Contact sweep, grains", "grains", _SWEEP, "point", "points"),
+    "grain_sweep": ("Contact sweep, grains", "grains", _SWEEP, "point", "constraints"),
     "cube_pairs": ("Broad phase, cubes", "cubes", FIND_PAIRS, "body", "proxies"),
     "grain_pairs": ("Broad phase, grains", "grains", FIND_PAIRS, "grain", "proxies"),
     "cube_manifolds": ("Narrow phase, cubes", "cubes", (Once(_empty_constraints), *COLLIDE_SOLIDS), "pair", "pairs"),
@@ -78,6 +77,8 @@ KERNELS = {
         "pairs",
     ),
 }
+FIRST = {"grain_sweep": (Each("constraints", prepare),), "grain_manifolds": (RENEW_BOUNDS,)}
+"""These fill columns that a scene of grains does not keep between frames."""
 SIZES = {"tetrahedra": (500_000, 320), "cubes": (10_000, 10), "grains": (100_000, 90)}
 FRAMES = {"tetrahedra": 1, "cubes": 14, "grains": 6}
 
@@ -114,7 +115,11 @@ def landed(name, quick):
 def kernel_row(name, engine, peak):
     title, _, stages, item, counter = KERNELS[name]
     arena, meter = engine._arena, Meter(engine._arena)
-    context = Context(SCHEMA, engine._has)
+    context = Context(arena.schema, engine._has)
+    if name in FIRST:
+        first = serial_kernel(context, FIRST[name], False)
+        first.compile(*arena.hand_over())
+        first(*arena.hand_over())
     plain, metered = (serial_kernel(context, stages, hot) for hot in (name == "elements", False))
     plain.compile(*arena.hand_over())
     with meter.attached():

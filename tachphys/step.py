@@ -3,8 +3,8 @@
 from tachphys.bodies import driven, rigid, soft
 from tachphys.collision.broad import FIND_PAIRS
 from tachphys.collision.manifolds import RANK_MANIFOLDS
-from tachphys.collision.narrow import BOUND, COLLIDE_FACES, COLLIDE_GRAINS, COLLIDE_SOLIDS
-from tachphys.constraints.building import BUILD_CONSTRAINTS, set_aside
+from tachphys.collision.narrow import COLLIDE_FACES, COLLIDE_GRAINS, COLLIDE_SOLIDS, RENEW_BOUNDS, RENEW_MARGINS
+from tachphys.constraints.building import BUILD_CONSTRAINTS, keep_old, set_aside
 from tachphys.constraints.islands import FIND_ISLANDS, FORGET_ISLANDS
 from tachphys.core.tables import Features
 from tachphys.device.stages import Once, Repeat, Stages, only
@@ -13,9 +13,16 @@ from tachphys.forces.tetrahedra import corner_forces
 from tachphys.solvers.gauss_seidel.solve import order_definitions, solve_constraints
 
 
-def broad_phase() -> Stages:
+def broad_phase(has: Features) -> Stages:
     """Which colliders are near each other. The pairs hold until one of them leaves its fat box."""
-    return Once(set_aside), *BOUND, FORGET_ISLANDS, Repeat("stale_pairs", FIND_PAIRS)
+    return (
+        Once(set_aside),
+        RENEW_MARGINS,
+        *keep_old(has),
+        RENEW_BOUNDS,
+        FORGET_ISLANDS,
+        Repeat("stale_pairs", FIND_PAIRS),
+    )
 
 
 def narrow_phase(has: Features) -> tuple[Stages, ...]:

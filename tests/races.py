@@ -12,13 +12,13 @@ from unittest import mock
 
 import numpy as np
 
-from tachphys.core.tables import SCHEMA
 from tachphys.device import memory
 from tachphys.device.executors import Serial, program
 from tachphys.device.language import Place, formula, func, let, ti
 from tachphys.device.stages import Each, EachTeam, Once, evaluate
 from tachphys.device.teams import join_loops, new_team
 from tachphys.engine import Engine, setup
+from tachphys.engine.compact_tables import schema_for
 from tachphys.engine.frame import frame_stages
 from tachphys.model.bodies import build_bodies
 
@@ -67,7 +67,7 @@ class Detector:
         """A use of a column counts as a read, until it turns out to be the target of a store or an atomic operation."""
         if self.loop is None:
             return place
-        table = next(key for key, each in SCHEMA.tables.items() if each is row._table)
+        table = next(key for key, each in row._memory._schema.tables.items() if each is row._table)
         kind, label = int(row._table.columns[name].whole), f"{table}.{name}"
         where = kind, let(row._starts[kind] + row._table.offsets[name] + first), width
         place.site, assign = self._site(READ, label, where), place._assign
@@ -90,10 +90,14 @@ class Detector:
         column, slot = memory.Row.__getattr__, memory.slot
 
         def watched_column(row, name):
+            if name in row._table.stand_ins:  # it reads or names other columns, which are watched
+                return column(row, name)
             return self._watched(column(row, name), row, name, 0, row._table.columns[name].width)
 
         @functools.wraps(slot)
         def watched_slot(row, name, k):
+            if name in row._table.stand_ins:
+                return slot(row, name, k)
             return self._watched(Place([slot(row, name, k := let(k))], ()), row, name, k, 1)
 
         def atomic(operation):
@@ -163,7 +167,7 @@ def shared_columns(scene, executor, frames, stages=frame_stages):
 
     def watched_program(has, *_):
         detectors.append(detector := Detector())
-        kernels = program(Serial(), detector.watch(stages(has)), SCHEMA, has)
+        kernels = program(Serial(), detector.watch(stages(has)), schema_for(has), has)
         compile_kernel = kernels._compile
 
         def compile_and_list(kernel, arena):

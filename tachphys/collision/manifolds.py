@@ -23,11 +23,17 @@ def open_manifold(m: Memory, p: Int, count: Int, nodes: Vec, weights: Vec, featu
 
     Side a is the pair's first proxy. `noise` is the rounding error of its gaps.
     """
+    if ti.static(m.has.compact):  # the point has the manifold's row, and `points` counts the rows of `wall`
+        count = ti.cast(nodes[1] >= m.world.moving_nodes, int)
     index, first = ti.atomic_add(m.world.constraints, 1), ti.atomic_add(m.world.points, count)
     if index >= m.world.constraint_capacity or first + count > m.world.point_capacity:
         index = -1
     else:
         pair, manifold = m.pair[p], m.definition[index]
+        if ti.static(m.has.compact):
+            manifold.wall = first * count
+            if ti.static(not m.has.partitions):
+                m.constraint[index].wall = first * count
         manifold.kind, manifold.source, manifold.ordinal, manifold.feature = CONTACT, p, pair.manifolds, feature
         manifold.body_a, manifold.body_b = m.proxy[pair.a].body, m.proxy[pair.b].body
         manifold.nodes, manifold.weights, manifold.noise = nodes, weights, noise

@@ -76,7 +76,7 @@ def _faces(m: Memory) -> Int:
     return m.world.first_solid - m.world.first_face
 
 
-BOUND: Stages = (Each("all_nodes", renew_margin), Each("proxies", renew_bounds, cost=2))
+RENEW_MARGINS, RENEW_BOUNDS = Each("all_nodes", renew_margin), Each("proxies", renew_bounds, cost=2)
 COLLIDE_GRAINS: Stages = (_collide(GRAIN_PROXY, (_is_close, are_grains_near), touch_grain, cost=6),)
 COLLIDE_FACES: Stages = (
     Each(_faces, outline_face),

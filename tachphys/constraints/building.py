@@ -4,26 +4,41 @@ from tachphys.collision.manifolds import note_ranks, rank_of
 from tachphys.constraints.contact.persistence import build_contact, name_deepest
 from tachphys.constraints.islands import island_of
 from tachphys.constraints.sides import set_sides
-from tachphys.core.tables import CONTACT, UNCOLOURED
+from tachphys.core.tables import CONTACT, UNCOLOURED, Features
 from tachphys.device.language import Int, func, ti
 from tachphys.device.memory import Memory, exchange
-from tachphys.device.stages import Each, Once, Stages
+from tachphys.device.stages import Each, Once, Stages, only
 
 
 @func
 def set_aside(m: Memory) -> None:
     """Make the current constraints the old ones."""
-    exchange(m.constraint, m.old_constraint)
-    exchange(m.point, m.old_point)
-    exchange(m.order, m.old_order)
+    if ti.static(not m.has.compact):
+        exchange(m.constraint, m.old_constraint)
+        exchange(m.point, m.old_point)
+        exchange(m.order, m.old_order)
     m.world.old_constraints = m.world.constraints
     m.world.old_points = m.world.points
     m.world.constraints = m.world.lasting
-    m.world.points = 0
+    m.world.points = 1 if ti.static(m.has.compact) else 0  # row 0 of `wall` is never given out
     m.world.stale_contacts = 0
     m.world.contacts_stepped = 0
     m.world.deepest = 0
     m.world.deepest_body = 0
+
+
+@func
+def _keep_old(m: Memory, rank: Int) -> None:
+    index, old, old_point = m.order[rank].constraint, m.old_constraint[rank], m.old_point[rank]
+    constraint, point = m.constraint[index], m.point[index]
+    old.nodes, old.feature = constraint.nodes, constraint.feature
+    old.colour, old.unsolved = constraint.colour, constraint.unsolved
+    old_point.normal, old_point.impulse, old_point.sliding = point.normal, point.impulse, point.sliding
+
+
+def keep_old(has: Features) -> Stages:
+    """Due after `set_aside`. Compact tables are not exchanged: only what the next constraints inherit is copied."""
+    return only(has.compact, Each("old_constraints", _keep_old, joins=True))
 
 
 @func

@@ -22,6 +22,12 @@ def moves(m: Memory, constraint: Row, k: int) -> Bool:
     return m.node[at(constraint.nodes, k)].inverse_mass * ti.abs(at(constraint.weights, k)) > 0
 
 
+@formula
+def least_tolerance(a: Row, b: Row, size: Real) -> Real:
+    """In m/s, for two bodies. With no gravity to set the scale, it is that of one which falls its size in a second."""
+    return CONVERGED_SPEED * ti.sqrt(ti.max(length(a.acceleration), length(b.acceleration), size) * size)
+
+
 @func
 def set_sides(m: Memory, constraint: Row, body_a: Int, body_b: Int, nodes: Vec, weights: Vec, noise: Real) -> None:
     """Fill what every kind of constraint has. Nothing here depends on any body but its own two."""
@@ -34,9 +40,7 @@ def set_sides(m: Memory, constraint: Row, body_a: Int, body_b: Int, nodes: Vec, 
     size = ti.min(a.size, b.size)
     constraint.inverse_mass, constraint.size, constraint.noise = inverse_mass, size, noise
     constraint.slop = slop_for(size, noise)
-    # With no gravity to set the scale, take that of a body which falls its own size in a second.
-    acceleration = ti.max(length(a.acceleration), length(b.acceleration), size)
-    constraint.least_tolerance = CONVERGED_SPEED * ti.sqrt(acceleration * size)
+    constraint.least_tolerance = least_tolerance(a, b, size)
 
 
 @formula
@@ -92,7 +96,8 @@ def split_motion(m: Memory, constraint: Row) -> Struct:
 @formula
 def relative(m: Memory, sides: Struct, point: Row) -> Vec:
     """The velocity of a's side of a point, seen from b's."""
-    return sides.velocity + cross(sides.spin_a, point.lever_a) - cross(sides.spin_b, point.lever_b)
+    of_a = sides.velocity if m.has.compact else sides.velocity + cross(sides.spin_a, point.lever_a)
+    return of_a - cross(sides.spin_b, point.lever_b)
 
 
 @formula

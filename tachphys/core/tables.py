@@ -70,6 +70,8 @@ class Features:
     """Some colliders pass through each other."""
     seams: bool = False
     """Some fixed bodies abut or overlap."""
+    compact: bool = False
+    """The scene is particles and fixed bodies, with explicit steps, and has the tables of `engine.compact_tables`."""
     implicit: Implicit | None = None
     """Set if the variational solver takes the steps."""
 

@@ -6,24 +6,27 @@ turn, with an equal segment of rows for every world, so that one copy reads a ta
 
 import contextlib
 import copy as copying
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tachphys.arrays import Ints
-from tachphys.device.buffers import Buffer, copy, copy_rows
+from tachphys.device.buffers import Buffer, copy, copy_rows, move
 from tachphys.device.free_memory import free_bytes, gigabytes
 from tachphys.device.language import runs_on_cpu
 from tachphys.device.memory import ADDRESS_MASK
 from tachphys.device.mirror import Mirror, Span
-from tachphys.device.schema import LINE, Schema, Table
+from tachphys.device.schema import LINE, Constant, Derived, Moved, Schema, Table
 from tachphys.errors import SimulationError
 
 _KINDS = range(2)
 _ALWAYS_THERE = 10**8
 """Fewer bytes than this are allocated without a look at how many are free."""
+_MANY_NUMBERS = 2**18
+"""From this many on, the CPU saves and moves only the rows that are in use."""
 _REMEDY = "Use fewer or coarser bodies."
 
 
@@ -34,10 +37,16 @@ class NoRoomError(SimulationError):
 class Records:
     """Some rows on the host. Each column is a NumPy view whose first axes are those of the rows."""
 
-    def __init__(self, table: Table, blocks: list[NDArray[Any]]) -> None:
-        self.table, self.blocks = table, blocks
+    def __init__(
+        self, table: Table, blocks: list[NDArray[Any]], stand_in: Callable[["Records", str], Any] | None = None
+    ) -> None:
+        """`stand_in` gives the values of a column that the table does not store."""
+        self.table, self.blocks, self._stand_in = table, blocks, stand_in
 
     def __getattr__(self, name: str) -> NDArray[Any]:
+        if self._stand_in and name in self.table.stand_ins:
+            values = np.asarray(self._stand_in(self, name))
+            return np.broadcast_to(values, (len(self.blocks[0]), *self.table.stand_ins[name][1].shape))
         kind, place, shape = self.table.places[name]
         values = self.blocks[kind][..., place]
         return values.reshape(values.shape[:-1] + shape) if len(shape) > 1 else values
@@ -46,24 +55,35 @@ class Records:
         return Records(self.table, [block[rows] for block in self.blocks])
 
 
+class _Tables:
+    """The host's counterpart of a kernel's `m`: each attribute is a copy of a table."""
+
+    def __init__(self, arena: "Arena") -> None:
+        self._arena = arena
+
+    def __getattr__(self, name: str) -> Records:
+        return self._arena.read(name)
+
+
 class Arena:
     """The two device arrays, and a snapshot of the part that is state. `read` and `write` address the first world."""
 
     def __init__(self, schema: Schema, capacities: Mapping[str, int], real_type: type, worlds: int = 1) -> None:
         self.schema, self.types, self.worlds = schema, (real_type, np.int32), worlds
-        self.capacities = {name: capacities.get(name, 1) for name in schema.tables}
+        self.capacities = schema.capacities(capacities)
         self._world = 0
         self._allocate()
         self._write_directory()
 
-    def _allocate(self) -> None:
+    def _allocate(self, held: int = 0) -> None:
+        """`held` is the bytes that the old arrays will give back."""
         schema, ends = self.schema, [0, 0]
         segments: dict[tuple[str, int], tuple[int, int]] = {}
+        sizes = schema.sizes(self.capacities)
         for state in (True, False):
-            for name, table in schema.tables.items():
-                for kind in _KINDS if table.state == state else ():
-                    size = schema.head[kind] if name == schema.single else table.widths[kind] * self.capacities[name]
-                    segments[name, kind] = ends[kind], size
+            for (names, kind, is_state), size in zip(schema.segments, sizes, strict=True):
+                if is_state == state:
+                    segments |= {(name, kind): (ends[kind], size) for name in names}
                     ends[kind] += -(-size * self.worlds // LINE) * LINE  # so that no vector straddles two cache lines
             if state:
                 state_sizes = list(ends)
@@ -75,7 +95,7 @@ class Arena:
         if max(ends) > ADDRESS_MASK:
             raise NoRoomError(f"{problem}, in tables past the limit of 2³⁰ numbers. {_REMEDY}")
         # Linux grants memory that it does not have, and kills the process when it is used.
-        if needed > _ALWAYS_THERE and runs_on_cpu() and needed > (free := free_bytes()):
+        if needed > _ALWAYS_THERE and runs_on_cpu() and needed > (free := free_bytes() + held):
             raise NoRoomError(f"{problem} of memory, and {gigabytes(free)} is free. {_REMEDY}")
         try:
             self._buffers = [Buffer(kind, size) for kind, size in zip(self.types, ends, strict=True)]
@@ -84,7 +104,9 @@ class Arena:
             raise NoRoomError(f"{problem}, and the device has no room for that. {_REMEDY}") from error
         self._segments, self._state_sizes = segments, state_sizes
         self._arrays = [buffer.device for buffer in self._buffers]
-        spans = (Span(kind, start, size * self.worlds) for (_, kind), (start, size) in segments.items())
+        self._is_large = self.worlds == 1 and self._buffers[0].view is not None and sum(ends) >= _MANY_NUMBERS
+        self._snapshot: list[Span] = []
+        spans = {Span(kind, start, size * self.worlds) for (_, kind), (start, size) in segments.items()}
         self._mirror = Mirror(self._buffers, spans) if self._buffers[0].view is None else None
         starts, sizes = np.array([segments[name, kind] for name in schema.tables for kind in _KINDS]).T
         self._directory = (starts + sizes * np.arange(self.worlds)[:, None]).astype(np.int32)
@@ -139,7 +161,22 @@ class Arena:
             self._copy_out(kind, self._start(name, kind, first), rows * width).reshape(rows, width)
             for kind, width in enumerate(table.widths)
         ]
-        return Records(table, blocks)
+        return Records(table, blocks, functools.partial(self._stand_in, first))
+
+    def _stand_in(self, first: int, rows: Records, name: str) -> Any:
+        how, count = rows.table.stand_ins[name][0], len(rows.blocks[0])
+        if isinstance(how, Constant):
+            return np.array(how.value, self.types[rows.table.stand_ins[name][1].whole])
+        if isinstance(how, Moved):
+            return getattr(self.read(how.table, first, count), how.column or name)
+        if isinstance(how, Derived) and how.on_host:
+            return how.on_host(_Tables(self), rows, np.arange(first, first + count, dtype=np.int32))
+        raise AttributeError(f"Only kernels can read {name}.")
+
+    def rows_in_use(self, name: str) -> int:
+        if counter := self.schema.packing.in_use.get(name):
+            return min(int(getattr(self.read(self.schema.single), counter)[0]), self.capacities[name])
+        return self.capacities[name]
 
     def write(self, name: str, first: int = 0, count: int | None = None, /, **columns: ArrayLike) -> None:
         """Set some columns of some rows, by default of all rows."""
@@ -166,10 +203,8 @@ class Arena:
         table = self.schema.tables[name]
         if name == self.schema.single:
             return Records(table, [segments[0], segments[1][:, self.schema.first_whole :]])
-        shape = (self.worlds, self.capacities[name])
-        return Records(
-            table, [segment.reshape(*shape, width) for segment, width in zip(segments, table.widths, strict=True)]
-        )
+        rows, parts = self.capacities[name], zip(segments, table.widths, strict=True)
+        return Records(table, [part[:, : rows * width].reshape(self.worlds, rows, width) for part, width in parts])
 
     def read_all(self, name: str) -> Records:
         """A copy, as (worlds, rows), or (worlds,) for the single row. Not for tables that kernels exchange."""
@@ -188,10 +223,21 @@ class Arena:
         with self._segment(name, 0, True, blank) as reals, self._segment(name, 1, True, blank) as wholes:
             yield self._as_records(name, [reals, wholes])
 
+    def _state_in_use(self) -> list[Span]:
+        if not (self._is_large and self.schema.packing.in_use):
+            return [Span(kind, 0, size) for kind, size in enumerate(self._state_sizes)]
+        spans = [Span(kind, 0, size) for kind, size in enumerate(self.schema.head)]
+        for name, table in self.schema.tables.items():
+            if table.state and name != self.schema.single:
+                rows = self.rows_in_use(name)
+                spans += [Span(kind, self._segments[name, kind][0], rows * table.widths[kind]) for kind in _KINDS]
+        return spans
+
     def save(self) -> None:
         self.hand_over()
-        for array, saved, size in zip(self._buffers, self._saved, self._state_sizes, strict=True):
-            copy(array, 0, saved, 0, size)
+        self._snapshot = self._state_in_use()
+        for kind, start, size in self._snapshot:
+            copy(self._buffers[kind], start, self._saved[kind], start, size)
 
     def restore(self, worlds: Ints) -> None:
         """Take some worlds back to the snapshot."""
@@ -199,8 +245,8 @@ class Arena:
             return
         self.hand_over()
         if len(worlds) == self.worlds:
-            for array, saved, size in zip(self._buffers, self._saved, self._state_sizes, strict=True):
-                copy(saved, 0, array, 0, size)
+            for kind, start, size in self._snapshot:
+                copy(self._saved[kind], start, self._buffers[kind], start, size)
             return
         for kind in _KINDS:
             segments = [self._segments[name, kind] for name, table in self.schema.tables.items() if table.state]
@@ -211,9 +257,17 @@ class Arena:
                 worlds,
             )
 
+    def grown(self, capacities: Mapping[str, int]) -> dict[str, int]:
+        """The capacities after `grow`."""
+        grown = dict(self.capacities)
+        for name in capacities.keys() & grown.keys():
+            leader = self.schema.packing.rows_of.get(name, name)
+            grown[leader] = max(grown[leader], capacities[name])
+        return self.schema.capacities(grown)
+
     def grow(self, capacities: Mapping[str, int]) -> None:
         """Give some tables more rows, keeping all contents. The snapshot is dropped if any table grows."""
-        grown = {name: max(rows, int(capacities.get(name, 0))) for name, rows in self.capacities.items()}
+        grown = self.grown(capacities)
         if grown == self.capacities:
             return
         with self._segment(self.schema.single, 1, changing=False) as heads:
@@ -221,13 +275,15 @@ class Arena:
         self.hand_over()
         old_buffers, old_segments, old_homes = self._buffers, self._segments, self._homes
         self.capacities, self._saved = grown, []
-        self._allocate()
+        self._allocate(sum(np.dtype(old.dtype).itemsize * old.size for old in old_buffers) * self._is_large)
         self.hand_over()
-        for kind in _KINDS:
-            moves = [(*old_segments[name, kind], *self._segments[name, kind]) for name in self.schema.tables]
-            copy_rows(
-                old_buffers[kind], self._buffers[kind], [move for move in moves if move[1]], np.arange(self.worlds)
-            )
+        for kind, old in enumerate(old_buffers):
+            moves = {(*old_segments[name, kind], *self._segments[name, kind]) for name in self.schema.tables}
+            if self._is_large and old.view is not None:
+                for start, size, new_start, _ in moves:
+                    move(old.view[start : start + size], self._view(kind)[new_start:])
+            else:
+                copy_rows(old, self._buffers[kind], sorted(each for each in moves if each[1]), np.arange(self.worlds))
         # Tables that kernels have swapped in the directory stay swapped.
         moved = np.flatnonzero((directory != old_homes).any(0))
         for entry in moved:

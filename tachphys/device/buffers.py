@@ -1,5 +1,8 @@
 """Flat arrays on the device, and copies between them and the host."""
 
+import ctypes
+import mmap
+import sys
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -8,9 +11,11 @@ from numpy.typing import NDArray
 
 from tachphys.arrays import Ints
 from tachphys.device.cuda import copy_bytes
-from tachphys.device.language import FEW_THREADS, cuda_address, host_view, ti
+from tachphys.device.language import FEW_THREADS, cuda_address, host_view, ti, zeros
 
 _FEW_NUMBERS, _MANY_THREADS = 256 * FEW_THREADS, 2**15
+_PIECE = 2**16
+"""Numbers that `move` takes at a time."""
 _ARGUMENTS = {
     **dict.fromkeys(("source", "target", "rows", "reals", "ints", "parcel"), ti.types.ndarray(ndim=1)),
     **dict.fromkeys(("as_bits", "to_parcel", "threads"), ti.template()),
@@ -56,7 +61,7 @@ class Buffer:
     """It starts as zeros."""
 
     def __init__(self, dtype: type, size: int) -> None:
-        self.device = ti.ndarray({"float32": ti.f32, "float64": ti.f64, "int32": ti.i32}[dtype.__name__], size)
+        self.device = zeros({"float32": ti.f32, "float64": ti.f64, "int32": ti.i32}[dtype.__name__], size)
         self.dtype, self.size = dtype, size
         self.view, self.cuda_address = host_view(self.device, dtype), cuda_address(self.device)
 
@@ -81,6 +86,18 @@ def copy(source: End, first: int, target: End, target_first: int, count: int) ->
         source_array, target_array = (end.device if isinstance(end, Buffer) else end for end in ends)
         kernel = _copy_few if count < _FEW_NUMBERS else _copy_many
         kernel(source_array, first, target_array, target_first, count)
+
+
+def move(source: NDArray[Any], target: NDArray[Any]) -> None:
+    """Copy a part of a `Buffer.view` that is no longer needed onto zeros, without ever holding both in memory."""
+    for first in range(0, len(source), _PIECE):
+        piece = source[first : first + _PIECE]
+        if piece.view(np.int32).any():  # else the target's pages can stay unwritten
+            target[first : first + len(piece)] = piece
+        start = -(-piece.ctypes.data // mmap.PAGESIZE) * mmap.PAGESIZE
+        size = (piece.ctypes.data + piece.nbytes - start) // mmap.PAGESIZE * mmap.PAGESIZE
+        if sys.platform == "linux" and size > 0:
+            ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(size), mmap.MADV_DONTNEED)
 
 
 def copy_rows(source: Buffer, target: Buffer, matrices: Sequence[tuple[int, int, int, int]], rows: Ints) -> None:

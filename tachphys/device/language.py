@@ -274,6 +274,17 @@ def host_view(array: Any, dtype: type) -> NDArray[Any] | None:
     return np.frombuffer((ctypes.c_char * size).from_address(program.get_ndarray_data_ptr_as_int(array.arr)), dtype)
 
 
+def zeros(dtype: Any, size: int) -> Any:
+    """A flat device array. On the CPU its pages come fresh from the system, and take no memory until written."""
+    if _FORK or not runs_on_cpu():
+        return ti.ndarray(dtype, size)
+    array, program = ti.ndarray(dtype, 1), impl.get_runtime().prog
+    unfilled = program.create_ndarray(array.dtype, (size,), layout=core.Layout.NULL, zero_fill=False, dbg_info=_NOWHERE)
+    program.delete_ndarray(array.arr)
+    array.arr, array.shape = unfilled, (size,)
+    return array
+
+
 def cuda_address(array: Any) -> int:
     """Where a device array starts, or 0 if the backend is not CUDA."""
     program = impl.get_runtime().prog

@@ -7,7 +7,8 @@ A vector column is assigned whole; `row.velocity[0] = x` would only change a tem
 from typing import Any
 
 from tachphys.device.language import CompileTimeObject, Int, Place, at, formula, inline, let, offset_from
-from tachphys.device.schema import Schema, Table
+from tachphys.device.schema import Moved, Schema, Table
+from tachphys.device.stand_ins import stand_in
 
 ADDRESS_MASK = 2**30 - 1
 """Tells the compiler that adding a column's offset cannot overflow, so that it folds into the load."""
@@ -20,10 +21,12 @@ def _past(start: Int, offset: int) -> Int:
 class Row(CompileTimeObject):
     """One row of a table. Its index is fixed when it is made."""
 
-    def __init__(self, arrays: tuple[Any, Any], table: Table, starts: list[Any]) -> None:
-        self._arrays, self._table, self._starts = arrays, table, starts
+    def __init__(self, m: "Memory", table: Table, starts: list[Any], index: Int = 0) -> None:
+        self._memory, self._arrays, self._table, self._starts, self._index = m, m.arrays, table, starts, index
 
     def __getattr__(self, name: str) -> Any:
+        if name in self._table.stand_ins:
+            return stand_in(self._memory, self, self._index, name, *self._table.stand_ins[name])
         if name not in self._table.columns:
             raise AttributeError(name)
         column = self._table.columns[name]
@@ -36,8 +39,8 @@ class Row(CompileTimeObject):
 
 
 class Rows(CompileTimeObject):
-    def __init__(self, arrays: tuple[Any, Any], table: Table, entry: Int) -> None:
-        self.arrays, self.table, self.entry = arrays, table, entry
+    def __init__(self, m: "Memory", table: Table, entry: Int) -> None:
+        self._memory, self.arrays, self.table, self.entry = m, m.arrays, table, entry
 
     def __getitem__(self, index: Int) -> Row:
         index = let(index)
@@ -45,7 +48,7 @@ class Rows(CompileTimeObject):
             let((at(self.arrays[1], _past(self.entry, kind)) + index * width) & ADDRESS_MASK) if width else None
             for kind, width in enumerate(self.table.widths)
         ]
-        return Row(self.arrays, self.table, starts)
+        return Row(self._memory, self.table, starts, index)
 
 
 class Memory(CompileTimeObject):
@@ -63,8 +66,8 @@ class Memory(CompileTimeObject):
             raise AttributeError(name)
         table = self._schema.tables[name]
         if name == self._schema.single:
-            return Row(self.arrays, table, [self._heads[0], _past(self._heads[1], self._schema.first_whole)])
-        return Rows(self.arrays, table, _past(self._heads[1], self._schema.entries[name]))
+            return Row(self, table, [self._heads[0], _past(self._heads[1], self._schema.first_whole)])
+        return Rows(self, table, _past(self._heads[1], self._schema.entries[name]))
 
 
 @formula
@@ -91,6 +94,11 @@ def store(into: Row, name: str, value: Any) -> None:
 @inline
 def slot(of: Row, name: str, k: Int) -> Any:
     """One entry of a vector column, to read, or as the target of an atomic operation."""
+    if name in of._table.stand_ins:
+        how, shape = of._table.stand_ins[name][0], of._table.stand_ins[name][1].shape
+        if isinstance(how, Moved):
+            return slot(getattr(of._memory, how.table)[of._index], how.column or name, k)
+        return at(getattr(of, name), k) if shape else getattr(of, name)
     kind = of._table.columns[name].whole
     return at(of._arrays[kind], offset_from(of._starts[kind], of._table.offsets[name] + k))
 

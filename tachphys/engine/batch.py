@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
-from tachphys.core.tables import SCHEMA, Features
+from tachphys.core.tables import Features
 from tachphys.device.backends import find_device
 from tachphys.device.executors import Executor, Serial
 from tachphys.device.runtime import Runtime
@@ -87,7 +87,9 @@ class Planner:
         executor, has = setup.executor, setup.has
         most_worlds = 1
         if _takes_batches(executor, has):
-            room = _GROWTH * SCHEMA.size_in_bytes(setup.contents.counts, np.dtype(device.real_type).itemsize)
+            room = _GROWTH * setup.contents.schema.size_in_bytes(
+                setup.contents.counts, np.dtype(device.real_type).itemsize
+            )
             most_worlds = int(np.clip(_most_bytes(device.backend) / room, 1, _most_worlds(device.backend)))
         kind = has, executor, layout.kind.tobytes(), most_worlds > 1
         notes = tuple(str(each.message) for each in caught if each.category is TachphysWarning)

@@ -8,16 +8,18 @@ from numpy.typing import NDArray
 
 from tachphys.core.tables import FIXED, Features
 from tachphys.device.arena import Arena
+from tachphys.device.schema import Schema
 from tachphys.engine.layout import Layout
 from tachphys.engine.migrations import State
+from tachphys.engine.migrations.compaction import compact
 from tachphys.engine.observation import Observations
 from tachphys.engine.world import contact_rows
 from tachphys.engine.worlds import CAPACITIES, Worlds
 from tachphys.errors import InputError
 from tachphys.model.motion import Motion
 
-_READ_BETWEEN_FRAMES = ("touch", "strain")
-"""Scratch tables that `Readout` reads."""
+_READ_BETWEEN_FRAMES = ("touch", "strain", "old_constraint", "old_point")
+"""Tables that `Readout` reads, whether or not they are state."""
 _SET_BY_THE_BUILD = ("partitions", "island_groups")
 """Columns of `world` that depend on the backend."""
 
@@ -33,6 +35,14 @@ class _Saved:
 
     def misfit(self, why: str) -> InputError:
         return InputError(f"{self._source}: the saved state does not fit this scene: {why}.")
+
+    def compact(self, schema: Schema) -> None:
+        state, read = dict(self._state), self._state.keys() - self._unread
+        try:
+            compact(state, schema)
+        except (KeyError, IndexError, ValueError, TypeError) as error:
+            raise self.misfit(f"its contacts are not whole ({error})") from None
+        self._state, self._unread = state, state.keys() - read
 
     def array(self, key: str, *shape: int | None) -> NDArray[Any]:
         """A copy. None in `shape` stands for any length."""
@@ -62,9 +72,9 @@ def _save_tables(arena: Arena) -> State:
     arena.refresh_directory()
     state: State = {}
     for name in _kept_tables(arena):
-        rows = arena.read(name)
+        rows = arena.read(name, 0, arena.rows_in_use(name))
         state |= {f"table.{name}.{column}": getattr(rows, column).copy() for column in rows.table.columns}
-    return state | {f"rows.{name}": np.array(arena.capacities[name]) for name in (*_kept_tables(arena), "block")}
+    return state | {f"rows.{name}": np.array(arena.rows_in_use(name)) for name in (*_kept_tables(arena), "block")}
 
 
 class _SavedTables:
@@ -74,6 +84,8 @@ class _SavedTables:
         for name in ("world", "body", "node", "proxy", "block"):
             if saved.number(f"rows.{name}") != arena.capacities[name]:
                 raise saved.misfit("its bodies or their meshes differ")
+        if "wall" in arena.schema.tables:
+            saved.compact(arena.schema)
         self._rows = {name: saved.number(f"rows.{name}") for name in _kept_tables(arena)}
         self._columns = {
             name: {

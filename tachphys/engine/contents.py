@@ -3,31 +3,38 @@
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from tachphys.device.arena import Records
+from tachphys.device.schema import Constant, Moved, Schema
 
 
 class Contents:
-    def __init__(self) -> None:
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
         self.counts: dict[str, int] = defaultdict(int)
-        self._blocks: dict[str, list[tuple[int, dict[str, Any]]]] = defaultdict(list)
+        self._blocks: dict[str, list[tuple[int, int, dict[str, Any]]]] = defaultdict(list)
 
     def add(self, table: str, count: int, /, **columns: ArrayLike) -> int:
         """Append rows, and return the index of the first. Values broadcast; columns left out are zero."""
-        self._blocks[table].append((count, columns))
+        first, stand_ins = self.counts[table], self.schema.tables[table].stand_ins
+        for name in [name for name in columns if name in stand_ins]:
+            values, how = columns.pop(name), stand_ins[name][0]
+            if isinstance(how, Moved):
+                self._blocks[how.table].append((first, count, {how.column or name: values}))
+            assert not isinstance(how, Constant) or np.all(np.equal(values, how.value)), f"{table}.{name} is constant"
+        self._blocks[table].append((first, count, columns))
         self.counts[table] += count
-        return self.counts[table] - count
+        return first
 
     def upload(self, rows: Records, table: str) -> None:
         """Fill one world's rows of a table, which start as zeros."""
-        first = 0
-        for count, columns in self._blocks.get(table, ()):
+        for first, count, columns in self._blocks.get(table, ()):
             for name, values in columns.items():
                 getattr(rows, name)[first : first + count] = values
-            first += count
 
     @property
     def tables(self) -> list[str]:
         """Those that do not start as zeros."""
-        return [table for table, blocks in self._blocks.items() if any(count and given for count, given in blocks)]
+        return [table for table, blocks in self._blocks.items() if any(count and given for _, count, given in blocks)]

@@ -3,7 +3,7 @@
 import functools
 from dataclasses import dataclass
 
-from tachphys.core.tables import PARTICLES, RIGID, SCHEMA, Features
+from tachphys.core.tables import PARTICLES, RIGID, Features
 from tachphys.device.backends import find_device
 from tachphys.device.executors import Executor, Serial, Spread, WorkerPool, program
 from tachphys.device.kernels import Kernels
@@ -11,6 +11,7 @@ from tachphys.device.language import FEW_THREADS
 from tachphys.device.runtime import Runtime
 from tachphys.device.stages import Section
 from tachphys.device.teams import WARP, Teams
+from tachphys.engine.compact_tables import schema_for
 from tachphys.engine.frame import frame_stages
 from tachphys.engine.layout import Layout, mesh_of
 
@@ -112,4 +113,4 @@ def frame_program(has: Features, executor: Executor, runtime: Runtime, generatio
     stages = frame_stages(has)
     if isinstance(executor, WorkerPool) and not (has.implicit or (has.lone and has.constraints)):
         stages = (Section(stages),)  # the pool is then woken only once
-    return program(executor, stages, SCHEMA, has, find_device(runtime.backend).software)
+    return program(executor, stages, schema_for(has), has, find_device(runtime.backend).software)

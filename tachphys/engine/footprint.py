@@ -11,6 +11,8 @@ from tachphys.device import runtime
 from tachphys.device.backends import find_device
 from tachphys.device.free_memory import free_bytes, gigabytes
 from tachphys.device.memory import ADDRESS_MASK
+from tachphys.device.schema import Schema
+from tachphys.engine.compact_tables import compact_schema
 from tachphys.engine.world import contact_rows, first_capacities
 from tachphys.errors import InputError
 from tachphys.model.census import Census
@@ -54,6 +56,12 @@ class Method:
         if implicit is None:
             implicit = barrier or scene.simulation.integrator not in ("auto", "symplectic")
         return cls(implicit, scene.solver.optimizer == "lbfgs", barrier)
+
+    def is_compact(self, census: Census) -> bool:
+        return census.grains > 0 and not (census.tetrahedra or census.rigid or self.implicit)
+
+    def schema(self, census: Census) -> Schema:
+        return compact_schema(coloured=False, partitions=True) if self.is_compact(census) else SCHEMA
 
 
 def expected_rows(census: Census, method: Method) -> dict[str, int]:
@@ -105,7 +113,9 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
         }
     capacities = {name: math.ceil(count) for name, count in rows.items()} | {"point": 1}
     piled = not method.implicit and (clouds > 1 or grains + rigid > 0)
-    buffers = first_capacities(math.ceil(rigid), math.ceil(grains), math.ceil(faces), piled, spare=0)
+    buffers = first_capacities(
+        math.ceil(rigid), math.ceil(grains), math.ceil(faces), piled, 0, method.is_compact(census)
+    )
     return capacities | contact_rows(capacities, *buffers)
 
 
@@ -126,12 +136,12 @@ class Room:
 
     def needs(self, census: Census, method: Method) -> tuple[float, float, float]:
         """Bytes on the host, bytes on a GPU, and the length of the longer array."""
-        rows = expected_rows(census, method)
-        tables = SCHEMA.size_in_bytes(rows, self.real_bytes)
+        rows, schema = expected_rows(census, method), method.schema(census)
+        tables = schema.size_in_bytes(rows, self.real_bytes)
         host = _COMPILING + sum(count * size for count, size in zip(census, _ON_THE_HOST, strict=True))
         host += _IMPLICIT_ON_THE_HOST * census.tetrahedra * method.implicit
         on_device = 0 if self.device is None else tables
-        return host + tables - on_device, on_device, SCHEMA.longest_array(rows)
+        return host + tables - on_device, on_device, schema.longest_array(rows)
 
     def holds(self, census: Census, method: Method) -> bool:
         host, device, numbers = self.needs(census, method)

@@ -42,7 +42,7 @@ def _explicit_steps(has: Features) -> Stages:
 
 def _renew_contacts(has: Features) -> Stages:
     parts = tuple(Section(stages, rare=has.lone) for stages in (*step.narrow_phase(has), step.build_constraints(has)))
-    renew = Section(step.broad_phase()), Repeat(_has_or_had_constraints, parts)
+    renew = Section(step.broad_phase(has)), Repeat(_has_or_had_constraints, parts)
     return only(has.constraints, Repeat("stale_contacts", renew))
 
 

@@ -66,7 +66,7 @@ class Readout:
         world = arena.read("world")
         age = "" if world.contacts_stepped[0] else "old_"
         constraint = arena.read(f"{age}constraint", 0, int(getattr(world, f"{age}constraints")[0]))
-        point = arena.read(f"{age}point", 0, int(getattr(world, f"{age}points")[0]))
+        point = arena.read(f"{age}point", 0, constraint.last.max(initial=0))
         order = arena.read(f"{age}order", 0, len(constraint.first)).constraint
         counts = (constraint.last - constraint.first)[order]
         rows, constraints = _runs(constraint.first[order], counts), np.repeat(order, counts)

@@ -15,7 +15,6 @@ from tachphys.core.tables import (
     PARTICLES,
     PORTABLE,
     RIGID,
-    SCHEMA,
     TILINGS,
     TOUCH_SLOTS,
     Features,
@@ -25,6 +24,7 @@ from tachphys.device.runtime import Runtime
 from tachphys.device.scan import scratch_rows
 from tachphys.device.teams import Teams
 from tachphys.engine.body_rows import add_accounts, add_bodies, add_proxies
+from tachphys.engine.compact_tables import schema_for
 from tachphys.engine.constraint_rows import add_colliders, add_lasting_constraints
 from tachphys.engine.contents import Contents
 from tachphys.engine.executors import Size
@@ -73,6 +73,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
         lasting=tuple(layout.lasting),
         filters=bool(layout.exclusions),
         seams=not barrier and len(layout.abutting) > 0,
+        compact=grains and not (soft or rigid or scheme.implicit),
         implicit=implicit if scheme.implicit else None,
     )
 
@@ -89,7 +90,7 @@ def contact_rows(capacities: dict[str, int], pairs: int, constraints: int, point
             if capacities["tile"]
             else {}
         ),
-        **dict.fromkeys(("point", "old_point"), points),
+        **dict.fromkeys(("point", "old_point", "wall"), points),
         **({"found_point": points} if capacities["partition"] else {}),
         **({"saved_point": points} if capacities["saved_body"] else {}),
         **({"share": points} if capacities["share"] else {}),
@@ -98,11 +99,13 @@ def contact_rows(capacities: dict[str, int], pairs: int, constraints: int, point
     }
 
 
-def first_capacities(rigid: int, grains: int, faces: int, piled: bool, spare: int) -> tuple[int, int, int]:
+def first_capacities(
+    rigid: int, grains: int, faces: int, piled: bool, spare: int, compact: bool
+) -> tuple[int, int, int]:
     """Pairs, constraints and points. Buffers grow when they must, but each time a frame is taken again."""
     if piled:  # about what a pile needs
         constraints = 4 * rigid + 5 * grains + faces // 4 + 64
-        return 16 * (rigid + grains) + 8 * faces + 64, constraints, constraints + 6 * rigid
+        return 16 * (rigid + grains) + 8 * faces + 64, constraints, grains + 64 if compact else constraints + 6 * rigid
     movers = rigid + grains
     return 4 * movers + spare, 2 * movers + spare, 2 * movers + 6 * rigid + 4 * spare
 
@@ -110,7 +113,8 @@ def first_capacities(rigid: int, grains: int, faces: int, piled: bool, spare: in
 def _first_capacities(size: Size, has: Features, faces: int) -> tuple[int, int, int]:
     # A few solids get little to spare, so that thousands of such worlds fit in the cache.
     spare = 64 if size.tetrahedra or size.grains or has.implicit else 1
-    return first_capacities(size.rigid, size.grains, faces, (has.partitions or has.coloured) and not has.lone, spare)
+    piled = (has.partitions or has.coloured) and not has.lone
+    return first_capacities(size.rigid, size.grains, faces, piled, spare, has.compact)
 
 
 def _quarter_tile(layout: Layout) -> int:
@@ -124,7 +128,7 @@ def _quarter_tile(layout: Layout) -> int:
 
 def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, real_type: type) -> Contents:
     """Its `counts` are the rows that each table needs. Variants that differ only in their loads share the result."""
-    contents = Contents()
+    contents = Contents(schema_for(has))
     add_nodes(contents, layout)
     add_bodies(contents, layout)
     add_colliders(contents, layout, add_shapes(contents, layout))
@@ -204,6 +208,6 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         "worker": size.pool,
     }
     counts.update(scratch)
-    capacities = {name: counts.get(name, 1) for name in SCHEMA.tables}
+    capacities = {name: counts.get(name, 1) for name in contents.schema.tables}
     counts.update(capacities | contact_rows(capacities, *buffers))
     return contents

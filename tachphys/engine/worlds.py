@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Sequence
 import numpy as np
 
 from tachphys.arrays import Bools, Floats
-from tachphys.core.tables import SCHEMA, Features
+from tachphys.core.tables import Features
 from tachphys.core.tolerances.stepping import SAFETY
 from tachphys.device.arena import Arena, Records
 from tachphys.device.kernels import Kernels
@@ -45,14 +45,15 @@ class CrowdedError(SimulationError):
 
 
 def _build_arena(ensemble: Ensemble, contents: Sequence[Contents], real_type: type) -> Arena:
-    capacities = {name: max(each.counts[name] for each in contents) for name in SCHEMA.tables}
-    arena = Arena(SCHEMA, capacities, real_type, ensemble.count)
+    schema = contents[0].schema
+    capacities = {name: max(each.counts[name] for each in contents) for name in schema.tables}
+    arena = Arena(schema, capacities, real_type, ensemble.count)
     original = ensemble.first_with[ensemble.layout_of]
     copies = np.flatnonzero(original != np.arange(ensemble.count))
     for table in dict.fromkeys(table for each in contents for table in each.tables):
         with arena.editing(table) as rows:
             for world, each in zip(ensemble.first_with, contents, strict=True):
-                each.upload(rows[world : world + 1] if table == SCHEMA.single else rows[world], table)
+                each.upload(rows[world : world + 1] if table == schema.single else rows[world], table)
             for block in rows.blocks:
                 block[copies] = block[original[copies]]
     return arena
@@ -130,7 +131,7 @@ class Worlds:
                 elif trouble.message is not None:
                     accepted[w], self.failures[w] = False, SimulationError(trouble.message)
         if not accepted.all():
-            self.arena.restore(np.flatnonzero(taken & ~accepted))
+            self._go_back(taken & ~accepted)
             self._grow_buffers(world, full)
             seen.keep(before, ~accepted)
         self.seen, self.last_dt = seen, np.where(accepted, steps.last, self.last_dt)
@@ -154,8 +155,16 @@ class Worlds:
             seen, world, which = self._run(which & self.alive, steps)
             if not (full := which & (world.halted != 0)).any():
                 return seen
-            self.arena.restore(np.flatnonzero(which))
+            self._go_back(which)
             self._grow_buffers(world, full)
+
+    def _go_back(self, which: Bools) -> None:
+        """To the snapshot."""
+        self.arena.restore(np.flatnonzero(which))
+        if self.has.compact:
+            # The old contacts are lost. No frame needs them, and if the run ends here their heirs are read instead.
+            with self.arena.editing("world") as world:
+                world.old_constraints[which], world.contacts_stepped[which] = 0, 1
 
     def _lift_out(self, before: Observations, which: Bools) -> None:
         lifts: dict[int, Generator[None, Floats, None]] = {}
@@ -173,8 +182,8 @@ class Worlds:
                     del lifts[w]
 
     def _fits(self, rows: dict[str, int]) -> bool:
-        grown = {name: max(count, rows.get(name, 0)) for name, count in self.arena.capacities.items()}
-        size = self.ensemble.count * SCHEMA.size_in_bytes(grown, 4 if self.has.single else 8)
+        grown = self.arena.grown(rows)
+        size = self.ensemble.count * self.arena.schema.size_in_bytes(grown, 4 if self.has.single else 8)
         return size <= self._most_bytes or grown == self.arena.capacities
 
     def _grow_buffers(self, world: Records, full: Bools) -> None:

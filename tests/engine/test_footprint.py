@@ -12,7 +12,6 @@ from front_end import CUBE, FLOOR, small_scene
 
 import tachphys
 from tachphys import InputError, SimulationError
-from tachphys.core.tables import SCHEMA
 from tachphys.device import arena, free_memory
 from tachphys.device.memory import ADDRESS_MASK
 from tachphys.device.runtime import Runtime
@@ -49,11 +48,13 @@ def census_of(scene):
 
 def assert_rows_are_foreseen(scene):
     variant = checked_variant(scene, Layout(build_bodies(scene)))
-    rows = set_up(variant, Runtime("cpu", "single", 1)).contents.counts
+    contents = set_up(variant, Runtime("cpu", "single", 1)).contents
+    rows, schema = contents.counts, contents.schema
     for census in (census_of(scene), variant.layout.census):
         expected = expected_rows(census, Method.of(scene, None))
-        assert SCHEMA.size_in_bytes(expected, 4) == pytest.approx(SCHEMA.size_in_bytes(rows, 4), rel=0.2)
-        assert SCHEMA.longest_array(expected) == pytest.approx(SCHEMA.longest_array(rows), rel=0.2)
+        assert Method.of(scene, None).schema(census) is schema
+        assert schema.size_in_bytes(expected, 4) == pytest.approx(schema.size_in_bytes(rows, 4), rel=0.2)
+        assert schema.longest_array(expected) == pytest.approx(schema.longest_array(rows), rel=0.2)
 
 
 @pytest.mark.parametrize("integrator", ["symplectic", "tr-bdf2"])

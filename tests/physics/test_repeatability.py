@@ -9,12 +9,12 @@ from rigs import OPTIONS, G, ball, below, box, close, cube, floor, scene, slab, 
 
 import tachphys
 from tachphys.constraints import building
-from tachphys.core.tables import SCHEMA
 from tachphys.device.executors import Serial, Spread, WorkerPool, program
 from tachphys.device.language import func, inline, ti
 from tachphys.device.pool import PoolSize
 from tachphys.device.stages import Each, evaluate
 from tachphys.engine import Engine, setup
+from tachphys.engine.compact_tables import schema_for
 from tachphys.engine.frame import frame_stages
 from tachphys.model.bodies import build_bodies
 from tachphys.solvers.gauss_seidel import colouring, partitions
@@ -77,7 +77,7 @@ def depends_on_the_order_of_threads(executor, monkeypatch):
 
     @functools.cache
     def serial_program(has, *_):
-        return program(Serial(), tuple(map(reversible, frame_stages(has))), SCHEMA, has)
+        return program(Serial(), tuple(map(reversible, frame_stages(has))), schema_for(has), has)
 
     monkeypatch.setattr(setup, "frame_program", serial_program)
     (forwards, _), (backwards, _) = (bits(HEAP, 10, executor=executor, backwards=way) for way in (False, True))

@@ -105,7 +105,7 @@ def build_contact(m: Memory, constraint: Row, manifold: Row) -> Int:
     owner, same = m.proxy[pair.a], -1
     for j in range(owner.first_constraint, owner.last_constraint):
         old = m.old_constraint[m.old_order[j].constraint]
-        if old.partner == pair.b and old.feature == manifold.feature:
+        if old.partner == constraint.partner and old.feature == manifold.feature:
             same = m.old_order[j].constraint
             _inherit_points(m, constraint, old)
             break

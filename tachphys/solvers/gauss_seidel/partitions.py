@@ -142,6 +142,8 @@ def _store_run(m: Memory, run: Int) -> None:
         found, tally = m.definition[m.order[rank].constraint], m.tally[_tally(m, run, m.leftover[rank].count)]
         constraint, first, count = m.constraint[tally.constraints], tally.points, found.last - found.first
         constraint.definition, constraint.first, constraint.last = m.order[rank].constraint, first, first + count
+        if ti.static(m.has.compact):
+            constraint.wall = found.wall
         for k in range(count):
             point, found_point = m.point[first + k], m.found_point[found.first + k]
             for name in ti.static(FOUND_POINT):

@@ -53,8 +53,9 @@ def relax(m: Memory, index: Int, sweep: Struct) -> None:
             used = ti.min(sweep.next_turn + ti.cast(active, int), limit)
             if used > island.sweeps_used:
                 ti.atomic_max(island.sweeps_used, used)
-            if sweep.next_turn >= limit and active and change * m.world.dt**2 > constraint.slop**2:
-                m.world.rough = 1
+            if sweep.next_turn >= limit and active:
+                if change * m.world.dt**2 > constraint.slop**2:  # apart, since the slop may have to be worked out
+                    m.world.rough = 1
 
 
 @func
