@@ -10,13 +10,13 @@ from collections.abc import Callable
 from tachphys.collision.bounds import bound_proxy, can_touch, nodes_of, overlap, set_cone
 from tachphys.collision.colliders import may_collide
 from tachphys.collision.margins import set_margin
-from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS
+from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS, Features
 from tachphys.core.tolerances.collision import FARTHEST_CELL, GRID_WIDTH_STEPS, QUERY_BATCH
 from tachphys.device.algebra import largest, limited, vec
 from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, let, ti
 from tachphys.device.memory import Memory, Row, slot
 from tachphys.device.scan import scan
-from tachphys.device.stages import Each, Once, Stages
+from tachphys.device.stages import Each, Once, Stages, only
 
 
 @formula
@@ -217,6 +217,18 @@ def _watch(m: Memory, p: Int) -> None:
         nodes = nodes_of(m, m.proxy[p])
         for k in ti.static(range(3)):
             m.node_state[nodes[k]].watched = 1
+
+
+@func
+def _own_pairs(m: Memory, p: Int) -> None:
+    proxy = m.proxy[p]
+    for k in range(proxy.first_pair, ti.min(proxy.first_pair + proxy.pair_count, m.world.pairs)):
+        m.pair[k].a = p
+
+
+def begin_frame(has: Features) -> Stages:
+    """Compact tables leave a pair's first proxy out of the snapshot."""
+    return only(has.compact, Each("proxies", _own_pairs, joins=True))
 
 
 @func

@@ -76,8 +76,9 @@ def note_ranks(m: Memory, p: Int) -> None:
     proxy = m.proxy[p]
     first, last = 0, 0
     if proxy.pair_count > 0 and m.world.constraints > 0:
-        final = m.pair[proxy.first_pair + proxy.pair_count - 1]
-        first, last = m.pair[proxy.first_pair].first_constraint, final.first_constraint + final.manifolds
+        first, last = m.pair[proxy.first_pair].first_constraint, m.world.constraints - m.world.lasting
+        if proxy.first_pair + proxy.pair_count < m.world.pairs:
+            last = m.pair[proxy.first_pair + proxy.pair_count].first_constraint
     proxy.first_constraint = m.world.lasting + first
     proxy.last_constraint = m.world.lasting + last
 

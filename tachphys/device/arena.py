@@ -19,7 +19,7 @@ from tachphys.device.free_memory import free_bytes, gigabytes
 from tachphys.device.language import runs_on_cpu
 from tachphys.device.memory import ADDRESS_MASK
 from tachphys.device.mirror import Mirror, Span
-from tachphys.device.schema import LINE, Constant, Derived, Moved, Schema, Table
+from tachphys.device.schema import LINE, Bits, Constant, Derived, Moved, Schema, Table
 from tachphys.errors import SimulationError
 
 _KINDS = range(2)
@@ -169,6 +169,8 @@ class Arena:
             return np.array(how.value, self.types[rows.table.stand_ins[name][1].whole])
         if isinstance(how, Moved):
             return getattr(self.read(how.table, first, count), how.column or name)
+        if isinstance(how, Bits):
+            return how.of(getattr(self.read(how.table, first, count), how.column))
         if isinstance(how, Derived) and how.on_host:
             return how.on_host(_Tables(self), rows, np.arange(first, first + count, dtype=np.int32))
         raise AttributeError(f"Only kernels can read {name}.")

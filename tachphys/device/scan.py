@@ -79,8 +79,9 @@ def scan(table: str, count: str, sizes: str, starts: str, total: str) -> Stages:
             running += m.scan_block[supergroup].supergroup_total
         for i in range(block * _run(), ti.min((block + 1) * _run(), column(m.world, count))):
             entry = column(m, table)[i]  # type: ignore[arg-type]
+            size = column(entry, sizes)  # first, since the two columns may be one
             store(entry, starts, running)
-            running += column(entry, sizes)
+            running += size
         if block == blocks(m) - 1:
             store(m.world, total, running)
 

@@ -64,7 +64,24 @@ class Sparse:
     otherwise: RowFunction | None = None
 
 
-StandIn: TypeAlias = Constant | Derived | Moved | Sparse
+@dataclass(frozen=True)
+class Bits:
+    """A number that is not negative, kept in `count` bits of an integer in the same row of a table."""
+
+    table: str
+    column: str
+    first: int
+    count: int
+
+    def of(self, word: Any) -> Any:
+        return (word >> self.first) & (2**self.count - 1)
+
+    def put(self, word: Any, value: Any) -> Any:
+        """The integer with these bits changed."""
+        return (word & ~((2**self.count - 1) << self.first)) | (value << self.first)
+
+
+StandIn: TypeAlias = Constant | Derived | Moved | Sparse | Bits
 """Takes the place of a column in a table's rows. Kernel code reads and assigns it just as it would the column."""
 
 

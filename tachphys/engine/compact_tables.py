@@ -18,10 +18,11 @@ from tachphys.core.friction import pair_friction
 from tachphys.core.rotors import rotor_index
 from tachphys.core.tables import BODY_PROXY, CONTACT, GRAIN_PROXY, NOT_PINNED, SCHEMA, UNCOLOURED, Features
 from tachphys.core.tolerances.collision import NOISE_LENGTHS
-from tachphys.device.algebra import HUGE
-from tachphys.device.language import Int, Real, at, ti
+from tachphys.core.tolerances.contact import GRAIN_RECYCLING
+from tachphys.device.algebra import HUGE, vec
+from tachphys.device.language import Int, Real, Vec, at, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.device.schema import Constant, Derived, Moved, Packing, Schema, Sparse, StandIn, Table, real, whole
+from tachphys.device.schema import Bits, Constant, Derived, Moved, Packing, Schema, Sparse, StandIn, Table, real, whole
 from tachphys.model.records import FREE
 
 _FULL = SCHEMA.tables
@@ -66,6 +67,16 @@ def _noise_of_grains(m: Memory, contact: Row, i: Int) -> Real:
     return NOISE_LENGTHS * m.world.rounding * _body(m, contact, 0).radius
 
 
+def _nodes_of_pair(m: Memory, manifold: Row, i: Int) -> Vec:
+    pair = m.pair[manifold.source]
+    return vec(pair.a, ti.select(pair.b < m.world.first_face, pair.b, m.body[m.proxy[pair.b].body].node))
+
+
+def _fixed_row(m: Memory, row: Row, i: Int) -> Int:
+    """For a node or a proxy. Those of the fixed bodies follow those of the grains."""
+    return rotor_index(m, i)
+
+
 def _own_wall(m: Memory, contact: Row, i: Int) -> Int:
     return contact.wall
 
@@ -80,7 +91,6 @@ _TWO_SIDES: dict[str, Any] = {
     "last": Derived(lambda m, row, i: i + 1, lambda m, rows, i: i + 1),
 }
 _ON_WALL: dict[str, Any] = {
-    "wall": whole(),
     "feature": Sparse("wall", _own_wall),
     "noise": Sparse("wall", _own_wall, _noise_of_grains),
 }
@@ -89,13 +99,13 @@ _PARTNER = Derived(lambda m, row, i: at(row.nodes, 1))
 
 
 def _reshaped(name: str, /, **changes: Any) -> Table:
-    """With the weights of two nodes."""
-    return _FULL[name].changed(weights=real(2)).changed(**changes)
+    """With the weights of two nodes, and its row of `wall`."""
+    return _FULL[name].changed(weights=real(2), wall=whole()).changed(**changes)
 
 
 def _only(name: str, kept: tuple[str, ...], /, **changes: Any) -> Table:
     """Not state, and with no columns but these. Code that asks for another does not compile."""
-    columns = _FULL[name].columns | ({"weights": real(2)} if "weights" in changes else {})
+    columns = _FULL[name].columns | {"weights": real(2), "packed": whole()}
     return Table(state=False, **{column: columns[column] for column in (*kept, *changes)}).changed(**changes)
 
 
@@ -108,9 +118,12 @@ def _contact_tables(coloured: bool) -> dict[str, Table]:
             **_TWO_SIDES,
             **_ON_WALL,
             **_zero("rotor_a", "impulse", "rolling", "rim_velocity"),
+            packed=whole(),
+            wall=Bits("constraint", "packed", 1, 30),
             patch_owner=Constant(-1),
             partner=_PARTNER,
             colour=colour,
+            island=Derived(lambda m, row, i: m.island[m.world.bodies + at(row.nodes, 0)].root),
             rotor_b=Derived(lambda m, row, i: rotor_index(m, at(row.nodes, 1))),
             inverse_mass=Derived(
                 lambda m, row, i: m.node[at(row.nodes, 0)].inverse_mass + m.node[at(row.nodes, 1)].inverse_mass
@@ -130,6 +143,7 @@ def _contact_tables(coloured: bool) -> dict[str, Table]:
         "point": _FULL["point"].changed(
             **_zero("feature", "area", "coupling"),
             **in_step,
+            sliding=Bits("constraint", "packed", 0, 1),
             lever_a=_lever_a("constraint"),
             lever_b=Sparse("wall", lambda m, point, i: m.constraint[i].wall),
             normal_mass=Moved("solving", "mass"),
@@ -142,13 +156,26 @@ def _contact_tables(coloured: bool) -> dict[str, Table]:
             state=False, number=whole(), depth=real(), rebound=real(), push=real()
         ),
         "old_constraint": _only(
-            "old_constraint", ("feature", "unsolved"), **_TWO_SIDES, **_zero("impulse"), partner=_PARTNER, colour=colour
+            "old_constraint",
+            ("unsolved",),
+            **_TWO_SIDES,
+            **_zero("impulse"),
+            partner=_PARTNER,
+            colour=colour,
+            packed=whole(),
+            feature=Bits("old_constraint", "packed", 1, 30),
         ),
         "old_point": _only(
-            "old_point", ("normal", "impulse", "sliding"), **_zero("feature"), lever_a=_lever_a("old_constraint")
+            "old_point",
+            ("normal", "impulse"),
+            **_zero("feature"),
+            sliding=Bits("old_constraint", "packed", 0, 1),
+            lever_a=_lever_a("old_constraint"),
         ),
         "old_order": _only("old_order", (), constraint=_INDEX),
-        "definition": _reshaped("definition", **_TWO_SIDES, **_ON_WALL, most_depth=Constant(HUGE)),
+        "definition": _reshaped(
+            "definition", **_TWO_SIDES | {"nodes": Derived(_nodes_of_pair)}, **_ON_WALL, most_depth=Constant(HUGE)
+        ),
         "found_point": _FULL["found_point"].changed(
             **_zero("feature", "area", "lever_a"), lever_b=Sparse("wall", lambda m, point, i: m.definition[i].wall)
         ),
@@ -167,14 +194,22 @@ def _grain_tables(coloured: bool) -> dict[str, Table]:
             **_zero("incoming", "impulse", "overlap", "clearance"),
             pin=Constant(NOT_PINNED),
             label=Constant(FREE),
+            swept=Sparse("fixed_node", _fixed_row),
+            travelled=Sparse("fixed_node", _fixed_row),
+            watched=Sparse("fixed_node", _fixed_row, lambda m, row, i: 1),
+            recycle_distance=Sparse("fixed_node", _fixed_row, lambda m, row, i: GRAIN_RECYCLING * row.size),
         ),
+        "fixed_node": Table(state=True, watched=whole(), swept=real(), travelled=real(), recycle_distance=real()),
+        "fixed_proxy": Table(state=True, allowance=real()),
         "rest": _FULL["rest"].changed(**_zero("anchor", "first_neighbour", "last_neighbour")),
         "claim": _FULL["claim"].changed(
             **(_zero("load", "partition") if coloured else _zero("priority", "colours", "clashes"))
         ),
         **_split(
             "island",
-            {"island_rest": ("parent", "carried_debt", "revised", "ran_out")},
+            {"island_rest": ("parent", "carried_debt", "sweep_limit")},
+            revised=Moved("island_rest", "parent"),  # these two are for steps, and those for finding the islands
+            ran_out=Moved("island_rest", "carried_debt"),
             **_zero("edges", "rigid_edges", "driven", "heaviest", "lightest", "travel", "deepest", "crowded"),
             **_zero("delay", "carried_delay", "balancing", "unbalanced", "rationed"),
             **({} if coloured else _zero("out_of_colours")),
@@ -184,12 +219,18 @@ def _grain_tables(coloured: bool) -> dict[str, Table]:
             "proxy",
             {"proxy_rest": ("body", "paired"), "box": ("low", "high", "margin", "fat_margin"), "cell": ("place",)},
             **_zero("normal", "spread", "centre"),
+            allowance=Sparse("fixed_proxy", _fixed_row),
             kind=Derived(lambda m, proxy, i: ti.select(is_grain(m, i), GRAIN_PROXY, BODY_PROXY)),
             item=Derived(lambda m, proxy, i: ti.select(is_grain(m, i), i, proxy.body)),
             collider=Derived(lambda m, proxy, i: m.body[proxy.body].collider),
         ),
-        **_split("pair", {"pair_rest": ("manifolds", "first_constraint")}),
-        **_split("found_pair", {"found_place": ("ordinal",)}),
+        **_split(
+            "pair",
+            {"pair_owner": ("a",), "pair_rank": ("manifolds",)},
+            first_constraint=Moved("pair_rank", "manifolds"),
+        ),
+        # The pairs' second proxies are written only when they are sorted.
+        **_split("found_pair", {"found_partner": ("b",)}, ordinal=Moved("pair", "b")),
     }
 
 
@@ -200,7 +241,8 @@ def compact_schema(coloured: bool, partitions: bool) -> Schema:
     rows_of = {
         **dict.fromkeys(of_contacts, "constraint"),
         **dict.fromkeys(("proxy_rest", "box", "cell"), "proxy"),
-        **dict.fromkeys(("pair_rest", "found_place"), "pair"),
+        **dict.fromkeys(("pair_owner", "pair_rank", "found_partner"), "pair"),
+        **dict.fromkeys(("fixed_node", "fixed_proxy"), "rotor"),
         "node_rest": "node_state",
         "island_rest": "island",
     }
@@ -214,13 +256,12 @@ def compact_schema(coloured: bool, partitions: bool) -> Schema:
     # broad phase, the narrow phase, the building of constraints, and the steps.
     reals = (("occupant", "found_point", "settling"), ("old_point", "solving"), *[("box", "point")] * partitions)
     wholes = (
-        ("found_pair", "pair_rest"),
+        ("found_pair", "pair_rank"),
         ("partner", "definition"),
-        ("found_place", "constraint"),
-        ("bucket", "point"),
+        ("found_partner", "constraint"),
         ("cell", "leftover"),
         ("occupant", "settling"),
-        ("arrival", "order"),
+        ("bucket", "order"),
     )
     tables = _FULL | _grain_tables(coloured) | _contact_tables(coloured)
     return Schema(Packing(rows_of, in_use, (reals, wholes)), **tables)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tachphys.device.arena import Records
-from tachphys.device.schema import Constant, Moved, Schema
+from tachphys.device.schema import Constant, Derived, Moved, Schema
 
 
 class Contents:
@@ -23,7 +23,8 @@ class Contents:
             values, how = columns.pop(name), stand_ins[name][0]
             if isinstance(how, Moved):
                 self._blocks[how.table].append((first, count, {how.column or name: values}))
-            assert not isinstance(how, Constant) or np.all(np.equal(values, how.value)), f"{table}.{name} is constant"
+            else:
+                assert isinstance(how, Derived) or (isinstance(how, Constant) and np.all(np.equal(values, how.value)))
         self._blocks[table].append((first, count, columns))
         self.counts[table] += count
         return first

@@ -3,6 +3,7 @@
 from tachphys import step
 from tachphys.bodies import driven, soft
 from tachphys.bodies.readings import read_bodies
+from tachphys.collision import broad
 from tachphys.core.tables import Features
 from tachphys.device.language import Bool, func
 from tachphys.device.memory import Memory
@@ -52,5 +53,5 @@ def frame_stages(has: Features) -> Stages:
         steps = implicit_steps(has, _renew_contacts(has))
     else:
         steps = (While(_frame_goes_on, (*_renew_contacts(has), *_explicit_steps(has))),)
-    begin = (*driven.begin_frame(), *soft.begin_frame(has), *plan_order(has))
+    begin = (*driven.begin_frame(), *broad.begin_frame(has), *soft.begin_frame(has), *plan_order(has))
     return Section(begin), *steps, Section(read_bodies(has))

@@ -30,14 +30,25 @@ def _compact_contacts(state: State) -> None:
     sources = dict.fromkeys(("feature", "noise", "belt_velocity"), "constraint") | {"lever_b": "point"}
     walls = {name: np.insert(state[f"table.{table}.{name}"][on_wall], 0, 0, axis=0) for name, table in sources.items()}
     add_table(state, "wall", on_wall.sum() + 1, **walls)
-    add_columns(state, "constraint", wall=np.cumsum(on_wall) * on_wall)
+    for age, number in (("", np.cumsum(on_wall) * on_wall), ("old_", state["table.old_constraint.feature"])):
+        add_columns(state, f"{age}constraint", packed=2 * number + (state[f"table.{age}point.sliding"] != 0))
     add_columns(state, "world", points=state["rows.wall"])
     add_columns(state, "world", point_capacity=np.maximum(state["table.world.point_capacity"], state["rows.wall"]))
+
+
+def _add_fixed_rows(state: State, schema: Schema) -> None:
+    first = state["table.world.moving_nodes"].item()
+    for name, source in (("fixed_node", "node_state"), ("fixed_proxy", "proxy")):
+        columns = {
+            each: np.insert(state[f"table.{source}.{each}"][first:], 0, 0) for each in schema.tables[name].columns
+        }
+        add_table(state, name, state["rows.rotor"].item(), **columns)
 
 
 def compact(state: State, schema: Schema) -> None:
     if "rows.old_order" in state:
         _compact_contacts(state)
+        _add_fixed_rows(state, schema)
         for name, table in SCHEMA.tables.items():
             for column in table.columns.keys() - schema.tables[name].columns.keys():
                 state.pop(f"table.{name}.{column}", None)
