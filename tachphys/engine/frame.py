@@ -3,6 +3,7 @@
 from tachphys import step
 from tachphys.bodies import driven, soft
 from tachphys.bodies.readings import read_bodies
+from tachphys.collision import broad
 from tachphys.core.tables import Features
 from tachphys.device.language import Bool, func
 from tachphys.device.memory import Memory
@@ -42,7 +43,7 @@ def _explicit_steps(has: Features) -> Stages:
 
 def _renew_contacts(has: Features) -> Stages:
     parts = tuple(Section(stages, rare=has.lone) for stages in (*step.narrow_phase(has), step.build_constraints(has)))
-    renew = Section(step.broad_phase()), Repeat(_has_or_had_constraints, parts)
+    renew = Section(step.broad_phase(has)), Repeat(_has_or_had_constraints, parts)
     return only(has.constraints, Repeat("stale_contacts", renew))
 
 
@@ -52,5 +53,5 @@ def frame_stages(has: Features) -> Stages:
         steps = implicit_steps(has, _renew_contacts(has))
     else:
         steps = (While(_frame_goes_on, (*_renew_contacts(has), *_explicit_steps(has))),)
-    begin = (*driven.begin_frame(), *soft.begin_frame(has), *plan_order(has))
+    begin = (*driven.begin_frame(), *broad.begin_frame(has), *soft.begin_frame(has), *plan_order(has))
     return Section(begin), *steps, Section(read_bodies(has))
