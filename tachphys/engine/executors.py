@@ -117,7 +117,7 @@ def frame_program(has: Features, executor: Executor, runtime: Runtime, generatio
 
         pooled = isinstance(executor, WorkerPool)
         return NativeProgram(
-            Recipe(frame_stages, SCHEMA, has, runtime.precision, pooled, pooled and runtime.threads > 1)
+            Recipe(frame_stages, schema_for, has, runtime.precision, pooled, pooled and runtime.threads > 1)
         )
     stages = frame_stages(has)
     if isinstance(executor, WorkerPool) and not (has.implicit or (has.lone and has.constraints)):

@@ -29,7 +29,7 @@ class _Worker:
         self._complaints = Path(folder, "complaints")
         settings = {name: value for name, value in os.environ.items() if not name.startswith("TI_")}
         with self._complaints.open("wb") as complaints:
-            # In a session of its own, it is not sent the Ctrl-C that this process may have chosen to put off.
+            # In a group of its own, it is not sent the Ctrl-C that this process may have chosen to put off.
             self._process = subprocess.Popen(
                 [sys.executable, "-c", _START, *(str(Path(place).absolute()) for place in sys.path)],
                 bufsize=0,
@@ -38,7 +38,7 @@ class _Worker:
                 stderr=complaints,
                 cwd=folder,
                 env=settings | {"TI_OFFLINE_CACHE": "0", "TI_OFFLINE_CACHE_FILE_PATH": folder},
-                start_new_session=True,
+                process_group=0,
             )
         stack.enter_context(self._process)
         stack.callback(self._process.kill)

@@ -43,7 +43,7 @@ class Store:
 
     def __init__(self, cache: Path, recipe: Recipe) -> None:
         self._folder, self._features = cache / "tachphys" / _toolchain(), recipe.features
-        layout = [(name, table.widths, table.places) for name, table in recipe.schema.tables.items()]
+        layout = [(name, table.places, list(table.stand_ins)) for name, table in recipe.schema.tables.items()]
         self._build = _digest(repr((layout, recipe.precision, recipe.atomic)))
         with contextlib.suppress(OSError):
             os.utime(self._folder)

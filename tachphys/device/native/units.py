@@ -25,13 +25,18 @@ class Recipe:
 
     stages: Callable[[Any], Stages]
     """A module's function of the features."""
-    schema: Schema
+    tables: Callable[[Any], Schema]
+    """Likewise."""
     features: Hashable
     precision: str
     pooled: bool
     """Whether the driver is that of a pool."""
     atomic: bool
     """Whether several threads may be in one world."""
+
+    @property
+    def schema(self) -> Schema:
+        return self.tables(self.features)
 
 
 @dataclass(frozen=True)
