@@ -56,7 +56,7 @@ def new_sweep(m: Memory, number: Int, last_visit: Int) -> Struct:
 
 
 @func
-def _load(m: Memory, constraint: Row, of_split: Ref) -> Struct:
+def load_sides(m: Memory, constraint: Row, of_split: Ref) -> Struct:
     none = rows(zero(), zero(), zero())
     sides = bundle(
         velocity=zero(),
@@ -84,13 +84,13 @@ def _load(m: Memory, constraint: Row, of_split: Ref) -> Struct:
 
 @func
 def velocities(m: Memory, constraint: Row) -> Struct:
-    return _load(m, constraint, False)
+    return load_sides(m, constraint, False)
 
 
 @func
 def split_motion(m: Memory, constraint: Row) -> Struct:
     """The same for split impulses: displacements take the place of velocities, and give the bodies no speed."""
-    return _load(m, constraint, True)
+    return load_sides(m, constraint, True)
 
 
 @formula

@@ -6,6 +6,7 @@ All indices are local to the world, so worlds can be laid side by side without k
 from dataclasses import dataclass
 
 from tachphys.core.implicit_tables import IMPLICIT_TABLES, Implicit
+from tachphys.core.pack_tables import PACK_TABLES
 from tachphys.core.reaction_tables import REACTION_TABLES
 from tachphys.device.pool import WORKER
 from tachphys.device.scan import SCAN_BLOCK
@@ -78,6 +79,11 @@ class Features:
     @property
     def soft(self) -> bool:
         return bool(self.materials)
+
+    @property
+    def packs(self) -> bool:
+        """Contacts between rigid bodies are solved several at once, in the CPU's vector units."""
+        return self.partitions and self.solid_pairs and not (self.faces or self.lasting)
 
     @property
     def explicit(self) -> bool:
@@ -578,6 +584,7 @@ SCHEMA = Schema(
         escape=real(3),  # the way out for the node that lies deepest in a fixed primitive
         escape_from=whole(),
     ),
+    **PACK_TABLES,
     **REACTION_TABLES,
     **IMPLICIT_TABLES,
 )

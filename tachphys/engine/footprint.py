@@ -91,6 +91,7 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
         "spoke": 3 * facets,
         "branch": 2 * facets,
         "partition": not method.implicit,
+        "packing": rigid > 1 and not (method.implicit or faces),
         "saved_body": census.bodies * (rigid > 0 and not method.implicit),
         "share": rigid > 0 and not method.barrier,
         "account": clouds + fixed,

@@ -35,6 +35,7 @@ from tachphys.engine.scheme import Scheme
 from tachphys.engine.shape_rows import add_shapes
 from tachphys.engine.surface_rows import add_surfaces
 from tachphys.scene import Scene
+from tachphys.solvers.gauss_seidel.packing import pack_rows
 from tachphys.solvers.gauss_seidel.partitions import RUNS, SLICES, island_group_count, partition_count, tally_stride
 from tachphys.solvers.gauss_seidel.tiles import BATCHES, slot_bits, tile_rows
 
@@ -93,6 +94,7 @@ def contact_rows(capacities: dict[str, int], pairs: int, constraints: int, point
         **dict.fromkeys(("point", "old_point", "wall"), points),
         **({"found_point": points} if capacities["partition"] else {}),
         **({"saved_point": points} if capacities["saved_body"] else {}),
+        **(pack_rows(capacities["packing"], constraints, points) if capacities["packing"] else {}),
         **({"share": points} if capacities["share"] else {}),
         **implicit,
         "scan_block": scratch_rows(longest),
@@ -149,7 +151,7 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
     buffers, partitions = _first_capacities(size, has, counts["face"]), partition_count(moving_nodes) * has.partitions
     buffers = buffers[0], buffers[1] + lasting, buffers[2]
     movers = len(layout.bodies) + size.grains
-    groups = island_group_count(movers) * has.partitions
+    groups = island_group_count(movers, has.packs) * has.partitions
     contents.add(
         "world",
         1,
@@ -203,6 +205,7 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         "island": movers,
         "saved_body": len(layout.bodies) * (has.solid_pairs and not has.implicit),
         "share": int(has.solids and has.constraints),
+        "packing": (partitions + 1 + groups) * has.packs,
         "slice": SLICES * has.partitions,
         "tally": RUNS * tally_stride(partitions + 1 + groups) * has.partitions,
         "worker": size.pool,

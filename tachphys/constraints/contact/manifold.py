@@ -27,7 +27,7 @@ from tachphys.core.tolerances.contact import (
     SLIP_TOLERANCES,
 )
 from tachphys.device.algebra import TINY, across, cross, dot, from_bits, length, perpendicular, square, zero
-from tachphys.device.language import Real, Struct, Vec, func, ti
+from tachphys.device.language import Bool, Real, Ref, Struct, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 
 
@@ -95,34 +95,61 @@ def warm_start(m: Memory, constraint: Row, sides: Struct) -> None:
 
 
 @func
+def relax_point(m: Memory, sides: Struct, point: Row, velocity: Vec, portable: Bool, plain: Ref) -> Real:
+    """Returns the square of the change of its impulse. A `plain` one has no rebound, and a friction of at most 1."""
+    before, rebound, change = point.impulse, 0.0, 0.0
+    if ti.static(not plain):
+        rebound = point.rebound
+    if (dot(velocity, point.normal) + point.closing < 0) | (square(before) + rebound > 0):
+        friction, carried, aimed = point.friction, 0.0, velocity
+        if ti.static(not plain):
+            # Above μ = 1 the bound μ Pₙ would overshoot from pass to pass. Letting it go a share 1/μ of the way there
+            # from the friction now in use leads to the same answer, and still works for μ = ∞.
+            carried = friction * rebound
+            if friction > 1:
+                carried = rebound + (1 - 1 / friction) * length(across(before, point.normal))
+                friction = 1.0
+            if rebound > 0:
+                leaving = dot(velocity, point.normal) + point.closing - dot(before, point.normal) / point.normal_mass
+                aimed -= ti.max(leaving, 0.0) * point.normal
+        after = zero()
+        if portable:
+            after = portable_impulse(point, aimed, friction, carried)
+        else:
+            after = sequential_impulse(point, aimed, friction, carried)
+        point.impulse = after
+        apply(m, sides, point, after - before)
+        change = square(after - before)
+    return change
+
+
+@formula
+def change_of_speed(m: Memory, constraint: Row, change_of_impulse: Real) -> Real:
+    """Both are squares."""
+    mass = m.point[constraint.first].normal_mass
+    return change_of_impulse / (mass * mass)
+
+
+@func
+def is_plain(m: Memory, constraint: Row) -> Bool:
+    """Whether its points are, and it has neither a belt nor rolling friction."""
+    extras = square(constraint.belt_velocity) + constraint.rolling
+    for k in range(constraint.first, constraint.last):
+        extras += m.point[k].rebound + ti.max(m.point[k].friction - 1, 0.0)
+    return extras == 0
+
+
+@func
 def relax_points(m: Memory, constraint: Row, sides: Struct) -> Real:
     """One Gauss–Seidel pass over a constraint's points. Returns the square of the largest change of velocity."""
     change, portable, carried_along = 0.0, m.world.model == PORTABLE, square(constraint.belt_velocity) > 0
     for k in range(constraint.first, constraint.last):
         point = m.point[k]
-        velocity, before = relative(m, sides, point), point.impulse
+        velocity = relative(m, sides, point)
         if carried_along:
             velocity -= across(constraint.belt_velocity, point.normal)
-        if dot(velocity, point.normal) + point.closing < 0 or square(before) + point.rebound > 0:
-            # Above μ = 1 the bound μ Pₙ would overshoot from pass to pass. Letting it go a share 1/μ of the way there
-            # from the friction now in use leads to the same answer, and still works for μ = ∞.
-            friction = point.friction
-            carried = friction * point.rebound
-            if friction > 1:
-                carried = point.rebound + (1 - 1 / friction) * length(across(before, point.normal))
-                friction = 1.0
-            if point.rebound > 0:
-                leaving = dot(velocity, point.normal) + point.closing - dot(before, point.normal) / point.normal_mass
-                velocity -= ti.max(leaving, 0.0) * point.normal
-            after = zero()
-            if portable:
-                after = portable_impulse(point, velocity, friction, carried)
-            else:
-                after = sequential_impulse(point, velocity, friction, carried)
-            point.impulse = after
-            apply(m, sides, point, after - before)
-            change = ti.max(change, square(after - before))
-    return change / (m.point[constraint.first].normal_mass * m.point[constraint.first].normal_mass)
+        change = ti.max(change, relax_point(m, sides, point, velocity, portable, False))
+    return change_of_speed(m, constraint, change)
 
 
 @func

@@ -29,13 +29,15 @@ def partition_count(moving_nodes: int) -> int:
     return 4 * min(max(round(moving_nodes ** (1 / 3) / 12), 1), 16)
 
 
-def island_group_count(movers: int) -> int:
-    """So many that an island which needs many sweeps has few settled ones to pass over in each."""
-    return min(max(movers // 8, 4), 128)
+def island_group_count(movers: int, packs: bool) -> int:
+    """So many that an island which needs many sweeps has few settled ones to pass over in each. Packs need many islands
+    in a group to fill their lanes.
+    """
+    return min(max(2 * (movers // 400), 2), 128) if packs else min(max(movers // 8, 4), 128)
 
 
 @formula
-def _all_parts(m: Memory) -> Int:
+def all_parts(m: Memory) -> Int:
     return m.world.partitions + 1 + m.world.island_groups
 
 
@@ -45,8 +47,16 @@ def _slice_of(m: Memory, i: Int, axis: Vec, start: Real) -> Int:
 
 
 @func
+def _forget_packs(m: Memory) -> None:
+    if ti.static(m.has.packs):
+        for part in range(all_parts(m)):
+            m.packing[part].planned = 0
+
+
+@func
 def cut_partitions(m: Memory) -> None:
     """Of equal work, across the axis along which the large islands are most spread out. Any cut gives a sound solve."""
+    _forget_packs(m)
     for i in range(m.world.moving_nodes):
         m.claim[i].load = 0
     shared = ti.min(m.partition[m.world.partitions].last, m.world.constraints)
@@ -93,7 +103,7 @@ def _run_start(m: Memory, run: Int) -> Int:
 
 @formula
 def _tally(m: Memory, run: Int, partition: Int) -> Int:
-    return run * tally_stride(_all_parts(m)) + partition
+    return run * tally_stride(all_parts(m)) + partition
 
 
 def tally_stride(parts: Int) -> Int:
@@ -103,7 +113,7 @@ def tally_stride(parts: Int) -> Int:
 
 @func
 def _count_run(m: Memory, run: Int) -> None:
-    for partition in range(_all_parts(m)):
+    for partition in range(all_parts(m)):
         tally = m.tally[_tally(m, run, partition)]
         tally.constraints, tally.points = 0, 0
     for rank in range(_run_start(m, run), _run_start(m, run + 1)):
@@ -125,8 +135,9 @@ def _count_run(m: Memory, run: Int) -> None:
 
 @func
 def _place_runs(m: Memory) -> None:
+    _forget_packs(m)
     constraints, points = 0, 0
-    for partition in range(_all_parts(m)):
+    for partition in range(all_parts(m)):
         m.partition[partition].first = constraints
         for run in range(_runs(m)):
             tally = m.tally[_tally(m, run, partition)]

@@ -3,7 +3,7 @@
 Nothing is put to sleep: every constraint is solved at least once in every step.
 """
 
-from tachphys.constraints.contact.depenetration import depenetrate, note_split_motion
+from tachphys.constraints.contact.depenetration import note_split_motion
 from tachphys.constraints.contact.restitution import bounce
 from tachphys.core.tables import Features
 from tachphys.core.tolerances.contact import DEPENETRATION_SWEEPS, IMPACT_SWEEPS
@@ -16,7 +16,7 @@ from tachphys.solvers.gauss_seidel.revisions import with_revisions
 from tachphys.solvers.gauss_seidel.statics import balance_structures
 from tachphys.solvers.gauss_seidel.sweeps import sweep_once, until_settled
 from tachphys.solvers.gauss_seidel.tiles import SORT_CONSTRAINTS, forget_batches
-from tachphys.solvers.gauss_seidel.visits import finish, prepare, relax, warm_start
+from tachphys.solvers.gauss_seidel.visits import DEPENETRATE, RELAX, finish, prepare, warm_start
 
 
 @func
@@ -64,7 +64,7 @@ def bounce_constraints(has: Features) -> Stages:
 
 def solve_constraints(has: Features) -> Stages:
     bounces = has.solids or has.grains
-    settle = until_settled(relax, has, "most_sweeps", "most_shared_sweeps")
+    settle = until_settled(RELAX, has, "most_sweeps", "most_shared_sweeps")
     return (
         *_prepare(has),
         Each("movers", plan_sweeps, joins=True),
@@ -74,6 +74,6 @@ def solve_constraints(has: Features) -> Stages:
         *with_revisions(settle, has),
         Once(_count_unconverged),
         Each("constraints", finish, cost=6),
-        Repeat("overlapping", until_settled(depenetrate, has, lambda m: DEPENETRATION_SWEEPS)),
+        Repeat("overlapping", until_settled(DEPENETRATE, has, lambda m: DEPENETRATION_SWEEPS)),
         Repeat(_any_split_motion, (Each("constraints", note_split_motion, cost=2),)),
     )

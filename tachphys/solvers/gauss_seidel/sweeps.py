@@ -13,6 +13,8 @@ from tachphys.device.language import Bool, Int, Ref, Struct, formula, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Count, Each, EachTeam, Once, Repeat, Stages, While, evaluate
 from tachphys.device.teams import barrier
+from tachphys.solvers.gauss_seidel.packs import PointWork, sweep_packs, unpack
+from tachphys.solvers.gauss_seidel.partitions import all_parts
 from tachphys.solvers.gauss_seidel.tiles import BATCHES, listed_tile, tilings
 
 ConstraintWork = Callable[[Memory, Int, Struct], None]
@@ -23,6 +25,10 @@ _PASSES = 2 * TILINGS
 """Over tiles, in a usual solve. Each is a launch, in which a tile may take several sweeps."""
 _MOST_SWEEPS_IN_A_PASS = 6
 """More would only settle each tile against its neighbours as they stood."""
+
+
+def _whole(work: ConstraintWork | PointWork) -> ConstraintWork:
+    return work.visit if isinstance(work, PointWork) else work
 
 
 @formula
@@ -79,8 +85,9 @@ def _next_phase(m: Memory) -> None:
     m.world.batch = (m.world.batch + 1) % _phases(m)
 
 
-def _by_partition(work: ConstraintWork, settles: bool) -> Stages:
+def _by_partition(work: ConstraintWork | PointWork, settles: bool) -> Stages:
     """If it `settles`, each group of small islands takes all its sweeps during the first of the partitions' sweeps."""
+    visit = _whole(work)
 
     @func
     def parts(m: Memory) -> Int:
@@ -91,10 +98,13 @@ def _by_partition(work: ConstraintWork, settles: bool) -> Stages:
     def in_part(m: Memory, k: Int) -> None:
         group, sweep, going = k - _partitions_in_phase(m), _current_sweep(m), True
         row = ti.select(m.world.batch < 2, 2 * k + m.world.batch, m.world.partitions)
-        part = m.partition[ti.select(group < 0, row, m.world.partitions + 1 + group)]
+        row = ti.select(group < 0, row, m.world.partitions + 1 + group)
         while going:
-            for index in range(part.first, part.last):
-                work(m, index, sweep)
+            if ti.static(isinstance(work, PointWork)):
+                sweep_packs(m, row, sweep, work)
+            else:
+                for index in range(m.partition[row].first, m.partition[row].last):
+                    visit(m, index, sweep)
             going = ti.static(settles) and group >= 0 and sweep.active != 0 and sweep.number < m.world.last_sweep
             if going:
                 _sweep_again(m, sweep)
@@ -301,7 +311,9 @@ def _passes_over_tiles(work: ConstraintWork, shared_limit: Count) -> Stages:
     return Once(plan), While(_passes_go_on, (Once(_next_pass), parts))
 
 
-def until_settled(work: ConstraintWork, has: Features, limit: Count, shared_limit: Count | None = None) -> Stages:
+def until_settled(
+    work: ConstraintWork | PointWork, has: Features, limit: Count, shared_limit: Count | None = None
+) -> Stages:
     """Sweeps until one changes nothing, or up to a limit. `shared_limit` is that of the large islands, if lower."""
 
     @func
@@ -312,6 +324,13 @@ def until_settled(work: ConstraintWork, has: Features, limit: Count, shared_limi
         m.world.last_sweep = m.world.sweep + evaluate(m, limit)
         m.world.unsettled = 1
 
+    @func
+    def unpack_part(m: Memory, row: Int) -> None:
+        unpack(m, row, work)
+
     if has.tiled:
-        return Once(begin), *_passes_over_tiles(work, shared_limit or limit)
-    return Once(begin), While(_goes_on, (Once(_next_sweep), *sweep_once(work, has, settles=True)))
+        return Once(begin), *_passes_over_tiles(_whole(work), shared_limit or limit)
+    if has.packs and isinstance(work, PointWork):
+        sweeps = While(_goes_on, (Once(_next_sweep), *_by_partition(work, settles=True)))
+        return Once(begin), sweeps, Each(all_parts, unpack_part)
+    return Once(begin), While(_goes_on, (Once(_next_sweep), *sweep_once(_whole(work), has, settles=True)))

@@ -1,12 +1,15 @@
 """What the solver does at one constraint, whatever its kind: load the two sides, call the kind, and store them."""
 
+from tachphys.constraints.contact import depenetration
+from tachphys.constraints.contact.manifold import change_of_speed, is_plain, relax_point
 from tachphys.constraints.islands import leniency
 from tachphys.constraints.kinds import kinds_in
-from tachphys.constraints.sides import is_active, store_velocities, velocities
+from tachphys.constraints.sides import is_active, relative, store_velocities, velocities
 from tachphys.core.tolerances.contact import CONVERGED_SHARE
 from tachphys.device.algebra import length
-from tachphys.device.language import Bool, Int, Struct, formula, func, ti
+from tachphys.device.language import Bool, Int, Real, Struct, formula, func, ti
 from tachphys.device.memory import Memory, Row
+from tachphys.solvers.gauss_seidel.packs import PointWork
 
 
 @formula
@@ -36,26 +39,74 @@ def warm_start(m: Memory, index: Int, sweep: Struct) -> None:
     store_velocities(m, constraint, sides, sweep, False)
 
 
+@formula
+def _has_sweeps(m: Memory, constraint: Row) -> Bool:
+    return m.island[constraint.island].sweep_limit > 0
+
+
+@func
+def _is_due(m: Memory, constraint: Row, sweep: Struct) -> Bool:
+    """A constraint is passed over if its nodes have been still since its last visit, or its island is out of sweeps."""
+    has_turn = (constraint.inverse_mass > 0) & (sweep.turn < m.island[constraint.island].sweep_limit)
+    return has_turn & (sweep.is_first | is_active(m, constraint, sweep))
+
+
+@func
+def _end_visit(m: Memory, constraint: Row, sides: Struct, sweep: Struct, change: Real) -> None:
+    island = m.island[constraint.island]
+    limit, active = island.sweep_limit, change > constraint.tolerance * constraint.tolerance
+    store_velocities(m, constraint, sides, sweep, active)
+    used = ti.min(sweep.next_turn + ti.cast(active, int), limit)
+    if used > island.sweeps_used:
+        ti.atomic_max(island.sweeps_used, used)
+    if sweep.next_turn >= limit and active and change * m.world.dt**2 > constraint.slop**2:
+        m.world.rough = 1
+
+
 @func
 def relax(m: Memory, index: Int, sweep: Struct) -> None:
-    """A constraint is passed over if its nodes have been still since its last visit, or its island is out of sweeps."""
     constraint = m.constraint[index]
-    if constraint.inverse_mass > 0 and (sweep.is_first or is_active(m, constraint, sweep)):
-        island = m.island[constraint.island]
-        limit = island.sweep_limit
-        if sweep.turn < limit:
-            sides, change = velocities(m, constraint), 0.0
-            for number, kind in ti.static(kinds_in(m)):
-                if _is_of_kind(m, constraint, number):
-                    change = kind.solve(m, constraint, sides)
-            active = change > constraint.tolerance * constraint.tolerance
-            store_velocities(m, constraint, sides, sweep, active)
-            used = ti.min(sweep.next_turn + ti.cast(active, int), limit)
-            if used > island.sweeps_used:
-                ti.atomic_max(island.sweeps_used, used)
-            if sweep.next_turn >= limit and active:
-                if change * m.world.dt**2 > constraint.slop**2:  # apart, since the slop may have to be worked out
-                    m.world.rough = 1
+    if _is_due(m, constraint, sweep):
+        sides, change = velocities(m, constraint), 0.0
+        for number, kind in ti.static(kinds_in(m)):
+            if _is_of_kind(m, constraint, number):
+                change = kind.solve(m, constraint, sides)
+        _end_visit(m, constraint, sides, sweep, change)
+
+
+@func
+def _relax_plain_point(m: Memory, sides: Struct, point: Row, portable: Bool) -> Real:
+    return relax_point(m, sides, point, relative(m, sides, point), portable, True)
+
+
+@func
+def _end_plain_visit(m: Memory, constraint: Row, sides: Struct, sweep: Struct, change: Real) -> None:
+    _end_visit(m, constraint, sides, sweep, change_of_speed(m, constraint, change))
+
+
+_GEOMETRY = ("normal", "lever_a", "lever_b", "closing", "normal_mass")
+RELAX = PointWork(
+    relax,
+    _has_sweeps,
+    is_plain,
+    _is_due,
+    _relax_plain_point,
+    _end_plain_visit,
+    reads=(*_GEOMETRY, "tangent_mass", "coupling", "friction"),
+    changes="impulse",
+    by_model=True,
+)
+DEPENETRATE = PointWork(
+    depenetration.depenetrate,
+    formula(lambda m, constraint: constraint.overlapping),
+    formula(lambda m, constraint: True),
+    depenetration.is_due,
+    formula(lambda m, sides, point, portable: depenetration.push_apart(m, sides, point)),
+    depenetration.end_visit,
+    reads=_GEOMETRY,
+    changes="push",
+    of_split=True,
+)
 
 
 @func
