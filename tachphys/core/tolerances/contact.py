@@ -12,6 +12,9 @@ CONVERGED_SHARE = 1e-5
 STRICT_POINTS, MOST_LENIENCY = 16, 10.0
 """An island with more contact points has both multiplied in proportion, up to this factor. The next step's warm start
 takes up what a sweep leaves undone."""
+DRIFTING_SWEEPS, DRIFT_TOLERANCES = 24, 100
+"""The gaps of a flat contact are never quite those of a plane, so its load may drift between its points for thousands
+of sweeps. After this many, a drift of up to this many tolerances that moves neither body counts as converged."""
 
 # How many sweeps an island may take in a step.
 POINT_VISITS, FEWEST_SWEEPS_A_SECOND = 1.2e7, 3400

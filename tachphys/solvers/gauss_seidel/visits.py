@@ -5,7 +5,7 @@ from tachphys.constraints.contact.manifold import change_of_speed, is_plain, rel
 from tachphys.constraints.islands import leniency
 from tachphys.constraints.kinds import kinds_in
 from tachphys.constraints.sides import is_active, relative, store_velocities, velocities
-from tachphys.core.tolerances.contact import CONVERGED_SHARE
+from tachphys.core.tolerances.contact import CONVERGED_SHARE, DRIFT_TOLERANCES, DRIFTING_SWEEPS
 from tachphys.device.algebra import length
 from tachphys.device.language import Bool, Int, Real, Struct, formula, func, ti
 from tachphys.device.memory import Memory, Row
@@ -52,9 +52,21 @@ def _is_due(m: Memory, constraint: Row, sweep: Struct) -> Bool:
 
 
 @func
+def _only_drifts(m: Memory, constraint: Row, sides: Struct) -> Bool:
+    """Whether a visit has only passed load between the points of a contact, and left its bodies as they were."""
+    change = length(sides.impulse) * sides.inverse_mass
+    change += length(sides.spin_a - m.rotor[constraint.rotor_a].spin) * m.body[constraint.body_a].radius
+    change += length(sides.spin_b - m.rotor[constraint.rotor_b].spin) * m.body[constraint.body_b].swing
+    return change < constraint.tolerance
+
+
+@func
 def _end_visit(m: Memory, constraint: Row, sides: Struct, sweep: Struct, change: Real) -> None:
     island = m.island[constraint.island]
     limit, active = island.sweep_limit, change > constraint.tolerance * constraint.tolerance
+    if ti.static(m.has.solids):
+        if active & (sweep.turn >= DRIFTING_SWEEPS) & (change < (DRIFT_TOLERANCES * constraint.tolerance) ** 2):
+            active = not _only_drifts(m, constraint, sides)
     store_velocities(m, constraint, sides, sweep, active)
     used = ti.min(sweep.next_turn + ti.cast(active, int), limit)
     if used > island.sweeps_used:
