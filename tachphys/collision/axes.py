@@ -4,6 +4,8 @@
 are in metres.
 """
 
+import itertools
+
 from tachphys.collision.gjk import closest_points
 from tachphys.collision.margins import share_of_step
 from tachphys.collision.pieces import (
@@ -22,6 +24,7 @@ from tachphys.core.registers import keep_in_loop
 from tachphys.core.tolerances.collision import (
     ARC_CULLING_SINE,
     EDGE_BIAS,
+    EDGE_NOISES,
     FACE_BIAS,
     FACET_OVERLAP_SLOPS,
     FLAT_ARC_POWER,
@@ -37,19 +40,23 @@ from tachphys.core.tolerances.collision import (
 from tachphys.device.algebra import (
     HUGE,
     TINY,
+    as_bits,
     cross,
     dot,
+    largest,
     length,
     normalised,
+    product,
     row,
     sign,
     square,
     times,
     transpose_times,
+    transposed,
     unit,
     zero,
 )
-from tachphys.device.language import Bool, Real, Struct, Vec, bundle, formula, func, ti
+from tachphys.device.language import Bool, Int, Mat, Real, Struct, Vec, at, bundle, formula, func, let, ti
 from tachphys.device.memory import Memory
 
 _FACE_TRIALS = 6
@@ -82,26 +89,56 @@ def _score(pair: Struct, normal: Vec, separation: Real) -> Real:
     return separation + coming
 
 
+@formula
+def _try_axis(pair: Struct, axis: Struct, normal: Vec, separation: Real, bias: float) -> None:
+    """One that separates by more than the margin is kept, whatever follows."""
+    score = let(_score(pair, normal, separation) - bias * pair.slop)
+    is_better = let(((score > axis.score) | (separation > pair.margin)) & (axis.separation <= pair.margin))
+    for name, value in (("normal", normal), ("separation", separation), ("score", score)):
+        getattr(axis, name)._assign(ti.select(is_better, value, getattr(axis, name)))
+
+
+@formula
+def _promising_edges(a: Struct, b: Struct, cosines: Mat, offset: Vec, least: Real, noise: Real) -> Int:
+    """A bit for each pair of edges that may separate by more than `least`. `offset` is in a's axes."""
+    promising = let(0)
+    for i, j in itertools.product(range(3), repeat=2):
+        (i1, i2), (j1, j2) = (((k + 1) % 3, (k + 2) % 3) for k in (i, j))
+        first, second = let(at(cosines, i1, j)), let(at(cosines, i2, j))
+        extent = at(a.half, i1) * ti.abs(second) + at(a.half, i2) * ti.abs(first)
+        extent = extent + at(b.half, j1) * ti.abs(at(cosines, i, j2)) + at(b.half, j2) * ti.abs(at(cosines, i, j1))
+        apart, sine_squared = (
+            ti.abs(at(offset, i2) * first - at(offset, i1) * second),
+            let(first * first + second * second),
+        )
+        may = (apart - extent + noise > least * ti.sqrt(sine_squared)) & (sine_squared >= PARALLEL_BOX_EDGES)
+        promising = let(promising | ti.select(may, 1 << (3 * i + j), 0))
+    return promising
+
+
 @func
 def box_axis(pair: Struct, a: Struct, b: Struct, axis: Struct) -> None:
     """The separating-axis test for two boxes: six faces, then nine pairs of edges."""
-    offset = a.centre - b.centre
-    for k in range(15):
-        normal = ti.select(k < 3, row(b.axes, k), row(a.axes, k - 3))
-        if k >= 6:
-            normal = cross(row(a.axes, (k - 6) // 3), row(b.axes, k % 3))
-            if square(normal) < PARALLEL_BOX_EDGES:
-                continue
-            normal = normalised(normal)
-        normal *= sign(dot(normal, offset))
-        extent = dot(ti.abs(times(a.axes, normal)), a.half) + dot(ti.abs(times(b.axes, normal)), b.half)
-        separation = dot(normal, offset) - extent
-        bias = ti.select(k < 3, 0.0, ti.select(k < 6, FACE_BIAS, EDGE_BIAS) * pair.slop)
-        score = _score(pair, normal, separation) - bias
-        if score > axis.score or separation > pair.margin:
-            axis.normal, axis.separation, axis.score = normal, separation, score
-        if separation > pair.margin:
-            break
+    offset, cosines = a.centre - b.centre, product(a.axes, transposed(b.axes))
+    in_a, in_b = times(a.axes, offset), times(b.axes, offset)
+    beyond_a = ti.abs(in_a) - a.half - times(ti.abs(cosines), b.half)
+    beyond_b = ti.abs(in_b) - b.half - transpose_times(ti.abs(cosines), a.half)
+    if ti.max(largest(beyond_a), largest(beyond_b)) <= pair.margin:
+        axis.separation = -HUGE
+        for k in ti.static(range(3)):
+            _try_axis(pair, axis, row(b.axes, k) * sign(in_b[k]), beyond_b[k], 0.0)
+        for k in ti.static(range(3)):
+            _try_axis(pair, axis, row(a.axes, k) * sign(in_a[k]), beyond_a[k], FACE_BIAS)
+        # The short form loses digits for edges that are nearly parallel, so it only chooses which to work out in full.
+        noise = EDGE_NOISES * pair.noise
+        edges = _promising_edges(a, b, cosines, in_a, axis.score + EDGE_BIAS * pair.slop, noise)
+        while edges != 0 and axis.separation <= pair.margin:
+            k = (as_bits(edges & -edges) >> 23) - 127
+            edges &= edges - 1
+            normal = normalised(cross(row(a.axes, k // 3), row(b.axes, k % 3)))
+            normal *= sign(dot(normal, offset))
+            extent = dot(ti.abs(times(a.axes, normal)), a.half) + dot(ti.abs(times(b.axes, normal)), b.half)
+            _try_axis(pair, axis, normal, dot(normal, offset) - extent, EDGE_BIAS)
 
 
 @func

@@ -5,7 +5,7 @@ Positions are relative to a's centre.
 
 from tachphys.core.tolerances.collision import MANIFOLD_POINTS, NARROWEST_THINNED, SAME_DEPTH, SAME_POINT, THINNING_LOSS
 from tachphys.device.algebra import HUGE, TINY, cross, dot, get, length, put, square, vec, vector_list, zero
-from tachphys.device.language import Int, Real, Struct, Vec, bundle, formula, func, ti
+from tachphys.device.language import Int, Real, Struct, Vec, at, bundle, formula, func, ti
 
 
 @formula
@@ -53,15 +53,27 @@ def _most_redundant(manifold: Struct) -> Int:
     return spare
 
 
+@formula
+def _set_point(manifold: Struct, k: Int, position: Vec, normal: Vec, gap: Real, feature: Int) -> None:
+    put(manifold.positions, k, position)
+    put(manifold.normals, k, normal)
+    at(manifold.gaps, k)._assign(gap)
+    at(manifold.features, k)._assign(feature)
+
+
+@func
+def append_point(manifold: Struct, position: Vec, normal: Vec, gap: Real, feature: Int) -> None:
+    """For a manifold that has room, and no point like it."""
+    _set_point(manifold, manifold.count, position, normal, gap, feature)
+    manifold.count += 1
+
+
 @func
 def add_point(manifold: Struct, position: Vec, normal: Vec, gap: Real, feature: Int) -> None:
     """Add a point. Of two that nearly coincide the deeper stays, and a full manifold drops its most redundant point."""
     if gap < manifold.margin:
         source = manifold.count
-        put(manifold.positions, source, position)
-        put(manifold.normals, source, normal)
-        manifold.gaps[source] = gap
-        manifold.features[source] = feature
+        _set_point(manifold, source, position, normal, gap, feature)
         dropped = -1
         for j in range(source):
             if _distance_squared(manifold, source, j) < SAME_POINT * manifold.radius * manifold.radius:
@@ -71,10 +83,7 @@ def add_point(manifold: Struct, position: Vec, normal: Vec, gap: Real, feature: 
         if dropped < 0:
             manifold.count += 1
         else:
-            put(manifold.positions, dropped, position)
-            put(manifold.normals, dropped, normal)
-            manifold.gaps[dropped] = gap
-            manifold.features[dropped] = feature
+            _set_point(manifold, dropped, position, normal, gap, feature)
 
 
 @func

@@ -10,6 +10,7 @@ from tachphys.collision.manifolds import new_point, open_manifold, set_point
 from tachphys.collision.margins import share_of_step, slop_for
 from tachphys.collision.on_plane import touch_plane
 from tachphys.collision.pieces import load_piece
+from tachphys.collision.recycling import recycle_points
 from tachphys.collision.reduction import add_point, new_manifold, thin_out
 from tachphys.collision.seams import look_past_seam
 from tachphys.core.friction import slip_speed
@@ -17,7 +18,7 @@ from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import BOX, FIXED, MESH, PLANE, SPHERE
 from tachphys.core.tolerances.collision import AGREEING_NORMALS_COSINE, TWISTING_SHARE, TWISTING_SLIPS
-from tachphys.core.tolerances.contact import RIGID_LOOKAHEAD, RIGID_MARGIN
+from tachphys.core.tolerances.contact import CROWD_RECYCLING, RIGID_LOOKAHEAD, RIGID_MARGIN
 from tachphys.device.algebra import HUGE, dot, get, length, product, put, transpose_times, transposed, vec, zero
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
@@ -146,7 +147,13 @@ def touch_solids(m: Memory, p: Int) -> None:
     manifold = new_manifold(margin, ti.select(shape_b.kind == PLANE, a.radius, ti.min(a.radius, b.radius)))
     noise = m.world.rounding * (a.radius + ti.select(shape_b.kind == PLANE, 0.0, length(offset)))
     slop, island = slop_for(size, noise), m.island[m.island[proxy_a.body].root]
-    if shape_b.kind == PLANE:
+    leeway = 0.0
+    if ti.static(m.has.solid_pairs and m.has.explicit):
+        if island.crowded:
+            leeway = recycle_points(m, p, closing, manifold)
+    if leeway > 0:
+        pass
+    elif shape_b.kind == PLANE:
         touch_plane(m, manifold, a, shape_a, b)
     elif ti.static(m.has.solid_pairs):
         boxes = shape_a.kind == BOX and shape_b.kind == BOX
@@ -172,6 +179,7 @@ def touch_solids(m: Memory, p: Int) -> None:
         index = open_manifold(m, p, room, nodes, vec(1.0, -1.0, 0.0, 0.0), 0, noise)
         if index >= 0:
             definition = m.definition[index]
+            definition.leeway = ti.select(leeway > 0, leeway, island.crowded * CROWD_RECYCLING * size)
             for k in range(manifold.count):
                 point, lever = new_point(m, definition.first + k), get(manifold.positions, k)
                 set_point(

@@ -7,6 +7,9 @@ WIDTH = 16
 BINS = 256
 """Into which the constraints of a part are sorted."""
 
+COPIED = ("rotor_a", "rotor_b", "island", "body_a", "body_b", "overlapping", "inverse_mass", "tolerance", "slop")
+"""With its two nodes and their weights, these columns let a lane of a pack stand for its constraint."""
+
 PACK_TABLES = {
     "pack": Table(
         state=False,
@@ -14,7 +17,10 @@ PACK_TABLES = {
         lanes=whole(),  # in use
         first=whole(),  # its rows of `pack_point`
         filled=whole(),  # whether those hold its points in this solve
-        inverse_mass=real(WIDTH),
+        nodes=whole(2, WIDTH),
+        weights=real(2, WIDTH),
+        **dict.fromkeys(("rotor_a", "rotor_b", "island", "body_a", "body_b", "overlapping", "points"), whole(WIDTH)),
+        **dict.fromkeys(("inverse_mass", "tolerance", "slop"), real(WIDTH)),
         inverse_a=real(3, 3, WIDTH),
         inverse_b=real(3, 3, WIDTH),
     ),

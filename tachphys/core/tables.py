@@ -324,6 +324,7 @@ _definition = Table(
     last=whole(),
     noise=real(),
     most_depth=real(),  # a bound on the true overlap, where there is a shorter way out than along the normal
+    leeway=real(),  # two solids only: see collision.recycling
 )
 """What constraints are built from. The host writes those that last, and the narrow phase appends its manifolds."""
 
@@ -358,6 +359,7 @@ _constraint = {
     "belt_velocity": real(3),  # of b's surface, beyond that of its frame
     "rim_velocity": real(3),  # see contact.rims
     "unsolved": real(),  # how far it has sunk or slipped because sweeps ran out
+    "leeway": real(),  # how much further its sides may move before its points must be found again
     "depth": real(),  # when found
     "noise": real(),  # a smaller gap is rounding
 }

@@ -1,6 +1,7 @@
 """Rows side by side: a column's last axis has an entry for each *lane*, so that a loop over lanes loads vectors.
 
-LLVM vectorises such a loop if it has a constant length, holds no other loop and writes no table. It turns branches into masks.
+LLVM vectorises such a loop if it has a constant length, holds no other loop and writes no table.
+It turns branches into masks.
 """
 
 from typing import Any

@@ -117,7 +117,7 @@ def _contact_tables(coloured: bool) -> dict[str, Table]:
             "constraint",
             **_TWO_SIDES,
             **_ON_WALL,
-            **_zero("rotor_a", "impulse", "rolling", "rim_velocity"),
+            **_zero("rotor_a", "impulse", "rolling", "rim_velocity", "leeway"),
             packed=whole(),
             wall=Bits("constraint", "packed", 1, 30),
             patch_owner=Constant(-1),
@@ -174,7 +174,11 @@ def _contact_tables(coloured: bool) -> dict[str, Table]:
         ),
         "old_order": _only("old_order", (), constraint=_INDEX),
         "definition": _reshaped(
-            "definition", **_TWO_SIDES | {"nodes": Derived(_nodes_of_pair)}, **_ON_WALL, most_depth=Constant(HUGE)
+            "definition",
+            **_TWO_SIDES | {"nodes": Derived(_nodes_of_pair)},
+            **_ON_WALL,
+            most_depth=Constant(HUGE),
+            **_zero("leeway"),
         ),
         "found_point": _FULL["found_point"].changed(
             **_zero("feature", "area", "lever_a"), lever_b=Sparse("wall", lambda m, point, i: m.definition[i].wall)

@@ -124,10 +124,9 @@ def relax_point(m: Memory, sides: Struct, point: Row, velocity: Vec, portable: B
 
 
 @formula
-def change_of_speed(m: Memory, constraint: Row, change_of_impulse: Real) -> Real:
+def change_of_speed(point: Row, change_of_impulse: Real) -> Real:
     """Both are squares."""
-    mass = m.point[constraint.first].normal_mass
-    return change_of_impulse / (mass * mass)
+    return change_of_impulse / (point.normal_mass * point.normal_mass)
 
 
 @func
@@ -149,7 +148,7 @@ def relax_points(m: Memory, constraint: Row, sides: Struct) -> Real:
         if carried_along:
             velocity -= across(constraint.belt_velocity, point.normal)
         change = ti.max(change, relax_point(m, sides, point, velocity, portable, False))
-    return change_of_speed(m, constraint, change)
+    return change_of_speed(m.point[constraint.first], change)
 
 
 @func
@@ -205,4 +204,8 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
     if ti.static(m.has.solids):
         if constraint.last - constraint.first > 1 and not island.crowded:
             note_twist(m, constraint)
+        if constraint.leeway > 0:
+            a, b = m.body[constraint.body_a], m.body[constraint.body_b]
+            speed = length(sides.velocity) + length(sides.spin_a) * a.swing + length(sides.spin_b) * b.swing
+            constraint.leeway -= speed * m.world.dt
     react_to_constraint(m, constraint, total, moment)

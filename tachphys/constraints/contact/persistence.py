@@ -94,6 +94,7 @@ def build_contact(m: Memory, constraint: Row, manifold: Row) -> Int:
     _tell_island(m, constraint, a, b)
     doubt_depth(m, constraint)
     if ti.static(m.has.solids):
+        constraint.leeway = ti.select(a.kind == RIGID, manifold.leeway, 0.0)
         if a.kind == RIGID:
             constraint.rim_velocity = rim_velocity(m, constraint)
             for k in range(constraint.first, constraint.last):

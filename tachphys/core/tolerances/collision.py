@@ -41,6 +41,8 @@ NO_DIRECTION = 0.5
 PARALLEL_BOX_EDGES = 1e-5
 """The separating-axis test skips two edges whose angle has a smaller squared sine (0.2°). Rounding would decide the
 direction of their cross product."""
+EDGE_NOISES = 2
+"""The quick test of two boxes' edges is taken to be out by up to this many rounding errors of a gap."""
 FACE_BIAS, EDGE_BIAS = 0.1, 2.0
 """A later face, or a pair of edges, replaces the best axis only if it is better by this many slops. Rounding then
 cannot make the normal flip between equally good axes, and a face wins over its own edges."""

@@ -148,6 +148,8 @@ MOST_STRUCK_MARGIN = 0.2
 """A body at rest may be struck within a step, and must know what lies behind it. It looks this far at most."""
 SOFT_RECYCLING, RIGID_RECYCLING, GRAIN_RECYCLING, DRIVEN_RECYCLING = 0.04, 0.0005, 0.01, 0.005
 """Contacts are found again after this much motion, before their normals and levers are noticeably out of date."""
+CROWD_RECYCLING = 0.003
+"""Two solids in a crowd keep their points until they have moved this far against each other, or turned this far."""
 BESIDE_SOFT = 0.01
 """A body that has met a soft one adds this to its margin, and keeps its contacts this far. Its steps are then short and
 many, and the soft body's contacts are costly to find."""

@@ -31,7 +31,7 @@ def _add_patches(state: State) -> None:
     for age in ("", "old_"):
         add_columns(state, f"{age}point", area=0.0)
         none = np.zeros_like(state[f"table.{age}constraint.impulse"])
-        add_columns(state, f"{age}constraint", patch_owner=-1, rim_velocity=none, unsolved=0.0)
+        add_columns(state, f"{age}constraint", patch_owner=-1, rim_velocity=none, unsolved=0.0, leeway=0.0)
 
 
 def upgrade(state: State) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tachphys.constraints.sides import load_sides
-from tachphys.core.pack_tables import PACK_TABLES, WIDTH
+from tachphys.core.pack_tables import COPIED, PACK_TABLES, WIDTH
 from tachphys.core.tables import PORTABLE
 from tachphys.device.algebra import vec
 from tachphys.device.lanes import lane_of, register, registers, set_register
@@ -34,8 +34,8 @@ class PointWork:
     is_due: Callable[[Memory, Row, Struct], Bool]
     point: Callable[[Memory, Struct, Row, bool], Real]
     """`point(m, sides, point, portable)` solves one of a plain contact, and returns a measure of the change."""
-    end: Callable[[Memory, Row, Struct, Struct, Real], None]
-    """`end(m, constraint, sides, sweep, change)` is given the greatest of those."""
+    end: Callable[[Memory, Row, Struct, Struct, Row, Real], None]
+    """`end(m, constraint, sides, sweep, first, change)` is given the first point, and the greatest of those."""
     reads: tuple[str, ...]
     changes: str
     """Columns of a point."""
@@ -75,10 +75,17 @@ def _fill(m: Memory, pack: Row, work: Ref) -> None:
         if work.takes_part(m, constraint):
             taking_part, is_plain = taking_part + 1, is_plain & work.is_plain(m, constraint)
     pack.filled = is_plain and taking_part >= _LEAST_LANES
+    for k in range(pack.lanes, WIDTH * pack.filled):
+        spare = lane_of(pack, k)
+        spare.nodes, spare.rotor_a, spare.rotor_b, spare.island, spare.inverse_mass = vec(0, 0), 0, 0, 0, 0.0
     for k in range(pack.lanes * pack.filled):
         constraint, lane = m.constraint[slot(pack, "constraint", k)], lane_of(pack, k)
-        sides = load_sides(m, constraint, False)
-        lane.inverse_mass, lane.inverse_a, lane.inverse_b = sides.inverse_mass, sides.inverse_a, sides.inverse_b
+        for name in ti.static(COPIED):
+            store(lane, name, column(constraint, name))
+        nodes, weights, sides = constraint.nodes, constraint.weights, load_sides(m, constraint, False)
+        lane.nodes, lane.weights = vec(nodes[0], nodes[1]), vec(weights[0], weights[1])
+        lane.inverse_a, lane.inverse_b = sides.inverse_a, sides.inverse_b
+        lane.points = constraint.last - constraint.first
         for j in range(constraint.last - constraint.first):
             point, copy = m.point[constraint.first + j], lane_of(m.pack_point[pack.first + j], k)
             for name in ti.static(work.columns):
@@ -106,15 +113,19 @@ def _solve_points(m: Memory, pack: Row, state: Ref, longest: Int, work: Ref, por
 @func
 def _visit(m: Memory, pack: Row, sweep: Struct, work: Ref) -> None:
     state = _new_state(work)
-    due, count, longest = vec(*[0] * WIDTH), 0, 0
-    for k in range(pack.lanes):
-        due[count] = k
-        count += work.is_due(m, m.constraint[slot(pack, "constraint", k)], sweep)
-    for n in range(count):
-        k = due[n]
-        constraint = m.constraint[slot(pack, "constraint", k)]
-        sides, longest = load_sides(m, constraint, work.of_split), ti.max(longest, constraint.last - constraint.first)
-        set_register(state, "points", k, ti.cast(constraint.last - constraint.first, float))
+    longest = 0
+    for k in range(WIDTH):
+        points = ti.select(work.is_due(m, lane_of(pack, k), sweep), lane_of(pack, k).points, 0)
+        set_register(state, "points", k, ti.cast(points, float))
+        longest = ti.max(longest, points)
+    if longest > 0:
+        _solve_pack(m, pack, state, longest, sweep, work)
+
+
+@func
+def _solve_pack(m: Memory, pack: Row, state: Ref, longest: Int, sweep: Struct, work: Ref) -> None:
+    for k in range(WIDTH):
+        sides = load_sides(m, lane_of(pack, k), work.of_split)
         for name in ti.static(_VELOCITIES):
             set_register(state, name, k, column(sides, name))
     if ti.static(not work.by_model):
@@ -123,10 +134,14 @@ def _visit(m: Memory, pack: Row, sweep: Struct, work: Ref) -> None:
         _solve_points(m, pack, state, longest, work, True)
     else:
         _solve_points(m, pack, state, longest, work, False)
+    due, count = vec(*[0] * WIDTH), 0
+    for k in range(pack.lanes):
+        due[count] = k
+        count += register(state, "points", k) > 0
     for n in range(count):
         k = due[n]
-        constraint = m.constraint[slot(pack, "constraint", k)]
-        work.end(m, constraint, _sides_in(pack, state, k), sweep, register(state, "change", k))
+        first, change = lane_of(m.pack_point[pack.first], k), register(state, "change", k)
+        work.end(m, lane_of(pack, k), _sides_in(pack, state, k), sweep, first, change)
 
 
 @func

@@ -92,8 +92,8 @@ def _relax_plain_point(m: Memory, sides: Struct, point: Row, portable: Bool) -> 
 
 
 @func
-def _end_plain_visit(m: Memory, constraint: Row, sides: Struct, sweep: Struct, change: Real) -> None:
-    _end_visit(m, constraint, sides, sweep, change_of_speed(m, constraint, change))
+def _end_plain_visit(m: Memory, constraint: Row, sides: Struct, sweep: Struct, first: Row, change: Real) -> None:
+    _end_visit(m, constraint, sides, sweep, change_of_speed(first, change))
 
 
 _GEOMETRY = ("normal", "lever_a", "lever_b", "closing", "normal_mass")
@@ -114,7 +114,7 @@ DEPENETRATE = PointWork(
     formula(lambda m, constraint: True),
     depenetration.is_due,
     formula(lambda m, sides, point, portable: depenetration.push_apart(m, sides, point)),
-    depenetration.end_visit,
+    formula(lambda m, lane, sides, sweep, first, change: depenetration.end_visit(m, lane, sides, sweep, change)),
     reads=_GEOMETRY,
     changes="push",
     of_split=True,
