@@ -180,6 +180,14 @@ class Arena:
             return min(int(getattr(self.read(self.schema.single), counter)[0]), self.capacities[name])
         return self.capacities[name]
 
+    def borrow(self, name: str) -> Records:
+        """The rows in use. On the CPU they are the memory itself, and so hold only until it changes."""
+        rows, table = self.rows_in_use(name), self.schema.tables[name]
+        if self._mirror:
+            return self.read(name, 0, rows)
+        parts = ((self._view(kind)[self._start(name, kind, 0) :], table.widths[kind]) for kind in _KINDS)
+        return Records(table, [part[: rows * width].reshape(rows, width) for part, width in parts])
+
     def write(self, name: str, first: int = 0, count: int | None = None, /, **columns: ArrayLike) -> None:
         """Set some columns of some rows, by default of all rows."""
         records = self.read(name, first, count)

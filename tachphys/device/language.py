@@ -322,7 +322,9 @@ def host_view(array: Any, dtype: type) -> NDArray[Any] | None:
     if not runs_on_cpu():
         return None
     size = array.shape[0] * np.dtype(dtype).itemsize
-    return np.frombuffer((ctypes.c_char * size).from_address(host_address(array)), dtype)
+    memory: Any = (ctypes.c_char * size).from_address(host_address(array))
+    memory.owner = array  # so that no view outlives it
+    return np.frombuffer(memory, dtype)
 
 
 def zeros(dtype: Any, size: int) -> Any:

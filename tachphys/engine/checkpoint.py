@@ -68,12 +68,13 @@ def _kept_tables(arena: Arena) -> list[str]:
     return [name for name, table in arena.schema.tables.items() if table.state or name in _READ_BETWEEN_FRAMES]
 
 
-def _save_tables(arena: Arena) -> State:
+def _save_tables(arena: Arena, borrowed: bool) -> State:
     arena.refresh_directory()
     state: State = {}
     for name in _kept_tables(arena):
-        rows = arena.read(name, 0, arena.rows_in_use(name))
-        state |= {f"table.{name}.{column}": getattr(rows, column).copy() for column in rows.table.columns}
+        rows = arena.borrow(name)
+        for column in rows.table.columns:
+            state[f"table.{name}.{column}"] = getattr(rows, column) if borrowed else getattr(rows, column).copy()
     return state | {f"rows.{name}": np.array(arena.rows_in_use(name)) for name in (*_kept_tables(arena), "block")}
 
 
@@ -165,12 +166,12 @@ def _on_host(worlds: Worlds) -> State:
     }
 
 
-def save(worlds: Worlds) -> State:
-    """Of a lone world, between frames."""
+def save(worlds: Worlds, borrowed: bool = False) -> State:
+    """Of a lone world, between frames. If `borrowed`, the tables are not copied, and hold only until the next."""
     seen = {f"frame.{name}": values for name, values in worlds.start().arrays().items()}
     state = {key: np.array(values[0]) for key, values in (seen | _on_host(worlds)).items()}
     state |= _identity(worlds) | {"constraint_order": np.array(_constraint_order(worlds.has))}
-    return state | _save_tables(worlds.arena) | _save_moves(worlds.ensemble.layouts[0])
+    return state | _save_tables(worlds.arena, borrowed) | _save_moves(worlds.ensemble.layouts[0])
 
 
 def restore(worlds: Worlds, state: Mapping[str, NDArray[Any]]) -> None:

@@ -117,10 +117,13 @@ class Engine:
         self._worlds.ensemble.restitution[0, index] = restitution
         self._set(index, restitution=restitution)
 
-    def checkpoint(self) -> State:
-        """Everything that the next frames depend on, besides the scene, as numeric arrays."""
+    def checkpoint(self, borrowed: bool = False) -> State:
+        """Everything that the next frames depend on, besides the scene, as numeric arrays.
+
+        `borrowed` ones take no memory of their own, and must be dropped before the engine is used again or closed.
+        """
         self._start()
-        return checkpoint.save(self._worlds)
+        return checkpoint.save(self._worlds, borrowed)
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         """Go on from a checkpoint of the same scene, bit for bit. One that does not fit changes nothing."""

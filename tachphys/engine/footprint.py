@@ -18,7 +18,7 @@ from tachphys.errors import InputError
 from tachphys.model.census import Census
 from tachphys.scene import Scene
 
-_ON_THE_HOST = Census(grains=300, tetrahedra=350, clouds=15_000, rigid=3000, fixed=3000, solid_points=150, facets=700)
+_ON_THE_HOST = Census(grains=150, tetrahedra=350, clouds=15_000, rigid=3000, fixed=3000, solid_points=150, facets=700)
 """Measured bytes for each thing, besides the tables: meshes, rows on their way to the device, and a frame."""
 _IMPLICIT_ON_THE_HOST = 250
 """Further bytes for each tetrahedron."""

@@ -13,6 +13,10 @@ from tachphys.model import turns
 from tachphys.model.records import FREE, SLIDING, STUCK, Contacts, Fields, Frame
 
 
+_AT_ONCE = 2**14
+"""Constraints that the labels of nodes are read from at a time, so that a frame takes little memory."""
+
+
 def _runs(starts: Ints, counts: Ints) -> Ints:
     """The concatenation of range(start, start + count) for each start and count."""
     return np.asarray(np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts))
@@ -59,13 +63,34 @@ class Readout:
         )
         return contacts, nodes
 
-    def _constraints(self, positions: Floats, dt: float) -> tuple[Contacts, Ints]:
-        """The contact points that carry load, and (points, 2): the node with the most weight on either side of each."""
-        arena = self._arena
-        arena.refresh_directory()
-        world = arena.read("world")
+    def _last_solved(self) -> tuple[str, int]:
+        """The prefix of the tables that hold the last step's constraints, and how many those are."""
+        self._arena.refresh_directory()
+        world = self._arena.read("world")
         age = "" if world.contacts_stepped[0] else "old_"
-        constraint = arena.read(f"{age}constraint", 0, int(getattr(world, f"{age}constraints")[0]))
+        return age, int(getattr(world, f"{age}constraints")[0])
+
+    def _node_labels(self) -> Ints:
+        """(nodes,): free, stuck or sliding. A loaded point labels the node with the most weight on either side."""
+        label, (age, count) = self._arena.read("node_state").label.copy(), self._last_solved()
+        for start in range(0, count, _AT_ONCE):
+            constraint = self._arena.read(f"{age}constraint", start, min(_AT_ONCE, count - start))
+            counts = constraint.last - constraint.first
+            if not len(rows := _runs(constraint.first, counts)):
+                continue
+            point = self._arena.read(f"{age}point", rows.min(), np.ptp(rows) + 1)
+            rows -= rows.min()
+            loaded = (point.impulse[rows] * point.normal[rows]).sum(1) > 0
+            state = np.where(point.sliding[rows[loaded]], SLIDING, STUCK).astype(label.dtype)
+            for most in (np.argmax, np.argmin):
+                nodes = constraint.nodes[np.arange(len(counts)), most(constraint.weights, 1)]
+                np.maximum.at(label, np.repeat(nodes, counts)[loaded], state)
+        return label
+
+    def _constraints(self, positions: Floats, dt: float) -> Contacts:
+        """The contact points that carry load."""
+        arena, (age, count) = self._arena, self._last_solved()
+        constraint = arena.read(f"{age}constraint", 0, count)
         point = arena.read(f"{age}point", 0, constraint.last.max(initial=0))
         order = arena.read(f"{age}order", 0, len(constraint.first)).constraint
         counts = (constraint.last - constraint.first)[order]
@@ -76,7 +101,7 @@ class Readout:
         side_a = np.maximum(weights, 0)
         where = np.einsum("pk,pki->pi", side_a / side_a.sum(1, keepdims=True), positions[nodes]) + point.lever_a[rows]
         force = point.impulse[rows].astype(float) / dt
-        contacts = Contacts(
+        return Contacts(
             constraint.body_a[constraints],
             constraint.body_b[constraints],
             where,
@@ -84,12 +109,11 @@ class Readout:
             force,
             point.sliding[rows] == 0,
         )
-        return contacts, np.take_along_axis(nodes, np.stack([weights.argmax(1), weights.argmin(1)], 1), 1)
 
     def contacts(self, dt: float) -> Contacts:
         node = self._arena.read("node")
         positions = join(node.cell, node.offset, self._layout.cell_size)
-        parts = vars(self._touches(positions, dt)[0]), vars(self._constraints(positions, dt)[0])
+        parts = vars(self._touches(positions, dt)[0]), vars(self._constraints(positions, dt))
         joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return Contacts(**joined | {"normal": joined["normal"].astype(float)})
 
@@ -110,21 +134,20 @@ class Readout:
         positions = join(node.cell, node.offset, layout.cell_size)
         cloud_rows = _runs(self._first_points[clouds], self._point_counts[clouds])
         points[cloud_rows], velocity[cloud_rows] = positions[: len(cloud_rows)], node.velocity[: len(cloud_rows)]
-        label[cloud_rows] = self._arena.read("node_state", 0, len(cloud_rows)).label
+        if len(clouds):
+            label[cloud_rows] = self._node_labels()[: len(cloud_rows)]
         rows, owners, local = self._solid_points
         arm = np.einsum("pij,pj->pi", turns.to_matrix(frame.orientation)[owners], local)
         points[rows] = frame.position[owners] + arm
         velocity[rows] = frame.velocity[owners] + np.cross(frame.angular_velocity[owners], arm)
 
-        contacts, nodes = self._constraints(positions, dt)
-        state = np.where(contacts.stuck, STUCK, SLIDING)
-        for side, bodies in enumerate((contacts.body_a, contacts.body_b)):
-            on_cloud, on_rigid = layout.kind[bodies] < RIGID, layout.kind[bodies] == RIGID
-            np.maximum.at(label, cloud_rows[nodes[on_cloud, side]], state[on_cloud])
-            if on_rigid.any() and np.isfinite(points).all():
-                np.maximum.at(
-                    label, self._nearest_points(points, bodies[on_rigid], contacts.point[on_rigid]), state[on_rigid]
-                )
+        if (layout.kind == RIGID).any() and np.isfinite(points).all():
+            contacts = self._constraints(positions, dt)
+            state = np.where(contacts.stuck, STUCK, SLIDING)
+            for bodies in (contacts.body_a, contacts.body_b):
+                if (on_rigid := layout.kind[bodies] == RIGID).any():
+                    nearest = self._nearest_points(points, bodies[on_rigid], contacts.point[on_rigid])
+                    np.maximum.at(label, nearest, state[on_rigid])
         counts = np.array([len(mesh_of(layout.bodies[k]).tetrahedra) for k in layout.soft], int)
         padded = -(-counts // LANES) * LANES
         von_mises = self._arena.read("strain").von_mises[_runs(np.cumsum(padded) - padded, counts)]

@@ -126,7 +126,7 @@ class Recording:
         with self.stage("output"), interrupts_deferred():
             so_far = {"deepest": self._deepest, "seconds": self._seconds, "warnings": self._warnings}
             run = so_far | {"extent": asdict(self._folder.extent)}
-            self._folder.write_checkpoint(Checkpoint(self._fingerprints, self._engine.checkpoint(), run))
+            self._folder.write_checkpoint(Checkpoint(self._fingerprints, self._engine.checkpoint(borrowed=True), run))
             self._frames_in_checkpoint = self._folder.extent.frames
         now = time.monotonic()
         self._checkpoint_due = now + max(CHECKPOINT_SECONDS, (now - began) / _CHECKPOINT_SHARE)

@@ -123,7 +123,7 @@ class Simulation:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a checkpoint: all that the next frames depend on, steering included. A file at `path` is replaced."""
-        checkpoint = Checkpoint(fingerprints(self.scene, self._bodies), self._sound_engine().checkpoint())
+        checkpoint = Checkpoint(fingerprints(self.scene, self._bodies), self._sound_engine().checkpoint(borrowed=True))
         try:
             with interrupts_deferred():
                 Path(path).parent.mkdir(parents=True, exist_ok=True)

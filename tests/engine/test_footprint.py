@@ -76,7 +76,8 @@ def test_the_estimate_knows_the_barrier_model_and_meshes(tmp_path):
 @pytest.mark.parametrize(
     ("row", "body", "thing", "implicit"),
     [
-        ("Grains", sand(0.0004), "grains", False),
+        ("Grains among fixed bodies, with explicit steps", sand(0.0004), "grains", False),
+        ("Grains beside rigid or soft bodies, or with implicit steps", sand(0.0004), "grains", True),
         ("Rigid bodies, with explicit steps", copies(CUBE, 100), "rigid", False),
         ("Rigid bodies, with implicit steps", copies(CUBE, 100), "rigid", True),
         ("Tetrahedra of one body, with explicit steps", JELLY | {"resolution": 0.0007}, "tetrahedra", False),
