@@ -12,7 +12,6 @@ from tachphys.engine.layout import Layout, mesh_of
 from tachphys.model import turns
 from tachphys.model.records import FREE, SLIDING, STUCK, Contacts, Fields, Frame
 
-
 _AT_ONCE = 2**14
 """Constraints that the labels of nodes are read from at a time, so that a frame takes little memory."""
 

@@ -1,17 +1,17 @@
 """A scene of particles and fixed bodies gets the same bits from its compact tables as from the full ones."""
 
-import warnings
 from dataclasses import astuple, replace
 from unittest import mock
 
 import numpy as np
 import pytest
 import trimesh
-from rigs import box, floor, rod, scene
+from rigs import G, box, floor, rod, scene
 
 from tachphys.device import arena
 from tachphys.device.executors import Serial, Spread, WorkerPool
 from tachphys.engine import Engine, setup, world
+from tachphys.errors import SimulationError
 from tachphys.model.bodies import build_bodies
 from tachphys.scene import Friction
 
@@ -54,6 +54,7 @@ def steered(engine):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::tachphys.TachphysWarning")
 @pytest.mark.parametrize(
     "executor",
     [
@@ -63,7 +64,6 @@ def steered(engine):
     ],
 )
 def test_frames_retries_and_checkpoints_are_those_of_the_full_tables(executor, tmp_path, monkeypatch):
-    warnings.simplefilter("ignore")
     described = scene(mill(tmp_path))
     full = opened(described, executor, compact=False)
     expected = steered(full)
@@ -85,3 +85,21 @@ def test_frames_retries_and_checkpoints_are_those_of_the_full_tables(executor, t
     full.close()
     compact.close()
     assert touched == set(range(6))
+
+
+@pytest.mark.slow
+def test_after_a_failed_frame_the_contacts_still_carry_the_weight():
+    described = scene([box("sand", (0.15, 0.15, 0.05), (0, 0, 0.025), "particles", radius=0.005), floor()])
+    bodies = build_bodies(described)
+    engine = Engine(described, bodies, "cpu", threads=1)
+    for _ in range(30):
+        engine.advance()
+    points = engine.fields().points
+    engine._worlds.watch.troubles = lambda *_: {0: mock.Mock(shortening=2.0, message="failed")}
+    engine._worlds.step_control.shorten = lambda *_: False
+    with pytest.raises(SimulationError, match="failed"):
+        engine.advance()
+    contacts = engine.contacts()
+    np.testing.assert_array_equal(engine.fields().points, points)
+    engine.close()
+    assert contacts.force[contacts.body_b == 1, 2].sum() == pytest.approx(bodies[0].mass * G, rel=0.02)
