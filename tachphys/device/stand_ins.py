@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from tachphys.device.language import Expr, Int, Place, Ref, func, let, tensor, ti
+from tachphys.device.language import Int, Place, Ref, func, let, tensor, ti
 from tachphys.device.schema import Bits, Column, Constant, Derived, Moved, StandIn
 
 
@@ -17,7 +17,7 @@ class _Copy(Place):
     """A value that can be assigned, which calls `write`. An atomic operation on it changes no table."""
 
     def __init__(self, value: Any, write: Callable[[Any], None] | None = None) -> None:
-        Expr.__init__(self, let(value))
+        super(Place, self).__init__(let(value))  # it has no slots
         self._write = write
 
     def _assign(self, value: Any) -> None:

@@ -184,7 +184,6 @@ def _contact_tables(coloured: bool) -> dict[str, Table]:
 
 
 def _grain_tables(coloured: bool) -> dict[str, Table]:
-    is_grain = lambda m, i: i < m.world.first_face  # noqa: E731
     return {
         "node": _FULL["node"].changed(**_zero("fine")),
         **_split(
@@ -220,8 +219,8 @@ def _grain_tables(coloured: bool) -> dict[str, Table]:
             {"proxy_rest": ("body", "paired"), "box": ("low", "high", "margin", "fat_margin"), "cell": ("place",)},
             **_zero("normal", "spread", "centre"),
             allowance=Sparse("fixed_proxy", _fixed_row),
-            kind=Derived(lambda m, proxy, i: ti.select(is_grain(m, i), GRAIN_PROXY, BODY_PROXY)),
-            item=Derived(lambda m, proxy, i: ti.select(is_grain(m, i), i, proxy.body)),
+            kind=Derived(lambda m, proxy, i: ti.select(i < m.world.first_face, GRAIN_PROXY, BODY_PROXY)),
+            item=Derived(lambda m, proxy, i: ti.select(i < m.world.first_face, i, proxy.body)),
             collider=Derived(lambda m, proxy, i: m.body[proxy.body].collider),
         ),
         **_split(

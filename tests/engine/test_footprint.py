@@ -77,7 +77,7 @@ def test_the_estimate_knows_the_barrier_model_and_meshes(tmp_path):
     ("row", "body", "thing", "implicit"),
     [
         ("Grains among fixed bodies, with explicit steps", sand(0.0004), "grains", False),
-        ("Grains beside rigid or soft bodies, or with implicit steps", sand(0.0004), "grains", True),
+        ("Grains beside rigid or soft bodies", sand(0.0004), "grains", False),
         ("Rigid bodies, with explicit steps", copies(CUBE, 100), "rigid", False),
         ("Rigid bodies, with implicit steps", copies(CUBE, 100), "rigid", True),
         ("Tetrahedra of one body, with explicit steps", JELLY | {"resolution": 0.0007}, "tetrahedra", False),
@@ -89,6 +89,7 @@ def test_the_documented_limits_can_be_reached_at_the_documented_cost(row, body, 
     manual = (Path(__file__).parents[2] / "docs/meshes.md").read_text(encoding="utf-8")
     millions, kilobytes = map(float, re.search(rf"\| {row} \| (\S+) million \| (\S+) kB", manual).groups())
     census = census_of(small_scene(body, FLOOR)) if body else footprint.Census(solid_points=1, facets=2)
+    census = census._replace(rigid=1) if "beside" in row else census
     size, _, numbers = Room(math.inf).needs(census.scaled(1e6 * millions / getattr(census, thing)), Method(implicit))
     assert ADDRESS_MASK / 2 < numbers <= ADDRESS_MASK
     assert size == pytest.approx(1e9 * millions * kilobytes, rel=0.25)
@@ -133,7 +134,7 @@ def test_a_variant_that_is_too_large_fails_alone(one_gigabyte):
 
 
 def test_a_gpus_own_memory_counts():
-    scene = small_scene(sand(0.0005), FLOOR)
+    scene = small_scene(sand(0.0003), FLOOR)
     small, large = Room(1e11, 2e9), Room(1e9, 1e11)
     with pytest.raises(InputError, match="on the GPU, which has 2 GB"):
         footprint.refuse_unless_it_fits(scene, census_of(scene), [small])
