@@ -1,45 +1,46 @@
-"""Makes the tables of docs/benchmarks.md that set tachphys beside MuJoCo, PyBullet and Newton.
+"""Makes the tables of docs/benchmarks.md that set tachphys beside other engines.
 
-    python benchmarks/evidence.py [TABLE ...] [--write]
+    python benchmarks/evidence.py [TABLE ...] [--engines ...] [--cases ...] [--write]
 
 accuracy   errors in scenes with a known answer, for each engine out of the box and tuned
-speed      the table of peers.py: tachphys beside the fastest peer whose result is sound
-settings   the speed of the peers under their other settings, out of the box and tuned
+speed      the table of peers.py: tachphys beside the fastest peers
+settings   the speed of every peer, out of the box and tuned
 
+With --engines or --cases, --write replaces only the cells that were measured.
 Install the peers with `pip install ".[peers]"`, or put them and SciPy in another environment and give --peer-python.
 """
 
 import argparse
-import os
+import math
 import re
-import shutil
 import sys
-from pathlib import Path
 
+import page
 import peers
 from accuracy.questions import QUESTIONS
-from harness import BENCHMARKS, ROOT, chosen, machine, markdown_table, measure, positive, run_limited
+from harness import chosen, environment, measure
+from peers import ENGINES
 from sides.cases import make_case
 
-PAGE = ROOT / "docs" / "benchmarks.md"
-ENGINES = {"tachphys": "tachphys", "mujoco": "MuJoCo", "pybullet": "PyBullet", "newton": "Newton"}
-_FOR_CUBES = {"mujoco": "hard", "pybullet": "maximal", "newton": "steel"}
-TUNED_FOR_SPEED = {
-    "soft_torus": {"mujoco": "fem", "pybullet": "short_step", "newton": "semi_implicit"},
-    **dict.fromkeys(("rigid_pile", "rigid_heap", "pyramid"), _FOR_CUBES),
+_FOR_CUBES = {
+    **{"box3d": "hard", "rapier": "fresh", "physx": "tgs_4"},
+    **{"mujoco": "hard", "pybullet": "maximal", "newton": "steel"},
 }
-"""The fastest variant found of each peer that gives a sound result, other than its default."""
+TUNED_FOR_SPEED = {
+    **dict.fromkeys(("rigid_pile", "pyramid", "rigid_heap"), _FOR_CUBES),
+    "soft_torus": {"mujoco": "fem", "pybullet": "short_step", "newton": "semi_implicit"},
+}
+"""For each peer that can run the case, the best variant found other than its default."""
 RESOLUTION = {"m": 1e-9, "%": 1e-6, "°": 1.001e-3}
 """Smaller errors count as none. They are rounding, or finer than the question measures."""
+LENGTHS = {"mm": 1e3, "µm": 1e6, "nm": 1e9}
 SECONDS_FOR_A_QUESTION = 1800
 
 
 def run_side(case, engine, options, *more, seconds=SECONDS_FOR_A_QUESTION):
     print(f"{case}: {engine}", *more[:1], file=sys.stderr, flush=True)
     python = sys.executable if engine == "tachphys" else options.peer_python
-    paths = [str(BENCHMARKS), str(ROOT / "tests"), *filter(None, [os.environ.get("PYTHONPATH")])]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
-    return measure([python, "-m", "accuracy", case, engine, *more], seconds, env=environment)
+    return measure([python, "-m", "accuracy", case, engine, *more], seconds, env=environment())
 
 
 def two_digits(value):
@@ -52,52 +53,57 @@ def in_words(error, unit):
     if error <= RESOLUTION[unit]:
         return "0"
     if unit == "m":
-        scale, unit = next(each for each in ((1e3, "mm"), (1e6, "µm"), (1e9, "nm")) if error * each[0] >= 0.1)
+        unit, scale = next(each for each in LENGTHS.items() if error * each[1] >= 0.1)
         return f"{two_digits(error * scale)} {unit}"
     return two_digits(error * (100 if unit == "%" else 1)) + unit
 
 
-def titled(engine, runs):
-    return " ".join([ENGINES[engine], *{run["version"] for run in runs if "version" in run}])
+def size_of(cell):
+    """Of the error in a cell, as it was rounded. A cell with no figure is infinitely bad."""
+    found = re.match(r"([\d.,]+)(?: (.m)\b)?", cell)
+    return float(found[1].replace(",", "")) / LENGTHS.get(found[2], 1) if found else math.inf
+
+
+def with_best_in_bold(rows):
+    """In each column, once among the defaults and once among the tuned."""
+    rows = [{heading: cell.replace("**", "") for heading, cell in row.items()} for row in rows]
+    for tuned in (False, True):
+        half = [row for row in rows if row["Engine"].endswith("tuned") == tuned]
+        for heading in {heading for row in half for heading in row} - {"Engine"}:
+            least = min(size_of(row.get(heading, "")) for row in half)
+            for row in half:
+                if size_of(row.get(heading, "")) == least < math.inf:
+                    words, space, variant = row[heading].partition(" `")
+                    row[heading] = f"**{words}**{space}{variant}"
+    return rows
+
+
+def titled(engine, runs, tuned):
+    return " ".join([ENGINES[engine], *{run["version"] for run in runs if "version" in run}]) + ", tuned" * tuned
+
+
+def accuracy_cell(run, unit, tuned):
+    answers = run.get("answers", {"default": run["status"]})
+    sizes = {name: math.inf if isinstance(e, str) else max(e, RESOLUTION[unit]) for name, e in answers.items()}
+    variant = min(sizes, key=sizes.get) if tuned else "default"
+    return in_words(answers[variant], unit) + f" `{variant}`" * (variant != "default")
 
 
 def accuracy_table(names, options):
-    """The best of each column is bold, once among the defaults and once among the tuned."""
-    runs = {engine: [run_side(name, engine, options) for name in names] for engine in options.engines}
-    rows = []
-    for tuned in (False, True):
-        columns = []
-        for k, name in enumerate(names):
-            unit, cells = QUESTIONS[name][2], []
-            for each in runs.values():
-                answers = each[k].get("answers", {"default": each[k]["status"]})
-                sizes = {
-                    variant: float("inf") if isinstance(error, str) else max(error, RESOLUTION[unit])
-                    for variant, error in answers.items()
-                }
-                variant = min(sizes, key=sizes.get) if tuned else "default"
-                cells.append((sizes[variant], in_words(answers[variant], unit), variant))
-            least, best, _ = min(cells)
-            columns.append(
-                [
-                    (f"**{words}**" if words == best and least < float("inf") else words)
-                    + f" `{variant}`" * (variant != "default")
-                    for _, words, variant in cells
-                ]
-            )
-        for (engine, each), *cells in zip(runs.items(), *columns, strict=True):
-            rows.append([titled(engine, each) + ", tuned" * tuned, *cells])
-    sound = all(run["status"] == "ok" for each in runs.values() for run in each)
-    return markdown_table(["Engine", *(f"`{name}`" for name in names)], rows), sound
+    runs = {engine: {name: run_side(name, engine, options) for name in names} for engine in options.engines}
+    rows = [
+        {"Engine": titled(engine, each.values(), tuned)}
+        | {f"`{name}`": accuracy_cell(run, QUESTIONS[name][2], tuned) for name, run in each.items()}
+        for tuned in (False, True)
+        for engine, each in runs.items()
+    ]
+    return with_best_in_bold(rows), all(run["status"] == "ok" for each in runs.values() for run in each.values())
 
 
 def speed_table(names, options):
-    command = [sys.executable, peers.__file__, *names, "--peer-python", options.peer_python]
-    command += ["--repeats", options.repeats, "--engines", *options.engines, *["--quick"] * options.quick]
-    code, output, errors = run_limited(command, None)
-    if code:
-        print(errors[-2000:], file=sys.stderr)
-    return "\n".join(line for line in output.splitlines() if line.startswith("|")), code == 0
+    results = {name: peers.run_case(name, options) for name in names}
+    rows = [dict(zip(peers.HEADER, row, strict=True)) for name in names for row in peers.rows_of(name, results[name])]
+    return rows, all(run["status"] == "ok" for runs in results.values() for run in runs.values())
 
 
 def timing_cell(run, ours, duration):
@@ -114,23 +120,23 @@ def timing_cell(run, ours, duration):
 def settings_table(names, options):
     """Each peer's CPU time over that of tachphys on one thread, and its deepest overlap."""
     others = [engine for engine in options.engines if engine != "tachphys"]
-    one_thread = argparse.Namespace(**vars(options) | {"threads": 1, "cap": 120})
-    cells, runs = {(engine, tuned): [] for tuned in (False, True) for engine in others}, {e: [] for e in others}
+    cells, runs = {(engine, tuned): {} for tuned in (False, True) for engine in others}, {e: [] for e in others}
     for name in names:
-        ours = peers.run_entry(name, *peers.ENTRIES[name][0], one_thread)
+        ours = peers.run_entry(name, *peers.ENTRIES[name][0], argparse.Namespace(**vars(options) | {"cap": 120}))
         if ours["status"] != "ok":
-            return f"{name}: tachphys {ours['status']}", False
+            return [{"Engine": "tachphys", f"`{name}`": ours["status"]}], False
         duration = make_case(name, options.quick).duration
         for (engine, tuned), row in cells.items():
-            variant = TUNED_FOR_SPEED[name][engine] if tuned else "default"
-            if (engine, variant) in peers.ENTRIES[name]:
-                row.append("see above")
-                continue
-            more = [variant, "--cap", options.cap, *["--quick"] * options.quick]
-            runs[engine].append(run_side(name, engine, options, *more, seconds=options.cap + peers.SETUP_SECONDS))
-            row.append(timing_cell(runs[engine][-1], ours["cpu_seconds"], duration) + f" `{variant}`" * tuned)
-    rows = [[titled(engine, runs[engine]) + ", tuned" * tuned, *row] for (engine, tuned), row in cells.items()]
-    return markdown_table(["Engine", *(f"`{name}`" for name in names)], rows), True
+            if engine in TUNED_FOR_SPEED[name]:
+                variant = TUNED_FOR_SPEED[name][engine] if tuned else "default"
+                more = [variant, "--cap", options.cap, *["--quick"] * options.quick]
+                runs[engine].append(run_side(name, engine, options, *more, seconds=options.cap + peers.SETUP_SECONDS))
+                row[f"`{name}`"] = (
+                    timing_cell(runs[engine][-1], ours["cpu_seconds"], duration) + f" `{variant}`" * tuned
+                )
+    rows = [{"Engine": titled(engine, runs[engine], tuned)} | row for (engine, tuned), row in cells.items() if row]
+    # A peer that diverges is a result, but one that cannot start is not.
+    return rows, not any(run["status"].startswith("failed (") for each in runs.values() for run in each)
 
 
 TABLES = {
@@ -140,42 +146,43 @@ TABLES = {
 }
 
 
-def write_into_page(name, text):
-    marked = re.compile(rf"(<!-- evidence: {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-    page, found = marked.subn(lambda match: f"{match[1]}{text}\n{match[2]}", PAGE.read_text(encoding="utf-8"))
-    if not found:
-        sys.exit(f"{PAGE} has no place for the table {name}.")
-    PAGE.write_text(page, encoding="utf-8")
+def merged(name, old, new):
+    """The table on the page, with what was measured anew. A case of `speed` is replaced whole, for its ratios."""
+    if name == "speed":
+        kept = [row for row in old if row["Case"] not in {row["Case"] for row in new}]
+        return sorted(kept + new, key=lambda row: list(peers.ENTRIES).index(row["Case"].strip("`")))
+    rows = {}
+    for row in old + new:
+        engine = list(ENGINES.values()).index(row["Engine"].split()[0])
+        rows.setdefault((row["Engine"].endswith("tuned"), engine), {}).update(row)
+    rows = [rows[place] for place in sorted(rows)]
+    return with_best_in_bold(rows) if name == "accuracy" else rows
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
-    parser.add_argument("--write", action="store_true", help="put the tables into docs/benchmarks.md")
-    parser.add_argument("--peer-python", default=sys.executable, metavar="PATH", help="a Python that has the peers")
-    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES), help="only these")
+    parser.add_argument("--write", action="store_true", help="put the results into docs/benchmarks.md")
     parser.add_argument("--cases", nargs="+", dest="asked", metavar="CASE", help="only these columns or rows")
-    parser.add_argument("--repeats", type=positive, default=5, help="runs of each entry of the table speed")
-    parser.add_argument("--cap", type=positive, default=30, help="seconds after which a run of settings is given up")
-    parser.add_argument("--quick", action="store_true", help="one tiny case of each table, to see that it runs")
-    options = parser.parse_args()
-    if not (found := shutil.which(options.peer_python)):
-        parser.error(f"--peer-python: {options.peer_python} is not a program")
-    if options.write and (options.quick or options.asked or set(options.engines) != set(ENGINES)):
-        parser.error("--write needs whole tables: leave out --quick, --cases and --engines")
-    options.peer_python = Path(found).absolute()
+    peers.add_options(parser)
+    parser.set_defaults(cap=30)
+    options = peers.read_options(parser)
+    tables = chosen(parser, options.tables, TABLES)
+    if options.write and options.quick:
+        parser.error("--write needs real results: leave out --quick")
+    if options.write and "speed" in tables and (set(options.engines) != set(ENGINES) or options.threads == 1):
+        parser.error("the rows of a case in the table speed come from one run: leave out --engines and --threads")
     asked = chosen(parser, options.asked or [], [*QUESTIONS, *peers.ENTRIES])
 
     failed = False
-    for name in chosen(parser, options.tables, TABLES):
+    for name in tables:
         make, known = TABLES[name]
         if not (names := [each for each in known if each in asked][: 1 if options.quick else None]):
             continue
-        table, sound = make(names, options)
-        text = f"{table}\n\nOn {machine()}."
-        print(f"\n{text}\n", flush=True)
+        rows, sound = make(names, options)
+        print(f"\n{page.as_text(rows)}\n", flush=True)
         if options.write and sound:
-            write_into_page(name, text)
+            page.write_table(name, merged(name, page.read_table(name), rows), timed=name != "accuracy")
         elif not sound:
             print(f"A run of the table {name} failed" + ", so it was not written" * options.write, file=sys.stderr)
         failed |= not sound

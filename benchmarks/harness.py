@@ -6,10 +6,19 @@ import os
 import platform
 import signal
 import subprocess
+import sys
+import tempfile
+import threading
+import time
 from pathlib import Path
 
 BENCHMARKS = Path(__file__).resolve().parent
 ROOT = BENCHMARKS.parent
+
+
+def _kill(process):
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
 
 
 def run_limited(command, seconds, **options):
@@ -20,8 +29,7 @@ def run_limited(command, seconds, **options):
             output, errors = process.communicate(timeout=seconds)
             return process.returncode, output, errors
         except BaseException as error:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+            _kill(process)
             if not isinstance(error, subprocess.TimeoutExpired):
                 raise
             return None, *process.communicate()
@@ -39,6 +47,55 @@ def measure(command, seconds=None, **options):
     if code:
         return {"status": f"failed ({code}): {last_line(errors)[:200]}"}
     return json.loads([line for line in output.splitlines() if line.startswith("{")][-1])
+
+
+def answer(measurement, serve):
+    """Prints a measurement for `measure`, or one for each request of `served`."""
+    for _ in sys.stdin if serve else range(1):
+        print("\n" + json.dumps(measurement()), flush=True)
+
+
+class Server:
+    """Like `measure`, for a command that stays running between measurements, and so starts and compiles only once."""
+
+    def __init__(self, command, seconds):
+        self._command, self._seconds, self._process = [*map(str, command), "--serve"], seconds, None
+
+    def measure(self):
+        if not self._process:  # not before its turn, or it would disturb the timing of another
+            self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `close`)
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._errors, "bufsize": 0}
+            self._process = subprocess.Popen(self._command, start_new_session=True, env=environment(), **pipes)
+        alarm, began = threading.Timer(self._seconds, _kill, [self._process]), time.monotonic()
+        alarm.start()
+        try:
+            with contextlib.suppress(BrokenPipeError):
+                self._process.stdin.write(b"\n")
+            for line in self._process.stdout:
+                if line.startswith(b"{"):
+                    return json.loads(line)
+            code = self._process.wait()
+        except BaseException:
+            _kill(self._process)
+            raise
+        finally:
+            alarm.cancel()
+        if time.monotonic() - began >= self._seconds:
+            return {"status": f"stopped after {self._seconds:.0f} s"}
+        self._errors.seek(0)
+        return {"status": f"failed ({code}): {last_line(self._errors.read().decode(errors='replace'))[:200]}"}
+
+    def close(self):
+        """The command ends by itself, since that is when Taichi writes its cache of kernels."""
+        if self._process:
+            self._process.communicate()
+            self._errors.close()
+
+
+def environment():
+    """For a child that imports these modules, the tests' measure of overlap, and this checkout's tachphys."""
+    paths = [str(BENCHMARKS), str(ROOT / "tests"), *filter(None, [os.environ.get("PYTHONPATH")]), str(ROOT)]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
 
 
 def median_run(runs):

@@ -1,48 +1,78 @@
 """Times each shipped scene from the start of a process to the end of its first frame: python benchmarks/startup.py.
 
-Each runs once with an empty kernel cache, and again with the cache that this leaves.
+Each runs once with an empty kernel cache, and again with the cache that this leaves. With --beside, another checkout
+runs its own copy of each scene in turn with this one.
 """
 
 import argparse
 import os
+import statistics
 import sys
 import tempfile
 import time
+from pathlib import Path
 
-from harness import ROOT, chosen, last_line, machine, print_table, run_limited
+from harness import ROOT, chosen, last_line, machine, positive, print_table, run_limited
 
 FIRST_FRAME = """
 import sys, time, tachphys
+assert tachphys.__file__.startswith(sys.argv[3]), f"{tachphys.__file__} is not in the checkout"
 tachphys.Simulation(sys.argv[1], sys.argv[2]).step()
 print(time.time(), time.process_time(), flush=True)
 """
+CACHES = ("TI_OFFLINE_CACHE_FILE_PATH", "QD_OFFLINE_CACHE_FILE_PATH")
 
 
-def first_frame(scene, backend, cache):
-    environment = os.environ | {"TI_OFFLINE_CACHE_FILE_PATH": cache}
+def first_frame(checkout, scene, cache, options):
+    """In seconds. Raises RuntimeError if the scene does not run."""
+    environment = os.environ | dict.fromkeys(CACHES, cache) | {"PYTHONPATH": str(checkout)}
+    command = [sys.executable, "-c", FIRST_FRAME, scene, options.backend, f"{checkout}{os.sep}"]
     began = time.time()
-    code, output, errors = run_limited([sys.executable, "-c", FIRST_FRAME, scene, backend], 600, env=environment)
+    code, output, errors = run_limited(command, 600, env=environment, cwd=checkout)
     if code != 0:
-        return [last_line(errors)[:100], ""]
+        raise RuntimeError(last_line(errors)[:100])
     ended, cpu_seconds = map(float, last_line(output).split())
-    return [f"{ended - began:.1f} s", f"{cpu_seconds:.1f} s"]
+    return cpu_seconds if options.cpu_time else ended - began
+
+
+def cold_and_warm(checkout, scene, options):
+    with tempfile.TemporaryDirectory() as cache:
+        cold = first_frame(checkout, scene, cache, options)
+        return cold, statistics.median(first_frame(checkout, scene, cache, options) for _ in range(options.warm_runs))
+
+
+def cells_of(scene, options):
+    ours = cold_and_warm(ROOT, scene, options)
+    if not options.beside or not (options.beside / "scenes" / f"{scene}.toml").exists():
+        return [f"{seconds:.1f} s" for seconds in ours]
+    theirs = cold_and_warm(options.beside, scene, options)
+    ratios = [f"{a / b:.2f}" for a, b in zip(ours, theirs, strict=True)]
+    return [*(f"{seconds:.1f} s" for seconds in (*ours, *theirs)), *ratios]
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("scenes", nargs="*", help="shipped scenes; all by default")
+    parser.add_argument("--beside", type=lambda path: Path(path).resolve(), metavar="DIR", help="another checkout")
+    parser.add_argument("--warm-runs", type=positive, default=1, help="the median is reported")
+    parser.add_argument("--cpu-time", action="store_true", help="of the process, for a machine that is busy")
     parser.add_argument("--backend", default="cpu", choices=["cpu", "cuda", "vulkan"])
     options = parser.parse_args()
-    rows = []
+    if options.beside and not (options.beside / "tachphys").is_dir():
+        parser.error(f"--beside: {options.beside} is not a checkout of tachphys")
+    rows, failed = [], False
     for scene in chosen(parser, options.scenes, sorted(path.stem for path in (ROOT / "scenes").glob("*.toml"))):
-        print(scene, file=sys.stderr, flush=True)
-        with tempfile.TemporaryDirectory() as cache:
-            rows.append(
-                [f"`{scene}`", *(cell for _ in range(2) for cell in first_frame(scene, options.backend, cache))]
-            )
-    print(machine())
-    print_table(["Scene", "Cold", "CPU time", "Warm", "CPU time"], rows)
+        try:
+            rows.append([f"`{scene}`", *cells_of(scene, options)])
+        except RuntimeError as error:
+            rows.append([f"`{scene}`", str(error)])
+            failed = True
+        print(*rows[-1], sep="  ", file=sys.stderr, flush=True)
+    print(machine() + ". CPU time." * options.cpu_time)
+    beside = ["Cold there", "Warm there", "Cold ÷ there", "Warm ÷ there"] * bool(options.beside)
+    print_table(["Scene", "Cold", "Warm", *beside], rows)
+    return int(failed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

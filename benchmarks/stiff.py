@@ -54,7 +54,10 @@ def main():
     parser.add_argument("--quick", action="store_true", help="a tiny scene, only to see that everything runs")
     options = parser.parse_args()
     entries = [entry for entry in ENTRIES if entry[0] in ("tachphys", *(options.engines or ("mujoco", "newton")))]
-    rounds = [[run_entry("stiff_torus", *entry, options) for entry in entries] for _ in range(options.repeats)]
+    rounds = [
+        [run_entry("stiff_torus", *entry, options.threads, options) for entry in entries]
+        for _ in range(options.repeats)
+    ]
     runs = [median_run(each) for each in zip(*rounds, strict=True)]
     print_table(HEADER, [row_of(entry, run, *runs[:2]) for entry, run in zip(entries, runs, strict=True)])
     print(f"{machine()}. Runs of each: {options.repeats} (median).")

@@ -9,13 +9,11 @@ import argparse
 import copy
 import functools
 import itertools
-import json
 import sys
 import time
-from importlib.metadata import version
 
 import numpy as np
-from harness import chosen, machine, measure, median_run, positive, print_table
+from harness import answer, chosen, environment, machine, measure, median_run, positive, print_table
 
 WIDTH, HEIGHT, SECONDS, GRAVITY, FPS = 0.1, 0.2, 1.0, 9.81, 60
 STEEPEST, ROUGHEST = 45, 1
@@ -105,7 +103,6 @@ WAYS = {
 
 
 def time_here(way, options):
-    WAYS[way](*grid(2), options)
     wall, cpu = time.perf_counter(), time.process_time()
     outcomes = WAYS[way](*grid(options.count), options)
     seconds, cpu_seconds = time.perf_counter() - wall, time.process_time() - cpu
@@ -116,7 +113,7 @@ def time_here(way, options):
         "seconds": seconds,
         "cpu_seconds": cpu_seconds,
         "wrong": [int(wrong.sum()), int((wrong & away_from_boundaries(expected)).sum())],
-        "version": version("mujoco" if way.startswith("mujoco") else "tachphys"),
+        "version": sys.modules["mujoco" if way.startswith("mujoco") else "tachphys"].__version__,
     }
 
 
@@ -125,7 +122,7 @@ def time_apart(way, options):
     python = options.peer_python if way.startswith("mujoco") else sys.executable
     count = (way == "in_turn" and options.in_turn_count) or options.count
     settings = ["--count", count, "--threads", options.threads, "--backend", options.backend]
-    run = measure([python, __file__, way, "--here", *settings], 1800)
+    run = measure([python, __file__, way, "--here", *settings], 1800, env=environment())
     if count != options.count and run["status"] == "ok":
         scaled = {name: run[name] * (options.count / count) ** 2 for name in ("seconds", "cpu_seconds")}
         return run | scaled | {"version": f"{run['version']}, scaled from {count**2:,} variants"}
@@ -142,10 +139,12 @@ def main():
     parser.add_argument("--backend", default="cpu", choices=["cpu", "cuda", "vulkan"])
     parser.add_argument("--peer-python", default=sys.executable, help="a Python that has MuJoCo")
     parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     ways = chosen(parser, options.ways, WAYS)
     if options.here:
-        print(json.dumps(time_here(ways[0], options)))
+        WAYS[ways[0]](*grid(2), options)
+        answer(lambda: time_here(ways[0], options), options.serve)
         return
     # The ways take turns, so that a change in the machine's load falls on all of them.
     repeated = {way: [] for way in ways}

@@ -6,9 +6,9 @@
 from functools import partial
 
 import numpy as np
-from sides.cases import _lattice_tetrahedra
+from sides.cases import Box, _lattice_tetrahedra
 
-from accuracy.setups import Box, Setup, Solid
+from accuracy.setups import Setup, Solid
 
 G = 9.81
 CUBE = (0.1, 0.1, 0.1)

@@ -7,25 +7,6 @@ from sides import cases
 
 
 @dataclass
-class Box:
-    size: tuple
-    position: tuple
-    density: float = cases.DENSITY
-    quaternion: tuple = (0, 0, 0, 1)
-    """x y z w."""
-    velocity: tuple = (0, 0, 0)
-    force: tuple = (0, 0, 0)
-
-    @property
-    def half(self):
-        return [side / 2 for side in self.size]
-
-    @property
-    def mass(self):
-        return self.density * float(np.prod(self.size))
-
-
-@dataclass
 class Solid:
     points: np.ndarray
     tetrahedra: np.ndarray
@@ -67,5 +48,4 @@ def from_speed_case(case):
     """A case of `sides`, with cubes or one soft body."""
     if case.soft:
         return Setup(case.duration, solid=Solid(case.points[0], case.tetrahedra), sample=case.sample)
-    poses = zip(case.points.tolist(), case.quaternions.tolist(), strict=True)
-    return Setup(case.duration, [Box([2 * cases.HALF] * 3, at, quaternion=turn) for at, turn in poses])
+    return Setup(case.duration, case.boxes)

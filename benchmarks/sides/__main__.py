@@ -1,12 +1,13 @@
-"""Runs one case in one engine, and prints one line of JSON."""
+"""Runs one case in one engine, and prints one line of JSON. With --serve, it does so for each line of its input."""
 
 import argparse
+import contextlib
 import importlib
-import json
 import time
 from importlib.metadata import version
 
 import numpy as np
+from harness import answer
 
 from sides.cases import make_case
 from sides.figures import figures
@@ -42,6 +43,15 @@ def run(case, side, cap):
     return {"status": status, **timing, "overlap": float(overlap), "notes": notes + side.notes()}
 
 
+def warm_up(case, side, cap):
+    """Some kernels are compiled only when they are first reached, which is not stepping."""
+    began = time.perf_counter()
+    with contextlib.suppress(FloatingPointError):  # the timed run will report it
+        for _ in range(round(case.duration / side.dt)):
+            if time.perf_counter() - began < cap:
+                side.step(1)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("case", "engine", "variant"):
@@ -49,16 +59,16 @@ def main():
     parser.add_argument("--cap", type=float, default=120)
     parser.add_argument("--threads", type=int)
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--serve", action="store_true")
     options = parser.parse_args()
     module = importlib.import_module(f"sides.in_{options.engine}")
-    case, settings = make_case(options.case, options.quick), dict(module.VARIANTS[options.variant])
-    if case.dt:
-        settings["dt"] = case.dt
+    case = make_case(options.case, options.quick)
+    settings = ({"dt": case.dt} if case.dt else {}) | module.VARIANTS[options.variant]
     if options.engine == "tachphys":
         settings["threads"] = options.threads
-    result = run(case, module.Side(case, settings), options.cap)
-    release = getattr(module, "VERSION", None) or version(options.engine)
-    print("\n" + json.dumps(result | {"version": release}), flush=True)
+        warm_up(case, module.Side(case, settings), options.cap)
+    release = {"version": getattr(module, "VERSION", None) or version(options.engine)}
+    answer(lambda: run(case, module.Side(case, settings), options.cap) | release, options.serve)
 
 
 if __name__ == "__main__":

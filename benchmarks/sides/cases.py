@@ -16,6 +16,29 @@ MAJOR, MINOR = 0.1, 0.04
 
 
 @dataclass
+class Box:
+    size: tuple
+    position: tuple
+    density: float = DENSITY
+    quaternion: tuple = (0, 0, 0, 1)
+    """x y z w."""
+    velocity: tuple = (0, 0, 0)
+    force: tuple = (0, 0, 0)
+
+    @property
+    def half(self):
+        return [side / 2 for side in self.size]
+
+    @property
+    def mass(self):
+        return self.density * float(np.prod(self.size))
+
+
+FLOOR = Box((30, 30, 1), (0, 0, -0.5))
+"""For engines that have no plane."""
+
+
+@dataclass
 class Case:
     name: str
     duration: float
@@ -29,6 +52,13 @@ class Case:
     sample: float = 0.05
     """Seconds between readings of the positions."""
     young: float = YOUNG
+    gravity: tuple = GRAVITY
+    friction: float = FRICTION
+
+    @property
+    def boxes(self):
+        poses = zip(self.points.tolist(), self.quaternions.tolist(), strict=True)
+        return [Box([2 * HALF] * 3, centre, quaternion=turn) for centre, turn in poses]
 
     @property
     def shear(self):

@@ -48,6 +48,8 @@ def _add_cubes(case):
 class Side:
     def __init__(self, case, settings):
         self.dt, self._soft = settings["dt"], case.soft
+        if pybullet.isConnected():
+            pybullet.disconnect()
         pybullet.connect(pybullet.DIRECT)
         if case.soft:
             pybullet.resetSimulation(pybullet.RESET_USE_DEFORMABLE_WORLD)

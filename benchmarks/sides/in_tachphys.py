@@ -16,6 +16,7 @@ VARIANTS = {
     "eighth_step": {"contact": "portable", "self_contact": False, "substeps": 8},
     "symplectic": {"contact": "portable", "self_contact": False, "integrator": "symplectic"},
     "impulse": {"contact": "impulse"},
+    "no_dt": {"contact": "impulse", "dt": None},
 }
 
 
@@ -48,8 +49,6 @@ class Side:
                 usual = tachphys.run(brief, backend="cpu", threads=settings["threads"], frames=False).summary["dt"]
                 simulation["dt"] = usual / settings["substeps"]
                 scene = tachphys.Scene(simulation=simulation, bodies=scene.bodies)
-            if settings.get("self_contact"):  # some kernels are compiled only when first reached, which is not stepping
-                tachphys.run(scene, backend="cpu", threads=settings["threads"], frames=False)
             self._simulation = tachphys.Simulation(scene, backend="cpu", threads=settings["threads"])
         self._bodies = [self._simulation.body(body["name"]) for body in bodies]
 
