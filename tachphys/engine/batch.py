@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from tachphys.engine.building import build_if_they_fit
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observations
 from tachphys.engine.setup import Setup, build_worlds, checked_variant, set_up
-from tachphys.engine.variant import Variant, shared_part
+from tachphys.engine.variant import SharedParts, Variant
 from tachphys.errors import TachphysError, TachphysWarning
 from tachphys.model import turns
 from tachphys.scene import Scene
@@ -62,16 +62,17 @@ class Planner:
     """Makes scenes ready, doing once what several have in common."""
 
     def __init__(self, device: Runtime) -> None:
-        self._device = device
+        self._device, self._parts = device, SharedParts()
         self._members: dict[Hashable, Member] = {}
         self._meshes: dict[object, Any] = {}
 
     def prepare(self, scene: Scene) -> Member:
-        key = scene.source, shared_part(scene)
+        key = scene.source, self._parts.key(scene)
         if like := self._members.get(key):
-            variant = Variant(scene, like.setup.variant.layout)
-            if variant.time_step.scheme == like.setup.variant.time_step.scheme:
-                return replace(like, setup=replace(like.setup, variant=variant))
+            setup, variant = like.setup, Variant(scene, like.setup.variant.layout)
+            if variant.time_step.scheme == setup.variant.time_step.scheme:
+                setup = Setup(variant, setup.executor, setup.has, setup.contents)
+                return Member(setup, like.kind, like.fewest_worlds, like.most_worlds, like.notes)
         member = self._build(scene)
         if member.most_worlds > 1:
             self._members[key] = member

@@ -37,6 +37,7 @@ class Doubts:
         """In joules: what has come from nowhere since the energy was lowest, and the most kinetic and elastic."""
         self.started_deep = np.zeros(ensemble.mass.shape, bool)
         self._sizes = np.where(ensemble.moving, ensemble.size, 0.0)
+        self._least_allowance = GAINED_HEIGHT * total(self._sizes * ensemble.mass * self._sizes)
         self._has_inertia = ensemble.by_variant(lambda each: each.scene.simulation.integrator != "quasi-static")
         self._on_corners: Bools | None = None
         if ensemble.variants[0].scene.simulation.contact == "barrier":
@@ -59,10 +60,10 @@ class Doubts:
         gains = _energies(seen) - _energies(before) - dots(ensemble.force, seen.position - before.position)
         # Removing the overlap that a scene starts with strains and lifts its bodies.
         counts = is_closed & (before.penetration <= ENERGY_EXCUSING_OVERLAP * ensemble.smallest_size + seen.penetration)
-        self.gained[accepted] = (counts * np.maximum(self.gained + total(gains), 0))[accepted]
+        np.copyto(self.gained, counts * np.maximum(self.gained + total(gains), 0), where=accepted)
         held = np.maximum(self.most_energy, total(before.kinetic + before.elastic))
-        self.most_energy[accepted] = held[accepted]
-        if not (is_much := accepted & (self.gained > GAINED_ENERGY * held)).any():
+        np.copyto(self.most_energy, held, where=accepted)
+        if not (is_much := accepted & (self.gained > GAINED_ENERGY * held + self._least_allowance)).any():
             return None
         loads = np.maximum(lengths(ensemble.accelerations()), self._sizes) * ensemble.mass
         is_much &= self.gained > GAINED_ENERGY * held + GAINED_HEIGHT * total(loads * self._sizes)

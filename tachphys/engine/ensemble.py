@@ -2,8 +2,11 @@
 
 A world's result must not depend on the others. So the host's arithmetic works entry by entry, or along a world's own
 last axis, and never through a matrix product, whose order of summation depends on the size.
+
+Arrays are kept in Fortran order, so that NumPy's inner loops run over the many worlds and not over three axes.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,6 +17,8 @@ from tachphys.arrays import Bools, Floats
 from tachphys.core.tables import FIXED
 from tachphys.engine.layout import Layout
 from tachphys.engine.variant import Variant
+
+_FEW_BODIES = 4
 
 
 def dots(a: Floats, b: Floats) -> Floats:
@@ -33,6 +38,8 @@ def greatest(values: Floats) -> Floats:
 
 def total(values: Floats) -> Floats:
     """(worlds,): the sum of (worlds, bodies), added in the order of the bodies."""
+    if values.shape[1] <= _FEW_BODIES:  # NumPy accumulates one world at a time
+        return functools.reduce(np.add, values.T[1:], values[:, 0].copy())
     return np.asarray(np.add.accumulate(values.T)[-1])
 
 
@@ -71,10 +78,10 @@ class Ensemble:
         self.restitution = loads[..., 8]
 
     def by_layout(self, value: Callable[[Layout], Any]) -> NDArray[Any]:
-        return np.asarray(np.array([value(layout) for layout in self.layouts])[self.layout_of])
+        return np.asfortranarray(np.array([value(layout) for layout in self.layouts])[self.layout_of])
 
     def by_variant(self, value: Callable[[Variant], Any]) -> NDArray[Any]:
-        return np.array([value(variant) for variant in self.variants])
+        return np.asfortranarray([value(variant) for variant in self.variants])
 
     def accelerations(self) -> Floats:
         """(worlds, bodies, 3): the acceleration from gravity and the applied forces, in m/s²."""

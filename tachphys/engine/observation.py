@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tachphys.arrays import Bools, Floats, Ints
 from tachphys.bodies.readings import CHUNK
 from tachphys.core.positions import split
+from tachphys.core.reaction_tables import PARTS
 from tachphys.core.tolerances.stepping import SPIN_REGULARISATION
 from tachphys.device.arena import Arena, Records
 from tachphys.engine.ensemble import Ensemble, dots, greatest, lengths
@@ -50,7 +51,13 @@ class Observations:
 
     def frame(self, world: int) -> Frame:
         index, time, depth = self.index.item(world), self.time.item(world), self.penetration.item(world)
-        return Frame(index, time, penetration=depth, **{name: getattr(self, name)[world] for name in _OF_BODIES})
+        columns = {name: np.ascontiguousarray(getattr(self, name)[world]) for name in _OF_BODIES}
+        return Frame(index, time, penetration=depth, **columns)
+
+    def states(self) -> BodyStates:
+        """Of all the bodies of all the worlds, end to end."""
+        columns = {name: getattr(self, name) for name in _OF_BODIES}
+        return BodyStates(**{name: values.reshape(-1, *values.shape[2:]) for name, values in columns.items()})
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -141,7 +148,7 @@ class Observer:
 
     def _add_solids(self, arena: Arena, seen: Observations) -> None:
         ensemble, report = self._ensemble, arena.read_all("report")
-        report.blocks[0] = report.blocks[0].astype(float)
+        report.blocks = [block.astype(float, order="F") for block in report.blocks]
         solids = self._solids
         speed, turn = lengths(report.velocity), report.orientation
         seen.position[:, solids] = report.cell * ensemble.cell_size[:, None, None] + report.offset
@@ -161,12 +168,12 @@ class Observer:
         """`before` is the last frame's orientations, which settle the sign of the new quaternions."""
         ensemble = self._ensemble
         shape = ensemble.mass.shape
-        position, velocity, spin, escape = np.zeros((4, *shape, 3))
-        fps = ensemble.fps[:, None, None]
-        force, torque, pin_force = reaction.impulse * fps, reaction.moment * fps, reaction.pin * fps
-        kinetic, potential, elastic, speed, stiffness, stretch = np.zeros((6, *shape))
+        position, velocity, spin, escape = np.zeros((4, 3, *shape[::-1])).transpose(0, 3, 2, 1)
+        kinetic, potential, elastic, speed, stiffness, stretch = np.zeros((6, *shape[::-1])).transpose(0, 2, 1)
+        orientation, fps = np.zeros((*shape, 4), order="F"), ensemble.fps[:, None, None]
+        force, torque, pin_force = (getattr(reaction, part).astype(float, order="F") * fps for part in PARTS)
         seen = Observations(
-            *(index, index / ensemble.fps, position, velocity, np.zeros((*shape, 4)), spin, force),
+            *(index, index / ensemble.fps, position, velocity, orientation, spin, force),
             *(kinetic, potential, elastic, np.zeros(ensemble.count), speed, stiffness, stretch, escape),
             *(np.zeros(ensemble.count, int), torque, pin_force, reaction.peak.astype(float)),
         )
@@ -175,6 +182,10 @@ class Observer:
         if len(ensemble.solids):
             self._add_solids(arena, seen)
         potential[:] = np.where(ensemble.moving, -ensemble.mass * dots(position, ensemble.gravity[:, None]), 0.0)
+        if not len(ensemble.clouds):  # solids have no escape
+            seen.penetration[:] = np.fmax(world.deepest.view(np.float32), 0)
+            seen.deepest_body[:] = world.deepest_body * (seen.penetration > 0)
+            return seen
         depths = lengths(escape)
         deepest = np.arange(ensemble.count), world.deepest_body
         depths[deepest] = np.fmax(depths[deepest], world.deepest.view(np.float32))

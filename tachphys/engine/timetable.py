@@ -119,6 +119,8 @@ class Timetabler:
 
     def plan(self, seen: Observations, which: Bools, control: StepControl) -> Steps:
         """No step is longer than `control` has chosen."""
+        if not self._ensemble.driven.any():
+            return Steps(control.steps, control.dt, [])
         nodes = functools.cache(lambda: self._arena.read_all("node") if len(self._ensemble.clouds) else None)
         timetables = [
             timetable

@@ -10,15 +10,29 @@ from tachphys.engine.support import unsupported, unsupported_constraints
 from tachphys.engine.time_step import TimeStep
 from tachphys.errors import InputError
 from tachphys.scene import Friction, Scene
+from tachphys.scene.table import Table
 
 LOADS = {"gravity", "slope", "duration", "force", "torque", "friction", "restitution"}
 """Keys that neither `Layout` nor `gather_world` may depend on."""
 
 
-def shared_part(scene: Scene) -> Hashable:
-    """Equal for scenes that can share a layout and the rows that their worlds start with."""
-    tables = (scene.simulation, scene.solver, *scene.bodies)
-    return tuple([value for table in tables for key, value in vars(table).items() if key not in LOADS])
+class SharedParts:
+    """Tells which scenes can share a layout and the rows that their worlds start with."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        # A sweep's scenes have most of their tables in common. Holding a table keeps its id from being used again.
+        self._known: dict[int, tuple[Table, int]] = {}
+
+    def key(self, scene: Scene) -> Hashable:
+        """Equal for those that can."""
+        return tuple([self._number(table) for table in (scene.simulation, scene.solver, *scene.bodies)])
+
+    def _number(self, table: Table) -> int:
+        if id(table) not in self._known:
+            part = tuple([value for key, value in vars(table).items() if key not in LOADS])
+            self._known[id(table)] = table, self._numbers.setdefault(part, len(self._numbers))
+        return self._known[id(table)][1]
 
 
 def friction_column(friction: Friction | None) -> tuple[float, float]:
@@ -27,7 +41,7 @@ def friction_column(friction: Friction | None) -> tuple[float, float]:
 
 class Variant:
     def __init__(self, scene: Scene, layout: Layout) -> None:
-        """`layout` may be that of another scene with the same `shared_part`."""
+        """`layout` may be that of another scene with the same key in `SharedParts`."""
         if reason := unsupported(scene):
             raise InputError(f"{scene.source}: {reason}")
         self.scene, self.layout, self.gravity = scene, layout, scene.gravity_vector

@@ -8,6 +8,7 @@ import functools
 from collections.abc import Callable, Generator, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tachphys.arrays import Bools, Floats
 from tachphys.core.tables import Features
@@ -21,6 +22,7 @@ from tachphys.engine.ensemble import Ensemble, chosen, greatest
 from tachphys.engine.observation import Observations, Observer
 from tachphys.engine.overlaps import describe_overlaps, least_noticeable, lift_out
 from tachphys.engine.scheme import fault_error
+from tachphys.engine.snapshots import Orders, Snapshots
 from tachphys.engine.step_control import StepControl
 from tachphys.engine.timetable import Steps, Timetabler
 from tachphys.engine.watch import Watch
@@ -76,6 +78,9 @@ class Worlds:
         self.arena = _build_arena(ensemble, contents, np.float32 if has.single else np.float64)
         self.step_control, self.watch, self._observer = StepControl(ensemble), Watch(ensemble), Observer(ensemble)
         self.doubts = Doubts(ensemble)
+        # A lone world can be steered, drivers and clouds need more than orders, and a pile is costly to repeat.
+        simple = not (has.solid_pairs or has.teams or len(ensemble.clouds) or ensemble.driven.any())
+        self._snapshots = Snapshots(self.arena, program, sparse=simple and ensemble.count > 1)
         self._timetabler = Timetabler(ensemble, self.arena, warn)
         self.seen: Observations | None = None
         """The last frame that was accepted."""
@@ -108,7 +113,8 @@ class Worlds:
     @property
     def alive(self) -> Bools:
         alive = np.ones(self.ensemble.count, bool)
-        alive[list(self.failures)] = False
+        if self.failures:
+            alive[list(self.failures)] = False
         return alive
 
     def attempt(self, which: Bools) -> Bools:
@@ -160,7 +166,7 @@ class Worlds:
 
     def _go_back(self, which: Bools) -> None:
         """To the snapshot."""
-        self.arena.restore(np.flatnonzero(which))
+        self._snapshots.go_back(which)
         if self.has.compact:
             # The old contacts are lost. No frame needs them, and if the run ends here their heirs are read instead.
             with self.arena.editing("world") as world:
@@ -202,8 +208,8 @@ class Worlds:
             for name, capacity in zip(CAPACITIES, capacities.T, strict=True):
                 getattr(rows, name)[:] = capacity
 
-    def _prepare(self, which: Bools, steps: Steps) -> Drivers:
-        """Tell the device about the coming frame."""
+    def _prepare(self, which: Bools, steps: Steps) -> tuple[Drivers, Orders]:
+        """Write the coming frame's poses and centres, and make its orders."""
         ensemble, before, dt = self.ensemble, self.seen, steps.first
         index = before.index if before else np.zeros(ensemble.count, int)
         drivers = Drivers(ensemble, [each for each in steps.timetables if which[each.worlds[0]]])
@@ -217,7 +223,7 @@ class Worlds:
         if before and len(ensemble.clouds):
             self._observer.write_centres(self.arena, before)
         renew = which & self.has.constraints & (self.changed | (dt != self.last_dt) | (index == 0))
-        columns = {
+        columns: dict[str, ArrayLike] = {
             "dt": dt,
             "step_ratio": np.where(steps.count > 0, dt / self.last_dt, 1.0),
             "steps": steps.count,
@@ -230,18 +236,12 @@ class Worlds:
             "sweep_limit": self._sweep_limit,
             "tolerance": self._tolerance / dt,
         }
-        with self.arena.editing("world") as world:
-            for name, values in columns.items():
-                getattr(world, name)[:] = values
-            world.stale_contacts[renew] = world.stale_pairs[renew] = 1
-        return drivers
+        return drivers, Orders(columns, renew, int(steps.count.max()))
 
     def _run(self, which: Bools, steps: Steps) -> tuple[Observations, Records, Bools]:
         """Take steps from a snapshot. Returns what is seen, the table `world`, and the worlds that ran."""
-        before, drivers = self.seen, self._prepare(which, steps)
-        self.program.rewind(self.arena)
-        self.arena.save()
-        self.program(self.arena, int(steps.count.max()))
+        before, (drivers, orders) = self.seen, self._prepare(which, steps)
+        self._snapshots.take_frame(orders)
         world = self.arena.read_all("world")
         index = before.index + (steps.count > 0) if before else np.zeros(len(which), int)
         self._reaction = self.arena.read_all("reaction")

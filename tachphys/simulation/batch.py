@@ -12,7 +12,7 @@ import numpy as np
 from tachphys.arrays import Floats, Ints
 from tachphys.engine.building import build_if_they_fit
 from tachphys.errors import TachphysError, TachphysWarning
-from tachphys.model.records import Frame
+from tachphys.results.history import BodyHistory, frame_rows
 from tachphys.scene import Scene
 from tachphys.scene.advice import warn_about
 from tachphys.simulation.options import read_device_options
@@ -29,8 +29,11 @@ Progress = Callable[[int, int], object]
 class Finished:
     """How one scene ended. It can be pickled."""
 
-    first: Frame
-    last: Frame
+    first_rows: Floats
+    last_rows: Floats
+    """(bodies, len(COLUMNS)): the first frame and the last."""
+    time: float
+    """Of the last frame, in seconds."""
     names: tuple[str, ...]
     kinds: tuple[str, ...]
     steps: int
@@ -40,6 +43,14 @@ class Finished:
     warnings: tuple[str, ...]
     uprightness: Floats
     """(bodies,): the least `turns.z_alignment` of any frame with the first. A body may tumble and end upright."""
+
+    @property
+    def first(self) -> BodyHistory:
+        return BodyHistory.from_rows(self.first_rows)
+
+    @property
+    def last(self) -> BodyHistory:
+        return BodyHistory.from_rows(self.last_rows)
 
 
 class _Runs:
@@ -87,9 +98,10 @@ class _Runs:
                 self._run_group({number: member})
             return
         said: list[list[str]] = [[] for _ in members]
+        places = np.array(numbers)
 
         def note_frames(frames: Ints) -> None:
-            self._frames_done[numbers] = np.maximum(self._frames_done[numbers], frames)
+            self._frames_done[places] = np.maximum(self._frames_done[places], frames)
             self._report()
 
         try:
@@ -101,6 +113,9 @@ class _Runs:
                 for half in (numbers[: len(group) // 2], numbers[len(group) // 2 :]):
                     self._run_group({number: group[number] for number in half})
             return
+        first, last = (
+            frame_rows(seen.states()).reshape(*seen.speed.shape, -1) for seen in (outcomes.first, outcomes.last)
+        )
         for world, (number, member) in enumerate(group.items()):
             if len(group) > 1 and isinstance(outcomes.failures.get(world), CrowdedError | CutShortError):
                 self._run_group({number: member})
@@ -108,13 +123,16 @@ class _Runs:
                 self._end(number, outcomes.failures[world])
             else:
                 self._said[number] += said[world]
-                self._end(number, self._finished(outcomes, world, number, member))
+                self._end(number, self._finished(outcomes, world, number, member, first[world], last[world]))
 
-    def _finished(self, outcomes: "Outcomes", world: int, number: int, member: "Member") -> Finished:
+    def _finished(
+        self, outcomes: "Outcomes", world: int, number: int, member: "Member", first: Floats, last: Floats
+    ) -> Finished:
         bodies = member.setup.variant.layout.bodies
         return Finished(
-            outcomes.first.frame(world),
-            outcomes.last.frame(world),
+            first,
+            last,
+            outcomes.last.time.item(world),
             tuple([body.name for body in bodies]),
             tuple([body.kind for body in bodies]),
             outcomes.steps.item(world),

@@ -13,7 +13,7 @@ import numpy as np
 from tachphys.arrays import Floats
 from tachphys.engine.support import unsupported
 from tachphys.errors import InputError, TachphysError
-from tachphys.results.history import COLUMNS, frame_rows
+from tachphys.results.history import COLUMNS, BodyHistory
 from tachphys.scene import Scene
 from tachphys.simulation.batch import Finished, batch_size, demands_of, run_together
 from tachphys.simulation.options import Progress
@@ -77,7 +77,7 @@ class Batch:
         scenes: dict[int, Scene] = {}
         for number, scene in zip(self.overrides, self.template.scenes(self.overrides.values(), root), strict=True):
             if isinstance(scene, InputError):
-                ends[number] = _end(scene)
+                ends[number] = _failed(scene)
             elif reason := unsupported(scene):
                 ends[number] = VariantEnd("skipped", reason)
             else:
@@ -87,27 +87,45 @@ class Batch:
             endings = run_together(
                 list(scenes.values()), backend=backend, precision=precision, threads=threads, progress=progress
             )
-            ends |= dict(zip(scenes, map(_end, endings), strict=True))
+            ends |= zip(scenes, _ends(endings), strict=True)
         # A reason reads the same wherever the meshes were unpacked.
         place = f"{root}{os.sep}"
         return {n: replace(end, reason=end.reason.replace(place, "")) if end.reason else end for n, end in ends.items()}
 
 
-def _end(ending: Finished | TachphysError) -> VariantEnd:
-    if isinstance(ending, TachphysError):
-        return VariantEnd("failed", str(ending), isinstance(ending, InputError))
-    free = [index for index, kind in enumerate(ending.kinds) if kind != "fixed"]
-    moved = np.linalg.norm(ending.last.position - ending.first.position, axis=1)
-    rows = np.column_stack([frame_rows(ending.last), moved, list(map(tilt, ending.uprightness.tolist()))])
-    return VariantEnd(
-        "finished",
-        names=[ending.names[index] for index in free],
-        rows=rows[free],
-        time=float(ending.last.time),
-        max_penetration=float(ending.max_penetration),
-        unconverged_steps=int(ending.unconverged_steps),
-        warnings=ending.warnings,
-    )
+def _failed(error: TachphysError) -> VariantEnd:
+    return VariantEnd("failed", str(error), isinstance(error, InputError))
+
+
+def _body_rows(endings: Sequence[Finished]) -> Floats:
+    """BODY_COLUMNS for the bodies that are not fixed, end to end. NumPy is slow on one variant at a time."""
+    if not endings:
+        return np.empty((0, len(BODY_COLUMNS)))
+    free = np.array([kind != "fixed" for ending in endings for kind in ending.kinds])
+    first = np.concatenate([ending.first_rows for ending in endings])[free]
+    last = np.concatenate([ending.last_rows for ending in endings])[free]
+    uprightness = np.concatenate([ending.uprightness for ending in endings])[free]
+    moved = np.linalg.norm(BodyHistory.from_rows(last).position - BodyHistory.from_rows(first).position, axis=1)
+    return np.column_stack([last, moved, list(map(tilt, uprightness.tolist()))])
+
+
+def _ends(endings: Sequence[Finished | TachphysError]) -> Iterator[VariantEnd]:
+    rows, start = _body_rows([ending for ending in endings if isinstance(ending, Finished)]), 0
+    for ending in endings:
+        if isinstance(ending, TachphysError):
+            yield _failed(ending)
+            continue
+        names = [name for name, kind in zip(ending.names, ending.kinds, strict=True) if kind != "fixed"]
+        yield VariantEnd(
+            "finished",
+            names=names,
+            rows=rows[start : start + len(names)],
+            time=ending.time,
+            max_penetration=ending.max_penetration,
+            unconverged_steps=ending.unconverged_steps,
+            warnings=ending.warnings,
+        )
+        start += len(names)
 
 
 def sweep_demands(grid: Grid, root: Path) -> Demands:

@@ -8,7 +8,7 @@ import pytest
 from rigs import OPTIONS, box, cube, floor, scene, slab
 
 import tachphys
-from tachphys.engine import batch, worlds
+from tachphys.engine import batch, snapshots, worlds
 from tachphys.errors import InputError, SimulationError, TachphysError
 from tachphys.simulation.batch import batch_size, run_together
 
@@ -40,8 +40,8 @@ def assert_as_alone(scenes, endings):
             except TachphysError as error:
                 assert (isinstance(ending, InputError), str(ending)) == (isinstance(error, InputError), str(error))
                 continue
+        assert ending.time == result.time[-1]
         for frame, row in ((ending.first, 0), (ending.last, -1)):
-            assert frame.time == result.time[row]
             for name in ("position", "orientation", "velocity", "angular_velocity", "force", "kinetic", "elastic"):
                 np.testing.assert_array_equal(getattr(frame, name), getattr(result.all_bodies, name)[row])
         for key in ("steps", "unconverged_steps", "max_penetration"):
@@ -139,6 +139,23 @@ def test_a_variant_whose_buffers_would_crowd_the_batch_runs_alone(monkeypatch, b
     assert batches == [3, 3, 1]
 
 
+def test_a_frame_that_is_taken_again_long_after_a_snapshot_ends_as_it_would_alone(monkeypatch):
+    def dropped(height, walls=4):
+        planes = [floor(f"floor{k}", (0, 0, 0 if k < walls else -9)) for k in range(4)]
+        return scene([cube(position=(0, 0, height), angular_velocity=[5, 3, 1]), *planes], 0.8, slope=20)
+
+    repeated, go_back = [], snapshots.Snapshots.go_back
+
+    def noted(self, which):
+        repeated.append(which.any() * (len(self._since) - 1))
+        go_back(self, which)
+
+    monkeypatch.setattr(snapshots.Snapshots, "go_back", noted)
+    scenes = [dropped(0.3), dropped(0.1, walls=1), dropped(1.5), dropped(0.32)]  # buffers overflow as they land
+    assert_as_alone(scenes, together(scenes))
+    assert max(repeated) > 2 or OPTIONS["backend"] != "cpu"
+
+
 def test_batches_are_sized_to_the_memory_and_large_scenes_run_in_turn(monkeypatch):
     assert batch_size(scene([slab(resolution=0.005), floor()]), **OPTIONS) == 1
     sizes = []
@@ -158,4 +175,4 @@ def test_progress_counts_every_frame_and_can_cancel():
 
     with pytest.raises(KeyboardInterrupt):
         together(scenes, progress=cancel)
-    assert together(scenes, threads=1)[0].last.index == 18
+    assert together(scenes, threads=1)[0].time == 18 / 60
