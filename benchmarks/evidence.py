@@ -151,10 +151,10 @@ def merged(name, old, new):
     if name == "speed":
         kept = [row for row in old if row["Case"] not in {row["Case"] for row in new}]
         return sorted(kept + new, key=lambda row: list(peers.ENTRIES).index(row["Case"].strip("`")))
-    rows = {}
+    rows, blank = {}, dict.fromkeys(["Engine", *(f"`{case}`" for case in TABLES[name][1])], "")
     for row in old + new:
         engine = list(ENGINES.values()).index(row["Engine"].split()[0])
-        rows.setdefault((row["Engine"].endswith("tuned"), engine), {}).update(row)
+        rows.setdefault((row["Engine"].endswith("tuned"), engine), dict(blank)).update(row)
     rows = [rows[place] for place in sorted(rows)]
     return with_best_in_bold(rows) if name == "accuracy" else rows
 
