@@ -18,7 +18,7 @@ FIRST_FRAME = """
 import sys, time, tachphys
 assert tachphys.__file__.startswith(sys.argv[3]), f"{tachphys.__file__} is not in the checkout"
 tachphys.Simulation(sys.argv[1], sys.argv[2]).step()
-print(time.time(), time.process_time(), flush=True)
+print(time.time(), flush=True)
 """
 CACHES = ("TI_OFFLINE_CACHE_FILE_PATH", "QD_OFFLINE_CACHE_FILE_PATH")
 
@@ -31,8 +31,7 @@ def first_frame(checkout, scene, cache, options):
     code, output, errors = run_limited(command, 600, env=environment, cwd=checkout)
     if code != 0:
         raise RuntimeError(last_line(errors)[:100])
-    ended, cpu_seconds = map(float, last_line(output).split())
-    return cpu_seconds if options.cpu_time else ended - began
+    return float(last_line(output)) - began
 
 
 def cold_and_warm(checkout, scene, options):
@@ -55,7 +54,6 @@ def main():
     parser.add_argument("scenes", nargs="*", help="shipped scenes; all by default")
     parser.add_argument("--beside", type=lambda path: Path(path).resolve(), metavar="DIR", help="another checkout")
     parser.add_argument("--warm-runs", type=positive, default=1, help="the median is reported")
-    parser.add_argument("--cpu-time", action="store_true", help="of the process, for a machine that is busy")
     parser.add_argument("--backend", default="cpu", choices=["cpu", "cuda", "vulkan"])
     options = parser.parse_args()
     if options.beside and not (options.beside / "tachphys").is_dir():
@@ -68,7 +66,7 @@ def main():
             rows.append([f"`{scene}`", str(error)])
             failed = True
         print(*rows[-1], sep="  ", file=sys.stderr, flush=True)
-    print(machine() + ". CPU time." * options.cpu_time)
+    print(machine())
     beside = ["Cold there", "Warm there", "Cold ÷ there", "Warm ÷ there"] * bool(options.beside)
     print_table(["Scene", "Cold", "Warm", *beside], rows)
     return int(failed)
