@@ -61,9 +61,12 @@ def prepare(m: Memory, constraint: Row, sides: Struct) -> None:
             m.world.has_patches = 1
     constraint.belt_velocity = belt_velocity
     constraint.rebound = 0.0
+    # A body turns too little between two searches for contacts to matter to masses, which only steer the sweeps.
+    is_new = ti.static(not (m.has.solids and m.has.explicit)) or not m.world.contacts_stepped
     for k in range(constraint.first, constraint.last):
         point = m.point[k]
-        point.normal_mass, point.tangent_mass, point.coupling = effective_masses(m, sides, point)
+        if is_new:
+            point.normal_mass, point.tangent_mass, point.coupling = effective_masses(m, sides, point)
         point.friction = ti.select(point.sliding, constraint.friction[1], constraint.friction[0])
         point.rebound = 0.0
         point.push = 0.0
