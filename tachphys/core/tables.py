@@ -383,6 +383,7 @@ _point = {
     "push": real(),  # accumulated against overlap
 }
 
+_MASSES = ("normal_mass", "tangent_mass", "coupling")
 FOUND_POINT = ("normal", "lever_a", "lever_b", "gap", "feature", "area")
 """The columns of a point that the narrow phase fills."""
 
@@ -501,7 +502,7 @@ SCHEMA = Schema(
         correction=real(3),
     ),
     saved_body=Table(state=False, velocity=real(3), spin=real(3)),  # see gauss_seidel.statics
-    saved_point=Table(state=False, impulse=real(3)),
+    saved_point=Table(state=False, impulse=real(3), closing=real(), **{name: _point[name] for name in _MASSES}),
     share=Table(state=False, change=real(), slip=real(3), next=whole()),  # of each point: see contact.pressure
     found_pair=Table(state=False, a=whole(), b=whole(), ordinal=whole()),
     bucket=Table(state=False, first=whole(), count=whole()),

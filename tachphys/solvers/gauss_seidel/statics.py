@@ -14,7 +14,7 @@ rest, and the usual solve goes on from there.
 from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.manifold import effective_masses
 from tachphys.constraints.islands import is_at_rest, is_unequal
-from tachphys.constraints.sides import apply, is_active, relative, store_velocities, velocities
+from tachphys.constraints.sides import apply, is_active, store_velocities, velocities
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, RIGID, Features
 from tachphys.core.tolerances.contact import (
@@ -24,14 +24,14 @@ from tachphys.core.tolerances.contact import (
     BRACED_SPEED,
     LEVEL_SINE,
 )
-from tachphys.device.algebra import dot, from_bits, length, square
-from tachphys.device.language import Bool, Int, Ref, Struct, bundle, func, ti
+from tachphys.device.algebra import cross, dot, from_bits, length, square
+from tachphys.device.language import Bool, Int, Real, Ref, Struct, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Repeat, Stages, only
 from tachphys.solvers.gauss_seidel.sweeps import until_settled
 
-_AT_REST, _STRUCK = 1, 2
-"""Values of the column `balancing`."""
+_AT_REST, _STRUCK, _STILL_AT_REST = 1, 2, 3
+"""Values of the column `balancing`. With the last, the same contacts were tried in the step before."""
 _OPEN = 1e15
 """In m/s: the closing speed allowed at an open point, which can carry no load at rest whatever the search passes by."""
 
@@ -39,10 +39,11 @@ _OPEN = 1e15
 @func
 def choose_balancing(m: Memory, island: Row) -> None:
     is_all_rigid = island.rigid_edges == island.edges and island.edges > 0
+    is_again = m.world.contacts_stepped != 0 and island.balancing != 0 and island.balancing != _STRUCK
     island.balancing = 0
     if is_all_rigid and (island.driven | island.rationed) == 0:
         if is_at_rest(island) and island.delay == 0:
-            island.balancing = _AT_REST
+            island.balancing = ti.select(is_again, _STILL_AT_REST, _AT_REST)
         elif is_unequal(island):
             island.balancing = _STRUCK
     island.unbalanced, island.delay = 0, ti.max(island.delay - 1, 0)
@@ -74,34 +75,56 @@ def _upper_side_alone(m: Memory, constraint: Row) -> Struct:
 
 
 @func
+def _prepare_points(m: Memory, constraint: Row) -> None:
+    """Save their impulses, and give each the masses of the upper body alone and the speed at which it may close."""
+    island = m.island[constraint.island]
+    for k in range(constraint.first, constraint.last):
+        point, saved = m.point[k], m.saved_point[k]
+        # Gaps within the slop that the solver's own errors have opened count as closed.
+        is_error = (island.debt > 0) | (square(point.impulse) > 0)
+        is_closed = (point.closing == 0) | (is_error & (point.gap < constraint.slop))
+        saved.closing = ti.select(island.balancing == _STRUCK, point.closing, ti.select(is_closed, 0.0, _OPEN))
+        saved.impulse = point.impulse
+    if island.balancing != _STILL_AT_REST:
+        upper = _upper_side_alone(m, constraint)
+        for k in range(constraint.first, constraint.last):
+            saved = m.saved_point[k]
+            saved.normal_mass, saved.tangent_mass, saved.coupling = effective_masses(m, upper, m.point[k])
+
+
+@formula
+def _tolerance(constraint: Row) -> Real:
+    return ti.min(constraint.least_tolerance, constraint.tolerance)
+
+
+@func
 def _balance(m: Memory, index: Int, sweep: Struct) -> None:
     constraint = m.constraint[index]
-    if m.island[constraint.island].balancing and (sweep.is_first or is_active(m, constraint, sweep)):
-        sides, upper, change = velocities(m, constraint), _upper_side_alone(m, constraint), 0.0
+    island = m.island[constraint.island]
+    if island.balancing and (sweep.is_first or is_active(m, constraint, sweep)):
+        sides, is_a_upper, change = velocities(m, constraint), _is_a_upper(m, constraint), 0.0
+        upper = m.node[ti.select(is_a_upper, constraint.nodes[0], constraint.nodes[1])]
+        start = ti.select(is_a_upper, upper.velocity, -upper.velocity)
         for k in range(constraint.first, constraint.last):
-            point = m.point[k]
-            # Gaps within the slop that the solver's own errors have opened count as closed.
-            is_error = m.island[constraint.island].debt > 0 or square(m.saved_point[k].impulse) > 0
-            velocity, before = relative(m, upper, point), point.impulse
-            is_closed = point.closing == 0 or (is_error and point.gap < constraint.slop)
-            closing = ti.select(is_closed, 0.0, _OPEN)
-            closing = ti.select(m.island[constraint.island].balancing == _STRUCK, point.closing, closing)
-            if dot(velocity, point.normal) + closing < 0 or square(before) > 0:
-                normal_mass, tangent_mass, coupling = effective_masses(m, upper, point)
+            point, saved = m.point[k], m.saved_point[k]
+            spin = ti.select(is_a_upper, sides.spin_a, -sides.spin_b)
+            turning = cross(spin, ti.select(is_a_upper, point.lever_a, point.lever_b))
+            velocity, before = start + upper.inverse_mass * sides.impulse + turning, point.impulse
+            if dot(velocity, point.normal) + saved.closing < 0 or square(before) > 0:
                 alone = bundle(
                     normal=point.normal,
                     impulse=before,
-                    closing=closing,
-                    normal_mass=normal_mass,
-                    tangent_mass=tangent_mass,
-                    coupling=coupling,
+                    closing=saved.closing,
+                    normal_mass=saved.normal_mass,
+                    tangent_mass=saved.tangent_mass,
+                    coupling=saved.coupling,
                 )
-                point.impulse = sequential_impulse(alone, velocity, ti.min(point.friction, 1.0), 0.0)
-                apply(m, upper, point, point.impulse - before)
-                apply(m, sides, point, point.impulse - before)
-                change = ti.max(change, square(point.impulse - before))
+                after = sequential_impulse(alone, velocity, ti.min(point.friction, 1.0), 0.0)
+                point.impulse = after
+                apply(m, sides, point, after - before)
+                change = ti.max(change, square(after - before))
         # The change is judged by the lighter body, which may be the lower one.
-        active = change * constraint.inverse_mass**2 > ti.min(constraint.least_tolerance, constraint.tolerance) ** 2
+        active = change * constraint.inverse_mass**2 > _tolerance(constraint) ** 2
         store_velocities(m, constraint, sides, sweep, active)
 
 
@@ -116,7 +139,7 @@ def _judge(m: Memory, k: Int) -> None:
         # The search ignores the limit on rolling friction, and a belt that started after the contacts were found.
         if square(constraint.belt_velocity) > 0 or length(constraint.impulse) > constraint.rolling * pressed:
             island.unbalanced = 1
-        tolerance = BALANCED_TOLERANCES * ti.min(constraint.least_tolerance, constraint.tolerance)
+        tolerance = BALANCED_TOLERANCES * _tolerance(constraint)
         first, last = 0, 2
         if island.balancing == _STRUCK:
             first = ti.cast(_is_a_upper(m, constraint), int)
@@ -138,9 +161,9 @@ def _copy_body(m: Memory, k: Int, back: Ref) -> None:
             saved.velocity, saved.spin = node.velocity, rotor.spin
         elif island.unbalanced:
             node.velocity, rotor.spin = saved.velocity, saved.spin
-            if m.island[k].root == k and island.balancing == _AT_REST:
+            if m.island[k].root == k and island.balancing != _STRUCK:
                 island.delay = BALANCING_DELAY // island.usual_sweeps
-        elif m.island[k].root == k and island.balancing == _AT_REST:
+        elif m.island[k].root == k and island.balancing != _STRUCK:
             island.sweep_limit = 0
 
 
@@ -149,10 +172,10 @@ def _copy_points(m: Memory, index: Int, back: Ref) -> None:
     constraint = m.constraint[index]
     island = m.island[constraint.island]
     if island.balancing:
-        for k in range(constraint.first, constraint.last):
-            if ti.static(not back):
-                m.saved_point[k].impulse = m.point[k].impulse
-            elif island.unbalanced:
+        if ti.static(not back):
+            _prepare_points(m, constraint)
+        elif island.unbalanced:
+            for k in range(constraint.first, constraint.last):
                 m.point[k].impulse = m.saved_point[k].impulse
 
 
