@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TextIO
 
+from tachphys.device.progress import listening
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _CHOICES = logging.getLogger("tachphys.backend")
 
@@ -79,7 +81,8 @@ def progress_bar(title: str, unit: str, quiet: bool) -> Iterator[Callable[[int, 
     if quiet:
         _CHOICES.setLevel(logging.WARNING)  # until the command ends
     if quiet or not sys.stderr.isatty():
-        yield lambda done, total: None
+        with listening(lambda done, total: None):
+            yield lambda done, total: None
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
@@ -92,10 +95,15 @@ def progress_bar(title: str, unit: str, quiet: bool) -> Iterator[Callable[[int, 
         TimeRemainingColumn(),
     )
     with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
-        task = bar.add_task(_CONTROL.sub("", title), total=None, stage="setting up and compiling kernels")
+        task = bar.add_task(_CONTROL.sub("", title), total=None, stage="setting up")
 
         def show(done: int, total: int) -> None:
             stage = f"{unit} {done:,} of {total:,}" if done < total else "writing results"
             bar.update(task, completed=done, total=total + 1e-3, stage=stage)
 
-        yield show
+        def show_compiling(done: int, total: int) -> None:
+            bar.update(kernels, completed=done, total=total, stage=f"kernel {done} of {total}", visible=done < total)
+
+        kernels = bar.add_task("compiling", stage="", visible=False)
+        with listening(show_compiling):
+            yield show

@@ -59,7 +59,7 @@ class _HostDriven(Kernels):
 
         def launch(arena: Arena) -> int:
             if not kernel.is_compiled:
-                self._compile(kernel, arena)
+                self._compile_all([kernel], arena)
             return self._pool_size.launch(kernel, arena) if pool else kernel(*arena.hand_over())
 
         return launch

@@ -18,6 +18,7 @@ from tachphys.device.language import (
     ti,
 )
 from tachphys.device.memory import Memory
+from tachphys.device.progress import compiling
 from tachphys.device.schema import Schema
 from tachphys.device.stages import Count, Each, Once, Repeat, Stages, While, evaluate, run_range
 
@@ -40,9 +41,14 @@ class Kernels(abc.ABC):
         self.compile_seconds = 0.0
 
     def compile(self, arena: Arena) -> None:
-        for kernel in self._usual:
-            if not kernel.is_compiled:
-                self._compile(kernel, arena)
+        self._compile_all([kernel for kernel in self._usual if not kernel.is_compiled], arena)
+
+    def _compile_all(self, kernels: list[ArrayKernel], arena: Arena) -> None:
+        if kernels:
+            with compiling(len(kernels)) as note_one:
+                for kernel in kernels:
+                    self._compile(kernel, arena)
+                    note_one()
 
     def rewind(self, arena: Arena) -> None:  # noqa: B027 (most executors keep no place on the device)
         """Call before each frame, along with the host's other writes, so that a GPU gets them all in one upload."""

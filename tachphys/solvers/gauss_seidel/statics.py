@@ -31,7 +31,7 @@ from tachphys.device.stages import Each, Repeat, Stages, only
 from tachphys.solvers.gauss_seidel.sweeps import until_settled
 
 _AT_REST, _STRUCK, _STILL_AT_REST = 1, 2, 3
-"""Values of the column `balancing`. With the last, the same contacts were tried in the step before."""
+"""Values of the column `balancing`. With the last, the same contacts were balanced in the step before."""
 _OPEN = 1e15
 """In m/s: the closing speed allowed at an open point, which can carry no load at rest whatever the search passes by."""
 
@@ -39,7 +39,8 @@ _OPEN = 1e15
 @func
 def choose_balancing(m: Memory, island: Row) -> None:
     is_all_rigid = island.rigid_edges == island.edges and island.edges > 0
-    is_again = m.world.contacts_stepped != 0 and island.balancing != 0 and island.balancing != _STRUCK
+    was_balanced = island.balancing != 0 and island.balancing != _STRUCK and island.unbalanced == 0
+    is_again = was_balanced and m.world.contacts_stepped != 0
     island.balancing = 0
     if is_all_rigid and (island.driven | island.rationed) == 0:
         if is_at_rest(island) and island.delay == 0:
@@ -177,6 +178,10 @@ def _copy_points(m: Memory, index: Int, back: Ref) -> None:
         elif island.unbalanced:
             for k in range(constraint.first, constraint.last):
                 m.point[k].impulse = m.saved_point[k].impulse
+        elif island.balancing == _STILL_AT_REST and is_crowd(island):
+            # What stopped the last step's rounding errors would start new ones in the next, and the search never end.
+            for k in range(constraint.first, constraint.last):
+                m.point[k].impulse = (m.point[k].impulse + m.saved_point[k].impulse) / 2
 
 
 def _copy(back: bool) -> Stages:
