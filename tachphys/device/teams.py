@@ -274,7 +274,7 @@ class TeamsProgram(Kernels):
         while any(launches):
             for kernel, count in zip(self._kernels, launches, strict=False):
                 if count and not kernel.is_compiled:
-                    self._compile(kernel, arena)
+                    self._compile_all([kernel], arena)
                 arrays = arena.hand_over()
                 for _ in range(count):
                     kernel(*arrays)

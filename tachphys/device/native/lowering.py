@@ -110,7 +110,8 @@ class _NotedFeatures:
     """Features that note which of them are read."""
 
     def __init__(self, features: Any) -> None:
-        self._features, self._read = features, {}
+        self._features = features
+        self._read: dict[str, str] = {}
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._features, name)

@@ -13,7 +13,7 @@ rest, and the usual solve goes on from there.
 
 from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.manifold import effective_masses
-from tachphys.constraints.islands import is_at_rest, is_unequal
+from tachphys.constraints.islands import is_at_rest, is_crowd, is_unequal
 from tachphys.constraints.sides import apply, is_active, store_velocities, velocities
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, RIGID, Features
