@@ -238,7 +238,7 @@ def _grain_tables(coloured: bool) -> dict[str, Table]:
 
 
 @functools.cache
-def compact_schema(coloured: bool, partitions: bool) -> Schema:
+def compact_schema(coloured: bool, partitions: bool, /) -> Schema:
     """The arguments are those of `Features`."""
     of_contacts = ("point", "old_point", "solving", "settling", *["found_point"] * partitions)
     rows_of = {

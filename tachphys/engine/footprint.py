@@ -17,6 +17,7 @@ from tachphys.engine.world import contact_rows, first_capacities
 from tachphys.errors import InputError
 from tachphys.model.census import Census
 from tachphys.scene import Scene
+from tachphys.solvers.gauss_seidel.partitions import island_group_count, partition_count
 
 _ON_THE_HOST = Census(grains=150, tetrahedra=350, clouds=15_000, rigid=3000, fixed=3000, solid_points=150, facets=700)
 """Measured bytes for each thing, besides the tables: meshes, rows on their way to the device, and a frame."""
@@ -61,7 +62,7 @@ class Method:
         return census.grains > 0 and not (census.tetrahedra or census.rigid or self.implicit)
 
     def schema(self, census: Census) -> Schema:
-        return compact_schema(coloured=False, partitions=True) if self.is_compact(census) else SCHEMA
+        return compact_schema(False, True) if self.is_compact(census) else SCHEMA
 
 
 def expected_rows(census: Census, method: Method) -> dict[str, int]:
@@ -71,6 +72,7 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
     nodes, triangles = grains + soft_nodes + solids, (faces + 2 * solid_points) * method.barrier
     proxies = triangles + soft_nodes if method.barrier else grains + faces + solids
     unknowns, edges = nodes + solids, soft_nodes + tetrahedra + faces / 2
+    parts = partition_count(math.ceil(nodes)) + 1 + island_group_count(math.ceil(census.bodies + grains), packs=True)
     rows = {
         **dict.fromkeys(("node", "node_state", "claim"), nodes),
         **dict.fromkeys(("body", "collider", "reaction"), census.bodies),
@@ -91,7 +93,7 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
         "spoke": 3 * facets,
         "branch": 2 * facets,
         "partition": not method.implicit,
-        "packing": rigid > 1 and not (method.implicit or faces),
+        "packing": parts * (rigid > 1 and not (method.implicit or faces)),
         "saved_body": census.bodies * (rigid > 0 and not method.implicit),
         "share": rigid > 0 and not method.barrier,
         "account": clouds + fixed,

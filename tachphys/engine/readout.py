@@ -66,7 +66,7 @@ class Readout:
         """The prefix of the tables that hold the last step's constraints, and how many those are."""
         self._arena.refresh_directory()
         world = self._arena.read("world")
-        age = "" if world.contacts_stepped[0] else "old_"
+        age = "" if world.contacts_stepped[0] or not world.old_constraints[0] else "old_"
         return age, int(getattr(world, f"{age}constraints")[0])
 
     def _node_labels(self) -> Ints:

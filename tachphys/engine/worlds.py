@@ -170,7 +170,7 @@ class Worlds:
         if self.has.compact:
             # The old contacts are lost. No frame needs them, and if the run ends here their heirs are read instead.
             with self.arena.editing("world") as world:
-                world.old_constraints[which], world.contacts_stepped[which] = 0, 1
+                world.old_constraints[which] = 0
 
     def _lift_out(self, before: Observations, which: Bools) -> None:
         lifts: dict[int, Generator[None, Floats, None]] = {}

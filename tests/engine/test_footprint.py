@@ -89,7 +89,7 @@ def test_the_documented_limits_can_be_reached_at_the_documented_cost(row, body, 
     manual = (Path(__file__).parents[2] / "docs/meshes.md").read_text(encoding="utf-8")
     millions, kilobytes = map(float, re.search(rf"\| {row} \| (\S+) million \| (\S+) kB", manual).groups())
     census = census_of(small_scene(body, FLOOR)) if body else footprint.Census(solid_points=1, facets=2)
-    census = census._replace(rigid=1) if "beside" in row else census
+    census = census._replace(rigid=4) if "beside" in row else census
     size, _, numbers = Room(math.inf).needs(census.scaled(1e6 * millions / getattr(census, thing)), Method(implicit))
     assert ADDRESS_MASK / 2 < numbers <= ADDRESS_MASK
     assert size == pytest.approx(1e9 * millions * kilobytes, rel=0.25)
