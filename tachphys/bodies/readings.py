@@ -1,9 +1,10 @@
 """What the host reads of the bodies, taken on the device once a frame."""
 
 from tachphys.constraints.contact.nodes import deepest_escape
+from tachphys.constraints.islands import may_retry
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import NOT_PINNED, RIGID, Features
-from tachphys.core.tolerances.contact import MOST_POINTS_TO_RETRY, SUNK_DEPTH, SUNK_GROWTH, SUNK_SHARE
+from tachphys.core.tolerances.contact import SUNK_DEPTH, SUNK_GROWTH, SUNK_SHARE
 from tachphys.device.algebra import cross, from_bits, outer, rows, square, zero
 from tachphys.device.language import Int, func, ti
 from tachphys.device.memory import Memory, Row, slot
@@ -63,7 +64,7 @@ def _note_sinking(m: Memory, node_state: Row) -> None:
     """Tell the host if a rigid body's island has met something that its contacts did not foresee."""
     island = m.island[m.island[node_state.body].root]
     overlap = from_bits(island.deepest)
-    if island.deepest & 1 and island.points < MOST_POINTS_TO_RETRY:
+    if island.deepest & 1 and may_retry(island):
         if overlap > ti.max(SUNK_DEPTH, SUNK_SHARE * node_state.size, SUNK_GROWTH * node_state.overlap):
             m.world.sinking = 1
     node_state.overlap = overlap

@@ -9,6 +9,7 @@ from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import FIXED, PARTICLES, SOFT
 from tachphys.core.tolerances.contact import (
     BESIDE_SOFT,
+    CROWD_RECYCLING,
     DRIVEN_RECYCLING,
     GRAIN_MARGIN,
     GRAIN_RECYCLING,
@@ -42,6 +43,9 @@ def set_margin(m: Memory, i: Int) -> None:
         is_grain, struck = body.kind == PARTICLES, ti.min(m.world.fastest * dt, MOST_STRUCK_MARGIN * size)
         margin = ti.max(RIGID_LOOKAHEAD * travel, struck) + ti.select(is_grain, GRAIN_MARGIN, RIGID_MARGIN) * size
         recycle_distance = ti.select(is_grain, GRAIN_RECYCLING, RIGID_RECYCLING) * size
+        if ti.static(m.has.solid_pairs and m.has.explicit):
+            if not is_grain and m.island[m.island[node_state.body].root].crowded:
+                recycle_distance = CROWD_RECYCLING * size
         if ti.static(m.has.soft):
             if node_state.met_soft:
                 margin, recycle_distance = margin + BESIDE_SOFT * size, BESIDE_SOFT * size

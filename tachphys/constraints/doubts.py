@@ -1,11 +1,11 @@
 """Marks the bodies whose contacts have gone wrong enough to matter. `engine.doubts` tells the user."""
 
+from tachphys.constraints.islands import may_retry
 from tachphys.core.tables import RIGID
 from tachphys.core.tolerances.contact import (
     DEEP_OVERLAP,
     DEEP_RIGID_OVERLAP,
     FRICTION_IN_FULL_USE,
-    MOST_POINTS_TO_RETRY,
     MOST_UNSOLVED,
     MOST_UNSOLVED_OF_CLOUDS,
     SUNK_GROWTH,
@@ -23,7 +23,7 @@ def doubt_depth(m: Memory, constraint: Row) -> None:
         ti.atomic_max(m.reaction[constraint.body_a].deep_in, constraint.body_b + 1)
         # The overlap may be gone by the frame's end, where sinking is otherwise looked for.
         is_new = constraint.depth > SUNK_GROWTH * m.node_state[constraint.nodes[0]].overlap
-        if is_rigid and is_new and m.island[constraint.island].points < MOST_POINTS_TO_RETRY:
+        if is_rigid and is_new and may_retry(m.island[constraint.island]):
             m.world.sinking = 1
 
 

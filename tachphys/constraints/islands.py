@@ -8,6 +8,7 @@ from tachphys.core.tolerances.contact import (
     AT_REST,
     EASY_SWEEPS,
     MOST_LENIENCY,
+    MOST_POINTS_TO_RETRY,
     MOST_SAVED_VISITS,
     SAVED_FOR_RATIO,
     SAVED_SWEEPS,
@@ -44,6 +45,12 @@ def is_small(island: Row) -> Bool:
 @formula
 def is_crowd(island: Row) -> Bool:
     return (island.movers > _SMALL_MOVERS) | (island.rationed != 0)
+
+
+@formula
+def may_retry(island: Row) -> Bool:
+    """Whether an overlap in it is worth shorter steps. In a crowd it comes from a lack of sweeps, in every frame."""
+    return (island.points < MOST_POINTS_TO_RETRY) & (island.crowded == 0)
 
 
 @formula

@@ -36,6 +36,9 @@ USUAL_HEIGHT = 10
 higher one more as the fourth power of its height, as its sway needs, and unequal masses more by their ratio."""
 FEWEST_SWEEPS, MOST_SWEEPS = 14, 4000
 """Fewer leave a pile of ten layers sinking. More are given only to a long chain at rest."""
+HALVING_FALL_SHARE = 1 / 48
+"""Rigid bodies under their own weight need only half of the fewest in a step of this share of √(size / acceleration),
+which is the default, and all of them in twice that."""
 SAVED_SWEEPS = 800
 """Easy steps save up to this many. A hard step, such as the first of a tall stack, may spend half of the savings."""
 UNEQUAL_MASSES = 20
@@ -148,8 +151,9 @@ MOST_STRUCK_MARGIN = 0.2
 """A body at rest may be struck within a step, and must know what lies behind it. It looks this far at most."""
 SOFT_RECYCLING, RIGID_RECYCLING, GRAIN_RECYCLING, DRIVEN_RECYCLING = 0.04, 0.0005, 0.01, 0.005
 """Contacts are found again after this much motion, before their normals and levers are noticeably out of date."""
-CROWD_RECYCLING = 0.003
-"""Two solids in a crowd keep their points until they have moved this far against each other, or turned this far."""
+CROWD_RECYCLING = 0.006
+"""That distance for a rigid body in a crowd. Even then two keep their points, until they have moved this far against
+each other."""
 BESIDE_SOFT = 0.01
 """A body that has met a soft one adds this to its margin, and keeps its contacts this far. Its steps are then short and
 many, and the soft body's contacts are costly to find."""

@@ -18,6 +18,7 @@ from tachphys.core.tolerances.contact import (
     AT_REST,
     FEWEST_SWEEPS,
     FEWEST_SWEEPS_A_SECOND,
+    HALVING_FALL_SHARE,
     HIGHEST_RATIONED,
     LEAST_HARD_EDGES,
     LONGEST_CHAIN,
@@ -31,7 +32,7 @@ from tachphys.core.tolerances.contact import (
     UNRATIONED_ISLANDS,
     USUAL_HEIGHT,
 )
-from tachphys.device.algebra import from_bits
+from tachphys.device.algebra import from_bits, length, limited
 from tachphys.device.language import Bool, Int, Real, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.solvers.gauss_seidel.statics import choose_balancing
@@ -57,21 +58,30 @@ def _is_rationing(m: Memory) -> Bool:
     return (m.world.hard_islands > UNRATIONED_ISLANDS) & (m.world.sweep_limit == 0)
 
 
+@func
+def _fewest_sweeps(m: Memory, island: Row) -> Real:
+    share = 1.0
+    if ti.static(m.has.solid_pairs):
+        if island.rigid_edges == island.edges and island.edges > 0 and not island.driven:
+            body = m.body[island.root]
+            fall = m.world.dt * ti.sqrt(length(body.acceleration) / body.size)
+            share = ti.select(fall > 0, limited(fall / (2 * HALVING_FALL_SHARE), 0.5, 1.0), 1.0)
+    return FEWEST_SWEEPS * share
+
+
 @formula
-def _ration(m: Memory, island: Row, afforded: Real) -> Real:
-    needed = (
-        FEWEST_SWEEPS * mass_ratio(island) * ti.max(USUAL_HEIGHT / island.movers, (_height(island) / USUAL_HEIGHT) ** 4)
-    )
+def _ration(m: Memory, island: Row, afforded: Real, fewest: Real) -> Real:
+    needed = fewest * mass_ratio(island) * ti.max(USUAL_HEIGHT / island.movers, (_height(island) / USUAL_HEIGHT) ** 4)
     return ti.max(needed, afforded * (UNRATIONED_ISLANDS / ti.max(m.world.hard_islands, 1)) ** RATIONING_POWER)
 
 
 @func
 def _usual_sweeps(m: Memory, island: Row) -> Int:
     afforded = ti.max(POINT_VISITS / ti.max(island.points, 1), FEWEST_SWEEPS_A_SECOND) * m.world.dt
-    afforded = ti.min(afforded, MOST_SWEEPS)
+    afforded, fewest = ti.min(afforded, MOST_SWEEPS), _fewest_sweeps(m, island)
     if ti.static(m.has.solid_pairs):
         if island.rationed:
-            afforded = ti.min(afforded, _ration(m, island, afforded))
+            afforded = ti.min(afforded, _ration(m, island, afforded, fewest))
         # A load diffuses along a chain, so one at rest sways and falls without sweeps as the square of its length.
         # A longer one sways faster while it first takes up its weight.
         chain = _chain_length(island)
@@ -81,7 +91,7 @@ def _usual_sweeps(m: Memory, island: Row) -> Int:
             and from_bits(island.travel) < AT_REST * ti.max(chain / USUAL_HEIGHT, 1.0)
         ):
             afforded = ti.max(afforded, ti.min(chain, LONGEST_CHAIN) ** 2 / 2)
-    return ti.cast(ti.max(afforded, FEWEST_SWEEPS), int)
+    return ti.cast(ti.max(afforded, fewest), int)
 
 
 @func
@@ -107,7 +117,8 @@ def plan_sweeps(m: Memory, i: Int) -> None:
         if ti.static(m.has.solid_pairs):
             is_stack = island.rigid_edges >= LEAST_HARD_EDGES and from_bits(island.travel) > RATIONED_REST
             island.rationed = is_stack and _is_rationing(m) and _height(island) < HIGHEST_RATIONED
-            if is_stack and not is_at_rest(island) and delay_after_solve(island) == 0:
+            is_spent = debt_after_solve(island) > SPENT_SAVINGS * SAVED_SWEEPS
+            if is_stack and (is_spent or not is_at_rest(island)) and delay_after_solve(island) == 0:
                 ti.atomic_add(m.world.hard_islands_now, 1)
         _plan(m, island, True)
         if island.rationed and island.debt > SPENT_SAVINGS * SAVED_SWEEPS:
