@@ -280,11 +280,10 @@ def call_unit(*integers: Int) -> None:
     builder.insert_external_func_call(UNIT_ADDRESS, "", "", "", given, core.ExprGroup(), _NOWHERE)
 
 
-def start_for_lowering(precision: str, atomic: bool) -> None:
-    """With one thread, Taichi makes atomic operations plain ones."""
+def start_for_lowering(precision: str) -> None:
     gc.disable()
     real = ti.f32 if precision == "single" else ti.f64
-    ti.init(ti.cpu, default_fp=real, cpu_max_num_threads=1 + atomic, print_kernel_llvm_ir=True, **OPTIONS)
+    ti.init(ti.cpu, default_fp=real, cpu_max_num_threads=2, print_kernel_llvm_ir=True, **OPTIONS)
 
 
 def lower_to_files(function: Callable[..., Any]) -> None:

@@ -5,7 +5,7 @@ from rigs import cube, floor, scene
 
 import tachphys
 from tachphys.device import mappings
-from tachphys.device.language import ArrayKernel
+from tachphys.device.arena import Arena
 
 
 @pytest.fixture
@@ -36,7 +36,8 @@ def test_a_run_that_is_stopped_keeps_its_frames(set_mappings, tmp_path, monkeypa
     def leak(frame, last):
         if frame == 3:
             set_mappings(19_000)
-            monkeypatch.setattr(ArrayKernel, "guard", mappings.MappingGuard())
+            guard = mappings.MappingGuard()
+            monkeypatch.setattr(Arena, "hand_over", lambda arena, usual=Arena.hand_over: guard() or usual(arena))
 
     with pytest.raises(tachphys.SimulationError, match="Use the backend cpu"):
         tachphys.run(scene([cube(), floor()]), tmp_path / "run", backend="cpu", progress=leak)

@@ -18,13 +18,18 @@ def _machine() -> llvm.TargetMachine:
     return llvm.Target.from_default_triple().create_target_machine(name, features, opt=2, jit=True)
 
 
-def object_file(text: str) -> bytes:
+def object_file(text: str, atomic: bool) -> bytes:
+    """Unless the code must be `atomic`, such operations are made plain ones."""
     machine, context = _machine(), llvm.create_context()
     module = llvm.parse_assembly(text, context)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     options = llvm.create_pipeline_tuning_options(speed_level=2)
     options.loop_vectorization = options.slp_vectorization = True
     builder = llvm.create_pass_builder(machine, options)
+    if not atomic:
+        plain = llvm.create_new_module_pass_manager()
+        plain.add_lower_atomic_pass()
+        plain.run(module, builder)
     builder.getModulePassManager().run(module, builder)
     for function in module.functions:
         if function.is_declaration and not function.name.startswith("llvm."):

@@ -17,9 +17,9 @@ def main(answers: BinaryIO) -> None:
     units = units_of(recipe)
     if source != IMPORTED_SOURCE:
         sys.exit("the source of tachphys has changed since it was imported. Start the program again")
-    start_for_lowering(recipe.precision, recipe.atomic)
+    start_for_lowering(recipe.precision)
     while line := sys.stdin.buffer.readline():
         text, read = lower(recipe, units[int(line)])
-        pickle.dump((read, object_file(text)), answers)
+        pickle.dump((read, object_file(text, recipe.atomic or int(line) == len(units) - 1)), answers)
         answers.flush()
     os._exit(0)  # Taichi would take a while to free every kernel.
