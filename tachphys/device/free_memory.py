@@ -1,6 +1,7 @@
 """How much more of the machine's memory this process can take."""
 
 import contextlib
+import ctypes
 import math
 import sys
 from pathlib import Path
@@ -41,3 +42,9 @@ def _group_limit() -> float:
 
 def gigabytes(size: float) -> str:
     return f"{size / 1e9:,.0f} GB" if 1e12 <= size < 1e18 else f"{size / 1e9:.3g} GB"
+
+
+def return_freed_memory() -> None:
+    """Glibc keeps what the process has freed, where the tables cannot use it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(ctypes.c_size_t(0))

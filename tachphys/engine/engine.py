@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tachphys.device import runtime
 from tachphys.device.executors import Executor
+from tachphys.device.free_memory import return_freed_memory
 from tachphys.engine import checkpoint
 from tachphys.engine.backend_choice import Demand, choose_backend
 from tachphys.engine.layout import Layout
@@ -52,6 +53,7 @@ class Engine:
         device = runtime.acquire(self, backend, precision, threads)
         self.backend, self.precision = device.backend, device.precision
         self._worlds = build_worlds([set_up(variant, device, executor)], device, _warn)
+        return_freed_memory()
         self._has, self._program = self._worlds.has, self._worlds.program
         self._arena, self._readout = self._worlds.arena, Readout(self._layout, self._worlds.arena)
 
