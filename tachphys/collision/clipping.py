@@ -104,13 +104,9 @@ def _clip_segment(side: Struct, start: Vec, end: Vec, tolerance: Real) -> tuple[
     for k in range(side.count):
         wall, corner = get(side.walls, k), get(side.corners, k)
         before, after = dot(wall, start - corner) - tolerance, dot(wall, end - corner) - tolerance
-        if before > 0 and after > 0:
-            leave = -1.0
-            break
-        if before > 0:
-            enter = ti.max(enter, before / (before - after))
-        elif after > 0:
-            leave = ti.min(leave, before / (before - after))
+        crossing = before / (before - after)
+        enter = ti.select(before > 0, ti.max(enter, crossing), enter)
+        leave = ti.select(after > 0, ti.select(before > 0, -1.0, ti.min(leave, crossing)), leave)
     return enter, leave
 
 

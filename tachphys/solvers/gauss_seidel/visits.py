@@ -65,8 +65,9 @@ def _end_visit(m: Memory, constraint: Row, sides: Struct, sweep: Struct, change:
     island = m.island[constraint.island]
     limit, active = island.sweep_limit, change > constraint.tolerance * constraint.tolerance
     if ti.static(m.has.solids):
-        if active & (sweep.turn >= DRIFTING_SWEEPS) & (change < (DRIFT_TOLERANCES * constraint.tolerance) ** 2):
-            active = not _only_drifts(m, constraint, sides)
+        if sweep.turn >= DRIFTING_SWEEPS:
+            if active and change < (DRIFT_TOLERANCES * constraint.tolerance) ** 2:
+                active = not _only_drifts(m, constraint, sides)
     store_velocities(m, constraint, sides, sweep, active)
     used = ti.min(sweep.next_turn + ti.cast(active, int), limit)
     if used > island.sweeps_used:
