@@ -10,7 +10,7 @@ from tachphys.core.pack_tables import PACK_TABLES
 from tachphys.core.reaction_tables import REACTION_TABLES
 from tachphys.device.pool import WORKER
 from tachphys.device.scan import SCAN_BLOCK
-from tachphys.device.schema import Schema, Table, real, whole
+from tachphys.device.schema import Packing, Schema, Table, real, whole
 from tachphys.device.teams import CURSOR
 
 SOFT, PARTICLES, RIGID, FIXED = range(4)
@@ -65,6 +65,8 @@ class Features:
     """Each team does so for a tile of the scene."""
     partitions: bool = False
     """Constraints are solved in parallel, a partition to a thread."""
+    packs: bool = False
+    """Within a partition they are solved several at once, in the CPU's vector units."""
     lasting: tuple[str, ...] = ()
     """The kinds of constraint other than contact, by name."""
     filters: bool = False
@@ -79,11 +81,6 @@ class Features:
     @property
     def soft(self) -> bool:
         return bool(self.materials)
-
-    @property
-    def packs(self) -> bool:
-        """Contacts between rigid bodies are solved several at once, in the CPU's vector units."""
-        return self.partitions and self.solid_pairs and not (self.faces or self.lasting)
 
     @property
     def explicit(self) -> bool:
@@ -388,6 +385,7 @@ FOUND_POINT = ("normal", "lever_a", "lever_b", "gap", "feature", "area")
 """The columns of a point that the narrow phase fills."""
 
 SCHEMA = Schema(
+    Packing(shared=((("found_point", "saved_point"),), ())),  # what is saved holds only until contacts are found again
     world=_world,
     body=_body,
     node=_node,

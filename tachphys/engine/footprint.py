@@ -17,6 +17,7 @@ from tachphys.engine.world import contact_rows, first_capacities
 from tachphys.errors import InputError
 from tachphys.model.census import Census
 from tachphys.scene import Scene
+from tachphys.solvers.gauss_seidel.packing import suits_packs
 from tachphys.solvers.gauss_seidel.partitions import island_group_count, partition_count
 
 _ON_THE_HOST = Census(grains=150, tetrahedra=350, clouds=15_000, rigid=3000, fixed=3000, solid_points=150, facets=700)
@@ -93,7 +94,7 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
         "spoke": 3 * facets,
         "branch": 2 * facets,
         "partition": not method.implicit,
-        "packing": parts * (rigid > 1 and not (method.implicit or faces)),
+        "packing": parts * (suits_packs(rigid, grains + faces > 0) and not method.implicit),
         "saved_body": census.bodies * (rigid > 0 and not method.implicit),
         "share": rigid > 0 and not method.barrier,
         "account": clouds + fixed,

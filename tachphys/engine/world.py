@@ -35,7 +35,7 @@ from tachphys.engine.scheme import Scheme
 from tachphys.engine.shape_rows import add_shapes
 from tachphys.engine.surface_rows import add_surfaces
 from tachphys.scene import Scene
-from tachphys.solvers.gauss_seidel.packing import pack_rows
+from tachphys.solvers.gauss_seidel.packing import pack_rows, suits_packs
 from tachphys.solvers.gauss_seidel.partitions import RUNS, SLICES, island_group_count, partition_count, tally_stride
 from tachphys.solvers.gauss_seidel.tiles import BATCHES, slot_bits, tile_rows
 
@@ -55,6 +55,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
     faces = bool(soft) and (len(soft) > 1 or soft[0].self_contact or grains or bool(rigid + fixed))
     constrained = (bool(rigid) or grains or faces) and not barrier
     parallel = isinstance(executor, Spread) or (isinstance(executor, Teams) and (executor.size > 1 or executor.tiles))
+    partitions = constrained and isinstance(executor, WorkerPool) and not scheme.implicit
     rolling = bool(rigid) and any(body.rolling_friction for body in scene.bodies)
     implicit = Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan", rolling)
     return Features(
@@ -70,7 +71,8 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
         coloured=constrained and parallel,
         teams=isinstance(executor, Teams),
         tiled=constrained and isinstance(executor, Teams) and executor.tiles,
-        partitions=constrained and isinstance(executor, WorkerPool) and not scheme.implicit,
+        partitions=partitions,
+        packs=partitions and solid_pairs and not layout.lasting and suits_packs(rigid.total(), grains or faces),
         lasting=tuple(layout.lasting),
         filters=bool(layout.exclusions),
         seams=not barrier and len(layout.abutting) > 0,

@@ -16,6 +16,13 @@ _SIZES = 4
 """Within a wave, constraints are sorted into this many classes by their points, since a pack costs as its longest."""
 _LAST_WAVE, _LAST_COLOUR = BINS // _SIZES - 1, 30
 """These take all that is left, in the order given."""
+_MOST_BODIES = 200_000
+"""Beyond this, the rows for packs would take a scene to the limit on the length of an array sooner."""
+
+
+def suits_packs(rigid: float, has_clouds: bool) -> bool:
+    """The contacts of grains and soft faces have one point, and spend their time fetching their nodes."""
+    return 1 < rigid <= _MOST_BODIES and not has_clouds
 
 
 def pack_rows(parts: int, constraints: int, points: int) -> dict[str, int]:
