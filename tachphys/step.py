@@ -2,8 +2,9 @@
 
 from tachphys.bodies import driven, rigid, soft
 from tachphys.collision.broad import FIND_PAIRS
+from tachphys.collision.face_pairs import COLLIDE_FACES
 from tachphys.collision.manifolds import RANK_MANIFOLDS
-from tachphys.collision.narrow import COLLIDE_FACES, COLLIDE_GRAINS, COLLIDE_SOLIDS, RENEW_BOUNDS, RENEW_MARGINS
+from tachphys.collision.narrow import COLLIDE_GRAINS, COLLIDE_SOLIDS, RENEW_BOUNDS, RENEW_MARGINS
 from tachphys.constraints.building import BUILD_CONSTRAINTS, keep_old, set_aside
 from tachphys.constraints.islands import FIND_ISLANDS, FORGET_ISLANDS
 from tachphys.core.tables import Features

@@ -7,10 +7,9 @@ from tachphys.core.tables import NOT_PINNED, RIGID, Features
 from tachphys.core.tolerances.contact import SUNK_DEPTH, SUNK_GROWTH, SUNK_SHARE
 from tachphys.device.algebra import cross, from_bits, outer, rows, square, zero
 from tachphys.device.language import Int, func, ti
-from tachphys.device.memory import Memory, Row, slot
+from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages, only
-from tachphys.forces.measuring import measure_element
-from tachphys.forces.tetrahedra import corner_at
+from tachphys.forces.measuring import MEASURE_ELEMENTS, node_readings
 
 CHUNK = 64
 
@@ -35,15 +34,10 @@ def _measure_chunk(m: Memory, c: Int) -> None:
         kinetic += mass * square(velocity) / 2
         speed = ti.max(speed, square(velocity))
         if ti.static(m.has.soft):
-            around = 0.0
-            for k in range(node_state.first_corner, node_state.last_corner):
-                t, corner = corner_at(m.corner[k].index)
-                strain = m.strain[t]
-                around += slot(strain, "stiffness", corner)
-                if corner == 0:
-                    elastic += strain.energy
-                    stretch = ti.max(stretch, strain.stretch)
-            stiffness = ti.max(stiffness, around / mass)
+            if i < m.world.soft_nodes:
+                around, energy, most_stretch = node_readings(m, i)
+                elastic += energy
+                stiffness, stretch = ti.max(stiffness, around / mass), ti.max(stretch, most_stretch)
             if i < m.world.soft_nodes and node_state.clearance <= 0 and node_state.pin == NOT_PINNED:
                 way_out, collider = deepest_escape(m, i)
                 if square(way_out) > square(escape):
@@ -88,7 +82,7 @@ def _report_solid(m: Memory, k: Int) -> None:
 def read_bodies(has: Features) -> Stages:
     """Leaves the result in the tables `chunk` and `report`."""
     return (
-        *only(has.soft, Each("tetrahedra", measure_element, cost=8)),
+        *only(has.soft, MEASURE_ELEMENTS),
         *only(has.soft or has.grains, Each("chunks", _measure_chunk, cost=200)),
         Each(_solid_count, _report_solid, joins=has.soft or has.grains),
     )

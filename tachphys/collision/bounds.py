@@ -185,6 +185,12 @@ def _face_each_other(a: Row, b: Row) -> Bool:
     return least_angle < a.spread + b.spread + TURNING_ALLOWANCE
 
 
+@formula
+def _have_features(owns_a: Int, owns_b: Int) -> Bool:
+    """Whether one of two faces owns a corner, or both own edges."""
+    return (((owns_a | owns_b) & 7) != 0) | (ti.min(owns_a, owns_b) != 0)
+
+
 @func
 def _are_neighbours(m: Memory, a: Row, b: Row) -> Bool:
     """Whether two faces of one body share a node, or lie close together on a convex patch or in an open valley."""
@@ -218,6 +224,7 @@ def can_touch(m: Memory, a: Row, b: Row) -> Bool:
     elif ti.static(m.has.faces):
         if a.kind == FACE_PROXY:
             meets = (a.body != b.body or m.body[a.body].touches_itself != 0) and _face_each_other(a, b)
+            meets = meets and _have_features(m.face[a.item].owns, m.face[b.item].owns)
             if meets and a.body == b.body:
                 meets = not _are_neighbours(m, a, b)
     return meets

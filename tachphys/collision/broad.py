@@ -7,14 +7,15 @@ is linear however mixed the sizes. Pairs come out sorted, so the order in which 
 
 from collections.abc import Callable
 
+from tachphys.collision.bits import lowest_bit
 from tachphys.collision.bounds import bound_proxy, can_touch, nodes_of, overlap, set_cone
 from tachphys.collision.colliders import may_collide
 from tachphys.collision.margins import set_margin
-from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS, Features
+from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS, LANE_BITS, LANES, Features
 from tachphys.core.tolerances.collision import FARTHEST_CELL, GRID_WIDTH_STEPS, QUERY_BATCH
 from tachphys.device.algebra import largest, limited, vec
-from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, let, ti
-from tachphys.device.memory import Memory, Row, slot
+from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, inline, let, ti
+from tachphys.device.memory import ADDRESS_MASK, Memory, Row, set_slot, slot
 from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Once, Stages, only
 
@@ -27,7 +28,7 @@ def _width(m: Memory, level: Int) -> Real:
 @formula
 def _span(m: Memory) -> int:
     """How many cells wide a proxy may be. Faces are so crowded that finer cells save more than they cost."""
-    return 2 if m.has.faces or m.has.barrier else 1
+    return 2 if (m.has.faces and not _in_lanes(m)) or m.has.barrier else 1
 
 
 @formula
@@ -93,14 +94,33 @@ def _place(m: Memory, p: Int) -> None:
         m.arrival[p].ordinal = ti.atomic_add(_bucket(m, proxy.place).count, 1)
 
 
+@inline
+def _in_lanes(m: Memory) -> bool:
+    """Whether occupants are also kept side by side, in `crowd`. Only faces are crowded enough to fill its lanes."""
+    return bool(m.has.faces and m.has.lanes > 1)
+
+
+@inline
+def _in_lane(crowd: Row, name: str, k: Int) -> Vec:
+    return vec(*(slot(crowd, name, j * LANES + k) for j in range(3)))
+
+
 @func
 def _insert(m: Memory, p: Int, group: Int) -> None:
     proxy = m.proxy[p]
     place = proxy.place
-    occupant = m.occupant[_bucket(m, place).first + m.arrival[p].ordinal]
+    index = _bucket(m, place).first + m.arrival[p].ordinal
+    occupant = m.occupant[index]
     occupant.proxy, occupant.row, occupant.group = p, _row_key(place[1], place[2], place[3]), group
     occupant.low = proxy.fat_low
     occupant.high = proxy.fat_high
+    if ti.static(_in_lanes(m)):
+        crowd, k = m.crowd[index >> LANE_BITS], index & (LANES - 1)
+        set_slot(crowd, "row", k, occupant.row)
+        set_slot(crowd, "group", k, group)
+        for j in ti.static(range(3)):
+            set_slot(crowd, "low", j * LANES + k, proxy.fat_low[j])
+            set_slot(crowd, "high", j * LANES + k, proxy.fat_high[j])
 
 
 @func
@@ -144,13 +164,36 @@ def _next_run(m: Memory, k: Int, own: Vec, walk: Struct) -> None:
 
 
 @func
-def _query(m: Memory, k: Int, test: Ref) -> None:
-    """List the pairs of occupant k.
+def _gather_hits(m: Memory, query: Struct, first: Int, last: Int, near: Ref, count: Int) -> Int:
+    """Append to `near` the proxies of some occupants that the query meets, and return the new count.
 
-    Most boxes miss, in no pattern that a CPU could predict, so the hits are first gathered without a branch.
+    Most boxes miss, in no pattern that a CPU could predict, so there is no branch on one.
     """
+    if ti.static(_in_lanes(m)):
+        for index in range(first >> LANE_BITS, (last + LANES - 1) >> LANE_BITS):
+            crowd, start, hits = m.crowd[index], index * LANES, 0
+            for k in range(LANES):
+                is_other = (slot(crowd, "row", k) == query.row) & (slot(crowd, "group", k) != query.group)
+                meets = overlap(query.low, query.high, _in_lane(crowd, "low", k), _in_lane(crowd, "high", k))
+                hits |= ti.select(meets & is_other & (start + k >= first) & (start + k < last), 1 << k, 0)
+            while hits != 0:
+                near[count] = m.occupant[start + lowest_bit(hits)].proxy
+                hits &= hits - 1
+                count += 1
+    else:
+        for j in range(first, last):
+            other = m.occupant[j]
+            near[count] = other.proxy
+            is_other = (other.row == query.row) & (other.group != query.group)
+            count += overlap(query.low, query.high, other.low, other.high) & is_other
+    return count
+
+
+@func
+def _query(m: Memory, k: Int, test: Ref) -> None:
+    """List the pairs of occupant k."""
     occupant = m.occupant[k]
-    p, low, high, group = occupant.proxy, occupant.low, occupant.high, occupant.group
+    p, query = occupant.proxy, bundle(low=occupant.low, high=occupant.high, group=occupant.group, row=0)
     own, near, none = m.proxy[p].place, vec(*[0] * QUERY_BATCH), vec(0, 0, 0)
     walk = bundle(level=own[3] - 1, first=none, last=none, x=0, y=0, z=1, row=0, next=0, end=0)
     while walk.level < GRID_LEVELS:
@@ -159,10 +202,8 @@ def _query(m: Memory, k: Int, test: Ref) -> None:
             if walk.next >= walk.end:
                 _next_run(m, k, own, walk)
             stop = ti.min(walk.end, walk.next + QUERY_BATCH - count)
-            for j in range(walk.next, stop):
-                other = m.occupant[j]
-                near[count] = other.proxy
-                count += overlap(low, high, other.low, other.high) & (other.row == walk.row) & (other.group != group)
+            query.row = walk.row
+            count = _gather_hits(m, query, walk.next, stop, near, count)
             walk.next = stop
         kept = 0
         for j in range(count):
@@ -195,9 +236,9 @@ def _scatter_pair(m: Memory, k: Int) -> None:
 def _sort_partner(m: Memory, k: Int) -> None:
     """Put pair k in its sorted place. Lists are short, so counting the lower partners beats a sort that branches."""
     owner, partner = m.proxy[m.pair[k].a], m.partner[k].proxy
-    place = owner.first_pair
-    for j in range(owner.first_pair, owner.first_pair + owner.pair_count):
-        place += m.partner[j].proxy < partner
+    place, partners = owner.first_pair, m.partner[owner.first_pair]
+    for j in range(owner.pair_count & ADDRESS_MASK):
+        place += slot(partners, "proxy", j) < partner
     m.pair[place].b = partner
     if not (owner.paired & m.proxy[partner].paired):
         owner.paired = 1

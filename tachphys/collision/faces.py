@@ -1,5 +1,6 @@
 """The narrow phase for soft faces: against other soft faces, their own body's included, and against solids."""
 
+from tachphys.collision.bits import lowest_bit
 from tachphys.collision.bounds import overlap
 from tachphys.collision.colliders import shape_of
 from tachphys.collision.features import corner_on_face, edge_on_edge
@@ -15,14 +16,13 @@ from tachphys.collision.patches import (
     stand_for_solid,
 )
 from tachphys.collision.primitives import distance_to
-from tachphys.collision.screening import are_within_margin, candidates, corners_of, highest_bit
+from tachphys.collision.screening import are_within_margin, candidates
 from tachphys.collision.triangles import nearest_on_triangle
 from tachphys.core.positions import between
 from tachphys.core.registers import keep_in_loop
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import BODY_PROXY, MESH, RIGID
 from tachphys.core.tolerances.collision import (
-    DEEPEST_SOFT_CONTACT,
     NOISE_LENGTHS,
     ROUND_BACKFACE_COSINE,
     ROUND_ITERATIONS,
@@ -44,7 +44,7 @@ from tachphys.device.algebra import (
     unit,
     zero,
 )
-from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, formula, func, ti
+from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row, slot
 
 
@@ -52,7 +52,7 @@ from tachphys.device.memory import Memory, Row, slot
 def _touch_patches(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, features: Int) -> None:
     """Add the contacts of two triangles. `features` has a bit for each test to make, as `candidates` returns them."""
     while features != 0:
-        feature = highest_bit(features & -features)
+        feature = lowest_bit(features)
         features &= features - 1
         keep_in_loop(m, feature, "corners", a, b)
         contact = new_contact()
@@ -116,22 +116,6 @@ def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, s
 
 
 @func
-def are_faces_near(m: Memory, p: Int) -> Bool:
-    """A quick test for a pair whose first proxy is a face. It passes every pair whose second proxy is not a face."""
-    pair, faces = m.pair[p], m.world.first_solid - m.world.first_face
-    a, b = m.outline[pair.a - m.world.first_face], m.outline[ti.min(pair.b - m.world.first_face, faces - 1)]
-    near = are_within_margin(
-        corners_of(a, zero()), a.normal, corners_of(b, between(m, a, b)), b.normal, a.margin + b.margin
-    )
-    return near | (pair.b >= m.world.first_solid)
-
-
-@formula
-def _triangle(outline: Row, first: Vec) -> Struct:
-    return bundle(corners=corners_of(outline, first), normal=outline.normal, owns=outline.owns)
-
-
-@func
 def _is_near_primitive(m: Memory, outline: Row, body: Row, shape: Row, margin: Real) -> Bool:
     """Whether a sphere around the face comes within the margin of the primitive."""
     second, third = outline.second, outline.third
@@ -182,26 +166,21 @@ def _touch_near_face(m: Memory, pair: Struct, proxy_a: Row, proxy_b: Row, featur
 
 
 @func
-def touch_face(m: Memory, p: Int) -> None:
-    """Add the contacts of pair p, whose first proxy is a soft face."""
+def touch_face(m: Memory, p: Int, features: Int) -> None:
+    """Add the contacts of pair p, whose first proxy is a soft face. `features` are those that passed screening."""
     proxy_a, proxy_b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
-    face, outline = m.face[proxy_a.item], m.outline[proxy_a.item]
-    size, noise = face.size, NOISE_LENGTHS * m.world.rounding * face.size
+    outline = m.outline[proxy_a.item]
     pair = bundle(
         index=p,
         radius=0.0,
-        size=size,
+        size=outline.size,
         margin=proxy_a.margin + proxy_b.margin,
-        depth=DEEPEST_SOFT_CONTACT * face.depth,
-        noise=noise,
+        depth=outline.depth,
+        noise=NOISE_LENGTHS * m.world.rounding * outline.size,
     )
-    features = 1
     if proxy_b.kind != BODY_PROXY:
         other = m.outline[proxy_b.item]
-        pair.size = ti.min(size, m.face[proxy_b.item].size)
-        pair.depth = DEEPEST_SOFT_CONTACT * ti.min(face.depth, m.face[proxy_b.item].depth)
-        a, b = _triangle(outline, zero()), _triangle(other, between(m, outline, other))
-        features = candidates(pair, a, b, outline.travel + other.travel)
+        pair.size, pair.depth = ti.min(outline.size, other.size), ti.min(outline.depth, other.depth)
     elif shape_of(m, proxy_b).kind != MESH:
         features = _is_near_primitive(m, outline, m.body[proxy_b.body], shape_of(m, proxy_b), pair.margin)
     if features != 0:

@@ -3,12 +3,10 @@
 from collections.abc import Callable
 
 from tachphys.collision.bounds import overlap, renew_bounds
-from tachphys.collision.faces import are_faces_near, touch_face
 from tachphys.collision.grains import are_grains_near, touch_grain
 from tachphys.collision.margins import renew_margin
-from tachphys.collision.screening import outline_face
 from tachphys.collision.solids import touch_solids
-from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY
+from tachphys.core.tables import BODY_PROXY, GRAIN_PROXY
 from tachphys.device.algebra import vec
 from tachphys.device.language import Bool, Int, formula, func, ti
 from tachphys.device.memory import Memory
@@ -71,15 +69,6 @@ def _collide(
     return Each(runs, collide_run, cost=cost)
 
 
-@func
-def _faces(m: Memory) -> Int:
-    return m.world.first_solid - m.world.first_face
-
-
 RENEW_MARGINS, RENEW_BOUNDS = Each("all_nodes", renew_margin), Each("proxies", renew_bounds, cost=2)
 COLLIDE_GRAINS: Stages = (_collide(GRAIN_PROXY, (_is_close, are_grains_near), touch_grain, cost=6),)
-COLLIDE_FACES: Stages = (
-    Each(_faces, outline_face),
-    _collide(FACE_PROXY, (_is_close, are_faces_near), touch_face, cost=30),
-)
 COLLIDE_SOLIDS: Stages = (_collide(BODY_PROXY, (_is_close,), touch_solids, cost=80),)

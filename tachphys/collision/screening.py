@@ -5,21 +5,42 @@ Whatever is ruled out here would fail there too. The tests have no branches, whi
 
 import functools
 
+from tachphys.collision.bits import lowest_bit
 from tachphys.core.positions import between
-from tachphys.core.tolerances.collision import SCREENING_OVERHANG
+from tachphys.core.tolerances.collision import DEEPEST_SOFT_CONTACT, SCREENING_OVERHANG
 from tachphys.device.algebra import (
     cross,
     dot,
-    get,
     normalised,
-    put,
     row,
     rows,
     square,
-    vector_list,
+    zero,
 )
-from tachphys.device.language import Bool, Int, Mat, Real, Struct, Vec, formula, func, let, ti
+from tachphys.device.language import (
+    Bool,
+    Int,
+    Mat,
+    Real,
+    Ref,
+    Struct,
+    Vec,
+    at,
+    bundle,
+    formula,
+    func,
+    inline,
+    let,
+    tensor,
+    ti,
+)
 from tachphys.device.memory import Memory, Row
+from tachphys.forces.lanes import get_vector, new_lanes, put_vector
+
+EDGE_PAIRS = 511 << 6
+"""Among the bits of two triangles' features: a's three corners on b come first, then b's on a, and then these."""
+OF_SOLID = -1
+"""Stands for the features of a face with a solid, which are screened facet by facet."""
 
 
 def _least(*values: Real) -> Real:
@@ -40,6 +61,7 @@ def outline_face(m: Memory, k: Int) -> None:
         a, b, c = m.node[nodes[0]], m.node[nodes[1]], m.node[nodes[2]]
         second, third = between(m, a, b), between(m, a, c)
         outline.cell, outline.offset, outline.owns, outline.margin = a.cell, a.offset, m.face[k].owns, proxy.margin
+        outline.size, outline.depth = m.face[k].size, DEEPEST_SOFT_CONTACT * m.face[k].depth
         outline.second, outline.third, outline.normal = second, third, normalised(cross(second, third))
         outline.travel = m.world.dt * ti.sqrt(ti.max(square(a.velocity), square(b.velocity), square(c.velocity)))
 
@@ -75,29 +97,29 @@ def _corners_over(pair: Struct, corners: Mat, face: Mat, normal: Vec, travel: Re
     to_second, to_third = cross(third, normal), cross(normal, second)  # barycentric weights, times twice the area
     area = dot(second, to_second)
     sideways = let(travel * ti.sqrt(_most(square(second), square(third), square(third - second))))
-    bits = 0
+    bits, per_size = 0, let(1 / pair.size)
     for k in range(3):
         point = let(row(corners, k) - start)
         gap, v, w = dot(point, normal), dot(point, to_second), dot(point, to_third)
-        slack = (SCREENING_OVERHANG + ti.max(-gap, 0.0) / pair.size) * area + ti.select(gap < travel, sideways, 0.0)
+        slack = (SCREENING_OVERHANG + _most(-gap, 0.0) * per_size) * area + ti.select(gap < travel, sideways, 0.0)
         over = (_least(v, w, area - v - w) > -slack) & (gap < pair.margin) & (gap > -pair.depth)
         bits = bits | ti.select(over, 1 << k, 0)
     return bits
 
 
 @formula
-def _may_cross(pair: Struct, offset: Vec, edge_a: Vec, edge_b: Vec, travel: Real) -> Bool:
+def _may_cross(offset: Vec, edge_a: Vec, edge_b: Vec, margin: Real, travel: Real) -> Bool:
     both = cross(edge_a, edge_b)
     area, height, turned = square(both), dot(offset, both), cross(both, offset)
     height = let(height * height)
     # These say how far beyond its ends each edge is crossed, as a share of its length times `area`. Motion within the
     # step may make up for that, but only if it can also close the gap.
-    past_a = let(ti.max(ti.abs(dot(turned, edge_b) - area / 2) - (0.5 + SCREENING_OVERHANG) * area, 0.0))
-    past_b = let(ti.max(ti.abs(dot(turned, edge_a) - area / 2) - (0.5 + SCREENING_OVERHANG) * area, 0.0))
+    past_a = let(_most(ti.abs(dot(turned, edge_b) - area / 2) - (0.5 + SCREENING_OVERHANG) * area, 0.0))
+    past_b = let(_most(ti.abs(dot(turned, edge_a) - area / 2) - (0.5 + SCREENING_OVERHANG) * area, 0.0))
     motion = let(travel * travel * area)
     motion = let(ti.select(height < motion, motion, 0.0))
     within = (past_a * past_a <= motion * square(edge_b)) & (past_b * past_b <= motion * square(edge_a))
-    return within & (height < pair.margin * pair.margin * area)
+    return within & (height < margin * margin * area)
 
 
 @formula
@@ -107,29 +129,83 @@ def _edge_bits(owns_a: Int, owns_b: Int) -> Int:
 
 
 @formula
-def highest_bit(bits: Int) -> Int:
-    """The index of the highest set bit of a positive integer below 2²⁴, read from its exponent as a float."""
-    return (ti.bit_cast(ti.cast(bits, ti.f32), ti.i32) >> 23) - 127
+def _owned_features(pair: Struct, a: Struct, b: Struct, travel: Real) -> Int:
+    """The corners that may land, and all pairs of edges. Each is tried only for the triangles that own it."""
+    on_b = _corners_over(pair, a.corners, b.corners, b.normal, travel) & a.owns
+    on_a = _corners_over(pair, b.corners, a.corners, a.normal, travel) & b.owns
+    return on_b | on_a << 3 | _edge_bits(a.owns, b.owns) << 6
+
+
+@inline
+def new_edges(lanes: int) -> Struct:
+    """Room for some pairs of triangles. Each has four corners in `ends`, of which the last is the first again."""
+    reals = {"ends": new_lanes(lanes, 24), "margin": new_lanes(lanes, 1), "travel": new_lanes(lanes, 1)}
+    return bundle(features=tensor([0] * lanes), **reals)
+
+
+@formula
+def _put_triangles(
+    edges: Struct, lanes: int, k: Int, a: Mat, b: Mat, margin: Real, travel: Real, features: Int
+) -> None:
+    for end in range(8):
+        put_vector(edges.ends, lanes, k, row(b if end >= 4 else a, end % 4 % 3), end)
+    for column, value in ((edges.margin, margin), (edges.travel, travel), (edges.features, features)):
+        at(column, k)._assign(value)
+
+
+@func
+def keep_crossing_edges(edges: Struct, lanes: Ref) -> None:
+    """Clear the bits of the pairs of edges that cannot touch."""
+    wanted = 0
+    for k in range(lanes):
+        wanted |= edges.features[k] & EDGE_PAIRS
+    while wanted != 0:
+        bit = wanted & -wanted
+        wanted ^= bit
+        number = lowest_bit(bit) - 6
+        i = (number * 11) >> 5  # a third of it, for a number below 9
+        j = 4 + number - 3 * i
+        for k in range(lanes):
+            start_a, start_b = get_vector(edges.ends, lanes, k, i), get_vector(edges.ends, lanes, k, j)
+            edge_a, edge_b = (
+                get_vector(edges.ends, lanes, k, i + 1) - start_a,
+                get_vector(edges.ends, lanes, k, j + 1) - start_b,
+            )
+            crosses = _may_cross(start_b - start_a, edge_a, edge_b, edges.margin[k], edges.travel[k])
+            edges.features[k] = edges.features[k] & ti.select(crosses, -1, ~bit)
 
 
 @func
 def candidates(pair: Struct, a: Struct, b: Struct, travel: Real) -> Int:
-    """A bit for each feature that may touch: a's three corners on b, b's on a, and the nine pairs of edges.
+    """A bit for each feature that may touch. `travel` bounds the triangles' relative displacement in a step."""
+    edges, features = new_edges(1), _owned_features(pair, a, b, travel)
+    _put_triangles(edges, 1, 0, a.corners, b.corners, pair.margin, travel, features)
+    keep_crossing_edges(edges, 1)
+    return edges.features[0]
 
-    Each is tried only for the triangles that own it. `travel` bounds their relative displacement in a step.
-    """
-    bits = _corners_over(pair, a.corners, b.corners, b.normal, travel) & a.owns
-    bits |= (_corners_over(pair, b.corners, a.corners, a.normal, travel) & b.owns) << 3
-    ends = vector_list(8)
-    for k in ti.static(range(4)):
-        put(ends, k, row(a.corners, ti.static(k % 3)))
-        put(ends, 4 + k, row(b.corners, ti.static(k % 3)))
-    edges = _edge_bits(a.owns, b.owns)
-    while edges != 0:
-        k = highest_bit(edges)
-        edges ^= 1 << k
-        i = (k * 11) >> 5  # k // 3, for k below 9
-        start_a, start_b = get(ends, i), get(ends, 4 + k - 3 * i)
-        edge_a, edge_b = get(ends, i + 1) - start_a, get(ends, 5 + k - 3 * i) - start_b
-        bits |= ti.select(_may_cross(pair, start_b - start_a, edge_a, edge_b, travel), 64 << k, 0)
-    return bits
+
+@formula
+def _outlines(m: Memory, p: Int) -> tuple[Row, Row]:
+    """Of pair p. The last face stands in for a solid."""
+    pair, first = m.pair[p], m.world.first_face
+    return m.outline[pair.a - first], m.outline[ti.min(pair.b, m.world.first_solid - 1) - first]
+
+
+@formula
+def screen_faces(m: Memory, p: Int) -> Int:
+    """The features of pair p that may touch, except that `keep_crossing_edges` has yet to see them."""
+    a, b = _outlines(m, p)
+    pair = bundle(margin=a.margin + b.margin, size=_least(a.size, b.size), depth=_least(a.depth, b.depth))
+    first = bundle(corners=corners_of(a, zero()), normal=a.normal, owns=a.owns)
+    second = bundle(corners=corners_of(b, between(m, a, b)), normal=b.normal, owns=b.owns)
+    near = are_within_margin(first.corners, first.normal, second.corners, second.normal, pair.margin)
+    features = ti.select(near, _owned_features(pair, first, second, a.travel + b.travel), 0)
+    return ti.select(m.pair[p].b < m.world.first_solid, features, OF_SOLID)
+
+
+@formula
+def put_edges(m: Memory, edges: Struct, lanes: int, k: Int, p: Int, features: Int) -> None:
+    """Put the faces of pair p in lane k."""
+    a, b = _outlines(m, p)
+    triangles = corners_of(a, zero()), corners_of(b, between(m, a, b))
+    _put_triangles(edges, lanes, k, *triangles, a.margin + b.margin, a.travel + b.travel, features)

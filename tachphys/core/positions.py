@@ -54,14 +54,19 @@ def rough_position(m: Memory, node: Row) -> Vec:
 
 
 @formula
-def move(m: Memory, node: Row, displacement: Vec, soft_body: Row | None = None) -> None:
-    """Displace a node, carrying whole cells out of its offset. Given its soft body, also refresh the column `fine`."""
-    cell_size = let(m.world.cell_size)
+def displaced(m: Memory, node: Row, displacement: Vec) -> tuple[Vec, Vec]:
+    """A node's cell and offset after a displacement, with whole cells carried out of the offset."""
     offset = let(node.offset + displacement)
     carry = let(ti.floor(offset * let(m.world.cells_per_metre) + 0.5))
-    cell, offset = let(node.cell + ti.cast(carry, int)), let(offset - carry * cell_size)
+    return let(node.cell + ti.cast(carry, int)), let(offset - carry * let(m.world.cell_size))
+
+
+@formula
+def move(m: Memory, node: Row, displacement: Vec, soft_body: Row | None = None) -> None:
+    """Displace a node. Given its soft body, also refresh the column `fine`."""
+    cell, offset = displaced(m, node, displacement)
     if soft_body is not None:
-        _set_fine(m, node, soft_body, cell, offset)
+        set_fine(m, node, fine_position(soft_body, cell, offset))
     node.cell._assign(cell)
     node.offset._assign(offset)
 
@@ -97,13 +102,16 @@ def refresh_fine(m: Memory, node: Row, body: Row) -> None:
     The integer wraps around, but the difference between neighbours is still right, and is more precise than a float of
     an edge's length.
     """
-    _set_fine(m, node, body, node.cell, node.offset)
+    set_fine(m, node, fine_position(body, node.cell, node.offset))
 
 
 @formula
-def _set_fine(m: Memory, node: Row, body: Row, cell: Vec, offset: Vec) -> None:
+def fine_position(body: Row, cell: Vec, offset: Vec) -> Vec:
+    return cell * let(body.fine_per_cell) + ti.cast(ti.floor(offset * let(body.fine_per_metre) + 0.5), int)
+
+
+@formula
+def set_fine(m: Memory, node: Row, fine: Vec) -> None:
     if m.has.single:
-        within = ti.cast(ti.floor(offset * let(body.fine_per_metre) + 0.5), int)
-        fine = let(cell * let(body.fine_per_cell) + within)
         for k in range(3):
             set_slot(node, "fine", k, at(fine, k))

@@ -133,6 +133,7 @@ _world = Table(
     lasting=whole(),  # constraints other than contacts
     unknowns=whole(),  # of the variational solver
     tetrahedra=whole(),  # spare lanes included
+    clusters=whole(),
     chunks=whole(),
     primitives=whole(),
     drivers=whole(),
@@ -285,8 +286,6 @@ _node_state = Table(
     state=True,
     body=whole(),
     pin=whole(),  # NOT_PINNED, PINNED_IN_PLACE, or the fixed body that it rides on
-    first_corner=whole(),
-    last_corner=whole(),
     label=whole(),  # against fixed primitives: free, stuck or sliding
     touches=whole(),
     gripped=whole(),  # in this step, by friction or by a body that can move
@@ -431,11 +430,15 @@ SCHEMA = Schema(
     block=Table(  # tetrahedra of one body, side by side so that they load as vectors; spare lanes have no volume
         state=False,
         nodes=whole(4, LANES),
+        subtotals=whole(4, LANES),  # see forces.clusters
+        elements=whole(LANES),  # rows of `strain`, which is in the order of the meshes
         body=whole(),
         inverse_edges=real(6, LANES),  # of the rest edges in their own frame: the upper triangle, by columns
         volume=real(LANES),
     ),
-    corner=Table(state=False, index=whole()),  # sorted by node: where in `block_force` a corner's force starts
+    cluster=Table(state=False, first_block=whole(), last_block=whole(), first_subtotal=whole(), last_subtotal=whole()),
+    gather=Table(state=False, subtotal=whole(), first=whole(), last=whole()),  # a soft node's first, and its addends
+    addend=Table(state=False, subtotal=whole()),
     rest=Table(
         state=False,
         position=real(3),  # from the rest centre
@@ -491,7 +494,7 @@ SCHEMA = Schema(
     definition=_definition,
     pose=_pose,
     # Scratch.
-    block_force=Table(state=False, forces=real(4, 3, LANES)),  # implicit steps have a second run of rows
+    subtotal=Table(state=False, values=real(4)),
     touch=Table(
         state=False,
         body=whole(),
@@ -507,6 +510,7 @@ SCHEMA = Schema(
     found_pair=Table(state=False, a=whole(), b=whole(), ordinal=whole()),
     bucket=Table(state=False, first=whole(), count=whole()),
     occupant=Table(state=False, proxy=whole(), row=whole(), group=whole(), low=real(3), high=real(3)),
+    crowd=Table(state=False, row=whole(LANES), group=whole(LANES), low=real(3, LANES), high=real(3, LANES)),
     arrival=Table(state=False, ordinal=whole()),  # of a proxy in its bucket
     partner=Table(state=False, proxy=whole()),  # of each pair, before they are sorted
     outline=Table(  # of a soft face that is in a pair; see collision.screening
@@ -519,6 +523,8 @@ SCHEMA = Schema(
         normal=real(3),
         travel=real(),
         margin=real(),
+        size=real(),
+        depth=real(),  # at which contacts end
     ),
     level=Table(state=False, widest=whole()),
     found_point=Table(state=False, **{name: _point[name] for name in FOUND_POINT}),
@@ -567,7 +573,7 @@ SCHEMA = Schema(
     ),
     cursor=CURSOR,
     scan_block=SCAN_BLOCK,
-    strain=Table(state=False, energy=real(), von_mises=real(), stiffness=real(4), stretch=real()),
+    strain=Table(state=False, von_mises=real()),
     chunk=Table(
         state=False,
         body=whole(),

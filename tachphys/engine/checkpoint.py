@@ -20,7 +20,7 @@ from tachphys.model.motion import Motion
 
 _READ_BETWEEN_FRAMES = ("touch", "strain", "old_constraint", "old_point")
 """Tables that `Readout` reads, whether or not they are state."""
-_SET_BY_THE_BUILD = ("partitions", "island_groups")
+_SET_BY_THE_BUILD = ("partitions", "island_groups", "clusters")
 """Columns of `world` that depend on the backend."""
 
 

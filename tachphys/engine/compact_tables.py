@@ -193,7 +193,7 @@ def _grain_tables(coloured: bool) -> dict[str, Table]:
         **_split(
             "node_state",
             {"node_rest": ("body", "size", "fat_margin", "gripped", "free", "split_move")},
-            **_zero("first_corner", "last_corner", "touches", "twisted", "met_soft"),
+            **_zero("touches", "twisted", "met_soft"),
             **_zero("incoming", "impulse", "overlap", "clearance"),
             pin=Constant(NOT_PINNED),
             label=Constant(FREE),

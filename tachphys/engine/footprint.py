@@ -73,12 +73,14 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
     proxies = triangles + soft_nodes if method.barrier else grains + faces + solids
     unknowns, edges = nodes + solids, soft_nodes + tetrahedra + faces / 2
     parts = partition_count(math.ceil(nodes)) + 1 + island_group_count(math.ceil(census.bodies + grains), packs=True)
+    subtotals = soft_nodes + tetrahedra / 3  # on the CPU
     rows = {
         **dict.fromkeys(("node", "node_state", "claim"), nodes),
         **dict.fromkeys(("body", "collider", "reaction"), census.bodies),
         **dict.fromkeys(("rotor", "report"), solids),
         **dict.fromkeys(("proxy", "occupant", "arrival"), proxies),
         **dict.fromkeys(("face", "outline"), faces),
+        "crowd": proxies / LANES * (faces > 0),
         "bucket": 3 * proxies,
         "island": census.bodies + grains,
         "rest": grains + soft_nodes,
@@ -86,9 +88,10 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
         "neighbour": 3 * faces,
         "touch": TOUCH_SLOTS * soft_nodes,
         "block": blocks,
-        "block_force": blocks * (1 + method.implicit),
+        "subtotal": subtotals * (1 + method.implicit),
         "strain": LANES * blocks,
-        "corner": 4 * tetrahedra,
+        "gather": soft_nodes,
+        "addend": subtotals,
         "facet": facets,
         "spoke": 3 * facets,
         "branch": 2 * facets,

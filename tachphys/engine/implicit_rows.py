@@ -25,6 +25,7 @@ from tachphys.engine.scheme import Scheme
 from tachphys.engine.surface_rows import add_vertices
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.damping import sound_speed
+from tachphys.model.element_order import element_order
 from tachphys.model.stable_step import lame
 from tachphys.scene import Scene
 from tachphys.solvers.implicit.elasticity import CORNER_PAIRS
@@ -38,9 +39,10 @@ def _measure_elements(layout: Layout) -> tuple[Ints, Floats, Floats]:
     parts, stiffness, lengths = [np.empty((0, 4), int)], np.zeros(count), np.zeros(count)
     for k in layout.soft:
         mesh, spec = mesh_of(layout.bodies[k]), layout.bodies[k].spec
-        edges = mesh.points[mesh.tetrahedra[:, 1:]] - mesh.points[mesh.tetrahedra[:, :1]]
+        ordered = mesh.tetrahedra[element_order(mesh)]
+        edges = mesh.points[ordered[:, 1:]] - mesh.points[ordered[:, :1]]
         slopes, volume = np.swapaxes(np.linalg.inv(edges), 1, 2), np.abs(np.linalg.det(edges)) / 6
-        parts.append(mesh.tetrahedra + layout.first_node[k])
+        parts.append(ordered + layout.first_node[k])
         squares = (np.concatenate([slopes.sum(1, keepdims=True), slopes], 1) ** 2).sum(2)
         shear, dilation = lame(spec.young or 0.0, spec.poisson)
         stiffness += (

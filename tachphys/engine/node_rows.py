@@ -1,39 +1,16 @@
-"""Builds the rows of the tables for nodes, tetrahedra and soft faces."""
+"""Builds the rows of the tables for nodes and soft faces."""
 
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.bodies.readings import CHUNK
 from tachphys.core.positions import split
-from tachphys.core.tables import LANES, NOT_PINNED, PINNED_IN_PLACE, SOFT
+from tachphys.core.tables import NOT_PINNED, PINNED_IN_PLACE, SOFT
 from tachphys.core.tolerances.collision import FATTENING, GRAIN_FATTENING, LONE_FATTENING
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.model import adjacency
-
-
-def _add_tetrahedra(contents: Contents, layout: Layout, k: int) -> Ints:
-    """Add a soft body's tetrahedra. Returns (nodes + 1,): where each node's rows of the table `corner` start."""
-    mesh = mesh_of(layout.bodies[k])
-    tetrahedra = mesh.tetrahedra
-    edges = np.swapaxes(mesh.points[tetrahedra[:, 1:]] - mesh.points[tetrahedra[:, :1]], 1, 2)
-    triangular = np.linalg.qr(edges, mode="r")
-    triangular *= np.sign(np.einsum("tii->ti", triangular))[:, :, None]
-    count, blocks = len(tetrahedra), -(-len(tetrahedra) // LANES)
-    lanes = np.arange(blocks * LANES).reshape(blocks, LANES)
-    source = np.minimum(lanes, count - 1)
-    first = contents.add(
-        "block",
-        blocks,
-        nodes=np.swapaxes(tetrahedra[source], 1, 2) + layout.first_node[k],
-        body=k,
-        inverse_edges=np.swapaxes(np.linalg.inv(triangular)[:, [0, 0, 1, 0, 1, 2], [0, 1, 1, 2, 2, 2]][source], 1, 2),
-        volume=np.einsum("tii->ti", triangular).prod(1)[source] / 6 * (lanes < count),
-    )
-    order = np.argsort(tetrahedra.ravel(), kind="stable")
-    (block, lane), corner = np.divmod(order // 4, LANES), order % 4
-    first_corner = contents.add("corner", len(order), index=((first + block) * 4 + corner) * 3 * LANES + lane)
-    return first_corner + np.searchsorted(tetrahedra.ravel()[order], np.arange(len(mesh.points) + 1))
+from tachphys.model.owners import few_owners
 
 
 def _pins(layout: Layout, k: int, positions: Floats) -> tuple[Ints, Floats]:
@@ -57,7 +34,6 @@ def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
     velocity = np.array(spec.velocity) + np.cross(spec.angular_velocity, rest @ layout.rotation[k].T)
     pin, anchor = _pins(layout, k, positions)
     free = pin == NOT_PINNED
-    corners = _add_tetrahedra(contents, layout, k) if layout.kind[k] == SOFT else np.zeros(count + 1, int)
     fat_margin = layout.size[k] * (
         LONE_FATTENING if layout.is_lone else FATTENING if layout.kind[k] == SOFT else GRAIN_FATTENING
     )
@@ -70,8 +46,6 @@ def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
         count,
         body=k,
         pin=pin,
-        first_corner=corners[:-1],
-        last_corner=corners[1:],
         size=layout.size[k],
         fat_margin=fat_margin,
     )
@@ -127,7 +101,7 @@ def add_faces(contents: Contents, layout: Layout) -> Ints:
             len(corners),
             nodes=mesh.triangles + first,
             wings=np.where(wings < 0, np.roll(mesh.triangles, -2, axis=1), wings) + first,
-            owns=adjacency.ownership(mesh.triangles),
+            owns=few_owners(mesh),
             size=layout.size[k],
             depth=_depths(mesh.points, mesh.triangles, mesh.tetrahedra),
         )

@@ -27,6 +27,7 @@ from tachphys.engine.body_rows import add_accounts, add_bodies, add_proxies
 from tachphys.engine.compact_tables import schema_for
 from tachphys.engine.constraint_rows import add_colliders, add_lasting_constraints
 from tachphys.engine.contents import Contents
+from tachphys.engine.element_rows import add_elements
 from tachphys.engine.executors import Size
 from tachphys.engine.implicit_rows import add_implicit, implicit_capacities
 from tachphys.engine.layout import Layout, shape_name
@@ -106,7 +107,7 @@ def first_capacities(
 ) -> tuple[int, int, int]:
     """Pairs, constraints and points. Buffers grow when they must, but each time a frame is taken again."""
     if piled:  # about what a pile needs
-        constraints = 4 * rigid + 5 * grains + faces // 4 + 64
+        constraints = 4 * rigid + 5 * grains + faces // 2 + 64
         return 16 * (rigid + grains) + 8 * faces + 64, constraints, grains + 64 if compact else constraints + 6 * rigid
     movers = rigid + grains
     return 4 * movers + spare, 2 * movers + spare, 2 * movers + 6 * rigid + 4 * spare
@@ -132,6 +133,7 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
     """Its `counts` are the rows that each table needs. Variants that differ only in their loads share the result."""
     contents = Contents(schema_for(has))
     add_nodes(contents, layout)
+    add_elements(contents, layout, clustered=has.lanes > 1)
     add_bodies(contents, layout)
     add_colliders(contents, layout, add_shapes(contents, layout))
     lasting = add_lasting_constraints(contents, layout)
@@ -167,6 +169,7 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         all_nodes=all_nodes,
         unknowns=counts.get("unknown", 0),
         tetrahedra=LANES * counts["block"],
+        clusters=counts["cluster"],
         chunks=counts["chunk"],
         first_turning=grain_end,
         bodies=len(layout.bodies),
@@ -188,12 +191,13 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         stale_pairs=has.constraints,
     )
     scratch = {
-        "block_force": counts["block"] * (2 if has.implicit else 1),
+        "subtotal": counts["subtotal"] * (2 if has.implicit else 1),
         "strain": LANES * counts["block"],
         "touch": TOUCH_SLOTS * soft_nodes,
         "report": all_nodes - grain_end,
         "bucket": buckets,
         "occupant": first_plane,
+        "crowd": (first_plane // LANES + 1) * has.faces,
         "arrival": first_plane,
         "outline": counts["face"],
         "level": GRID_LEVELS,

@@ -1,10 +1,10 @@
 """The kinematics of an explicit step, for the loop in `tetrahedra`: the nodes where they are, at their velocities."""
 
 from tachphys.core.positions import between
-from tachphys.device.algebra import rows
-from tachphys.device.language import Int, Mat, Ref, formula, func, inline, ti
-from tachphys.device.memory import Memory, Row
-from tachphys.forces.lanes import get_lane, new_lanes, put_lane
+from tachphys.device.algebra import rows, vec
+from tachphys.device.language import Int, Mat, Ref, Vec, formula, func, inline, ti
+from tachphys.device.memory import Memory, Row, slot
+from tachphys.forces.lanes import put_lane
 from tachphys.forces.tetrahedra import corners, elastic_stresses, gradient, inverse_edges
 
 KEEPS_DISSIPATION_APART = False
@@ -20,37 +20,28 @@ def damping_share(m: Memory) -> float:
     return 1.0
 
 
+@formula
+def _edge(m: Memory, start: Row, end: Row) -> Vec:
+    if not (m.has.single and m.has.explicit):
+        return between(m, start, end)
+    return vec(*(ti.cast(slot(end, "fine", j) - slot(start, "fine", j), float) for j in range(3)))
+
+
 @func
-def _load_edges(m: Memory, block: Row, first: Int, edges: Ref) -> None:
-    """In single precision each edge is read as one vector of four, and the spare entries end up after the matrices."""
-    if ti.static(m.has.single):
-        whole = new_lanes(m.has.lanes, 12)
-        for k in range(m.has.lanes):
-            a, b, c, d = corners(m, block, first + k)
-            for i, tip in ti.static(enumerate((b, c, d))):
-                edge = ti.cast(tip.fine - a.fine, float)
-                for j in ti.static(range(4)):
-                    whole[4 * (i * m.has.lanes + k) + j] = edge[j]
-        for k in range(m.has.lanes):
-            for i, j in ti.static(ti.ndrange(3, 4)):
-                edges[ti.static(3 * i + j if j < 3 else 9 + i) * m.has.lanes + k] = whole[4 * (i * m.has.lanes + k) + j]
-    else:
-        for k in range(m.has.lanes):
-            a, b, c, d = corners(m, block, first + k)
-            put_lane(edges, m.has.lanes, k, rows(between(m, a, b), between(m, a, c), between(m, a, d)))
+def load_deformations(m: Memory, block: Row, first: Int, deformations: Ref) -> None:
+    """Fᵀ of `lanes(m)` elements."""
+    count = ti.static(m.has.lanes)
+    unit = m.body[block.body].fine_unit if ti.static(m.has.single and m.has.explicit) else 1.0
+    for k in range(count):
+        a, b, c, d = corners(m, block, first + k)
+        edges = rows(_edge(m, a, b), _edge(m, a, c), _edge(m, a, d))
+        put_lane(deformations, count, k, gradient(inverse_edges(block, first + k) * unit, edges))
 
 
 @func
 def load_stresses(m: Memory, block: Row, first: Int, deformations: Ref, stresses: Ref, dissipative: Ref) -> None:
-    count = ti.static(m.has.lanes)
-    body = m.body[block.body]
-    unit = body.fine_unit if ti.static(m.has.single) else 1.0
-    _load_edges(m, block, first, deformations)
-    for k in range(count):
-        put_lane(
-            deformations, count, k, gradient(inverse_edges(block, first + k) * unit, get_lane(deformations, count, k))
-        )
-    elastic_stresses(m, body, count, deformations, stresses)
+    load_deformations(m, block, first, deformations)
+    elastic_stresses(m, m.body[block.body], m.has.lanes, deformations, stresses)
 
 
 @formula

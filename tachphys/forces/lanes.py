@@ -1,9 +1,9 @@
-"""A 3 × 3 matrix for each of the elements that a thread takes at once, with the same entry of all side by side.
+"""A matrix or some vectors for each of the items that a thread takes at once, with the same entry of all side by side.
 
 LLVM vectorises a loop over such lanes, provided that it has no branch and writes no table.
 """
 
-from tachphys.device.language import Int, Mat, at, inline, let, tensor, ti
+from tachphys.device.language import Int, Mat, Vec, at, inline, let, tensor, ti
 
 
 @inline
@@ -21,3 +21,16 @@ def put_lane(lanes: Mat, count: int, k: Int, matrix: Mat) -> None:
     matrix = let(matrix)
     for entry in range(9):
         at(lanes, entry * count + k)._assign(at(matrix, *divmod(entry, 3)))
+
+
+@inline
+def get_vector(lanes: Mat, count: int, k: Int, number: Int = 0) -> Vec:
+    """One of several 3-vectors that a lane holds."""
+    return let(tensor([at(lanes, (3 * number + j) * count + k) for j in range(3)]))
+
+
+@inline
+def put_vector(lanes: Mat, count: int, k: Int, vector: Vec, number: int = 0) -> None:
+    vector = let(vector)
+    for j in range(3):
+        at(lanes, (3 * number + j) * count + k)._assign(at(vector, j))

@@ -1,7 +1,5 @@
 """What is read of each tetrahedron at the end of a frame."""
 
-from tachphys.core.positions import between
-from tachphys.core.tables import LANE_BITS, LANES
 from tachphys.device.algebra import (
     cofactors,
     contraction,
@@ -9,48 +7,69 @@ from tachphys.device.algebra import (
     plus_diagonal,
     product,
     row,
-    rows,
     square,
     trace,
     transpose_times,
     transposed,
     vec,
 )
-from tachphys.device.language import Int, func, ti
+from tachphys.device.language import Int, Mat, Real, formula, func, ti
 from tachphys.device.memory import Memory, slot
+from tachphys.forces.clusters import add_corners, by_cluster, new_corners, node_total, put_corner
+from tachphys.forces.explicit_kinematics import lanes, load_deformations
+from tachphys.forces.lanes import get_lane, new_lanes
 from tachphys.forces.materials import materials_in
-from tachphys.forces.tetrahedra import corners, gradient, inverse_edges, shape_gradients
+from tachphys.forces.tetrahedra import shape_gradients
 
 _FLAT = 1e-3
 """A crushed element is taken to keep this share of its volume, or of its size, so that its readings stay finite."""
 
 
-@func
-def measure_element(m: Memory, t: Int) -> None:
-    """Energy, stress, and how stiff each corner is now, from which the host scales the stable step."""
-    block, lane, out = m.block[t >> LANE_BITS], t & (LANES - 1), m.strain[t]
-    body = m.body[block.body]
-    a, b, c, d = corners(m, block, lane)
-    inverse, rest_volume = inverse_edges(block, lane), slot(block, "volume", lane)
-    deformation = gradient(inverse, rows(between(m, a, b), between(m, a, c), between(m, a, d)))
-    areas = cofactors(deformation)
-    volume = dot(row(deformation, 0), row(areas, 0))
-    stress, shear, normals = 0 * deformation, 0.0, areas
-    for number, material in ti.static(materials_in(m)):
-        if body.material == number:
-            out.energy = rest_volume * material.energy(deformation, body.shear, body.lame)
-            stress = material.stress(deformation, body.shear, body.lame)
-            shear, normals = material.stiffening(deformation, body.shear, body.lame)
+@formula
+def _von_mises(deformation: Mat, stress: Mat) -> Real:
+    volume = dot(row(deformation, 0), row(cofactors(deformation), 0))
     cauchy = product(transposed(stress), deformation) / ti.max(ti.abs(volume), _FLAT)
     deviator = plus_diagonal(cauchy, -trace(cauchy) / 3)
-    out.von_mises = ti.sqrt(1.5 * contraction(deviator, deviator))
-    bulk, slopes = body.lame + 5 / 6 * body.shear, shape_gradients(block, lane)
-    stiffness = vec(0.0, 0.0, 0.0, 0.0)
-    for k in ti.static(range(4)):
-        slope = row(slopes, 0) + row(slopes, 1) + row(slopes, 2)
-        if ti.static(k > 0):
-            slope = row(slopes, ti.static(k - 1))
-        stiffness[k] = shear * square(slope) + bulk * square(transpose_times(normals, slope))
-    out.stiffness = rest_volume * stiffness
+    return ti.sqrt(1.5 * contraction(deviator, deviator))
+
+
+@formula
+def _stretch(deformation: Mat) -> Real:
     metric = product(deformation, transposed(deformation))
-    out.stretch = contraction(metric, metric) / ti.max(contraction(deformation, deformation), _FLAT**2)
+    return contraction(metric, metric) / ti.max(contraction(deformation, deformation), _FLAT**2)
+
+
+@func
+def _measure_elements(m: Memory, index: Int, first: Int) -> None:
+    """Energy, stress, and how stiff each corner is now, from which the host scales the stable step."""
+    count = ti.static(lanes(m))
+    block = m.block[index]
+    body = m.body[block.body]
+    shear, lame, bulk = body.shear, body.lame, body.lame + 5 / 6 * body.shear
+    deformations, von_mises, at_corners = new_lanes(count), new_lanes(count, 1), new_corners(count)
+    load_deformations(m, block, first, deformations)
+    for number, material in ti.static(materials_in(m)):
+        if body.material == number:
+            for k in range(count):
+                deformation, volume = get_lane(deformations, count, k), slot(block, "volume", first + k)
+                von_mises[k] = _von_mises(deformation, material.stress(deformation, shear, lame))
+                energy, stretch = volume / 4 * material.energy(deformation, shear, lame), _stretch(deformation)
+                modulus, normals = material.stiffening(deformation, shear, lame)
+                slopes = shape_gradients(block, first + k)
+                b, c, d = row(slopes, 0), row(slopes, 1), row(slopes, 2)
+                for corner, slope in ti.static(enumerate((b + c + d, b, c, d))):
+                    stiffness = modulus * square(slope) + bulk * square(transpose_times(normals, slope))
+                    put_corner(at_corners, count, k, corner, vec(volume * stiffness, energy, 0.0, stretch))
+    add_corners(m, index, first, count, at_corners, 0, True)
+    for k in range(count):
+        m.strain[slot(block, "elements", first + k)].von_mises = von_mises[k]
+
+
+MEASURE_ELEMENTS = by_cluster(_measure_elements, lanes, cost=8)
+
+
+@func
+def node_readings(m: Memory, i: Int) -> tuple[Real, Real, Real]:
+    """Of the elements around soft node i: their stiffness in N/m, its share of their energy, and their most stretch."""
+    total = node_total(m, i, 0, True)
+    return total[0], total[1], total[3]

@@ -13,12 +13,13 @@ The loop is told where the nodes are by a *kinematics*: `explicit_kinematics`, o
 
 from types import ModuleType
 
-from tachphys.core.tables import LANE_BITS, LANES
+from tachphys.core.tables import LANES
 from tachphys.device.algebra import plus_diagonal, row, rows, vec, zero
-from tachphys.device.language import Int, Mat, Ref, Vec, at, formula, func, let, ti
-from tachphys.device.memory import ADDRESS_MASK, Memory, Row, set_slot, slot
+from tachphys.device.language import Int, Mat, Ref, Vec, at, formula, func, ti
+from tachphys.device.memory import Memory, Row, slot
 from tachphys.device.stages import Each
 from tachphys.forces import viscosity
+from tachphys.forces.clusters import add_corners, by_cluster, new_corners, node_total, put_corner
 from tachphys.forces.lanes import get_lane, new_lanes, put_lane
 from tachphys.forces.materials import materials_in
 
@@ -79,73 +80,40 @@ def _add_viscous_stresses(m: Memory, kinematics: Ref, block: Row, first: Int, de
 
 
 @func
-def _store_forces(block: Row, out: Row, lanes: Ref, first: Int, stresses: Ref) -> None:
+def _add_forces(m: Memory, index: Int, lanes: Ref, first: Int, stresses: Ref, dissipative: Ref) -> None:
+    block, at_corners = m.block[index], new_corners(lanes)
     for k in range(lanes):
         inverse = inverse_edges(block, first + k) * -slot(block, "volume", first + k)
         put_lane(stresses, lanes, k, edge_forces(inverse, get_lane(stresses, lanes, k)))
     for k in range(lanes):
         forces = get_lane(stresses, lanes, k)
-        for j in ti.static(range(3)):
-            set_slot(out, "forces", j * LANES + first + k, -(forces[0, j] + forces[1, j] + forces[2, j]))
-            for i in ti.static(range(3)):
-                set_slot(out, "forces", (3 * i + 3 + j) * LANES + first + k, forces[i, j])
-
-
-@formula
-def _blocks(m: Memory) -> Int:
-    return m.world.tetrahedra >> LANE_BITS
-
-
-@func
-def _corner_forces(m: Memory, kinematics: Ref, thread: Int) -> None:
-    lanes = ti.static(kinematics.lanes(m))
-    index, first = thread * lanes >> LANE_BITS, thread * lanes & (LANES - 1)
-    block, deformations, stresses, dissipative = (
-        m.block[index],
-        new_lanes(lanes, 12),
-        new_lanes(lanes),
-        new_lanes(lanes),
-    )
-    kinematics.load_stresses(m, block, first, deformations, stresses, dissipative)
-    if ti.static(kinematics.KEEPS_DISSIPATION_APART):
-        _add_viscous_stresses(m, kinematics, block, first, deformations, dissipative)
-        _store_forces(block, m.block_force[_blocks(m) + index], lanes, first, dissipative)
-    else:
-        _add_viscous_stresses(m, kinematics, block, first, deformations, stresses)
-    _store_forces(block, m.block_force[index], lanes, first, stresses)
+        b, c, d = row(forces, 0), row(forces, 1), row(forces, 2)
+        for corner, force in ti.static(enumerate((-(b + c + d), b, c, d))):
+            put_corner(at_corners, lanes, k, corner, vec(force[0], force[1], force[2], 0.0))
+    add_corners(m, index, first, lanes, at_corners, dissipative, False)
 
 
 def corner_forces(kinematics: ModuleType, cost: int, vector: bool = False) -> Each:
-    """The loop. It leaves its result in `block_force`, for `node_force` to gather."""
+    """The loop. It leaves its result in `subtotal`, for `node_force` to gather."""
 
     @func
-    def threads(m: Memory) -> Int:
-        return m.world.tetrahedra // kinematics.lanes(m)
+    def element_forces(m: Memory, index: Int, first: Int) -> None:
+        lanes = ti.static(kinematics.lanes(m))
+        block = m.block[index]
+        deformations, stresses, dissipative = new_lanes(lanes), new_lanes(lanes), new_lanes(lanes)
+        kinematics.load_stresses(m, block, first, deformations, stresses, dissipative)
+        if ti.static(kinematics.KEEPS_DISSIPATION_APART):
+            _add_viscous_stresses(m, kinematics, block, first, deformations, dissipative)
+            _add_forces(m, index, lanes, first, dissipative, 1)
+        else:
+            _add_viscous_stresses(m, kinematics, block, first, deformations, stresses)
+        _add_forces(m, index, lanes, first, stresses, 0)
 
-    @func
-    def element_forces(m: Memory, thread: Int) -> None:
-        _corner_forces(m, kinematics, thread)
-
-    return Each(threads, element_forces, vector=vector, cost=cost)
+    return by_cluster(element_forces, kinematics.lanes, cost, vector)
 
 
 @func
-def node_force(m: Memory, node_state: Row, dissipative: Ref) -> Vec:
-    """A gather in fixed order gives the same bits on every run, as atomic additions would not.
-
-    `dissipative` asks for the viscous forces of a kinematics that keeps them apart.
-    """
-    force, start, corners = zero(), m.block_force[_blocks(m) * dissipative], m.corner[node_state.first_corner]
-    for k in range((node_state.last_corner - node_state.first_corner) & ADDRESS_MASK // 2):
-        place = slot(corners, "index", k) & ADDRESS_MASK // 2
-        force += vec(
-            slot(start, "forces", place), slot(start, "forces", place + LANES), slot(start, "forces", place + 2 * LANES)
-        )
-    return force
-
-
-@formula
-def corner_at(place: Int) -> tuple[Int, Int]:
-    """The tetrahedron and its corner, for a place in `block_force`."""
-    corner = let(ti.cast(ti.cast(place >> LANE_BITS, ti.u32) // ti.cast(let(3), ti.u32), int))
-    return (corner >> 2) * LANES + (place & (LANES - 1)), corner & 3
+def node_force(m: Memory, i: Int, dissipative: Ref) -> Vec:
+    """On soft node i, in newtons. `dissipative` asks for the viscous forces of a kinematics that keeps them apart."""
+    total = node_total(m, i, ti.static(1 if dissipative else 0), False)
+    return vec(total[0], total[1], total[2])

@@ -5,14 +5,25 @@ import numpy as np
 from tachphys.arrays import Ints
 
 
-def wings(triangles: Ints) -> Ints:
-    """(m, 3): across edge k, from corner k to the next, the far vertex of the neighbour; −1 at an open edge."""
-    start, end, far = (np.roll(triangles, -k, axis=1).ravel().astype(np.int64) for k in range(3))
+def _twins(triangles: Ints) -> Ints:
+    """(3 m,): for each edge of each triangle, the same edge the other way round; −1 if there is none."""
+    start, end = (np.roll(triangles, -k, axis=1).ravel().astype(np.int64) for k in range(2))
     span = int(triangles.max(initial=0)) + 1
     keys, wanted = start * span + end, end * span + start
     order = np.argsort(keys, kind="stable")
     match = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
-    return np.where(keys[match] == wanted, far[match], -1).reshape(-1, 3)
+    return np.where(keys[match] == wanted, match, -1)
+
+
+def neighbours(triangles: Ints) -> Ints:
+    """(m, 3): the triangle across edge k, from corner k to the next; −1 at an open edge."""
+    return _twins(triangles).reshape(-1, 3) // 3
+
+
+def wings(triangles: Ints) -> Ints:
+    """(m, 3): the far vertex of each of those neighbours; −1 at an open edge."""
+    twins, far = _twins(triangles), np.roll(triangles, -2, axis=1).ravel().astype(np.int64)
+    return np.where(twins >= 0, far[twins], -1).reshape(-1, 3)
 
 
 def ownership(triangles: Ints) -> Ints:

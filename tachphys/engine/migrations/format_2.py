@@ -34,9 +34,16 @@ def _add_patches(state: State) -> None:
         add_columns(state, f"{age}constraint", patch_owner=-1, rim_velocity=none, unsolved=0.0, leeway=0.0)
 
 
+def _add_clusters(state: State) -> None:
+    add_columns(state, "world", clusters=0)
+    drop_columns(state, "node_state", "first_corner", "last_corner")
+    drop_columns(state, "strain", "energy", "stiffness", "stretch")
+
+
 def upgrade(state: State) -> None:
     _add_accounts(state)
     _add_patches(state)
+    _add_clusters(state)
     state |= {"doubts_told": np.zeros(4, bool), "energy_gained": np.array(0.0), "most_energy": np.array(0.0)}
     state["started_deep"] = np.zeros(len(state["kinds_of_body"]), bool)
     state["changed"] = np.array(True)  # so that contacts are found again, with their patches

@@ -5,10 +5,14 @@
 m = 4μ/3 and l = λ + 5μ/6 make it agree with linear elasticity at small strain.
 """
 
+import math
+
 from tachphys.device.algebra import (
+    as_bits,
     cofactors,
     contraction,
     dot,
+    from_bits,
     outer,
     plus_diagonal,
     product,
@@ -33,19 +37,22 @@ def stress(deformation: Mat, shear: Real, lame: Real) -> Mat:
 
 _SERIES_RANGE = 0.25
 """Up to this |z|, the series below is exact in single precision and within 2e-9 in double."""
+_LOG_TWO = math.log(2)
 
 
-@func
+@formula
 def _excess_over_log(x: Real) -> Real:
-    """x − log(1 + x), from log(1 + x) = 2 artanh z, which keeps its digits when x is small."""
-    z = x / (2 + x)
-    series = 0.0
-    for power in ti.static(range(13, 1, -2)):
-        series = (series + 1 / power) * z * z
-    excess = x * z - 2 * z * series
-    if ti.abs(z) > _SERIES_RANGE:
-        excess = x - ti.log(ti.cast(1 + x, ti.f32))  # Vulkan has no logarithm in double precision
-    return excess
+    """x − log(1 + x), from log(1 + x) = 2 artanh z, which keeps its digits when x is small.
+
+    A large x first has a power of two taken out. A call of the logarithm would keep the CPU from taking lanes at once.
+    """
+    is_small = let(ti.abs(x) <= _SERIES_RANGE * (2 + x))
+    power = let(ti.select(is_small, 0, (as_bits((1 + x) * math.sqrt(2)) >> 23) - 127))
+    reduced = let(ti.select(is_small, x, (1 + x) * from_bits((127 - power) << 23) - 1))
+    z, series = let(reduced / (2 + reduced)), 0.0
+    for odd in range(13, 1, -2):
+        series = let((series + 1 / odd) * z * z)
+    return reduced * z - 2 * z * series + (x - reduced - ti.cast(power, float) * _LOG_TWO)
 
 
 @func

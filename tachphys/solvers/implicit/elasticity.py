@@ -27,7 +27,7 @@ CORNER_PAIRS = ((0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3))
 @func
 def elastic_gradients(m: Memory, i: Int) -> tuple[Vec, Vec]:
     """The gradients of the elastic energy and of the dissipation at a soft node."""
-    return -node_force(m, m.node_state[i], False), -node_force(m, m.node_state[i], True)
+    return -node_force(m, i, False), -node_force(m, i, True)
 
 
 @formula

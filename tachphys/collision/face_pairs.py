@@ -1,0 +1,104 @@
+"""The narrow phase's loop over the pairs whose first proxy is a soft face.
+
+Few of them touch, and which do is random. So a thread sieves a run of pairs, in lanes and with no branch to
+mispredict, and only then takes those that are left one by one.
+"""
+
+from tachphys.collision.bounds import overlap
+from tachphys.collision.faces import touch_face
+from tachphys.collision.screening import (
+    EDGE_PAIRS,
+    keep_crossing_edges,
+    new_edges,
+    outline_face,
+    put_edges,
+    screen_faces,
+)
+from tachphys.device.language import Int, Ref, Struct, formula, func, inline, let, tensor, ti
+from tachphys.device.memory import Memory
+from tachphys.device.stages import Each, Stages
+
+_RUN = 256
+"""Pairs in a run on the CPU. Enough must pass the first sieve to fill its lanes."""
+
+
+@inline
+def _run_length(m: Memory) -> int:
+    return 1 if m.has.lanes == 1 else _RUN
+
+
+@inline
+def _new_list(m: Memory) -> Struct:
+    return let(tensor([0] * _run_length(m)))
+
+
+@formula
+def _first_pair(m: Memory, proxy: Int) -> Int:
+    return ti.select(proxy < m.world.proxies, ti.min(m.proxy[proxy].first_pair, m.world.pairs), m.world.pairs)
+
+
+@func
+def _list_close_pairs(m: Memory, first: Int, last: Int, pairs: Ref) -> Int:
+    """Those whose boxes overlap. Returns how many there are."""
+    count = 0
+    for p in range(first, last):
+        pair = m.pair[p]
+        a, b = m.proxy[pair.a], m.proxy[pair.b]
+        pairs[count] = p
+        count += ti.select(overlap(a.low, a.high, b.low, b.high), 1, 0)
+        pair.manifolds = 0
+    return count
+
+
+@func
+def _screen(m: Memory, count: Int, pairs: Ref, features: Ref) -> None:
+    """Spare lanes repeat whatever pair the list holds there."""
+    lanes = ti.static(m.has.lanes)
+    for group in range((count + lanes - 1) // lanes):
+        for k in range(lanes):
+            features[group * lanes + k] = screen_faces(m, pairs[group * lanes + k])
+
+
+@func
+def _screen_edges(m: Memory, count: Int, pairs: Ref, features: Ref) -> None:
+    lanes = ti.static(m.has.lanes)
+    places, listed, edges = _new_list(m), 0, new_edges(lanes)
+    for k in range(count):
+        places[listed] = k
+        listed += ti.select((features[k] > 0) & ((features[k] & EDGE_PAIRS) != 0), 1, 0)
+    for group in range((listed + lanes - 1) // lanes):
+        for k in range(lanes):
+            place = places[group * lanes + k]
+            put_edges(m, edges, lanes, k, pairs[place], features[place])
+        keep_crossing_edges(edges, lanes)
+        for k in range(ti.min(listed - group * lanes, lanes)):
+            features[places[group * lanes + k]] = edges.features[k]
+
+
+@func
+def _runs(m: Memory) -> Int:
+    pairs = _first_pair(m, m.world.first_solid) - _first_pair(m, m.world.first_face)
+    return (pairs + _run_length(m) - 1) // _run_length(m)
+
+
+@func
+def _collide_faces(m: Memory, run: Int) -> None:
+    first = _first_pair(m, m.world.first_face) + run * _run_length(m)
+    pairs, features = _new_list(m) + first, _new_list(m)
+    count = _list_close_pairs(m, first, ti.min(first + _run_length(m), _first_pair(m, m.world.first_solid)), pairs)
+    _screen(m, count, pairs, features)
+    _screen_edges(m, count, pairs, features)
+    kept = 0
+    for k in range(count):
+        pairs[kept], features[kept] = pairs[k], features[k]
+        kept += ti.select(features[k] != 0, 1, 0)
+    for k in range(kept):
+        touch_face(m, pairs[k], features[k])
+
+
+@func
+def _faces(m: Memory) -> Int:
+    return m.world.first_solid - m.world.first_face
+
+
+COLLIDE_FACES: Stages = (Each(_faces, outline_face), Each(_runs, _collide_faces, cost=30))
