@@ -31,8 +31,19 @@ from tachphys.device.algebra import (
     vec,
     zero,
 )
-from tachphys.device.language import Bool, Int, Mat, Real, Vec, at, formula, func, ti
+from tachphys.device.language import Bool, Int, Mat, Real, Vec, at, formula, func, inline, let, ti
 from tachphys.device.memory import Memory, Row
+
+
+@inline
+def least(*values: Real) -> Real:
+    """The minimum, in one CPU instruction for each value. `ti.min` takes three, because it skips NaN."""
+    return functools.reduce(lambda a, b: let(ti.select(a < b, a, b)), map(let, values))
+
+
+@inline
+def most(*values: Real) -> Real:
+    return functools.reduce(lambda a, b: let(ti.select(a > b, a, b)), map(let, values))
 
 
 @formula
@@ -86,9 +97,9 @@ def _bound_face(m: Memory, nodes: Vec) -> tuple[Vec, Vec, Real]:
         rough_position(m, m.node[nodes[2]]),
     )
     return (
-        ti.min(a, b, c),
-        ti.max(a, b, c),
-        ti.max(m.node_state[nodes[0]].margin, m.node_state[nodes[1]].margin, m.node_state[nodes[2]].margin),
+        least(a, b, c),
+        most(a, b, c),
+        most(m.node_state[nodes[0]].margin, m.node_state[nodes[1]].margin, m.node_state[nodes[2]].margin),
     )
 
 
@@ -126,12 +137,13 @@ def bound_proxy(m: Memory, p: Int) -> None:
             ahead = (m.node[index].velocity + body.acceleration * m.world.dt) * (RIGID_LOOKAHEAD * m.world.dt)
             low, high = low + ti.min(ahead, 0.0), high + ti.max(ahead, 0.0)
             margin = ti.min(margin, GRAIN_BOX_MARGIN * body.size)
-    padding = margin + m.world.rounding * largest(ti.max(ti.abs(low), ti.abs(high)))
+    farthest = most(-low, high)
+    padding = margin + m.world.rounding * most(farthest[0], farthest[1], farthest[2])
     proxy.margin = margin
     proxy.low = low - padding
     proxy.high = high + padding
     proxy.fat_margin = fat_margin + margin * FATTENING_MARGINS
-    if not smallest(ti.min(proxy.low - proxy.fat_low, proxy.fat_high - proxy.high)) >= 0:
+    if not overlap(proxy.fat_low, proxy.fat_high, proxy.high, proxy.low):  # with its ends swapped, it must lie within
         _ask_for_pairs(m)
 
 
@@ -186,7 +198,7 @@ def _face_each_other(a: Row, b: Row) -> Bool:
 
 
 @formula
-def _have_features(owns_a: Int, owns_b: Int) -> Bool:
+def have_features(owns_a: Int, owns_b: Int) -> Bool:
     """Whether one of two faces owns a corner, or both own edges."""
     return (((owns_a | owns_b) & 7) != 0) | (ti.min(owns_a, owns_b) != 0)
 
@@ -224,7 +236,7 @@ def can_touch(m: Memory, a: Row, b: Row) -> Bool:
     elif ti.static(m.has.faces):
         if a.kind == FACE_PROXY:
             meets = (a.body != b.body or m.body[a.body].touches_itself != 0) and _face_each_other(a, b)
-            meets = meets and _have_features(m.face[a.item].owns, m.face[b.item].owns)
+            meets = meets and have_features(m.face[a.item].owns, m.face[b.item].owns)
             if meets and a.body == b.body:
                 meets = not _are_neighbours(m, a, b)
     return meets

@@ -8,14 +8,15 @@ is linear however mixed the sizes. Pairs come out sorted, so the order in which 
 from collections.abc import Callable
 
 from tachphys.collision.bits import lowest_bit
-from tachphys.collision.bounds import bound_proxy, can_touch, nodes_of, overlap, set_cone
+from tachphys.collision.bounds import bound_proxy, can_touch, have_features, nodes_of, overlap, set_cone
 from tachphys.collision.colliders import may_collide
 from tachphys.collision.margins import set_margin
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS, LANE_BITS, LANES, Features
 from tachphys.core.tolerances.collision import FARTHEST_CELL, GRID_WIDTH_STEPS, QUERY_BATCH
 from tachphys.device.algebra import largest, limited, vec
+from tachphys.device.lanes import lane_of
 from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, inline, let, ti
-from tachphys.device.memory import ADDRESS_MASK, Memory, Row, set_slot, slot
+from tachphys.device.memory import ADDRESS_MASK, Memory, Row, slot
 from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Once, Stages, only
 
@@ -26,9 +27,12 @@ def _width(m: Memory, level: Int) -> Real:
 
 
 @formula
-def _span(m: Memory) -> int:
-    """How many cells wide a proxy may be. Faces are so crowded that finer cells save more than they cost."""
-    return 2 if (m.has.faces and not _in_lanes(m)) or m.has.barrier else 1
+def _span(m: Memory) -> float:
+    """How many cells wide a proxy may be. Faces are so crowded that finer cells save more than they cost.
+
+    Lanes like longer runs. With 1.5, a usual face lies well within a level, and so few go on the next.
+    """
+    return 1.5 if _in_lanes(m) else 2 if m.has.faces or m.has.barrier else 1
 
 
 @formula
@@ -100,9 +104,9 @@ def _in_lanes(m: Memory) -> bool:
     return bool(m.has.faces and m.has.lanes > 1)
 
 
-@inline
-def _in_lane(crowd: Row, name: str, k: Int) -> Vec:
-    return vec(*(slot(crowd, name, j * LANES + k) for j in range(3)))
+@formula
+def _in_crowd(m: Memory, occupant: Int) -> Struct:
+    return lane_of(m.crowd[occupant >> LANE_BITS], occupant & (LANES - 1))
 
 
 @func
@@ -115,12 +119,10 @@ def _insert(m: Memory, p: Int, group: Int) -> None:
     occupant.low = proxy.fat_low
     occupant.high = proxy.fat_high
     if ti.static(_in_lanes(m)):
-        crowd, k = m.crowd[index >> LANE_BITS], index & (LANES - 1)
-        set_slot(crowd, "row", k, occupant.row)
-        set_slot(crowd, "group", k, group)
-        for j in ti.static(range(3)):
-            set_slot(crowd, "low", j * LANES + k, proxy.fat_low[j])
-            set_slot(crowd, "high", j * LANES + k, proxy.fat_high[j])
+        copy = _in_crowd(m, index)
+        copy.row, copy.group, copy.owns, copy.low, copy.high = occupant.row, group, -1, occupant.low, occupant.high
+        if proxy.kind == FACE_PROXY:
+            copy.owns = m.face[proxy.item].owns
 
 
 @func
@@ -148,7 +150,7 @@ def _next_run(m: Memory, k: Int, own: Vec, walk: Struct) -> None:
             width, occupant = _width(m, walk.level), m.occupant[k]
             first = _cell(occupant.low - width * m.level[walk.level].widest / GRID_WIDTH_STEPS, width)
             # The clamp keeps the loop finite even if a position is NaN.
-            walk.last = limited(_cell(occupant.high, width), first, first + 2 * _span(m) + 1)
+            walk.last = limited(_cell(occupant.high, width), first, first + ti.cast(2 * _span(m), int) + 1)
             walk.last[0] = ti.min(walk.last[0], first[0] + m.world.buckets - 1)
             if walk.level == own[3]:  # each pair on one level is found by the proxy in the lower layer of cells
                 first[2] = own[2]
@@ -163,6 +165,12 @@ def _next_run(m: Memory, k: Int, own: Vec, walk: Struct) -> None:
         walk.end = final.first + final.count
 
 
+@formula
+def _meets(query: Struct, other: Row) -> Bool:
+    is_other = (other.row == query.row) & (other.group != query.group)
+    return overlap(query.low, query.high, other.low, other.high) & is_other
+
+
 @func
 def _gather_hits(m: Memory, query: Struct, first: Int, last: Int, near: Ref, count: Int) -> Int:
     """Append to `near` the proxies of some occupants that the query meets, and return the new count.
@@ -173,9 +181,9 @@ def _gather_hits(m: Memory, query: Struct, first: Int, last: Int, near: Ref, cou
         for index in range(first >> LANE_BITS, (last + LANES - 1) >> LANE_BITS):
             crowd, start, hits = m.crowd[index], index * LANES, 0
             for k in range(LANES):
-                is_other = (slot(crowd, "row", k) == query.row) & (slot(crowd, "group", k) != query.group)
-                meets = overlap(query.low, query.high, _in_lane(crowd, "low", k), _in_lane(crowd, "high", k))
-                hits |= ti.select(meets & is_other & (start + k >= first) & (start + k < last), 1 << k, 0)
+                other = lane_of(crowd, k)
+                meets = _meets(query, other) & have_features(other.owns, query.owns)
+                hits |= ti.select(meets & (start + k >= first) & (start + k < last), 1 << k, 0)
             while hits != 0:
                 near[count] = m.occupant[start + lowest_bit(hits)].proxy
                 hits &= hits - 1
@@ -184,8 +192,7 @@ def _gather_hits(m: Memory, query: Struct, first: Int, last: Int, near: Ref, cou
         for j in range(first, last):
             other = m.occupant[j]
             near[count] = other.proxy
-            is_other = (other.row == query.row) & (other.group != query.group)
-            count += overlap(query.low, query.high, other.low, other.high) & is_other
+            count += _meets(query, other)
     return count
 
 
@@ -193,7 +200,9 @@ def _gather_hits(m: Memory, query: Struct, first: Int, last: Int, near: Ref, cou
 def _query(m: Memory, k: Int, test: Ref) -> None:
     """List the pairs of occupant k."""
     occupant = m.occupant[k]
-    p, query = occupant.proxy, bundle(low=occupant.low, high=occupant.high, group=occupant.group, row=0)
+    p, query = occupant.proxy, bundle(low=occupant.low, high=occupant.high, group=occupant.group, row=0, owns=0)
+    if ti.static(_in_lanes(m)):
+        query.owns = _in_crowd(m, k).owns
     own, near, none = m.proxy[p].place, vec(*[0] * QUERY_BATCH), vec(0, 0, 0)
     walk = bundle(level=own[3] - 1, first=none, last=none, x=0, y=0, z=1, row=0, next=0, end=0)
     while walk.level < GRID_LEVELS:

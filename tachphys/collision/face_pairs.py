@@ -17,6 +17,7 @@ from tachphys.collision.screening import (
 from tachphys.device.language import Int, Ref, Struct, formula, func, inline, let, tensor, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Stages
+from tachphys.forces.lanes import new_lanes
 
 _RUN = 256
 """Pairs in a run on the CPU. Enough must pass the first sieve to fill its lanes."""
@@ -40,13 +41,18 @@ def _first_pair(m: Memory, proxy: Int) -> Int:
 @func
 def _list_close_pairs(m: Memory, first: Int, last: Int, pairs: Ref) -> Int:
     """Those whose boxes overlap. Returns how many there are."""
-    count = 0
-    for p in range(first, last):
-        pair = m.pair[p]
-        a, b = m.proxy[pair.a], m.proxy[pair.b]
-        pairs[count] = p
-        count += ti.select(overlap(a.low, a.high, b.low, b.high), 1, 0)
-        pair.manifolds = 0
+    lanes = ti.static(m.has.lanes)
+    count, close = 0, new_lanes(lanes, 1, int)
+    while first < last:
+        for k in range(lanes):
+            pair = m.pair[ti.min(first + k, last - 1)]
+            a, b = m.proxy[pair.a], m.proxy[pair.b]
+            close[k] = ti.select(overlap(a.low, a.high, b.low, b.high), 1, 0)
+        for k in range(ti.min(last - first, lanes)):
+            pairs[count] = first + k
+            count += close[k]
+            m.pair[first + k].manifolds = 0
+        first += lanes
     return count
 
 

@@ -3,11 +3,13 @@
 Whatever is ruled out here would fail there too. The tests have no branches, which a CPU would mispredict.
 """
 
-import functools
-
 from tachphys.collision.bits import lowest_bit
+from tachphys.collision.bounds import least, most
 from tachphys.core.positions import between
-from tachphys.core.tolerances.collision import DEEPEST_SOFT_CONTACT, SCREENING_OVERHANG
+from tachphys.core.tolerances.collision import (
+    DEEPEST_SOFT_CONTACT,
+    SCREENING_OVERHANG,
+)
 from tachphys.device.algebra import (
     cross,
     dot,
@@ -43,15 +45,6 @@ OF_SOLID = -1
 """Stands for the features of a face with a solid, which are screened facet by facet."""
 
 
-def _least(*values: Real) -> Real:
-    """The minimum, in one CPU instruction for each value. `ti.min` takes three, because it skips NaN."""
-    return functools.reduce(lambda a, b: let(ti.select(a < b, a, b)), map(let, values))
-
-
-def _most(*values: Real) -> Real:
-    return functools.reduce(lambda a, b: let(ti.select(a > b, a, b)), map(let, values))
-
-
 @func
 def outline_face(m: Memory, k: Int) -> None:
     """Gather what the tests need of a soft face into one row."""
@@ -63,7 +56,7 @@ def outline_face(m: Memory, k: Int) -> None:
         outline.cell, outline.offset, outline.owns, outline.margin = a.cell, a.offset, m.face[k].owns, proxy.margin
         outline.size, outline.depth = m.face[k].size, DEEPEST_SOFT_CONTACT * m.face[k].depth
         outline.second, outline.third, outline.normal = second, third, normalised(cross(second, third))
-        outline.travel = m.world.dt * ti.sqrt(ti.max(square(a.velocity), square(b.velocity), square(c.velocity)))
+        outline.travel = m.world.dt * ti.sqrt(most(square(a.velocity), square(b.velocity), square(c.velocity)))
 
 
 @formula
@@ -74,7 +67,7 @@ def corners_of(outline: Row, first: Vec) -> Mat:
 @formula
 def _extent(corners: Mat, direction: Vec) -> tuple[Real, Real]:
     along = [dot(row(corners, k), direction) for k in range(3)]
-    return _least(*along), _most(*along)
+    return least(*along), most(*along)
 
 
 @formula
@@ -85,8 +78,8 @@ def are_within_margin(a: Mat, normal_a: Vec, b: Mat, normal_b: Vec, margin: Real
         (low, high), level = _extent(corners, normal), dot(row(base, 0), normal)
         heights += [low - level, level - high]
     line = let(row(b, 0) + row(b, 1) + row(b, 2) - row(a, 0) - row(a, 1) - row(a, 2))
-    parted = _most(_extent(b, line)[0] - _extent(a, line)[1], 0.0)
-    return (_most(*heights) < margin) & (parted * parted <= margin * margin * square(line))
+    parted = most(_extent(b, line)[0] - _extent(a, line)[1], 0.0)
+    return (most(*heights) < margin) & (parted * parted <= margin * margin * square(line))
 
 
 @formula
@@ -96,13 +89,13 @@ def _corners_over(pair: Struct, corners: Mat, face: Mat, normal: Vec, travel: Re
     second, third = let(row(face, 1) - start), let(row(face, 2) - start)
     to_second, to_third = cross(third, normal), cross(normal, second)  # barycentric weights, times twice the area
     area = dot(second, to_second)
-    sideways = let(travel * ti.sqrt(_most(square(second), square(third), square(third - second))))
+    sideways = let(travel * ti.sqrt(most(square(second), square(third), square(third - second))))
     bits, per_size = 0, let(1 / pair.size)
     for k in range(3):
         point = let(row(corners, k) - start)
         gap, v, w = dot(point, normal), dot(point, to_second), dot(point, to_third)
-        slack = (SCREENING_OVERHANG + _most(-gap, 0.0) * per_size) * area + ti.select(gap < travel, sideways, 0.0)
-        over = (_least(v, w, area - v - w) > -slack) & (gap < pair.margin) & (gap > -pair.depth)
+        slack = (SCREENING_OVERHANG + most(-gap, 0.0) * per_size) * area + ti.select(gap < travel, sideways, 0.0)
+        over = (least(v, w, area - v - w) > -slack) & (gap < pair.margin) & (gap > -pair.depth)
         bits = bits | ti.select(over, 1 << k, 0)
     return bits
 
@@ -114,8 +107,8 @@ def _may_cross(offset: Vec, edge_a: Vec, edge_b: Vec, margin: Real, travel: Real
     height = let(height * height)
     # These say how far beyond its ends each edge is crossed, as a share of its length times `area`. Motion within the
     # step may make up for that, but only if it can also close the gap.
-    past_a = let(_most(ti.abs(dot(turned, edge_b) - area / 2) - (0.5 + SCREENING_OVERHANG) * area, 0.0))
-    past_b = let(_most(ti.abs(dot(turned, edge_a) - area / 2) - (0.5 + SCREENING_OVERHANG) * area, 0.0))
+    past_a = let(most(ti.abs(dot(turned, edge_b) - area / 2) - (0.5 + SCREENING_OVERHANG) * area, 0.0))
+    past_b = let(most(ti.abs(dot(turned, edge_a) - area / 2) - (0.5 + SCREENING_OVERHANG) * area, 0.0))
     motion = let(travel * travel * area)
     motion = let(ti.select(height < motion, motion, 0.0))
     within = (past_a * past_a <= motion * square(edge_b)) & (past_b * past_b <= motion * square(edge_a))
@@ -195,7 +188,7 @@ def _outlines(m: Memory, p: Int) -> tuple[Row, Row]:
 def screen_faces(m: Memory, p: Int) -> Int:
     """The features of pair p that may touch, except that `keep_crossing_edges` has yet to see them."""
     a, b = _outlines(m, p)
-    pair = bundle(margin=a.margin + b.margin, size=_least(a.size, b.size), depth=_least(a.depth, b.depth))
+    pair = bundle(margin=a.margin + b.margin, size=least(a.size, b.size), depth=least(a.depth, b.depth))
     first = bundle(corners=corners_of(a, zero()), normal=a.normal, owns=a.owns)
     second = bundle(corners=corners_of(b, between(m, a, b)), normal=b.normal, owns=b.owns)
     near = are_within_margin(first.corners, first.normal, second.corners, second.normal, pair.margin)

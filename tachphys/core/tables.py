@@ -510,7 +510,9 @@ SCHEMA = Schema(
     found_pair=Table(state=False, a=whole(), b=whole(), ordinal=whole()),
     bucket=Table(state=False, first=whole(), count=whole()),
     occupant=Table(state=False, proxy=whole(), row=whole(), group=whole(), low=real(3), high=real(3)),
-    crowd=Table(state=False, row=whole(LANES), group=whole(LANES), low=real(3, LANES), high=real(3, LANES)),
+    crowd=Table(  # occupants again, side by side; what is not a face owns every feature
+        state=False, row=whole(LANES), group=whole(LANES), owns=whole(LANES), low=real(3, LANES), high=real(3, LANES)
+    ),
     arrival=Table(state=False, ordinal=whole()),  # of a proxy in its bucket
     partner=Table(state=False, proxy=whole()),  # of each pair, before they are sorted
     outline=Table(  # of a soft face that is in a pair; see collision.screening

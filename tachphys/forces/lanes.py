@@ -30,7 +30,7 @@ def get_vector(lanes: Mat, count: int, k: Int, number: Int = 0) -> Vec:
 
 
 @inline
-def put_vector(lanes: Mat, count: int, k: Int, vector: Vec, number: int = 0) -> None:
+def put_vector(lanes: Mat, count: int, k: Int, vector: Vec, number: Int = 0) -> None:
     vector = let(vector)
     for j in range(3):
         at(lanes, (3 * number + j) * count + k)._assign(at(vector, j))

@@ -47,13 +47,17 @@ def _measure_elements(m: Memory, index: Int, first: Int) -> None:
     body = m.body[block.body]
     shear, lame, bulk = body.shear, body.lame, body.lame + 5 / 6 * body.shear
     deformations, von_mises, at_corners = new_lanes(count), new_lanes(count, 1), new_corners(count)
+    energies = new_lanes(count, 1)
     load_deformations(m, block, first, deformations)
     for number, material in ti.static(materials_in(m)):
         if body.material == number:
             for k in range(count):
                 deformation, volume = get_lane(deformations, count, k), slot(block, "volume", first + k)
                 von_mises[k] = _von_mises(deformation, material.stress(deformation, shear, lame))
-                energy, stretch = volume / 4 * material.energy(deformation, shear, lame), _stretch(deformation)
+                energies[k] = volume / 4 * material.energy(deformation, shear, lame)
+            for k in range(count):
+                deformation, volume = get_lane(deformations, count, k), slot(block, "volume", first + k)
+                energy, stretch = energies[k], _stretch(deformation)
                 modulus, normals = material.stiffening(deformation, shear, lame)
                 slopes = shape_gradients(block, first + k)
                 b, c, d = row(slopes, 0), row(slopes, 1), row(slopes, 2)
