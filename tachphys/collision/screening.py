@@ -6,19 +6,8 @@ Whatever is ruled out here would fail there too. The tests have no branches, whi
 from tachphys.collision.bits import lowest_bit
 from tachphys.collision.bounds import least, most
 from tachphys.core.positions import between
-from tachphys.core.tolerances.collision import (
-    DEEPEST_SOFT_CONTACT,
-    SCREENING_OVERHANG,
-)
-from tachphys.device.algebra import (
-    cross,
-    dot,
-    normalised,
-    row,
-    rows,
-    square,
-    zero,
-)
+from tachphys.core.tolerances.collision import DEEPEST_SOFT_CONTACT, SCREENING_OVERHANG
+from tachphys.device.algebra import cross, dot, normalised, row, rows, square, zero
 from tachphys.device.language import (
     Bool,
     Int,
