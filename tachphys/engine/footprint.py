@@ -143,6 +143,9 @@ class Room:
     def needs(self, census: Census, method: Method) -> tuple[float, float, float]:
         """Bytes on the host, bytes on a GPU, and the length of the longer array."""
         rows, schema = expected_rows(census, method), method.schema(census)
+        if self.device is not None:  # a GPU has a subtotal for each corner
+            corners = 4 * LANES * rows["block"]
+            rows |= {"subtotal": corners * (1 + method.implicit), "addend": corners}
         tables = schema.size_in_bytes(rows, self.real_bytes)
         host = _COMPILING + sum(count * size for count, size in zip(census, _ON_THE_HOST, strict=True))
         host += _IMPLICIT_ON_THE_HOST * census.tetrahedra * method.implicit
