@@ -7,14 +7,16 @@ is linear however mixed the sizes. Pairs come out sorted, so the order in which 
 
 from collections.abc import Callable
 
-from tachphys.collision.bounds import bound_proxy, can_touch, nodes_of, overlap, set_cone
+from tachphys.collision.bits import lowest_bit
+from tachphys.collision.bounds import bound_proxy, can_touch, have_features, nodes_of, overlap, set_cone
 from tachphys.collision.colliders import may_collide
 from tachphys.collision.margins import set_margin
-from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS, Features
+from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS, LANE_BITS, LANES, Features
 from tachphys.core.tolerances.collision import FARTHEST_CELL, GRID_WIDTH_STEPS, QUERY_BATCH
 from tachphys.device.algebra import largest, limited, vec
-from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, let, ti
-from tachphys.device.memory import Memory, Row, slot
+from tachphys.device.lanes import lane_of
+from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, inline, let, ti
+from tachphys.device.memory import ADDRESS_MASK, Memory, Row, slot
 from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Once, Stages, only
 
@@ -25,9 +27,12 @@ def _width(m: Memory, level: Int) -> Real:
 
 
 @formula
-def _span(m: Memory) -> int:
-    """How many cells wide a proxy may be. Faces are so crowded that finer cells save more than they cost."""
-    return 2 if m.has.faces or m.has.barrier else 1
+def _span(m: Memory) -> float:
+    """How many cells wide a proxy may be. Faces are so crowded that finer cells save more than they cost.
+
+    Lanes like longer runs. With 1.5, a usual face lies well within a level, and so few go on the next.
+    """
+    return 1.5 if _in_lanes(m) else 2 if m.has.faces or m.has.barrier else 1
 
 
 @formula
@@ -93,14 +98,31 @@ def _place(m: Memory, p: Int) -> None:
         m.arrival[p].ordinal = ti.atomic_add(_bucket(m, proxy.place).count, 1)
 
 
+@inline
+def _in_lanes(m: Memory) -> bool:
+    """Whether occupants are also kept side by side, in `crowd`. Only faces are crowded enough to fill its lanes."""
+    return bool(m.has.faces and m.has.lanes > 1)
+
+
+@formula
+def _in_crowd(m: Memory, occupant: Int) -> Struct:
+    return lane_of(m.crowd[occupant >> LANE_BITS], occupant & (LANES - 1))
+
+
 @func
 def _insert(m: Memory, p: Int, group: Int) -> None:
     proxy = m.proxy[p]
     place = proxy.place
-    occupant = m.occupant[_bucket(m, place).first + m.arrival[p].ordinal]
+    index = _bucket(m, place).first + m.arrival[p].ordinal
+    occupant = m.occupant[index]
     occupant.proxy, occupant.row, occupant.group = p, _row_key(place[1], place[2], place[3]), group
     occupant.low = proxy.fat_low
     occupant.high = proxy.fat_high
+    if ti.static(_in_lanes(m)):
+        copy = _in_crowd(m, index)
+        copy.row, copy.group, copy.owns, copy.low, copy.high = occupant.row, group, -1, occupant.low, occupant.high
+        if proxy.kind == FACE_PROXY:
+            copy.owns = m.face[proxy.item].owns
 
 
 @func
@@ -128,7 +150,7 @@ def _next_run(m: Memory, k: Int, own: Vec, walk: Struct) -> None:
             width, occupant = _width(m, walk.level), m.occupant[k]
             first = _cell(occupant.low - width * m.level[walk.level].widest / GRID_WIDTH_STEPS, width)
             # The clamp keeps the loop finite even if a position is NaN.
-            walk.last = limited(_cell(occupant.high, width), first, first + 2 * _span(m) + 1)
+            walk.last = limited(_cell(occupant.high, width), first, first + ti.cast(2 * _span(m), int) + 1)
             walk.last[0] = ti.min(walk.last[0], first[0] + m.world.buckets - 1)
             if walk.level == own[3]:  # each pair on one level is found by the proxy in the lower layer of cells
                 first[2] = own[2]
@@ -143,14 +165,44 @@ def _next_run(m: Memory, k: Int, own: Vec, walk: Struct) -> None:
         walk.end = final.first + final.count
 
 
+@formula
+def _meets(query: Struct, other: Row) -> Bool:
+    is_other = (other.row == query.row) & (other.group != query.group)
+    return overlap(query.low, query.high, other.low, other.high) & is_other
+
+
+@func
+def _gather_hits(m: Memory, query: Struct, first: Int, last: Int, near: Ref, count: Int) -> Int:
+    """Append to `near` the proxies of some occupants that the query meets, and return the new count.
+
+    Most boxes miss, in no pattern that a CPU could predict, so there is no branch on one.
+    """
+    if ti.static(_in_lanes(m)):
+        for index in range(first >> LANE_BITS, (last + LANES - 1) >> LANE_BITS):
+            crowd, start, hits = m.crowd[index], index * LANES, 0
+            for k in range(LANES):
+                other = lane_of(crowd, k)
+                meets = _meets(query, other) & have_features(other.owns, query.owns)
+                hits |= ti.select(meets & (start + k >= first) & (start + k < last), 1 << k, 0)
+            while hits != 0:
+                near[count] = m.occupant[start + lowest_bit(hits)].proxy
+                hits &= hits - 1
+                count += 1
+    else:
+        for j in range(first, last):
+            other = m.occupant[j]
+            near[count] = other.proxy
+            count += _meets(query, other)
+    return count
+
+
 @func
 def _query(m: Memory, k: Int, test: Ref) -> None:
-    """List the pairs of occupant k.
-
-    Most boxes miss, in no pattern that a CPU could predict, so the hits are first gathered without a branch.
-    """
+    """List the pairs of occupant k."""
     occupant = m.occupant[k]
-    p, low, high, group = occupant.proxy, occupant.low, occupant.high, occupant.group
+    p, query = occupant.proxy, bundle(low=occupant.low, high=occupant.high, group=occupant.group, row=0, owns=0)
+    if ti.static(_in_lanes(m)):
+        query.owns = _in_crowd(m, k).owns
     own, near, none = m.proxy[p].place, vec(*[0] * QUERY_BATCH), vec(0, 0, 0)
     walk = bundle(level=own[3] - 1, first=none, last=none, x=0, y=0, z=1, row=0, next=0, end=0)
     while walk.level < GRID_LEVELS:
@@ -159,10 +211,8 @@ def _query(m: Memory, k: Int, test: Ref) -> None:
             if walk.next >= walk.end:
                 _next_run(m, k, own, walk)
             stop = ti.min(walk.end, walk.next + QUERY_BATCH - count)
-            for j in range(walk.next, stop):
-                other = m.occupant[j]
-                near[count] = other.proxy
-                count += overlap(low, high, other.low, other.high) & (other.row == walk.row) & (other.group != group)
+            query.row = walk.row
+            count = _gather_hits(m, query, walk.next, stop, near, count)
             walk.next = stop
         kept = 0
         for j in range(count):
@@ -195,9 +245,9 @@ def _scatter_pair(m: Memory, k: Int) -> None:
 def _sort_partner(m: Memory, k: Int) -> None:
     """Put pair k in its sorted place. Lists are short, so counting the lower partners beats a sort that branches."""
     owner, partner = m.proxy[m.pair[k].a], m.partner[k].proxy
-    place = owner.first_pair
-    for j in range(owner.first_pair, owner.first_pair + owner.pair_count):
-        place += m.partner[j].proxy < partner
+    place, partners = owner.first_pair, m.partner[owner.first_pair]
+    for j in range(owner.pair_count & ADDRESS_MASK):
+        place += slot(partners, "proxy", j) < partner
     m.pair[place].b = partner
     if not (owner.paired & m.proxy[partner].paired):
         owner.paired = 1

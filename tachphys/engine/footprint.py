@@ -74,12 +74,14 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
     proxies = triangles + soft_nodes if method.barrier else grains + faces + solids
     unknowns, edges = nodes + solids, soft_nodes + tetrahedra + faces / 2
     parts = partition_count(math.ceil(nodes)) + 1 + island_group_count(math.ceil(census.bodies + grains), packs=True)
+    subtotals = soft_nodes + tetrahedra / 3  # on the CPU
     rows = {
         **dict.fromkeys(("node", "node_state", "claim"), nodes),
         **dict.fromkeys(("body", "collider", "reaction"), census.bodies),
         **dict.fromkeys(("rotor", "report"), solids),
         **dict.fromkeys(("proxy", "occupant", "arrival"), proxies),
         **dict.fromkeys(("face", "outline"), faces),
+        "crowd": proxies / LANES * (faces > 0),
         "bucket": 3 * proxies,
         "island": census.bodies + grains,
         "rest": grains + soft_nodes,
@@ -87,9 +89,10 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
         "neighbour": 3 * faces,
         "touch": TOUCH_SLOTS * soft_nodes,
         "block": blocks,
-        "block_force": blocks * (1 + method.implicit),
+        "subtotal": subtotals * (1 + method.implicit),
         "strain": LANES * blocks,
-        "corner": 4 * tetrahedra,
+        "gather": soft_nodes,
+        "addend": subtotals,
         "facet": facets,
         "spoke": 3 * facets,
         "branch": 2 * facets,
@@ -141,6 +144,9 @@ class Room:
     def needs(self, census: Census, method: Method) -> tuple[float, float, float]:
         """Bytes on the host, bytes on a GPU, and the length of the longer array."""
         rows, schema = expected_rows(census, method), method.schema(census)
+        if self.device is not None:  # a GPU has a subtotal for each corner
+            corners = 4 * LANES * rows["block"]
+            rows |= {"subtotal": corners * (1 + method.implicit), "addend": corners}
         tables = schema.size_in_bytes(rows, self.real_bytes)
         host = _COMPILING + sum(count * size for count, size in zip(census, _ON_THE_HOST, strict=True))
         host += _IMPLICIT_ON_THE_HOST * census.tetrahedra * method.implicit
