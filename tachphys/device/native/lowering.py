@@ -12,39 +12,20 @@ _GATE = 0x7AC4F15
 """Taichi writes the IR out and then optimises it, which is most of its time. Behind a gate that is shut there is
 nothing left to optimise. The gate is opened in the text."""
 
-_ENTRY = """
-%Arguments = type { { { i32 }, ptr }, { { i32 }, ptr }, i32, i32, i32, i32 }
-
-define void @"NAME"(ptr ALIAS %reals, ptr ALIAS %ints, ptr %table, i32 %world, i32 %part, i32 %first, i32 %last) #999 {
-  %a = insertvalue %Arguments zeroinitializer, ptr %reals, 0, 1
-  %b = insertvalue %Arguments %a, ptr %ints, 1, 1
-  %c = insertvalue %Arguments %b, i32 %world, 2
-  %d = insertvalue %Arguments %c, i32 %part, 3
-  %e = insertvalue %Arguments %d, i32 %first, 4
-  %f = insertvalue %Arguments %e, i32 %last, 5
-  %arguments = alloca %Arguments
-  store %Arguments %f, ptr %arguments
-  %g = insertvalue { ptr, ptr } zeroinitializer, ptr %arguments, 0
-  %h = insertvalue { ptr, ptr } %g, ptr %table, 1
-  %context = alloca { ptr, ptr }
-  store { ptr, ptr } %h, ptr %context
-  call void @function_body(ptr %context, ptr null, i32 0)
-  ret void
-}
-attributes #999 = { nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" }
-"""
-"""Taichi's function finds its arguments through a context, which LLVM takes apart once the function is inlined."""
+_ARRAYS, _INTEGERS = ("%reals", "%ints"), ("%world", "%part", "%first", "%last")
+_FETCH = r"  %\d+ = getelementptr %struct.RuntimeContext, .*\n.*\n.*\n.*, i32 0, i32 "
+_ELEMENT = re.compile(
+    _FETCH + r"([01])\n(?:.*\n){4}.* = mul i32 0, .*\n.* = add i32 %\d+, (.+)\n  (%\d+) = getelementptr (\w+), .*\n"
+)
+_INTEGER = re.compile(_FETCH + r"([2-5])\n  (%\d+) = load i32, .*\n")
+"""At every use, Taichi fetches an argument from the kernel's context. Those lines are most of its IR."""
+_ATTRIBUTES = 'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512"'
 
 _DRIVER = """
-define internal void @call_unit(ptr %context, i32 %number, i32 %part, i32 %first, i32 %last) alwaysinline {
+define internal void @call_unit(
+    ptr %reals, ptr %ints, ptr %table, i32 %world, i32 %number, i32 %part, i32 %first, i32 %last
+) alwaysinline {
 entry:
-  %both = load { ptr, ptr }, ptr %context
-  %arguments = extractvalue { ptr, ptr } %both, 0
-  %table = extractvalue { ptr, ptr } %both, 1
-  %given = load %Arguments, ptr %arguments
-  %reals = extractvalue %Arguments %given, 0, 1
-  %ints = extractvalue %Arguments %given, 1, 1
-  %world = extractvalue %Arguments %given, 2
   %unit = call ptr @find_unit(ptr %table, i32 %number)
   %lost = icmp eq ptr %unit, null
   br i1 %lost, label %skip, label %run
@@ -136,12 +117,24 @@ def lower(recipe: Recipe, unit: Unit) -> tuple[str, dict[str, str]]:
     (file,) = Path().glob("*.ll")
     text = file.read_text()
     file.unlink()
-    text, gates = re.subn(f"store i32 {_GATE},", "store i32 0,", text)
-    assert gates == 1
-    text = re.sub(r"(?m)^define (?:internal )?(void @[^{]*)\{", r"define internal \1alwaysinline {", text)
-    text = re.sub(r"(?m)^declare (\w+) @(\w+_[fiu])(32|64)\((.*)\).*$", _from_runtime, text)
+    return _with_own_entry(text, unit.name), features._read
+
+
+def _with_own_entry(module: str, name: str) -> str:
+    """The body of Taichi's loop, as a function of the two arrays, the table of units and four integers."""
+    start = module.index("{\n", module.index("define internal void @function_body(")) + 2
+    body = module[start : module.index("\n}\n", start) + 2]
+    body, gates = re.subn(f"store i32 {_GATE},", "store i32 0,", body)
+    body = _ELEMENT.sub(lambda at: f"  {at[3]} = getelementptr {at[4]}, ptr {_ARRAYS[int(at[1])]}, i32 {at[2]}\n", body)
+    body = _INTEGER.sub(lambda use: f"  {use[2]} = add i32 {_INTEGERS[int(use[1]) - 2]}, 0\n", body)
+    body = body.replace("store i32 %2,", "store i32 0,")  # the loop's index
+    if gates != 1 or "RuntimeContext" in body:
+        raise NotImplementedError(f"Taichi has lowered {name} in an unknown way")
     call = f"call void inttoptr (i64 {UNIT_ADDRESS} to void (i32, i32, i32, i32)*)("
-    is_driver, text = call in text, text.replace(call, "call void @call_unit(ptr %0, ")
+    is_driver = call in body
+    body = body.replace(call, "call void @call_unit(ptr %reals, ptr %ints, ptr %table, i32 %world, ")
     # The threads of a pool meet in its driver, so there the arrays do change by other means.
-    entry = _ENTRY.replace("NAME", unit.name).replace("ALIAS", "" if is_driver else "noalias")
-    return text + entry + _DRIVER * is_driver, features._read
+    arrays = [f"ptr {'' if is_driver else 'noalias'} {array}" for array in _ARRAYS]
+    arguments = ", ".join([*arrays, "ptr %table", *(f"i32 {integer}" for integer in _INTEGERS)])
+    runtime = map(_from_runtime, re.finditer(r"(?m)^declare (\w+) @(\w+_[fiu])(32|64)\((.*)\)", module))
+    return "\n".join([f'define void @"{name}"({arguments}) {_ATTRIBUTES} {{', body, *runtime, _DRIVER * is_driver])

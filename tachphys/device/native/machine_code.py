@@ -25,6 +25,7 @@ def object_file(text: str, atomic: bool) -> bytes:
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     options = llvm.create_pipeline_tuning_options(speed_level=2)
     options.loop_vectorization = options.slp_vectorization = True
+    options.loop_interleaving = False
     builder = llvm.create_pass_builder(machine, options)
     if not atomic:
         plain = llvm.create_new_module_pass_manager()
