@@ -52,9 +52,10 @@ def _add_body(contents: Contents, layout: Layout, k: int, clustered: bool) -> No
     lanes = np.arange(count + -count % LANES).reshape(-1, LANES)
     source = np.minimum(lanes, count - 1)
     corners = np.swapaxes(tetrahedra[source], 1, 2)
-    subtotals, nodes = np.arange(corners.size).reshape(corners.shape), corners.ravel()
     if clustered:
         subtotals, nodes = _add_clusters(contents, corners, len(mesh.points))
+    else:
+        subtotals, nodes = np.arange(corners.size).reshape(corners.shape), corners.ravel()
     contents.add(
         "block",
         len(lanes),
