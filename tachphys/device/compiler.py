@@ -26,5 +26,8 @@ def compiler() -> str:
 
 
 def compiles_natively() -> bool:
-    """Whether the CPU's machine code is made by `native`, which has only been tested on Linux."""
-    return _choice() == "taichi" and sys.platform == "linux"
+    """Whether the CPU's machine code is made by `native`. That starts Python, and has been tested only on Linux."""
+    from tachphys.device.source import IMPORTED_SOURCE
+
+    can_start_python = bool(sys.executable and IMPORTED_SOURCE) and not getattr(sys, "frozen", False)
+    return _choice() == "taichi" and sys.platform == "linux" and can_start_python

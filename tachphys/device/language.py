@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from tachphys.device import source  # noqa: F401 (so that it is read before the kernel code)
 from tachphys.device.compiler import compiler
 
 # Without the first, starting Taichi posts an identifier to a server.

@@ -4,8 +4,15 @@ import contextlib
 import functools
 import itertools
 import os
+import queue
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
+
+
+def available_cores() -> list[int]:
+    """Those of the main thread. On Linux only."""
+    return sorted(os.sched_getaffinity(os.getpid()))
 
 
 def available_threads() -> int:
@@ -19,11 +26,31 @@ def spread_over_cores(thread_ids: set[int]) -> None:
             os.sched_setaffinity(thread_id, {core})
 
 
+def _serve(calls: "queue.SimpleQueue[Callable[[], None]]", core: int | None) -> None:
+    if core is not None:
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(0, {core})
+    while True:
+        calls.get()()
+
+
 @functools.cache
-def _thread(number: int, core: int | None, process: int) -> ThreadPoolExecutor:
-    """Threads do not outlive a fork, so each process has its own."""
-    pin = None if core is None else functools.partial(os.sched_setaffinity, 0, {core})
-    return ThreadPoolExecutor(1, f"tachphys-{number}", pin)
+def _thread(number: int, core: int | None, process: int) -> "queue.SimpleQueue[Callable[[], None]]":
+    """Its queue of calls. Threads do not outlive a fork, so each process has its own.
+
+    Those of `concurrent.futures` would refuse work once the main thread has ended.
+    """
+    calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+    threading.Thread(target=_serve, args=(calls, core), name=f"tachphys-{number}", daemon=True).start()
+    return calls
+
+
+def _call(work: Callable[[int], None], k: int, outcome: "Future[None]") -> None:
+    try:
+        work(k)
+        outcome.set_result(None)
+    except BaseException as error:
+        outcome.set_exception(error)
 
 
 def on_threads(count: int, work: Callable[[int], None]) -> None:
@@ -31,12 +58,16 @@ def on_threads(count: int, work: Callable[[int], None]) -> None:
 
     None runs on the caller's thread, where a Ctrl-C could be raised inside a call from machine code and be lost.
     """
-    cores = sorted(os.sched_getaffinity(0))
-    pinned = count == len(cores)
-    calls = [_thread(k, cores[k] if pinned else None, os.getpid()).submit(work, k) for k in range(count)]
+    cores = available_cores()
+    queues = [_thread(k, cores[k] if count == len(cores) else None, os.getpid()) for k in range(count)]
+    outcomes: list[Future[None]] = []
     try:
-        for call in calls:
-            call.result()
+        for k, calls in enumerate(queues):
+            outcome: Future[None] = Future()
+            calls.put(functools.partial(_call, work, k, outcome))
+            outcomes.append(outcome)
+        for outcome in outcomes:
+            outcome.result()
     except BaseException:
-        wait(calls)
+        wait(outcomes)
         raise

@@ -80,3 +80,15 @@ def test_taichis_own_machine_code_gives_the_same_bits():
         for name in ("taichi", "taichi-jit")
     )
     assert ours.startswith("[0.") and ours == taichis
+
+
+def test_only_old_units_are_cleared_away(tmp_path):
+    from tachphys.device.native import store, units
+
+    recipe = units.Recipe(counting.stages, counting.tables, counting.Features(), "single", False, False)
+    old, recent, users = (tmp_path / "tachphys-units" / name for name in ("a" * 32, "b" * 32, "runs"))
+    for folder in (old, recent, users):
+        folder.mkdir(parents=True)
+        os.utime(folder, None if folder is recent else (0, 0))
+    store.Store(tmp_path, recipe).keep(units.units_of(recipe)[0], {}, b"code")
+    assert [folder.exists() for folder in (old, recent, users)] == [False, True, True]

@@ -11,8 +11,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, cast
 
-from tachphys.device.native.store import IMPORTED_SOURCE
 from tachphys.device.native.units import Recipe
+from tachphys.device.source import IMPORTED_SOURCE, PACKAGE
+from tachphys.device.threads import available_cores
 from tachphys.errors import SimulationError
 
 _MOST_WORKERS, _UNITS_FOR_A_WORKER = 6, 3
@@ -23,6 +24,12 @@ _START = (
 """The answers get the pipe to themselves, whatever a library prints."""
 
 
+def _search_path() -> list[str]:
+    """This process's, on which the package may no longer lie if the working folder has changed."""
+    places = [str(Path(place).absolute()) for place in sys.path]
+    return places if str(PACKAGE.parent) in places else [str(PACKAGE.parent), *places]
+
+
 class _Worker:
     def __init__(self, stack: contextlib.ExitStack) -> None:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tachphys-"))
@@ -31,7 +38,7 @@ class _Worker:
         with self._complaints.open("wb") as complaints:
             # In a group of its own, it is not sent the Ctrl-C that this process may have chosen to put off.
             self._process = subprocess.Popen(
-                [sys.executable, "-c", _START, *(str(Path(place).absolute()) for place in sys.path)],
+                [sys.executable, "-c", _START, *_search_path()],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -42,6 +49,8 @@ class _Worker:
             )
         stack.enter_context(self._process)
         stack.callback(self._process.kill)
+        with contextlib.suppress(OSError):  # This thread may be held to one core.
+            os.sched_setaffinity(self._process.pid, available_cores())
         self.answers = cast(IO[bytes], self._process.stdout)
         self._reader = stack.enter_context(open(self.answers.fileno(), "rb", closefd=False))  # noqa: SIM115
 
@@ -57,7 +66,7 @@ class _Worker:
             raise SimulationError(f"Kernels could not be compiled: {said or f'status {status}'}.") from None
 
 
-def compiled(recipe: Recipe, numbers: Sequence[int], cores: int) -> Iterator[tuple[int, dict[str, str], bytes]]:
+def compiled(recipe: Recipe, numbers: Sequence[int]) -> Iterator[tuple[int, dict[str, str], bytes]]:
     """Each unit as it is done: its number, the features that it read, and its object file."""
     waiting = list(reversed(numbers))
     with contextlib.ExitStack() as stack:
@@ -68,7 +77,7 @@ def compiled(recipe: Recipe, numbers: Sequence[int], cores: int) -> Iterator[tup
                 worker.send(b"%d\n" % waiting[-1])
                 busy.register(worker.answers, selectors.EVENT_READ, (worker, waiting.pop()))
 
-        count = min(cores, _MOST_WORKERS, -(-len(numbers) // _UNITS_FOR_A_WORKER))
+        count = min(len(available_cores()), _MOST_WORKERS, -(-len(numbers) // _UNITS_FOR_A_WORKER))
         for worker in [_Worker(stack) for _ in range(count)]:
             worker.send(pickle.dumps((IMPORTED_SOURCE, recipe)))
             give_work(worker)

@@ -47,4 +47,12 @@ class Loaded:
         self._engine.finalize_object()
 
     def address(self, name: str) -> int:
-        return int(self._engine.get_function_address(name))
+        if not (address := int(self._engine.get_function_address(name))):
+            raise LookupError(name)
+        return address
+
+
+@functools.cache
+def loaded(code: bytes) -> Loaded:
+    """Programs share it, so that a process holds each unit once."""
+    return Loaded(code)

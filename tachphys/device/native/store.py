@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import hashlib
 import json
 import os
 import shutil
@@ -13,49 +12,35 @@ from pathlib import Path
 
 from tachphys.device.native.machine_code import processor
 from tachphys.device.native.units import Recipe, Unit
+from tachphys.device.source import DIGEST_LENGTH, IMPORTED_SOURCE, digest
 
-_PACKAGE = Path(__file__).parents[2]
 _KEPT_SECONDS = 14 * 86400
 """Units of other versions are removed once they have not been used for this long."""
-_DIGEST_LENGTH = 32
-
-
-def _digest(*parts: bytes | str) -> str:
-    joined = b"\0".join(part if isinstance(part, bytes) else part.encode() for part in parts)
-    return hashlib.sha256(joined).hexdigest()[:_DIGEST_LENGTH]
-
-
-def source_digest() -> str:
-    """Of all the source that the device's code could be made from."""
-    return _digest(*(file.read_bytes() for file in sorted(_PACKAGE.rglob("*.py"))))
-
-
-IMPORTED_SOURCE = source_digest()
 
 
 @functools.cache
 def _toolchain() -> str:
-    return _digest(IMPORTED_SOURCE, version("taichi"), version("llvmlite"), *processor())
+    return digest(str(IMPORTED_SOURCE), version("taichi"), version("llvmlite"), *processor())
 
 
 class Store:
     """Each file is named by the digest of its contents, so that one which is damaged or half written is never used."""
 
     def __init__(self, cache: Path, recipe: Recipe) -> None:
-        self._folder, self._features = cache / "tachphys" / _toolchain(), recipe.features
+        self._folder, self._features = cache / "tachphys-units" / _toolchain(), recipe.features
         layout = [(name, table.places, list(table.stand_ins)) for name, table in recipe.schema.tables.items()]
-        self._build = _digest(repr((layout, recipe.precision, recipe.atomic)))
+        self._build = digest(repr((layout, recipe.precision, recipe.atomic)))
         with contextlib.suppress(OSError):
             os.utime(self._folder)
 
     def _place(self, unit: Unit) -> Path:
-        return self._folder / _digest(self._build, unit.identity)
+        return self._folder / digest(self._build, unit.identity)
 
     def fetch(self, unit: Unit) -> bytes | None:
-        for file in self._place(unit).glob("*.unit"):
-            with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):
+            for file in self._place(unit).glob("*.unit"):
                 contents = file.read_bytes()
-                if _digest(contents) != file.stem:
+                if digest(contents) != file.stem:
                     file.unlink()
                     continue
                 read, _, code = contents.partition(b"\n")
@@ -72,9 +57,9 @@ class Store:
             place.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=place) as scratch:
                 Path(scratch, "new").write_bytes(contents)
-                Path(scratch, "new").replace(place / f"{_digest(contents)}.unit")
+                Path(scratch, "new").replace(place / f"{digest(contents)}.unit")
 
     def _remove_old(self) -> None:
-        for folder in self._folder.parent.glob("*"):
+        for folder in self._folder.parent.glob("[0-9a-f]" * DIGEST_LENGTH):
             if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
                 shutil.rmtree(folder, ignore_errors=True)

@@ -8,8 +8,8 @@ from typing import BinaryIO
 from tachphys.device.language import start_for_lowering
 from tachphys.device.native.lowering import lower
 from tachphys.device.native.machine_code import object_file
-from tachphys.device.native.store import IMPORTED_SOURCE
 from tachphys.device.native.units import units_of
+from tachphys.device.source import IMPORTED_SOURCE
 
 
 def main(answers: BinaryIO) -> None:
