@@ -46,13 +46,13 @@ def tetrahedra(count):
     """A soft cube of at least so many, which lands on the floor."""
     side = 0.01 * 2 * math.ceil((count / 5) ** (1 / 3) / 2)
     body = {"kind": "soft", "shape": {"type": "box", "size": [side] * 3}, "resolution": 0.01000001, "young": 1e5}
-    return body | {"position": [0, 0, side / 2 + 0.001]}, {"duration": 0.05}
+    return body | {"position": [0, 0, side / 2 + 0.001]}, {"duration": 0.05, "dt": 2e-4}
 
 
 def stiff_tetrahedra(count):
     """The same cube at 1 GPa, which takes implicit steps."""
     body, simulation = tetrahedra(count)
-    return body | {"young": 1e9}, simulation
+    return body | {"young": 1e9}, simulation | {"dt": 1 / 240}
 
 
 WORKLOADS = {workload.__name__: workload for workload in (cubes, grains, tori, tetrahedra, stiff_tetrahedra)}

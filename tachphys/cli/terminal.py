@@ -75,13 +75,21 @@ def saying_choices() -> Iterator[None]:
         _CHOICES.setLevel(level)
 
 
+def _log_compiling(done: int, total: int) -> None:
+    """In place of a bar, a line at the start and one for every tenth kernel."""
+    if done == 0:
+        _CHOICES.info("Compiling %s, which later runs reuse.", counted(total, "kernel"))
+    elif done % 10 == 0 and done < total:
+        _CHOICES.info("Compiled %d of %d.", done, total)
+
+
 @contextlib.contextmanager
 def progress_bar(title: str, unit: str, quiet: bool) -> Iterator[Callable[[int, int], None]]:
     """Yields the `progress` of a run or a sweep. The bar is drawn on standard error, and only on a terminal."""
     if quiet:
         _CHOICES.setLevel(logging.WARNING)  # until the command ends
     if quiet or not sys.stderr.isatty():
-        with listening(lambda done, total: None):
+        with listening(_log_compiling):
             yield lambda done, total: None
         return
     from rich.console import Console
