@@ -102,7 +102,10 @@ def columns(count):
 def test_a_few_columns_land_as_one_does_and_come_to_rest():
     one, four = (run([*columns(count), floor()], 2.5, dt=1 / 240).all_bodies for count in (1, 4))
     below(np.abs(four.velocity[-1]).max(), 1e-3)
-    below(np.abs(four.position[-1, :10] - one.position[-1, :10]).max(), 2e-5)
+    apart = np.abs(four.position[:, :10] - one.position[:, :10]).max((1, 2))
+    below(apart[:19].max(), 2e-5)  # all have landed by 0.3 s
+    # They then rock, which magnifies rounding, and each may come to rest tilted by the 10 µm that a contact tolerates.
+    below(apart[-1], sum(1e-5 / 0.1 * height for height in np.arange(0.05, 1, 0.1)))
 
 
 @pytest.mark.slow
