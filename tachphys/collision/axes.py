@@ -6,6 +6,7 @@ are in metres.
 
 import itertools
 
+from tachphys.collision.bits import lowest_bit
 from tachphys.collision.gjk import closest_points
 from tachphys.collision.margins import share_of_step
 from tachphys.collision.pieces import (
@@ -40,7 +41,6 @@ from tachphys.core.tolerances.collision import (
 from tachphys.device.algebra import (
     HUGE,
     TINY,
-    as_bits,
     cross,
     dot,
     largest,
@@ -133,7 +133,7 @@ def box_axis(pair: Struct, a: Struct, b: Struct, axis: Struct) -> None:
         noise = EDGE_NOISES * pair.noise
         edges = _promising_edges(a, b, cosines, in_a, axis.score + EDGE_BIAS * pair.slop, noise)
         while edges != 0 and axis.separation <= pair.margin:
-            k = (as_bits(edges & -edges) >> 23) - 127
+            k = lowest_bit(edges)
             edges &= edges - 1
             normal = normalised(cross(row(a.axes, k // 3), row(b.axes, k % 3)))
             normal *= sign(dot(normal, offset))

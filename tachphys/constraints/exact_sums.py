@@ -4,6 +4,7 @@ A sum is a long fixed-point number, from 2⁻¹¹⁰ to 2⁶⁵, with each digit
 its three leading digits, which keep at least 22 bits. Digits never carry, and have room for two million terms.
 """
 
+from tachphys.collision.bits import lowest_bit
 from tachphys.core.reaction_tables import BINS
 from tachphys.device.algebra import as_bits, from_bits, largest, limited, vec, zero
 from tachphys.device.language import Int, Real, Vec, formula, func, ti
@@ -42,7 +43,7 @@ def take_sum(total: Row) -> Vec:
     if used != 0:  # a needless write would take the cache line from other threads
         total.used = 0
     while used != 0:
-        place = (as_bits(used & -used) >> 23) - _EXPONENT_BIAS
+        place = lowest_bit(used)
         used &= used - 1
         digits = vec(*[slot(total, "digits", 3 * place + k) for k in ti.static(range(3))])
         value += ti.cast(digits, float) * _power_of_two(_LEAST_POWER + place * _DIGIT_BITS)

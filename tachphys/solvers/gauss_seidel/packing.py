@@ -5,8 +5,9 @@ after those of all earlier ones at its nodes, so an island gets the bits that it
 That would leave a large island's packs half empty, and there a wave is the first colour that is free at both nodes.
 """
 
+from tachphys.collision.bits import lowest_bit
 from tachphys.core.pack_tables import BINS, WIDTH
-from tachphys.device.algebra import as_bits, limited
+from tachphys.device.algebra import limited
 from tachphys.device.language import Bool, Int, formula, func, ti
 from tachphys.device.memory import Memory, Row, set_slot, slot
 
@@ -50,7 +51,7 @@ def _choose_bin(m: Memory, constraint: Row, keeps_order: Bool) -> Int:
     else:
         free = ~(a.colours | b.colours) | (1 << _LAST_COLOUR)
         first_free = free & -free
-        wave = (as_bits(first_free) >> 23) - 127
+        wave = lowest_bit(free)
         a.colours |= first_free
         b.colours |= first_free
     size = ti.select(count > 4, _SIZES - 1, limited(count - 2, 0, _SIZES - 2))
