@@ -15,7 +15,7 @@ from tachphys.device.arena import Arena, Records
 from tachphys.engine.ensemble import Ensemble, dots, greatest, lengths
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.model import turns
-from tachphys.model.records import BodyStates, Frame
+from tachphys.model.records import NO_JOINTS, BodyStates, Frame
 
 _OF_BODIES = tuple(field.name for field in fields(BodyStates))
 _IDENTITY = np.eye(3)
@@ -52,7 +52,7 @@ class Observations:
     def frame(self, world: int) -> Frame:
         index, time, depth = self.index.item(world), self.time.item(world), self.penetration.item(world)
         columns = {name: np.ascontiguousarray(getattr(self, name)[world]) for name in _OF_BODIES}
-        return Frame(index, time, penetration=depth, **columns)
+        return Frame(index, time, penetration=depth, joints=NO_JOINTS, **columns)
 
     def states(self) -> BodyStates:
         """Of all the bodies of all the worlds, end to end."""

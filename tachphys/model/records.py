@@ -2,6 +2,8 @@
 
 from dataclasses import KW_ONLY, dataclass
 
+import numpy as np
+
 from tachphys.arrays import Bools, Columns, Floats, Ints
 
 FREE, STUCK, SLIDING = 0, 1, 2
@@ -39,6 +41,25 @@ class BodyStates:
     """
 
 
+@dataclass(frozen=True, eq=False)
+class JointStates:
+    """What is recorded of a joint. The leading axes, written "..." here, are over joints, frames or variants."""
+
+    position: Floats
+    """(...), in radians or metres. A ball's is its angle from the start, and a weld's is 0."""
+    velocity: Floats
+    """(...)."""
+    effort: Floats
+    """(...): the force or torque of its motor and actuators, averaged since the frame before."""
+    force: Floats
+    """(..., 3): all that the joint exerts on its child, averaged like the effort."""
+    torque: Floats
+    """(..., 3): the same, about the anchor."""
+
+
+NO_JOINTS = JointStates(np.zeros(0), np.zeros(0), np.zeros(0), np.zeros((0, 3)), np.zeros((0, 3)))
+
+
 @dataclass(frozen=True)
 class _Moment:
     index: int
@@ -54,6 +75,9 @@ class Frame(BodyStates, _Moment):
 
     penetration: float
     """The deepest overlap in this frame, in metres."""
+    _: KW_ONLY
+    joints: JointStates = NO_JOINTS
+    """In the order of `Scene.expanded_joints`."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The scene: plain, validated data that says what to simulate."""
 
 from tachphys.scene.body import Body
+from tachphys.scene.joints import Joint, Motor
 from tachphys.scene.parts import Damping, Friction, MotionKey, Oscillation, Pin, Repeat
 from tachphys.scene.scene import Scene
 from tachphys.scene.settings import SimulationSettings, SolverSettings
@@ -13,7 +14,9 @@ __all__ = [
     "Cylinder",
     "Damping",
     "Friction",
+    "Joint",
     "MotionKey",
+    "Motor",
     "Oscillation",
     "Pin",
     "Plane",

@@ -51,7 +51,7 @@ MESH_KEYS = ("units", "up", "scale")
 EXCLUSIVE_KEYS = (("shape", "mesh"), ("density", "mass"), ("rotation", "orientation"))
 
 
-def _read_name(value: Any) -> str:
+def read_name(value: Any) -> str:
     if not isinstance(value, str) or not value.strip():
         raise BadKey(f'must be text in quotes, such as "box", not {shown(value)}.')
     if "." in value:
@@ -75,7 +75,7 @@ _read_poisson = number_that(lambda x: -1 < x < 0.5, "above -1 and below 0.5 (try
 class Body(Table):
     """A body of a scene. It takes the keys of a [[body]] table, with dicts for nested tables; see docs/scenes.md."""
 
-    name: Annotated[str, BeforeValidator(_read_name)]
+    name: Annotated[str, BeforeValidator(read_name)]
     kind: Annotated[Kind, one_of(KINDS)]
     shape: Annotated[Shape | None, PlainValidator(read_shape)] = None
     mesh: Annotated[Path, BeforeValidator(_read_path)] | None = None

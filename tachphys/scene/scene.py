@@ -10,15 +10,19 @@ from pydantic import BeforeValidator, PrivateAttr, model_validator
 
 from tachphys.arrays import Floats
 from tachphys.scene.body import Body
+from tachphys.scene.joints import Joint, check_joints
 from tachphys.scene.limits import MAX_BODIES, MAX_FRAMES, MAX_ROWS, MAX_STEPS
 from tachphys.scene.names import plain
 from tachphys.scene.overrides import apply_overrides
 from tachphys.scene.reading import check_meshes_exist, find_scene, read_tables, resolve_meshes
 from tachphys.scene.settings import SimulationSettings, SolverSettings
 from tachphys.scene.table import BadKey, KeyPath, Table, suggest
+from tachphys.scene.transmissions import Transmission
 from tachphys.scene.values import as_list
 
-_FILE_TABLES = ("simulation", "solver", "body")
+_LISTS = {"body": "bodies", "joint": "joints"}
+"""The name of each list of tables in a file, and in Python."""
+_FILE_TABLES = ("simulation", "solver", *_LISTS)
 
 
 class Scene(Table):
@@ -27,6 +31,7 @@ class Scene(Table):
     simulation: SimulationSettings
     solver: SolverSettings = SolverSettings()
     bodies: Annotated[tuple[Body, ...], BeforeValidator(as_list)] = ()
+    joints: Annotated[tuple[Joint, ...], BeforeValidator(as_list)] = ()
     _source: str = PrivateAttr("scene")
 
     def __init__(self, /, **tables: Any) -> None:
@@ -52,7 +57,7 @@ class Scene(Table):
                 if key not in _FILE_TABLES:
                     raise BadKey(_unknown_table(key), (key,))
             apply_overrides(tables, overrides or {})
-            scene = cls(**{"bodies" if key == "body" else key: table for key, table in tables.items()})
+            scene = cls(**{_LISTS.get(key, key): table for key, table in tables.items()})
         except BadKey as fault:
             raise BadKey(fault.problem, fault.path, source) from None
         scene._source = source
@@ -63,7 +68,7 @@ class Scene(Table):
         return isinstance(other, Scene) and self.__dict__ == other.__dict__
 
     def __hash__(self) -> int:
-        return hash((self.simulation, self.solver, self.bodies))
+        return hash(tuple(self.__dict__.values()))
 
     @property
     def source(self) -> str:
@@ -84,6 +89,14 @@ class Scene(Table):
     def expanded_bodies(self) -> list[Body]:
         """The bodies in the order of every result, with each `repeat` replaced by its copies."""
         return [copy for body in self.bodies for copy in body.copies()]
+
+    def expanded_joints(self) -> list[Joint]:
+        """The joints in the order of every result."""
+        return list(self.joints)
+
+    def transmissions(self) -> list[Transmission]:
+        """The couplings, tendons and actuators of the robots."""
+        return []
 
     @model_validator(mode="after")
     def _tables_agree(self) -> Self:
@@ -136,22 +149,25 @@ class Scene(Table):
                     fixed = [name for name, kind in kinds.items() if kind == "fixed"]
                     remedy = suggest(pin.body, fixed) if fixed else "Add one, or remove this key."
                     raise BadKey(f"no fixed body is called {pin.body!r}. {remedy}", (body.name, "pin", number, "body"))
+        check_joints(self.expanded_joints(), kinds, taken)
 
 
 def _as_users_write(path: KeyPath) -> KeyPath:
     """("bodies", 2, "torus", "young") becomes ("torus", "young"), the spelling of --set."""
-    if path[0] != "bodies":
+    table = next((name for name, field in _LISTS.items() if field == path[0]), None)
+    if table is None:
         return path
     if len(path) == 1:
-        return ("body",)
-    if len(path) == 2 or path[2] == "body":
-        return (f"body number {int(path[1]) + 1}", *path[3:])
+        return (table,)
+    if len(path) == 2 or path[2] == table:
+        return (f"{table} number {int(path[1]) + 1}", *path[3:])
     return path[2:]
 
 
 def _unknown_table(key: str) -> str:
     if key in SimulationSettings.model_fields:
         return "unknown key here. Put it under [simulation]."
-    if key == "bodies":
-        return "unknown key. Did you mean 'body'?"
+    for table, field in _LISTS.items():
+        if key == field:
+            return f"unknown key. Did you mean {table!r}?"
     return f"unknown key. {suggest(key, _FILE_TABLES)}"
