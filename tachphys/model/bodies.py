@@ -20,6 +20,7 @@ from tachphys.geometry.writing import write_mesh
 from tachphys.model.body_geometry import Blueprint, Geometry, blueprint, check_totals, geometry_key
 from tachphys.model.census import Census
 from tachphys.scene import Body, Scene
+from tachphys.scene.inertia import inertia_tensor
 
 _PIN_SLACK = 1e-6
 """A pin's box grows by this share of the body's extent, so that a node on its face is inside however it was rounded."""
@@ -140,12 +141,13 @@ def _weighed(scene: Scene, spec: Body, geometry: Geometry) -> BuiltBody:
         mass, inertia = 0.0, np.zeros((3, 3))
     else:
         mass = spec.density * unit.volume if spec.mass is None else spec.mass
-        inertia = unit.inertia * (mass / unit.volume) if spec.inertia is None else np.diag(spec.inertia)
+        inertia = unit.inertia * (mass / unit.volume) if spec.inertia is None else inertia_tensor(spec.inertia)
     pinned: Ints = np.empty(0, np.int32)
     if spec.kind == "soft" and geometry.mesh is not None:
         pinned = _pinned_nodes(scene, spec, geometry.mesh.points)
+    centre = unit.centre if spec.centre_of_mass is None else np.array(spec.centre_of_mass)
     return BuiltBody(
-        spec, spec.name, spec.kind, geometry.mesh, mass, unit.volume, unit.centre, inertia, pinned, geometry.cache_key
+        spec, spec.name, spec.kind, geometry.mesh, mass, unit.volume, centre, inertia, pinned, geometry.cache_key
     )
 
 

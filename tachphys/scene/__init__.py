@@ -1,7 +1,9 @@
 """The scene: plain, validated data that says what to simulate."""
 
 from tachphys.scene.body import Body
+from tachphys.scene.forms import Part, Visual
 from tachphys.scene.joints import Joint, Motor
+from tachphys.scene.pairs import Pair
 from tachphys.scene.parts import Damping, Friction, MotionKey, Oscillation, Pin, Repeat
 from tachphys.scene.scene import Scene
 from tachphys.scene.settings import SimulationSettings, SolverSettings
@@ -18,6 +20,8 @@ __all__ = [
     "MotionKey",
     "Motor",
     "Oscillation",
+    "Pair",
+    "Part",
     "Pin",
     "Plane",
     "Repeat",
@@ -27,4 +31,5 @@ __all__ = [
     "SolverSettings",
     "Sphere",
     "Torus",
+    "Visual",
 ]

@@ -1,7 +1,6 @@
 """One [[body]] table."""
 
 import itertools
-import os
 import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -9,14 +8,25 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, PlainValidator, model_validator
 
 from tachphys.arrays import Floats
+from tachphys.scene.forms import (
+    MESH_KEYS,
+    NEEDS_A_SHAPE,
+    ONLY_FOR_A_MESH,
+    Part,
+    Units,
+    UpAxis,
+    Visual,
+    check_exclusive_keys,
+    read_path,
+)
+from tachphys.scene.inertia import Inertia, read_inertia
 from tachphys.scene.parts import Damping, Friction, MotionKey, Oscillation, Pin, Repeat, read_friction
 from tachphys.scene.rotations import unit_quaternion
 from tachphys.scene.shapes import Plane, Shape, read_shape
-from tachphys.scene.table import BadKey, Table, shown
+from tachphys.scene.table import BadKey, KeyPath, Table, shown
 from tachphys.scene.values import (
     ZERO,
     Amount,
-    Amounts,
     Fraction,
     Length,
     NotNegative,
@@ -32,8 +42,6 @@ from tachphys.scene.values import (
 )
 
 Kind = Literal["soft", "rigid", "fixed", "particles"]
-Units = Literal["m", "cm", "mm", "in"]
-UpAxis = Literal["y", "z"]
 Material = Literal["neo-hookean", "corotated"]
 
 KINDS: tuple[str, ...] = get_args(Kind)
@@ -43,12 +51,12 @@ KINDS_OF_KEY: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("inertia", "torque"), ("rigid",)),
     **dict.fromkeys(("motion", "oscillation", "surface_velocity"), ("fixed",)),
     "restitution": ("rigid", "particles", "fixed"),
-    "rolling_friction": ("rigid", "fixed"),
+    **dict.fromkeys(("rolling_friction", "parts", "visuals"), ("rigid", "fixed")),
+    "centre_of_mass": ("rigid",),
     "radius": ("particles",),
 }
 """The keys that only some kinds of body have."""
-MESH_KEYS = ("units", "up", "scale")
-EXCLUSIVE_KEYS = (("shape", "mesh"), ("density", "mass"), ("rotation", "orientation"))
+_ENDLESS = 'a plane has no end and cannot move freely. Set kind = "fixed", or use a box.'
 
 
 def read_name(value: Any) -> str:
@@ -63,12 +71,6 @@ def read_name(value: Any) -> str:
     return value
 
 
-def _read_path(value: Any) -> Path:
-    if not isinstance(value, str | os.PathLike) or not str(value).strip() or "\0" in str(value):
-        raise BadKey(f"must be the path of a mesh file, in quotes, not {shown(value)}.")
-    return Path(value).absolute()
-
-
 _read_poisson = number_that(lambda x: -1 < x < 0.5, "above -1 and below 0.5 (try 0.49 for rubber)")
 
 
@@ -78,11 +80,13 @@ class Body(Table):
     name: Annotated[str, BeforeValidator(read_name)]
     kind: Annotated[Kind, one_of(KINDS)]
     shape: Annotated[Shape | None, PlainValidator(read_shape)] = None
-    mesh: Annotated[Path, BeforeValidator(_read_path)] | None = None
+    mesh: Annotated[Path, BeforeValidator(read_path)] | None = None
     units: Annotated[Units, one_of(get_args(Units))] = "m"
     up: Annotated[UpAxis, one_of(get_args(UpAxis))] | None = None
     """None is the file's own: y for glTF, what a COLLADA file states, and else z."""
     scale: Annotated[Triple, BeforeValidator(read_scale)] = (1.0, 1.0, 1.0)
+    parts: Annotated[tuple[Part, ...], BeforeValidator(as_list)] = ()
+    visuals: Annotated[tuple[Visual, ...], BeforeValidator(as_list)] = ()
     resolution: Positive | None = None
     radius: Length | None = None
     position: Place = ZERO
@@ -93,7 +97,10 @@ class Body(Table):
     density: Amount = 1000.0
     """Unused where `mass` is given."""
     mass: Amount | None = None
-    inertia: Amounts | None = None
+    centre_of_mass: Place | None = None
+    """In the body's axes. None is that of its shape."""
+    inertia: Annotated[Inertia | None, PlainValidator(read_inertia)] = None
+    """About the centre of mass, in the body's axes."""
     young: Amount | None = None
     poisson: Annotated[float, BeforeValidator(_read_poisson)] = 0.3
     material: Annotated[Material, one_of(get_args(Material))] = "neo-hookean"
@@ -126,6 +133,18 @@ class Body(Table):
         """(4,) w, x, y, z: the body-to-world rotation at time 0, from `rotation` or `orientation`."""
         return unit_quaternion(self.rotation, self.orientation)
 
+    @property
+    def is_compound(self) -> bool:
+        """Whether it is made of `parts`, of which there may be none."""
+        return self.shape is None and self.mesh is None
+
+    def mesh_files(self) -> dict[KeyPath, Path]:
+        """Every file that it names, by the key that does so, such as ("parts", 0, "mesh")."""
+        files: dict[KeyPath, Path] = {("mesh",): self.mesh} if self.mesh else {}
+        for key, forms in (("parts", self.parts), ("visuals", self.visuals)):
+            files |= {(key, number, "mesh"): form.mesh for number, form in enumerate(forms) if form.mesh}
+        return files
+
     def copy_names(self) -> list[str]:
         """The names of the bodies that this table stands for."""
         return [f"{self.name}[{number}]" for number in range(self.repeat.copies)] if self.repeat else [self.name]
@@ -156,7 +175,7 @@ class Body(Table):
     def _keys_agree(self) -> Self:
         self._check_keys_apply()
         self._check_required_keys()
-        self._check_inertia()
+        self._check_parts()
         self._check_motion()
         return self
 
@@ -169,32 +188,36 @@ class Body(Table):
             if self.kind not in kinds:
                 raise BadKey(not_for_kind(key, self.kind), (key,))
             if key in MESH_KEYS and self.mesh is None:
-                raise BadKey("applies only to a mesh file. Remove it; a shape's sizes are in metres.", (key,))
-        for first, second in EXCLUSIVE_KEYS:
-            if all(key in given and getattr(self, key) is not None for key in (first, second)):
-                raise BadKey(f"cannot be given together with {first}. Remove one of the two.", (second,))
+                raise BadKey(ONLY_FOR_A_MESH, (key,))
+        check_exclusive_keys(self)
+        if self.parts and not self.is_compound:
+            other = "shape" if self.mesh is None else "mesh"
+            raise BadKey(f"cannot be given together with {other}. Make that one of the parts.", ("parts",))
 
     def _check_required_keys(self) -> None:
-        if self.shape is None and self.mesh is None:
-            raise BadKey('is required, or else mesh. Add, say, shape = { type = "sphere", radius = 0.1 }.', ("shape",))
+        if self.is_compound and not ("parts" in self.model_fields_set and self.kind in KINDS_OF_KEY["parts"]):
+            raise BadKey(NEEDS_A_SHAPE, ("shape",))
         if isinstance(self.shape, Plane) and self.kind != "fixed":
-            raise BadKey('a plane has no end and cannot move freely. Set kind = "fixed", or use a box.', ("shape",))
+            raise BadKey(_ENDLESS, ("shape",))
         if self.kind == "soft" and self.young is None:
             raise BadKey("is required for a soft body. Add Young's modulus in pascals, such as 1e5.", ("young",))
         if self.kind == "particles" and self.radius is None:
             raise BadKey("is required for particles. Add the grains' radius in metres.", ("radius",))
 
-    def _check_inertia(self) -> None:
-        if self.inertia is None:
-            return
-        least, middle, largest = sorted(self.inertia)
-        # A thin plate is on the limit, and data sheets round its moments to three digits or so.
-        if largest > 1.01 * (least + middle):
-            problem = (
-                f"no body has these moments: the largest ({largest:g}) exceeds the sum of the other two "
-                f"({least + middle:g}). Correct them, or remove the key to have them computed."
-            )
-            raise BadKey(problem, ("inertia",))
+    def _check_parts(self) -> None:
+        if self.kind == "rigid" and self.is_compound and not self.parts:
+            for key in ("mass", "inertia"):
+                if getattr(self, key) is None:
+                    raise BadKey("is required for a rigid body with no parts. Add it, or add a part.", (key,))
+        for number, part in enumerate(self.parts):
+            if isinstance(part.shape, Plane) and self.kind != "fixed":
+                raise BadKey(_ENDLESS, ("parts", number, "shape"))
+            for key in ("density", "mass"):
+                if getattr(part, key) is not None and self.kind == "fixed":
+                    raise BadKey(not_for_kind(key, self.kind), ("parts", number, key))
+            if part.mass is not None and self.mass is not None:
+                problem = "cannot be given together with the body's mass, which is that of all its parts. Remove one."
+                raise BadKey(problem, ("parts", number, "mass"))
 
     def _check_motion(self) -> None:
         for number, (before, key) in enumerate(itertools.pairwise(self.motion), start=1):

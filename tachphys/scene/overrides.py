@@ -5,7 +5,8 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any
 
-from tachphys.scene.body import EXCLUSIVE_KEYS, KINDS, KINDS_OF_KEY, MESH_KEYS, Body
+from tachphys.scene.body import KINDS, KINDS_OF_KEY, Body
+from tachphys.scene.forms import EXCLUSIVE_KEYS, MESH_KEYS
 from tachphys.scene.names import plain
 from tachphys.scene.reading import body_tables
 from tachphys.scene.settings import SimulationSettings

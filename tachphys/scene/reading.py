@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -70,9 +70,17 @@ def body_tables(tables: dict[str, Any]) -> list[dict[str, Any]]:
     return [body for body in (bodies if isinstance(bodies, list) else [bodies]) if isinstance(body, dict)]
 
 
+def _mesh_tables(tables: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Those that may name a mesh: the bodies, their parts and their visuals."""
+    for body in body_tables(tables):
+        yield body
+        for forms in (body.get("parts"), body.get("visuals")):
+            yield from (form for form in (forms if isinstance(forms, list) else [forms]) if isinstance(form, dict))
+
+
 def resolve_meshes(tables: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Makes the mesh paths in `tables` relative to `folder`, in place."""
-    for body in body_tables(tables):
+    for body in _mesh_tables(tables):
         name = body.get("mesh")
         if isinstance(name, str) and name.strip() and "\0" not in name:
             path = folder / os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
@@ -88,9 +96,10 @@ def resolve_meshes(tables: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 def check_meshes_exist(bodies: Iterable[Body], source: str) -> None:
     for body in bodies:
-        if body.mesh is not None and not os.path.isfile(body.mesh):  # noqa: PTH113 (as above)
-            typed = str(body.mesh).translate(_ESCAPES)
-            problem = f"no such file: {typed}. In a scene file, paths are relative to that file's folder."
-            if typed != str(body.mesh):
-                problem += " " + backslash_hint("a scene")
-            raise BadKey(problem, (body.name, "mesh"), source)
+        for key, mesh in body.mesh_files().items():
+            if not os.path.isfile(mesh):  # noqa: PTH113 (as above)
+                typed = str(mesh).translate(_ESCAPES)
+                problem = f"no such file: {typed}. In a scene file, paths are relative to that file's folder."
+                if typed != str(mesh):
+                    problem += " " + backslash_hint("a scene")
+                raise BadKey(problem, (body.name, *key), source)

@@ -14,13 +14,14 @@ from tachphys.scene.joints import Joint, check_joints
 from tachphys.scene.limits import MAX_BODIES, MAX_FRAMES, MAX_ROWS, MAX_STEPS
 from tachphys.scene.names import plain
 from tachphys.scene.overrides import apply_overrides
+from tachphys.scene.pairs import Pair, check_pairs
 from tachphys.scene.reading import check_meshes_exist, find_scene, read_tables, resolve_meshes
 from tachphys.scene.settings import SimulationSettings, SolverSettings
 from tachphys.scene.table import BadKey, KeyPath, Table, suggest
 from tachphys.scene.transmissions import Transmission
 from tachphys.scene.values import as_list
 
-_LISTS = {"body": "bodies", "joint": "joints"}
+_LISTS = {"body": "bodies", "joint": "joints", "pair": "pairs"}
 """The name of each list of tables in a file, and in Python."""
 _FILE_TABLES = ("simulation", "solver", *_LISTS)
 
@@ -32,6 +33,7 @@ class Scene(Table):
     solver: SolverSettings = SolverSettings()
     bodies: Annotated[tuple[Body, ...], BeforeValidator(as_list)] = ()
     joints: Annotated[tuple[Joint, ...], BeforeValidator(as_list)] = ()
+    pairs: Annotated[tuple[Pair, ...], BeforeValidator(as_list)] = ()
     _source: str = PrivateAttr("scene")
 
     def __init__(self, /, **tables: Any) -> None:
@@ -94,6 +96,10 @@ class Scene(Table):
         """The joints in the order of every result."""
         return list(self.joints)
 
+    def expanded_pairs(self) -> list[Pair]:
+        """Every pair. Where two say something of the same bodies, the later one wins, key by key."""
+        return list(self.pairs)
+
     def transmissions(self) -> list[Transmission]:
         """The couplings, tendons and actuators of the robots."""
         return []
@@ -150,6 +156,7 @@ class Scene(Table):
                     remedy = suggest(pin.body, fixed) if fixed else "Add one, or remove this key."
                     raise BadKey(f"no fixed body is called {pin.body!r}. {remedy}", (body.name, "pin", number, "body"))
         check_joints(self.expanded_joints(), kinds, taken)
+        check_pairs(self.pairs, taken)
 
 
 def _as_users_write(path: KeyPath) -> KeyPath:
@@ -157,8 +164,8 @@ def _as_users_write(path: KeyPath) -> KeyPath:
     table = next((name for name, field in _LISTS.items() if field == path[0]), None)
     if table is None:
         return path
-    if len(path) == 1:
-        return (table,)
+    if len(path) == 1 or table == "pair":
+        return (table, *path[1:])
     if len(path) == 2 or path[2] == table:
         return (f"{table} number {int(path[1]) + 1}", *path[3:])
     return path[2:]

@@ -5,7 +5,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from tachphys.scene.body import KINDS, KINDS_OF_KEY, MESH_KEYS, Body
+from tachphys.scene.body import KINDS, KINDS_OF_KEY, Body
+from tachphys.scene.forms import MESH_KEYS, Form
 from tachphys.scene.scene import Scene
 from tachphys.scene.table import Table
 
@@ -31,12 +32,18 @@ def _body_table(body: Body) -> dict[str, Any]:
         unused = (key in MESH_KEYS and body.mesh is None) or (key == "density" and body.mass is not None)
         if value is not None and value != () and not unused and body.kind in KINDS_OF_KEY.get(key, KINDS):
             table[key] = plain_value(value)
+    if body.is_compound:
+        table["parts"] = plain_value(body.parts)
     if body.friction and body.friction.static == body.friction.kinetic:
         table["friction"] = body.friction.static
     return table
 
 
 def plain_value(value: Any) -> Any:
+    if isinstance(value, Form):
+        # A robot has hundreds of these, which their defaults would bury.
+        fields = type(value).model_fields
+        return {key: plain_value(part) for key, part in value if part != fields[key].default}
     if isinstance(value, Table):
         return {key: plain_value(part) for key, part in value if part is not None}
     return [plain_value(part) for part in value] if isinstance(value, tuple) else value
