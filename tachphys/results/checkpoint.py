@@ -60,6 +60,12 @@ def fingerprints(scene: Scene, bodies: Sequence[BuiltBody]) -> dict[str, str]:
         arrays = (body.mesh.points, body.mesh.triangles, body.mesh.tetrahedra) if spec.mesh and body.mesh else ()
         parts[f"the body {spec.name!r}"] = _digest(keys, *arrays)
         first_copy += spec.repeat.copies if spec.repeat else 1
+    for number, joint in enumerate(scene.expanded_joints()):
+        parts[f"the joint {joint.name!r}"] = _digest(_changed_keys(joint) | {"place": number})
+    if pairs := scene.expanded_pairs():
+        parts["[[pair]]"] = _digest({"pairs": pairs})
+    for transmission in scene.transmissions():
+        parts[f"the {type(transmission).__name__.lower()} {transmission.name!r}"] = _digest(vars(transmission))
     return parts
 
 

@@ -23,7 +23,7 @@ TYPES_OF_KEY: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("limits", "friction", "damping", "armature", "spring"), (*SCALAR_TYPES, "ball")),
 }
 """The keys that only some types of joint have."""
-_TARGETS = ("force", "velocity", "position")
+TARGETS = ("force", "velocity", "position")
 
 
 class Spring(Table):
@@ -45,7 +45,7 @@ class Motor(Table):
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
-        targets = [key for key in _TARGETS if getattr(self, key) is not None]
+        targets = [key for key in TARGETS if getattr(self, key) is not None]
         if not targets:
             raise BadKey("needs a target. Add force, velocity or position.")
         if len(targets) > 1:

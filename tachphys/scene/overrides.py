@@ -1,27 +1,31 @@
 """Changes to a scene's tables by dotted key, as in --set torus.position.z=0.3."""
 
 import copy
+import math
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tachphys.scene.body import KINDS, KINDS_OF_KEY, Body
+from tachphys.scene.body import KINDS, KINDS_OF_KEY
 from tachphys.scene.forms import EXCLUSIVE_KEYS, MESH_KEYS
-from tachphys.scene.names import plain
-from tachphys.scene.reading import body_tables
+from tachphys.scene.joints import JOINT_TYPES, TARGETS, TYPES_OF_KEY
+from tachphys.scene.keys import Key, find_key
 from tachphys.scene.settings import SimulationSettings
 from tachphys.scene.table import BadKey, KeyPath, shown, suggest
 from tachphys.scene.values import read_choice
 
 _VECTOR_KEYS = ("position", "rotation", "velocity", "angular_velocity", "force", "torque", "surface_velocity")
+_LISTS_OF_TABLES = ("motion", "pin", "parts", "visuals")
+_SET_WHOLE = ("anchor", "parent_anchor", "axis", "bodies", "centre_of_mass")
+"""Keys with no default of their own that one part could be changed in."""
 _STARTING_VALUES: dict[str, Any] = {
     **{key: [0.0, 0.0, 0.0] for key in (*_VECTOR_KEYS, "amplitude", "spacing")},
     "gravity": list(SimulationSettings.model_fields["gravity"].default),
     "orientation": [1.0, 0.0, 0.0, 0.0],
     "scale": [1.0, 1.0, 1.0],
     "count": [1, 1, 1],
-    "motion": [],
-    "pin": [],
+    "limits": [-math.inf, math.inf],
+    **{key: [] for key in _LISTS_OF_TABLES},
 }
 """What a key that the scene leaves out holds, when one of its parts is set."""
 
@@ -37,43 +41,48 @@ def parse_value(text: str) -> Any:
 
 def apply_overrides(tables: dict[str, Any], overrides: Mapping[str, Any]) -> None:
     """Changes the tables of a file in place. They are validated afterwards, which finds unknown keys and bad values."""
-    for key, value in overrides.items():
-        path = tuple(key.split("."))
-        if len(path) < 2 or not all(path):
-            problem = "is not a key that can be set. Name a table and a key, as in simulation.dt or BODY.friction."
-            raise BadKey(problem, (key,))
-        if path[0] in ("simulation", "solver"):
-            table = tables.setdefault(path[0], {})
-        else:
-            table = _find_body(tables, path)
-            explicit = {other.split(".")[1] for other in overrides if other.startswith(f"{path[0]}.")}
-            for replaced in _replaced_keys(table, path, value) - explicit:
-                table.pop(replaced, None)
-        _assign(table, path, 1, copy.deepcopy(value))
+    done: list[Key] = []
+    for text, value in overrides.items():
+        key = find_key(tables, text)
+        _make_way(key, value, done)
+        _assign(key.table, key.path, 1, copy.deepcopy(value))
+        done.append(key)
 
 
-def _find_body(tables: dict[str, Any], path: tuple[str, ...]) -> dict[str, Any]:
-    bodies = {plain(str(body.get("name"))): body for body in body_tables(tables)}
-    name = plain(path[0])
-    if name not in bodies:
-        raise BadKey(f"no body is called {name!r}. {suggest(name, ['simulation', 'solver', *bodies])}", path)
-    if path[1] not in Body.model_fields:
-        raise BadKey(f"unknown key. {suggest(path[1], Body.model_fields)}", path[:2])
-    return bodies[name]
+def _make_way(key: Key, value: Any, done: Sequence[Key]) -> None:
+    """Removes what the override makes meaningless, unless an earlier one set that too: the clash is then reported."""
+    table, depth, replaced = key.table, 1, set[str]()
+    if (place := key.place_of_motor) is not None and len(key.path) > place + 1:
+        for part in key.path[1 : place + 1]:
+            table = table[part] if isinstance(table.get(part), dict) else {}
+        depth, target = place + 1, key.path[place + 1]
+        if target in TARGETS:
+            replaced = {*TARGETS, *(() if target == "position" else ("stiffness", "damping"))} - {target}
+    elif key.kind in ("body", "robot"):
+        replaced = _replaced_keys(table, key.path, value)
+    elif key.kind == "joint" and key.path[1] == "type":
+        replaced = _keys_not_for(value, JOINT_TYPES, TYPES_OF_KEY)
+    siblings = [other.path for other in done if other.table is key.table and other.path[1:depth] == key.path[1:depth]]
+    for name in replaced - {path[depth] for path in siblings if len(path) > depth}:
+        table.pop(name, None)
+
+
+def _keys_not_for(value: Any, choices: Sequence[str], choices_of_key: Mapping[str, Sequence[str]]) -> set[str]:
+    try:
+        choice = read_choice(value, choices)
+    except BadKey:
+        return set()
+    return {key for key, allowed in choices_of_key.items() if choice not in allowed}
 
 
 def _replaced_keys(body: dict[str, Any], path: tuple[str, ...], value: Any) -> set[str]:
     """The keys of the file that this override makes meaningless: density, when mass is set, and the like."""
     key = path[1]
     if key == "kind":
-        try:
-            kind = read_choice(value, KINDS)
-        except BadKey:
-            return set()
-        return {other for other, kinds in KINDS_OF_KEY.items() if kind not in kinds}
+        return _keys_not_for(value, KINDS, KINDS_OF_KEY)
     replaced = {other for pair in EXCLUSIVE_KEYS if key in pair for other in pair if other != key and other in body}
     if replaced and len(path) > 2:
-        raise BadKey(f"cannot be set in part, as this body has {replaced.pop()} instead. Set all of {key}.", path)
+        raise BadKey(f"cannot be set in part, as the scene has {replaced.pop()} instead. Set all of {key}.", path)
     return replaced | set(MESH_KEYS) if key == "shape" else replaced
 
 
@@ -90,6 +99,8 @@ def _assign(container: Any, path: tuple[str, ...], depth: int, value: Any) -> No
         container[slot] = value
         return
     current = container.get(slot) if isinstance(container, dict) else container[slot]
+    if current is None and part in _SET_WHOLE:
+        raise BadKey(f"cannot be set in part, as the scene does not give it. Set all of {part}.", path[: depth + 1])
     container[slot] = _with_parts(part, current)
     _assign(container[slot], path, depth + 1, value)
 
@@ -100,14 +111,14 @@ def _with_parts(key: str, value: Any) -> Any:
         return copy.copy(_STARTING_VALUES.get(key, {}))
     if isinstance(value, int | float | str):
         return {"friction": {"static": value, "kinetic": value}, "scale": [value] * 3}.get(key, value)
-    if key in ("motion", "pin") and isinstance(value, dict):
+    if key in _LISTS_OF_TABLES and isinstance(value, dict):
         return [value]
     return list(value) if isinstance(value, tuple) else value
 
 
 def _index(items: list[Any], part: str, path: KeyPath) -> int:
     """Vectors go by axis or number. A list of tables goes by number, and grows by its next one."""
-    if path[-2] in ("motion", "pin"):
+    if path[-2] in _LISTS_OF_TABLES:
         indices = {str(number): number for number in range(len(items) + 1)}
     else:
         axes = "wxyz" if path[-2] == "orientation" else "xyz"

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from tachphys.scene.limits import MAX_FILE_BYTES
 from tachphys.scene.shipped import shipped_scenes
 from tachphys.scene.table import BadKey, suggest
 
+LISTS = {"body": "bodies", "joint": "joints", "pair": "pairs", "robot": "robots"}
+"""The name of each list of tables in a file, and in Python."""
 # What TOML makes of the backslashes in "parts\table\base.stl".
 _ESCAPES = str.maketrans({"\b": "\\b", "\t": "\\t", "\n": "\\n", "\f": "\\f", "\r": "\\r"})
 
@@ -66,8 +68,13 @@ def read_tables(path: Path, source: str) -> dict[str, Any]:
 
 def body_tables(tables: dict[str, Any]) -> list[dict[str, Any]]:
     """The [[body]] tables of a file that has not been validated yet."""
-    bodies = tables.get("body")
-    return [body for body in (bodies if isinstance(bodies, list) else [bodies]) if isinstance(body, dict)]
+    return listed_tables(tables, "body")
+
+
+def listed_tables(tables: Mapping[str, Any], kind: str) -> list[dict[str, Any]]:
+    """Likewise for any of LISTS."""
+    found = tables.get(kind)
+    return [table for table in (found if isinstance(found, list) else [found]) if isinstance(table, dict)]
 
 
 def _mesh_tables(tables: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import itertools
 import os
 import weakref
 from collections.abc import Iterable, Mapping
@@ -11,9 +12,10 @@ from typing import Any, Self
 
 from tachphys.errors import InputError
 from tachphys.scene import Scene
+from tachphys.scene.keys import split_key
 from tachphys.scene.names import plain
 from tachphys.scene.overrides import apply_overrides
-from tachphys.scene.reading import body_tables, find_scene, read_tables, resolve_meshes
+from tachphys.scene.reading import LISTS, find_scene, listed_tables, read_tables, resolve_meshes
 from tachphys.scene.table import BadKey
 from tachphys.scene.writing import scene_tables
 
@@ -71,7 +73,13 @@ class _SceneMaker:
 
     def __init__(self, tables: dict[str, Any], source: str) -> None:
         self._tables, self._source = tables, source
-        self._names = ["simulation", "solver", *(plain(str(body.get("name"))) for body in body_tables(tables))]
+        self._lists = {
+            field: [f"pair.{k}" if kind == "pair" else plain(str(table.get("name"))) for k, table in enumerate(found)]
+            for kind, field in LISTS.items()
+            if (found := listed_tables(tables, kind))
+        }
+        """What keys call the tables of each list."""
+        self._names = ["simulation", "solver", *itertools.chain(*self._lists.values())]
         self._valid: dict[tuple[str, str], Any] = {}
         """By a table's name and the overrides of that table."""
         self._any_scene: Scene | None = None
@@ -79,12 +87,13 @@ class _SceneMaker:
     def scene(self, overrides: Mapping[str, Any]) -> Scene:
         changes = dict.fromkeys(self._names, "")
         for key, value in overrides.items():
-            name = plain(key.partition(".")[0])
+            name = plain(split_key(key)[0])
             changes[name] = changes.get(name, "") + repr((key, value))
         if self._any_scene and all(map(self._valid.get, changes.items())):
-            simulation, solver, *bodies = map(self._valid.get, changes.items())
+            valid = {name: self._valid[name, change] for name, change in changes.items()}
+            lists = {field: tuple(map(valid.get, names)) for field, names in self._lists.items()}
             scene = self._any_scene.model_copy(
-                update={"simulation": simulation, "solver": solver, "bodies": tuple(bodies)}
+                update={"simulation": valid["simulation"], "solver": valid["solver"], **lists}
             )
             with contextlib.suppress(BadKey):  # The long way gives the message.
                 scene._check_limits()
@@ -93,7 +102,8 @@ class _SceneMaker:
         scene = self._any_scene = Scene._from_tables(copy.deepcopy(self._tables), self._source, overrides)
         if len(self._valid) > _MOST_VALID_TABLES + len(self._names):
             self._valid.clear()
-        # Once a body is renamed, a key's name no longer tells which table it changes.
-        if not any(key.endswith(".name") for key in overrides):
-            self._valid.update(zip(changes.items(), (scene.simulation, scene.solver, *scene.bodies), strict=True))
+        # A key's name does not tell which table it changes once one is renamed or added, nor if it is a robot's joint.
+        if len(changes) == len(self._names) and not any(key.endswith(".name") for key in overrides):
+            listed = [table for field in self._lists for table in getattr(scene, field)]
+            self._valid.update(zip(changes.items(), (scene.simulation, scene.solver, *listed), strict=True))
         return scene
