@@ -10,7 +10,7 @@ def unsupported(scene: Scene) -> str | None:
     """Why the scene's contact model or integrator cannot run it, or None if they can."""
     settings = scene.simulation
     if settings.contact == "impulse":
-        for body in scene.bodies:
+        for body in scene.all_bodies():
             if body.kind in ("soft", "particles"):
                 return (
                     f'sequential impulses move rigid bodies only, and "{body.name}" is of kind "{body.kind}". '
@@ -22,7 +22,7 @@ def unsupported(scene: Scene) -> str | None:
                 'Use integrator = "auto", or contact = "portable".'
             )
     if settings.contact == "barrier":
-        for body in scene.bodies:
+        for body in scene.all_bodies():
             if body.kind == "particles":
                 return (
                     f'the barrier model needs surfaces, and "{body.name}" is made of grains. Use contact = "portable".'

@@ -26,7 +26,7 @@ class SharedParts:
 
     def key(self, scene: Scene) -> Hashable:
         """Equal for those that can."""
-        return tuple([self._number(table) for table in (scene.simulation, scene.solver, *scene.bodies)])
+        return tuple([self._number(table) for table in (scene.simulation, scene.solver, *scene.all_bodies())])
 
     def _number(self, table: Table) -> int:
         if id(table) not in self._known:
@@ -45,7 +45,7 @@ class Variant:
         if reason := unsupported(scene):
             raise InputError(f"{scene.source}: {reason}")
         self.scene, self.layout, self.gravity = scene, layout, scene.gravity_vector
-        specs = [spec for spec in scene.bodies for _ in range(spec.repeat.copies if spec.repeat else 1)]
+        specs = [spec for spec in scene.all_bodies() for _ in range(spec.repeat.copies if spec.repeat else 1)]
         self.loads = np.array(
             [(*spec.force, *spec.torque, *friction_column(spec.friction), spec.restitution) for spec in specs], float
         )

@@ -57,7 +57,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
     constrained = (bool(rigid) or grains or faces) and not barrier
     parallel = isinstance(executor, Spread) or (isinstance(executor, Teams) and (executor.size > 1 or executor.tiles))
     partitions = constrained and isinstance(executor, WorkerPool) and not scheme.implicit
-    rolling = bool(rigid) and any(body.rolling_friction for body in scene.bodies)
+    rolling = bool(rigid) and any(body.rolling_friction for body in scene.all_bodies())
     implicit = Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan", rolling)
     return Features(
         single=runtime.precision == "single",

@@ -58,11 +58,11 @@ def build_bodies(
     `check` may refuse the scene by its size, before anything is built.
     """
     known = {} if known is None else known
-    keys = [geometry_key(spec) for spec in scene.bodies]
+    keys = [geometry_key(spec) for spec in scene.all_bodies()]
     blueprints: dict[object, Blueprint] = {}
     parts: list[Census] = []
     # All are sized before any is built, so that a scene past the limits is refused at once.
-    for key, spec in zip(keys, scene.bodies, strict=True):
+    for key, spec in zip(keys, scene.all_bodies(), strict=True):
         if not (is_shared := key in blueprints):
             with _blaming(scene, spec):
                 blueprints[key] = known[key][0] if key in known else blueprint(spec)
@@ -70,14 +70,14 @@ def build_bodies(
     if check:
         check(Census.total(parts))
     totals = np.zeros(3)
-    for key, spec in zip(keys, scene.bodies, strict=True):
+    for key, spec in zip(keys, scene.all_bodies(), strict=True):
         with _blaming(scene, spec):
             totals += blueprints[key].size * (spec.repeat.copies if spec.repeat else 1)
             check_totals(totals)
 
     geometries: dict[object, Geometry] = {}
     bodies: list[BuiltBody] = []
-    for key, spec in zip(keys, scene.bodies, strict=True):
+    for key, spec in zip(keys, scene.all_bodies(), strict=True):
         if key not in geometries:
             with _blaming(scene, spec):
                 geometries[key] = known[key][1] if key in known else blueprints[key].build()

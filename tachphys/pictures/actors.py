@@ -95,13 +95,13 @@ class Actor:
 
 def body_tables(scene: Scene) -> list[tuple[Body, Ints]]:
     """Each [[body]] table, with the indices of its copies."""
-    counts = [body.repeat.copies if body.repeat else 1 for body in scene.bodies]
-    return list(zip(scene.bodies, np.split(np.arange(sum(counts)), np.cumsum(counts)[:-1]), strict=True))
+    counts = [body.repeat.copies if body.repeat else 1 for body in scene.all_bodies()]
+    return list(zip(scene.all_bodies(), np.split(np.arange(sum(counts)), np.cumsum(counts)[:-1]), strict=True))
 
 
 def body_colours(scene: Scene) -> dict[str, str]:
     """The colour of each table of free bodies, by name."""
-    free = [body.name for body in scene.bodies if body.kind != "fixed"]
+    free = [body.name for body in scene.all_bodies() if body.kind != "fixed"]
     return {name: palette.distinct(number) for number, name in enumerate(free)}
 
 

@@ -94,14 +94,14 @@ def _bodies_html(rows: Rows) -> str:
     for label, result in rows:
         for spec, bodies in body_tables(result.scene)[:_MOST_BODIES]:
             labels_of.setdefault(_body_line(spec, len(bodies), result.summary["bodies"][bodies[0]]), []).append(label)
-    order = [body.name for _, result in rows for body in result.scene.bodies[:_MOST_BODIES]]
+    order = [body.name for _, result in rows for body in result.scene.all_bodies()[:_MOST_BODIES]]
     differ = any(len(labels) < len(rows) for labels in labels_of.values())
     lines = [
         [*line, *(["all" if len(labels) == len(rows) else "; ".join(labels)] if differ else [])]
         for line, labels in sorted(labels_of.items(), key=lambda item: order.index(item[0][0]))
     ]
     header = ["Name", "Kind", "Shape", "Mass (kg)", "Friction", "Restitution", *(["Variant"] if differ else [])]
-    more = len(rows[0][1].scene.bodies) - _MOST_BODIES
+    more = len(rows[0][1].scene.all_bodies()) - _MOST_BODIES
     note = f'<p class="note">And {more:,} more.</p>\n' if more > 0 else ""
     return _table(header, lines, body_colours(rows[0][1].scene)) + note
 

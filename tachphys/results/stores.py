@@ -97,8 +97,8 @@ class FolderStore:
 
     @cached_property
     def topology(self) -> Topology:
-        copies = [body.repeat.copies if body.repeat else 1 for body in self.scene.bodies]
-        radii = np.repeat([body.radius or 0.0 for body in self.scene.bodies], copies)
+        copies = [body.repeat.copies if body.repeat else 1 for body in self.scene.all_bodies()]
+        radii = np.repeat([body.radius or 0.0 for body in self.scene.all_bodies()], copies)
         if len(radii) != len(self.summary["bodies"]):
             raise InputError(f"{self.folder / 'scene.toml'}: its bodies were changed after the run. Run it again.")
         with self._reading(frame_name(0)) as path:

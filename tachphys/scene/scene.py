@@ -88,9 +88,13 @@ class Scene(Table):
     def last_frame(self) -> int:
         return math.floor(self.simulation.duration * self.simulation.fps + 1e-9)
 
+    def all_bodies(self) -> tuple[Body, ...]:
+        """`bodies`, and then the links of the robots."""
+        return self.bodies
+
     def expanded_bodies(self) -> list[Body]:
         """The bodies in the order of every result, with each `repeat` replaced by its copies."""
-        return [copy for body in self.bodies for copy in body.copies()]
+        return [copy for body in self.all_bodies() for copy in body.copies()]
 
     def expanded_joints(self) -> list[Joint]:
         """The joints in the order of every result."""

@@ -130,7 +130,7 @@ def start_sweep(
             "plot": plot,
             "seconds": 0.0,
             "warnings": [],
-            "bodies": [name for body in example.bodies if body.kind != "fixed" for name in body.copy_names()],
+            "bodies": [name for body in example.all_bodies() if body.kind != "fixed" for name in body.copy_names()],
         }
         if folder:
             stack.enter_context(contextlib.closing(folder.folder))
@@ -141,7 +141,7 @@ def start_sweep(
 
 
 def _check_grid(grid: Grid, example: Scene) -> None:
-    bodies = sum(body.repeat.copies if body.repeat else 1 for body in example.bodies)
+    bodies = sum(body.repeat.copies if body.repeat else 1 for body in example.all_bodies())
     if bodies * len(grid) > MAX_ROWS:
         raise InputError(
             f"{len(grid):,} variants of {bodies:,} bodies are over the limit of {MAX_ROWS:,} rows. Give fewer values."
