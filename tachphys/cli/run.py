@@ -59,4 +59,17 @@ def _summary(result: "Result") -> list[str]:
         lines += ["", *aligned(rows, right=range(1, 5))]
     if len(endings) > LISTED_BODIES:
         lines.append(f"and {len(endings) - LISTED_BODIES:,} more in bodies.csv")
-    return lines
+    return lines + _joint_table(result)
+
+
+def _joint_table(result: "Result") -> list[str]:
+    from tachphys.results.joint_history import joint_units
+
+    if not (joints := result._joints):
+        return []
+    rows = [["joint", "position", "velocity", "effort"]]
+    for joint, (position, velocity, effort, *_) in zip(joints[:LISTED_BODIES], result._joints_at(-1), strict=False):
+        length, force = joint_units(joint["type"])
+        rows.append([joint["name"], f"{position:z.4f} {length}", f"{velocity:z.4f} {length}/s", f"{effort:z.4g} {force}"])
+    more = [f"and {len(joints) - LISTED_BODIES:,} more in joints.csv"] if len(joints) > LISTED_BODIES else []
+    return ["", *aligned(rows, right=range(1, 4)), *more]

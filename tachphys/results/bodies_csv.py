@@ -1,4 +1,4 @@
-"""Writes and reads bodies.csv: a row per frame and body."""
+"""Writes and reads bodies.csv and joints.csv: a row per frame and body, or joint."""
 
 import csv
 import itertools
@@ -12,12 +12,13 @@ import numpy as np
 from pydantic_core import to_json
 
 from tachphys.arrays import Floats
-from tachphys.model.records import Frame
-from tachphys.results.history import ADDED_COLUMNS, COLUMNS, frame_rows, widened
+from tachphys.results.history import ADDED_COLUMNS, COLUMNS, widened
+from tachphys.results.joint_history import JOINT_COLUMNS
 
 HEADER = ",".join(("time", "body", *COLUMNS)).encode() + b"\n"
+JOINTS_HEADER = ",".join(("time", "joint", *JOINT_COLUMNS)).encode() + b"\n"
 Table = tuple[Floats, Floats]
-"""Times (frames,) and rows (frames, bodies, len(COLUMNS))."""
+"""Times (frames,) and rows (frames, bodies or joints, columns)."""
 
 
 def spreadsheet_text(text: str) -> str:
@@ -34,13 +35,14 @@ def spreadsheet_value(value: str) -> str:
 
 
 class RowFormatter:
-    """Turns frames into lines of bodies.csv."""
+    """Turns frames into lines of a table."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = [_quoted(spreadsheet_text(name)).encode() for name in names]
 
-    def lines(self, frame: Frame) -> bytes:
-        rows, time = rows_as_text(frame_rows(frame)), repr(float(frame.time)).encode()
+    def lines(self, seconds: float, numbers: Floats) -> bytes:
+        """`numbers` has a row for each name."""
+        rows, time = rows_as_text(numbers), repr(float(seconds)).encode()
         return b"".join([b"%s,%s,%s\n" % (time, name, row) for name, row in zip(self._names, rows, strict=True)])
 
 
@@ -67,27 +69,27 @@ def _quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',";') else text
 
 
-def read_bodies_csv(path: Path, bodies: int) -> Table:
+def read_bodies_csv(path: Path, bodies: int, columns: Sequence[str] = COLUMNS) -> Table:
     """The whole table. Raises ValueError if the file is damaged."""
-    (table,) = read_in_blocks(path, bodies, None)
+    (table,) = read_in_blocks(path, bodies, None, columns)
     return table
 
 
-def read_in_blocks(path: Path, bodies: int, frames_at_once: int | None) -> Iterator[Table]:
+def read_in_blocks(path: Path, bodies: int, frames_at_once: int | None, columns: Sequence[str] = COLUMNS) -> Iterator[Table]:
     """Raises ValueError if the file is damaged. A frame that a killed run left half written is dropped."""
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         header = next(csv.reader(file), [])
-        is_narrow = set(ADDED_COLUMNS).isdisjoint(header)
-        wanted = ("time", *(COLUMNS[: -len(ADDED_COLUMNS)] if is_narrow else COLUMNS))
+        is_narrow = columns == COLUMNS and set(ADDED_COLUMNS).isdisjoint(header)
+        wanted = ("time", *(COLUMNS[: -len(ADDED_COLUMNS)] if is_narrow else columns))
         if missing := [column for column in wanted if column not in header]:
             raise ValueError(f"it has no column {missing[0]!r}")
         whole_lines = itertools.takewhile(lambda line: line.endswith("\n"), file)
-        columns = [header.index(column) for column in wanted]
+        places = [header.index(column) for column in wanted]
         latest = -math.inf
         while True:
             lines = itertools.islice(whole_lines, frames_at_once and frames_at_once * bodies)
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # NumPy's "no data"
-                table = np.loadtxt(lines, delimiter=",", quotechar='"', comments=None, usecols=columns, ndmin=2)
+                table = np.loadtxt(lines, delimiter=",", quotechar='"', comments=None, usecols=places, ndmin=2)
             frames = len(table) // bodies
             if frames == 0:
                 break

@@ -1,9 +1,11 @@
-"""bodies.csv of any length, read a few frames at a time."""
+"""bodies.csv or joints.csv of any length, read a few frames at a time."""
 
+import math
 import os
 import tempfile
 import threading
 import weakref
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -24,14 +26,14 @@ def frames_at_once(bodies: int) -> int:
 class PagedTable:
     """Parses the text once, into a nameless file of doubles. Raises ValueError if the text is damaged."""
 
-    def __init__(self, path: Path, bodies: int) -> None:
-        self._bodies, self._lock = bodies, threading.Lock()
+    def __init__(self, path: Path, bodies: int, columns: Sequence[str] = COLUMNS) -> None:
+        self._shape, self._lock = (bodies, len(columns)), threading.Lock()
         # Beside the table if possible, as the system's temporary folder is often held in memory.
         place = str(path.parent) if os.access(path.parent, os.W_OK) else None
         self._file = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY_BYTES, dir=place)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         times = []
-        for block_times, rows in read_in_blocks(path, bodies, frames_at_once(bodies)):
+        for block_times, rows in read_in_blocks(path, bodies, frames_at_once(bodies), columns):
             times.append(block_times)
             try:
                 self._file.write(rows.tobytes())
@@ -40,9 +42,9 @@ class PagedTable:
         self.times: Floats = np.concatenate(times)
 
     def rows(self, start: int, stop: int) -> Floats:
-        """(frames, bodies, len(COLUMNS)), read-only."""
-        frame_bytes = 8 * self._bodies * len(COLUMNS)
+        """(frames, bodies or joints, columns), read-only."""
+        frame_bytes = 8 * math.prod(self._shape)
         with self._lock:
             self._file.seek(start * frame_bytes)
             data = self._file.read((stop - start) * frame_bytes)
-        return np.frombuffer(data, np.float64).reshape(-1, self._bodies, len(COLUMNS))
+        return np.frombuffer(data, np.float64).reshape(-1, *self._shape)

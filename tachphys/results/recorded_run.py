@@ -6,15 +6,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from tachphys.arrays import Floats
 from tachphys.errors import InputError
 from tachphys.model.records import Fields
 from tachphys.results.history import BodyHistory, TimedHistory
+from tachphys.results.joint_history import JOINT_COLUMNS, JointHistory, TimedJointHistory
 from tachphys.results.paged_table import frames_at_once
 from tachphys.results.stores import FolderStore, MemoryStore
 from tachphys.results.topology import Topology
 from tachphys.scene import Scene
-from tachphys.scene.names import BodyNames
+from tachphys.scene.names import Names
 
 
 class RecordedRun:
@@ -63,6 +66,36 @@ class RecordedRun:
         """One body's position, velocity, orientation, angular velocity, contact force and energies in every frame."""
         rows = self._store.table[1][:, self._names.index(name)].copy()
         return TimedHistory(**vars(BodyHistory.from_rows(rows)), time=self.time)
+
+    @property
+    def joint_names(self) -> list[str]:
+        """In scene order."""
+        return [joint["name"] for joint in self._joints]
+
+    def joint(self, name: str) -> TimedJointHistory:
+        """One joint's position, velocity, effort, force and torque in every frame. Angles are in radians."""
+        index = Names(self.joint_names, "joint").index(name)
+        rows = self._store.joint_table[:, index].copy()
+        return TimedJointHistory(**vars(JointHistory.from_rows(rows)), time=self.time)
+
+    @property
+    def _joints(self) -> list[dict[str, Any]]:
+        """The name, type, parent and child of each."""
+        return list(self.summary.get("joints", ()))
+
+    def _joints_at(self, frame: int) -> Floats:
+        """(joints, len(JOINT_COLUMNS))."""
+        if not self._joints:
+            return np.empty((0, len(JOINT_COLUMNS)))
+        frame %= len(self._store.times)
+        return self._store.joint_rows(frame, frame + 1)[0]
+
+    def _joint_blocks(self) -> Iterator[Floats]:
+        """(frames, joints, len(JOINT_COLUMNS)), a few frames at a time. None, if there are no joints."""
+        if self._joints:
+            count = frames_at_once(len(self._joints))
+            for start in range(0, len(self._store.times), count):
+                yield self._store.joint_rows(start, start + count)
 
     @property
     def all_bodies(self) -> BodyHistory:
@@ -116,8 +149,8 @@ class RecordedRun:
             )
 
     @cached_property
-    def _names(self) -> BodyNames:
-        return BodyNames(self.body_names)
+    def _names(self) -> Names:
+        return Names(self.body_names)
 
     def __repr__(self) -> str:
         place = f"in {self.folder}" if self.folder else "in memory"

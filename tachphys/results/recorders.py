@@ -24,6 +24,7 @@ from tachphys.results.durable import checksum, flush_to_disk
 from tachphys.results.folder import OutputFolder
 from tachphys.results.held_tables import latest, open_table, put_in_place, replacing_table
 from tachphys.results.history import frame_rows
+from tachphys.results.joint_history import joint_rows
 from tachphys.results.scene_copy import write_scene_copy
 from tachphys.results.stores import FolderStore, MemoryStore
 from tachphys.results.summary import encode_summary
@@ -32,7 +33,7 @@ from tachphys.scene import Scene
 
 FIGURE, REPORT, CHECKPOINT = "figure.png", "report.html", "checkpoint.npz"
 MAX_FRAME_BYTES_IN_MEMORY = 2**30
-_SUMMARY, _TABLE, _COLLECTION = "summary.json", "bodies.csv", "frames.pvd"
+_SUMMARY, _TABLE, _JOINTS, _COLLECTION = "summary.json", "bodies.csv", "joints.csv", "frames.pvd"
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,15 @@ class Extent:
     frames: int = 0
     table_bytes: int = len(bodies_csv.HEADER)
     table_checksum: int = zlib.crc32(bodies_csv.HEADER)
+    joints_bytes: int = len(bodies_csv.JOINTS_HEADER)
+    joints_checksum: int = zlib.crc32(bodies_csv.JOINTS_HEADER)
 
-    def with_frame(self, lines: bytes) -> "Extent":
-        return Extent(self.frames + 1, self.table_bytes + len(lines), zlib.crc32(lines, self.table_checksum))
+    def with_frame(self, lines: bytes, joint_lines: bytes) -> "Extent":
+        return Extent(
+            self.frames + 1,
+            *(self.table_bytes + len(lines), zlib.crc32(lines, self.table_checksum)),
+            *(self.joints_bytes + len(joint_lines), zlib.crc32(joint_lines, self.joints_checksum)),
+        )
 
 
 def has_frames(folder: Path) -> bool:
@@ -56,6 +63,7 @@ def put_tables_in_place(folder: OutputFolder) -> None:
     """For a run that has ended. It warns of those that a spreadsheet still holds."""
     with folder.writing():
         put_in_place(folder, _TABLE)
+        put_in_place(folder, _JOINTS)
 
 
 class FolderRecorder:
@@ -87,7 +95,7 @@ class FolderRecorder:
         with self.folder.writing(), tempfile.TemporaryDirectory(prefix="tachphys-") as aside:
             write_scene_copy(scene, bodies, Path(aside))
             names = [path.relative_to(aside).as_posix() for path in sorted(Path(aside).rglob("*")) if path.is_file()]
-            self._check_folder(names)
+            self._check_folder([*names, _JOINTS] if self._joint_rows else names)
             self.folder.start()
             # A folder with a summary can be resumed, so that appears last. Its wait for the disk comes first.
             with self.folder.replacing(_SUMMARY) as file:
@@ -101,13 +109,20 @@ class FolderRecorder:
     def _describe(self, scene: Scene, bodies: Sequence[BuiltBody]) -> None:
         self._bodies, self._fps = bodies, scene.simulation.fps
         self._rows = bodies_csv.RowFormatter([body.name for body in bodies])
+        joints = [joint.name for joint in scene.expanded_joints()]
+        self._joint_rows = bodies_csv.RowFormatter(joints) if joints else None
+
+    def _cut_table(self, name: str, header: bytes, size: int) -> None:
+        self.folder.claim(name)
+        with open_table(self.folder, name, "r+b" if self.extent.frames else "wb") as table:
+            table.write(header)
+            table.truncate(size)
 
     def _cut_back(self) -> None:
-        """Leaves the table and the list of frames as they were at `extent`."""
-        self.folder.claim(_TABLE)
-        with open_table(self.folder, _TABLE, "r+b" if self.extent.frames else "wb") as table:
-            table.write(bodies_csv.HEADER)
-            table.truncate(self.extent.table_bytes)
+        """Leaves the tables and the list of frames as they were at `extent`."""
+        self._cut_table(_TABLE, bodies_csv.HEADER, self.extent.table_bytes)
+        if self._joint_rows:
+            self._cut_table(_JOINTS, bodies_csv.JOINTS_HEADER, self.extent.joints_bytes)
         if self.keeps_frames:
             with self.folder.claim(_COLLECTION).open("wb") as collection:
                 collection.write(vtu.COLLECTION_START)
@@ -115,14 +130,18 @@ class FolderRecorder:
                 collection.write(vtu.COLLECTION_END)
 
     def add(self, frame: Frame, fields: Callable[[], Fields]) -> None:
-        # The rows go last: a frame that is in bodies.csv is then whole in frames/ too.
+        # The rows go last: a frame that is in bodies.csv is then whole in frames/ and joints.csv too.
         with self.folder.writing():
             if self.keeps_frames:
                 self._add_points(frame, fields())
-            lines = self._rows.lines(frame)
+            lines, joint_lines = self._rows.lines(frame.time, frame_rows(frame)), b""
+            if self._joint_rows:
+                joint_lines = self._joint_rows.lines(frame.time, joint_rows(frame.joints))
+                with open_table(self.folder, _JOINTS, "ab") as table:
+                    table.write(joint_lines)
             with open_table(self.folder, _TABLE, "ab") as table:
                 table.write(lines)
-        self.extent = self.extent.with_frame(lines)
+        self.extent = self.extent.with_frame(lines, joint_lines)
         self.ends = (self.ends[0] if self.ends else frame, frame)
 
     def _add_points(self, frame: Frame, fields: Fields) -> None:
@@ -148,8 +167,9 @@ class FolderRecorder:
 
     def write_checkpoint(self, checkpoint: Checkpoint) -> None:
         with self.folder.writing():
-            with open_table(self.folder, _TABLE, "ab") as table:
-                flush_to_disk(table)  # The checkpoint vouches for these rows.
+            for name in (_TABLE, _JOINTS) if self._joint_rows else (_TABLE,):
+                with open_table(self.folder, name, "ab") as table:
+                    flush_to_disk(table)  # The checkpoint vouches for these rows.
             write_checkpoint(checkpoint, self.folder.claim_whole(CHECKPOINT))
 
     def stored(self) -> tuple[dict[str, Any], FolderStore]:
@@ -170,10 +190,17 @@ class ResumedRecorder(FolderRecorder):
 
     def check_holds(self, extent: Extent, remedy: str) -> None:
         """Raises InputError unless what was recorded up to there is still whole."""
-        table = self.folder.shown / latest(self.folder.path, _TABLE)
+        self._check_table(_TABLE, extent.table_bytes, extent.table_checksum, remedy)
+        if extent.joints_bytes > len(bodies_csv.JOINTS_HEADER):
+            self._check_table(_JOINTS, extent.joints_bytes, extent.joints_checksum, remedy)
+        if self.keeps_frames:
+            self._check_frames(extent, remedy)
+
+    def _check_table(self, name: str, size: int, expected: int, remedy: str) -> None:
+        table = self.folder.shown / latest(self.folder.path, name)
         with contextlib.suppress(OSError), table.open("rb") as file:
-            if checksum(file, extent.table_bytes) == extent.table_checksum:
-                return self._check_frames(extent, remedy) if self.keeps_frames else None
+            if checksum(file, size) == expected:
+                return
         raise InputError(f"{table} is missing, or has changed since the checkpoint. {remedy}")
 
     def widen(self, extent: Extent, bodies: int, remedy: str) -> Extent:
@@ -206,6 +233,8 @@ class ResumedRecorder(FolderRecorder):
     def start(self, scene: Scene, bodies: Sequence[BuiltBody], summary: dict[str, Any]) -> None:
         """Drops what came after `extent`. A kill at any point leaves a folder that resumes as this one did."""
         self._describe(scene, bodies)
+        if self._joint_rows:
+            self.folder.check([_JOINTS])
         with self.folder.writing():
             self.folder.delete_drafts()
             if not self.extent.frames:
@@ -222,6 +251,7 @@ class MemoryRecorder:
         self.keeps_frames = frames
         self._times: list[float] = []
         self._rows: list[Floats] = []
+        self._joint_rows: list[Floats] = []
         self._frames: list[Fields] = []
 
     def start(self, scene: Scene, bodies: Sequence[BuiltBody], summary: dict[str, Any]) -> None:
@@ -243,10 +273,12 @@ class MemoryRecorder:
             self._frames.append(fields())
         self._times.append(frame.time)
         self._rows.append(frame_rows(frame))
+        if len(frame.joints.position):
+            self._joint_rows.append(joint_rows(frame.joints))
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         self._summary = summary
 
     def stored(self) -> tuple[dict[str, Any], MemoryStore]:
         table = (np.array(self._times), np.stack(self._rows))
-        return self._summary, MemoryStore(self._scene, table, self._topology, self._frames)
+        return self._summary, MemoryStore(self._scene, table, self._topology, self._frames, np.array(self._joint_rows))

@@ -14,6 +14,7 @@ from tachphys.errors import InputError
 from tachphys.model.records import Fields
 from tachphys.results.bodies_csv import Table, read_bodies_csv
 from tachphys.results.held_tables import latest
+from tachphys.results.joint_history import JOINT_COLUMNS
 from tachphys.results.paged_table import PagedTable
 from tachphys.results.summary import read_summary
 from tachphys.results.topology import Topology
@@ -31,7 +32,12 @@ class MemoryStore:
     topology: Topology
     frames: list[Fields]
     """Empty if they were not kept."""
+    joint_table: Floats
+    """(frames, joints, len(JOINT_COLUMNS))."""
     ends: Table | None = None
+
+    def joint_rows(self, start: int, stop: int) -> Floats:
+        return self.joint_table[start:stop]
 
     @property
     def times(self) -> Floats:
@@ -49,6 +55,11 @@ class MemoryStore:
         return Fields(kept.points.copy(), kept.velocity.copy(), kept.contact.copy(), kept.von_mises.copy())
 
 
+def _check_times(of_joints: Floats, of_bodies: Floats) -> None:
+    if not np.array_equal(of_joints[: len(of_bodies)], of_bodies):
+        raise ValueError("its frames are not those of bodies.csv")
+
+
 class FolderStore:
     def __init__(self, folder: Path, summary: dict[str, Any] | None = None, ends: Table | None = None) -> None:
         """The run that wrote the folder passes on what it still holds, which saves reading large files back."""
@@ -63,6 +74,10 @@ class FolderStore:
             size = path.stat().st_size
         if size <= _READ_AT_ONCE_BYTES:
             _ = self.table
+            if self.summary.get("joints"):
+                with self._reading(latest(self.folder, "joints.csv")) as path:
+                    if path.stat().st_size <= _READ_AT_ONCE_BYTES:
+                        _ = self.joint_table
         return self
 
     @cached_property
@@ -85,6 +100,30 @@ class FolderStore:
     def rows(self, start: int, stop: int) -> Floats:
         """Part of `table`, which need not be in memory."""
         return self._paged.rows(start, stop) if self._paged else self.table[1][start:stop]
+
+    @cached_property
+    def joint_table(self) -> Floats:
+        """(frames, joints, len(JOINT_COLUMNS)), of a run that has joints."""
+        own_times = self.times  # First, since a run that is still going writes a frame's joints before its bodies.
+        with self._reading(latest(self.folder, "joints.csv")) as path:
+            times, rows = read_bodies_csv(path, len(self.summary["joints"]), JOINT_COLUMNS)
+            _check_times(times, own_times)
+        return rows[: len(own_times)]
+
+    @cached_property
+    def _paged_joints(self) -> PagedTable | None:
+        if "joint_table" in vars(self):
+            return None
+        own_times = self.times
+        with self._reading(latest(self.folder, "joints.csv")) as path:
+            table = PagedTable(path, len(self.summary["joints"]), JOINT_COLUMNS)
+            _check_times(table.times, own_times)
+        return table
+
+    def joint_rows(self, start: int, stop: int) -> Floats:
+        """Part of `joint_table`, which need not be in memory."""
+        stop = min(stop, len(self.times))
+        return self._paged_joints.rows(start, stop) if self._paged_joints else self.joint_table[start:stop]
 
     @cached_property
     def scene(self) -> Scene:

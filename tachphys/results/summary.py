@@ -9,9 +9,11 @@ from pydantic_core import to_json
 
 if TYPE_CHECKING:
     from tachphys.model.bodies import BuiltBody
+    from tachphys.scene import Joint
 
 FORMAT = 1
 _KEYS = ("status", "backend", "precision", "contact", "integrator", "dt", "steps", "max_penetration", "seconds")
+_JOINT_KEYS = ("name", "type", "parent", "child")
 
 
 def describe_bodies(bodies: "Sequence[BuiltBody]") -> list[dict[str, Any]]:
@@ -31,6 +33,10 @@ def describe_bodies(bodies: "Sequence[BuiltBody]") -> list[dict[str, Any]]:
         }
         for body in bodies
     ]
+
+
+def describe_joints(joints: "Sequence[Joint]") -> list[dict[str, Any]]:
+    return [{key: getattr(joint, key) for key in _JOINT_KEYS} for joint in joints]
 
 
 def encode_summary(summary: dict[str, Any]) -> bytes:
@@ -61,6 +67,9 @@ def read_summary(path: Path) -> dict[str, Any]:
     bodies = summary.get("bodies")
     if not bodies or not isinstance(bodies, list) or not all(map(_is_body, bodies)):
         raise ValueError("its list of bodies is missing or incomplete")
+    joints = summary.get("joints", [])
+    if not isinstance(joints, list) or not all(isinstance(one, dict) and one.keys() >= {*_JOINT_KEYS} for one in joints):
+        raise ValueError("its list of joints is incomplete")
     summary.setdefault("warnings", [])
     return summary
 

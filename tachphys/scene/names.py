@@ -1,4 +1,4 @@
-"""Finds bodies by name."""
+"""Finds bodies, joints and actuators by name."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -12,12 +12,14 @@ def plain(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-class BodyNames:
-    def __init__(self, names: Iterable[str]) -> None:
+class Names:
+    def __init__(self, names: Iterable[str], noun: str = "body") -> None:
+        self._noun = noun
         self._indices = {plain(name): index for index, name in enumerate(names)}
 
     def index(self, name: str) -> int:
         name = plain(str(name))
         if name not in self._indices:
-            raise InputError(f"No body is called {name!r}. {suggest(name, self._indices)}")
+            remedy = suggest(name, self._indices) if self._indices else "The scene has none."
+            raise InputError(f"No {self._noun} is called {name!r}. {remedy}")
         return self._indices[name]

@@ -26,7 +26,7 @@ from tachphys.results.recorders import (
     put_tables_in_place,
 )
 from tachphys.results.stores import FolderStore
-from tachphys.results.summary import FORMAT, describe_bodies
+from tachphys.results.summary import FORMAT, describe_bodies, describe_joints
 from tachphys.scene import Scene
 from tachphys.simulation.result import Result
 
@@ -97,6 +97,7 @@ class Recording:
             return
         with self.stage("output"), interrupts_deferred():
             self._scene, self._built, self._engine, self._bodies = scene, bodies, engine, describe_bodies(bodies)
+            self._joints = describe_joints(scene.expanded_joints())
             # Until the run ends, the folder says what is true if the process is killed.
             self._recorder.start(scene, bodies, self._summary("interrupted"))
             self._started = True
@@ -216,6 +217,7 @@ class Recording:
             "seconds": dict(self._seconds),
             "warnings": list(self._warnings),
             "bodies": self._bodies,
+            **({"joints": self._joints} if self._joints else {}),
         }
 
 

@@ -15,7 +15,7 @@ from tachphys.results.interrupts import interrupts_deferred
 from tachphys.results.recorders import CHECKPOINT, FolderRecorder, MemoryRecorder
 from tachphys.scene import Scene
 from tachphys.scene.advice import warn_about
-from tachphys.scene.names import BodyNames
+from tachphys.scene.names import Names
 from tachphys.simulation.handle import BodyHandle
 from tachphys.simulation.options import read_device_options
 from tachphys.simulation.recording import Recording
@@ -63,7 +63,7 @@ class Simulation:
         with recording.stage("setup"):
             warn_about(self.scene)
             self._bodies = build_if_they_fit(self.scene, *device[:2])
-            self._names = BodyNames(self.body_names)
+            self._names = Names(self.body_names)
         with recording.stage("setup"):
             from tachphys.engine import Engine  # Only now, so that bad input is refused without waiting for Taichi.
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tachphys.arrays import Columns, Floats
 from tachphys.results import BodyHistory
 from tachphys.results.held_tables import latest
-from tachphys.scene.names import BodyNames
+from tachphys.scene.names import Names
 from tachphys.scene.overrides import parse_value
 from tachphys.studies.batches import BODY_COLUMNS, Ends
 from tachphys.studies.outcomes import outcome
@@ -73,7 +73,7 @@ class SweepResult:
 
     def body(self, name: str) -> BodyEnds:
         """One body's outcome, and its position, velocity and so on in the last frame."""
-        rows = self._rows[..., BodyNames(self.body_names).index(name), :].copy()
+        rows = self._rows[..., Names(self.body_names).index(name), :].copy()
         return BodyEnds(
             **vars(BodyHistory.from_rows(rows)), outcome=outcomes(rows), moved=rows[..., -2], tilt=rows[..., -1]
         )
