@@ -53,7 +53,7 @@ def converge(
     with chosen_folder(out, described.source) as folder:
         found = study.converge(described, folder, runner.run, overwrite=overwrite, frames=not no_frames)
     if not quiet:
-        say(*_table(found), "", *_findings(found), study.PEAK_NOTE)
+        say(*_table(found), *_joint_table(found), "", *_findings(found), study.PEAK_NOTE)
         say(f"Wrote {folder}: see {study.TABLE}{'' if no_frames else f' and {study.PLOT}'}")
     if found.failures:
         raise SimulationError("\n".join(f"{label}: {reason}" for label, reason in found.failures.items()))
@@ -84,6 +84,25 @@ def _table(study: "Convergence") -> list[str]:
     )
 
 
+def _joint_table(study: "Convergence") -> list[str]:
+    """Those that have not settled come first."""
+    from tachphys.studies.settling import JOINT_QUANTITIES
+
+    joints, settled = study.joints, study.joints_settled
+    rows = [["joint", "at the end", "value", *(f"± {label}" for label in study.joint_values), ""]]
+    for j in sorted(range(len(joints.names)), key=lambda j: bool(settled[j].all()))[:_LISTED_BODIES]:
+        length, force = joints.units[j]
+        for k, (quantity, unit) in enumerate(zip(JOINT_QUANTITIES, (length, f"{length}/s", force), strict=True)):
+            changes = [abs(values[j, k] - joints.values[j, k]) for values in study.joint_values.values()]
+            if k == 0 or joints.values[j, k] or any(changes):
+                cells = [f"{cell:z.3g}" for cell in (joints.values[j, k], *changes)]
+                verdict = "settled" if settled[j, k] else "not settled"
+                rows.append(["" if k else joints.names[j], f"{quantity} ({unit})", *cells, verdict])
+    more = len(joints.names) - _LISTED_BODIES
+    table = aligned(rows, right=range(2, len(rows[0]) - 1)) + [f"and {counted(more, 'more joint')}"] * (more > 0)
+    return ["", *table] if joints.names else []
+
+
 def _named(study: "Convergence", which: "Bools") -> str:
     names = [f'"{study.names[b]}"' for b in study.worst_first if which[b]]
     return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
@@ -111,6 +130,8 @@ def _findings(study: "Convergence") -> Iterator[str]:
             yield f"  Converge again with {flags}"
     if not study.is_complete:
         yield "A run failed, so nothing is known to have settled."
+    elif unsettled := int((~study.joints_settled.all(1)).sum()):
+        yield f"Not settled: the readings of {counted(unsettled, 'joint')} move by over {TOLERANCE:.0%}."
     elif not (chaotic | study.bodies_that_are(UNRESOLVED)).any():
         but = ", but for a peak force" if (study.refined > TOLERANCE).any() else ""
         yield f"Settled: no value moves by over {TOLERANCE:.0%} of its scale{but}."

@@ -70,6 +70,8 @@ def _joint_table(result: "Result") -> list[str]:
     rows = [["joint", "position", "velocity", "effort"]]
     for joint, (position, velocity, effort, *_) in zip(joints[:LISTED_BODIES], result._joints_at(-1), strict=False):
         length, force = joint_units(joint["type"])
-        rows.append([joint["name"], f"{position:z.4f} {length}", f"{velocity:z.4f} {length}/s", f"{effort:z.4g} {force}"])
+        rows.append(
+            [joint["name"], f"{position:z.4f} {length}", f"{velocity:z.4f} {length}/s", f"{effort:z.4g} {force}"]
+        )
     more = [f"and {len(joints) - LISTED_BODIES:,} more in joints.csv"] if len(joints) > LISTED_BODIES else []
     return ["", *aligned(rows, right=range(1, 4)), *more]

@@ -70,6 +70,7 @@ def report_sweep(result: "SweepResult", folder: Path, quiet: bool) -> None:
             *notes,
             "",
             *_outcome_table(result),
+            *_joint_table(result),
             f"Wrote {folder}: see sweep.csv" + (" and sweep.png" if summary["plot"] else ""),
         )
     elif skipped:
@@ -87,12 +88,28 @@ def report_sweep(result: "SweepResult", folder: Path, quiet: bool) -> None:
 
 
 def _outcome_table(result: "SweepResult") -> list[str]:
-    names, rows = result.body_names, [["body", "stuck", "slid", "toppled"]]
+    names, rows = result._unjointed, [["body", "stuck", "slid", "toppled"]]
     for name in names[:LISTED_BODIES]:
         outcome = result.body(name).outcome
         rows.append([name, *(f"{(outcome == heading).sum():,}" for heading in rows[0][1:])])
     more = [f"and {len(names) - LISTED_BODIES:,} more in sweep.csv"] if len(names) > LISTED_BODIES else []
     return [*aligned(rows, right=range(1, 4)), *more, ""] if names else []
+
+
+def _joint_table(result: "SweepResult") -> list[str]:
+    import numpy as np
+
+    from tachphys.results.joint_history import joint_units
+
+    joints, rows = result.summary.get("joints", []), [["joint", "position at the end", "effort at the end"]]
+    for joint in joints[:LISTED_BODIES]:
+        ends, units = result.joint(joint["name"]), joint_units(joint["type"]) if joint["type"] else ("", "")
+        spans = [(np.fmin.reduce(each, None), np.fmax.reduce(each, None)) for each in (ends.position, ends.effort)]
+        rows.append(
+            [joint["name"], *(f"{a:z.4g} to {b:z.4g} {unit}" for (a, b), unit in zip(spans, units, strict=True))]
+        )
+    more = [f"and {len(joints) - LISTED_BODIES:,} more in sweep.csv"] if len(joints) > LISTED_BODIES else []
+    return [*aligned(rows, right=range(1, 3)), *more, ""] if joints else []
 
 
 def _label(result: "SweepResult", number: int) -> str:

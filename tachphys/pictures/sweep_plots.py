@@ -1,5 +1,6 @@
 """sweep.png: curves along one varied key, and maps over two or more."""
 
+import io
 import itertools
 import math
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter
 from numpy.typing import NDArray
+from PIL import Image
 
 from tachphys.arrays import Floats
 from tachphys.pictures import palette
@@ -27,6 +29,7 @@ from tachphys.pictures.ticks import numbers_in, round_ticks, rounded, what_diffe
 # They differ in lightness too, for grey print.
 COLOURS = {"stuck": "#0072B2", "slid": "#F0E442", "toppled": "#D55E00", "": "#D9DBDE"}
 _MOST_MAPS, _MOST_BODY_MAPS, _MOST_CURVES = 24, 12, 5
+_DPI = 150
 _UNITS = {
     "°": ("slope", "rotation", "phase"),
     "m": ("position", "size", "radius", "height", "major_radius", "minor_radius", "resolution", "amplitude", "spacing"),
@@ -53,6 +56,10 @@ class SweepData:
     outcome: NDArray[np.str_]
     moved: Floats
     tilt: Floats
+    readings: Sequence[str] = ()
+    """The titles of what is shown of joints."""
+    values: Floats | None = None
+    """(*grid, readings)."""
 
     def along(self, key: str, places: Sequence[int]) -> Self:
         """With only these values of a key, in this order."""
@@ -67,11 +74,12 @@ class SweepData:
 
     def _taken(self, labels: Mapping[str, Sequence[str]], places: Any, axis: int) -> Self:
         arrays = {name: getattr(self, name).take(places, axis) for name in ("outcome", "moved", "tilt")}
-        return replace(self, labels=labels, **arrays)
+        values = None if self.values is None else self.values.take(places, axis)
+        return replace(self, labels=labels, values=values, **arrays)
 
 
 def write_sweep_plot(data: SweepData, path: Path) -> None:
-    if not data.bodies:
+    if not data.bodies and not data.readings:
         nothing = np.full((*data.moved.shape[:-1], 1), np.nan)
         data = replace(data, bodies=["no moving body"], outcome=np.full(nothing.shape, ""), moved=nothing, tilt=nothing)
     for key, labels in list(data.labels.items()):
@@ -80,17 +88,66 @@ def write_sweep_plot(data: SweepData, path: Path) -> None:
         elif (numbers := numbers_in(what_differs(labels)[0])) is not None:
             data = data.along(key, np.argsort(numbers, kind="stable").tolist())
     with plot_style():
-        figure = Figure(layout="constrained")
-        note = _draw_curves(figure, data) if len(data.labels) == 1 else _draw_maps(figure, data)
-        figure.suptitle(_short(data.title, 70) + note, x=0.01, horizontalalignment="left", fontweight="bold")
+        drawings = [_draw_curves if len(data.labels) == 1 else _draw_maps] * bool(data.bodies)
+        figures = []
+        for draw in drawings + [_draw_readings] * bool(data.readings):
+            figures.append(figure := Figure(layout="constrained"))
+            title = _short(data.title, 70) + draw(figure, data)
+            figure.suptitle(title, x=0.01, horizontalalignment="left", fontweight="bold")
         with replacing(path) as draft:
-            figure.savefig(draft, dpi=150)
+            _save_one_above_another(figures, draft)
+
+
+def _save_one_above_another(figures: Sequence[Figure], path: Path) -> None:
+    parts = []
+    for figure in figures:
+        figure.savefig(file := io.BytesIO(), dpi=_DPI, format="png", pil_kwargs={"compress_level": 0})
+        parts.append(Image.open(file))
+    sheet = Image.new("RGB", (max(part.width for part in parts), sum(part.height for part in parts)), "white")
+    for number, part in enumerate(parts):
+        sheet.paste(part, (0, sum(above.height for above in parts[:number])))
+    sheet.save(path, "PNG", dpi=(_DPI, _DPI))
+
+
+def _draw_readings(figure: Figure, data: SweepData) -> str:
+    """A curve or a map for each. Keys beyond the two with the most values are held at their middle ones."""
+    note = ": joints at the end"
+    for key in sorted(data.labels, key=lambda key: -len(data.labels[key]))[2:]:
+        middle = len(data.labels[key]) // 2
+        note, data = f"{note}, {_setting(key, data.labels[key], middle)}", data.at(key, middle)
+    assert data.values is not None
+    columns = min(len(data.readings), 2)
+    rows = math.ceil(len(data.readings) / columns)
+    figure.set_size_inches(8 if len(data.labels) == 1 else 4.7 * columns + 1.2, 0.6 + rows * (1.6 + len(data.labels)))
+    for number, (title, values) in enumerate(zip(data.readings, np.moveaxis(data.values, -1, 0), strict=True)):
+        axes, (name, quantity) = figure.add_subplot(rows, columns, number + 1), title.split("\n")
+        if len(data.labels) == 2:
+            _map_axes(axes, data, [name])
+            figure.colorbar(axes.pcolormesh(*_cells(data), values.T, cmap=_SHADES), ax=axes, label=quantity)
+            continue
+        places, scale = _places(what_differs(*data.labels.values())[0])
+        axes.plot(places, values, color=palette.INK, marker="." if len(places) <= 80 else "", linewidth=1.3)
+        axes.set_title(_short(name, 42), loc="left", fontsize="medium")
+        axes.set_ylabel(quantity)
+        _label_key_axis(axes, data, scale, 6)
+    return note
+
+
+def _label_key_axis(axes: Axes, data: SweepData, scale: str | None, most_ticks: int) -> None:
+    """The x axis of a curve along the one key."""
+    ((key, labels),) = data.labels.items()
+    labels, form = what_differs(labels)
+    axes.set(xlabel=_axis_title(key, form), xscale=scale or "linear")
+    if scale == "log":  # Matplotlib's own labels need mathematical text, which is off for the sake of users' names.
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter("")
+    if scale is None:
+        _label_ticks(axes.xaxis, rounded(labels), most_ticks)
 
 
 def _draw_curves(figure: Figure, data: SweepData) -> str:
     """Under a strip of outcomes. Returns a note on what is left out."""
-    ((key, labels),), count = data.labels.items(), len(data.bodies)
-    labels, form = what_differs(labels)
+    labels, count = what_differs(*data.labels.values())[0], len(data.bodies)
     strip_height = min(0.15 + 0.22 * count, 3)
     figure.set_size_inches(8, 5.6 + strip_height)
     strip, distance, turn = figure.subplots(3, 1, sharex=True, height_ratios=[strip_height, 2.4, 2.4])
@@ -117,12 +174,8 @@ def _draw_curves(figure: Figure, data: SweepData) -> str:
         legend = distance.legend(distance.get_lines(), ["x"] * count, frameon=False)
         for text, name in zip(legend.get_texts(), data.bodies, strict=True):
             text.set_text(_short(name, 30))  # Afterwards, as Matplotlib drops a label that starts with an underscore.
-    turn.set(xlabel=_axis_title(key, form), xscale=scale or "linear", xlim=edges[[0, -1]])
-    if scale == "log":  # Matplotlib's own labels need mathematical text, which is off for the sake of users' names.
-        turn.xaxis.set_major_formatter("{x:g}")
-        turn.xaxis.set_minor_formatter("")
-    if scale is None:
-        _label_ticks(turn.xaxis, rounded(labels), 12)
+    _label_key_axis(turn, data, scale, 12)
+    turn.set_xlim(*edges[[0, -1]])
     _draw_key(figure, data)
     return f": the mean and range of {count:,} bodies" if count > _MOST_CURVES else ""
 
@@ -250,6 +303,8 @@ def _setting(key: str, labels: Sequence[str], place: int) -> str:
 def _axis_title(key: str, form: str) -> str:
     """`form` is the vector or table that the ticks fill in, if any."""
     parts = set(key.split(".")[1:])
+    if parts & {"motor", "motors"}:
+        parts = set()  # Its unit is a length or an angle, as the joint is.
     unit = "kg" if parts == {"mass"} else next((unit for unit, names in _UNITS.items() if parts & set(names)), "")
     return (
         _short(key.removeprefix("simulation."), 40)

@@ -13,7 +13,7 @@ _NAMED_BODIES = 3
 class BodyOutcome:
     name: str
     outcome: str
-    """Stuck, slid or toppled."""
+    """Stuck, slid, toppled or jointed."""
     moved: float
     """The straight distance from where it started, in metres."""
 
@@ -30,19 +30,24 @@ class Verdict:
     """The name of its run folder, if it finished."""
 
     @property
+    def _judged(self) -> Sequence[BodyOutcome]:
+        """The children of joints have no outcome to speak of, so they count only where there is nothing else."""
+        return [body for body in self.bodies if body.outcome != "jointed"] or self.bodies
+
+    @property
     def outcome(self) -> str:
         """Such as "box toppled", or "12 stuck, 3 slid" for many bodies."""
-        if len(self.bodies) <= _NAMED_BODIES:
-            return ", ".join(f"{body.name} {body.outcome}" for body in self.bodies)
-        tally = Counter(body.outcome for body in self.bodies)
+        if len(self._judged) <= _NAMED_BODIES:
+            return ", ".join(f"{body.name} {body.outcome}" for body in self._judged)
+        tally = Counter(body.outcome for body in self._judged)
         return ", ".join(f"{count:,} {outcome}" for outcome, count in tally.most_common())
 
     @property
     def distance(self) -> str:
         """Of each body that `outcome` names, or else of the farthest."""
-        if len(self.bodies) <= _NAMED_BODIES:
-            return ", ".join(length_text(body.moved, 3) for body in self.bodies)
-        return f"up to {length_text(max(body.moved for body in self.bodies), 3)}"
+        if len(self._judged) <= _NAMED_BODIES:
+            return ", ".join(length_text(body.moved, 3) for body in self._judged)
+        return f"up to {length_text(max(body.moved for body in self._judged), 3)}"
 
 
 def tally_text(verdicts: Sequence[Verdict]) -> str:

@@ -75,7 +75,9 @@ def read_bodies_csv(path: Path, bodies: int, columns: Sequence[str] = COLUMNS) -
     return table
 
 
-def read_in_blocks(path: Path, bodies: int, frames_at_once: int | None, columns: Sequence[str] = COLUMNS) -> Iterator[Table]:
+def read_in_blocks(
+    path: Path, bodies: int, frames_at_once: int | None, columns: Sequence[str] = COLUMNS
+) -> Iterator[Table]:
     """Raises ValueError if the file is damaged. A frame that a killed run left half written is dropped."""
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         header = next(csv.reader(file), [])

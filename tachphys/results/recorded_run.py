@@ -88,7 +88,7 @@ class RecordedRun:
         if not self._joints:
             return np.empty((0, len(JOINT_COLUMNS)))
         frame %= len(self._store.times)
-        return self._store.joint_rows(frame, frame + 1)[0]
+        return np.asarray(self._store.joint_rows(frame, frame + 1)[0])
 
     def _joint_blocks(self) -> Iterator[Floats]:
         """(frames, joints, len(JOINT_COLUMNS)), a few frames at a time. None, if there are no joints."""

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_json
 
+from tachphys.scene.names import plain
+
 if TYPE_CHECKING:
     from tachphys.model.bodies import BuiltBody
-    from tachphys.scene import Joint
+    from tachphys.scene import Scene
 
 FORMAT = 1
 _KEYS = ("status", "backend", "precision", "contact", "integrator", "dt", "steps", "max_penetration", "seconds")
@@ -35,8 +37,19 @@ def describe_bodies(bodies: "Sequence[BuiltBody]") -> list[dict[str, Any]]:
     ]
 
 
-def describe_joints(joints: "Sequence[Joint]") -> list[dict[str, Any]]:
-    return [{key: getattr(joint, key) for key in _JOINT_KEYS} for joint in joints]
+def describe_joints(scene: "Scene") -> list[dict[str, Any]]:
+    """Parents and children are spelt as the bodies are, whatever the code points of their accents."""
+    joints = scene.expanded_joints()
+    spelt = {plain(name): name for body in scene.all_bodies() for name in body.copy_names()} if joints else {}
+    return [
+        {
+            "name": joint.name,
+            "type": joint.type,
+            "parent": joint.parent and spelt[plain(joint.parent)],
+            "child": spelt[plain(joint.child)],
+        }
+        for joint in joints
+    ]
 
 
 def encode_summary(summary: dict[str, Any]) -> bytes:
@@ -68,7 +81,9 @@ def read_summary(path: Path) -> dict[str, Any]:
     if not bodies or not isinstance(bodies, list) or not all(map(_is_body, bodies)):
         raise ValueError("its list of bodies is missing or incomplete")
     joints = summary.get("joints", [])
-    if not isinstance(joints, list) or not all(isinstance(one, dict) and one.keys() >= {*_JOINT_KEYS} for one in joints):
+    if not isinstance(joints, list) or not all(
+        isinstance(one, dict) and one.keys() >= {*_JOINT_KEYS} for one in joints
+    ):
         raise ValueError("its list of joints is incomplete")
     summary.setdefault("warnings", [])
     return summary

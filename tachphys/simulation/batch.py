@@ -13,6 +13,8 @@ from tachphys.arrays import Floats, Ints
 from tachphys.engine.building import build_if_they_fit
 from tachphys.errors import TachphysError, TachphysWarning
 from tachphys.results.history import BodyHistory, frame_rows
+from tachphys.results.joint_history import joint_rows
+from tachphys.results.summary import describe_joints
 from tachphys.scene import Scene
 from tachphys.scene.advice import warn_about
 from tachphys.simulation.options import read_device_options
@@ -43,6 +45,10 @@ class Finished:
     warnings: tuple[str, ...]
     uprightness: Floats
     """(bodies,): the least `turns.z_alignment` of any frame with the first. A body may tumble and end upright."""
+    joints: dict[str, str]
+    """The child of each joint, by the joint's name."""
+    joint_rows: Floats
+    """(joints, len(JOINT_COLUMNS)) in the last frame."""
 
     @property
     def first(self) -> BodyHistory:
@@ -140,6 +146,8 @@ class _Runs:
             outcomes.deepest.item(world),
             tuple(dict.fromkeys(self._said[number])),
             outcomes.uprightness[world],
+            {joint["name"]: joint["child"] for joint in describe_joints(self._scenes[number])},
+            np.resize(joint_rows(outcomes.last.frame(world).joints), (len(self._scenes[number].expanded_joints()), 9)),
         )
 
     def _end(self, number: int, ending: Finished | TachphysError) -> None:

@@ -5,10 +5,12 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from tachphys.errors import SimulationError, TachphysWarning
 from tachphys.model.bodies import BuiltBody
@@ -16,6 +18,7 @@ from tachphys.model.records import Fields, Frame
 from tachphys.results.checkpoint import Checkpoint, fingerprints
 from tachphys.results.folder import OutputFolder
 from tachphys.results.interrupts import interrupts_deferred
+from tachphys.results.joint_history import JointHistory
 from tachphys.results.recorders import (
     CHECKPOINT,
     FIGURE,
@@ -97,7 +100,7 @@ class Recording:
             return
         with self.stage("output"), interrupts_deferred():
             self._scene, self._built, self._engine, self._bodies = scene, bodies, engine, describe_bodies(bodies)
-            self._joints = describe_joints(scene.expanded_joints())
+            self._joints = describe_joints(scene)
             # Until the run ends, the folder says what is true if the process is killed.
             self._recorder.start(scene, bodies, self._summary("interrupted"))
             self._started = True
@@ -112,6 +115,8 @@ class Recording:
         if self._recorder is None:
             return
         with self.stage("output"), interrupts_deferred():
+            if len(frame.joints.position) != len(self._joints):  # Until the engine solves joints.
+                frame = replace(frame, joints=JointHistory.from_rows(np.zeros((len(self._joints), 9))))
             self._recorder.add(frame, fields)
             self._deepest = max(self._deepest, float(frame.penetration))
         if frame.index == 0:

@@ -14,6 +14,7 @@ from tachphys.arrays import Floats
 from tachphys.engine.support import unsupported
 from tachphys.errors import InputError, TachphysError
 from tachphys.results.history import COLUMNS, BodyHistory
+from tachphys.results.joint_history import JOINT_COLUMNS
 from tachphys.scene import Scene
 from tachphys.simulation.batch import Finished, batch_size, demands_of, run_together
 from tachphys.simulation.options import Progress
@@ -47,6 +48,9 @@ class VariantEnd:
     max_penetration: float = 0.0
     unconverged_steps: int = 0
     warnings: Sequence[str] = ()
+    joints: dict[str, str] = field(default_factory=dict)
+    """The child of each joint by the joint's name, if it finished."""
+    joint_rows: Floats = field(default_factory=lambda: np.empty((0, len(JOINT_COLUMNS))))
 
 
 Ends = dict[int, VariantEnd]
@@ -124,6 +128,8 @@ def _ends(endings: Sequence[Finished | TachphysError]) -> Iterator[VariantEnd]:
             max_penetration=ending.max_penetration,
             unconverged_steps=ending.unconverged_steps,
             warnings=ending.warnings,
+            joints=ending.joints,
+            joint_rows=ending.joint_rows,
         )
         start += len(names)
 

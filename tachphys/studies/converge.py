@@ -20,7 +20,7 @@ from tachphys.scene.writing import with_overrides
 from tachphys.simulation import Result
 from tachphys.studies.compare import refuse_to_delete_meshes
 from tachphys.studies.refinements import Refinement, Refinements
-from tachphys.studies.settling import QUANTITIES, TOLERANCE, Yardstick
+from tachphys.studies.settling import JOINT_QUANTITIES, QUANTITIES, TOLERANCE, JointYardstick, Yardstick
 
 TABLE, PLOT, OWN_RUN = "converge.csv", "converge.png", "as-given"
 SETTLED, UNRESOLVED, CHAOTIC, UNKNOWN = "settled", "unresolved", "chaotic", "unknown"
@@ -41,8 +41,10 @@ class Convergence:
     half_step: Refinement
     finer_mesh: Refinement | None
     nudge: Refinement
+    joints: JointYardstick
     values: dict[str, Floats] = field(default_factory=dict)
     """(bodies, columns) in the last frame of each further run that finished, by its label."""
+    joint_values: dict[str, Floats] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     """Why the others failed."""
 
@@ -56,6 +58,15 @@ class Convergence:
     def refined(self) -> Floats:
         """(bodies, quantities): the greater share, of the half step and the finer mesh."""
         return np.maximum(self.shares(self.half_step), self.shares(self.finer_mesh))
+
+    @property
+    def joints_settled(self) -> Bools:
+        """(joints, JOINT_QUANTITIES)."""
+        settled = np.full(self.joints.values.shape, self.is_complete)
+        for label, values in self.joint_values.items():
+            if label != self.nudge.label:
+                settled &= self.joints.shares(values) <= TOLERANCE
+        return settled
 
     @property
     def is_complete(self) -> bool:
@@ -107,12 +118,14 @@ def converge(scene: Scene, out: Path, run: RunScene, *, overwrite: bool, frames:
                 inner = out / folder.claim(f"{refinement.name}/").name
             result = run(with_overrides(scene, refinement.overrides), inner, refinement.label, lambda: None)
             study.values[refinement.label] = frame_rows(result._at(-1))
+            study.joint_values[refinement.label] = JointYardstick.read(result)
         except TachphysError as error:
             study.failures[refinement.label] = str(error)
 
     with contextlib.closing(folder):
         own = run(scene, out / OWN_RUN, "as given", start_folder)
-        study = Convergence(own.body_names, Yardstick(own, refinements.bodies), half_step, finer_mesh, nudge)
+        yardstick = Yardstick(own, refinements.bodies)
+        study = Convergence(own.body_names, yardstick, half_step, finer_mesh, nudge, JointYardstick(own, yardstick))
         try_to_run(half_step)
         if finer_mesh:
             try_to_run(finer_mesh)
@@ -139,6 +152,12 @@ def _write_table(study: Convergence, path: Path) -> None:
             for c, column in enumerate(COLUMNS):
                 cells = ["" if values is None else values.item(b, c) for values in (yardstick.values, *others)]
                 table.writerow([spreadsheet_text(name), column, *cells, "true" if settled[b, c] else "false"])
+        others = [study.joint_values.get(each.label) if each else None for each in (study.half_step, study.finer_mesh)]
+        for (j, c), is_settled in np.ndenumerate(study.joints_settled):
+            cells = ["" if values is None else values.item(j, c) for values in (study.joints.values, *others)]
+            table.writerow(
+                [spreadsheet_text(study.joints.names[j]), JOINT_QUANTITIES[c], *cells, str(is_settled).lower()]
+            )
 
 
 def _write_plot(study: Convergence, title: str, path: Path) -> None:

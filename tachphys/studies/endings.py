@@ -10,7 +10,8 @@ import numpy as np
 from tachphys.model import turns
 from tachphys.results.bodies_csv import spreadsheet_text, spreadsheet_value
 from tachphys.simulation import Result
-from tachphys.studies.outcomes import outcome, tilt
+from tachphys.studies.joint_columns import JOINT_HEADINGS, table_rows
+from tachphys.studies.outcomes import JOINTED, outcome, tilt
 from tachphys.studies.variants import Variant
 
 
@@ -35,13 +36,20 @@ def body_endings(result: Result) -> list[BodyEnding]:
     ]
 
 
-def _body_rows(result: Result) -> list[list[object]]:
+def _body_rows(result: Result) -> list[tuple[list[object], list[object]]]:
+    """Each row's cells for its body, and for its joint."""
     first = result._at(0).orientation
     upright = np.min([turns.z_alignment(first, block.orientation).min(axis=0) for block in result._blocks()], axis=0)
-    return [
-        [spreadsheet_text(body.name), outcome(body.moved, tilt(upright[body.index])), *body.position, body.moved]
-        for body in body_endings(result)
-    ]
+    bodies, joints, readings = body_endings(result), result._joints, result._joints_at(-1).tolist()
+    rows: list[tuple[list[object], list[object]]] = []
+    for b, j in table_rows([body.name for body in bodies], [joint["child"] for joint in joints]):
+        cells: list[object] = [""] * len(_BODY_COLUMNS)
+        if b is not None:
+            body = bodies[b]
+            verdict = outcome(body.moved, tilt(upright[body.index])) if j is None else JOINTED
+            cells = [spreadsheet_text(body.name), verdict, *body.position, body.moved]
+        rows.append((cells, [] if j is None else [spreadsheet_text(joints[j]["name"]), *readings[j]]))
+    return rows
 
 
 def energy_lost(result: Result) -> float:
@@ -71,16 +79,19 @@ _RUN_COLUMNS = ("max_penetration", "energy_lost", "seconds", "folder")
 def write_table(endings: Sequence[Ending], path: Path) -> None:
     """A row per variant and moving body; one row, with the reason, for a variant that did not finish."""
     keys = list(endings[0].variant.values)
+    of_joints = JOINT_HEADINGS * any(ending.variant.scene.expanded_joints() for ending in endings)
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
-        table.writerow([*map(spreadsheet_text, keys), "status", *_BODY_COLUMNS, *_RUN_COLUMNS, "reason"])
+        table.writerow([*map(spreadsheet_text, keys), "status", *_BODY_COLUMNS, *_RUN_COLUMNS, "reason", *of_joints])
         for ending in endings:
             start = [*map(spreadsheet_value, ending.variant.values.values()), ending.status]
-            bodies: list[list[object]] = []
+            bodies: list[tuple[list[object], list[object]]] = []
             run: list[object] = [""] * len(_RUN_COLUMNS)
             if (result := ending.result) and result.folder:
                 bodies = _body_rows(result)
                 seconds = result.summary["seconds"]["step"]
                 run = [result.summary["max_penetration"], energy_lost(result), seconds, result.folder.name]
-            for body in bodies or [[""] * len(_BODY_COLUMNS)]:
-                table.writerow([*start, *body, *run, spreadsheet_text(ending.reason)])
+            for body, joint in bodies or [([""] * len(_BODY_COLUMNS), [])]:
+                table.writerow(
+                    [*start, *body, *run, spreadsheet_text(ending.reason), *(joint or [""] * len(of_joints))]
+                )

@@ -4,6 +4,8 @@ import math
 
 TOPPLED_DEGREES = 45.0
 SLID_METRES = 1e-3
+JOINTED = "jointed"
+"""The outcome of a joint's child. It moves and turns as its joint lets it, which is neither a slip nor a fall."""
 
 
 def tilt(alignment: float) -> float:

@@ -12,11 +12,12 @@ from tachphys.errors import TachphysWarning
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.body_geometry import blueprint
 from tachphys.scene import Body, Scene
+from tachphys.scene.names import plain
 
 NUDGE = 1e-5
 """Each body starts this share of its size from where it did, which is less than any part is made or placed to."""
 _NUDGED_SLOPE = 1e-4
-"""In degrees. It reaches bodies that pins hold, and breaks the symmetry of copies that are nudged alike."""
+"""In degrees. It reaches bodies that pins or joints hold, and breaks the symmetry of copies that are nudged alike."""
 _SMALL_MESHES, _FINER, _LITTLE_FINER = 10_000, 2.0, 1.5
 """Edges are halved, which costs 16 times the work. With more tetrahedra than this they shrink less, at 5 times."""
 _ENOUGH_TETRAHEDRA = 0.7
@@ -80,8 +81,9 @@ class Refinements:
         """The same step and meshes, from a start that differs by too little to matter unless the scene magnifies it."""
         settings, random = self._scene.simulation, np.random.default_rng(0)
         overrides: dict[str, Any] = {"simulation.slope": settings.slope + _NUDGED_SLOPE}
+        joined = {plain(name or "") for joint in self._scene.expanded_joints() for name in (joint.parent, joint.child)}
         for spec, body in self._specs:
-            if spec.kind != "fixed" and not spec.pin:
+            if spec.kind != "fixed" and not spec.pin and joined.isdisjoint(map(plain, spec.copy_names())):
                 shift, turn = NUDGE * random.uniform(-1, 1, (2, 3)) / math.sqrt(3)
                 overrides[f"{spec.name}.position"] = (spec.position + shift * math.cbrt(body.volume)).tolist()
                 if spec.kind == "rigid":

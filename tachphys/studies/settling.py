@@ -8,11 +8,15 @@ from tachphys.arrays import HOST_TINY, Floats
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.records import BodyStates
 from tachphys.results.history import COLUMNS, COLUMNS_OF, frame_rows
+from tachphys.results.joint_history import JOINT_COLUMNS, joint_units
 from tachphys.simulation import Result
 
 TOLERANCE = 0.01
 """A value has settled if it moves by less than this share of its scale. The error that is left is about twice that."""
 QUANTITIES = tuple(COLUMNS_OF)
+JOINT_QUANTITIES = JOINT_COLUMNS[:3]
+_OF_THE_CHILD = {"m": ("position", "velocity", "force"), "rad": ("orientation", "angular_velocity", "torque")}
+"""The scales of its child that a joint's are at least, by the unit of its position."""
 QUANTITY_OF_COLUMN = np.array([k for k, columns in enumerate(COLUMNS_OF.values()) for _ in columns])
 _FIRST_COLUMNS = [COLUMNS.index(columns[0]) for columns in COLUMNS_OF.values()]
 _FROM_THE_START = ("position", "orientation", "potential")
@@ -59,6 +63,13 @@ class Yardstick:
         gravity, duration = float(np.linalg.norm(result.scene.gravity_vector)), result.scene.simulation.duration
         moving = np.array([body.kind != "fixed" for body in bodies])
         mass, volume = np.array([(body.mass, body.volume) for body in bodies]).T * moving
+        # A link with no shape has the size of a cube of its inertia.
+        volume = np.array(
+            [
+                room or (2 * np.trace(body.inertia) / body.mass) ** 1.5 if free else 0.0
+                for body, room, free in zip(bodies, volume, moving, strict=True)
+            ]
+        )
         # A fixed body feels what the others do.
         size = np.cbrt(np.where(moving, volume, volume.max()))
         force = _LEAST_WEIGHT * np.where(moving, mass, min(mass[moving], default=0)) * (gravity + size / duration**2)
@@ -94,3 +105,27 @@ class Yardstick:
     def shares(self, values: Floats) -> Floats:
         """(bodies, quantities): the greatest of those among a quantity's columns."""
         return np.maximum.reduceat(self.column_shares(values), _FIRST_COLUMNS, axis=1)
+
+
+class JointYardstick:
+    """Likewise for joints. Arrays are (joints, JOINT_QUANTITIES)."""
+
+    def __init__(self, result: Result, of_bodies: Yardstick) -> None:
+        self.names = result.joint_names
+        self.units = [joint_units(joint["type"]) for joint in result._joints]
+        self.values = self.read(result)
+        start, place = self.read(result, 0) * [1, 0, 0], {name: k for k, name in enumerate(result.body_names)}
+        total = sum(np.abs(block[..., : len(JOINT_QUANTITIES)] - start).sum(0) for block in result._joint_blocks())
+        least = [
+            of_bodies.scales[place[joint["child"]], list(map(QUANTITIES.index, _OF_THE_CHILD[unit]))]
+            for joint, (unit, _) in zip(result._joints, self.units, strict=True)
+        ]
+        own = np.maximum(np.abs(self.values - start), total / len(result.time))
+        self.scales = np.maximum(own, np.reshape(least, own.shape))
+
+    @staticmethod
+    def read(result: Result, frame: int = -1) -> Floats:
+        return result._joints_at(frame)[:, : len(JOINT_QUANTITIES)]
+
+    def shares(self, values: Floats) -> Floats:
+        return np.asarray(np.abs(values - self.values) / self.scales)

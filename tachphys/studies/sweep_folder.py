@@ -18,6 +18,7 @@ from tachphys.errors import InputError
 from tachphys.results.durable import flush_to_disk
 from tachphys.results.folder import OutputFolder
 from tachphys.results.history import ADDED_COLUMNS, widened
+from tachphys.results.joint_history import JOINT_COLUMNS
 from tachphys.results.summary import encode_summary
 from tachphys.scene.reading import body_tables, read_tables
 from tachphys.scene.writing import tables_as_toml
@@ -31,6 +32,7 @@ SUMMARY, TABLE, PLOT, CHECKPOINT, SCENE = "sweep.json", "sweep.csv", "sweep.png"
 _HEADING = "# The scene of a sweep, before its keys are varied. To see one variant, run this file with --set.\n\n"
 _KEYS = ("status", "scene", "vary", "mesh_copies", "backend", "precision", "plot", "bodies", "seconds", "warnings")
 _FIELDS = [field.name for field in dataclasses.fields(VariantEnd)]
+_WITHOUT_JOINTS = [name for name in _FIELDS if not name.startswith("joint")]
 
 
 @contextlib.contextmanager
@@ -45,6 +47,11 @@ def reading(path: Path) -> Iterator[Path]:
         raise InputError(f"{path} is damaged. Run the sweep again.") from None
 
 
+def children_of(summary: dict[str, Any]) -> dict[str, str]:
+    """The child of every joint, by the joint's name."""
+    return {joint["name"]: joint["child"] for joint in summary.get("joints", ())}
+
+
 def read_sweep_summary(folder: Path) -> dict[str, Any]:
     with reading(folder / SUMMARY) as path:
         summary: dict[str, Any] = json.loads(path.read_bytes())
@@ -53,6 +60,7 @@ def read_sweep_summary(folder: Path) -> dict[str, Any]:
                 f"{path}: its format ({summary['format']}) is newer than this version of tachphys reads ({FORMAT}). "
                 "Upgrade tachphys."
             )
+        children_of(summary)
         has_values = all(labels and isinstance(labels, list) for labels in summary["vary"].values())
         if not (summary.keys() >= set(_KEYS) and summary["vary"] and has_values):
             raise ValueError
@@ -95,7 +103,10 @@ class SweepFolder:
 
     def note(self, ends: Ends) -> None:
         """Adds a batch to the checkpoint."""
-        variants = {number: {name: getattr(end, name) for name in _FIELDS} for number, end in ends.items()}
+        variants = {
+            number: {name: getattr(end, name) for name in (_FIELDS if end.joints else _WITHOUT_JOINTS)}
+            for number, end in ends.items()
+        }
         try:
             line = to_json({"plan": self._plan, "variants": variants}, fallback=np.ndarray.tolist)
         except (
@@ -126,7 +137,8 @@ class SweepFolder:
                     if rows.shape[1] == len(BODY_COLUMNS) - len(ADDED_COLUMNS):
                         rows = widened(rows, BODY_COLUMNS.index(ADDED_COLUMNS[0]))
                     rows = rows.reshape(-1, len(BODY_COLUMNS))
-                    ends[int(number)] = VariantEnd(**end | {"rows": rows})
+                    joint_rows = np.array(end.get("joint_rows", ()), float).reshape(-1, len(JOINT_COLUMNS))
+                    ends[int(number)] = VariantEnd(**end | {"rows": rows, "joint_rows": joint_rows})
                 whole_bytes += len(line)
         with self.folder.writing():
             os.truncate(path, whole_bytes)

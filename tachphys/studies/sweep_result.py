@@ -10,15 +10,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tachphys.arrays import Columns, Floats
+from tachphys.arrays import Bools, Columns, Floats
 from tachphys.results import BodyHistory
 from tachphys.results.held_tables import latest
+from tachphys.results.joint_history import JOINT_COLUMNS, JointHistory
 from tachphys.scene.names import Names
 from tachphys.scene.overrides import parse_value
 from tachphys.studies.batches import BODY_COLUMNS, Ends
-from tachphys.studies.outcomes import outcome
-from tachphys.studies.sweep_folder import TABLE, read_sweep_summary, reading
-from tachphys.studies.sweep_table import PENDING, read_sweep_table
+from tachphys.studies.joint_columns import JOINT_HEADINGS
+from tachphys.studies.outcomes import JOINTED, outcome
+from tachphys.studies.sweep_folder import TABLE, children_of, read_sweep_summary, reading
+from tachphys.studies.sweep_table import PENDING, read_sweep_table, rows_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class BodyEnds(BodyHistory):
     """A body in the last frame of each variant. The grid's axes take the place of the frames; NaN is no result."""
 
     outcome: NDArray[np.str_]
-    """Stuck, slid or toppled; empty where there is no result."""
+    """Stuck, slid or toppled, or jointed for the child of a joint; empty where there is no result."""
     moved: Floats
     """The straight distance from where it started, in metres."""
     tilt: Floats
@@ -49,7 +51,9 @@ class SweepResult:
         """Reads the folder of a sweep that finished, or that was stopped with time to write its table."""
         summary = read_sweep_summary(Path(folder))
         with reading(Path(folder) / latest(Path(folder), TABLE)) as path:
-            return cls(summary, read_sweep_table(path, summary["bodies"]), Path(folder).absolute())
+            return cls(
+                summary, read_sweep_table(path, summary["bodies"], children_of(summary)), Path(folder).absolute()
+            )
 
     @property
     def values(self) -> dict[str, list[Any]]:
@@ -73,22 +77,42 @@ class SweepResult:
 
     def body(self, name: str) -> BodyEnds:
         """One body's outcome, and its position, velocity and so on in the last frame."""
-        rows = self._rows[..., Names(self.body_names).index(name), :].copy()
+        index = Names(self.body_names).index(name)
+        rows, name = self._rows[..., index, :].copy(), self.body_names[index]
+        jointed = np.reshape([name in end.joints.values() for end in self._ends], self._shape)
         return BodyEnds(
-            **vars(BodyHistory.from_rows(rows)), outcome=outcomes(rows), moved=rows[..., -2], tilt=rows[..., -1]
+            **vars(BodyHistory.from_rows(rows)),
+            outcome=outcomes(rows, jointed),
+            moved=rows[..., -2],
+            tilt=rows[..., -1],
         )
+
+    @property
+    def joint_names(self) -> list[str]:
+        return list(children_of(self.summary))
+
+    def joint(self, name: str) -> JointHistory:
+        """One joint's position, velocity, effort, force and torque in the last frame. NaN is no result."""
+        return JointHistory.from_rows(self._joint_rows[..., Names(self.joint_names, "joint").index(name), :].copy())
 
     def table(self) -> Columns:
         """The columns of sweep.csv, as `pandas.DataFrame` takes them: a row for each variant and moving body.
 
         A key whose values are all numbers gives numbers, and any other gives its text.
         """
-        variants = [(end, (end.names if end.status == "finished" else self.body_names) or [""]) for end in self._ends]
-        counts = [len(names) for _, names in variants]
+        all_names, children = self.body_names, children_of(self.summary)
+        variants = [rows_of(end, all_names, children) for end in self._ends]
+        counts = [len(places) for *_, places in variants]
         number = np.repeat(np.arange(len(variants)), counts)
         rows = np.full((len(number), len(BODY_COLUMNS)), np.nan)
-        for end, first in zip(self._ends, np.cumsum(counts) - counts, strict=True):
+        joint_rows = np.full((len(number), len(JOINT_COLUMNS)), np.nan)
+        for end, (*_, places), first in zip(self._ends, variants, np.cumsum(counts) - counts, strict=True):
             rows[first : first + len(end.rows)] = end.rows
+            for row, (_, joint) in enumerate(places if end.joints else (), first):
+                if joint is not None:
+                    joint_rows[row] = end.joint_rows[joint]
+        bodies = np.array(["" if k is None else names[k] for names, _, places in variants for k, _ in places])
+        joints = np.array(["" if k is None else names[k] for _, names, places in variants for _, k in places])
 
         def of_variants(name: str) -> Floats:
             return np.array([getattr(end, name) if end.status == "finished" else np.nan for end in self._ends], float)[
@@ -102,14 +126,30 @@ class SweepResult:
         return {
             **keys,
             "status": self.status.ravel()[number],
-            "outcome": outcomes(rows),
+            "outcome": outcomes(rows, joints != ""),
             "time": of_variants("time"),
-            "body": np.array([name for _, names in variants for name in names]),
+            "body": bodies,
             **dict(zip(BODY_COLUMNS, rows.T, strict=True)),
             **{name: of_variants(name) for name in ("max_penetration", "unconverged_steps")},
             "reason": self.reason.ravel()[number],
             "variant": number,
+            **(dict(zip(JOINT_HEADINGS, (joints, *joint_rows.T), strict=True)) if children else {}),
         }
+
+    @property
+    def _unjointed(self) -> list[str]:
+        """The bodies that can stick, slide or topple."""
+        children = set(children_of(self.summary).values())
+        return [name for name in self.body_names if name not in children]
+
+    @cached_property
+    def _joint_rows(self) -> Floats:
+        """(*grid, joints, len(JOINT_COLUMNS))."""
+        place = {name: index for index, name in enumerate(self.joint_names)}
+        rows = np.full((len(self._ends), len(place), len(JOINT_COLUMNS)), np.nan)
+        for variant, end in zip(rows, self._ends if place else (), strict=False):
+            variant[[place[name] for name in end.joints]] = end.joint_rows
+        return rows.reshape(*self._shape, len(place), len(JOINT_COLUMNS))
 
     @cached_property
     def _rows(self) -> Floats:
@@ -125,7 +165,8 @@ class SweepResult:
         return f"<SweepResult of {' × '.join(map(str, self._shape))} variants, {self.summary['status']}, {place}>"
 
 
-def outcomes(rows: Floats) -> NDArray[np.str_]:
+def outcomes(rows: Floats, jointed: Bools | bool = False) -> NDArray[np.str_]:
     """For an array whose last axis is BODY_COLUMNS."""
     pairs = rows[..., -2:].reshape(-1, 2).tolist()
-    return np.array(["" if math.isnan(pair[0]) else outcome(*pair) for pair in pairs], "U7").reshape(rows.shape[:-1])
+    found = np.array(["" if math.isnan(pair[0]) else outcome(*pair) for pair in pairs], "U7").reshape(rows.shape[:-1])
+    return np.where(jointed & (found != ""), JOINTED, found)

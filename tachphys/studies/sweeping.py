@@ -6,14 +6,19 @@ import tempfile
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from tachphys.arrays import HOST_TINY, Floats
 from tachphys.engine.support import unsupported
 from tachphys.errors import InputError, SimulationError, TachphysWarning
 from tachphys.results.held_tables import put_in_place, replacing_table
 from tachphys.results.interrupts import interrupts_deferred
+from tachphys.results.joint_history import joint_units
+from tachphys.results.summary import describe_joints
 from tachphys.scene import Scene
 from tachphys.scene.table import reading_key, shown
 from tachphys.scene.values import read_count
@@ -21,7 +26,7 @@ from tachphys.simulation.options import Progress, read_device_options
 from tachphys.studies.batches import Device, Ends, ThisProcess, chosen_device, device_held, sweep_demands
 from tachphys.studies.grid import MAX_ROWS, Grid, read_labels
 from tachphys.studies.grid_meshes import with_own_meshes
-from tachphys.studies.sweep_folder import CHECKPOINT, FORMAT, PLOT, TABLE, SweepFolder, read_sweep_summary
+from tachphys.studies.sweep_folder import CHECKPOINT, FORMAT, PLOT, TABLE, SweepFolder, children_of, read_sweep_summary
 from tachphys.studies.sweep_result import SweepResult, outcomes
 from tachphys.studies.sweep_table import write_sweep_table
 from tachphys.studies.template import Template
@@ -31,6 +36,7 @@ if TYPE_CHECKING:
 
 MAX_WORKERS = 256
 _MAX_WARNINGS = 10
+_PLOTTED_JOINTS = 4
 
 
 @dataclass(frozen=True)
@@ -132,6 +138,8 @@ def start_sweep(
             "warnings": [],
             "bodies": [name for body in example.all_bodies() if body.kind != "fixed" for name in body.copy_names()],
         }
+        if joints := describe_joints(example):
+            summary["joints"] = joints
         if folder:
             stack.enter_context(contextlib.closing(folder.folder))
             with interrupts_deferred():
@@ -229,9 +237,14 @@ class _Sweep:
         ends = [self._ends[number] for number in sorted(self._ends)]
         usual = self._summary["bodies"]
         self._summary["bodies"] = list(dict.fromkeys([*usual, *(name for end in ends for name in end.names)]))
+        children = children_of(self._summary)
+        # Varying a robot's file may bring joints that the first variant lacks. Their types are not known here.
+        if more := {name: child for end in ends for name, child in end.joints.items() if name not in children}:
+            added = [{"name": name, "type": None, "child": child} for name, child in more.items()]
+            self._summary["joints"] = [*self._summary.get("joints", ()), *added]
         if self._folder:
             with self._folder.folder.writing(), replacing_table(self._folder.folder, TABLE) as file:
-                write_sweep_table(self._grid.labels, self._ends, self._summary["bodies"], file)
+                write_sweep_table(self._grid.labels, self._ends, self._summary["bodies"], children | more, file)
 
     def _write_summary(self, status: str) -> None:
         self._summary |= {"status": status, "seconds": time.perf_counter() - self._began}
@@ -244,5 +257,26 @@ def _draw(result: SweepResult, path: Path) -> None:
 
     rows, summary = result._rows, result.summary
     title = Path(summary["scene"]).stem
-    data = SweepData(title, summary["vary"], result.body_names, outcomes(rows), rows[..., -2], rows[..., -1])
+    names, rows = result._unjointed, rows[..., [result.body_names.index(name) for name in result._unjointed], :]
+    data = SweepData(title, summary["vary"], names, outcomes(rows), rows[..., -2], rows[..., -1])
+    if panels := _joint_panels(result):
+        data = replace(data, readings=list(panels), values=np.stack(list(panels.values()), -1))
     write_sweep_plot(data, path)
+
+
+def _joint_panels(result: SweepResult) -> dict[str, Floats]:
+    """Positions and efforts by title: of the joints that a key names, and then of those that differ most."""
+    joints, rows = result.summary.get("joints", []), result._joint_rows
+    if not joints:
+        return {}
+    flat = rows.reshape(-1, *rows.shape[-2:])[..., [0, 2]]
+    spread = np.nan_to_num(np.fmax.reduce(flat) - np.fmin.reduce(flat))
+    spread = (spread / np.maximum(spread.max(0), HOST_TINY)).max(1)
+    named = [any(key.startswith(f"{joint['name']}.") for key in result.summary["vary"]) for joint in joints]
+    panels = {}
+    for k in np.argsort(-spread - 2 * np.array(named), kind="stable")[:_PLOTTED_JOINTS]:
+        units = [f" ({unit})" if joints[k]["type"] else "" for unit in joint_units(joints[k]["type"])]
+        panels[f"{joints[k]['name']}\nposition{units[0]}"] = rows[..., k, 0]
+        if np.nan_to_num(rows[..., k, 2]).any():
+            panels[f"{joints[k]['name']}\neffort{units[1]}"] = rows[..., k, 2]
+    return panels

@@ -10,6 +10,7 @@ from tachphys import Scene
 from tachphys.model.bodies import build_bodies
 from tachphys.model.records import Fields, Frame
 from tachphys.results import Topology, bodies_csv, vtu
+from tachphys.results.history import frame_rows
 
 NAMES = ["plain", 'a, "b" #c', "=1+1", "-é"]
 
@@ -39,7 +40,8 @@ def random_frame(index):
 def table(tmp_path):
     path = tmp_path / "bodies.csv"
     rows = bodies_csv.RowFormatter(NAMES)
-    path.write_bytes(bodies_csv.HEADER + b"".join(rows.lines(random_frame(index)) for index in range(3)))
+    lines = [rows.lines(frame.time, frame_rows(frame)) for frame in map(random_frame, range(3))]
+    path.write_bytes(bodies_csv.HEADER + b"".join(lines))
     return path
 
 
