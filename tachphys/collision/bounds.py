@@ -3,7 +3,7 @@
 import functools
 import operator
 
-from tachphys.collision.colliders import shape_of
+from tachphys.collision.colliders import origin_of, shape_of, solid_of
 from tachphys.collision.primitives import distance_to
 from tachphys.core.positions import between, rough_position
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, MESH, PLANE, SPHERE
@@ -113,7 +113,7 @@ def _ask_for_pairs(m: Memory) -> None:
 def bound_proxy(m: Memory, p: Int) -> None:
     """Set the proxy's box, grown by its speculative margin, and ask for new pairs if it has left its fat box."""
     proxy = m.proxy[p]
-    body = m.body[proxy.body]
+    body = solid_of(m, proxy)
     low, high, margin, fat_margin = zero(), zero(), 0.0, 0.0
     if proxy.kind == FACE_PROXY:
         if ti.static(m.has.faces):
@@ -128,6 +128,8 @@ def bound_proxy(m: Memory, p: Int) -> None:
             # A body can turn without leaving its fat box, but pairs were also culled by its exact shape.
             if m.node_state[index].travelled + margin > proxy.allowance:
                 _ask_for_pairs(m)
+            if ti.static(m.has.parts):
+                centre, half = centre + body.shift, zero() + shape.radius
             if shape.kind != SPHERE:
                 middle, half = turned_box(body.rotation, shape.low, shape.high)
                 centre += middle
@@ -167,10 +169,10 @@ def renew_bounds(m: Memory, p: Int) -> None:
 @func
 def _box_touches_body(m: Memory, low: Vec, high: Vec, partner: Row) -> Bool:
     """Whether a solid can reach a box in world axes before pairs are found again."""
-    body = m.body[partner.body]
+    body = solid_of(m, partner)
     shape = shape_of(m, partner)
     slack = partner.allowance + m.world.rounding * largest(ti.abs(low) + ti.abs(high))
-    origin = rough_position(m, m.node[body.node])
+    origin = origin_of(m, body, rough_position(m, m.node[body.node]))
     centre, half = turned_box(transposed(body.rotation), low - origin, high - origin)
     meets = False
     if shape.kind == MESH:

@@ -1,4 +1,4 @@
-"""The broad phase: which proxies (grains, soft faces, whole rigid and fixed bodies) are near each other.
+"""The broad phase: which proxies (grains, soft faces, rigid and fixed bodies or their parts) are near each other.
 
 Each proxy goes in one cell of a hashed grid whose cells are about as wide as it is; the width doubles from level to
 level. It then looks for partners on its own level and the coarser ones, a bounded number of cells on each, so the cost
@@ -289,9 +289,12 @@ def _alone(m: Memory, p: Int) -> Int:
 
 @func
 def _group(m: Memory, p: Int) -> Int:
-    """Proxies of one group are never paired. The faces of a body without self-contact share one."""
+    """Proxies of one group are never paired. The faces of a body without self-contact share one, as do parts."""
     proxy = m.proxy[p]
-    return ti.select(proxy.kind == FACE_PROXY and not m.body[proxy.body].touches_itself, -1 - proxy.body, p)
+    is_shared = proxy.kind == FACE_PROXY and not m.body[proxy.body].touches_itself
+    if ti.static(m.has.parts):
+        is_shared = is_shared or proxy.kind == BODY_PROXY
+    return ti.select(is_shared, -1 - proxy.body, p)
 
 
 def search_pairs(test: Callable[[Memory, Row, Row], Bool], group: Callable[[Memory, Int], Int] = _alone) -> Stages:

@@ -1,6 +1,7 @@
 """The distance from a point to the surface of any solid, mesh or primitive."""
 
 from tachphys.collision.bounds import overlap
+from tachphys.collision.colliders import Solid, in_shape_axes
 from tachphys.collision.primitives import distance_to
 from tachphys.collision.triangles import nearest_on_triangle
 from tachphys.core.tables import MESH
@@ -15,7 +16,6 @@ from tachphys.device.algebra import (
     sign,
     smallest,
     times,
-    transpose_times,
     unit,
 )
 from tachphys.device.language import Real, Vec, func, ti
@@ -44,13 +44,13 @@ def _distance_to_mesh(m: Memory, shape: Row, point: Vec, reach: Real) -> tuple[R
 
 
 @func
-def distance_to_solid(m: Memory, body: Row, arm: Vec, reach: Real) -> tuple[Real, Vec]:
+def distance_to_solid(m: Memory, solid: Solid, arm: Vec, reach: Real) -> tuple[Real, Vec]:
     """The signed distance and the outward normal, for a point at `arm` from the body's centre, in world axes.
 
     A mesh is searched only within `reach`, and gives HUGE beyond that.
     """
-    shape, rotation = m.shape[m.collider[body.collider].shape], body.rotation
-    local, distance, normal = transpose_times(rotation, arm), HUGE, unit(2)
+    shape, rotation = solid.shape, solid.rotation
+    local, distance, normal = in_shape_axes(m, solid, arm), HUGE, unit(2)
     if shape.kind == MESH:
         distance, normal = _distance_to_mesh(m, shape, local, reach)
     else:

@@ -2,7 +2,7 @@
 
 from tachphys.collision.bits import lowest_bit
 from tachphys.collision.bounds import overlap
-from tachphys.collision.colliders import shape_of
+from tachphys.collision.colliders import Solid, in_shape_axes, origin_of, shape_of, solid_of
 from tachphys.collision.features import corner_on_face, edge_on_edge
 from tachphys.collision.grains import point_on_primitive
 from tachphys.collision.patches import (
@@ -49,7 +49,7 @@ from tachphys.device.memory import Memory, Row, slot
 
 
 @func
-def _touch_patches(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, features: Int) -> None:
+def _touch_patches(m: Memory, pair: Struct, a: Struct, b: Struct, body: Solid, features: Int) -> None:
     """Add the contacts of two triangles. `features` has a bit for each test to make, as `candidates` returns them."""
     while features != 0:
         feature = lowest_bit(features)
@@ -72,13 +72,13 @@ def _touch_patches(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, fea
 
 
 @func
-def _face_on_round(m: Memory, pair: Struct, a: Struct, body: Row, shape: Row, centre: Vec, contact: Struct) -> None:
+def _face_on_round(m: Memory, pair: Struct, a: Struct, body: Solid, shape: Row, origin: Vec, contact: Struct) -> None:
     """The contact of a face with a sphere, capsule or torus, by projecting in turn onto its core and onto the face."""
     rotation = body.rotation
     weights, core = zero() + 1 / 3, zero()
     for _ in range(ROUND_ITERATIONS):
         point = transpose_times(a.corners, weights)
-        distance, normal = distance_to(shape, transpose_times(rotation, point - centre))
+        distance, normal = distance_to(shape, transpose_times(rotation, point - origin))
         before, core = core, point - times(rotation, normal) * (distance + shape.half[0])
         if length(core - before) < ROUND_TOLERANCE * pair.size:
             break
@@ -95,7 +95,7 @@ def _face_on_round(m: Memory, pair: Struct, a: Struct, body: Row, shape: Row, ce
 
 
 @func
-def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, shape: Row) -> None:
+def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Solid, shape: Row) -> None:
     """Add the contacts of a face with a primitive: features 0 to 2 are its nodes, and 3 is its interior.
 
     Nodes are skipped for a fixed body, to which they are clamped directly. The interior is skipped for a shape with
@@ -106,7 +106,7 @@ def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, s
     ):
         contact = new_contact()
         if feature == 3:
-            _face_on_round(m, pair, a, body, shape, b.centre, contact)
+            _face_on_round(m, pair, a, body, shape, origin_of(m, body, b.centre), contact)
         elif (a.owns >> feature) & 1:
             node = m.node[slot(m.face[a.index], "nodes", feature)]
             point_on_primitive(m, pair, node, body, shape, between(m, node, m.node[body.node]), contact)
@@ -116,18 +116,18 @@ def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Row, s
 
 
 @func
-def _is_near_primitive(m: Memory, outline: Row, body: Row, shape: Row, margin: Real) -> Bool:
+def _is_near_primitive(m: Memory, outline: Row, body: Solid, shape: Row, margin: Real) -> Bool:
     """Whether a sphere around the face comes within the margin of the primitive."""
     second, third = outline.second, outline.third
     middle = (second + third) / 3
-    local = transpose_times(body.rotation, middle - between(m, outline, m.node[body.node]))
+    local = in_shape_axes(m, body, middle - between(m, outline, m.node[body.node]))
     distance, _ = distance_to(shape, local)
     return distance - margin < ti.sqrt(ti.max(square(middle), square(second - middle), square(third - middle)))
 
 
 @func
 def _touch_near_face(m: Memory, pair: Struct, proxy_a: Row, proxy_b: Row, features: Int) -> None:
-    solid, body, outline = proxy_b.kind == BODY_PROXY, m.body[proxy_b.body], m.outline[proxy_a.item]
+    solid, body, outline = proxy_b.kind == BODY_PROXY, solid_of(m, proxy_b), m.outline[proxy_a.item]
     origin, shape = m.node[m.face[proxy_a.item].nodes[0]], shape_of(m, proxy_b)
     a, b = blank_patch(), blank_patch()
     load_face(m, a, proxy_a.item, origin)
@@ -139,7 +139,8 @@ def _touch_near_face(m: Memory, pair: Struct, proxy_a: Row, proxy_b: Row, featur
         if shape.kind != MESH:
             _touch_primitive(m, pair, a, b, body, shape)
         k, last = shape.first_facet_branch, shape.last_facet_branch
-        local.corners = product(a.corners - rows(b.centre, b.centre, b.centre), body.rotation)
+        placed = origin_of(m, body, b.centre)
+        local.corners = product(a.corners - rows(placed, placed, placed), body.rotation)
         local.normal = transpose_times(body.rotation, a.normal)
         first, second, third = row(local.corners, 0), row(local.corners, 1), row(local.corners, 2)
         low, high = ti.min(first, second, third) - pair.margin, ti.max(first, second, third) + pair.margin
@@ -182,6 +183,6 @@ def touch_face(m: Memory, p: Int, features: Int) -> None:
         other = m.outline[proxy_b.item]
         pair.size, pair.depth = ti.min(outline.size, other.size), ti.min(outline.depth, other.depth)
     elif shape_of(m, proxy_b).kind != MESH:
-        features = _is_near_primitive(m, outline, m.body[proxy_b.body], shape_of(m, proxy_b), pair.margin)
+        features = _is_near_primitive(m, outline, solid_of(m, proxy_b), shape_of(m, proxy_b), pair.margin)
     if features != 0:
         _touch_near_face(m, pair, proxy_a, proxy_b, features)

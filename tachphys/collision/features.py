@@ -3,6 +3,7 @@
 Surfaces are one-sided. Gaps are signed, so a shallow overlap is found, and depenetration removes it.
 """
 
+from tachphys.collision.colliders import Solid
 from tachphys.collision.margins import share_of_step, slop_for
 from tachphys.collision.patches import is_extreme_corner
 from tachphys.core.tolerances.collision import (
@@ -35,7 +36,7 @@ from tachphys.device.algebra import (
     vec,
 )
 from tachphys.device.language import Int, Real, Struct, Vec, formula, func, ti
-from tachphys.device.memory import Memory, Row
+from tachphys.device.memory import Memory
 
 
 @formula
@@ -44,7 +45,7 @@ def _after(k: Int) -> Int:
 
 
 @func
-def corner_on_face(m: Memory, pair: Struct, owner: Struct, k: Int, body: Row, face: Struct, contact: Struct) -> Vec:
+def corner_on_face(m: Memory, pair: Struct, owner: Struct, k: Int, body: Solid, face: Struct, contact: Struct) -> Vec:
     """Test corner k of `owner`, a patch of `body`, against a face. Returns the contact's barycentric weights on it."""
     point, normal, weights = row(owner.corners, k), face.normal, unit(0)
     gap = dot(point - row(face.corners, 0), normal)

@@ -5,6 +5,7 @@ spoke, those of Radau's rule for the material that is there. So they have the pa
 and its mean radius to about 1%. They include its corners, which can still bear the whole load when the body tips.
 """
 
+from tachphys.collision.colliders import solid_at
 from tachphys.collision.distances import distance_to_solid
 from tachphys.collision.manifolds import new_point, set_point
 from tachphys.core.tables import MESH, TORUS
@@ -30,8 +31,8 @@ _ADDED = 1 << 30
 
 
 @formula
-def _kind_of(m: Memory, body: Row) -> Int:
-    return m.shape[m.collider[body.collider].shape].kind
+def _kind_of(m: Memory, collider: Int) -> Int:
+    return m.shape[m.collider[collider].shape].kind
 
 
 @func
@@ -107,15 +108,15 @@ def _fill_edges(m: Memory, sheet: Struct, outline: Struct, may_divide: Bool) -> 
 def _spoke_moments(m: Memory, sheet: Struct, end: Row, inwards: Vec) -> Vec:
     """The share of a spoke's area at which both bodies have material; and its moments in the share of the way in."""
     moments = vec(1.0, 1 / 3, 1 / 6)
-    if _kind_of(m, m.body[sheet.body_a]) == MESH or _kind_of(m, m.body[sheet.body_b]) == MESH:
+    if _kind_of(m, sheet.collider_a) == MESH or _kind_of(m, sheet.collider_b) == MESH:
         moments, reach = zero(), 2 * PATCH_SLOPS * sheet.slop + ti.abs(end.gap)
         for k in range(FOOTPRINT_SAMPLES):
             way, weight = (k + 0.5) / FOOTPRINT_SAMPLES, 2 / FOOTPRINT_SAMPLES
             for side in range(2):
-                body = m.body[ti.select(side, sheet.body_b, sheet.body_a)]
-                if _kind_of(m, body) == MESH and weight > 0:
+                collider = ti.select(side, sheet.collider_b, sheet.collider_a)
+                if _kind_of(m, collider) == MESH and weight > 0:
                     arm = ti.select(side, end.lever_b, end.lever_a) + way * inwards
-                    distance, _ = distance_to_solid(m, body, arm, reach)
+                    distance, _ = distance_to_solid(m, solid_at(m, collider), arm, reach)
                     weight = ti.select(distance < HUGE, weight, 0.0)
             moments += weight * (1 - way) * vec(1.0, way, way * way)
     return moments
@@ -138,8 +139,8 @@ def fill_patches(m: Memory, manifold: Row, corners: Int, size: Real, slop: Real,
     """Returns the end of a manifold's points, of which the first `corners` are set. There must be room for the rest."""
     first, width = manifold.first, LINE_WIDTH * size
     sheet = bundle(
-        body_a=manifold.body_a,
-        body_b=manifold.body_b,
+        collider_a=m.proxy[m.pair[manifold.source].a].collider,
+        collider_b=m.proxy[m.pair[manifold.source].b].collider,
         first=first,
         last=first + corners,
         corners=corners,
@@ -147,7 +148,7 @@ def fill_patches(m: Memory, manifold: Row, corners: Int, size: Real, slop: Real,
         slop=slop,
         width=width,
     )
-    is_ring = _kind_of(m, m.body[sheet.body_a]) == TORUS or _kind_of(m, m.body[sheet.body_b]) == TORUS
+    is_ring = _kind_of(m, sheet.collider_a) == TORUS or _kind_of(m, sheet.collider_b) == TORUS
     lowest = HUGE
     for k in range(corners):
         lowest = ti.min(lowest, new_point(m, first + k).gap)

@@ -1,7 +1,7 @@
 """The narrow phase for grains: against each other, soft faces and solids. A soft node is a grain with no radius."""
 
 from tachphys.collision.bounds import overlap
-from tachphys.collision.colliders import shape_of
+from tachphys.collision.colliders import Solid, in_fixed_shape_axes, in_shape_axes, shape_of, solid_of
 from tachphys.collision.margins import share_of_step
 from tachphys.collision.patches import (
     add_contact,
@@ -15,7 +15,7 @@ from tachphys.collision.patches import (
 )
 from tachphys.collision.primitives import barrier_for, distance_to
 from tachphys.collision.triangles import nearest_on_triangle
-from tachphys.core.positions import between, in_fixed_axes
+from tachphys.core.positions import between
 from tachphys.core.tables import BODY_PROXY, FIXED, GRAIN_PROXY, MESH
 from tachphys.core.tolerances.collision import (
     BACKFACE_COSINE,
@@ -41,14 +41,16 @@ def _true_gap(gap: Real, now: Real) -> Real:
 
 
 @func
-def point_on_primitive(m: Memory, pair: Struct, node: Row, body: Row, shape: Row, centre: Vec, contact: Struct) -> None:
+def point_on_primitive(
+    m: Memory, pair: Struct, node: Row, body: Solid, shape: Row, centre: Vec, contact: Struct
+) -> None:
     """Test a grain or a soft node against a primitive. The body's `centre` and `contact.point` are relative to the
     node.
     """
     rotation = body.rotation
-    local = transpose_times(rotation, -centre)
+    local = in_shape_axes(m, body, -centre)
     if body.kind == FIXED:
-        local = in_fixed_axes(m, node, body)
+        local = in_fixed_shape_axes(m, node, body)
     motion = transpose_times(rotation, node.velocity * m.world.dt - solid_displacement(m, body, -centre))
     gap, normal, ahead = 0.0, unit(2), 0.0
     if pair.radius == 0:
@@ -138,7 +140,7 @@ def are_grains_near(m: Memory, p: Int) -> Bool:
 def touch_grain(m: Memory, p: Int) -> None:
     """Add the contacts of pair p, whose first proxy is a grain."""
     proxy_a, proxy_b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
-    grain, body, radius = m.node[proxy_a.item], m.body[proxy_b.body], m.body[proxy_a.body].radius
+    grain, body, radius = m.node[proxy_a.item], solid_of(m, proxy_b), m.body[proxy_a.body].radius
     margin, noise = m.node_state[proxy_a.item].margin + proxy_b.margin, NOISE_LENGTHS * m.world.rounding * radius
     pair = bundle(index=p, radius=radius, size=2 * radius, margin=margin, noise=noise)
     a, b = blank_patch(), blank_patch()
@@ -151,7 +153,7 @@ def touch_grain(m: Memory, p: Int) -> None:
         stand_for_solid(b, body, centre)
         pair.noise += m.world.rounding * ti.min(length(centre), body.radius)
     if meshed:
-        k, last, local = shape.first_facet_branch, shape.last_facet_branch, transpose_times(body.rotation, -centre)
+        k, last, local = shape.first_facet_branch, shape.last_facet_branch, in_shape_axes(m, body, -centre)
     while k < last:
         contact, on_triangle = new_contact(), False
         k += 1

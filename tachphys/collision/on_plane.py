@@ -1,5 +1,6 @@
 """The points at which a rigid body can touch a plane. Round shapes touch at their exact support points."""
 
+from tachphys.collision.colliders import Solid, origin_of
 from tachphys.collision.reduction import add_point
 from tachphys.core.positions import in_fixed_axes
 from tachphys.core.rotors import rotor_of
@@ -25,7 +26,7 @@ def _radial_towards(axis: Vec, direction: Vec) -> Vec:
 
 
 @func
-def touch_plane(m: Memory, manifold: Struct, body: Row, shape: Row, plane: Row) -> None:
+def touch_plane(m: Memory, manifold: Struct, body: Solid, shape: Row, plane: Row) -> None:
     """Add a body's points near a plane: the corners of its convex hull, or points on its spheres or rings."""
     kind, half, rotation = shape.kind, shape.half, body.rotation
     axes = transposed(rotation)
@@ -65,4 +66,5 @@ def touch_plane(m: Memory, manifold: Struct, body: Row, shape: Row, plane: Row) 
                 side = _RING_STEP * (side + cross(axis, side))
             core = ring * spoke + axis * ti.select(k < per_end, -half[1], half[1])
         if wanted:
+            core = origin_of(m, body, core)
             add_point(manifold, core - thickness * normal, normal, height + dot(core, normal) - thickness, feature)

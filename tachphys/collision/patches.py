@@ -4,11 +4,11 @@ This module loads patches, and turns a contact between two of them into a manifo
 to the first node of the pair's first proxy.
 """
 
+from tachphys.collision.colliders import Solid, origin_of, solid_at
 from tachphys.collision.manifolds import new_point, open_manifold, set_point
 from tachphys.collision.seams import look_past_seam
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
-from tachphys.core.tables import FIXED
 from tachphys.core.tolerances.collision import CORNER_BACKFACE_COSINE, CORNER_CONE_SINE
 from tachphys.device.algebra import (
     HUGE,
@@ -65,16 +65,16 @@ def _placed(points: Mat, rotation: Mat, centre: Vec) -> Mat:
 
 
 @formula
-def solid_displacement(m: Memory, body: Row, lever: Vec) -> Vec:
+def solid_displacement(m: Memory, body: Solid, lever: Vec) -> Vec:
     """How far this step is expected to move the point of a solid that is at `lever` from its centre."""
     return (m.node[body.node].velocity + cross(rotor_of(m, body).spin, lever)) * m.world.dt
 
 
 @func
-def load_facet(m: Memory, patch: Struct, index: Int, body: Row, centre: Vec) -> None:
-    facet = m.facet[index]
-    corners = _placed(facet.corners, body.rotation, centre)
-    patch.corners, patch.wings = corners, _placed(facet.wings, body.rotation, centre)
+def load_facet(m: Memory, patch: Struct, index: Int, body: Solid, centre: Vec) -> None:
+    facet, origin = m.facet[index], origin_of(m, body, centre)
+    corners = _placed(facet.corners, body.rotation, origin)
+    patch.corners, patch.wings = corners, _placed(facet.wings, body.rotation, origin)
     patch.moves = rows(
         solid_displacement(m, body, row(corners, 0) - centre),
         solid_displacement(m, body, row(corners, 1) - centre),
@@ -85,12 +85,12 @@ def load_facet(m: Memory, patch: Struct, index: Int, body: Row, centre: Vec) -> 
 
 
 @func
-def stand_for_solid(patch: Struct, body: Row, centre: Vec) -> None:
+def stand_for_solid(patch: Struct, body: Solid, centre: Vec) -> None:
     patch.nodes, patch.centre, patch.solid = vec(body.node, body.node, body.node), centre, 1
 
 
 @func
-def is_extreme_corner(m: Memory, patch: Struct, k: Int, body: Row, direction: Vec) -> Bool:
+def is_extreme_corner(m: Memory, patch: Struct, k: Int, body: Solid, direction: Vec) -> Bool:
     """Whether corner k reaches about as far in a direction as any of its neighbours, as a touching corner must."""
     extreme = dot(patch.normal, direction) > CORNER_BACKFACE_COSINE
     if patch.solid:
@@ -124,14 +124,14 @@ def new_contact() -> Struct:
 
 @func
 def mend_at_seam(m: Memory, pair: Struct, a: Struct, b: Struct, contact: Struct) -> None:
-    """Correct a contact with a fixed body that has a seam there, or take it back."""
+    """Correct a contact with a solid that has a seam there, or take it back."""
     if ti.static(m.has.seams):
-        body = m.body[m.node_state[b.nodes[0]].body]
-        if contact.found and b.solid and body.kind == FIXED:
+        collider = m.proxy[m.pair[pair.index].b].collider
+        if contact.found and m.collider[collider].last_abutting > m.collider[collider].first_abutting:
             on_a = ti.select(pair.radius > 0, zero(), transpose_times(a.corners, contact.on_a))
             mended = bundle(arm=on_a - b.centre, normal=contact.normal, gap=contact.gap, travel=contact.travel)
             mover, reach = m.body[m.node_state[a.nodes[0]].body].collider, ti.max(pair.margin, -contact.gap)
-            contact.found = look_past_seam(m, mover, body, mended, pair.radius, pair.size, reach)
+            contact.found = look_past_seam(m, mover, solid_at(m, collider), mended, pair.radius, pair.size, reach)
             contact.point += pair.radius * (contact.normal - mended.normal)
             contact.normal, contact.gap = mended.normal, mended.gap
 

@@ -10,6 +10,7 @@
 
 import math
 
+from tachphys.collision.colliders import Solid
 from tachphys.core.tables import BOX, CYLINDER, MESH, TORUS
 from tachphys.core.tolerances.collision import (
     ARC_CONE_TOLERANCE,
@@ -47,8 +48,8 @@ _ARC_COSINE, _ARC_SINE = math.cos(2 * math.pi / TORUS_ARCS), math.sin(2 * math.p
 
 
 @func
-def load_piece(m: Memory, body: Row, shape: Row, origin: Vec, index: Int) -> Struct:
-    """A piece of a shape, on a body whose centre is at `origin`, in world axes."""
+def load_piece(m: Memory, body: Solid, shape: Row, origin: Vec, index: Int) -> Struct:
+    """A piece of a shape, whose own origin is at `origin`, in world axes."""
     kind, half, rotation = shape.kind, shape.half, body.rotation
     piece = bundle(
         kind=BOX_CORE, centre=origin, axes=transposed(rotation), half=half, radius=0.0, index=index, body=body

@@ -1,11 +1,11 @@
-"""Makes fixed bodies that abut or overlap act as one unbroken surface.
+"""Makes fixed bodies that abut or overlap, and such parts of one body, act as one unbroken surface.
 
 Each body alone has an edge at the seam, and a side below it, which would stop whatever slides or lands there. Such a
 contact is recognised by four probes of the two surfaces. A step that is higher than the slop passes none of them.
 """
 
 from tachphys.collision.bounds import overlap
-from tachphys.collision.colliders import may_collide
+from tachphys.collision.colliders import Solid, in_shape_axes, may_collide, solid_at
 from tachphys.collision.distances import distance_to_solid
 from tachphys.collision.margins import slop_for
 from tachphys.core.positions import between
@@ -17,9 +17,9 @@ from tachphys.core.tolerances.collision import (
     SEAM_COSINE,
     SEAM_PROBE_SLOPS,
 )
-from tachphys.device.algebra import HUGE, across, dot, length, normalised, square, transpose_times, zero
+from tachphys.device.algebra import HUGE, across, dot, length, normalised, square, zero
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
-from tachphys.device.memory import Memory, Row
+from tachphys.device.memory import Memory
 
 _FOOT, _COVER, _BEFORE, _BEYOND, _FOUND, _FAILED = range(6)
 """The probes: the body's nearest point, whether the neighbour covers that, and the surfaces on either side of it."""
@@ -49,23 +49,23 @@ def _judge_probe(seam: Struct, distance: Real, normal: Vec) -> None:
 
 
 @func
-def _probe_seam(m: Memory, body: Row, other: Row, seam: Struct, reach: Real) -> None:
-    shape, offset = m.shape[m.collider[other.collider].shape], between(m, m.node[body.node], m.node[other.node])
-    local = transpose_times(other.rotation, seam.point - offset)
+def _probe_seam(m: Memory, body: Solid, other: Solid, seam: Struct, reach: Real) -> None:
+    shape, offset = other.shape, between(m, m.node[body.node], m.node[other.node])
+    local = in_shape_axes(m, other, seam.point - offset)
     is_near = shape.kind == PLANE or overlap(local - reach, local + reach, shape.low, shape.high)
     seam.stage, seam.probe = ti.select(is_near, _FOOT, _FAILED), seam.point - seam.clear * seam.normal
     while seam.stage < _FOUND:
         is_own = seam.stage == _FOOT or seam.stage == _BEYOND
-        probed = m.body[m.node_state[ti.select(is_own, body.node, other.node)].body]
+        probed = solid_at(m, ti.select(is_own, body.collider, other.collider))
         distance, normal = distance_to_solid(m, probed, seam.probe - ti.select(is_own, zero(), offset), reach)
         _judge_probe(seam, distance, normal)
 
 
 @func
-def look_past_seam(m: Memory, mover: Int, body: Row, contact: Struct, radius: Real, size: Real, reach: Real) -> Bool:
+def look_past_seam(m: Memory, mover: Int, body: Solid, contact: Struct, radius: Real, size: Real, reach: Real) -> Bool:
     """Give a contact at a seam the `normal` and `gap` of the unbroken surface. Returns whether it is still needed.
 
-    `mover` is the collider that touches the fixed `body`. Its point is at `contact.arm` from that body's origin, is
+    `mover` is the collider that touches `body`. Its point is at `contact.arm` from that body's centre, is
     thickened by `radius`, lies within `reach` of the surface, and had its normal taken after `contact.travel`.
     """
     collider, is_needed = m.collider[body.collider], True
@@ -90,7 +90,7 @@ def look_past_seam(m: Memory, mover: Int, body: Row, contact: Struct, radius: Re
                 seam.point = contact.arm + attempt * contact.travel
                 seam.clear = contact.gap + radius + attempt * dot(contact.travel, contact.normal)
                 within = reach + radius + 2 * SEAM_PROBE_SLOPS * slop
-                _probe_seam(m, body, m.body[m.collider[other].body], seam, within)
+                _probe_seam(m, body, solid_at(m, other), seam, within)
     if seam.stage == _FOUND:
         # The neighbour's own contact holds the mover, unless the surface rises beyond the seam. A ball's contacts
         # might both be at the seam, but each is exact with the new normal.

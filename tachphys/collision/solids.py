@@ -3,7 +3,7 @@
 from tachphys.collision.axes import are_plainly_apart, box_axis, general_axes, new_axis
 from tachphys.collision.bounds import overlap, turned_box
 from tachphys.collision.clipping import clip
-from tachphys.collision.colliders import shape_of
+from tachphys.collision.colliders import Solid, origin_of, part_count, shape_of, shape_radius, solid_at, solid_of
 from tachphys.collision.exits import has_shorter_exit, no_exits, take_exits
 from tachphys.collision.footprints import POINTS_FOR_A_CORNER, fill_patches
 from tachphys.collision.manifolds import new_point, open_manifold, set_point
@@ -59,10 +59,19 @@ def _touch_pieces(m: Memory, pair: Struct, a: Struct, b: Struct, exits: Struct, 
 
 @func
 def _touch_trees(
-    m: Memory, pair: Struct, a: Row, shape_a: Row, b: Row, shape_b: Row, offset: Vec, exits: Struct, manifold: Struct
+    m: Memory,
+    pair: Struct,
+    a: Solid,
+    shape_a: Row,
+    b: Solid,
+    shape_b: Row,
+    offset: Vec,
+    exits: Struct,
+    manifold: Struct,
 ) -> None:
     """Walk the two bounding-volume trees, and test each pair of pieces whose boxes come within the margin."""
-    relative, origin = product(transposed(b.rotation), a.rotation), -transpose_times(b.rotation, offset)
+    origin_a, origin_b = origin_of(m, a, zero()), origin_of(m, b, offset)
+    relative, origin = product(transposed(b.rotation), a.rotation), -transpose_times(b.rotation, origin_b - origin_a)
     i = shape_a.first_branch
     while i < shape_a.last_branch:
         branch_a = m.branch[i]
@@ -82,8 +91,8 @@ def _touch_trees(
                 _touch_pieces(
                     m,
                     pair,
-                    load_piece(m, a, shape_a, zero(), branch_a.piece),
-                    load_piece(m, b, shape_b, offset, branch_b.piece),
+                    load_piece(m, a, shape_a, origin_a, branch_a.piece),
+                    load_piece(m, b, shape_b, origin_b, branch_b.piece),
                     exits,
                     manifold,
                 )
@@ -91,8 +100,8 @@ def _touch_trees(
 
 
 @func
-def _mend_at_seams(m: Memory, pair: Struct, a: Row, b: Row, offset: Vec, manifold: Struct) -> None:
-    shape, kept = m.shape[m.collider[a.collider].shape], 0
+def _mend_at_seams(m: Memory, pair: Struct, a: Solid, b: Solid, offset: Vec, manifold: Struct) -> None:
+    shape, kept = a.shape, 0
     radius = ti.select(shape.kind == SPHERE, shape.half[0], 0.0)
     for k in range(manifold.count):
         normal, gap = get(manifold.normals, k), manifold.gaps[k]
@@ -109,8 +118,43 @@ def _mend_at_seams(m: Memory, pair: Struct, a: Row, b: Row, offset: Vec, manifol
 
 
 @func
+def _swap_sides(pair: Struct, offset: Vec, manifold: Struct) -> None:
+    """Makes it the manifold of b against a."""
+    pair.motion = -pair.motion
+    for k in range(manifold.count):
+        normal = get(manifold.normals, k)
+        put(manifold.positions, k, get(manifold.positions, k) - manifold.gaps[k] * normal - offset)
+        put(manifold.normals, k, -normal)
+
+
+@func
+def _mend_either_side(m: Memory, pair: Struct, a: Solid, b: Solid, offset: Vec, manifold: Struct) -> None:
+    """A rigid body has seams too, if it has parts."""
+    for is_a in range(2):
+        seamed, mover = ti.select(is_a, a.collider, b.collider), ti.select(is_a, b.collider, a.collider)
+        if manifold.count > 0 and m.collider[seamed].last_abutting > m.collider[seamed].first_abutting:
+            if is_a:
+                _swap_sides(pair, offset, manifold)
+            _mend_at_seams(m, pair, solid_at(m, mover), solid_at(m, seamed), ti.select(is_a, -offset, offset), manifold)
+            if is_a:
+                _swap_sides(pair, -offset, manifold)
+
+
+@func
 def _fixed_supports(m: Memory, proxy: Row) -> Int:
-    """How many fixed bodies a rigid one is close to. Its pairs are sorted, and those with fixed bodies come last."""
+    """In how many places a rigid body is close to fixed ones."""
+    count = 0
+    if ti.static(m.has.parts):
+        for p in range(m.collider[proxy.collider].first_proxy, m.collider[proxy.collider].last_proxy):
+            count += _fixed_partners(m, m.proxy[p])
+    else:
+        count = _fixed_partners(m, proxy)
+    return count
+
+
+@func
+def _fixed_partners(m: Memory, proxy: Row) -> Int:
+    """Those that are close. A proxy's pairs are sorted, and those with fixed bodies come last."""
     count, p = 0, proxy.first_pair + proxy.pair_count - 1
     while p >= proxy.first_pair:
         other = m.proxy[m.pair[p].b]
@@ -122,7 +166,7 @@ def _fixed_supports(m: Memory, proxy: Row) -> Int:
 
 
 @func
-def _may_twist(m: Memory, a: Row, b: Row, normal: Vec, size: Real) -> Bool:
+def _may_twist(m: Memory, a: Solid, b: Solid, normal: Vec, size: Real) -> Bool:
     """Whether it matters to friction how the load is spread over the patch between two solids."""
     twist = ti.abs(dot(rotor_of(m, a).spin - rotor_of(m, b).spin, normal)) * a.radius
     slip = length(m.node[a.node].velocity - m.node[b.node].velocity - b.belt)
@@ -134,7 +178,7 @@ def _may_twist(m: Memory, a: Row, b: Row, normal: Vec, size: Real) -> Bool:
 def touch_solids(m: Memory, p: Int) -> None:
     """Add the manifold of pair p, whose proxies are both solids."""
     proxy_a, proxy_b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
-    a, b, shape_a, shape_b = m.body[proxy_a.body], m.body[proxy_b.body], shape_of(m, proxy_a), shape_of(m, proxy_b)
+    a, b, shape_a, shape_b = solid_of(m, proxy_a), solid_of(m, proxy_b), shape_of(m, proxy_a), shape_of(m, proxy_b)
     node_a, node_b, dt = m.node[a.node], m.node[b.node], m.world.dt
     margin_a, margin_b = m.node_state[a.node].margin, m.node_state[b.node].margin
     offset, motion = between(m, node_a, node_b), (node_a.velocity - node_b.velocity) * dt
@@ -144,7 +188,8 @@ def touch_solids(m: Memory, p: Int) -> None:
     )
     size = ti.min(a.size, b.size)
     margin = ti.min(margin_a + margin_b, ti.max(margin_a, margin_b, closing) + RIGID_MARGIN * size)
-    manifold = new_manifold(margin, ti.select(shape_b.kind == PLANE, a.radius, ti.min(a.radius, b.radius)))
+    radius = shape_radius(m, a)
+    manifold = new_manifold(margin, ti.select(shape_b.kind == PLANE, radius, ti.min(radius, shape_radius(m, b))))
     noise = m.world.rounding * (a.radius + ti.select(shape_b.kind == PLANE, 0.0, length(offset)))
     slop, island = slop_for(size, noise), m.island[m.island[proxy_a.body].root]
     leeway = 0.0
@@ -154,7 +199,7 @@ def touch_solids(m: Memory, p: Int) -> None:
     if leeway > 0:
         pass
     elif shape_b.kind == PLANE:
-        touch_plane(m, manifold, a, shape_a, b)
+        touch_plane(m, manifold, a, shape_a, b.body)
     elif ti.static(m.has.solid_pairs):
         boxes = shape_a.kind == BOX and shape_b.kind == BOX
         pair = bundle(margin=margin, motion=motion, size=size, noise=noise, slop=slop, boxes=boxes)
@@ -167,7 +212,9 @@ def touch_solids(m: Memory, p: Int) -> None:
                     again = take_exits(pair, manifold, exits)
         if boxes and manifold.count > 4 and island.rationed:
             thin_out(manifold)
-        if ti.static(m.has.seams):
+        if ti.static(m.has.seams and m.has.parts):
+            _mend_either_side(m, pair, a, b, offset, manifold)
+        elif ti.static(m.has.seams):
             if b.kind == FIXED:
                 _mend_at_seams(m, pair, a, b, offset, manifold)
     if manifold.count > 0:
@@ -175,6 +222,10 @@ def touch_solids(m: Memory, p: Int) -> None:
         if not island.crowded:
             is_shared = b.kind == FIXED and _fixed_supports(m, proxy_a) > 1
             is_spread = is_shared or (manifold.count > 1 and _may_twist(m, a, b, get(manifold.normals, 0), size))
+            if ti.static(m.has.parts):
+                if b.kind != FIXED and part_count(m, a) * part_count(m, b) > 1:
+                    is_shared = True
+                    is_spread = m.world.bouncy != 0 or _may_twist(m, a, b, get(manifold.normals, 0), size)
         nodes, room = vec(a.node, b.node, a.node, a.node), manifold.count * ti.select(is_spread, POINTS_FOR_A_CORNER, 1)
         index = open_manifold(m, p, room, nodes, vec(1.0, -1.0, 0.0, 0.0), 0, noise)
         if index >= 0:

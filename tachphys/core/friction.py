@@ -1,10 +1,13 @@
-"""The friction rules that all contact models share."""
+"""The coefficients of a contact between two colliders, by the rules that all contact models share.
+
+A pair's come first. Without those, each side has its part's or else its body's, and the two are combined.
+"""
 
 from tachphys.core.tables import COMBINE_RULES
 from tachphys.core.tolerances.contact import SLIP_SHARE, SLIP_SPEED
 from tachphys.device.algebra import vec
-from tachphys.device.language import Real, Vec, formula, func, ti
-from tachphys.device.memory import Memory, Row
+from tachphys.device.language import Int, Real, Vec, formula, func, ti
+from tachphys.device.memory import Memory, column
 
 NEVER_SLIPS = 1e15
 """Stands for an infinite coefficient. Being finite, it makes 0 with `inf` give 0."""
@@ -18,10 +21,53 @@ def slip_speed(size: Real) -> Real:
     return ti.min(SLIP_SPEED, SLIP_SHARE * size)
 
 
+@formula
+def _given_or(given: Real, otherwise: Real) -> Real:
+    return ti.select(given < 0, otherwise, given)
+
+
+@formula
+def _own(m: Memory, collider: Int, name: str) -> Real:
+    if not m.has.parts:
+        return column(m.body[collider], name)
+    part = m.collider[collider]
+    return _given_or(column(part, name), column(m.body[part.body], name))
+
+
 @func
-def pair_friction(m: Memory, body_a: Row, body_b: Row) -> Vec:
-    """Static and kinetic. If only one body has any coefficients, the pair has those, whatever the rule."""
-    a, b = body_a.friction, body_b.friction
+def _pairing(m: Memory, first: Int, second: Int) -> Int:
+    """Their row of `pairing`. Row 0 gives nothing."""
+    collider, group, found = m.collider[first], m.collider[second].group, 0
+    for k in range(collider.first_pairing, collider.last_pairing):
+        found = ti.select(m.pairing[k].group == group, k, found)
+    return found
+
+
+@formula
+def _unless_paired(m: Memory, first: Int, second: Int, name: str, combined: Real) -> Real:
+    return _given_or(column(m.pairing[_pairing(m, first, second)], name), combined) if m.has.pairings else combined
+
+
+@formula
+def _larger(m: Memory, first: Int, second: Int, name: str) -> Real:
+    return _unless_paired(m, first, second, name, ti.max(_own(m, first, name), _own(m, second, name)))
+
+
+@formula
+def pair_restitution(m: Memory, first: Int, second: Int) -> Real:
+    return _larger(m, first, second, "restitution")
+
+
+@formula
+def pair_rolling_friction(m: Memory, first: Int, second: Int) -> Real:
+    """In metres."""
+    return _larger(m, first, second, "rolling_friction")
+
+
+@func
+def pair_friction(m: Memory, first: Int, second: Int) -> Vec:
+    """Static and kinetic. If only one side has any coefficients, the pair has those, whatever the rule."""
+    a, b = _own(m, first, "friction"), _own(m, second, "friction")
     rule = m.world.combine
     combined = ti.max(a, b)
     if a[0] < 0 and b[0] < 0:
@@ -35,4 +81,4 @@ def pair_friction(m: Memory, body_a: Row, body_b: Row) -> Vec:
             combined = ti.min(a, b)
         elif rule == _PRODUCT:
             combined = ti.min(a * b, NEVER_SLIPS)
-    return combined
+    return _unless_paired(m, first, second, "friction", combined)

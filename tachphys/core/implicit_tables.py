@@ -171,7 +171,7 @@ IMPLICIT_TABLES: dict[str, Table] = {
         hint=real(3),  # the move of the last attempt, along which contacts are sought
         split_move=real(3),  # from a bounce: a displacement that gives no speed
     ),
-    "last_touch": Table(state=True, body=whole(), sliding=whole(), force=real(3)),  # warm starts of soft nodes
+    "last_touch": Table(state=True, collider=whole(), sliding=whole(), force=real(3)),  # warm starts of soft nodes
     "aggregate": Table(  # a soft body, or a run of other unknowns
         state=True,
         **_sums,

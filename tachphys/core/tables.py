@@ -72,7 +72,11 @@ class Features:
     filters: bool = False
     """Some colliders pass through each other."""
     seams: bool = False
-    """Some fixed bodies abut or overlap."""
+    """Some fixed bodies abut or overlap, or some parts of one body do."""
+    parts: bool = False
+    """Some colliders have a pose in their body, and may have coefficients of their own."""
+    pairings: bool = False
+    """Some pairs of bodies have coefficients of their own."""
     compact: bool = False
     """The scene is particles and fixed bodies, with explicit steps, and has the tables of `engine.compact_tables`."""
     implicit: Implicit | None = None
@@ -183,7 +187,7 @@ _body = Table(
     state=True,
     kind=whole(),
     node=whole(),  # its centre; for soft bodies and particles, the first node
-    collider=whole(),
+    collider=whole(),  # with parts, one that has no shape
     touches_itself=whole(),
     material=whole(),
     fine_unit=real(),  # soft: see positions.refresh_fine
@@ -379,6 +383,9 @@ _point = {
     "push": real(),  # accumulated against overlap
 }
 
+_coefficients = {name: _body.columns[name] for name in ("friction", "restitution", "rolling_friction")}
+"""Of a part or a pair. Each is negative if it is not given."""
+
 _MASSES = ("normal_mass", "tangent_mass", "coupling")
 FOUND_POINT = ("normal", "lever_a", "lever_b", "gap", "feature", "area")
 """The columns of a point that the narrow phase fills."""
@@ -457,8 +464,9 @@ SCHEMA = Schema(
         state=False,
         kind=whole(),
         half=real(3),  # box: half sizes. Else the radius, the half height and a torus's major radius
-        low=real(3),  # bounds in body axes, from the centre
+        low=real(3),  # bounds in its own axes, which without parts are the body's, from its centre
         high=real(3),
+        radius=real(),  # of a sphere that holds it
         first_branch=whole(),  # the tree of its convex pieces
         last_branch=whole(),
         first_facet_branch=whole(),  # the tree of its facets; empty for a sphere, capsule or torus
@@ -469,7 +477,7 @@ SCHEMA = Schema(
     branch=Table(state=False, piece=whole(), skip=whole(), low=real(3), high=real(3)),  # depth first; piece < 0 inside
     facet=Table(
         state=False,
-        corners=real(3, 3),  # in body axes, from the centre
+        corners=real(3, 3),  # in the shape's axes
         wings=real(3, 3),  # across edge k: the far corner of the neighbouring facet
         first_spoke=whole(3),
         last_spoke=whole(3),
@@ -481,13 +489,22 @@ SCHEMA = Schema(
         state=False,
         body=whole(),
         shape=whole(),
+        position=real(3),  # of the shape's origin from the body's centre, in body axes
+        rotation=real(3, 3),  # from the shape's axes to the body's
+        **_coefficients,
+        first_proxy=whole(),  # those of all the parts of its body
+        last_proxy=whole(),
+        group=whole(),  # see engine.pairings
+        first_pairing=whole(),
+        last_pairing=whole(),
         first_exclusion=whole(),
         last_exclusion=whole(),
         first_abutting=whole(),
         last_abutting=whole(),
     ),
-    abutting=Table(state=False, collider=whole()),  # by fixed collider: the others that it may have a seam with
-    exclusion=Table(state=False, collider=whole()),  # by collider: the others that it passes through
+    abutting=Table(state=False, collider=whole()),  # by collider: the others that it may have a seam with
+    exclusion=Table(state=False, group=whole()),  # by group: the others that it passes through
+    pairing=Table(state=False, group=whole(), **_coefficients),  # by group: what pairs give it with each other
     primitive=Table(state=False, collider=whole()),  # those of fixed bodies that soft nodes are clamped to
     definition=_definition,
     pose=_pose,
@@ -495,7 +512,7 @@ SCHEMA = Schema(
     subtotal=Table(state=False, values=real(4)),
     touch=Table(
         state=False,
-        body=whole(),
+        collider=whole(),
         stuck=whole(),
         normal=real(3),
         gap=real(),

@@ -83,7 +83,7 @@ class Planner:
     def _build(self, scene: Scene) -> Member:
         device = self._device
         with warnings.catch_warnings(record=True, action="always", category=TachphysWarning) as caught:
-            layout = Layout(build_if_they_fit(scene, device.backend, device.precision, self._meshes))
+            layout = Layout(build_if_they_fit(scene, device.backend, device.precision, self._meshes), scene)
         setup = set_up(checked_variant(scene, layout), device)
         executor, has = setup.executor, setup.has
         most_worlds = 1

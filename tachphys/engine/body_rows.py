@@ -7,7 +7,7 @@ from tachphys.core.positions import fine_unit, split_axes
 from tachphys.core.reaction_tables import PARTS
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, PARTICLES, RIGID
 from tachphys.engine.contents import Contents
-from tachphys.engine.layout import Layout, mesh_of, shape_name
+from tachphys.engine.layout import Layout, is_ball, mesh_of
 from tachphys.forces import materials
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.damping import default_stiffness_damping
@@ -32,10 +32,10 @@ def swings(layout: Layout, positions: Floats) -> Floats:
 
     `positions` is (..., bodies, 3).
     """
-    names = np.array([shape_name(body) for body in layout.bodies])
-    swing = np.where((layout.kind < RIGID) | (names == "sphere"), 0.0, layout.radius) + np.zeros(positions.shape[:-1])
-    moving = layout.kind != FIXED
-    for k in np.flatnonzero(names == "plane"):
+    is_round, is_plane = np.array([(is_ball(body), body.mesh is None) for body in layout.bodies]).T
+    swing = np.where((layout.kind < RIGID) | is_round, 0.0, layout.radius) + np.zeros(positions.shape[:-1])
+    moving = (layout.kind != FIXED) & layout.is_shaped
+    for k in np.flatnonzero(is_plane):
         distances = np.linalg.norm(positions[..., moving, :] - positions[..., [k], :], axis=-1)
         swing[..., k] = 2 * (distances + layout.radius[moving]).max(-1, initial=0)
     return np.asarray(swing)
@@ -120,8 +120,16 @@ def add_proxies(contents: Contents, layout: Layout, face_bodies: Ints) -> int:
         body=face_bodies,
         collider=face_bodies,
     )
+    colliders = solids_in_order(layout)
+    bodies = layout.colliders.body[colliders]
+    contents.add("proxy", len(colliders), kind=BODY_PROXY, item=bodies, body=bodies, collider=colliders)
+    return contents.counts["proxy"] - sum(body.mesh is None for body in layout.bodies)
+
+
+def solids_in_order(layout: Layout) -> Ints:
+    """The colliders of the solids, in the order of their proxies. Those of one body lie together."""
     solids = layout.solids
     planes = np.array([layout.bodies[k].mesh is None for k in solids], bool)
-    solids = solids[np.lexsort((layout.radius[solids], planes, layout.kind[solids]))]
-    contents.add("proxy", len(solids), kind=BODY_PROXY, item=solids, body=solids, collider=solids)
-    return contents.counts["proxy"] - int(planes.sum())
+    return np.array(
+        layout.colliders.of_all(solids[np.lexsort((layout.radius[solids], planes, layout.kind[solids]))]), int
+    )

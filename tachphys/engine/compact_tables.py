@@ -14,7 +14,7 @@ from typing import Any
 
 from tachphys.collision.margins import slop_for
 from tachphys.constraints.sides import least_tolerance
-from tachphys.core.friction import pair_friction
+from tachphys.core.friction import pair_friction, pair_restitution
 from tachphys.core.rotors import rotor_index
 from tachphys.core.tables import BODY_PROXY, CONTACT, GRAIN_PROXY, NOT_PINNED, SCHEMA, UNCOLOURED, Features
 from tachphys.core.tolerances.collision import NOISE_LENGTHS
@@ -131,8 +131,8 @@ def _contact_tables(coloured: bool) -> dict[str, Table]:
             size=Derived(lambda m, row, i: ti.min(_body(m, row, 0).size, _body(m, row, 1).size)),
             slop=Derived(lambda m, row, i: slop_for(row.size, row.noise)),
             least_tolerance=Derived(lambda m, row, i: least_tolerance(_body(m, row, 0), _body(m, row, 1), row.size)),
-            friction=Derived(lambda m, row, i: pair_friction(m, _body(m, row, 0), _body(m, row, 1))),
-            restitution=Derived(lambda m, row, i: ti.max(_body(m, row, 0).restitution, _body(m, row, 1).restitution)),
+            friction=Derived(lambda m, row, i: pair_friction(m, row.body_a, row.body_b)),
+            restitution=Derived(lambda m, row, i: pair_restitution(m, row.body_a, row.body_b)),
             belt_velocity=Sparse("wall", _own_wall),
             tolerance=Moved("solving"),
             rebound=Moved("settling"),

@@ -1,35 +1,51 @@
 """Colliders with their filters, and the constraints that last, as rows."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from tachphys.arrays import Ints
 from tachphys.core.tables import FIXED
+from tachphys.engine.body_rows import solids_in_order
+from tachphys.engine.coefficients import as_columns
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout
+from tachphys.engine.shape_rows import Shapes
 
 
-def add_colliders(contents: Contents, layout: Layout, shapes: Ints) -> None:
-    """Each body has one, with the body's own number."""
-    count, excluded = len(layout.bodies), defaultdict(list)
-    for a, b in sorted(layout.exclusions):
-        excluded[a].append(b)
-    ends = np.cumsum([0] + [len(excluded.get(k, ())) for k in range(count)])
-    contents.add("exclusion", ends[-1], collider=[b for others in excluded.values() for b in others])
+def _runs(owners: Ints, wanted: Ints, name: str, start: int = 0) -> dict[str, Ints]:
+    """The columns that say where each of `wanted` has its rows, in a table whose `owners` are sorted."""
+    first, last = (start + np.searchsorted(owners, wanted, side) for side in ("left", "right"))
+    return {f"first_{name}": first, f"last_{name}": last}
+
+
+def add_colliders(contents: Contents, layout: Layout, shapes: Shapes) -> None:
+    """Due after the proxies. `Worlds` writes the coefficients of the pairings, which are loads."""
+    colliders, overridden, bodies = layout.colliders, layout.pairings.overridden, len(layout.bodies)
+    groups, excluded = layout.pairings.group[colliders.body], np.array(sorted(layout.exclusions), int).reshape(-1, 2)
+    contents.add("exclusion", len(excluded), group=excluded[:, 1])
+    contents.add("pairing", 1, friction=-1, restitution=-1, rolling_friction=-1)
+    contents.add("pairing", len(overridden), group=overridden[:, 1])
     contents.add("abutting", len(layout.abutting), collider=layout.abutting[:, 1])
-    seams = np.searchsorted(layout.abutting[:, 0], np.arange(count + 1))
+    first_proxy = np.zeros(bodies, int)
+    if colliders.are_posed:
+        ordered = colliders.body[solids_in_order(layout)]
+        owners, places = np.unique(ordered, return_index=True)
+        first_proxy[owners] = contents.counts["proxy"] - len(ordered) + places
     contents.add(
         "collider",
-        count,
-        body=np.arange(count),
-        shape=shapes,
-        first_exclusion=ends[:-1],
-        last_exclusion=ends[1:],
-        first_abutting=seams[:-1],
-        last_abutting=seams[1:],
+        len(colliders),
+        body=colliders.body,
+        shape=shapes.rows,
+        position=shapes.position,
+        rotation=shapes.rotation,
+        **as_columns(np.concatenate([np.full((bodies, 4), -1.0), colliders.coefficients])),
+        first_proxy=first_proxy[colliders.body],
+        last_proxy=(first_proxy + colliders.counts)[colliders.body],
+        group=groups,
+        **_runs(overridden[:, 0], groups, "pairing", start=1),
+        **_runs(excluded[:, 0], groups, "exclusion"),
+        **_runs(layout.abutting[:, 0], np.arange(len(colliders)), "abutting"),
     )
-    primitives = [k for k in layout.of_kind(FIXED) if layout.bodies[k].spec.shape is not None]
+    primitives = [c for c in colliders.of_all(layout.of_kind(FIXED)) if colliders.forms[c].shape is not None]
     contents.add("primitive", len(primitives), collider=primitives)
 
 

@@ -15,7 +15,7 @@ from tachphys.core.tolerances.stepping import (
 )
 from tachphys.device.arena import Records
 from tachphys.engine.ensemble import Ensemble, chosen, dots, lengths, total
-from tachphys.engine.layout import shape_name
+from tachphys.engine.layout import is_ball
 from tachphys.engine.observation import Observations
 
 _KINDS = _DEEP, _UNSOLVED, _ENERGY, _CORNERS = range(4)
@@ -41,7 +41,7 @@ class Doubts:
         self._has_inertia = ensemble.by_variant(lambda each: each.scene.simulation.integrator != "quasi-static")
         self._on_corners: Bools | None = None
         if ensemble.variants[0].scene.simulation.contact == "barrier":
-            is_round = ensemble.by_layout(lambda each: [shape_name(body) == "sphere" for body in each.bodies])
+            is_round = ensemble.by_layout(lambda each: [is_ball(body) for body in each.bodies])
             self._on_corners = (ensemble.kind == RIGID) & ~is_round
             self._radius = ensemble.by_layout(lambda each: each.radius)
 
@@ -80,7 +80,8 @@ class Doubts:
         twists = (self._on_corners & self._twisting(before) & self._twisting(seen))[world]
         partners = twists * np.arange(1, len(twists) + 1)
         if self._on_corners[world].any():
-            a, b = self._ensemble.variants[world].layout.abutting.T
+            layout = self._ensemble.variants[world].layout
+            a, b = layout.colliders.body[layout.abutting].T
             first, second = seen.force[world, a], seen.force[world, b]
             differ = lengths(np.cross(first, second)) > BARRIER_TWIST * lengths(first) * lengths(second)
             shared = differ & (dots(first, second) > 0) & (a < b)

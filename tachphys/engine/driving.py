@@ -27,10 +27,12 @@ from tachphys.engine.layout import Layout
 
 
 def allowed_travel(layout: Layout) -> Floats:
-    """(bodies,): how much closer a step may bring a driven surface, in metres. It is inf for a fixed body."""
+    """(bodies,): how much closer a step may bring a driven surface, in metres. It is inf if fixed or shapeless."""
     of_solid = np.minimum(DRIVEN_TRAVEL * np.cbrt([body.volume for body in layout.bodies]), MOST_TRAVEL * layout.size)
     return np.select(
-        [layout.kind == FIXED, layout.kind == PARTICLES], [np.inf, DRIVEN_GRAIN_TRAVEL * layout.size], of_solid
+        [(layout.kind == FIXED) | ~layout.is_shaped, layout.kind == PARTICLES],
+        [np.inf, DRIVEN_GRAIN_TRAVEL * layout.size],
+        of_solid,
     )
 
 
@@ -70,7 +72,7 @@ class Driving:
         period = np.array([pace.period for pace in paces])
         if frequency.any() or np.isfinite(period).any():
             self._weight = lengths(ensemble.gravity[worlds])[:, None, None] + HOST_TINY
-            friction = ensemble.friction[worlds, :, 1]
+            friction = np.column_stack([ensemble.friction[worlds, :, 1], ensemble.least_other_friction[worlds]])
             self._grip = np.where(friction < 0, USUAL_GRIP, friction.clip(LEAST_GRIP, USUAL_GRIP)).min(1)[:, None, None]
             keyed = np.array([pace.shaking for pace in paces]) + np.array([pace.rocking for pace in paces]) * lever
             waving = (2 * np.pi * frequency) ** 2 * amplitude

@@ -12,12 +12,12 @@ from tachphys.device.executors import Executor
 from tachphys.device.free_memory import return_freed_memory
 from tachphys.engine import checkpoint
 from tachphys.engine.backend_choice import Demand, choose_backend
+from tachphys.engine.coefficients import friction_column
 from tachphys.engine.layout import Layout
 from tachphys.engine.migrations import State
 from tachphys.engine.observation import Observations
 from tachphys.engine.readout import Readout
 from tachphys.engine.setup import build_worlds, checked_variant, set_up
-from tachphys.engine.variant import friction_column
 from tachphys.errors import TachphysWarning
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.motion import Motion
@@ -43,7 +43,7 @@ class Engine:
         executor: Executor | None = None,
     ) -> None:
         """`executor` overrides the way stages are run, so that each way can be tested on a small scene."""
-        self._scene, self._layout = scene, Layout(bodies)
+        self._scene, self._layout = scene, Layout(bodies, scene)
         variant = checked_variant(scene, self._layout)
         self.integrator = variant.time_step.scheme.name
         self.dt = variant.time_step.dt

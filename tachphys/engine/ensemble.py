@@ -76,6 +76,8 @@ class Ensemble:
         loads = self.by_variant(lambda each: each.loads)
         self.force, self.torque, self.friction = loads[..., :3], loads[..., 3:6], loads[..., 6:8]
         self.restitution = loads[..., 8]
+        self.has_other_restitution = self.by_variant(lambda each: each.has_other_restitution)
+        self.least_other_friction = self.by_variant(lambda each: each.least_other_friction)
 
     def by_layout(self, value: Callable[[Layout], Any]) -> NDArray[Any]:
         return np.asfortranarray(np.array([value(layout) for layout in self.layouts])[self.layout_of])

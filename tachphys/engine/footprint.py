@@ -50,6 +50,7 @@ class Method:
     implicit: bool = False
     lbfgs: bool = False
     barrier: bool = False
+    parts: bool = False
 
     @classmethod
     def of(cls, scene: Scene, implicit: bool | None) -> "Method":
@@ -57,10 +58,10 @@ class Method:
         barrier = scene.simulation.contact == "barrier"
         if implicit is None:
             implicit = barrier or scene.simulation.integrator not in ("auto", "symplectic")
-        return cls(implicit, scene.solver.optimizer == "lbfgs", barrier)
+        return cls(implicit, scene.solver.optimizer == "lbfgs", barrier, any(body.parts for body in scene.all_bodies()))
 
     def is_compact(self, census: Census) -> bool:
-        return census.grains > 0 and not (census.tetrahedra or census.rigid or self.implicit)
+        return census.grains > 0 and not (census.tetrahedra or census.rigid or self.implicit or self.parts)
 
     def schema(self, census: Census) -> Schema:
         return compact_schema(False, True) if self.is_compact(census) else SCHEMA

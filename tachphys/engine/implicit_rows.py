@@ -133,8 +133,7 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
     )
     barrier, solver = scene.simulation.contact == "barrier", scene.solver
     grid_size = add_vertices(contents, scene, layout, stiffness, real_type) if barrier else 0.0
-    surfaces = sum(body.mesh is not None for body in layout.bodies)
-    alone = surfaces <= 1 and not any(body.kind == "particles" for body in layout.bodies)
+    alone = layout.surface_count <= 1 and not any(body.kind == "particles" for body in layout.bodies)
     folds = any(layout.bodies[k].spec.self_contact for k in layout.soft)
     frequencies = [_soft_aggregate(layout.bodies[k])["frequency"] for k in layout.soft]
     travel_rate = SURFACE_TRAVEL_RATE if barrier else TRAVEL_RATE

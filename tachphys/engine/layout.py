@@ -10,14 +10,19 @@ from tachphys.constraints.kinds import LASTING, Definition, lasting_kind
 from tachphys.core.positions import CELLS_IN_SIZE, COARSEST_CELL_POWER, FINEST_CELL_POWER, SCENE_CELLS_POWER
 from tachphys.core.tables import FIXED, PARTICLES, RIGID, SOFT
 from tachphys.engine.abutting import abutting_pairs
+from tachphys.engine.colliders import Colliders
+from tachphys.engine.pairings import Pairings
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import turns
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.census import Census
 from tachphys.model.motion import Motion, is_driven
 from tachphys.model.stable_step import lumped_volumes
+from tachphys.scene import Scene, Sphere
 
 KINDS = {"soft": SOFT, "particles": PARTICLES, "rigid": RIGID, "fixed": FIXED}
+_SIZE_WITHOUT_SHAPES = 0.1
+"""In metres, about that of a robot's link. Tolerances scale with it if nothing that moves has a shape."""
 
 
 def mesh_of(body: BuiltBody) -> Mesh:
@@ -25,15 +30,19 @@ def mesh_of(body: BuiltBody) -> Mesh:
     return body.mesh
 
 
-def shape_name(body: BuiltBody) -> str:
-    return body.spec.shape.type if body.spec.shape else "mesh"
+def is_ball(body: BuiltBody) -> bool:
+    """Whether turning leaves its surface where it is."""
+    spec = body.spec
+    return isinstance(spec.shape, Sphere) and not any(spec.centre_of_mass or ())
 
 
 class Layout:
     """Arrays have the body, in scene order, as their first axis."""
 
-    def __init__(self, bodies: Sequence[BuiltBody]) -> None:
-        self.bodies = bodies
+    def __init__(self, bodies: Sequence[BuiltBody], scene: Scene) -> None:
+        self.bodies, self.colliders = bodies, Colliders(bodies)
+        self.is_shaped = self.colliders.counts > 0
+        """False for a body with no parts, which touches nothing."""
         self.kind = np.array([KINDS[body.kind] for body in bodies], int)
         self.mass = np.array([body.mass for body in bodies])
         self.centre = np.array([body.centre_of_mass * (body.kind != "fixed") for body in bodies]).reshape(-1, 3)
@@ -56,20 +65,25 @@ class Layout:
         self.solids = self.by_node[self.kind[self.by_node] >= RIGID]
         self.soft = self.of_kind(SOFT)
 
-        self._measured: dict[tuple[int, float | None], tuple[float, float]] = {}
+        self._measured: dict[tuple[int, float | None, bytes], tuple[float, float]] = {}
         self.size, self.radius = np.array([self._size_and_radius(k) for k in range(len(bodies))]).reshape(-1, 2).T
+        # A body with no shape takes the largest size, so that it asks for nothing finer than the rest.
+        is_moving = self.kind != FIXED
+        if (is_bare := is_moving & ~self.is_shaped).any():
+            self.size[is_bare] = self.size[is_moving & self.is_shaped].max(initial=0) or _SIZE_WITHOUT_SHAPES
+            self.radius[is_bare] = self.size[is_bare] / 2
 
         defined = {name: lasting_kind(name).define(bodies) for name in LASTING}
         self.lasting: dict[str, list[Definition]] = {name: found for name, found in defined.items() if found}
         """The constraints other than contacts, by kind."""
-        self.exclusions = {
-            pair
-            for definitions in self.lasting.values()
-            for each in definitions
-            for pair in ((each.body_a, each.body_b), (each.body_b, each.body_a))
-            if not each.collide
-        }
-        """The pairs of bodies that pass through each other, both ways round."""
+        joined = [(each.body_a, each.body_b) for kind in self.lasting.values() for each in kind if not each.collide]
+        self.pairings = Pairings(scene, bodies, joined)
+        self.exclusions = self.pairings.exclusions
+        """The groups of `pairings` that pass through each other, both ways round."""
+
+    def is_excluded(self, a: int, b: int) -> bool:
+        """Whether two bodies pass through each other."""
+        return (self.pairings.group[a], self.pairings.group[b]) in self.exclusions
 
     def of_kind(self, kind: int) -> Ints:
         return np.flatnonzero(self.kind == kind)
@@ -80,9 +94,9 @@ class Layout:
     def _size_and_radius(self, k: int) -> tuple[float, float]:
         """A rigid body's thickness, a grain's diameter or a soft body's usual edge; and the radius about the centre."""
         body = self.bodies[k]
-        key = (id(body.mesh), body.spec.radius or -self.kind[k])
+        key = (id(body.mesh), body.spec.radius or -self.kind[k], self.centre[k].tobytes())
         if key not in self._measured:
-            if body.mesh is None:
+            if body.mesh is None or not self.is_shaped[k]:
                 self._measured[key] = np.inf, 0.0
             elif body.spec.radius:
                 self._measured[key] = 2 * body.spec.radius, body.spec.radius
@@ -97,8 +111,8 @@ class Layout:
 
     @functools.cached_property
     def abutting(self) -> Ints:
-        """(pairs, 2): the fixed bodies that may have a seam between them."""
-        return abutting_pairs(self.bodies, self.origin, self.rotation)
+        """(pairs, 2): the colliders that may have a seam between them."""
+        return abutting_pairs(self.bodies, self.colliders, self.origin, self.rotation)
 
     @functools.cached_property
     def census(self) -> Census:
@@ -117,9 +131,14 @@ class Layout:
         )
 
     @functools.cached_property
+    def surface_count(self) -> int:
+        """The bodies that have a shape other than a plane."""
+        return sum(body.mesh is not None for body in self.bodies) - int((~self.is_shaped).sum())
+
+    @functools.cached_property
     def is_lone(self) -> bool:
         """Whether the scene is one soft body and planes."""
-        return len(self.soft) == 1 and sum(body.mesh is not None for body in self.bodies) == 1
+        return len(self.soft) == 1 and self.surface_count == 1 and not len(self.of_kind(RIGID))
 
     @functools.cached_property
     def smallest_size(self) -> float:

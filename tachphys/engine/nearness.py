@@ -59,7 +59,7 @@ class Reach:
         if mesh is None:
             height = dots(self.centre - centre, rotation[:, 2]) - dots(self.half + half, np.abs(rotation[:, 2]))
             return np.full(rounding.shape, -np.inf) if turning else height - rounding
-        if turning:
+        if turning or not len(mesh.points):
             rounding = rounding + self._layout.radius[k]
         else:
             low, high = mesh.points.min(0), mesh.points.max(0)

@@ -1,7 +1,7 @@
 """Bodies that start inside each other."""
 
 import functools
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from tachphys.core.tolerances.stepping import (
     SAMPLE_INSET,
 )
 from tachphys.device.arena import Arena
-from tachphys.engine.layout import Layout, mesh_of, shape_name
+from tachphys.engine.layout import Layout, mesh_of
 from tachphys.engine.neighbours import Neighbours, overlapping_balls
 from tachphys.errors import InputError
+from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.winding import crossings
 from tachphys.scene import Scene
 
@@ -55,10 +56,14 @@ def _deep_samples(layout: Layout, k: int) -> Floats:
     return np.asarray(points @ layout.rotation[k].T + layout.origin[k])
 
 
-def encloses_any(layout: Layout, k: int, samples: Floats) -> bool:
-    """Whether any of some points (n, 3), in world axes, lies inside body k."""
-    mesh = mesh_of(layout.bodies[k])
+def encloses_any(layout: Layout, k: int, samples: Floats, among: Iterable[int] | None = None) -> bool:
+    """Whether any of some points (n, 3), in world axes, lies inside body k, or inside those of its colliders."""
     local = (samples - layout.origin[k]) @ layout.rotation[k]
+    colliders = layout.colliders.of(k) if among is None else among
+    return any(_encloses_any(mesh, local) for c in colliders if (mesh := layout.colliders.placed[c]))
+
+
+def _encloses_any(mesh: Mesh, local: Floats) -> bool:
     local = local[((local > mesh.points.min(0)) & (local < mesh.points.max(0))).all(1)]
     if not (len(local) and len(mesh.triangles) and mesh.closed):
         return False
@@ -73,35 +78,56 @@ def _too_deep(scene: Scene, layout: Layout, a: int, b: int) -> InputError:
     )
 
 
+def _refuse_buried_solids(scene: Scene, layout: Layout, centres: Floats, containers: dict[int, list[int]]) -> None:
+    """`containers` has the colliders that are meshes, by body."""
+    colliders = layout.colliders
+    # A hollow shape's middle is not in its material, so only those that are convex for certain are judged by it.
+    convex = [c for c in colliders.of_all(layout.of_kind(RIGID)) if colliders.shape_name(c) not in ("mesh", "torus")]
+    owners = colliders.body[convex]
+    middles = np.array([_middle(layout, c) for c in convex]).reshape(-1, 3)
+    among = Neighbours(layout.origin[owners] + np.einsum("bij,bj->bi", layout.rotation[owners], middles))
+    for b, meshes in containers.items() if convex else ():
+        for j in among.within(centres[b], layout.radius[b]):
+            a = owners[j]
+            if a != b and not layout.is_excluded(a, b) and encloses_any(layout, b, among.points[j : j + 1], meshes):
+                raise _too_deep(scene, layout, a, b)
+
+
+def _middle(layout: Layout, collider: int) -> Floats:
+    """The centroid of a convex collider, in its body's axes."""
+    body = layout.colliders.body[collider]
+    parts = layout.bodies[body].parts
+    return parts[collider - layout.colliders.of(body).start].properties.centre if parts else np.zeros(3)
+
+
 def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
     """Contact between surfaces sees only a little way behind them, and cannot part bodies that start deep inside.
 
     Primitives have an inside: rigid bodies and grains can leave any of them, and soft bodies the fixed ones.
     """
     centres = layout.origin + np.einsum("bij,bj->bi", layout.rotation, layout.centre)
-    meshed = np.array([body.spec.mesh is not None for body in layout.bodies])
+    colliders = layout.colliders
+    meshes = {b: [c for c in colliders.of(b) if colliders.forms[c].mesh] for b in layout.solids.tolist()}
+    meshed = np.array([bool(meshes.get(b)) for b in range(len(layout.bodies))])
     containers = layout.solids[meshed[layout.solids]]
-    # A hollow body's centre is not in its material, so only those that are convex for certain are judged by it.
-    convex = np.array([k for k in layout.of_kind(RIGID) if shape_name(layout.bodies[k]) not in ("mesh", "torus")], int)
-    among_convex = Neighbours(centres[convex])
-    for b in containers if len(convex) else ():
-        for a in convex[among_convex.within(centres[b], layout.radius[b])]:
-            if (a, b) not in layout.exclusions and encloses_any(layout, b, centres[a : a + 1]):
-                raise _too_deep(scene, layout, a, b)
+    if len(containers):
+        _refuse_buried_solids(scene, layout, centres, {b: meshes[b] for b in containers.tolist()})
 
     radii = layout.radius.copy()
-    others = np.flatnonzero((layout.kind != FIXED) | meshed) if len(layout.soft) else containers
+    others = np.flatnonzero(((layout.kind != FIXED) & layout.is_shaped) | meshed) if len(layout.soft) else containers
     for k in layout.of_kind(PARTICLES) if len(others) else ():
         radii[k] += np.linalg.norm(mesh_of(layout.bodies[k]).points - layout.centre[k], axis=1).max()
     samples = functools.lru_cache(lambda k: Neighbours(_deep_samples(layout, k)))
 
     def reaches_into(a: int, b: int) -> bool:
-        return encloses_any(layout, b, samples(a).points[samples(a).within(centres[b], radii[b])])
+        # Of a solid's parts, only the meshes are without an inside, unless it is rigid and the other body is soft.
+        among = meshes[b] if layout.kind[b] == FIXED or layout.kind[a] == PARTICLES else None
+        return encloses_any(layout, b, samples(a).points[samples(a).within(centres[b], radii[b])], among)
 
     for a, b in overlapping_balls(centres, radii, layout.clouds, others):
         is_soft, other = layout.kind[a] == SOFT, layout.kind[b]
         is_judged = (other != SOFT or b > a) if is_soft else (other >= RIGID and meshed[b])
-        if is_judged and (a, b) not in layout.exclusions:
+        if is_judged and not layout.is_excluded(a, b):
             if (other != PARTICLES and reaches_into(a, b)) or (is_soft and reaches_into(b, a)):
                 raise _too_deep(scene, layout, a, b)
 

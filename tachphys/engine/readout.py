@@ -54,7 +54,7 @@ class Readout:
         force = touch.correction[rows] * self._arena.read("node", 0, count).mass[nodes, None].astype(float) / dt**2
         contacts = Contacts(
             node_state.body[nodes],
-            touch.body[rows],
+            self._layout.colliders.body[touch.collider[rows]],
             positions[nodes],
             touch.normal[rows],
             force,

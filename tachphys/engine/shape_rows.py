@@ -1,19 +1,19 @@
 """The shapes of rigid and fixed bodies, as rows: dimensions, facets with their neighbours, trees and hulls."""
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 
 from tachphys.arrays import HOST_TINY, Floats, Ints
-from tachphys.core.tables import BOX, CAPSULE, CYLINDER, MESH, PLANE, SPHERE, TORUS
+from tachphys.core.tables import BOX, CAPSULE, CYLINDER, MESH, PLANE, RIGID, SPHERE, TORUS
 from tachphys.core.tolerances.collision import TORUS_ARCS
 from tachphys.engine.contents import Contents
-from tachphys.engine.layout import Layout, mesh_of
+from tachphys.engine.layout import Layout
 from tachphys.geometry.mesh import Mesh
-from tachphys.model import adjacency
-from tachphys.model.bodies import BuiltBody
+from tachphys.model import adjacency, turns
 from tachphys.model.box_tree import box_tree
-from tachphys.scene import Box, Capsule, Cylinder, Plane, Sphere, Torus
+from tachphys.scene import Box, Capsule, Cylinder, Part, Plane, Shape, Sphere, Torus
 
 
 def _unit(vectors: Floats) -> Floats:
@@ -71,9 +71,9 @@ def _add_arcs(contents: Contents, torus: Torus) -> tuple[int, int]:
     return _add_tree(contents, ends.min(0) - torus.minor_radius, ends.max(0) + torus.minor_radius, first)
 
 
-def _dimensions(body: BuiltBody) -> tuple[int, Floats, Floats]:
+def _dimensions(shape: Shape | None) -> tuple[int, Floats, Floats]:
     """The kind, the column `half`, and the half sizes of the bounding box."""
-    match body.spec.shape:
+    match shape:
         case Box(size=size):
             return BOX, np.array(size) / 2, np.array(size) / 2
         case Sphere(radius=r):
@@ -84,26 +84,28 @@ def _dimensions(body: BuiltBody) -> tuple[int, Floats, Floats]:
             return CYLINDER, np.array([r, h / 2, 0]), np.array([r, r, h / 2])
         case Torus(major_radius=major, minor_radius=r):
             return TORUS, np.array([r, 0, major]), np.array([major + r, major + r, r])
-    return PLANE if isinstance(body.spec.shape, Plane) else MESH, np.zeros(3), np.zeros(3)
+    return PLANE if isinstance(shape, Plane) else MESH, np.zeros(3), np.zeros(3)
 
 
-def _add_shape(contents: Contents, body: BuiltBody, centre: Floats, meets_faces: bool) -> int:
-    kind, half, high = _dimensions(body)
+def _add_shape(contents: Contents, layout: Layout, collider: int, origin: Floats) -> int:
+    """`origin` is where the shape's origin is to lie in its mesh."""
+    shape, mesh = layout.colliders.forms[collider].shape, layout.colliders.meshes[collider]
+    kind, half, high = _dimensions(shape)
     low, pieces, facets = -high, (0, 0), (0, 0)
     hull: Floats = np.empty((0, 3))
-    if kind in (BOX, MESH):
-        points = mesh_of(body).points - centre
-        low, high, facets = points.min(0), points.max(0), _add_facets(contents, mesh_of(body), points)
+    points = mesh.points - origin if mesh else hull
+    if mesh and kind in (BOX, MESH):
+        low, high, facets = points.min(0), points.max(0), _add_facets(contents, mesh, points)
         if kind == BOX:
             hull = np.array(list(itertools.product((-1, 1), repeat=3))) * half
-        elif body.kind == "rigid":
+        elif layout.kind[layout.colliders.body[collider]] == RIGID:
             hull = _hull(points)
-    elif kind == CYLINDER and meets_faces:  # for its rims
-        facets = _add_facets(contents, mesh_of(body), mesh_of(body).points)
+    elif mesh and kind == CYLINDER and len(layout.soft):  # for its rims
+        facets = _add_facets(contents, mesh, points)
     if kind == MESH:
         pieces = facets
-    elif isinstance(body.spec.shape, Torus):
-        pieces = _add_arcs(contents, body.spec.shape)
+    elif isinstance(shape, Torus):
+        pieces = _add_arcs(contents, shape)
     elif kind != PLANE:
         pieces = _add_tree(contents, low[None], high[None], 0)
     first_hull = contents.add("hull", len(hull), position=hull)
@@ -114,6 +116,7 @@ def _add_shape(contents: Contents, body: BuiltBody, centre: Floats, meets_faces:
         half=half,
         low=low,
         high=high,
+        radius=half[0] if kind == SPHERE else np.linalg.norm(points, axis=1).max(initial=0),
         first_branch=pieces[0],
         last_branch=pieces[1],
         first_facet_branch=facets[0],
@@ -123,13 +126,30 @@ def _add_shape(contents: Contents, body: BuiltBody, centre: Floats, meets_faces:
     )
 
 
-def add_shapes(contents: Contents, layout: Layout) -> Ints:
-    """Returns each body's row in `shape`. Copies of a body share one."""
-    rows, known = np.zeros(len(layout.bodies), int), {}
-    for k in layout.solids:
-        body = layout.bodies[k]
-        key = (id(body.mesh), body.kind)
-        if key not in known:
-            known[key] = _add_shape(contents, body, layout.centre[k], len(layout.soft) > 0)
-        rows[k] = known[key]
-    return rows
+class Shapes(NamedTuple):
+    """Each collider's row in `shape`, and that shape's pose in its body: see the table `collider`."""
+
+    rows: Ints
+    position: Floats
+    rotation: Floats
+
+
+def add_shapes(contents: Contents, layout: Layout) -> Shapes:
+    """Copies of a body share theirs, as do equal parts."""
+    colliders, count, known = layout.colliders, len(layout.colliders), {}
+    shapes = Shapes(np.zeros(count, int), np.zeros((count, 3)), np.tile(np.eye(3), (count, 1, 1)))
+    for c in colliders.of_all(layout.solids):
+        form, mesh, body = colliders.forms[c], colliders.meshes[c], colliders.body[c]
+        # A body's own mesh is measured from its centre, and a part's from its middle, which keeps the most digits.
+        origin = np.zeros(3) if form.shape else layout.centre[body]
+        if isinstance(form, Part) and form.mesh and mesh:
+            origin = (mesh.points.min(0) + mesh.points.max(0)) / 2
+        if (key := (id(mesh), layout.kind[body], origin.tobytes())) not in known:
+            known[key] = _add_shape(contents, layout, c, origin)
+        shapes.rows[c] = known[key]
+        if isinstance(form, Part):
+            shapes.rotation[c] = turns.to_matrix(form.quaternion)
+            origin = shapes.rotation[c] @ origin + form.position
+        if colliders.are_posed:
+            shapes.position[c] = origin - layout.centre[body]
+    return shapes

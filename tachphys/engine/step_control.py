@@ -23,7 +23,7 @@ from tachphys.core.tolerances.stepping import (
 )
 from tachphys.device.algebra import TINY
 from tachphys.engine.ensemble import Ensemble, greatest, lengths
-from tachphys.engine.layout import shape_name
+from tachphys.engine.layout import is_ball
 from tachphys.engine.observation import Observations
 from tachphys.model.stable_step import stable_step
 
@@ -36,10 +36,11 @@ class StepControl:
         self._damping = ensemble.by_variant(lambda each: each.time_step.vibrations.damping)
         self._drag = ensemble.by_variant(lambda each: each.time_step.vibrations.drag)
         self._rest_stiffness = np.ones_like(self._frequency)
-        round_ones = ensemble.by_layout(lambda each: [shape_name(body) == "sphere" for body in each.bodies])
+        round_ones = ensemble.by_layout(lambda each: [is_ball(body) for body in each.bodies])
         self._tumbles = (ensemble.kind == RIGID) & ~round_ones
         self._any_tumble = bool(self._tumbles.any())
         self._may_miss = ensemble.moving & ~ensemble.step_is_given[:, None] & (len(ensemble.kind) > 1)
+        self._may_miss &= ensemble.by_layout(lambda each: each.is_shaped)
         self._at_rest = ensemble.by_variant(lambda each: each.time_step.steps)
         self._has_grains = bool((ensemble.kind == PARTICLES).any())
         self._scale = ensemble.by_variant(lambda each: each.scene.simulation.step_scale)

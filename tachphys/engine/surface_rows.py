@@ -34,7 +34,7 @@ def _surfaces(layout: Layout) -> list[tuple[int, Ints, Ints]]:
     """
     found: list[tuple[int, Ints, Ints]] = []
     for k in layout.by_node:
-        if (mesh := layout.bodies[k].mesh) is not None:
+        if (mesh := layout.bodies[k].mesh) is not None and layout.is_shaped[k]:
             inner = np.setdiff1d(np.arange(len(mesh.points) * (layout.kind[k] == SOFT)), mesh.triangles)
             used, triangles = np.unique([*mesh.triangles.ravel(), *np.repeat(inner, 3)], return_inverse=True)
             found.append((int(k), used, triangles.reshape(-1, 3)))
@@ -54,7 +54,9 @@ def add_surfaces(contents: Contents, layout: Layout) -> int:
         fat_margin = FATTENING * np.minimum([*lengths, *[np.inf] * (count - len(lengths))], layout.smallest_size)
         owns = np.where(triangles[:, 0] == triangles[:, 1], LONE_POINT, adjacency.ownership(triangles))
         first = contents.add("triangle", count, vertices=triangles + vertices, owns=owns, fat_margin=fat_margin)
-        contents.add("proxy", count, kind=TRIANGLE_PROXY, item=first + np.arange(count), body=k, collider=k)
+        parts = [len(part.mesh.triangles) for part in layout.bodies[k].parts]
+        colliders = np.repeat(layout.colliders.of(k), parts or count)
+        contents.add("proxy", count, kind=TRIANGLE_PROXY, item=first + np.arange(count), body=k, collider=colliders)
         vertices += len(used)
     planes = [k for k, body in enumerate(layout.bodies) if body.mesh is None]
     return contents.add("proxy", len(planes), kind=BODY_PROXY, item=planes, body=planes, collider=planes)
@@ -78,7 +80,7 @@ def _mounts(layout: Layout, k: int, points: Floats, margin: float) -> Ints:
         local, mesh = (points - layout.origin[b]) @ layout.rotation[b], layout.bodies[b].mesh
         if mesh is None:
             mounts[(local[:, 2] < margin) & (mounts < 0)] = b
-        else:
+        elif layout.is_shaped[b]:
             mounts[((local > mesh.points.min(0) - margin) & (local < mesh.points.max(0) + margin)).all(1)] = b
     return mounts
 
@@ -92,13 +94,14 @@ def _refuse_enclosed(scene: Scene, layout: Layout, samples: dict[int, Floats]) -
     for b in bodies:
         near = among.within(centres[b], layout.radius[b])
         near = near[(bodies[near] != b) & ((layout.kind[bodies[near]] != FIXED) | (layout.kind[b] != FIXED))]
+        near = near[[not layout.is_excluded(a, b) for a in bodies[near]]] if layout.exclusions else near
         if len(near) and encloses_any(layout, b, points[near]):
             inside = next(a for a in bodies[near] if encloses_any(layout, b, samples[a][None]))
             raise crossing_error(scene, layout, inside, b)
 
 
 def _own_distance(body: BuiltBody) -> float:
-    if body.kind == "fixed":
+    if body.kind == "fixed" or not len(mesh_of(body).points):
         return UNLIMITED
     thickness = float(np.ptp(mesh_of(body).points, axis=0).min())
     if body.kind == "soft":

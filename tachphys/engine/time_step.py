@@ -50,7 +50,11 @@ def _accurate_step(layout: Layout, specs: Sequence[Body], gravity: Floats) -> fl
     """In seconds: a small share of the time in which a body falls its own length."""
     steps, weight = [LONGEST_STEP], math.hypot(*gravity.tolist())
     for body, spec, size in zip(layout.bodies, specs, layout.size.tolist(), strict=True):
-        if body.kind in ("rigid", "particles") and (pull := weight + math.hypot(*spec.force) / body.mass):
+        if (
+            body.kind in ("rigid", "particles")
+            and body.volume
+            and (pull := weight + math.hypot(*spec.force) / body.mass)
+        ):
             length, share = (
                 (math.cbrt(body.volume), RIGID_FALL_SHARE) if body.kind == "rigid" else (size, GRAIN_FALL_SHARE)
             )

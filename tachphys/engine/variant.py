@@ -4,16 +4,19 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from tachphys.arrays import Floats
 from tachphys.core.friction import NEVER_SLIPS
+from tachphys.engine.coefficients import KINETIC, RESTITUTION, friction_column, paired_coefficients
 from tachphys.engine.layout import Layout
 from tachphys.engine.support import unsupported, unsupported_constraints
 from tachphys.engine.time_step import TimeStep
 from tachphys.errors import InputError
-from tachphys.scene import Friction, Scene
+from tachphys.scene import Pair, Scene
 from tachphys.scene.table import Table
 
 LOADS = {"gravity", "slope", "duration", "force", "torque", "friction", "restitution"}
 """Keys that neither `Layout` nor `gather_world` may depend on."""
+_NO_PAIRS: Floats = np.empty((0, 4))
 
 
 class SharedParts:
@@ -26,17 +29,20 @@ class SharedParts:
 
     def key(self, scene: Scene) -> Hashable:
         """Equal for those that can."""
-        return tuple([self._number(table) for table in (scene.simulation, scene.solver, *scene.all_bodies())])
+        return tuple(
+            [
+                self._number(table)
+                for table in (scene.simulation, scene.solver, *scene.all_bodies(), *scene.expanded_pairs())
+            ]
+        )
 
     def _number(self, table: Table) -> int:
         if id(table) not in self._known:
             part = tuple([value for key, value in vars(table).items() if key not in LOADS])
+            if isinstance(table, Pair):  # the layout knows which pair gives each coefficient
+                part += (table.friction is None, table.restitution is None)
             self._known[id(table)] = table, self._numbers.setdefault(part, len(self._numbers))
         return self._known[id(table)][1]
-
-
-def friction_column(friction: Friction | None) -> tuple[float, float]:
-    return (-1.0, -1.0) if friction is None else (min(friction.static, NEVER_SLIPS), min(friction.kinetic, NEVER_SLIPS))
 
 
 class Variant:
@@ -50,6 +56,16 @@ class Variant:
             [(*spec.force, *spec.torque, *friction_column(spec.friction), spec.restitution) for spec in specs], float
         )
         """(bodies, 9): force, torque, friction and restitution."""
+        self.paired = _NO_PAIRS
+        """(rows, 4): the coefficients of `Pairings.overridden`."""
+        if len(layout.pairings.sources):
+            self.paired = paired_coefficients(scene.expanded_pairs(), layout.pairings.sources)
+        self.has_other_restitution, self.least_other_friction = False, NEVER_SLIPS
+        """Those of parts and pairs. The friction is kinetic."""
+        if len(self.paired) or len(layout.colliders.coefficients):
+            others = np.concatenate([self.paired, layout.colliders.coefficients])
+            self.has_other_restitution = bool((others[:, RESTITUTION] > 0).any())
+            self.least_other_friction = float(others[others[:, KINETIC] >= 0, KINETIC].min(initial=NEVER_SLIPS))
         self.time_step = TimeStep(scene, layout, specs, self.gravity)
         if reason := unsupported_constraints(layout.lasting, self.time_step.scheme):
             raise InputError(f"{scene.source}: {reason}")

@@ -30,7 +30,7 @@ from tachphys.engine.contents import Contents
 from tachphys.engine.element_rows import add_elements
 from tachphys.engine.executors import Size
 from tachphys.engine.implicit_rows import add_implicit, implicit_capacities
-from tachphys.engine.layout import Layout, shape_name
+from tachphys.engine.layout import Layout
 from tachphys.engine.node_rows import add_faces, add_nodes
 from tachphys.engine.scheme import Scheme
 from tachphys.engine.shape_rows import add_shapes
@@ -48,22 +48,24 @@ _TILED_SHARE = 0.9
 
 def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Executor, runtime: Runtime) -> Features:
     soft = [layout.bodies[k].spec for k in layout.soft]
-    rigid, fixed = (Counter(shape_name(layout.bodies[k]) for k in layout.of_kind(kind)) for kind in (RIGID, FIXED))
-    del fixed["plane"]
+    colliders, solids = layout.colliders, len(layout.of_kind(RIGID)) > 0
+    rigid, fixed = (Counter(map(colliders.shape_name, colliders.of_all(layout.of_kind(k)))) for k in (RIGID, FIXED))
+    planes = fixed.pop("plane", 0)
     grains = layout.node_ends[PARTICLES] > layout.node_ends[0]
     barrier = scene.simulation.contact == "barrier"
-    solid_pairs = bool(rigid) and (rigid + fixed).total() > 1 and not barrier
+    solid_pairs = bool(rigid) and len(layout.solids) - planes - int((~layout.is_shaped).sum()) > 1 and not barrier
     faces = bool(soft) and (len(soft) > 1 or soft[0].self_contact or grains or bool(rigid + fixed))
-    constrained = (bool(rigid) or grains or faces) and not barrier
+    constrained = (solids or grains or faces) and not barrier
     parallel = isinstance(executor, Spread) or (isinstance(executor, Teams) and (executor.size > 1 or executor.tiles))
     partitions = constrained and isinstance(executor, WorkerPool) and not scheme.implicit
-    rolling = bool(rigid) and any(body.rolling_friction for body in scene.all_bodies())
+    rollers = (*colliders.forms, *scene.expanded_pairs())
+    rolling = bool(rigid) and any(each.rolling_friction for each in rollers)
     implicit = Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan", rolling)
     return Features(
         single=runtime.precision == "single",
         lanes=LANES if runtime.backend == "cpu" else 1,
         materials=tuple(sorted({spec.material for spec in soft})),
-        solids=bool(rigid),
+        solids=solids,
         grains=grains,
         solid_pairs=solid_pairs,
         curved_pairs=solid_pairs and set(rigid + fixed) != {"box"},
@@ -73,11 +75,16 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
         teams=isinstance(executor, Teams),
         tiled=constrained and isinstance(executor, Teams) and executor.tiles,
         partitions=partitions,
-        packs=partitions and solid_pairs and not layout.lasting and suits_packs(rigid.total(), grains or faces),
+        packs=partitions
+        and solid_pairs
+        and not layout.lasting
+        and suits_packs(len(layout.of_kind(RIGID)), grains or faces),
         lasting=tuple(layout.lasting),
         filters=bool(layout.exclusions),
         seams=not barrier and len(layout.abutting) > 0,
-        compact=grains and not (soft or rigid or scheme.implicit),
+        parts=colliders.are_posed,
+        pairings=len(layout.pairings.overridden) > 0,
+        compact=grains and not (soft or solids or scheme.implicit or colliders.are_posed),
         implicit=implicit if scheme.implicit else None,
     )
 
@@ -137,12 +144,12 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
     add_nodes(contents, layout)
     add_elements(contents, layout, clustered=has.lanes > 1)
     add_bodies(contents, layout)
-    add_colliders(contents, layout, add_shapes(contents, layout))
     lasting = add_lasting_constraints(contents, layout)
     if has.barrier:
         first_plane = add_surfaces(contents, layout)
     else:
         first_plane = add_proxies(contents, layout, add_faces(contents, layout) if has.faces else np.empty(0, int))
+    add_colliders(contents, layout, add_shapes(contents, layout))
     if has.implicit:
         add_implicit(contents, scene, layout, scheme, real_type)
     counts = contents.counts

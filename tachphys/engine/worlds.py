@@ -15,6 +15,7 @@ from tachphys.core.tables import Features
 from tachphys.core.tolerances.stepping import SAFETY
 from tachphys.device.arena import Arena, Records
 from tachphys.device.kernels import Kernels
+from tachphys.engine.coefficients import as_columns
 from tachphys.engine.contents import Contents
 from tachphys.engine.doubts import Doubts
 from tachphys.engine.drivers import Drivers
@@ -95,6 +96,11 @@ class Worlds:
         with self.arena.editing("body") as body:
             body.acceleration[:], body.torque[:] = ensemble.accelerations(), ensemble.torque
             body.friction[:], body.restitution[:] = ensemble.friction, ensemble.restitution
+        if has.pairings:
+            with self.arena.editing("pairing") as pairing:
+                for w, variant in enumerate(ensemble.variants):
+                    for name, values in as_columns(variant.paired).items():
+                        getattr(pairing, name)[w, 1 : 1 + len(values)] = values
 
     def start(self) -> Observations:
         """Look at the worlds before their first step, unless that has been done."""
@@ -232,7 +238,7 @@ class Worlds:
             "drivers": drivers.counts,
             "driven_speed": driven_speed,
             "fastest": np.maximum(driven_speed, greatest(before.speed) if before else 0.0),
-            "bouncy": ensemble.restitution.any(1),
+            "bouncy": ensemble.restitution.any(1) | ensemble.has_other_restitution,
             "sweep_limit": self._sweep_limit,
             "tolerance": self._tolerance / dt,
         }

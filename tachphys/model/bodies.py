@@ -17,8 +17,18 @@ from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.mesh_file import naming
 from tachphys.geometry.meshing import kept_path
 from tachphys.geometry.writing import write_mesh
-from tachphys.model.body_geometry import Blueprint, Geometry, blueprint, check_totals, geometry_key
+from tachphys.model.body_geometry import (
+    Blueprint,
+    BuiltPart,
+    Geometry,
+    blueprint,
+    check_totals,
+    geometry_key,
+    part_blueprint,
+    part_key,
+)
 from tachphys.model.census import Census
+from tachphys.model.compounds import assembled, weighed_parts
 from tachphys.scene import Body, Scene
 from tachphys.scene.inertia import inertia_tensor
 
@@ -46,6 +56,8 @@ class BuiltBody:
     """For each node of a soft body: −1 if it is free, else an index into `spec.pin`. Empty for other kinds."""
     cache_key: str | None = None
     """Set if the tetrahedra were generated from a surface file."""
+    parts: tuple[BuiltPart, ...] = ()
+    """They go with `spec.parts`. `mesh` is all of theirs, one after the other, and is empty if there are none."""
 
 
 def build_bodies(
@@ -64,8 +76,7 @@ def build_bodies(
     # All are sized before any is built, so that a scene past the limits is refused at once.
     for key, spec in zip(keys, scene.all_bodies(), strict=True):
         if not (is_shared := key in blueprints):
-            with _blaming(scene, spec):
-                blueprints[key] = known[key][0] if key in known else blueprint(spec)
+            blueprints[key] = known[key][0] if key in known else _blueprint(scene, spec, known)
         parts.append(Census.of(spec.kind, blueprints[key], spec.repeat.copies if spec.repeat else 1, is_shared))
     if check:
         check(Census.total(parts))
@@ -92,9 +103,9 @@ def build_bodies(
 def keep_meshes(bodies: Sequence[BuiltBody], folder: Path) -> dict[Path, Path]:
     """Write into `folder`, with no subfolders, all that is needed to build these bodies again bit for bit.
 
-    Returns the copy that stands for each `spec.mesh`.
+    Returns the copy that stands for each file that they name.
     """
-    copies = copy_mesh_files([body.spec.mesh for body in bodies if body.spec.mesh], folder)
+    copies = copy_mesh_files([path for body in bodies for path in body.spec.mesh_files().values()], folder)
     keep_tetrahedra(bodies, copies)
     return copies
 
@@ -125,29 +136,61 @@ def keep_tetrahedra(bodies: Sequence[BuiltBody], copies: Mapping[Path, Path]) ->
                 write_mesh(body.mesh, kept)
 
 
+def _blueprint(scene: Scene, spec: Body, known: dict[object, tuple[Blueprint, Geometry]]) -> Blueprint:
+    if not spec.is_compound:
+        with _blaming(scene, spec):
+            return blueprint(spec)
+    geometries, nodes = [], 0.0
+    for number, part in enumerate(spec.parts):
+        if (key := part_key(spec.kind, part)) not in known:
+            with _blaming(scene, spec, f"parts.{number}.{'mesh' if part.mesh else 'shape'}"):
+                plan = part_blueprint(spec.kind, part)
+                known[key] = plan, plan.build()
+        geometries.append(known[key][1])
+        nodes += known[key][0].nodes
+    notes = dict.fromkeys(note for geometry in geometries for note in geometry.notes)
+    return Blueprint(lambda: replace(assembled(spec, geometries), notes=tuple(notes)), nodes=nodes)
+
+
 @contextmanager
-def _blaming(scene: Scene, spec: Body) -> Iterator[None]:
+def _blaming(scene: Scene, spec: Body, key: str | None = None) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        key = "shape" if spec.mesh is None else "mesh"
+        key = key or ("parts" if spec.is_compound else "shape" if spec.mesh is None else "mesh")
         raise InputError(f"{scene.source}: {spec.name}.{key}: {error}") from None
 
 
 def _weighed(scene: Scene, spec: Body, geometry: Geometry) -> BuiltBody:
     unit = geometry.properties
     inertia: Floats
-    if spec.kind == "fixed":
-        mass, inertia = 0.0, np.zeros((3, 3))
-    else:
+    mass, centre, inertia = 0.0, unit.centre, np.zeros((3, 3))
+    if geometry.parts and spec.kind == "rigid":
+        mass, centre, inertia = weighed_parts(spec, geometry.parts)
+        if spec.mass is not None:
+            mass, inertia = spec.mass, inertia * (spec.mass / mass)
+    elif spec.kind != "fixed":
         mass = spec.density * unit.volume if spec.mass is None else spec.mass
-        inertia = unit.inertia * (mass / unit.volume) if spec.inertia is None else inertia_tensor(spec.inertia)
+        inertia = unit.inertia * (mass / unit.volume) if unit.volume else inertia
+    if spec.inertia is not None:
+        inertia = inertia_tensor(spec.inertia)
+    if spec.centre_of_mass is not None:
+        centre = np.array(spec.centre_of_mass)
     pinned: Ints = np.empty(0, np.int32)
     if spec.kind == "soft" and geometry.mesh is not None:
         pinned = _pinned_nodes(scene, spec, geometry.mesh.points)
-    centre = unit.centre if spec.centre_of_mass is None else np.array(spec.centre_of_mass)
     return BuiltBody(
-        spec, spec.name, spec.kind, geometry.mesh, mass, unit.volume, centre, inertia, pinned, geometry.cache_key
+        spec,
+        spec.name,
+        spec.kind,
+        geometry.mesh,
+        mass,
+        unit.volume,
+        centre,
+        inertia,
+        pinned,
+        geometry.cache_key,
+        geometry.parts,
     )
 
 

@@ -11,12 +11,14 @@ from tachphys.errors import InputError
 from tachphys.geometry import primitives
 from tachphys.geometry.cells import surface_of
 from tachphys.geometry.grains import expected_grains, grains_in_mesh, grains_in_primitive
+from tachphys.geometry.hulls import convex_hull
 from tachphys.geometry.limits import MAX_GRAINS, MAX_NODES, MAX_TETRAHEDRA, check_count
-from tachphys.geometry.mass import MassProperties, grain_properties, tetrahedra_properties
+from tachphys.geometry.mass import MassProperties, grain_properties, polyhedron_properties, tetrahedra_properties
 from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.mesh_file import MeshFile, file_transform, load_mesh, transformed
 from tachphys.geometry.meshing import MeshingJob
-from tachphys.scene import Body, Box, Capsule, Cylinder, Sphere, Torus
+from tachphys.scene import Body, Box, Capsule, Cylinder, Part, Sphere, Torus
+from tachphys.scene.forms import MESH_KEYS
 
 # In metres. A mesh outside these sizes is more likely to be in another unit than to be so large or small.
 SMALLEST_LIKELY, LARGEST_LIKELY, LARGEST_LIKELY_FIXED = 0.002, 5.0, 50.0
@@ -29,6 +31,15 @@ _GRAIN_OVERLAP = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
+class BuiltPart:
+    mesh: Mesh
+    """In its own axes."""
+    placed: Mesh
+    """In the body's axes, as are its `properties`."""
+    properties: MassProperties
+
+
+@dataclass(frozen=True, eq=False)
 class Geometry:
     mesh: Mesh | None
     properties: MassProperties
@@ -36,6 +47,7 @@ class Geometry:
     """What the user should be warned of."""
     cache_key: str | None = None
     """Set if the tetrahedra were generated from a surface file."""
+    parts: tuple[BuiltPart, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +74,27 @@ def check_totals(size: Floats) -> None:
 
 def geometry_key(spec: Body) -> object:
     """Equal for bodies that can share one geometry."""
+    if spec.is_compound:
+        parts = ((part_key(spec.kind, part), part.position, part.rotation, part.orientation) for part in spec.parts)
+        return spec.kind, *parts
     return (spec.kind, spec.shape, spec.mesh, spec.units, spec.up, spec.scale, spec.resolution, spec.radius)
+
+
+def part_key(kind: str, part: Part) -> object:
+    """Equal for parts of bodies of this kind that can share one geometry."""
+    return ("part", kind, part.shape, part.mesh, part.units, part.up, part.scale, part.convex)
+
+
+def part_blueprint(kind: str, part: Part) -> Blueprint:
+    spec = Body(name="part", kind=kind, **{key: getattr(part, key) for key in ("shape", "mesh", *MESH_KEYS)})
+    if not (part.mesh and part.convex):
+        return blueprint(spec)
+    file = load_mesh(part.mesh)
+    hull = convex_hull(transformed(file.mesh, file_transform(file.conventions, part.units, part.up, part.scale)).points)
+    if hull is None:
+        raise InputError(f"{part.mesh}: it is flat, so its convex hull has no volume. Give it a thickness.")
+    geometry = Geometry(hull, polyhedron_properties(hull.points, hull.triangles), tuple(_unit_notes(spec, file, hull)))
+    return Blueprint(lambda: geometry, nodes=len(hull.points))
 
 
 def blueprint(spec: Body) -> Blueprint:

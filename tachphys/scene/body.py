@@ -56,7 +56,6 @@ KINDS_OF_KEY: dict[str, tuple[str, ...]] = {
     "radius": ("particles",),
 }
 """The keys that only some kinds of body have."""
-_ENDLESS = 'a plane has no end and cannot move freely. Set kind = "fixed", or use a box.'
 
 
 def read_name(value: Any) -> str:
@@ -198,7 +197,7 @@ class Body(Table):
         if self.is_compound and not ("parts" in self.model_fields_set and self.kind in KINDS_OF_KEY["parts"]):
             raise BadKey(NEEDS_A_SHAPE, ("shape",))
         if isinstance(self.shape, Plane) and self.kind != "fixed":
-            raise BadKey(_ENDLESS, ("shape",))
+            raise BadKey('a plane has no end and cannot move freely. Set kind = "fixed", or use a box.', ("shape",))
         if self.kind == "soft" and self.young is None:
             raise BadKey("is required for a soft body. Add Young's modulus in pascals, such as 1e5.", ("young",))
         if self.kind == "particles" and self.radius is None:
@@ -210,8 +209,9 @@ class Body(Table):
                 if getattr(self, key) is None:
                     raise BadKey("is required for a rigid body with no parts. Add it, or add a part.", (key,))
         for number, part in enumerate(self.parts):
-            if isinstance(part.shape, Plane) and self.kind != "fixed":
-                raise BadKey(_ENDLESS, ("parts", number, "shape"))
+            if isinstance(part.shape, Plane):
+                problem = "a plane has no end, and cannot be a part. Make it a fixed body of its own, or use a box."
+                raise BadKey(problem, ("parts", number, "shape"))
             for key in ("density", "mass"):
                 if getattr(part, key) is not None and self.kind == "fixed":
                     raise BadKey(not_for_kind(key, self.kind), ("parts", number, key))

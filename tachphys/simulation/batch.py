@@ -167,7 +167,7 @@ def demands_of(examples: Sequence[Scene], runs: int) -> list["Demand"]:
     demands, meshes = [], dict[object, Any]()
     for scene in examples:
         with contextlib.suppress(TachphysError), warnings.catch_warnings(action="ignore", category=TachphysWarning):
-            demands.append(Demand.of(Variant(scene, Layout(build_if_they_fit(scene, known=meshes)))))
+            demands.append(Demand.of(Variant(scene, Layout(build_if_they_fit(scene, known=meshes), scene))))
     # Runs of one size share their batches, so they are one demand.
     alike: dict[Hashable, list[Demand]] = defaultdict(list)
     for demand in demands:

@@ -3,7 +3,6 @@
 import pytest
 from rigs import below, box, floor, run
 
-from tachphys.engine.layout import Layout
 from tachphys.validation.bodies import block, grain
 
 pytestmark = pytest.mark.slow
@@ -20,13 +19,7 @@ pytestmark = pytest.mark.slow
     ],
     ids=str,
 )
-def test_an_excluded_body_falls_through_a_shelf_that_holds_its_twin(kind, settings, monkeypatch):
-    def with_exclusion(layout, bodies):
-        build(layout, bodies)
-        layout.exclusions = {(0, 2), (2, 0)}
-
-    build = Layout.__init__
-    monkeypatch.setattr(Layout, "__init__", with_exclusion)
+def test_an_excluded_body_falls_through_a_shelf_that_holds_its_twin(kind, settings):
     twins = [
         grain(name, 0.02, (x, 0, 0.051)) if kind == "particles" else block(name, kind, 0.04, (x, 0, 0.051), 0.04)
         for name, x in (("through", -0.1), ("held", 0.1))

@@ -47,7 +47,7 @@ def census_of(scene):
 
 
 def assert_rows_are_foreseen(scene):
-    variant = checked_variant(scene, Layout(build_bodies(scene)))
+    variant = checked_variant(scene, Layout(build_bodies(scene), scene))
     contents = set_up(variant, Runtime("cpu", "single", 1)).contents
     rows, schema = contents.counts, contents.schema
     for census in (census_of(scene), variant.layout.census):

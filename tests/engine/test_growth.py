@@ -45,7 +45,7 @@ def among_meshes(body, side, folder):
     repeat = {"count": [side, side, 1], "spacing": [0.2, 0.2, 0]}
     meshes = {"name": "mesh", "kind": "rigid", "mesh": folder / "cube.ply", "units": "m", "repeat": repeat}
     scene = small_scene(meshes, {"repeat": repeat} | body)
-    return scene, Layout(build_bodies(scene))
+    return scene, Layout(build_bodies(scene), scene)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -59,7 +59,7 @@ def test_a_body_inside_a_soft_one_is_refused_and_one_beside_it_is_not(kind):
     def check(x):
         jelly = CUBE | {"kind": "soft", "young": 1e5, "resolution": 0.05}
         scene = small_scene(KINDS[kind] | {"position": [x, 0, 0.05]}, jelly)
-        refuse_deep_overlaps(scene, Layout(build_bodies(scene)))
+        refuse_deep_overlaps(scene, Layout(build_bodies(scene), scene))
 
     check(0.061)
     with pytest.raises(InputError, match="start deep inside"):

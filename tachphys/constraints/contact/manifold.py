@@ -3,7 +3,7 @@
 from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.portable import portable_impulse
 from tachphys.constraints.contact.rolling import apply_torque, resist_rolling
-from tachphys.constraints.contact.twist import note_twist
+from tachphys.constraints.contact.twist import may_be_twisted, note_twist
 from tachphys.constraints.doubts import doubt_solve, speed_left
 from tachphys.constraints.islands import has_run_out, leniency
 from tachphys.constraints.reactions import react_to_constraint
@@ -205,7 +205,7 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
         for k in ti.static(range(node_count(m))):
             m.node_state[constraint.nodes[k]].gripped = 1
     if ti.static(m.has.solids):
-        if constraint.last - constraint.first > 1 and not island.crowded:
+        if may_be_twisted(m, constraint) and not island.crowded:
             note_twist(m, constraint)
         if constraint.leeway > 0:
             a, b = m.body[constraint.body_a], m.body[constraint.body_b]

@@ -1,6 +1,6 @@
 """The paper's own case: the clamp applied to one soft node against fixed primitives, with no contact list."""
 
-from tachphys.collision.colliders import may_collide
+from tachphys.collision.colliders import Solid, body_of, from_body_axes, in_fixed_shape_axes, may_collide, solid_at
 from tachphys.collision.primitives import barrier_for, distance_to
 from tachphys.collision.seams import look_past_seam
 from tachphys.constraints.contact.device_clamp import DEVICE, clamp
@@ -11,14 +11,17 @@ from tachphys.core.tables import PLANE, TOUCH_SLOTS
 from tachphys.core.tolerances.contact import CORNER_SWEEPS, CORNER_TOLERANCE, MOST_GAP_NOISE, NOISE_CELLS
 from tachphys.device.algebra import HUGE, across, dot, largest, length, square, times, transpose_times, zero
 from tachphys.device.language import Int, Real, Struct, Vec, bundle, func, ti
-from tachphys.device.memory import Memory, Row
+from tachphys.device.memory import Memory
 from tachphys.model.records import FREE, SLIDING, STUCK
 
 
 @func
-def _rounding(m: Memory, shape: Row, local: Vec) -> Real:
+def _rounding(m: Memory, solid: Solid, local: Vec) -> Real:
     """The rounding error of a gap, in metres. A smaller gap counts as zero, or a stuck node would creep across it."""
+    shape = solid.shape
     size = ti.select(shape.kind == PLANE, 0.0, ti.min(largest(shape.half), largest(ti.abs(local))))
+    if ti.static(m.has.parts):
+        size += largest(ti.abs(solid.shift))
     return ti.min(m.world.rounding * (size + NOISE_CELLS * m.world.cell_size), MOST_GAP_NOISE)
 
 
@@ -31,13 +34,12 @@ def find_surfaces(m: Memory, i: Int, proposed: Vec, leeway: Real) -> Int:
         if ti.static(m.has.filters):
             if not may_collide(m, m.body[node_state.body].collider, m.primitive[c].collider):
                 continue
-        collider = m.collider[m.primitive[c].collider]
-        index, shape = collider.body, m.shape[collider.shape]
-        body = m.body[index]
-        local = in_fixed_axes(m, node, body)
-        rotation = body.rotation
-        drift = (m.node[body.node].velocity + times(body.rotation_rate, local)) * m.world.dt
-        rounding = _rounding(m, shape, local)
+        solid = solid_at(m, m.primitive[c].collider)
+        body, shape, rotation = solid.body, solid.shape, solid.rotation
+        arm = in_fixed_axes(m, node, body)
+        local = from_body_axes(m, solid, arm)
+        drift = (m.node[body.node].velocity + times(body.rotation_rate, arm)) * m.world.dt
+        rounding = _rounding(m, solid, local)
         gap, normal = barrier_for(shape, local, transpose_times(rotation, proposed - drift), rounding)
         clearance = ti.min(clearance, gap)
         # Another surface may turn the displacement aside, or carry the node along, but cannot lengthen it further.
@@ -45,9 +47,9 @@ def find_surfaces(m: Memory, i: Int, proposed: Vec, leeway: Real) -> Int:
         is_near = gap < reach
         if ti.static(m.has.seams):
             if is_near:
-                mended = bundle(arm=times(rotation, local), normal=times(rotation, normal), gap=gap, travel=zero())
+                mended = bundle(arm=times(body.rotation, arm), normal=times(rotation, normal), gap=gap, travel=zero())
                 mover = m.body[node_state.body].collider
-                is_near = look_past_seam(m, mover, body, mended, 0.0, node_state.size, 2 * ti.max(reach, -gap))
+                is_near = look_past_seam(m, mover, solid, mended, 0.0, node_state.size, 2 * ti.max(reach, -gap))
                 if mended.gap != gap:
                     gap, normal = mended.gap, transpose_times(rotation, mended.normal)
         if is_near:
@@ -61,7 +63,7 @@ def find_surfaces(m: Memory, i: Int, proposed: Vec, leeway: Real) -> Int:
                 count = ti.max(count, place + 1)
                 touch = m.touch[i * TOUCH_SLOTS + place]
                 normal = times(rotation, normal)
-                touch.body = index
+                touch.collider = solid.collider
                 touch.normal = normal
                 touch.gap = ti.select(ti.abs(gap) < rounding, 0.0, gap)
                 touch.drift = drift + across(body.belt, normal) * m.world.dt
@@ -80,7 +82,7 @@ def _clamp_to_surfaces(m: Memory, i: Int, count: Int, incoming: Vec, proposed: V
         for k in range(count):
             touch = m.touch[i * TOUCH_SLOTS + k]
             normal = touch.normal
-            friction = pair_friction(m, m.body[node_state.body], m.body[touch.body])
+            friction = pair_friction(m, node_state.body, touch.collider)
             arrives_slipping = length(across(incoming - touch.drift / m.world.dt, normal)) > slip_speed(node_state.size)
             slipping = node_state.label == SLIDING or (node_state.label == FREE and arrives_slipping)
             holding = ti.select(slipping, friction[1], friction[0])
@@ -127,7 +129,7 @@ def clamp_node(m: Memory, i: Int, incoming: Vec, proposed: Vec, split_move: Vec,
             touch = m.touch[i * TOUCH_SLOTS + k]
             if dot(touch.correction, touch.normal) > 0:
                 label = ti.max(label, ti.select(touch.stuck, STUCK, SLIDING))
-                tally_touch(m, tally, i, touch.body, touch.correction * (mass / m.world.dt))
+                tally_touch(m, tally, i, body_of(m, touch.collider), touch.correction * (mass / m.world.dt))
         node_state.clearance = 0.0  # so that the next step comes here again, and sees the node leave
     node_state.touches = count
     node_state.label = label
@@ -139,10 +141,9 @@ def deepest_escape(m: Memory, i: Int) -> tuple[Vec, Int]:
     """The shortest way out of the fixed primitive that a node is deepest in, zero if it is in none; and that body."""
     escape, deepest, index = zero(), 0.0, 0
     for c in range(m.world.primitives):
-        collider = m.collider[m.primitive[c].collider]
-        body = m.body[collider.body]
-        gap, normal = distance_to(m.shape[collider.shape], in_fixed_axes(m, m.node[i], body))
+        solid = solid_at(m, m.primitive[c].collider)
+        gap, normal = distance_to(solid.shape, in_fixed_shape_axes(m, m.node[i], solid))
         if gap < deepest and may_collide(m, m.body[m.node_state[i].body].collider, m.primitive[c].collider):
-            escape, deepest = -gap * times(body.rotation, normal), gap
-            index = collider.body
+            escape, deepest = -gap * times(solid.rotation, normal), gap
+            index = body_of(m, solid.collider)
     return escape, index

@@ -1,9 +1,10 @@
 """Makes a contact constraint of a new manifold, and carries its impulses and labels over from the one before."""
 
+from tachphys.collision.colliders import solid_at
 from tachphys.constraints.contact.rims import rim_velocity
 from tachphys.constraints.doubts import doubt_depth
 from tachphys.constraints.sides import node_count
-from tachphys.core.friction import pair_friction, slip_speed
+from tachphys.core.friction import pair_friction, pair_restitution, pair_rolling_friction, slip_speed
 from tachphys.core.tables import FIXED, RIGID, SOFT
 from tachphys.core.tolerances.contact import SAME_FEATURE_PREFERENCE, SAME_NORMAL_COSINE
 from tachphys.device.algebra import HUGE, across, as_bits, cross, dot, length, square, zero
@@ -87,16 +88,19 @@ def build_contact(m: Memory, constraint: Row, manifold: Row) -> Int:
     pair, a, b = m.pair[manifold.source], m.body[constraint.body_a], m.body[constraint.body_b]
     has_soft_side = a.kind == SOFT or b.kind == SOFT
     constraint.partner, constraint.feature = pair.b, manifold.feature
-    constraint.friction = pair_friction(m, a, b)
-    constraint.restitution = ti.select(has_soft_side, 0.0, ti.max(a.restitution, b.restitution))
-    constraint.rolling = ti.select(a.kind == RIGID, ti.max(a.rolling_friction, b.rolling_friction), 0.0)
+    first, second = constraint.body_a, constraint.body_b
+    if ti.static(m.has.parts):
+        first, second = m.proxy[pair.a].collider, m.proxy[pair.b].collider
+    constraint.friction = pair_friction(m, first, second)
+    constraint.restitution = ti.select(has_soft_side, 0.0, pair_restitution(m, first, second))
+    constraint.rolling = ti.select(a.kind == RIGID, pair_rolling_friction(m, first, second), 0.0)
     constraint.depth = ti.min(_start_points(m, constraint, a, b), manifold.most_depth)
     _tell_island(m, constraint, a, b)
     doubt_depth(m, constraint)
     if ti.static(m.has.solids):
         constraint.leeway = ti.select(a.kind == RIGID, manifold.leeway, 0.0)
         if a.kind == RIGID:
-            constraint.rim_velocity = rim_velocity(m, constraint)
+            constraint.rim_velocity = rim_velocity(m, constraint, solid_at(m, first))
             for k in range(constraint.first, constraint.last):
                 constraint.patch_owner = ti.select(m.point[k].area > 0, pair.a, constraint.patch_owner)
     if ti.static(m.has.faces):

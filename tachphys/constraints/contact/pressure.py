@@ -4,9 +4,11 @@ Rigid contact fixes only the total force and moment. Of all the loads that have 
 least Σ load² / area, which are area × max(0, j · q): j is a point's normal and the moment of that, and q a small rigid
 motion. Newton's method finds q. A seventh entry keeps the sum of the loads too, and so any squeeze between two walls.
 
-The patches on all the fixed bodies that one body lies on are spread together. Any other manifold is spread alone.
+The patches on all the fixed bodies that one body lies on are spread together. So are those between the parts of two
+rigid bodies. Any other manifold is spread alone.
 """
 
+from tachphys.collision.colliders import ranks_of
 from tachphys.constraints.sides import apply, relative, velocities
 from tachphys.core.tables import FIXED
 from tachphys.core.tolerances.contact import (
@@ -43,15 +45,19 @@ def _wrench(layer: Struct, point: Row) -> Vec:
 
 @func
 def shares_load(m: Memory, index: Int, other: Int) -> Bool:
-    on_fixed = m.body[m.constraint[index].body_b].kind == FIXED and m.body[m.constraint[other].body_b].kind == FIXED
-    return other == index or (on_fixed and m.constraint[other].patch_owner >= 0)
+    ours, theirs = m.constraint[index].body_b, m.constraint[other].body_b
+    is_one_support = m.body[ours].kind == FIXED and m.body[theirs].kind == FIXED
+    if ti.static(m.has.parts):
+        is_one_support = is_one_support or ours == theirs
+    return other == index or (is_one_support and m.constraint[other].patch_owner >= 0)
 
 
 @func
 def _link_points(m: Memory, index: Int, layer: Struct) -> None:
     """Chain up the points that can bear load, unless an earlier constraint does that for this one."""
-    owner, leader = m.proxy[m.constraint[index].patch_owner], -1
-    for rank in range(owner.first_constraint, owner.last_constraint):
+    leader = -1
+    first, last = ranks_of(m, m.constraint[index].patch_owner)
+    for rank in range(first, last):
         other = m.order[rank].constraint
         if shares_load(m, index, other) and (leader < 0 or leader == index):
             leader = ti.select(leader < 0, other, leader)

@@ -8,6 +8,7 @@ A body that is struck towards what it lies on is *braced*: its support takes par
 stopped by the step's own solve, with every other contact, and the solve is then repeated with the rebound.
 """
 
+from tachphys.collision.colliders import ranks_of
 from tachphys.constraints.contact.manifold import relax_points, surface_velocity
 from tachphys.constraints.contact.pressure import shares_load
 from tachphys.constraints.reactions import react_to_constraint
@@ -113,11 +114,11 @@ def _move_levers(m: Memory, constraint: Row, travel: Vec) -> None:
 
 @func
 def _fellow_support(m: Memory, index: Int, normal: Vec, gap: Real) -> Int:
-    """The constraint with another fixed body that lies level with this one's, as across a seam; or −1."""
+    """The constraint with another fixed body or part that lies level with this one's, as across a seam; or −1."""
     constraint, fellow = m.constraint[index], -1
     if constraint.patch_owner >= 0:
-        owner = m.proxy[constraint.patch_owner]
-        for rank in range(owner.first_constraint, owner.last_constraint):
+        first, last = ranks_of(m, constraint.patch_owner)
+        for rank in range(first, last):
             other = m.order[rank].constraint
             if other != index and shares_load(m, index, other):
                 for k in range(m.constraint[other].first, m.constraint[other].last):
@@ -137,7 +138,7 @@ def _brace(m: Memory, index: Int, sides: Struct, landing: Real) -> Bool:
         if point.closing == 0 and speed > approach:
             normal, approach, gap = point.normal, speed, point.gap
     braced, fellow = False, -1
-    if ti.static(m.has.solid_pairs):
+    if ti.static(m.has.solid_pairs or m.has.parts):
         fellow = _fellow_support(m, index, normal, gap)
         if fellow >= 0:
             other = m.constraint[fellow]

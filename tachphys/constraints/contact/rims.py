@@ -5,6 +5,7 @@ middle, so they must roll without slip where that point is then. Made to do so w
 lose a little energy in every step.
 """
 
+from tachphys.collision.colliders import Solid
 from tachphys.core.friction import slip_speed
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import CYLINDER, TORUS
@@ -28,10 +29,9 @@ def _lone_lowest(m: Memory, constraint: Row) -> Int:
 
 
 @func
-def rim_velocity(m: Memory, constraint: Row) -> Vec:
+def rim_velocity(m: Memory, constraint: Row, body: Solid) -> Vec:
     """What the velocity of side a at the moving point of contact gains in half a step, with no impulse."""
-    body, gain, lowest = m.body[constraint.body_a], zero(), -1
-    shape, rotor = m.shape[m.collider[body.collider].shape], rotor_of(m, body)
+    shape, rotor, gain, lowest = body.shape, rotor_of(m, body), zero(), -1
     if (shape.kind == CYLINDER or shape.kind == TORUS) and square(rotor.spin * body.radius) > slip_speed(
         body.size
     ) ** 2:
@@ -40,11 +40,15 @@ def rim_velocity(m: Memory, constraint: Row) -> Vec:
         lever, normal, axis = m.point[lowest].lever_a, m.point[lowest].normal, row(transposed(body.rotation), 2)
         radius = ti.select(shape.kind == TORUS, shape.half[2], shape.half[0])
         core = lever + ti.select(shape.kind == TORUS, shape.half[0], 0.0) * normal
+        if ti.static(m.has.parts):
+            core -= body.shift
         tilt = length(across(normal, axis)) + TINY
         spoke, tilting = -across(normal, axis) / tilt, cross(rotor.spin - m.rotor[constraint.rotor_b].spin, axis)
         running = across(dot(normal, tilting) * axis + dot(normal, axis) * tilting, spoke) / tilt
         if dot(core, spoke) > ON_RIM_SHARE * radius and square(running * m.world.dt) < RIM_POINT_MOVE:
             rate = cross(rotor.spin, radius * running + dot(core, axis) * tilting)
+            if ti.static(m.has.parts):
+                rate += cross(rotor.spin, cross(rotor.spin, body.shift))
             if ti.static(m.has.explicit):  # their spin is that of the body as it is turned at the start
                 rate -= cross(times(rotor.inverse_inertia, cross(rotor.spin, rotor.momentum)), lever)
             load = body.acceleration

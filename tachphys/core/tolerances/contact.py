@@ -106,6 +106,8 @@ SPREAD_DAMPING = 1e-5
 LEAST_TWIST, TWIST_OVERSTATED, TWISTED_USE = 0.03, 2.5, 0.9
 """A patch that sticks is spread once it resists the first share of the twist that its corners could, and would use the
 last share of its friction if they overstated that by this factor. Less changes no threshold by 1%."""
+LEAST_UNEVEN_FRICTION = 1e-3
+"""A part with no friction beside one with some counts as having this much in that test, which divides by it."""
 LEAST_PATCH_RADIUS = 0.01
 """A load that lies within this share of the size is on one point."""
 

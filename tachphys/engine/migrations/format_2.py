@@ -44,6 +44,8 @@ def upgrade(state: State) -> None:
     _add_accounts(state)
     _add_patches(state)
     _add_clusters(state)
+    for table in ("touch", "last_touch"):
+        rename_columns(state, table, body="collider")
     state |= {"doubts_told": np.zeros(4, bool), "energy_gained": np.array(0.0), "most_energy": np.array(0.0)}
     state["started_deep"] = np.zeros(len(state["kinds_of_body"]), bool)
     state["changed"] = np.array(True)  # so that contacts are found again, with their patches

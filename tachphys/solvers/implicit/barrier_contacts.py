@@ -44,7 +44,7 @@ def _count(m: Memory, p: Int) -> None:
         chosen &= chosen - 1
         count += 1
     if ti.static(m.has.implicit.rolling):
-        count += count > 0 and rolling_lever(m, m.proxy[m.pair[p].a].body, m.proxy[m.pair[p].b].body) > 0
+        count += count > 0 and rolling_lever(m, m.pair[p]) > 0
     source.count = count
 
 
@@ -118,7 +118,7 @@ def _fill(m: Memory, contact: Row, gap: Real, ahead: Real, moved: Vec, counts: I
     velocity = cross(rotor_of(m, a).spin, contact.lever_a) - cross(rotor_of(m, b).spin, contact.lever_b) - belt
     for k in ti.static(range(4)):
         velocity += contact.weights[k] * m.node[contact.unknowns[k]].velocity
-    friction = pair_friction(m, a, b)
+    friction = pair_friction(m, m.proxy[contact.proxies[0]].collider, m.proxy[contact.proxies[1]].collider)
     sliding = (
         length(across(velocity, normal))
         > SLIDING_CREEPS * creep_speed(m, contact)
@@ -141,8 +141,8 @@ def _carried_by_plane(m: Memory, vertex: Row, plane: Row) -> Vec:
 
 
 @func
-def _resist_rolling(m: Memory, first: Int, c: Int) -> None:
-    add_rolling_row(m, first, c)
+def _resist_rolling(m: Memory, first: Int, c: Int, lever: Real) -> None:
+    add_rolling_row(m, first, c, lever)
     contact = m.contact[c]
     turn_a, turn_b = turn_of(m, m.body[contact.body_a]), turn_of(m, m.body[contact.body_b])
     contact.slip = contact.rolling_radius * (m.trial[turn_a].move - m.trial[turn_b].move)
@@ -183,6 +183,7 @@ def _from_pair(m: Memory, p: Int) -> None:
                     ahead, normal = over_plane(m, vertex, vertex.safe + beyond, b, 1.0)
                     moved -= _carried_by_plane(m, vertex, b)
                 contact.normal, contact.stiffness = normal, stiffness * mollifier
+                contact.source, contact.proxies = source.hit & 1 << feature, ti.Vector([m.pair[p].a, m.pair[p].b])
                 _fill(
                     m,
                     contact,
@@ -191,11 +192,10 @@ def _from_pair(m: Memory, p: Int) -> None:
                     moved,
                     (source.hit >> feature) & 1 or gap < NEAR_DISTANCES * contact.distance,
                 )
-                contact.source, contact.proxies = source.hit & 1 << feature, ti.Vector([m.pair[p].a, m.pair[p].b])
                 c += 1
         if ti.static(m.has.implicit.rolling):
             if c < source.first + source.count:
-                _resist_rolling(m, source.first, c)
+                _resist_rolling(m, source.first, c, rolling_lever(m, m.pair[p]))
 
 
 FIND_CONTACTS: Stages = (

@@ -2,7 +2,7 @@
 
 from tachphys.constraints.reactions import accumulate, collect
 from tachphys.constraints.sides import set_sides
-from tachphys.core.friction import pair_friction
+from tachphys.core.friction import pair_friction, pair_restitution
 from tachphys.core.implicit_tables import STATIC
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import RIGID, Features
@@ -24,14 +24,18 @@ def _make_constraints(m: Memory) -> None:
     for c in range(m.solver[0].contacts):
         contact, last = m.contact[c], m.constraint[ti.max(constraints - 1, 0)]
         a, b = m.body[contact.body_a], m.body[contact.body_b]
-        bouncy = ti.min(a.kind, b.kind) >= RIGID and ti.max(a.restitution, b.restitution) > 0
+        first, second = m.proxy[contact.proxies[0]].collider, m.proxy[contact.proxies[1]].collider
+        friction, restitution = pair_friction(m, first, second), pair_restitution(m, first, second)
+        bouncy = ti.min(a.kind, b.kind) >= RIGID and restitution > 0
         if bouncy and contact.gap < NEAR_DISTANCES * contact.distance and not is_rolling_row(m, contact):
-            if constraints == 0 or last.body_a != contact.body_a or last.body_b != contact.body_b:
+            is_new = constraints == 0 or last.body_a != contact.body_a or last.body_b != contact.body_b
+            if ti.static(m.has.parts):
+                is_new = is_new or last.restitution != restitution or last.friction[1] != friction[1]
+            if is_new:
                 constraint = m.constraint[constraints]
                 nodes, weights = vec(a.node, b.node, a.node, a.node), vec(1.0, -1.0, 0.0, 0.0)
                 set_sides(m, constraint, contact.body_a, contact.body_b, nodes, weights, 0.0)
-                constraint.friction = pair_friction(m, a, b)
-                constraint.restitution = ti.max(a.restitution, b.restitution)
+                constraint.friction, constraint.restitution = friction, restitution
                 constraint.first, constraint.slop, constraint.rolling = points, contact.distance * BOUNCE_SLOP, 0.0
                 constraint.patch_owner, constraint.rim_velocity = -1, 0.0
                 m.order[constraints].constraint = constraints

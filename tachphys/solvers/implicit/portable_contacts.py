@@ -1,5 +1,6 @@
 """The portable model's contacts in an implicit step: the same touches and constraints that explicit steps use."""
 
+from tachphys.collision.colliders import body_of
 from tachphys.constraints.contact.nodes import find_surfaces
 from tachphys.constraints.contact.pressure import spread_load
 from tachphys.constraints.contact.twist import note_twist
@@ -26,7 +27,7 @@ from tachphys.device.stages import Each, Once, Stages, only
 from tachphys.model.records import FREE, SLIDING, STUCK
 from tachphys.solvers.implicit.contacts import CONTACTS, claim_contacts, relative, set_sides
 from tachphys.solvers.implicit.portable_law import is_stuck, lag_friction, rigid_stiffness
-from tachphys.solvers.implicit.rolling import add_rolling_row, is_rolling_row, rolling_lever
+from tachphys.solvers.implicit.rolling import add_rolling_row, is_rolling_row
 from tachphys.solvers.implicit.scales import pair_acceleration, pair_size
 
 
@@ -46,7 +47,7 @@ def _count_touches(m: Memory) -> None:
 
 @func
 def _resists_rolling(m: Memory, constraint: Row) -> Bool:
-    return constraint.last > constraint.first and rolling_lever(m, constraint.body_a, constraint.body_b) > 0
+    return constraint.last > constraint.first and constraint.rolling > 0
 
 
 @func
@@ -105,15 +106,17 @@ def _from_touches(m: Memory, i: Int) -> None:
     for k in range(ti.select(m.world.halted, 0, trial.contact_count)):
         touch, contact = m.touch[i * TOUCH_SLOTS + k], m.contact[trial.first_contact + k]
         contact.lever_a, contact.lever_b, contact.normal, contact.source = zero(), zero(), touch.normal, -1
-        set_sides(m, contact, node_state.body, touch.body, ti.Vector([i, i, i, i]), vec(1.0, 0.0, 0.0, 0.0))
+        set_sides(
+            m, contact, node_state.body, body_of(m, touch.collider), ti.Vector([i, i, i, i]), vec(1.0, 0.0, 0.0, 0.0)
+        )
         slip = across(m.unknown[i].velocity - touch.drift / m.world.dt, touch.normal)
         force, sliding = zero(), length(slip) > slip_speed(node_state.size) and m.clock[0].rule != STATIC
         for j in range(TOUCH_SLOTS):
             last_touch = m.last_touch[i * TOUCH_SLOTS + j]
-            if last_touch.body == touch.body and dot(last_touch.force, touch.normal) > 0:
+            if last_touch.collider == touch.collider and dot(last_touch.force, touch.normal) > 0:
                 force, sliding = last_touch.force, last_touch.sliding
         contact.multiplier = force
-        friction = pair_friction(m, m.body[node_state.body], m.body[touch.body])
+        friction = pair_friction(m, node_state.body, touch.collider)
         _fill(m, contact, touch.gap, 0.0, touch.drift, ti.select(sliding, friction[1], friction[0]))
 
 
@@ -125,7 +128,7 @@ def _resist_rolling(m: Memory, rank: Int) -> None:
     if _resists_rolling(m, constraint) and not m.world.halted:
         first = m.solver[0].touches + source.first
         last, pressure = first + source.count - 1, 0.0
-        add_rolling_row(m, first, last)
+        add_rolling_row(m, first, last, constraint.rolling)
         for k in range(first, last):
             pressure += dot(m.contact[k].multiplier, m.contact[k].normal)
         contact, b = m.contact[last], m.body[constraint.body_b]
@@ -228,8 +231,8 @@ def _keep_touches(m: Memory, i: Int) -> None:
                 stuck = is_stuck(m, contact) and contact.friction > 0
                 if stuck and m.solver[0].converged and trial.contact_count == 1:
                     projection -= contact.slip
-                last_touch.body, last_touch.force, last_touch.sliding = (
-                    contact.body_b,
+                last_touch.collider, last_touch.force, last_touch.sliding = (
+                    touch.collider,
                     contact.force,
                     _slides(m, contact),
                 )

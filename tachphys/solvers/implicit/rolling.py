@@ -5,6 +5,7 @@ R Ã— the relative turn, its force is the torque over R, and its coefficient is Î
 has three components, and either contact law then treats it as it does any other friction.
 """
 
+from tachphys.core.friction import pair_rolling_friction
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import RIGID
 from tachphys.device.algebra import dot, trace, vec, zero
@@ -14,10 +15,11 @@ from tachphys.solvers.implicit.contacts import set_sides
 
 
 @formula
-def rolling_lever(m: Memory, body_a: Int, body_b: Int) -> Real:
-    """The larger of the two bodies' levers, or zero unless both are solids."""
-    a, b = m.body[body_a], m.body[body_b]
-    return ti.select(ti.min(a.kind, b.kind) >= RIGID, ti.max(a.rolling_friction, b.rolling_friction), 0.0)
+def rolling_lever(m: Memory, pair: Row) -> Real:
+    """For a pair of proxies. It is zero unless both are of solids."""
+    a, b = m.proxy[pair.a], m.proxy[pair.b]
+    are_solids = ti.min(m.body[a.body].kind, m.body[b.body].kind) >= RIGID
+    return ti.select(are_solids, pair_rolling_friction(m, a.collider, b.collider), 0.0)
 
 
 @formula
@@ -26,7 +28,7 @@ def is_rolling_row(m: Memory, contact: Row) -> Bool:
 
 
 @func
-def add_rolling_row(m: Memory, first: Int, c: Int) -> None:
+def add_rolling_row(m: Memory, first: Int, c: Int, lever: Real) -> None:
     """Makes row c that of the points from `first` to before c. Its model then sets its slip, bound and multiplier."""
     contact, point = m.contact[c], m.contact[first]
     a, b = m.body[point.body_a], m.body[point.body_b]
@@ -39,7 +41,7 @@ def add_rolling_row(m: Memory, first: Int, c: Int) -> None:
     contact.inverse_mass = (
         radius * radius * (trace(rotor_of(m, a).inverse_inertia) + trace(rotor_of(m, b).inverse_inertia)) / 3
     )
-    contact.friction = rolling_lever(m, point.body_a, point.body_b) / radius
+    contact.friction = lever / radius
     # At this gap neither model gives a normal force.
     contact.distance = point.distance
     contact.first_gap, contact.gap, contact.linear_below = point.distance, point.distance, point.distance
