@@ -17,8 +17,8 @@ from tachphys.validation.readings import (  # noqa: F401
 OPTIONS = {"backend": "cpu"}
 
 
-def scene(bodies, duration=1.0, **simulation):
-    return tachphys.Scene(simulation=dict(duration=duration, **simulation), bodies=bodies)
+def scene(bodies, duration=1.0, pairs=(), **simulation):
+    return tachphys.Scene(simulation=dict(duration=duration, **simulation), bodies=bodies, pairs=pairs)
 
 
 def run(bodies, duration, *, frames=False, precision="single", **simulation):

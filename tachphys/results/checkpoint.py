@@ -57,7 +57,11 @@ def fingerprints(scene: Scene, bodies: Sequence[BuiltBody]) -> dict[str, str]:
         keys |= {"place": first_copy, "mesh": None, "rotation": spec.rotation or (0.0, 0.0, 0.0)}
         if spec.kind == "soft" and spec.damping is None:
             keys["damping"] = {"stiffness": default_stiffness_damping(body)}
-        arrays = (body.mesh.points, body.mesh.triangles, body.mesh.tetrahedra) if spec.mesh and body.mesh else ()
+        keys.pop("visuals", None)
+        if spec.parts:
+            keys["parts"] = [_changed_keys(part) | {"mesh": None} for part in spec.parts]
+        mesh = body.mesh if spec.mesh or any(part.mesh for part in spec.parts) else None
+        arrays = (mesh.points, mesh.triangles, mesh.tetrahedra) if mesh else ()
         parts[f"the body {spec.name!r}"] = _digest(keys, *arrays)
         first_copy += spec.repeat.copies if spec.repeat else 1
     for number, joint in enumerate(scene.expanded_joints()):

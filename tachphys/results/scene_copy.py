@@ -1,5 +1,7 @@
 """The run folder's scene.toml and meshes/: enough to repeat the run."""
 
+import functools
+import operator
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,8 +18,8 @@ def write_scene_copy(scene: Scene, bodies: Sequence[BuiltBody], folder: Path) ->
     meshes = keep_meshes(bodies, folder / "meshes")
     first_copy = 0
     for spec, table in zip(scene.bodies, tables["body"], strict=True):
-        if spec.mesh is not None:
-            table["mesh"] = meshes[spec.mesh].relative_to(folder).as_posix()
+        for key, path in spec.mesh_files().items():
+            functools.reduce(operator.getitem, key[:-1], table)["mesh"] = meshes[path].relative_to(folder).as_posix()
         if spec.kind == "soft" and spec.damping is None:
             table["damping"] = {"mass": 0.0, "stiffness": default_stiffness_damping(bodies[first_copy])}
         first_copy += spec.repeat.copies if spec.repeat else 1

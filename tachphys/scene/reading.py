@@ -77,7 +77,7 @@ def listed_tables(tables: Mapping[str, Any], kind: str) -> list[dict[str, Any]]:
     return [table for table in (found if isinstance(found, list) else [found]) if isinstance(table, dict)]
 
 
-def _mesh_tables(tables: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def mesh_tables(tables: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Those that may name a mesh: the bodies, their parts and their visuals."""
     for body in body_tables(tables):
         yield body
@@ -87,7 +87,7 @@ def _mesh_tables(tables: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def resolve_meshes(tables: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Makes the mesh paths in `tables` relative to `folder`, in place."""
-    for body in _mesh_tables(tables):
+    for body in mesh_tables(tables):
         name = body.get("mesh")
         if isinstance(name, str) and name.strip() and "\0" not in name:
             path = folder / os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on an unknown user)

@@ -3,7 +3,7 @@
 from tachphys.collision.colliders import body_of
 from tachphys.constraints.contact.nodes import find_surfaces
 from tachphys.constraints.contact.pressure import spread_load
-from tachphys.constraints.contact.twist import note_twist
+from tachphys.constraints.contact.twist import may_be_twisted, note_twist
 from tachphys.core.friction import pair_friction, slip_speed
 from tachphys.core.implicit_tables import STATIC
 from tachphys.core.rotors import rotor_of
@@ -258,7 +258,7 @@ def _keep_point(m: Memory, c: Int) -> None:
 def _note_twist(m: Memory, index: Int) -> None:
     """Also rules out BDF2 after a roll on a rim: it carries an impulse on at its old lever, which would add energy."""
     constraint = m.constraint[index]
-    if constraint.last - constraint.first > 1:
+    if may_be_twisted(m, constraint):
         note_twist(m, constraint)
     if square(constraint.rim_velocity) > slip_speed(constraint.size) ** 2:
         m.solver[0].struck = 1
