@@ -68,8 +68,9 @@ def compare(variants: Sequence[Variant], out: Path, run: RunVariant, *, overwrit
 def refuse_to_delete_meshes(scenes: Sequence[Scene], folder: OutputFolder) -> None:
     doomed = {path.resolve() for path in folder.written_files()}
     for body in (body for scene in scenes for body in scene.bodies):
-        if body.mesh and body.mesh.resolve() in doomed:
-            raise InputError(f"{body.mesh} is needed, and --overwrite would delete it. Choose another --out.")
+        for mesh in body.mesh_files().values():
+            if mesh.resolve() in doomed:
+                raise InputError(f"{mesh} is needed, and --overwrite would delete it. Choose another --out.")
 
 
 def _check_inputs(variants: Sequence[Variant], folder: OutputFolder) -> None:

@@ -13,7 +13,7 @@ from tachphys.geometry.mesh_file import load_mesh
 from tachphys.model.bodies import copy_mesh_files, keep_tetrahedra
 from tachphys.model.body_geometry import geometry_key
 from tachphys.scene import Scene
-from tachphys.scene.reading import body_tables
+from tachphys.scene.reading import mesh_tables
 from tachphys.studies.grid import Grid
 from tachphys.studies.template import names_a_mesh
 
@@ -25,7 +25,7 @@ def with_own_meshes(grid: Grid, example: int, root: Path) -> Grid:
     """Fills root/meshes, and returns the grid with paths relative to `root`. `example` is a valid variant."""
     tables = copy.deepcopy(grid.template.tables)
     varied_keys = {key.split(".")[0] for key in grid.values if key.partition(".")[2] == "mesh"}
-    bodies = [body for body in body_tables(tables) if "mesh" in body]
+    bodies = [body for body in mesh_tables(tables) if "mesh" in body]
     # A file that every variant replaces need not exist.
     bodies = [body for body in bodies if body.get("name") not in varied_keys or Path(body["mesh"]).is_file()]
     varied = [value for key, values in grid.values.items() for value in values if names_a_mesh(key, value)]

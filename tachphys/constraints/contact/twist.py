@@ -2,7 +2,13 @@
 
 from tachphys.collision.colliders import ranks_of
 from tachphys.core.tables import RIGID
-from tachphys.core.tolerances.contact import LEAST_PATCH_RADIUS, LEAST_TWIST, LEAST_UNEVEN_FRICTION, TWIST_OVERSTATED, TWISTED_USE
+from tachphys.core.tolerances.contact import (
+    LEAST_PATCH_RADIUS,
+    LEAST_TWIST,
+    LEAST_UNEVEN_FRICTION,
+    TWIST_OVERSTATED,
+    TWISTED_USE,
+)
 from tachphys.device.algebra import across, cross, dot, normalised, square, zero
 from tachphys.device.language import Bool, Struct, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row
