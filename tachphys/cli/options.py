@@ -101,10 +101,15 @@ def parse_varied(assignments: list[str] | None) -> dict[str, str]:
     return varied
 
 
+_ROBOT_SUFFIXES = (".urdf", ".xml", ".mjcf", ".xacro")
+
+
 def is_mesh_file(scene: str) -> bool:
-    """Whether SCENE names a mesh, to be dropped on a slope, instead of a scene."""
+    """Whether SCENE names a mesh or a robot, around which a scene is made."""
     if Path(scene).suffix.lower() in ("", ".toml"):
         return False
+    if Path(scene).suffix.lower() in _ROBOT_SUFFIXES:
+        return True
     from tachphys.geometry.formats import holds_a_mesh
 
     return holds_a_mesh(Path(scene))
@@ -117,7 +122,11 @@ def scene_loader(scene: str, assignments: list[str] | None) -> "Callable[[Mappin
 
     overrides = parse_overrides(assignments)
     load: Callable[[Mapping[str, Any]], Scene] = partial(Scene.load, scene)
-    if is_mesh_file(scene):
+    if Path(scene).suffix.lower() in _ROBOT_SUFFIXES:
+        from tachphys.model.robot_scene import robot_scene
+
+        load = partial(with_overrides, robot_scene(Path(scene)))
+    elif is_mesh_file(scene):
         from tachphys.model.drop_scene import drop_scene
 
         load = partial(with_overrides, drop_scene(Path(scene)))

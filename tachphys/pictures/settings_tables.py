@@ -65,6 +65,8 @@ def settings_html(rows: Rows) -> str:
         for body in tables["body"]:
             if "mesh" in body:  # A report gets passed on, and should not tell where its author keeps files.
                 body["mesh"] = Path(body["mesh"]).name
+        for robot in tables.get("robot", ()):
+            robot["file"] = robot["file"].name
         text = tables_as_toml(tables)
         text = text if len(text) <= letters else text[:letters] + "\n… The rest is in scene.toml."
         name = escape(f": {label}" if len(rows) > 1 else "")

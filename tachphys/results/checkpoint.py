@@ -64,6 +64,12 @@ def fingerprints(scene: Scene, bodies: Sequence[BuiltBody]) -> dict[str, str]:
         arrays = (mesh.points, mesh.triangles, mesh.tetrahedra) if mesh else ()
         parts[f"the body {spec.name!r}"] = _digest(keys, *arrays)
         first_copy += spec.repeat.copies if spec.repeat else 1
+    for robot in scene.robots:
+        document, count = robot._description().document, len(robot._description().links)
+        links = [link for link in bodies[first_copy : first_copy + count] if link.spec.mesh_files()]
+        keys = _changed_keys(robot) | {"place": first_copy, "file": [model.decode() for model in document.models]}
+        parts[f"the robot {robot.name!r}"] = _digest(keys, *(link.mesh.points for link in links if link.mesh))
+        first_copy += count
     for number, joint in enumerate(scene.expanded_joints()):
         parts[f"the joint {joint.name!r}"] = _digest(_changed_keys(joint) | {"place": number})
     if pairs := scene.expanded_pairs():

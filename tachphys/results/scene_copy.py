@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tachphys.model.bodies import BuiltBody, keep_meshes
 from tachphys.model.damping import default_stiffness_damping
+from tachphys.model.robot_copies import copy_robots
 from tachphys.scene import Scene
 from tachphys.scene.writing import scene_tables, tables_as_toml
 
@@ -15,7 +16,10 @@ _HEADING = "# The scene as run, with overrides and defaults written out. Run thi
 
 def write_scene_copy(scene: Scene, bodies: Sequence[BuiltBody], folder: Path) -> None:
     tables = scene_tables(scene)
-    meshes = keep_meshes(bodies, folder / "meshes")
+    meshes = keep_meshes(bodies[: sum(len(spec.copy_names()) for spec in scene.bodies)], folder / "meshes")
+    robots = copy_robots((robot._description().document for robot in scene.robots), folder / "meshes")
+    for table in tables.get("robot", ()):
+        table["file"] = robots[table["file"]].relative_to(folder).as_posix()
     first_copy = 0
     for spec, table in zip(scene.bodies, tables["body"], strict=True):
         for key, path in spec.mesh_files().items():

@@ -5,6 +5,7 @@ from tachphys.scene.forms import Part, Visual
 from tachphys.scene.joints import Joint, Motor
 from tachphys.scene.pairs import Pair
 from tachphys.scene.parts import Damping, Friction, MotionKey, Oscillation, Pin, Repeat
+from tachphys.scene.robots.robot import Robot
 from tachphys.scene.scene import Scene
 from tachphys.scene.settings import SimulationSettings, SolverSettings
 from tachphys.scene.shapes import Box, Capsule, Cylinder, Plane, Shape, Sphere, Torus
@@ -25,6 +26,7 @@ __all__ = [
     "Pin",
     "Plane",
     "Repeat",
+    "Robot",
     "Scene",
     "Shape",
     "SimulationSettings",

@@ -19,6 +19,13 @@ def _doubts(scene: Scene) -> Iterator[str]:
             f"{scene.source}: simulation.duration: {settings.duration:g} s is less than one frame at "
             f"{settings.fps:g} fps, so a run records only the start. Lengthen it, or raise fps."
         )
+    for robot in scene.robots:
+        yield from (f"{scene.source}: {robot.name}: {note}" for note in robot._expanded().notes)
+        if (gravity := robot._description().gravity) and gravity != settings.gravity:
+            yield (
+                f"{scene.source}: {robot.name}: its file has a gravity of {list(gravity)}, and the scene's is used. "
+                "Set simulation.gravity to have the file's."
+            )
     for body in scene.bodies:
         shaking = body.oscillation
         # Two frames a cycle is Nyquist's limit: at or below it, the frames show a slower motion than the real one.

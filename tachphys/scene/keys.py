@@ -8,12 +8,15 @@ from tachphys.scene.body import Body
 from tachphys.scene.joints import Joint, Motor
 from tachphys.scene.names import plain
 from tachphys.scene.reading import listed_tables
+from tachphys.scene.robots.keys import KEYFRAME, JointKeys, LinkKeys
+from tachphys.scene.robots.robot import Robot
 from tachphys.scene.table import BadKey, suggest
 
 _SETTINGS = ("simulation", "solver")
 _NAMED = ("body", "joint", "robot")
 _KEYS = {"body": Body.model_fields, "joint": Joint.model_fields}
-_BY_NAME = ("pose", "motors", "controls")
+_OF_EACH = {"motors": Motor.model_fields, "links": LinkKeys.model_fields, "joints": JointKeys.model_fields}
+_BY_NAME = ("pose", "controls", *_OF_EACH)
 """A robot's keys that hold a table of the names in its file, which keep their dots."""
 
 
@@ -54,6 +57,8 @@ def find_key(tables: dict[str, Any], key: str) -> Key:
     if name in named:
         kind, table = named[name]
         if kind == "robot":
+            if path[1] == "pose" and len(path) > 2 and isinstance(table.get("pose"), str):
+                table["pose"] = {KEYFRAME: table["pose"]}
             return Key(kind, table, _with_whole_name(table, path))
         if path[1] not in _KEYS[kind]:
             raise BadKey(f"unknown key. {suggest(path[1], _KEYS[kind])}", path[:2])
@@ -61,7 +66,9 @@ def find_key(tables: dict[str, Any], key: str) -> Key:
     robots = [other for other, (kind, _) in named.items() if kind == "robot" and name.startswith(f"{other}/")]
     if robots:
         robot = max(robots, key=len)
-        return Key("robot", named[robot][1], _motor_of_robot(robot, (name[len(robot) + 1 :], *path[1:]), key))
+        return Key(
+            "robot", named[robot][1], _piece_of_robot(named[robot][1], robot, (name[len(robot) + 1 :], *path[1:]), key)
+        )
     if name == "pair":
         raise BadKey(f"pairs go by number, from 0, as in pair.0.{path[-1]}.", path)
     kinds = " or ".join(kind for kind in _NAMED if kind == "body" or listed_tables(tables, kind))
@@ -90,8 +97,8 @@ def _with_whole_name(robot: Mapping[str, Any], path: tuple[str, ...]) -> tuple[s
 
     def ends_a_name(end: int) -> bool:
         name = ".".join(path[2:end])
-        if path[1] == "motors":
-            return name in names if end == len(path) else path[end] in Motor.model_fields
+        if path[1] in _OF_EACH:
+            return name in names if end == len(path) else path[end] in _OF_EACH[path[1]]
         # Only a schedule has parts, and they are numbers.
         return name in names and (end == len(path) or (isinstance(names[name], list) and path[end].isdigit()))
 
@@ -99,13 +106,24 @@ def _with_whole_name(robot: Mapping[str, Any], path: tuple[str, ...]) -> tuple[s
     return (*path[:2], ".".join(path[2:end]), *path[end:])
 
 
-def _motor_of_robot(robot: str, parts: tuple[str, ...], key: str) -> tuple[str, ...]:
-    """The key arm/wrist.motor.force is another spelling of arm.motors.wrist.force."""
-    if "motor" not in parts[1:]:
-        problem = (
-            f"a robot's links and joints are as its file has them. Set {robot}.pose.JOINT, {robot}.motors.JOINT or "
-            f"{robot}.controls.ACTUATOR, or give a link's friction in a [[pair]]."
-        )
-        raise BadKey(problem, (key,))
-    place = len(parts) - 1 - parts[::-1].index("motor")
-    return (robot, "motors", ".".join(parts[:place]), *parts[place + 1 :])
+def _piece_of_robot(table: Mapping[str, Any], robot: str, parts: tuple[str, ...], key: str) -> tuple[str, ...]:
+    """arm/wrist.motor.force is arm.motors.wrist.force, and arm/wrist.damping is arm.joints.wrist.damping."""
+    if "motor" in parts[1:]:
+        place = len(parts) - 1 - parts[::-1].index("motor")
+        return (robot, "motors", ".".join(parts[:place]), *parts[place + 1 :])
+    description = Robot._described(table)
+    names = {"links": [link.name for link in description.links], "joints": list(description.joints())}
+    for end in range(len(parts) - 1, 0, -1):
+        name, kinds = ".".join(parts[:end]), [kind for kind in names if ".".join(parts[:end]) in names[kind]]
+        fitting = [kind for kind in kinds if parts[end] in _OF_EACH[kind]]
+        if len(fitting) == 1:
+            return (robot, fitting[0], name, *parts[end:])
+        if fitting:
+            spellings = " or ".join(".".join((robot, kind, *parts)) for kind in fitting)
+            raise BadKey(f"a link and a joint are both called {name!r}. Set {spellings}.", (key,))
+        if kinds:
+            known = [each for kind in kinds for each in _OF_EACH[kind]] + ["motor"] * ("joints" in kinds)
+            problem = f"cannot be set on a robot's {kinds[0][:-1]}. {suggest(parts[end], known)}"
+            raise BadKey(f"{problem} To move it, set {robot}.pose.JOINT or {robot}.position.", (key,))
+    known = [*names["links"], *names["joints"]]
+    raise BadKey(f"the robot has no link or moving joint called {parts[0]!r}. {suggest(parts[0], known)}", (key,))

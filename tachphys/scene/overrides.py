@@ -99,7 +99,8 @@ def _assign(container: Any, path: tuple[str, ...], depth: int, value: Any) -> No
         container[slot] = value
         return
     current = container.get(slot) if isinstance(container, dict) else container[slot]
-    if current is None and part in _SET_WHOLE:
+    # The other end of a robot's limits is in its file.
+    if current is None and (part in _SET_WHOLE or (part == "limits" and path[1] == "joints")):
         raise BadKey(f"cannot be set in part, as the scene does not give it. Set all of {part}.", path[: depth + 1])
     container[slot] = _with_parts(part, current)
     _assign(container[slot], path, depth + 1, value)

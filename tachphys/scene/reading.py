@@ -86,9 +86,10 @@ def mesh_tables(tables: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def resolve_meshes(tables: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Makes the mesh paths in `tables` relative to `folder`, in place."""
-    for body in mesh_tables(tables):
-        name = body.get("mesh")
+    """Makes the paths of meshes and robots in `tables` relative to `folder`, in place."""
+    robots = [(robot, "file") for robot in listed_tables(tables, "robot")]
+    for table, key in [*((table, "mesh") for table in mesh_tables(tables)), *robots]:
+        name = table.get(key)
         if isinstance(name, str) and name.strip() and "\0" not in name:
             path = folder / os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
             # A scene written on Windows.
@@ -97,7 +98,7 @@ def resolve_meshes(tables: dict[str, Any], folder: Path) -> dict[str, Any]:
             if (typed := name.translate(_ESCAPES)) != name and not os.path.exists(path):  # noqa: PTH110
                 meant = folder / typed.replace("\\", "/")
                 path = meant if os.path.exists(meant) else path  # noqa: PTH110
-            body["mesh"] = path
+            table[key] = path
     return tables
 
 

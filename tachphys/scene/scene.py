@@ -15,15 +15,14 @@ from tachphys.scene.limits import MAX_BODIES, MAX_FRAMES, MAX_ROWS, MAX_STEPS
 from tachphys.scene.names import plain
 from tachphys.scene.overrides import apply_overrides
 from tachphys.scene.pairs import Pair, check_pairs
-from tachphys.scene.reading import check_meshes_exist, find_scene, read_tables, resolve_meshes
+from tachphys.scene.reading import LISTS, check_meshes_exist, find_scene, read_tables, resolve_meshes
+from tachphys.scene.robots.robot import Robot
 from tachphys.scene.settings import SimulationSettings, SolverSettings
 from tachphys.scene.table import BadKey, KeyPath, Table, suggest
 from tachphys.scene.transmissions import Transmission
 from tachphys.scene.values import as_list
 
-_LISTS = {"body": "bodies", "joint": "joints", "pair": "pairs"}
-"""The name of each list of tables in a file, and in Python."""
-_FILE_TABLES = ("simulation", "solver", *_LISTS)
+_FILE_TABLES = ("simulation", "solver", *LISTS)
 
 
 class Scene(Table):
@@ -34,6 +33,7 @@ class Scene(Table):
     bodies: Annotated[tuple[Body, ...], BeforeValidator(as_list)] = ()
     joints: Annotated[tuple[Joint, ...], BeforeValidator(as_list)] = ()
     pairs: Annotated[tuple[Pair, ...], BeforeValidator(as_list)] = ()
+    robots: Annotated[tuple[Robot, ...], BeforeValidator(as_list)] = ()
     _source: str = PrivateAttr("scene")
 
     def __init__(self, /, **tables: Any) -> None:
@@ -59,7 +59,7 @@ class Scene(Table):
                 if key not in _FILE_TABLES:
                     raise BadKey(_unknown_table(key), (key,))
             apply_overrides(tables, overrides or {})
-            scene = cls(**{_LISTS.get(key, key): table for key, table in tables.items()})
+            scene = cls(**{LISTS.get(key, key): table for key, table in tables.items()})
         except BadKey as fault:
             raise BadKey(fault.problem, fault.path, source) from None
         scene._source = source
@@ -90,7 +90,10 @@ class Scene(Table):
 
     def all_bodies(self) -> tuple[Body, ...]:
         """`bodies`, and then the links of the robots."""
-        return self.bodies
+        if not self.robots:
+            return self.bodies
+        x, y, z = self.gravity_vector.tolist()
+        return self.bodies + tuple(link for robot in self.robots for link in robot._bodies((x, y, z)))
 
     def expanded_bodies(self) -> list[Body]:
         """The bodies in the order of every result, with each `repeat` replaced by its copies."""
@@ -98,19 +101,19 @@ class Scene(Table):
 
     def expanded_joints(self) -> list[Joint]:
         """The joints in the order of every result."""
-        return list(self.joints)
+        return [*self.joints, *(joint for robot in self.robots for joint in robot._expanded().joints)]
 
     def expanded_pairs(self) -> list[Pair]:
         """Every pair. Where two say something of the same bodies, the later one wins, key by key."""
-        return list(self.pairs)
+        return [*(pair for robot in self.robots for pair in robot._expanded().pairs), *self.pairs]
 
     def transmissions(self) -> list[Transmission]:
         """The couplings, tendons and actuators of the robots."""
-        return []
+        return [each for robot in self.robots for each in robot._expanded().transmissions]
 
     @model_validator(mode="after")
     def _tables_agree(self) -> Self:
-        if not self.bodies:
+        if not self.bodies and not self.robots:
             raise BadKey("the scene has no bodies. Add a [[body]] table.", ("body",))
         self._check_limits()
         self._check_names()
@@ -118,7 +121,7 @@ class Scene(Table):
 
     def _check_limits(self) -> None:
         bodies = 0
-        for body in self.bodies:
+        for body in self.all_bodies():
             bodies += body.repeat.copies if body.repeat else 1
             if bodies > MAX_BODIES:
                 path = (body.name, "repeat", "count") if body.repeat else ("body",)
@@ -144,7 +147,7 @@ class Scene(Table):
         kinds: dict[str, str] = {}
         taken: set[str] = set()
         repeated = [body for body in self.bodies if body.repeat]
-        names = [(body.name, body) for body in self.bodies]
+        names = [(body.name, body) for body in self.all_bodies()]
         names += [(name, body) for body in repeated for name in body.copy_names()]
         for name, body in names:
             if plain(name) in taken:
@@ -159,13 +162,24 @@ class Scene(Table):
                     fixed = [name for name, kind in kinds.items() if kind == "fixed"]
                     remedy = suggest(pin.body, fixed) if fixed else "Add one, or remove this key."
                     raise BadKey(f"no fixed body is called {pin.body!r}. {remedy}", (body.name, "pin", number, "body"))
-        check_joints(self.expanded_joints(), kinds, taken)
+        self._check_joints(kinds, taken)
         check_pairs(self.pairs, taken)
+
+    def _check_joints(self, kinds: Mapping[str, str], bodies: set[str]) -> None:
+        taken = bodies.copy() if self.robots else bodies
+        for robot in self.robots:
+            if plain(robot.name) in taken:
+                raise BadKey(f"duplicate name: a body or robot is already called {robot.name!r}.", (robot.name, "name"))
+            taken.add(plain(robot.name))
+        joints = self.expanded_joints()
+        # A file may call a link and its joint the same, and both keep that name.
+        shared = {plain(joint.name) for joint in joints[len(self.joints) :]}
+        check_joints(joints, kinds, taken - shared if shared else taken)
 
 
 def _as_users_write(path: KeyPath) -> KeyPath:
     """("bodies", 2, "torus", "young") becomes ("torus", "young"), the spelling of --set."""
-    table = next((name for name, field in _LISTS.items() if field == path[0]), None)
+    table = next((name for name, field in LISTS.items() if field == path[0]), None)
     if table is None:
         return path
     if len(path) == 1 or table == "pair":
@@ -178,7 +192,7 @@ def _as_users_write(path: KeyPath) -> KeyPath:
 def _unknown_table(key: str) -> str:
     if key in SimulationSettings.model_fields:
         return "unknown key here. Put it under [simulation]."
-    for table, field in _LISTS.items():
+    for table, field in LISTS.items():
         if key == field:
             return f"unknown key. Did you mean {table!r}?"
     return f"unknown key. {suggest(key, _FILE_TABLES)}"

@@ -67,6 +67,9 @@ def compare(variants: Sequence[Variant], out: Path, run: RunVariant, *, overwrit
 
 def refuse_to_delete_meshes(scenes: Sequence[Scene], folder: OutputFolder) -> None:
     doomed = {path.resolve() for path in folder.written_files()}
+    for document in (robot._description().document for scene in scenes for robot in scene.robots):
+        if needed := doomed.intersection(path.resolve() for path in (*document.sources, *document.meshes)):
+            raise InputError(f"{min(needed)} is needed, and --overwrite would delete it. Choose another --out.")
     for body in (body for scene in scenes for body in scene.bodies):
         for mesh in body.mesh_files().values():
             if mesh.resolve() in doomed:

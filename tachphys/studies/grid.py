@@ -17,7 +17,7 @@ from tachphys.scene.overrides import parse_value
 from tachphys.scene.reading import check_meshes_exist
 from tachphys.scene.table import shown
 from tachphys.scene.writing import as_toml, plain_value
-from tachphys.studies.template import Template, names_a_mesh
+from tachphys.studies.template import Template, names_a_file
 from tachphys.studies.variants import split_values
 
 MAX_VARIANTS = 250_000
@@ -47,7 +47,7 @@ class Grid:
     def values(self) -> dict[str, list[Any]]:
         parsed = {key: list(map(parse_value, labels)) for key, labels in self.labels.items()}
         return {
-            key: [self.mesh_copies.get(value, value) if names_a_mesh(key, value) else value for value in values]
+            key: [self.mesh_copies.get(value, value) if names_a_file(key, value) else value for value in values]
             for key, values in parsed.items()
         }
 

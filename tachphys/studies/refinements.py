@@ -18,6 +18,8 @@ NUDGE = 1e-5
 """Each body starts this share of its size from where it did, which is less than any part is made or placed to."""
 _NUDGED_SLOPE = 1e-4
 """In degrees. It reaches bodies that pins or joints hold, and breaks the symmetry of copies that are nudged alike."""
+_NUDGED_ROBOT = 1e-7
+"""In metres. A robot moves as a whole, so that its joints stay together."""
 _SMALL_MESHES, _FINER, _LITTLE_FINER = 10_000, 2.0, 1.5
 """Edges are halved, which costs 16 times the work. With more tetrahedra than this they shrink less, at 5 times."""
 _ENOUGH_TETRAHEDRA = 0.7
@@ -90,4 +92,6 @@ class Refinements:
                     overrides[f"{spec.name}.angular_velocity"] = (
                         spec.angular_velocity + turn / settings.duration
                     ).tolist()
+        for robot in self._scene.robots:
+            overrides[f"{robot.name}.position"] = (robot.position + _NUDGED_ROBOT * random.uniform(-1, 1, 3)).tolist()
         return Refinement("nudged", "nudge", overrides)

@@ -26,6 +26,7 @@ from tachphys.simulation.options import Progress, read_device_options
 from tachphys.studies.batches import Device, Ends, ThisProcess, chosen_device, device_held, sweep_demands
 from tachphys.studies.grid import MAX_ROWS, Grid, read_labels
 from tachphys.studies.grid_meshes import with_own_meshes
+from tachphys.studies.grid_robots import with_own_robots
 from tachphys.studies.sweep_folder import CHECKPOINT, FORMAT, PLOT, TABLE, SweepFolder, children_of, read_sweep_summary
 from tachphys.studies.sweep_result import SweepResult, outcomes
 from tachphys.studies.sweep_table import write_sweep_table
@@ -123,7 +124,7 @@ def start_sweep(
         folder.check(plot)
     with contextlib.ExitStack() as stack:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tachphys-")))
-        grid = with_own_meshes(grid, number, root)
+        grid = with_own_robots(with_own_meshes(grid, number, root), root)
         runner = stack.enter_context(sharing.runner(device, grid, root))
         summary = {
             "format": FORMAT,

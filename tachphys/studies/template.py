@@ -52,7 +52,7 @@ class Template:
         maker = makers[root]
         scenes: list[Scene | InputError] = []
         for overrides in changes:
-            meshes = {key: root / name for key, name in overrides.items() if names_a_mesh(key, name)}
+            meshes = {key: root / name for key, name in overrides.items() if names_a_file(key, name)}
             try:
                 scenes.append(maker.scene({**overrides, **meshes}))
             except InputError as error:
@@ -66,6 +66,14 @@ _makers: weakref.WeakKeyDictionary[Template, dict[Path, "_SceneMaker"]] = weakre
 
 def names_a_mesh(key: str, value: object) -> bool:
     return key.partition(".")[2] == "mesh" and isinstance(value, str)
+
+
+def names_a_robot(key: str, value: object) -> bool:
+    return key.partition(".")[2] == "file" and isinstance(value, str)
+
+
+def names_a_file(key: str, value: object) -> bool:
+    return names_a_mesh(key, value) or names_a_robot(key, value)
 
 
 class _SceneMaker:
