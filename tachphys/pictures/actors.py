@@ -10,12 +10,15 @@ from tachphys.model import turns
 from tachphys.model.body_geometry import geometry_key
 from tachphys.pictures import palette
 from tachphys.pictures.surfaces import split_at_creases, unit_ball, vertex_normals
+from tachphys.pictures.visuals import Coat, coats_of, crease_angle
 from tachphys.results.topology import Topology
 from tachphys.scene import Body, Box, Cylinder, Plane, Scene, Sphere
 
 Style = Literal["solid", "skin", "grains", "floor"]
 CHECK_CONTRAST = 0.11
 QUARTER_CONTRAST = 0.15
+_SEE_THROUGH = 0.75
+"""A visual that is less opaque than this is drawn as glass."""
 
 
 @dataclass(frozen=True)
@@ -105,22 +108,43 @@ def body_colours(scene: Scene) -> dict[str, str]:
     return {name: palette.distinct(number) for number, name in enumerate(free)}
 
 
-def build_actors(scene: Scene, topology: Topology, first: Snapshot) -> list[Actor]:
-    """Actors for all bodies but planes. `first` must hold the points of all bodies."""
+def key_colours(scene: Scene) -> dict[str, str]:
+    """Those that a picture shows, where visuals may have colours of their own."""
+    own = {body.name for body in scene.all_bodies() if body.visuals and all(one.colour for one in body.visuals)}
+    return {name: colour for name, colour in body_colours(scene).items() if name not in own}
+
+
+def build_actors(scene: Scene, topology: Topology, first: Snapshot, centres: Floats) -> list[Actor]:
+    """Actors for all bodies but planes, and those with nothing to show. `first` must hold the points of all bodies.
+
+    `centres` is (bodies, 3): the centre of mass of each, in its own axes.
+    """
     named = body_colours(scene)
     groups: dict[object, list[tuple[Body, Ints, Floats]]] = {}
     for spec, bodies in body_tables(scene):
         if spec.kind != "fixed":
-            groups.setdefault(geometry_key(spec), []).append(
+            groups.setdefault((geometry_key(spec), spec.visuals, centres[bodies[0]].tobytes()), []).append(
                 (spec, bodies, palette.shades(named[spec.name], len(bodies)))
             )
-        elif not isinstance(spec.shape, Plane):
+        elif spec.visuals or not isinstance(spec.shape, Plane):
             groups[spec.name] = [(spec, bodies, np.tile(palette.rgb(palette.FIXED), (len(bodies), 1)))]
     actors = []
     for group in groups.values():
         specs, copies, colours = zip(*group, strict=True)
-        actors.append(_actor(specs[0], np.concatenate(copies), np.concatenate(colours), topology, first))
+        spec, bodies, own = specs[0], np.concatenate(copies), np.concatenate(colours)
+        centre = centres[bodies[0]] * (spec.kind == "rigid")
+        if coats := coats_of(spec):
+            actors += [_coated(spec, bodies, own, coat, centre) for coat in coats]
+        elif topology.point_offsets[bodies[0] + 1] > topology.point_offsets[bodies[0]]:
+            actors.append(_actor(spec, bodies, own, topology, first, centre))
     return actors
+
+
+def _coated(spec: Body, bodies: Ints, colours: Floats, coat: Coat, centre: Floats) -> Actor:
+    colours = colours if coat.colour is None else np.tile(coat.colour, (len(bodies), 1))
+    points, source = coat.points - centre, np.empty((len(bodies), 0), np.int64)
+    glass = coat.opacity < _SEE_THROUGH
+    return Actor(spec, "solid", bodies, colours, points, coat.triangles, source, points[:, :2] * 0, glass=glass)
 
 
 def own_triangles(topology: Topology, body: int) -> Ints:
@@ -143,7 +167,8 @@ def chessboard(points: Floats, triangles: Ints, square: float) -> Floats:
     return np.take_along_axis(points, np.array([[2, 1], [0, 2], [0, 1]])[facing], axis=1) / square
 
 
-def _actor(spec: Body, bodies: Ints, colours: Floats, topology: Topology, first: Snapshot) -> Actor:
+def _actor(spec: Body, bodies: Ints, colours: Floats, topology: Topology, first: Snapshot, centre: Floats) -> Actor:
+    """`centre` is the point in the body's own axes whose position is recorded."""
     body = bodies[0]
     start, end = topology.point_offsets[body : body + 2]
     points = (first.points[start:end] - first.position[body]) @ first.rotations(bodies[:1])[0]
@@ -155,7 +180,7 @@ def _actor(spec: Body, bodies: Ints, colours: Floats, topology: Topology, first:
 
     radius = 0.0
     vertices: Ints
-    if isinstance(spec.shape, Sphere) and spec.kind != "soft":
+    if isinstance(spec.shape, Sphere) and spec.kind != "soft" and not centre.any():
         radius = spec.shape.radius
         points, triangles = unit_ball(16 if len(bodies) < 100 else 6)
         points, vertices = points * radius, np.arange(len(points))
@@ -170,14 +195,7 @@ def _actor(spec: Body, bodies: Ints, colours: Floats, topology: Topology, first:
         pattern, contrast = chessboard(points, triangles, square), CHECK_CONTRAST
     elif spec.shape is not None and not isinstance(spec.shape, Box):
         # Alternate quarters are darker, or a round body would look the same rolling as sliding.
-        pattern, contrast, square = points[:, :2] / size, QUARTER_CONTRAST, size
+        pattern, contrast, square = (points + centre)[:, :2] / size, QUARTER_CONTRAST, size
     style: Style = "skin" if spec.kind == "soft" else "solid"
     source = starts + (vertices if style == "skin" else vertices[:0])
     return Actor(spec, style, bodies, colours, points, triangles, source, pattern, contrast, square, radius)
-
-
-def crease_angle(spec: Body) -> float:
-    """Shapes are smooth however coarse their mesh, except at edges, which are right angles."""
-    if spec.shape is None:
-        return 40
-    return 65 if isinstance(spec.shape, Box | Cylinder) else 180

@@ -8,6 +8,7 @@ import numpy as np
 
 from tachphys.arrays import Floats
 from tachphys.pictures.curves import Chart, Curve, Variants, energy_chart, path_charts, speed_chart
+from tachphys.pictures.joint_curves import JointCharts
 from tachphys.pictures.loads import load_charts
 from tachphys.pictures.plots import SVG_AXES, chart_svg, path_svgs
 
@@ -20,17 +21,21 @@ def charts_html(variants: Variants, compared: bool, budget: int) -> str:
     duration = max(float(recording.time[-1]) for _, recording in variants)
     groups = load_charts(variants)
     groups[""] = [energy_chart(variants), speed_chart(variants), *groups[""]]
+    joints = JointCharts.of(variants)
+    groups = {f"<h2>Loads on {escape(body)}</h2>\n" if body else "": charts for body, charts in groups.items()}
+    if joints.charts:
+        note = f'<p class="note">{joints.note}</p>\n' if joints.note else ""
+        groups = {"": groups[""], f"<h2>Joint positions and efforts</h2>\n{note}": joints.charts} | groups
     curves = [curve for charts in groups.values() for chart in charts for curve in chart.curves]
     most = budget // (_CHARACTERS_PER_POINT * len(curves))
     samples = [[_packed(values) for values in curve.thinned(most)] for curve in curves]
 
     parts = []
-    for body, charts in groups.items():
+    for heading, charts in groups.items():
         figures = [_timed_html(chart, duration) for chart in charts]
-        if compared and not body:
+        if compared and not heading:
             paths = path_charts(variants)
             figures[:0] = map(_path_html, paths, path_svgs(paths))
-        heading = f"<h2>Loads on {escape(body)}</h2>\n" if body else ""
         parts.append(f'{heading}<div class="charts">\n{"".join(figures)}</div>\n')
     box = zip(("left", "bottom", "width", "height"), SVG_AXES, strict=True)
     style = "; ".join(f"--{side}: {share:.1%}" for side, share in box)
@@ -45,7 +50,7 @@ def _timed_html(chart: Chart, duration: float) -> str:
     keys = "".join(f"<li>{_key_html(curve)} <output></output></li>" for curve in chart.curves)
     note = f'<p class="note">{chart.note}</p>' if chart.note else ""
     return (
-        f'<figure data-unit="{unit}"><figcaption>{chart.title}</figcaption><div class="plot">'
+        f'<figure data-unit="{unit}"><figcaption>{escape(chart.title)}</figcaption><div class="plot">'
         f"{_image_html(chart, chart_svg(chart, duration))}"
         '<div class="axes"><div class="cursor"></div><div class="pointer" hidden></div></div>'
         f'<div class="tip" role="tooltip" hidden></div></div><ul class="key">{keys}</ul>{note}</figure>\n'

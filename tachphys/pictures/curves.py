@@ -44,6 +44,8 @@ class Chart:
     """If not 0, the y axis runs from 0 to at least this, so that rounding error does not look like motion."""
     note: str = ""
     """What a reader must know not to misread it."""
+    least_span: float = 0.0
+    """Of the y axis, for a quantity with a sign."""
 
 
 Variants = Sequence[tuple[str, Recording]]

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 from tachphys.errors import InputError
 from tachphys.pictures import palette
-from tachphys.pictures.actors import body_colours
+from tachphys.pictures.actors import key_colours
 from tachphys.pictures.encoders import mp4_encoder, write_gif
 from tachphys.pictures.files import replacing
 from tachphys.pictures.lettering import draw_key, draw_scale_bar, font, shortened, time_text, wrapped
@@ -89,7 +89,7 @@ class _Screen:
             pen.text((gap, below_views + gap + number * size), text, palette.WARNING_INK, small)
         scale = shoot.camera(0, 0, *self._panel).scale
         right = draw_scale_bar(pen, width - 2 * gap, self._footer, scale, 0.25 * panel_width, size)
-        draw_key(pen, gap + 7 * size, right, self._footer, body_colours(shoot.recordings[0].scene), size)
+        draw_key(pen, gap + 7 * size, right, self._footer, key_colours(shoot.recordings[0].scene), size)
 
     def pictures(self, times: list[float]) -> Iterator[Image.Image]:
         recordings = self._shoot.recordings

@@ -38,7 +38,7 @@ def build_floors(scene: Scene, first: Snapshot, up: Floats, action: Floats, size
 
     floors = []
     for (spec, body), outline, origin, rotation, rests in zip(planes, outlines, origins, rotations, still, strict=True):
-        if len(outline) < 3:
+        if len(outline) < 3 or spec.visuals:
             continue
         normal = rotation[:, 2]
         underside = None

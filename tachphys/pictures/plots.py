@@ -1,6 +1,7 @@
 """Charts drawn by Matplotlib: the sheet that compares variants, and the report's."""
 
 import io
+import math
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
@@ -11,31 +12,36 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from PIL import Image
 
 from tachphys.pictures import palette
-from tachphys.pictures.curves import MOST_POINTS, Chart, energy_chart, path_charts, speed_chart
+from tachphys.pictures.curves import MOST_POINTS, Chart, Variants, energy_chart, path_charts, speed_chart
 from tachphys.pictures.files import replacing
+from tachphys.pictures.joint_curves import JointCharts
 from tachphys.pictures.recording import Recording, Rows
 from tachphys.pictures.verdicts import Verdict, absences
 
 SVG_AXES = (0.175, 0.155, 0.79, 0.785)
 """Left, bottom, width and height of the axes, as shares of an SVG chart, so that a page can put a cursor on them."""
 _LONGEST_LABEL = 100
+_COMPARED_JOINTS = 3
 
 
 def write_comparison_plots(rows: Rows, path: Path, verdicts: Sequence[Verdict] = ()) -> None:
-    """Path, speed and energy, with a line for each labelled result, above the variants that did not finish."""
+    """Path, speed, energy and joints, with a line for each labelled result, above the variants that did not finish."""
     variants = [(label, Recording(result)) for label, result in rows]
     charts = [*path_charts(variants), speed_chart(variants), energy_chart(variants)]
+    charts += JointCharts.of(variants, _COMPARED_JOINTS).charts
+    lines = math.ceil(len(charts) / 2)
     labels = [label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…" for label, _ in rows]
     columns = max(1, min(len(rows), 100 // (max(map(len, labels)) + 8)))
     absent = [line for text in absences(verdicts) for line in textwrap.wrap(text[:2000], 125, max_lines=3)]
     with plot_style():
-        figure = Figure(figsize=(10, 7 + 0.22 * len(rows) / columns + 0.16 * len(absent)), layout="constrained")
+        figure = Figure(figsize=(10, 3.5 * lines + 0.22 * len(rows) / columns + 0.16 * len(absent)), layout="constrained")
         if absent:
             words = "\n".join(absent).encode(errors="replace").decode()
             figure.supxlabel(words, x=0.01, horizontalalignment="left", fontsize=9, color=palette.WARNING_INK)
-        panels = figure.subplots(2, 2).ravel()
+        panels = [figure.add_subplot(lines, 2, number + 1) for number in range(len(charts))]
         for axes, chart in zip(panels, charts, strict=True):
             _draw(axes, chart)
             axes.set_title(chart.title, loc="left")
@@ -52,6 +58,36 @@ def write_comparison_plots(rows: Rows, path: Path, verdicts: Sequence[Verdict] =
                 axes.legend(frameon=False)
         with replacing(path) as draft:
             figure.savefig(draft, dpi=160)
+
+
+def joints_picture(variants: Variants, width: int) -> Image.Image | None:
+    """Positions and efforts side by side, to go under the figure's snapshots. None if there are no joints."""
+    found = JointCharts.of(variants, len(palette.DISTINCT) if len(variants) == 1 else 2)
+    if not (charts := found.charts):
+        return None
+    lines = math.ceil(len(charts) / 2)
+    with plot_style():
+        figure = Figure(figsize=(11, 2.4 * lines + 0.2 * bool(found.note)), layout="constrained")
+        for number, chart in enumerate(charts):
+            axes = figure.add_subplot(lines, min(len(charts), 2), number + 1)
+            _draw(axes, chart)
+            axes.set_title(_ending(chart.title, 50), loc="left", fontsize="medium")
+            curves = chart.curves[: len(palette.DISTINCT)]
+            place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": "small", "frameon": False}
+            legend = axes.legend(axes.get_lines()[: len(curves)], ["x"] * len(curves), **place)
+            for text, curve in zip(legend.get_texts(), curves, strict=True):
+                text.set_text(_ending(curve.label, 24))
+        if found.note:
+            figure.supxlabel(found.note, x=0.01, horizontalalignment="left", fontsize=9, color=palette.MUTED_INK)
+        figure.savefig(file := io.BytesIO(), format="png", dpi=max(width, 110) / 11, pil_kwargs={"compress_level": 0})
+    picture = Image.open(file).convert("RGB")
+    return picture.resize((width, max(round(picture.height * width / picture.width), 1)))
+
+
+def _ending(text: str, most: int) -> str:
+    """A robot's joints differ at the ends of their names, and variants at the ends of their labels."""
+    text = text.encode(errors="replace").decode()
+    return text if len(text) <= most else "…" + text[1 - most :]
 
 
 def chart_svg(chart: Chart, duration: float) -> bytes:
@@ -115,9 +151,9 @@ def _draw(axes: Axes, chart: Chart) -> None:
     if chart.least_top:
         high = max(high, chart.least_top)
         axes.set_ylim(-0.03 * high, high)
-    elif high - low < 0.01 * abs(high):
+    elif high - low < (span := max(0.01 * abs(high), chart.least_span)):
         # A quantity that is conserved should look flat, not like its rounding error.
-        axes.set_ylim((low + high) / 2 - 0.005 * abs(high), (low + high) / 2 + 0.005 * abs(high))
+        axes.set_ylim((low + high) / 2 - span / 2, (low + high) / 2 + span / 2)
 
 
 def _finish_paths(panels: Sequence[Axes], charts: list[Chart]) -> None:

@@ -32,7 +32,8 @@ class Recording:
 
     @cached_property
     def stage(self) -> Stage:
-        return Stage.of(self.scene, self.result.topology, self._snapshot(0, self.result.fields(0).points))
+        centres = np.array([body["centre_of_mass"] for body in self.result.summary["bodies"]], float)
+        return Stage.of(self.scene, self.result.topology, self._snapshot(0, self.result.fields(0).points), centres)
 
     def snapshot(self, frame: int, fields: Fields | None = None) -> Snapshot:
         """`fields` spares reading the frame's file again. Rigid bodies need only their poses, and no file."""

@@ -1,19 +1,22 @@
-"""The report's words: outcomes, warnings, settings, bodies and scene files, with all of the user's text escaped."""
+"""The report's words: outcomes, warnings, settings, bodies, joints and scene files, with the user's text escaped."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
+from typing import Any
 
 from tachphys.pictures.actors import body_colours, body_tables
 from tachphys.pictures.lettering import counted
 from tachphys.pictures.recording import Rows
 from tachphys.pictures.verdicts import Verdict, tally_text
+from tachphys.results.joint_history import joint_units
 from tachphys.results.recorded_run import RecordedRun
-from tachphys.scene import Body
-from tachphys.scene.writing import scene_tables, tables_as_toml
+from tachphys.scene import Body, Friction, Joint, Scene
+from tachphys.scene.joints import TARGETS
+from tachphys.scene.writing import plain_value, scene_tables, tables_as_toml
 
-_MOST_BODIES = 40
+_MOST_LINES = 40
 _MOST_WARNINGS = 200
 _MOST_SCENE_LETTERS = 300_000
 _FOLDERS = re.compile(r"""(?<![^\s'"(])(?:[A-Za-z]:)?(?:[/\\][^\s/\\]+)+[/\\]""")
@@ -59,19 +62,29 @@ def settings_html(rows: Rows) -> str:
     header = ["", *(label for label, _ in rows)] if len(rows) > 1 else []
     parts = ["<h2>Settings</h2>\n", _table(header, [[key, *(one[key] for one in columns)] for key in columns[0]])]
     parts += ["<h2>Bodies</h2>\n", _bodies_html(rows)]
+    for heading, columns_of, lines_of in (
+        ("Robots", ("Name", "File", "Base", "Links", "Joints"), _robot_lines),
+        ("Joints", ("Name", "Type", "Parent", "Child", "Limits", "Motor", "Also"), _joint_lines),
+        ("Pairs", ("Pair", "Bodies", "Friction", "Restitution", "Rolling friction", "Collide"), _pair_lines),
+    ):
+        if any(lines := [lines_of(result.scene) for _, result in rows]):
+            parts += [f"<h2>{heading}</h2>\n", _listing(rows, columns_of, lines)]
     letters = _MOST_SCENE_LETTERS // len(rows)
     for label, result in rows:
-        tables = scene_tables(result.scene)
-        for body in tables["body"]:
-            if "mesh" in body:  # A report gets passed on, and should not tell where its author keeps files.
-                body["mesh"] = Path(body["mesh"]).name
-        for robot in tables.get("robot", ()):
-            robot["file"] = robot["file"].name
-        text = tables_as_toml(tables)
+        text = tables_as_toml(_without_folders(scene_tables(result.scene)))
         text = text if len(text) <= letters else text[:letters] + "\n… The rest is in scene.toml."
         name = escape(f": {label}" if len(rows) > 1 else "")
         parts.append(f"<details><summary>The scene as run{name}</summary><pre>{escape(text)}</pre></details>\n")
     return "".join(parts)
+
+
+def _without_folders(value: Any) -> Any:
+    """A report gets passed on, and should not tell where its author keeps files."""
+    if isinstance(value, dict):
+        return {key: _without_folders(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_folders, value))
+    return value.name if isinstance(value, Path) else value
 
 
 def _settings(result: RecordedRun) -> dict[str, str]:
@@ -91,32 +104,111 @@ def _settings(result: RecordedRun) -> dict[str, str]:
 
 
 def _bodies_html(rows: Rows) -> str:
-    """One line for a body that is the same in all variants, and else one for each."""
+    lines = [
+        [
+            _body_line(spec, len(bodies), result.summary["bodies"][bodies[0]])
+            for spec, bodies in body_tables(result.scene)
+        ]
+        for _, result in rows
+    ]
+    header = ["Name", "Kind", "Shape", "Mass (kg)", "Friction", "Restitution"]
+    return _listing(rows, header, lines, body_colours(rows[0][1].scene))
+
+
+def _body_line(spec: Body, copies: int, described: dict[str, float]) -> tuple[str, ...]:
+    shape = spec.shape.type if spec.shape else Path(spec.mesh or "").name
+    if spec.is_compound:
+        shape = counted(len(spec.parts), "part") if spec.parts else "none"
+    friction = _friction_text(spec.friction) or "that of what it touches"
+    mass = "" if spec.kind == "fixed" else f"{described['mass']:.4g}"
+    restitution = "" if spec.kind == "soft" else f"{spec.restitution:g}"
+    return spec.name, spec.kind, shape if copies == 1 else f"{copies:,} × {shape}", mass, friction, restitution
+
+
+def _friction_text(friction: Friction | None) -> str:
+    if friction is None:
+        return ""
+    static, kinetic = friction.static, friction.kinetic
+    return f"{static:g}" if static == kinetic else f"static {static:g}, kinetic {kinetic:g}"
+
+
+Lines = list[tuple[str, ...]]
+
+
+def _robot_lines(scene: Scene) -> Lines:
+    def count(names: Iterable[str], robot: str) -> str:
+        return str(sum(name.startswith(f"{robot}/") for name in names))
+
+    return [
+        (
+            robot.name,
+            Path(robot.file).name,
+            robot.base or "as the file has it",
+            count((body.name for body in scene.all_bodies()), robot.name),
+            count((joint.name for joint in scene.expanded_joints()), robot.name),
+        )
+        for robot in scene.robots
+    ]
+
+
+def _joint_lines(scene: Scene) -> Lines:
+    return [
+        (joint.name, joint.type, joint.parent or "the world", joint.child, *_joint_laws(joint))
+        for joint in scene.expanded_joints()
+    ]
+
+
+def _joint_laws(joint: Joint) -> tuple[str, str, str]:
+    """Its limits, its motor and whatever else acts in it."""
+    length, force = joint_units(joint.type)
+    place = "°" if length == "rad" else " m"
+    units = {"force": f" {force}", "max_force": f" {force}", "velocity": f" {length}/s", "position": place}
+    limits = f"{joint.limits[0]:.4g} to {joint.limits[1]:.4g}{place}" if joint.limits else ""
+    motor = []
+    for key, value in plain_value(joint.motor).items() if joint.motor else ():
+        if isinstance(value, list):
+            levels = [level for _, level in value]
+            motor.append(f"{key} on a schedule, {min(levels):.4g} to {max(levels):.4g}{units[key]}")
+        elif value or key in TARGETS or key == "max_force":
+            motor.append(f"{key} {value:.4g}{units.get(key, '')}")
+    also = [f"{key} {value:.4g}" for key in ("friction", "damping", "armature") if (value := getattr(joint, key))]
+    if joint.spring:
+        also.append(f"spring {joint.spring.stiffness:.4g} at rest at {joint.spring.rest:.4g}{place}")
+    if joint.mimic:
+        also.append(f"{joint.mimic.ratio:.4g} × {joint.mimic.joint} {joint.mimic.offset:+.4g}{place}")
+    return limits, ", ".join(motor), ", ".join(also)
+
+
+def _pair_lines(scene: Scene) -> Lines:
+    return [
+        (
+            f"pair.{number}",
+            " and ".join(pair.bodies),
+            _friction_text(pair.friction),
+            *("" if value is None else f"{value:g}" for value in (pair.restitution, pair.rolling_friction)),
+            {None: "", True: "yes", False: "no"}[pair.collide],
+        )
+        for number, pair in enumerate(scene.pairs)
+    ]
+
+
+def _listing(
+    rows: Rows, header: Sequence[str], by_variant: Sequence[Lines], colours: dict[str, str] | None = None
+) -> str:
+    """One line for what is the same in all variants, and else one for each."""
     labels_of: dict[tuple[str, ...], list[str]] = {}
-    for label, result in rows:
-        for spec, bodies in body_tables(result.scene)[:_MOST_BODIES]:
-            labels_of.setdefault(_body_line(spec, len(bodies), result.summary["bodies"][bodies[0]]), []).append(label)
-    order = [body.name for _, result in rows for body in result.scene.all_bodies()[:_MOST_BODIES]]
+    for (label, _), own in zip(rows, by_variant, strict=True):
+        for line in own[:_MOST_LINES]:
+            labels_of.setdefault(line, []).append(label)
+    order = [line[0] for line in labels_of]
     differ = any(len(labels) < len(rows) for labels in labels_of.values())
     lines = [
         [*line, *(["all" if len(labels) == len(rows) else "; ".join(labels)] if differ else [])]
         for line, labels in sorted(labels_of.items(), key=lambda item: order.index(item[0][0]))
     ]
-    header = ["Name", "Kind", "Shape", "Mass (kg)", "Friction", "Restitution", *(["Variant"] if differ else [])]
-    more = len(rows[0][1].scene.all_bodies()) - _MOST_BODIES
+    more = len(by_variant[0]) - _MOST_LINES
     note = f'<p class="note">And {more:,} more.</p>\n' if more > 0 else ""
-    return _table(header, lines, body_colours(rows[0][1].scene)) + note
-
-
-def _body_line(spec: Body, copies: int, described: dict[str, float]) -> tuple[str, ...]:
-    shape = spec.shape.type if spec.shape else Path(spec.mesh or "").name
-    friction = "that of what it touches"
-    if spec.friction:
-        static, kinetic = spec.friction.static, spec.friction.kinetic
-        friction = f"{static:g}" if static == kinetic else f"static {static:g}, kinetic {kinetic:g}"
-    mass = "" if spec.kind == "fixed" else f"{described['mass']:.4g}"
-    restitution = "" if spec.kind == "soft" else f"{spec.restitution:g}"
-    return spec.name, spec.kind, shape if copies == 1 else f"{copies:,} × {shape}", mass, friction, restitution
+    return _table([*header, *["Variant"] * differ], lines, colours) + note
 
 
 def _table(header: Sequence[str], lines: Sequence[Sequence[str]], colours: dict[str, str] | None = None) -> str:

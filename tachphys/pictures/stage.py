@@ -26,9 +26,9 @@ class Stage:
     actors: tuple[Actor, ...]
 
     @classmethod
-    def of(cls, scene: Scene, topology: Topology, first: Snapshot) -> Self:
-        """Without floors, whose size depends on the action."""
-        return cls(scene, first, tuple(build_actors(scene, topology, first)))
+    def of(cls, scene: Scene, topology: Topology, first: Snapshot, centres: Floats) -> Self:
+        """Without floors, whose size depends on the action. `centres` are as for `build_actors`."""
+        return cls(scene, first, tuple(build_actors(scene, topology, first, centres)))
 
     def with_floors(self, action: Floats, size: float) -> Self:
         """`action` is (points, 3) in upright axes, and `size` the scale of what moves there, in metres."""

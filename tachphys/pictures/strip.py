@@ -1,14 +1,14 @@
-"""figure.png: a strip of snapshots, one row per variant."""
+"""figure.png: a strip of snapshots, one row per variant, over the plots of any joints."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from tachphys.arrays import Floats
 from tachphys.pictures import palette
-from tachphys.pictures.actors import body_colours
+from tachphys.pictures.actors import key_colours
 from tachphys.pictures.files import replacing
 from tachphys.pictures.lettering import draw_key, draw_scale_bar, font, length_text, shortened, time_text, wrapped
 from tachphys.pictures.recording import Recording, Rows
@@ -75,7 +75,13 @@ def write_figure(
     middle_of_footer = sheet.height - gap - line / 2
     scale = shoot.camera(0, 0, panel_width, panel_height).scale
     right = draw_scale_bar(pen, width - 2 * gap, middle_of_footer, scale, 0.6 * panel_width, small)
-    draw_key(pen, gap, right, middle_of_footer, body_colours(recordings[0].scene), small)
+    draw_key(pen, gap, right, middle_of_footer, key_colours(recordings[0].scene), small)
+    if any(result.joint_names for _, result in rows):
+        from tachphys.pictures.plots import joints_picture  # This imports Matplotlib.
+
+        if plots := joints_picture([(label, one) for (label, _), one in zip(rows, recordings, strict=True)], width):
+            sheet = ImageOps.expand(sheet, (0, 0, 0, plots.height), "white")
+            sheet.paste(plots, (0, sheet.height - plots.height))
     with replacing(path) as draft:
         sheet.save(draft, "PNG", dpi=(300, 300), compress_level=4)
 

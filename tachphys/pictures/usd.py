@@ -1,6 +1,6 @@
 """A run as a USD animation: transforms for rigid and fixed bodies, moving points for the others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,12 @@ from tachphys.errors import SimulationError
 from tachphys.geometry.mesh_file import file_transform, original_surface
 from tachphys.model import turns
 from tachphys.pictures import palette
-from tachphys.pictures.actors import body_colours, body_tables, crease_angle, own_triangles
+from tachphys.pictures.actors import body_colours, body_tables, own_triangles
 from tachphys.pictures.embedding import Embedding
 from tachphys.pictures.files import replacing
 from tachphys.pictures.recording import Recording
 from tachphys.pictures.surfaces import split_at_creases, vertex_normals
+from tachphys.pictures.visuals import Coat, coats_of, crease_angle
 from tachphys.results.recorded_run import RecordedRun
 from tachphys.scene import Body, Plane
 
@@ -52,9 +53,16 @@ def write_usd(result: RecordedRun, path: Path) -> None:
     names, colours, first = result.body_names, body_colours(result.scene), result.fields(0).points
     deforming = []
     for spec, bodies in body_tables(result.scene):
+        colour, coats = palette.rgb(colours.get(spec.name, palette.FIXED)), coats_of(spec)
+        start, end = result.topology.point_offsets[bodies[0] : bodies[0] + 2]
+        if coats or (start == end and not isinstance(spec.shape, Plane)):
+            for body in bodies:
+                _animate_pose(_define_coated(stage, names[body], spec, coats, colour), recording, int(body))
+            continue
         surface = _surface(recording, spec, int(bodies[0]), first)
         for body in bodies:
-            prim = _define(stage, names[body], spec, surface, colours.get(spec.name, palette.FIXED))
+            prim = _define(stage, _free_place(stage, names[body]), spec, surface, colour)
+            prim.GetPrim().SetMetadata("displayName", names[body])
             if spec.kind in ("soft", "particles"):
                 deforming.append((prim, slice(*result.topology.point_offsets[body : body + 2]), surface, spec.radius))
             else:
@@ -108,13 +116,33 @@ def _surface(recording: Recording, spec: Body, body: int, first: Floats) -> _Sur
     return _Surface(nodes[used], np.full(len(triangles), 3), corners, lambda now: now[used], normals=normals)
 
 
-def _define(stage: Any, name: str, spec: Body, surface: _Surface, colour: str) -> Any:
-    # A prim's name is an identifier, so the body's own is kept as the name that is displayed.
+def _define_coated(stage: Any, name: str, spec: Body, coats: Sequence[Coat], colour: Floats) -> Any:
+    """A transform with a mesh under it for each colour of the body's visuals, which may be none."""
+    place = _free_place(stage, name)
+    group = UsdGeom.Xform.Define(stage, place)
+    group.GetPrim().SetMetadata("displayName", name)
+    for number, coat in enumerate(coats):
+        corners = coat.triangles.ravel()
+        normals = vertex_normals(coat.points, coat.triangles)[corners]
+        surface = _Surface(coat.points, np.full(len(coat.triangles), 3), corners, np.asarray, normals=normals)
+        prim = _define(stage, f"{place}/visual_{number}", spec, surface, np.array(coat.colour or colour))
+        _set_points(prim, coat.points, Usd.TimeCode.Default())
+        if coat.opacity < 1:
+            prim.CreateDisplayOpacityAttr([coat.opacity])
+    return group
+
+
+def _free_place(stage: Any, name: str) -> str:
+    """A prim's name is an identifier, so the body's own is kept only as the name that is displayed."""
     place = stem = "/World/" + Tf.MakeValidIdentifier(("_" if name[0].isdigit() else "") + name.removesuffix("]"))
     number = 1
     while stage.GetPrimAtPath(place):
         number += 1
         place = f"{stem}_{number}"
+    return str(place)
+
+
+def _define(stage: Any, place: str, spec: Body, surface: _Surface, colour: Floats) -> Any:
     if spec.kind == "particles":
         prim = UsdGeom.Points.Define(stage, place)
         prim.CreateWidthsAttr(Vt.FloatArray.FromNumpy(np.full(len(surface.points), 2 * (spec.radius or 0), np.float32)))
@@ -132,8 +160,7 @@ def _define(stage: Any, name: str, spec: Body, surface: _Surface, colour: str) -
         kind, spread = Sdf.ValueTypeNames.TexCoord2fArray, UsdGeom.Tokens.faceVarying
         uvs = Vt.Vec2fArray.FromNumpy(np.ascontiguousarray(surface.uvs, np.float32))
         UsdGeom.PrimvarsAPI(prim).CreatePrimvar("st", kind, spread).Set(uvs)
-    prim.GetPrim().SetMetadata("displayName", name)
-    prim.CreateDisplayColorAttr(_vectors(palette.linear(palette.rgb(colour))[None]))
+    prim.CreateDisplayColorAttr(_vectors(palette.linear(colour)[None]))
     return prim
 
 

@@ -8,7 +8,7 @@ import viser
 
 from tachphys.arrays import Floats
 from tachphys.pictures import palette
-from tachphys.pictures.actors import Actor, Snapshot, body_colours
+from tachphys.pictures.actors import Actor, Snapshot, key_colours
 from tachphys.pictures.floors import WALL, planes_of
 from tachphys.pictures.framing import Framing
 from tachphys.pictures.shading import GLASS_OPACITY
@@ -75,7 +75,7 @@ class Display:
         ]
         self._grounds = np.array([body for _, body in planes_of(stage.scene)], np.int64)
         self._snapshot = stage.first
-        self._names = {escape(name[:40]): colour for name, colour in islice(body_colours(stage.scene).items(), 7)}
+        self._names = {escape(name[:40]): colour for name, colour in islice(key_colours(stage.scene).items(), 7)}
         self._arrows: viser.ArrowsHandle | None = None
         self._dots = server.scene.add_point_cloud(
             "/dots",
@@ -162,6 +162,8 @@ class Display:
     def _opacity(self, actor: Actor) -> float:
         if not actor.moves_freely:
             return GLASS_OPACITY if actor.glass or (self._looks.glass.value and actor.style != "floor") else 1
+        if actor.glass:
+            return GLASS_OPACITY
         # A contact pushes into the body, so its arrow lies inside, and its dot beneath.
         return 0.55 if self._looks.arrows.value or (self._colouring.mode == CONTACT and actor.style == "skin") else 1
 

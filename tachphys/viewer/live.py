@@ -112,7 +112,7 @@ class LiveView:
     def _add_display(self) -> None:
         steering = self._steering
         first = steering.readings(fields=True, contacts=False).snapshot
-        stage = Stage.of(steering.scene, steering.topology, first)
+        stage = Stage.of(steering.scene, steering.topology, first, steering.centres)
         action = Action.of(stage, [first], scenery_reach=8)
         framing = Framing.of([stage], [action])
         centre = action.centre(0) if framing.centre is None else framing.centre

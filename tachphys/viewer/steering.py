@@ -48,6 +48,7 @@ class Steering:
         self._restitution: float | None = None
         self._start()
         self.topology = Topology.from_bodies(self.simulation._bodies)
+        self.centres = np.array([body.centre_of_mass for body in self.simulation._bodies])
 
     def __enter__(self) -> Self:
         return self

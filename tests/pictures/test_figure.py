@@ -99,7 +99,7 @@ def test_a_belt_carries_its_pattern_as_far_as_its_surface_goes():
     stop = [{"time": 1, "surface_velocity": [2, 0, 0]}, {"time": 2, "surface_velocity": [0, 0, 0]}]
     belt = {"name": "belt", "kind": "fixed", "shape": {"type": "box", "size": [1, 1, 0.1]}, "motion": stop}
     result = floating(CUBE | {"position": [0, 0, 1]}, belt)
-    actor = build_actors(result.scene, result.topology, Recording(result).stage.first)[1]
+    actor = Recording(result).stage.actors[1]
     assert [actor.pattern_shift(time)[0] * actor.square for time in (0, 0.5, 1, 9)] == pytest.approx([0, 0.25, 1, 2])
 
 

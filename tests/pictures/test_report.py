@@ -29,7 +29,8 @@ def test_a_body_too_large_for_even_a_few_frames_is_simplified_but_keeps_its_outl
     scene = Scene(bodies=[CUBE | keys | {"position": [0, 0, 0]}], simulation={"duration": 1})
     bodies = build_bodies(scene)
     first = Snapshot(0, np.zeros((1, 3)), np.array([[1.0, 0, 0, 0]]), bodies[0].mesh.points)
-    (actor,), frames, simplified = thinned(list(Stage.of(scene, Topology.from_bodies(bodies), first).actors), 500, 3e5)
+    stage = Stage.of(scene, Topology.from_bodies(bodies), first, np.zeros((len(bodies), 3)))
+    (actor,), frames, simplified = thinned(list(stage.actors), 500, 3e5)
     assert simplified
     assert (frames[0], frames[-1]) == (0, 499)
     assert len(frames) >= FEWEST_FRAMES
