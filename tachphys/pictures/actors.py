@@ -12,7 +12,7 @@ from tachphys.pictures import palette
 from tachphys.pictures.surfaces import split_at_creases, unit_ball, vertex_normals
 from tachphys.pictures.visuals import Coat, coats_of, crease_angle
 from tachphys.results.topology import Topology
-from tachphys.scene import Body, Box, Cylinder, Plane, Scene, Sphere
+from tachphys.scene import Body, Box, Plane, Scene, Sphere
 
 Style = Literal["solid", "skin", "grains", "floor"]
 CHECK_CONTRAST = 0.11

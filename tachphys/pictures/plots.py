@@ -37,7 +37,9 @@ def write_comparison_plots(rows: Rows, path: Path, verdicts: Sequence[Verdict] =
     columns = max(1, min(len(rows), 100 // (max(map(len, labels)) + 8)))
     absent = [line for text in absences(verdicts) for line in textwrap.wrap(text[:2000], 125, max_lines=3)]
     with plot_style():
-        figure = Figure(figsize=(10, 3.5 * lines + 0.22 * len(rows) / columns + 0.16 * len(absent)), layout="constrained")
+        figure = Figure(
+            figsize=(10, 3.5 * lines + 0.22 * len(rows) / columns + 0.16 * len(absent)), layout="constrained"
+        )
         if absent:
             words = "\n".join(absent).encode(errors="replace").decode()
             figure.supxlabel(words, x=0.01, horizontalalignment="left", fontsize=9, color=palette.WARNING_INK)
@@ -73,8 +75,8 @@ def joints_picture(variants: Variants, width: int) -> Image.Image | None:
             _draw(axes, chart)
             axes.set_title(_ending(chart.title, 50), loc="left", fontsize="medium")
             curves = chart.curves[: len(palette.DISTINCT)]
-            place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": "small", "frameon": False}
-            legend = axes.legend(axes.get_lines()[: len(curves)], ["x"] * len(curves), **place)
+            handles, blanks = axes.get_lines()[: len(curves)], ["x"] * len(curves)
+            legend = axes.legend(handles, blanks, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, frameon=False)
             for text, curve in zip(legend.get_texts(), curves, strict=True):
                 text.set_text(_ending(curve.label, 24))
         if found.note:

@@ -15,7 +15,7 @@ from tachphys.geometry.mesh_file import file_transform, load_mesh, original_surf
 from tachphys.geometry.polygons import triangulated
 from tachphys.geometry.welding import merge_equal
 from tachphys.model import turns
-from tachphys.model.body_geometry import primitive_of
+from tachphys.model.body_geometry import blueprint
 from tachphys.pictures.surfaces import split_at_creases
 from tachphys.scene import Body, Box, Cylinder
 from tachphys.scene.forms import Form, Visual
@@ -71,8 +71,8 @@ def _surface(visual: Visual) -> tuple[Floats, Ints]:
             raise InputError(f"{visual.mesh}: cannot be read: {error.strerror}.") from None
         mesh, conventions = _read(visual.mesh, status.st_mtime_ns, status.st_size)
         mesh = transformed(mesh, file_transform(conventions, visual.units, visual.up, visual.scale))
-    elif primitive := primitive_of(visual.shape):
-        mesh = primitive.surface()
+    elif surface := blueprint(Body(name="visual", kind="fixed", shape=visual.shape)).build().mesh:
+        mesh = surface
     else:
         raise InputError("a plane has no end. Use a box.")
     if not len(mesh.triangles):

@@ -8,7 +8,6 @@ import pytest
 from scipy import ndimage
 from viewing import CUBE, FLOOR, HOSTILE, blue, centroid, cube_on_slope, orange, pixels, run
 
-from tachphys.pictures.actors import build_actors
 from tachphys.pictures.canvas import Camera, axes_from
 from tachphys.pictures.curves import energy_chart, path_charts, speed_chart
 from tachphys.pictures.plots import write_comparison_plots
