@@ -1,0 +1,111 @@
+"""A link as contacts feel it: with the inertia of its whole mechanism, and held by the rows that are *folded* in.
+
+A contact on a fingertip that saw only the fingertip's mass would take thousands of sweeps to hold a heavy part. So
+each touched link has its *reach*, its motion for each mode once the folded rows have taken their share. A contact adds
+its impulse to the pending modes through the reach, and reads the link's velocity back through it.
+
+The rows that held in the last step are folded in. One that gives way is taken out, and stays out for the step, so the
+sweeps cannot go round in a circle.
+"""
+
+from tachphys.core.tolerances.joints import HELD_MOBILITY
+from tachphys.device.algebra import cross, dot, outer, rows, unit, zero
+from tachphys.device.language import Int, Mat, Real, Ref, Vec, formula, func, ti
+from tachphys.device.memory import Memory, Row, column, set_slot, store
+from tachphys.mechanisms.basis import ranked
+from tachphys.mechanisms.coordinates import freedom_count, wrench
+from tachphys.mechanisms.geometry import part_of
+from tachphys.mechanisms.tree import climb, load_link
+
+_MODES = {False: "pending", True: "split"}
+
+
+@formula
+def _mode_count(mechanism: Row) -> Int:
+    return freedom_count(mechanism) + mechanism.folded
+
+
+@formula
+def _set_motion(m: Memory, index: Int, part: Int, amount: Real) -> None:
+    set_slot(m.reach[index], "motion", part, amount)
+
+
+@func
+def mobility_between(m: Memory, a: Row, b: Row, count: Int) -> tuple[Mat, Mat, Mat, Mat]:
+    """How a's velocity answers a force and a moment on b, and then how its spin does, over the first `count` modes."""
+    none = rows(zero(), zero(), zero())
+    linear, mixed, turned, angular = none, none, none, none
+    for i in range(count):
+        of_a, of_b = m.reach[a.first_reach + i].motion, m.reach[b.first_reach + i].motion
+        move, turn, force, moment = part_of(of_a, 0), part_of(of_a, 3), part_of(of_b, 0), part_of(of_b, 3)
+        linear, mixed = linear + outer(move, force), mixed + outer(move, moment)
+        turned, angular = turned + outer(turn, force), angular + outer(turn, moment)
+    return linear, mixed, turned, angular
+
+
+@formula
+def shared_mobility(m: Memory, a: Row, b: Row) -> tuple[Mat, Mat, Mat, Mat]:
+    """`mobility_between` two links of one mechanism, over all its modes."""
+    return mobility_between(m, a, b, _mode_count(m.mechanism[a.mechanism]))
+
+
+@func
+def _take_out_folded(m: Memory, mechanism: Row, link: Row) -> None:
+    for place in range(mechanism.folded):
+        row, size, along = ranked(m, mechanism, place), freedom_count(mechanism) + place + 1, wrench(zero(), zero())
+        for i in range(size - 1):
+            along += m.entry[row.first_entry + i].value * m.reach[link.first_reach + i].motion
+        for i in range(size):
+            m.reach[link.first_reach + i].motion -= m.entry[row.first_entry + i].value * along
+
+
+@func
+def _find_reach(m: Memory, mechanism: Row, k: Int) -> None:
+    link = m.link[k]
+    for i in range(_mode_count(mechanism)):
+        m.reach[link.first_reach + i].motion = 0.0
+    for part in range(6):
+        axis = unit(part % 3)
+        load = ti.select(part < 3, wrench(axis, cross(axis, link.lever)), wrench(zero(), axis))
+        climb(m, k, load, -1, 0.0, _set_motion, link.first_reach - mechanism.first_freedom, part)
+    link.linear_mobility, link.mixed_mobility, link.angular_mobility = 0.0, 0.0, 0.0
+    for is_held in range(ti.select(mechanism.folded > 0, 2, 1)):
+        if is_held:
+            _take_out_folded(m, mechanism, link)
+        linear, mixed, _, angular = mobility_between(m, link, link, freedom_count(mechanism) + is_held * mechanism.folded)
+        share = ti.select(is_held or mechanism.folded == 0, 1.0, HELD_MOBILITY)
+        link.linear_mobility += share * linear
+        link.mixed_mobility += share * mixed
+        link.angular_mobility += share * angular
+
+
+@func
+def find_reaches(m: Memory, mechanism: Row) -> None:
+    """Due once the basis stands, with no modes pending."""
+    for k in range(mechanism.first_link, mechanism.last_link):
+        if m.link_state[k].touched:
+            _find_reach(m, mechanism, k)
+    mechanism.stale_reach = 0
+
+
+@func
+def pending_motion(m: Memory, link: Row, of_split: Ref) -> tuple[Vec, Vec]:
+    """What contacts have added to a touched link's velocity and spin, or to its split move and turn."""
+    mechanism, motion = m.mechanism[link.mechanism], wrench(zero(), zero())
+    for i in range(_mode_count(mechanism)):
+        motion += m.reach[link.first_reach + i].motion * column(m.mode[mechanism.first_mode + i], _MODES[of_split])
+    return part_of(motion, 0), part_of(motion, 3)
+
+
+@func
+def push_link(m: Memory, link: Row, force: Vec, moment: Vec, of_split: Ref) -> None:
+    """Give a touched link an impulse at its centre, or a split one."""
+    mechanism = m.mechanism[link.mechanism]
+    for i in range(_mode_count(mechanism)):
+        mode, motion = m.mode[mechanism.first_mode + i], m.reach[link.first_reach + i].motion
+        amount = dot(part_of(motion, 0), force) + dot(part_of(motion, 3), moment)
+        store(mode, _MODES[of_split], column(mode, _MODES[of_split]) + amount)
+    if ti.static(not of_split):
+        load_link(link, force, moment)
+        link.contact_force += force
+        link.contact_moment += moment
