@@ -11,6 +11,7 @@ from tachphys.core.tables import Features
 from tachphys.device.stages import Once, Repeat, Stages, only
 from tachphys.forces import explicit_kinematics
 from tachphys.forces.tetrahedra import corner_forces
+from tachphys.mechanisms import step as mechanisms
 from tachphys.solvers.gauss_seidel.solve import order_definitions, solve_constraints
 
 
@@ -38,12 +39,13 @@ def build_constraints(has: Features) -> Stages:
 
 def explicit_step(has: Features, constrained: bool) -> Stages:
     """Symplectic Euler. `solvers/implicit/step.py` has the implicit step, which takes the same constraints."""
+    solve = *soft.accelerate(has), *mechanisms.begin_step(has), *solve_constraints(has), *mechanisms.end_step(has)
     return (
         # Forces change the velocities.
         *only(has.soft, corner_forces(explicit_kinematics, cost=8, vector=True)),
         *rigid.accelerate(has),
         # Constraints correct them, in each island until it has settled.
-        *only(constrained, Repeat(lambda m: m.world.constraints > 0, (*soft.accelerate(has), *solve_constraints(has)))),
+        *only(constrained, Repeat(lambda m: m.world.constraints > 0, solve)),
         # Velocities change the positions.
         *soft.advance(has),
         *rigid.advance(has),

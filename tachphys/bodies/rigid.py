@@ -3,7 +3,7 @@
 from tachphys.collision.margins import note_travel
 from tachphys.constraints.reactions import accumulate, note_impulse
 from tachphys.core.positions import move
-from tachphys.core.rotors import rotor_of
+from tachphys.core.rotors import rotor_index, rotor_of
 from tachphys.core.tables import RIGID, Features
 from tachphys.core.tolerances.contact import FREE_FLIGHT
 from tachphys.device.algebra import (
@@ -19,6 +19,7 @@ from tachphys.device.algebra import (
     times,
     transposed,
     turned,
+    zero,
 )
 from tachphys.device.language import Int, Quat, Real, Vec, func, ti
 from tachphys.device.memory import Memory, Row
@@ -64,14 +65,17 @@ def _tumbled(body: Row, momentum: Vec, split_turn: Vec, dt: Real) -> Quat:
 
 
 @func
-def _turn(m: Memory, body: Row, reaction: Row) -> Real:
+def _turn(m: Memory, body: Row, reaction: Row, link: Int) -> Real:
     """Returns how far the surface moved."""
     rotor = rotor_of(m, body)
     principal = product(body.principal_axes, transposed(body.rotation))
     change = times(principal, rotor.spin - rotor.free_spin) / body.inverse_moments
     from_contact = times(transposed(principal), change)
-    accumulate(reaction, "moment", from_contact)
     momentum = rotor.momentum + from_contact
+    if ti.static(m.has.joints):
+        if link >= 0:
+            from_contact = m.link[link].contact_moment
+    accumulate(reaction, "moment", from_contact)
     swept = length(rotor.spin * m.world.dt + rotor.split_turn) * body.swing
     orientation = _tumbled(body, momentum, rotor.split_turn, m.world.dt)
     rotation = rotation_matrix(orientation)
@@ -91,8 +95,12 @@ def _advance(m: Memory, k: Int) -> None:
     node, node_state = m.node[m.world.soft_nodes + k], m.node_state[m.world.soft_nodes + k]
     body, dt = m.body[node_state.body], m.world.dt
     from_contact, kick = node.velocity - node_state.free, body.acceleration * dt
+    moved, link = node.velocity * dt + node_state.split_move, -1
+    if ti.static(m.has.joints):
+        link = m.member[rotor_index(m, m.world.soft_nodes + k)].link
+        if link >= 0:  # joints gave it the rest, and have counted on its going straight
+            from_contact, kick = m.link[link].contact_force / node.mass, zero()
     node_state.held = from_contact
-    moved = node.velocity * dt + node_state.split_move
     # In flight, or along a fixed surface with no friction, follow the parabola itself.
     if square(from_contact) < FREE_FLIGHT**2 * square(kick):
         moved -= kick * (dt / 2)
@@ -103,7 +111,7 @@ def _advance(m: Memory, k: Int) -> None:
     swept = 0.0
     if ti.static(m.has.solids):
         if body.kind == RIGID:
-            swept = _turn(m, body, m.reaction[node_state.body])
+            swept = _turn(m, body, m.reaction[node_state.body], link)
             note_impulse(m, node_state.body, node_state.impulse + node.mass * from_contact)
             node_state.impulse = 0.0
     note_travel(m, node_state, moved, length(moved) + swept, swept)

@@ -3,6 +3,7 @@
 from tachphys.collision.manifolds import note_ranks, rank_of
 from tachphys.constraints.contact.persistence import build_contact, name_deepest
 from tachphys.constraints.islands import island_of
+from tachphys.constraints.linked_sides import note_touch
 from tachphys.constraints.sides import set_sides
 from tachphys.core.tables import CONTACT, UNCOLOURED, Features
 from tachphys.device.language import Int, func, ti
@@ -56,9 +57,13 @@ def _build(m: Memory, index: Int) -> None:
     constraint.patch_owner, constraint.rim_velocity, same = -1, 0.0, -1
     if ti.static(len(m.has.lasting) == 0) or definition.kind == CONTACT:
         same = build_contact(m, constraint, definition)
+        if ti.static(m.has.articulated):
+            note_touch(m, constraint)
     else:
         constraint.restitution, constraint.rebound, constraint.depth, constraint.overlapping = 0.0, 0.0, 0.0, 0
         m.island[constraint.island].driven = 1
+        if constraint.body_a == constraint.body_b:  # a mechanism, which moves its own links
+            constraint.rotor_a, constraint.rotor_b = 0, 0
         if rank < m.world.old_constraints:
             same = m.old_order[rank].constraint
     constraint.impulse, constraint.colour, constraint.unsolved = 0.0, UNCOLOURED, 0.0

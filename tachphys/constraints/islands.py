@@ -3,6 +3,7 @@
 Each mover of `core.union_find` has a row of `island`. An island's figures are in that of its lowest one, its *root*.
 """
 
+from tachphys.core.rotors import rotor_index
 from tachphys.core.tables import FIXED, RIGID
 from tachphys.core.tolerances.contact import (
     AT_REST,
@@ -113,6 +114,12 @@ def _isolate(m: Memory, i: Int) -> None:
     island.driven, island.heaviest, island.lightest = 0, 0, 0
     island.parent, island.movers, island.travel, island.fastest, island.deepest = i, 0, 0, 0, 0
     island.constraints, island.points, island.edges, island.rigid_edges, island.out_of_colours = 0, 0, 0, 0, 0
+    if ti.static(m.has.articulated):
+        if i < m.world.bodies:
+            member = m.member[rotor_index(m, m.body[i].node)]
+            if member.link >= 0:
+                island.parent = member.leader
+                m.link_state[member.link].touched = 0
 
 
 @func

@@ -10,7 +10,7 @@ its moments about the two centres:
 
 from tachphys.core.rotors import rotor_index
 from tachphys.core.tolerances.joints import IMMOVABLE
-from tachphys.device.algebra import rows, square, times, trace, transpose_times, transposed, zero
+from tachphys.device.algebra import TINY, cross, dot, rows, square, times, trace, transpose_times, transposed, zero
 from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.mechanisms.reach import pending_motion, push_link, shared_mobility
@@ -97,6 +97,23 @@ def least_mobility(sides: Struct, point: Row) -> Real:
 
 
 @func
+def is_immovable(m: Memory, constraint: Row, sides: Struct, point: Row) -> Bool:
+    """Whether joints alone keep a point from closing, as for a slider that lies on a table. They then take its load."""
+    a, b = m.member[constraint.rotor_a].link, m.member[constraint.rotor_b].link
+    immovable = 2 * point.normal_mass * (least_mobility(sides, point) + TINY) > 1
+    if immovable and (ti.min(a, b) < 0 or m.link[ti.max(a, 0)].mechanism != m.link[ti.max(b, 0)].mechanism):
+        for side in range(2):  # it may only be held by a motor, which the contact must be able to stall
+            k, lever = ti.select(side, b, a), ti.select(side, point.lever_b, point.lever_a)
+            if k >= 0:
+                link, normal, moment = m.link[k], point.normal, cross(lever, point.normal)
+                mobility = dot(normal, times(link.free_linear, normal) + 2 * times(link.free_mixed, moment))
+                mobility += dot(moment, times(link.free_angular, moment))
+                if mobility > IMMOVABLE * (trace(link.free_linear) + trace(link.free_angular) * square(lever)):
+                    immovable = False
+    return immovable
+
+
+@func
 def is_refolded(m: Memory, constraint: Row) -> Bool:
     """Whether a side's response has changed since the step began."""
     refolded = 0
@@ -105,3 +122,12 @@ def is_refolded(m: Memory, constraint: Row) -> Bool:
         if k >= 0:
             refolded |= m.mechanism[m.link[k].mechanism].refolded
     return refolded != 0
+
+
+@func
+def note_touch(m: Memory, constraint: Row) -> None:
+    """For a new contact. Only links that have one are given a reach."""
+    for side in range(2):
+        k = m.member[ti.select(side, constraint.rotor_b, constraint.rotor_a)].link
+        if k >= 0:
+            m.link_state[k].touched = 1

@@ -1,6 +1,15 @@
 """The two sides of a constraint, held in a thread's registers while it works through the constraint's points."""
 
 from tachphys.collision.margins import slop_for
+from tachphys.constraints.linked_sides import (
+    answer,
+    apply_wrench,
+    is_link,
+    leader_of,
+    link_columns,
+    load_links,
+    store_links,
+)
 from tachphys.core.rotors import rotor_index
 from tachphys.core.tolerances.contact import CONVERGED_SPEED
 from tachphys.device.algebra import cross, length, rows, times, zero
@@ -18,8 +27,18 @@ def node_count(m: Memory) -> int:
 
 @formula
 def moves(m: Memory, constraint: Row, k: int) -> Bool:
-    """Whether the constraint can move its k-th node."""
-    return m.node[at(constraint.nodes, k)].inverse_mass * ti.abs(at(constraint.weights, k)) > 0
+    """Whether the constraint can move its k-th node. Two links of one mechanism count as one node."""
+    is_moved = m.node[at(constraint.nodes, k)].inverse_mass * ti.abs(at(constraint.weights, k)) > 0
+    for earlier in range(k) if m.has.articulated else ():
+        is_other = claimed(m, constraint, earlier) != claimed(m, constraint, k)
+        is_moved = is_moved & (is_other | (at(constraint.weights, earlier) == 0))
+    return is_moved
+
+
+@formula
+def claimed(m: Memory, constraint: Row, k: int) -> Int:
+    """The node that a thread must have to itself, to move the constraint's k-th."""
+    return leader_of(m, at(constraint.nodes, k))
 
 
 @formula
@@ -55,30 +74,47 @@ def new_sweep(m: Memory, number: Int, last_visit: Int) -> Struct:
     return bundle(number=number, since=since, is_first=last_visit < first, turn=turn, next_turn=turn + 1, active=0)
 
 
-@func
-def load_sides(m: Memory, constraint: Row, of_split: Ref) -> Struct:
+@formula
+def _blank_sides(m: Memory, constraint: Row) -> Struct:
     none = rows(zero(), zero(), zero())
-    sides = bundle(
+    return bundle(
         velocity=zero(),
         spin_a=zero(),
         spin_b=zero(),
-        inverse_mass=constraint.inverse_mass,
+        inverse_mass=0.0 if m.has.articulated else constraint.inverse_mass,
         inverse_a=none,
         inverse_b=none,
         impulse=zero(),
+        **(link_columns() if m.has.articulated else {}),
     )
+
+
+@formula
+def _own_inverse_mass(m: Memory, node: Int) -> Real:
+    """A link has none, since it moves only with its mechanism."""
+    inverse_mass = m.node[node].inverse_mass
+    return ti.select(is_link(m, node), 0.0, inverse_mass) if m.has.articulated else inverse_mass
+
+
+@func
+def load_sides(m: Memory, constraint: Row, of_split: Ref) -> Struct:
+    sides = _blank_sides(m, constraint)
     nodes, weights = constraint.nodes, constraint.weights
     for k in ti.static(range(node_count(m))):
         if ti.static(of_split):
             sides.velocity += weights[k] * m.node_state[nodes[k]].split_move
         else:
             sides.velocity += weights[k] * m.node[nodes[k]].velocity
+        if ti.static(m.has.articulated):
+            sides.inverse_mass += weights[k] * weights[k] * _own_inverse_mass(m, nodes[k])
     if constraint.rotor_a:
         a = m.rotor[constraint.rotor_a]
         sides.spin_a, sides.inverse_a = column(a, _TURNING[of_split]), a.inverse_inertia
     if constraint.rotor_b:
         b = m.rotor[constraint.rotor_b]
         sides.spin_b, sides.inverse_b = column(b, _TURNING[of_split]), b.inverse_inertia
+    if ti.static(m.has.articulated):
+        load_links(m, constraint, sides, of_split)
     return sides
 
 
@@ -102,6 +138,9 @@ def relative(m: Memory, sides: Struct, point: Row) -> Vec:
 
 @formula
 def apply(m: Memory, sides: Struct, point: Row, impulse: Vec) -> None:
+    if m.has.articulated:
+        apply_wrench(sides, impulse, cross(point.lever_a, impulse), cross(point.lever_b, impulse))
+        return
     sides.impulse._assign(sides.impulse + impulse)
     sides.velocity._assign(sides.velocity + sides.inverse_mass * impulse)
     if m.has.solids:
@@ -112,6 +151,9 @@ def apply(m: Memory, sides: Struct, point: Row, impulse: Vec) -> None:
 @formula
 def response(m: Memory, sides: Struct, point: Row, impulse: Vec) -> Vec:
     """The change of relative velocity at a point for an impulse there."""
+    if m.has.articulated:
+        velocity, spin_a, spin_b = answer(sides, impulse, cross(point.lever_a, impulse), cross(point.lever_b, impulse))
+        return velocity + cross(spin_a, point.lever_a) - cross(spin_b, point.lever_b)
     change = sides.inverse_mass * impulse
     if m.has.solids:
         for inverse, lever in ((sides.inverse_a, point.lever_a), (sides.inverse_b, point.lever_b)):
@@ -119,23 +161,33 @@ def response(m: Memory, sides: Struct, point: Row, impulse: Vec) -> Vec:
     return change
 
 
+@formula
+def _turns_alone(m: Memory, rotor: Int) -> Bool:
+    return m.member[rotor].link < 0 if m.has.articulated else True
+
+
 @func
 def _store(m: Memory, constraint: Row, sides: Struct, sweep: Struct, active: Bool, of_split: Ref) -> None:
     nodes, weights = constraint.nodes, constraint.weights
     for k in ti.static(range(node_count(m))):
         node = m.node[nodes[k]]
-        share = weights[k] * node.inverse_mass
+        share = weights[k] * _own_inverse_mass(m, nodes[k])
         if share != 0:  # other threads may be reading a fixed or pinned node
             if ti.static(of_split):
                 m.node_state[nodes[k]].split_move += share * sides.impulse
             else:
                 node.velocity += share * sides.impulse
             node.active = ti.select(active, sweep.number, ti.max(node.active, 0))
+        if ti.static(m.has.articulated):
+            if active and weights[k] != 0 and is_link(m, nodes[k]):
+                m.node[leader_of(m, nodes[k])].active = sweep.number
     if ti.static(m.has.solids):
-        if sides.inverse_a[0, 0] > 0:
+        if (sides.inverse_a[0, 0] > 0) & _turns_alone(m, constraint.rotor_a):
             store(m.rotor[constraint.rotor_a], _TURNING[of_split], sides.spin_a)
-        if sides.inverse_b[0, 0] > 0:
+        if (sides.inverse_b[0, 0] > 0) & _turns_alone(m, constraint.rotor_b):
             store(m.rotor[constraint.rotor_b], _TURNING[of_split], sides.spin_b)
+    if ti.static(m.has.articulated):
+        store_links(m, constraint, sides, of_split)
     sweep.active |= ti.cast(active, int)
 
 
@@ -155,5 +207,5 @@ def is_active(m: Memory, constraint: Row, sweep: Struct) -> Bool:
     """Whether anything has happened to a constraint's nodes since it was last visited in this round of sweeps."""
     nodes, latest = constraint.nodes, -1
     for k in ti.static(range(node_count(m))):
-        latest = ti.max(latest, m.node[nodes[k]].active)
+        latest = ti.max(latest, m.node[leader_of(m, nodes[k])].active)
     return latest >= sweep.since

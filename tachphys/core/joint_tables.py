@@ -15,7 +15,7 @@ IDLE, BY_FORCE, BY_VELOCITY, BY_POSITION = range(4)
 OPENED, STALLED = 1, 2
 """Reasons to doubt a joint, as bits."""
 
-WORLD_COLUMNS = {"mechanisms": whole(), "joints": whole(), "frame": whole(), "frame_length": real()}
+WORLD_COLUMNS = {"mechanisms": whole(), "frame": whole(), "frame_length": real()}
 _RUNS = ("link", "joint", "freedom", "coordinate", "row")
 
 JOINT_TABLES: dict[str, Table] = {
@@ -71,6 +71,7 @@ JOINT_TABLES: dict[str, Table] = {
         **{f"{block}_inertia": real(3, 3) for block in ("linear", "mixed", "angular")},
         # The inverse, at its centre, as contacts feel it.
         **{f"{block}_mobility": real(3, 3) for block in ("linear", "mixed", "angular")},
+        **{f"free_{block}": real(3, 3) for block in ("linear", "mixed", "angular")},  # and with no row holding
         force=real(3),  # impulses that its velocities do not show yet, at its origin
         moment=real(3),
         move=real(3),  # a change of velocity on its way down the tree

@@ -6,6 +6,7 @@ All indices are local to the world, so worlds can be laid side by side without k
 from dataclasses import dataclass
 
 from tachphys.core.implicit_tables import IMPLICIT_TABLES, Implicit
+from tachphys.core.joint_tables import JOINT_TABLES, WORLD_COLUMNS
 from tachphys.core.pack_tables import PACK_TABLES
 from tachphys.core.reaction_tables import REACTION_TABLES
 from tachphys.device.pool import WORKER
@@ -69,6 +70,8 @@ class Features:
     """Within a partition they are solved several at once, in the CPU's vector units."""
     lasting: tuple[str, ...] = ()
     """The kinds of constraint other than contact, by name."""
+    joints: bool = False
+    """The scene has the tables of `joint_tables`."""
     filters: bool = False
     """Some colliders pass through each other."""
     seams: bool = False
@@ -89,6 +92,11 @@ class Features:
     @property
     def explicit(self) -> bool:
         return self.implicit is None
+
+    @property
+    def articulated(self) -> bool:
+        """Whether the Gauss–Seidel solver moves links with their whole mechanisms."""
+        return self.joints and self.explicit
 
     @property
     def barrier(self) -> bool:
@@ -614,3 +622,4 @@ SCHEMA = Schema(
     **REACTION_TABLES,
     **IMPLICIT_TABLES,
 )
+JOINTED_SCHEMA = Schema(SCHEMA.packing, **SCHEMA.tables | {"world": _world.changed(**WORLD_COLUMNS)} | JOINT_TABLES)

@@ -92,7 +92,8 @@ class Planner:
                 setup.contents.counts, np.dtype(device.real_type).itemsize
             )
             most_worlds = int(np.clip(_most_bytes(device.backend) / room, 1, _most_worlds(device.backend)))
-        kind = has, executor, layout.kind.tobytes(), most_worlds > 1
+        joints = layout.joints and (len(layout.joints.joints), len(layout.joints.mechanisms))
+        kind = has, executor, layout.kind.tobytes(), joints, most_worlds > 1
         notes = tuple(str(each.message) for each in caught if each.category is TachphysWarning)
         spreads = isinstance(executor, Teams) and executor.spreads
         fewest_worlds = min(_WORLDS_TO_BEAT_SPREADING if spreads else 2, most_worlds)

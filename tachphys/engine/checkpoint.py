@@ -12,6 +12,7 @@ from tachphys.device.schema import Schema
 from tachphys.engine.layout import Layout
 from tachphys.engine.migrations import State
 from tachphys.engine.migrations.compaction import compact
+from tachphys.engine.motors import Motors
 from tachphys.engine.observation import Observations
 from tachphys.engine.world import contact_rows
 from tachphys.engine.worlds import CAPACITIES, Worlds
@@ -85,6 +86,9 @@ class _SavedTables:
         for name in ("world", "body", "node", "proxy", "block"):
             if saved.number(f"rows.{name}") != arena.capacities[name]:
                 raise saved.misfit("its bodies or their meshes differ")
+        for name in ("joint_state", "row_state", "link_state") if "joint" in arena.schema.tables else ():
+            if saved.number(f"rows.{name}") != arena.capacities[name]:
+                raise saved.misfit("its joints differ")
         if "wall" in arena.schema.tables:
             saved.compact(arena.schema)
         self._rows = {name: saved.number(f"rows.{name}") for name in _kept_tables(arena)}
@@ -126,6 +130,13 @@ def _saved_motions(saved: _Saved, layout: Layout) -> dict[int, Motion]:
     return motions
 
 
+def _saved_motors(saved: _Saved, motors: Motors) -> tuple[NDArray[Any], NDArray[Any]]:
+    laws = saved.array("motor_laws", *motors.arrays()["motor_laws"].shape)
+    if not (laws[:, -1] >= 1).all():
+        raise saved.misfit("a motor has no target")
+    return laws, saved.array("motor_knots", int(laws[:, -1].sum()), 2)
+
+
 def _identity(worlds: Worlds) -> State:
     """What a checkpoint must agree on."""
     scene, layout = worlds.ensemble.variants[0].scene, worlds.ensemble.layouts[0]
@@ -163,6 +174,7 @@ def _on_host(worlds: Worlds) -> State:
         "doubts_told": worlds.doubts.told,
         "energy_gained": worlds.doubts.gained,
         "most_energy": worlds.doubts.most_energy,
+        **({"joint_doubts_told": worlds.joint_watch.told} if worlds.joint_watch else {}),
     }
 
 
@@ -171,6 +183,7 @@ def save(worlds: Worlds, borrowed: bool = False) -> State:
     seen = {f"frame.{name}": values for name, values in worlds.start().arrays().items()}
     state = {key: np.array(values[0]) for key, values in (seen | _on_host(worlds)).items()}
     state |= _identity(worlds) | {"constraint_order": np.array(_constraint_order(worlds.has))}
+    state |= worlds.motors.arrays() if worlds.motors else {}
     return state | _save_tables(worlds.arena, borrowed) | _save_moves(worlds.ensemble.layouts[0])
 
 
@@ -186,9 +199,12 @@ def restore(worlds: Worlds, state: Mapping[str, NDArray[Any]]) -> None:
         _saved_motions(saved, layout),
         saved.number("constraint_order"),
     )
+    motors = _saved_motors(saved, worlds.motors) if worlds.motors else None
     saved.refuse_unread()
 
     tables.write(worlds.arena)
+    if worlds.motors and motors:
+        worlds.motors.restore(*motors)
     for now, values in on_host:
         now[0] = values
     worlds.seen, layout.motions, worlds.ensemble.driven[0] = Observations(**seen), motions, bool(motions)

@@ -16,7 +16,16 @@ from tachphys.collision.margins import slop_for
 from tachphys.constraints.sides import least_tolerance
 from tachphys.core.friction import pair_friction, pair_restitution
 from tachphys.core.rotors import rotor_index
-from tachphys.core.tables import BODY_PROXY, CONTACT, GRAIN_PROXY, NOT_PINNED, SCHEMA, UNCOLOURED, Features
+from tachphys.core.tables import (
+    BODY_PROXY,
+    CONTACT,
+    GRAIN_PROXY,
+    JOINTED_SCHEMA,
+    NOT_PINNED,
+    SCHEMA,
+    UNCOLOURED,
+    Features,
+)
 from tachphys.core.tolerances.collision import NOISE_LENGTHS
 from tachphys.core.tolerances.contact import GRAIN_RECYCLING
 from tachphys.device.algebra import HUGE, vec
@@ -271,4 +280,6 @@ def compact_schema(coloured: bool, partitions: bool, /) -> Schema:
 
 
 def schema_for(has: Features) -> Schema:
-    return compact_schema(has.coloured, has.partitions) if has.compact else SCHEMA
+    if has.compact:
+        return compact_schema(has.coloured, has.partitions)
+    return JOINTED_SCHEMA if has.joints else SCHEMA

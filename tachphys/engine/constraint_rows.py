@@ -49,10 +49,10 @@ def add_colliders(contents: Contents, layout: Layout, shapes: Shapes) -> None:
     contents.add("primitive", len(primitives), collider=primitives)
 
 
-def add_lasting_constraints(contents: Contents, layout: Layout) -> int:
+def add_lasting_constraints(contents: Contents, layout: Layout, kinds: tuple[str, ...]) -> int:
     """Returns how many there are."""
-    for number, (name, definitions) in enumerate(layout.lasting.items(), 1):
-        for each in definitions:
+    for number, name in enumerate(kinds, 1):
+        for each in layout.lasting.get(name, ()):
             a, b = layout.first_node[each.body_a], layout.first_node[each.body_b]
             row, ends = contents.add(name, 1, **each.parameters), (each.body_a, each.body_b)
             nodes, weights = [a, b, a, a], [1, -1, 0, 0]

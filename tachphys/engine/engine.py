@@ -15,15 +15,17 @@ from tachphys.engine.backend_choice import Demand, choose_backend
 from tachphys.engine.coefficients import friction_column
 from tachphys.engine.layout import Layout
 from tachphys.engine.migrations import State
+from tachphys.engine.motors import Motors
 from tachphys.engine.observation import Observations
 from tachphys.engine.readout import Readout
 from tachphys.engine.setup import build_worlds, checked_variant, set_up
-from tachphys.errors import TachphysWarning
+from tachphys.errors import InputError, TachphysWarning
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.motion import Motion
 from tachphys.model.records import Contacts, Fields, Frame
-from tachphys.scene import Friction, Scene
+from tachphys.scene import Friction, Motor, Scene
 from tachphys.scene.rotations import unit_quaternion
+from tachphys.scene.schedules import Knots
 
 _THE_WORLD = np.ones(1, bool)
 
@@ -118,6 +120,19 @@ class Engine:
     def set_restitution(self, index: int, restitution: float) -> None:
         self._worlds.ensemble.restitution[0, index] = restitution
         self._set(index, restitution=restitution)
+
+    def set_motor(self, index: int, motor: Motor | None) -> None:
+        """`index` is that of a joint. None leaves it with no motor."""
+        self._motors().set_motor(index, motor)
+
+    def set_control(self, name: str, control: float | Knots) -> None:
+        self._motors().set_control(name, control)
+
+    def _motors(self) -> Motors:
+        if self._worlds.motors is None:
+            raise InputError(f"{self._scene.source} has no joints, and so no motors or actuators.")
+        self._worlds.watch.works[0] = True
+        return self._worlds.motors
 
     def checkpoint(self, borrowed: bool = False) -> State:
         """Everything that the next frames depend on, besides the scene, as numeric arrays.

@@ -8,6 +8,7 @@ from tachphys.core.tables import Features
 from tachphys.device.language import Bool, func
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Repeat, Section, Stages, While, only
+from tachphys.mechanisms import readings as joints
 from tachphys.solvers.gauss_seidel.solve import plan_order
 from tachphys.solvers.implicit.step import implicit_steps
 
@@ -53,5 +54,5 @@ def frame_stages(has: Features) -> Stages:
         steps = implicit_steps(has, _renew_contacts(has))
     else:
         steps = (While(_frame_goes_on, (*_renew_contacts(has), *_explicit_steps(has))),)
-    begin = (*driven.begin_frame(), *broad.begin_frame(has), *soft.begin_frame(has), *plan_order(has))
-    return Section(begin), *steps, Section(read_bodies(has))
+    begin = (*driven.begin_frame(), *joints.begin_frame(has), *broad.begin_frame(has), *soft.begin_frame(has))
+    return Section((*begin, *plan_order(has))), *steps, Section((*read_bodies(has), *joints.read_joints(has)))

@@ -12,6 +12,7 @@ from tachphys.core.tables import FIXED, PARTICLES, RIGID, SOFT
 from tachphys.engine.abutting import abutting_pairs
 from tachphys.engine.colliders import Colliders
 from tachphys.engine.pairings import Pairings
+from tachphys.engine.joint_plan import JointPlan
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import turns
 from tachphys.model.bodies import BuiltBody
@@ -77,6 +78,11 @@ class Layout:
         self.lasting: dict[str, list[Definition]] = {name: found for name, found in defined.items() if found}
         """The constraints other than contacts, by kind."""
         joined = [(each.body_a, each.body_b) for kind in self.lasting.values() for each in kind if not each.collide]
+        self.joints: JointPlan | None = None
+        if scene.expanded_joints():
+            centres = self.origin + np.einsum("bij,bj->bi", self.rotation, self.centre)
+            self.joints = JointPlan(scene, bodies, self.origin, centres)
+            joined += [pair for pair in zip(self.joints.parents, self.joints.children, strict=True) if min(pair) >= 0]
         self.pairings = Pairings(scene, bodies, joined)
         self.exclusions = self.pairings.exclusions
         """The groups of `pairings` that pass through each other, both ways round."""

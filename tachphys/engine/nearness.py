@@ -18,6 +18,10 @@ def carried(layout: Layout) -> dict[int, list[int]]:
     numbers = {body.name: k for k, body in enumerate(layout.bodies)}
     pairs = [(numbers[pin.body], k) for k in layout.soft.tolist() for pin in layout.bodies[k].spec.pin if pin.body]
     pairs += [(each.body_b, each.body_a) for definitions in layout.lasting.values() for each in definitions]
+    if plan := layout.joints:
+        for mechanism in plan.mechanisms:
+            bases = {plan.parents[j] for j in mechanism.joints} & set(layout.solids[layout.mass[layout.solids] == 0])
+            pairs += [(base, link.body) for base in sorted(bases) for link in mechanism.links]
     found: dict[int, list[int]] = {}
     for base, rider in pairs:
         found.setdefault(base, []).append(rider)

@@ -13,12 +13,17 @@ from tachphys.core.reaction_tables import PARTS
 from tachphys.core.tolerances.stepping import SPIN_REGULARISATION
 from tachphys.device.arena import Arena, Records
 from tachphys.engine.ensemble import Ensemble, dots, greatest, lengths
+from tachphys.engine.joint_watch import JointWatch
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.model import turns
-from tachphys.model.records import NO_JOINTS, BodyStates, Frame
+from tachphys.model.records import NO_JOINTS, BodyStates, Frame, JointStates
 
 _OF_BODIES = tuple(field.name for field in fields(BodyStates))
 _IDENTITY = np.eye(3)
+
+
+def _joint_states(readings: Floats) -> JointStates:
+    return JointStates(readings[..., 0], readings[..., 1], readings[..., 2], readings[..., 3:6], readings[..., 6:])
 
 
 @dataclass(frozen=True)
@@ -48,11 +53,22 @@ class Observations:
     torque: Floats
     pin_force: Floats
     peak_force: Floats
+    joint_readings: Floats | None = None
+    """(worlds, joints, 9), in a scene that has any."""
+    joint_rates: Floats | None = None
+    """(worlds, 2): see `JointWatch.step_rates`."""
+
+    @property
+    def joints(self) -> JointStates:
+        """With the world as their first axis."""
+        readings = np.zeros((len(self.index), 0, 9)) if self.joint_readings is None else self.joint_readings
+        return _joint_states(readings)
 
     def frame(self, world: int) -> Frame:
         index, time, depth = self.index.item(world), self.time.item(world), self.penetration.item(world)
         columns = {name: np.ascontiguousarray(getattr(self, name)[world]) for name in _OF_BODIES}
-        return Frame(index, time, penetration=depth, joints=NO_JOINTS, **columns)
+        joints = NO_JOINTS if self.joint_readings is None else _joint_states(self.joint_readings[world].copy())
+        return Frame(index, time, penetration=depth, joints=joints, **columns)
 
     def states(self) -> BodyStates:
         """Of all the bodies of all the worlds, end to end."""
@@ -60,7 +76,7 @@ class Observations:
         return BodyStates(**{name: values.reshape(-1, *values.shape[2:]) for name, values in columns.items()})
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: values for name, values in vars(self).items() if values is not None}
 
     def keep(self, earlier: "Observations", which: Bools) -> None:
         """Restore the earlier observations of the worlds in `which`."""
@@ -103,6 +119,7 @@ class Observer:
 
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble, clouds = ensemble, ensemble.clouds
+        self.joints = JointWatch(ensemble) if ensemble.layouts[0].joints else None
         self._clouds, self._solids = _as_slice(clouds), _as_slice(ensemble.solids)
         if len(clouds):
             nodes = ensemble.by_layout(lambda each: each.node_count[clouds])
@@ -176,6 +193,7 @@ class Observer:
             *(index, index / ensemble.fps, position, velocity, orientation, spin, force),
             *(kinetic, potential, elastic, np.zeros(ensemble.count), speed, stiffness, stretch, escape),
             *(np.zeros(ensemble.count, int), torque, pin_force, reaction.peak.astype(float)),
+            *((self.joints.readings(arena), self.joints.step_rates(arena)) if self.joints else ()),
         )
         if len(ensemble.clouds):
             self._add_clouds(arena, seen, before)

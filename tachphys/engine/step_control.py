@@ -81,6 +81,13 @@ class StepControl:
             rate = np.maximum(spin / np.where(ensemble.step_is_given, MOST_TURN_WITH_GIVEN_STEP, MOST_TURN), rate)
         return np.asarray(np.maximum(1 / np.maximum(rate, TINY), 1 / (self._base_rate * MOST_MOTION_SHORTENING)))
 
+    def joint_rate(self, seen: Observations) -> Floats:
+        """(worlds,): the steps in a second that joints need. A given step is kept as long as it is stable."""
+        assert seen.joint_rates is not None
+        stable, accurate = seen.joint_rates.T
+        accurate = np.minimum(accurate, self._base_rate * MOST_MOTION_SHORTENING)
+        return np.asarray(np.maximum(stable, np.where(self._ensemble.step_is_given, 0.0, accurate)))
+
     def _grain_limit(self, seen: Observations) -> Floats:
         """(worlds,): the longest step in seconds that keeps the overlap of grains small.
 
@@ -102,6 +109,8 @@ class StepControl:
         dt = np.fmin(np.fmin(self._longest, stable), self._motion_limit(seen))
         if self._has_grains:
             dt = np.fmin(dt, self._grain_limit(seen))
+        if seen.joint_rates is not None:
+            dt = np.fmin(dt, 1 / np.maximum(self.joint_rate(seen), TINY))
         needed = np.ceil(np.minimum(np.maximum(1 / (self._ensemble.fps * dt) - STEP_COUNT_ROUNDING, 1), 2**31 - 1))
         needed = np.ceil(np.minimum(needed / self._scale - STEP_COUNT_ROUNDING, 2**31 - 1)).astype(int)
         change = which & ((needed > self.steps) | (needed < LENGTHENING_ONSET * self.steps) | (needed == self._at_rest))

@@ -49,9 +49,18 @@ _vibrations: weakref.WeakKeyDictionary[Layout, Vibrations] = weakref.WeakKeyDict
 def _accurate_step(layout: Layout, specs: Sequence[Body], gravity: Floats) -> float:
     """In seconds: a small share of the time in which a body falls its own length."""
     steps, weight = [LONGEST_STEP], math.hypot(*gravity.tolist())
-    for body, spec, size in zip(layout.bodies, specs, layout.size.tolist(), strict=True):
+    jointed: set[int] = set()
+    # A mechanism falls as a whole, however small or light one of its links is.
+    for mechanism, reach in zip(layout.joints.mechanisms, layout.joints.sizes, strict=True) if layout.joints else ():
+        links = [link.body for link in mechanism.links]
+        jointed.update(links)
+        if pull := weight + sum(math.hypot(*specs[k].force) for k in links) / layout.mass[links].sum():
+            length = min(math.cbrt(sum(layout.bodies[k].volume for k in links)) or math.inf, 2 * reach)
+            steps.append(RIGID_FALL_SHARE * math.sqrt(length / pull))
+    for k, (body, spec, size) in enumerate(zip(layout.bodies, specs, layout.size.tolist(), strict=True)):
         if (
             body.kind in ("rigid", "particles")
+            and k not in jointed
             and body.volume
             and (pull := weight + math.hypot(*spec.force) / body.mass)
         ):

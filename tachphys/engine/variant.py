@@ -1,6 +1,7 @@
 """One scene made ready for the device. Variants that differ only in their loads share all that is costly to make."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from tachphys.engine.layout import Layout
 from tachphys.engine.support import unsupported, unsupported_constraints
 from tachphys.engine.time_step import TimeStep
 from tachphys.errors import InputError
-from tachphys.scene import Pair, Scene
+from tachphys.scene import Joint, Pair, Scene
 from tachphys.scene.table import Table
+from tachphys.scene.transmissions import Actuator
 
 LOADS = {"gravity", "slope", "duration", "force", "torque", "friction", "restitution"}
 """Keys that neither `Layout` nor `gather_world` may depend on."""
@@ -29,16 +31,18 @@ class SharedParts:
 
     def key(self, scene: Scene) -> Hashable:
         """Equal for those that can."""
-        return tuple(
-            [
-                self._number(table)
-                for table in (scene.simulation, scene.solver, *scene.all_bodies(), *scene.expanded_pairs())
-            ]
-        )
+        tables = scene.simulation, scene.solver, *scene.all_bodies(), *scene.expanded_pairs(), *scene.expanded_joints()
+        transmissions: list[Hashable] = [
+            replace(each, control=0.0) if isinstance(each, Actuator) else each for each in scene.transmissions()
+        ]
+        return tuple([self._number(table) for table in tables] + transmissions)
 
     def _number(self, table: Table) -> int:
         if id(table) not in self._known:
-            part = tuple([value for key, value in vars(table).items() if key not in LOADS])
+            loads = {"motor"} if isinstance(table, Joint) else LOADS
+            part = tuple([value for key, value in vars(table).items() if key not in loads])
+            if isinstance(table, Joint):
+                part += (table.start_position, table.motor is None and table.type == "distance")
             if isinstance(table, Pair):  # the layout knows which pair gives each coefficient
                 part += (table.friction is None, table.restitution is None)
             self._known[id(table)] = table, self._numbers.setdefault(part, len(self._numbers))
@@ -67,5 +71,6 @@ class Variant:
             self.has_other_restitution = bool((others[:, RESTITUTION] > 0).any())
             self.least_other_friction = float(others[others[:, KINETIC] >= 0, KINETIC].min(initial=NEVER_SLIPS))
         self.time_step = TimeStep(scene, layout, specs, self.gravity)
-        if reason := unsupported_constraints(layout.lasting, self.time_step.scheme):
+        kinds = [*["joint"] * bool(layout.joints), *layout.lasting]
+        if reason := unsupported_constraints(kinds, self.time_step.scheme):
             raise InputError(f"{scene.source}: {reason}")

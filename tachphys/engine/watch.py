@@ -7,6 +7,7 @@ import numpy as np
 from tachphys.arrays import Bools, Floats
 from tachphys.core.positions import CELL_LIMIT
 from tachphys.core.tables import SOFT
+from tachphys.core.tolerances.joints import MOST_JOINT_SHORTENING, RETRY_PHASES
 from tachphys.core.tolerances.stepping import (
     CRUSHED_OVERLAP,
     EDGE_OF_WORLD_FRAMES,
@@ -114,6 +115,18 @@ class Watch:
 
         troubled = which & ((greatest(unsound | outside) > 0) | ~(margin >= 1) | gains | sinks)
         return {w: trouble(w) for w in chosen(troubled)}
+
+    def joint_troubles(self, seen: Observations, excess: Floats, which: Bools) -> dict[int, Trouble]:
+        """`excess` is (worlds,): how many times longer the step was than the joints turned out to need."""
+        assert seen.joint_readings is not None
+        unsound = ~np.isfinite(seen.joint_readings).all((1, 2)) | np.isnan(excess)
+
+        def trouble(w: int) -> Trouble:
+            message = self._failure(w, np.argmax(seen.kinetic[w]), seen, "moves or shakes too fast for its joints")
+            shortening = RETRY_SHORTENING if unsound[w] else min(excess[w], MOST_JOINT_SHORTENING)
+            return Trouble(shortening, f"{message} Check its forces and motors, or give the joints some armature.")
+
+        return {w: trouble(w) for w in chosen(which & (unsound | (excess > RETRY_PHASES)))}
 
     def accept(self, seen: Observations, which: Bools) -> dict[int, str]:
         """Note the accepted frames. Returns a warning by world, once for each body that a driven one is crushing."""

@@ -30,6 +30,7 @@ from tachphys.engine.contents import Contents
 from tachphys.engine.element_rows import add_elements
 from tachphys.engine.executors import Size
 from tachphys.engine.implicit_rows import add_implicit, implicit_capacities
+from tachphys.engine.joint_rows import add_mechanisms
 from tachphys.engine.layout import Layout
 from tachphys.engine.node_rows import add_faces, add_nodes
 from tachphys.engine.scheme import Scheme
@@ -61,6 +62,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
     rollers = (*colliders.forms, *scene.expanded_pairs())
     rolling = bool(rigid) and any(each.rolling_friction for each in rollers)
     implicit = Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan", rolling)
+    lasting = ("mechanism",) * (bool(layout.joints) and not scheme.implicit) + tuple(layout.lasting)
     return Features(
         single=runtime.precision == "single",
         lanes=LANES if runtime.backend == "cpu" else 1,
@@ -75,11 +77,9 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
         teams=isinstance(executor, Teams),
         tiled=constrained and isinstance(executor, Teams) and executor.tiles,
         partitions=partitions,
-        packs=partitions
-        and solid_pairs
-        and not layout.lasting
-        and suits_packs(len(layout.of_kind(RIGID)), grains or faces),
-        lasting=tuple(layout.lasting),
+        packs=partitions and solid_pairs and not lasting and suits_packs(len(layout.of_kind(RIGID)), grains or faces),
+        lasting=lasting,
+        joints=bool(layout.joints),
         filters=bool(layout.exclusions),
         seams=not barrier and len(layout.abutting) > 0,
         parts=colliders.are_posed,
@@ -144,7 +144,9 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
     add_nodes(contents, layout)
     add_elements(contents, layout, clustered=has.lanes > 1)
     add_bodies(contents, layout)
-    lasting = add_lasting_constraints(contents, layout)
+    if layout.joints:
+        add_mechanisms(contents, layout, layout.joints, has.articulated)
+    lasting = add_lasting_constraints(contents, layout, has.lasting)
     if has.barrier:
         first_plane = add_surfaces(contents, layout)
     else:
@@ -198,6 +200,7 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         point_capacity=buffers[2],
         stale_contacts=has.constraints,
         stale_pairs=has.constraints,
+        **({"mechanisms": counts["mechanism"], "frame_length": 1 / scene.simulation.fps} if has.joints else {}),
     )
     scratch = {
         "subtotal": counts["subtotal"] * (2 if has.implicit else 1),

@@ -20,6 +20,8 @@ from tachphys.engine.contents import Contents
 from tachphys.engine.doubts import Doubts
 from tachphys.engine.drivers import Drivers
 from tachphys.engine.ensemble import Ensemble, chosen, greatest
+from tachphys.engine.layout import Layout
+from tachphys.engine.motors import Motors
 from tachphys.engine.observation import Observations, Observer
 from tachphys.engine.overlaps import describe_overlaps, least_noticeable, lift_out
 from tachphys.engine.scheme import fault_error
@@ -62,6 +64,11 @@ def _build_arena(ensemble: Ensemble, contents: Sequence[Contents], real_type: ty
     return arena
 
 
+def _stores_energy(layout: Layout) -> bool:
+    """Whether its joints hold energy that no body reports."""
+    return any(joint.spring or joint.armature for joint in layout.joints.joints) if layout.joints else False
+
+
 class Worlds:
     """Attributes that are arrays have the world as their first axis."""
 
@@ -101,6 +108,10 @@ class Worlds:
                 for w, variant in enumerate(ensemble.variants):
                     for name, values in as_columns(variant.paired).items():
                         getattr(pairing, name)[w, 1 : 1 + len(values)] = values
+        self.joint_watch = self._observer.joints
+        self.motors = Motors(ensemble.variants, self.arena) if has.joints else None
+        if self.motors:
+            self.watch.works |= np.array(self.motors.work) | ensemble.by_layout(_stores_energy)
 
     def start(self) -> Observations:
         """Look at the worlds before their first step, unless that has been done."""
@@ -137,7 +148,10 @@ class Worlds:
             # A body that has blown up comes near everything. It needs a shorter step, not more room.
             full = taken & (world.halted != 0) & (margins >= 1).all(1)
             accepted: Bools = taken & ~full
-            for w, trouble in self.watch.troubles(before, seen, margins, world.sinking != 0, accepted).items():
+            troubles = self.watch.troubles(before, seen, margins, world.sinking != 0, accepted)
+            if self.has.articulated:
+                troubles |= self.watch.joint_troubles(seen, step_control.joint_rate(seen) * steps.longest, accepted)
+            for w, trouble in troubles.items():
                 if step_control.shorten(w, trouble.shortening / SAFETY):
                     accepted[w] = False
                 elif trouble.message is not None:
@@ -154,6 +168,8 @@ class Worlds:
         for w, message in self.watch.accept(seen, accepted).items():
             self._warn(w, message)
         for w, message in self.watch.rationing(seen, world, accepted).items():
+            self._warn(w, message)
+        for w, message in self.joint_watch.warnings(seen.time, accepted) if self.joint_watch else ():
             self._warn(w, message)
         is_closed = ~(self.watch.works | self.ensemble.driven)
         for w, message in self.doubts.warnings(before, seen, self._reaction, accepted, is_closed):
@@ -241,6 +257,7 @@ class Worlds:
             "bouncy": ensemble.restitution.any(1) | ensemble.has_other_restitution,
             "sweep_limit": self._sweep_limit,
             "tolerance": self._tolerance / dt,
+            **({"frame": index} if self.has.joints else {}),
         }
         return drivers, Orders(columns, renew, int(steps.count.max()))
 

@@ -106,7 +106,9 @@ def set_law(m: Memory, mechanism: Row, row: Row, elapsed: Real) -> None:
         most, compliance = values[0] * mechanism.kick, 0.0
         if row.kind == SIDE_FRICTION:
             # Across the way that a ball turns, Coulomb's law is a drag of the limit over the speed.
-            compliance = length(part_of(m.joint_pose[m.term[coordinate.first_term].joint].before, ABOUT)) / (most + TINY)
+            compliance = length(part_of(m.joint_pose[m.term[coordinate.first_term].joint].before, ABOUT)) / (
+                most + TINY
+            )
         _ask(row, 0.0, compliance, -most, most)
     else:
         _set_motor(m, mechanism, row, elapsed)

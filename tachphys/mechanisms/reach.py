@@ -15,9 +15,7 @@ from tachphys.device.memory import Memory, Row, column, set_slot, store
 from tachphys.mechanisms.basis import ranked
 from tachphys.mechanisms.coordinates import freedom_count, wrench
 from tachphys.mechanisms.geometry import part_of
-from tachphys.mechanisms.tree import climb, load_link
-
-_MODES = {False: "pending", True: "split"}
+from tachphys.mechanisms.tree import MODES, climb, load_link
 
 
 @formula
@@ -68,15 +66,16 @@ def _find_reach(m: Memory, mechanism: Row, k: Int) -> None:
         axis = unit(part % 3)
         load = ti.select(part < 3, wrench(axis, cross(axis, link.lever)), wrench(zero(), axis))
         climb(m, k, load, -1, 0.0, _set_motion, link.first_reach - mechanism.first_freedom, part)
-    link.linear_mobility, link.mixed_mobility, link.angular_mobility = 0.0, 0.0, 0.0
     for is_held in range(ti.select(mechanism.folded > 0, 2, 1)):
         if is_held:
             _take_out_folded(m, mechanism, link)
-        linear, mixed, _, angular = mobility_between(m, link, link, freedom_count(mechanism) + is_held * mechanism.folded)
-        share = ti.select(is_held or mechanism.folded == 0, 1.0, HELD_MOBILITY)
-        link.linear_mobility += share * linear
-        link.mixed_mobility += share * mixed
-        link.angular_mobility += share * angular
+        count = freedom_count(mechanism) + is_held * mechanism.folded
+        linear, mixed, _, angular = mobility_between(m, link, link, count)
+        if not is_held:
+            link.free_linear, link.free_mixed, link.free_angular = linear, mixed, angular
+        link.linear_mobility = linear + is_held * HELD_MOBILITY * link.free_linear
+        link.mixed_mobility = mixed + is_held * HELD_MOBILITY * link.free_mixed
+        link.angular_mobility = angular + is_held * HELD_MOBILITY * link.free_angular
 
 
 @func
@@ -93,7 +92,7 @@ def pending_motion(m: Memory, link: Row, of_split: Ref) -> tuple[Vec, Vec]:
     """What contacts have added to a touched link's velocity and spin, or to its split move and turn."""
     mechanism, motion = m.mechanism[link.mechanism], wrench(zero(), zero())
     for i in range(_mode_count(mechanism)):
-        motion += m.reach[link.first_reach + i].motion * column(m.mode[mechanism.first_mode + i], _MODES[of_split])
+        motion += m.reach[link.first_reach + i].motion * column(m.mode[mechanism.first_mode + i], MODES[of_split])
     return part_of(motion, 0), part_of(motion, 3)
 
 
@@ -104,7 +103,7 @@ def push_link(m: Memory, link: Row, force: Vec, moment: Vec, of_split: Ref) -> N
     for i in range(_mode_count(mechanism)):
         mode, motion = m.mode[mechanism.first_mode + i], m.reach[link.first_reach + i].motion
         amount = dot(part_of(motion, 0), force) + dot(part_of(motion, 3), moment)
-        store(mode, _MODES[of_split], column(mode, _MODES[of_split]) + amount)
+        store(mode, MODES[of_split], column(mode, MODES[of_split]) + amount)
     if ti.static(not of_split):
         load_link(link, force, moment)
         link.contact_force += force

@@ -31,6 +31,8 @@ from tachphys.device.language import Int, Mat, Real, Ref, Vec, at, formula, func
 from tachphys.device.memory import Memory, Row, column, slot, store
 from tachphys.mechanisms.geometry import direction_of, feedback, locked, measure_joint, part_of
 
+MODES = {False: "pending", True: "split"}
+"""The column of `mode` for changes of velocity, and for split motion."""
 SPRING_WEIGHT = 0.25
 """A spring acts at the position (q₋ + 2 q + q₊) / 4, which neither gains nor loses energy, however stiff it is."""
 
@@ -208,7 +210,7 @@ def climb(m: Memory, start: Int, load: Vec, driven: Int, drive: Real, note: Ref,
 @func
 def descend(m: Memory, mechanism: Row, of_split: Ref) -> Real:
     """Move the links by the pending modes, or the split ones, and clear those. Returns the most change in m/s."""
-    name, most = ti.static("split" if of_split else "pending"), 0.0
+    most = 0.0
     for k in range(mechanism.first_link, mechanism.last_link):
         link, move, turn = m.link[k], zero(), zero()
         if link.parent >= 0:
@@ -217,7 +219,9 @@ def descend(m: Memory, mechanism: Row, of_split: Ref) -> Real:
             move = parent.move + cross(turn, link.arm)
         for f in range(link.first_freedom, link.last_freedom):
             freedom = m.freedom[f]
-            rate = column(mode_of(m, mechanism, f), name) - dot(freedom.force, move) - dot(freedom.moment, turn)
+            rate = (
+                column(mode_of(m, mechanism, f), MODES[of_split]) - dot(freedom.force, move) - dot(freedom.moment, turn)
+            )
             rate *= freedom.scale
             move, turn = move + freedom.linear * rate, turn + freedom.angular * rate
             if ti.static(not of_split):
@@ -233,5 +237,5 @@ def descend(m: Memory, mechanism: Row, of_split: Ref) -> Real:
             rotor.spin += turn
         most = ti.max(most, square(move) + square(turn) * mechanism.size**2)
     for i in range(mechanism.last_freedom - mechanism.first_freedom + mechanism.last_row - mechanism.first_row):
-        store(m.mode[mechanism.first_mode + i], name, 0.0)
+        store(m.mode[mechanism.first_mode + i], MODES[of_split], 0.0)
     return ti.sqrt(most)

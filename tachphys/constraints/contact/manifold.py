@@ -6,6 +6,7 @@ from tachphys.constraints.contact.rolling import apply_torque, resist_rolling
 from tachphys.constraints.contact.twist import may_be_twisted, note_twist
 from tachphys.constraints.doubts import doubt_solve, speed_left
 from tachphys.constraints.islands import has_run_out, leniency
+from tachphys.constraints.linked_sides import has_link, is_immovable, is_refolded, least_mobility
 from tachphys.constraints.reactions import react_to_constraint
 from tachphys.constraints.sides import (
     apply,
@@ -26,9 +27,13 @@ from tachphys.core.tolerances.contact import (
     LATEST_DEPENETRATION,
     SLIP_TOLERANCES,
 )
+from tachphys.core.tolerances.joints import LEAST_TANGENT_MOBILITY
 from tachphys.device.algebra import TINY, across, cross, dot, from_bits, length, perpendicular, square, zero
 from tachphys.device.language import Bool, Real, Ref, Struct, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
+
+_NEVER_CLOSES = 1e9
+"""In m/s: the speed at which a point that bears no load may close."""
 
 
 @func
@@ -43,6 +48,9 @@ def effective_masses(m: Memory, sides: Struct, point: Row) -> tuple[Real, Real, 
         # The greater eigenvalue of the tangential inverse mass [[p, r], [r, q]].
         p, q, r = dot(tangent, answer), dot(other, response(m, sides, point, other)), dot(other, answer)
         normal_inverse, tangent_inverse = dot(normal, coupling), (p + q) / 2 + ti.sqrt((p - q) * (p - q) / 4 + r * r)
+    if ti.static(m.has.articulated):
+        tangent_inverse = ti.max(tangent_inverse, LEAST_TANGENT_MOBILITY * normal_inverse)
+        normal_inverse = ti.max(normal_inverse, least_mobility(sides, point))
     return 1 / (normal_inverse + TINY), 1 / (tangent_inverse + TINY), across(coupling, normal)
 
 
@@ -55,6 +63,12 @@ def prepare(m: Memory, constraint: Row, sides: Struct) -> None:
         # Over a step a turntable takes its load along a chord, not the tangent, or the load would spiral outwards.
         first = m.point[constraint.first]
         belt_velocity = b.belt + cross(sides.spin_b, cross(sides.spin_b, first.lever_b - first.lever_a)) * (dt / 2)
+    if ti.static(m.has.articulated):
+        if b.kind != FIXED and has_link(m, constraint):
+            # So does a link. A wheel shares only the spin of what it rolls on, which is the lesser.
+            first = m.point[constraint.first]
+            spin = ti.select(square(sides.spin_a) < square(sides.spin_b), sides.spin_a, sides.spin_b)
+            belt_velocity = cross(spin, cross(spin, first.lever_b - first.lever_a)) * (dt / 2)
     if ti.static(m.has.solids):
         belt_velocity -= constraint.rim_velocity
         if constraint.patch_owner >= 0 and not m.world.has_patches:
@@ -63,6 +77,8 @@ def prepare(m: Memory, constraint: Row, sides: Struct) -> None:
     constraint.rebound = 0.0
     # A body turns too little between two searches for contacts to matter to masses, which only steer the sweeps.
     is_new = ti.static(not (m.has.solids and m.has.explicit)) or not m.world.contacts_stepped
+    if ti.static(m.has.articulated):
+        is_new = is_new or has_link(m, constraint)
     for k in range(constraint.first, constraint.last):
         point = m.point[k]
         if is_new:
@@ -90,11 +106,16 @@ def warm_start(m: Memory, constraint: Row, sides: Struct) -> None:
         point.closing = ti.select(gap > constraint.noise, gap / m.world.dt, 0.0)
         if ti.static(m.has.solids):
             point.closing += dot(constraint.rim_velocity, point.normal)
+        if ti.static(m.has.articulated):
+            if point.push > 0:  # it lands in this step: see restitution
+                point.closing = 0.0
+            if is_immovable(m, constraint, sides, point):
+                point.closing, point.impulse = _NEVER_CLOSES, zero()
         if square(point.impulse) > 0:
             apply(m, sides, point, point.impulse)
     if ti.static(m.has.solids):
         if constraint.rolling > 0:
-            apply_torque(sides, constraint.impulse)
+            apply_torque(m, sides, constraint.impulse)
 
 
 @func
@@ -132,6 +153,11 @@ def change_of_speed(point: Row, change_of_impulse: Real) -> Real:
     return change_of_impulse / (point.normal_mass * point.normal_mass)
 
 
+@formula
+def _least_mass(point: Row) -> Real:
+    return ti.min(point.normal_mass, point.tangent_mass)
+
+
 @func
 def is_plain(m: Memory, constraint: Row) -> Bool:
     """Whether its points are, and it has neither a belt nor rolling friction."""
@@ -150,12 +176,22 @@ def relax_points(m: Memory, constraint: Row, sides: Struct) -> Real:
         velocity = relative(m, sides, point)
         if carried_along:
             velocity -= across(constraint.belt_velocity, point.normal)
-        change = ti.max(change, relax_point(m, sides, point, velocity, portable, False))
-    return change_of_speed(m.point[constraint.first], change)
+        if ti.static(m.has.articulated):  # a link's points differ widely in mass
+            change = ti.max(change, relax_point(m, sides, point, velocity, portable, False) / _least_mass(point) ** 2)
+        else:
+            change = ti.max(change, relax_point(m, sides, point, velocity, portable, False))
+    if ti.static(not m.has.articulated):
+        change = change_of_speed(m.point[constraint.first], change)
+    return change
 
 
 @func
 def solve(m: Memory, constraint: Row, sides: Struct) -> Real:
+    if ti.static(m.has.articulated):
+        if is_refolded(m, constraint):
+            for k in range(constraint.first, constraint.last):
+                point = m.point[k]
+                point.normal_mass, point.tangent_mass, point.coupling = effective_masses(m, sides, point)
     change = relax_points(m, constraint, sides)
     if ti.static(m.has.solids):
         if constraint.rolling > 0:

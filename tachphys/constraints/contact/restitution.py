@@ -6,11 +6,13 @@ rebound is scaled back if it would return more energy than the stop removed. Swe
 
 A body that is struck towards what it lies on is *braced*: its support takes part in both halves. Such an impact is
 stopped by the step's own solve, with every other contact, and the solve is then repeated with the rebound.
+So is any impact on a link, whose joints take part.
 """
 
 from tachphys.collision.colliders import ranks_of
 from tachphys.constraints.contact.manifold import relax_points, surface_velocity
 from tachphys.constraints.contact.pressure import shares_load
+from tachphys.constraints.linked_sides import has_link
 from tachphys.constraints.reactions import react_to_constraint
 from tachphys.constraints.sides import (
     apply,
@@ -163,6 +165,36 @@ def _brace(m: Memory, index: Int, sides: Struct, landing: Real) -> Bool:
 
 
 @func
+def _strike_link(m: Memory, constraint: Row, sides: Struct, landing: Real) -> None:
+    """Set the constraint's `rebound`, and leave the time until they land in the column `push` of the points that do."""
+    normal, approach, dt = zero(), TINY, m.world.dt
+    for k in range(constraint.first, constraint.last):
+        point = m.point[k]
+        speed = -dot(relative(m, sides, point), point.normal)
+        if point.closing == 0:
+            point.push = landing * dt + TINY
+            if speed > approach:
+                normal, approach = point.normal, speed
+    # The approach has the forces of the whole step, though those after the landing act on the way out.
+    pull = m.body[constraint.body_b].acceleration - m.body[constraint.body_a].acceleration
+    late = dot(pull, normal) * dt * (1 - landing)
+    constraint.rebound = limited((constraint.restitution * (approach - late) - late) / approach, TINY, 1.0)
+    m.world.revised, m.island[constraint.island].revised, m.world.stale_contacts = 1, 1, 1
+
+
+@func
+def hold_back(m: Memory, constraint: Row, sweep: Struct) -> None:
+    """Due before `apply_rebound`. Until they land, links still go the way they were going."""
+    split = split_motion(m, constraint)
+    for k in range(constraint.first, constraint.last):
+        point = m.point[k]
+        given = point.impulse + constraint.rebound * dot(point.impulse, point.normal) * point.normal
+        apply(m, split, point, -point.push * given)
+        point.push = 0.0
+    store_split_motion(m, constraint, split, sweep, False)
+
+
+@func
 def apply_rebound(m: Memory, constraint: Row, sides: Struct) -> None:
     """The second half of a braced impact."""
     total, moment = zero(), zero()
@@ -182,6 +214,10 @@ def bounce(m: Memory, index: Int, sweep: Struct) -> None:
         a, b, dt = m.body[constraint.body_a], m.body[constraint.body_b], m.world.dt
         sides = velocities(m, constraint)
         landing = _landing_time(m, constraint, sides)
+        if ti.static(m.has.articulated):
+            if landing < HUGE and has_link(m, constraint):
+                _strike_link(m, constraint, sides, landing)
+                landing = HUGE
         if ti.static(not m.has.implicit):
             if landing < HUGE:  # not `and`, which would call `_brace` whatever its left side is
                 if _brace(m, index, sides, landing):

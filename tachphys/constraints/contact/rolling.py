@@ -1,12 +1,16 @@
 """Rolling friction: a torque against the relative spin of two solids, of at most a lever times their normal force."""
 
-from tachphys.device.algebra import TINY, dot, square, times, trace
+from tachphys.constraints.linked_sides import apply_wrench
+from tachphys.device.algebra import TINY, dot, square, times, trace, zero
 from tachphys.device.language import Real, Struct, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 
 
 @formula
-def apply_torque(sides: Struct, torque: Vec) -> None:
+def apply_torque(m: Memory, sides: Struct, torque: Vec) -> None:
+    if m.has.articulated:
+        apply_wrench(sides, zero(), torque, torque)
+        return
     sides.spin_a._assign(sides.spin_a + times(sides.inverse_a, torque))
     sides.spin_b._assign(sides.spin_b - times(sides.inverse_b, torque))
 
@@ -23,5 +27,5 @@ def resist_rolling(m: Memory, constraint: Row, sides: Struct) -> Real:
     if square(after) > bound * bound:
         after *= bound / ti.sqrt(square(after))
     constraint.impulse = after
-    apply_torque(sides, after - before)
+    apply_torque(m, sides, after - before)
     return square((after - before) * (inverse_mass * m.body[constraint.body_a].radius))

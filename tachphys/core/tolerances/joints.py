@@ -34,5 +34,7 @@ SHAKING_PHASE = 0.25
 unstable at 2."""
 RETRY_PHASES = 1.5
 """A frame is taken again if it went this many times over one of those three."""
+MOST_JOINT_SHORTENING = 3.0
+"""In one retry. A frame that went unstable overstates what it needs."""
 SMOOTH_CHANGE = 0.5
 """Accelerations that changed by less than this share in a step may be used to bring velocities forward."""

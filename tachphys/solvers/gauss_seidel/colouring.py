@@ -5,7 +5,7 @@ each bids for its nodes with a fixed, scrambled priority, and one that wins them
 of them (Jones and Plassmann). The outcome does not depend on the order of the threads.
 """
 
-from tachphys.constraints.sides import moves, node_count
+from tachphys.constraints.sides import claimed, moves, node_count
 from tachphys.core.tables import COLOURS, UNCOLOURED
 from tachphys.device.language import Int, formula, func, ti
 from tachphys.device.memory import Memory, Row, set_slot, slot
@@ -42,7 +42,7 @@ def _claim_inherited(m: Memory, index: Int) -> None:
         bit = 1 << constraint.colour
         for k in ti.static(range(node_count(m))):
             if moves(m, constraint, k):
-                claim = m.claim[constraint.nodes[k]]
+                claim = m.claim[claimed(m, constraint, k)]
                 if ti.atomic_or(claim.colours, bit) & bit:
                     ti.atomic_or(claim.clashes, bit)
     else:
@@ -55,7 +55,7 @@ def _at_nodes(m: Memory, constraint: Row) -> tuple[Int, Int]:
     taken, clashes = 0, 0
     for k in ti.static(range(node_count(m))):
         if moves(m, constraint, k):
-            claim = m.claim[constraint.nodes[k]]
+            claim = m.claim[claimed(m, constraint, k)]
             taken |= claim.colours
             clashes |= claim.clashes
     return taken, clashes
@@ -74,7 +74,7 @@ def _bid(m: Memory, constraint: Row, rank: Int) -> None:
     set_slot(m.bidder[ti.atomic_add(state.bidders, 1)], "rank", state.round & 1, rank)
     for k in ti.static(range(node_count(m))):
         if moves(m, constraint, k):
-            ti.atomic_max(slot(m.claim[constraint.nodes[k]], "priority", state.round % 3), _priority(rank))
+            ti.atomic_max(slot(m.claim[claimed(m, constraint, k)], "priority", state.round % 3), _priority(rank))
 
 
 @func
@@ -106,7 +106,7 @@ def _win_or_bid(m: Memory, place: Int) -> None:
     constraint, won = m.constraint[m.order[rank].constraint], True
     for k in ti.static(range(node_count(m))):
         if moves(m, constraint, k):
-            claim = m.claim[constraint.nodes[k]]
+            claim = m.claim[claimed(m, constraint, k)]
             won = won and slot(claim, "priority", (coming - 1) % 3) == _priority(rank)
             set_slot(claim, "priority", (coming + 1) % 3, 0)
     if won:
@@ -119,7 +119,7 @@ def _win_or_bid(m: Memory, place: Int) -> None:
             _overflow(m, constraint)
         for k in ti.static(range(node_count(m))):
             if moves(m, constraint, k):
-                m.claim[constraint.nodes[k]].colours |= (1 << colour) & _ALL
+                m.claim[claimed(m, constraint, k)].colours |= (1 << colour) & _ALL
     elif coming < _ROUNDS:
         _bid(m, constraint, rank)
     else:

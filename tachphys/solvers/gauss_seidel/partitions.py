@@ -10,6 +10,7 @@ thread solves a group in the order of its ranks, just as it would solve those is
 
 from tachphys.collision.manifolds import rank_of
 from tachphys.constraints.islands import is_small, island_of
+from tachphys.constraints.linked_sides import leader_of
 from tachphys.constraints.sides import node_count
 from tachphys.core.positions import rough_position
 from tachphys.core.tables import FOUND_POINT
@@ -121,7 +122,7 @@ def _count_run(m: Memory, run: Int) -> None:
         nodes, lowest, highest = constraint.nodes, m.world.partitions, 0
         for k in ti.static(range(node_count(m))):
             if nodes[k] < m.world.moving_nodes:
-                partition = m.claim[nodes[k]].partition
+                partition = m.claim[leader_of(m, nodes[k])].partition
                 lowest, highest = ti.min(lowest, partition), ti.max(highest, partition)
         partition = ti.select(highest - lowest > 1, m.world.partitions, lowest)
         root = island_of(m, constraint)

@@ -1,7 +1,7 @@
 """What may have a step solved again: the rebound of a braced impact, and loads that are to be spread over a patch."""
 
 from tachphys.constraints.contact.pressure import move_loads, spread_load
-from tachphys.constraints.contact.restitution import apply_rebound
+from tachphys.constraints.contact.restitution import apply_rebound, hold_back
 from tachphys.constraints.sides import store_velocities, velocities
 from tachphys.core.tables import Features
 from tachphys.core.tolerances.contact import MOST_SPREADS
@@ -36,6 +36,8 @@ def _revise(m: Memory, index: Int, sweep: Struct) -> None:
             if constraint.patch_owner >= 0:
                 move_loads(m, constraint, sides)
         if rebounds:
+            if ti.static(m.has.articulated):
+                hold_back(m, constraint, sweep)
             apply_rebound(m, constraint, sides)
         store_velocities(m, constraint, sides, sweep, True)
 

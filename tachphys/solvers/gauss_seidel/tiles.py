@@ -10,7 +10,7 @@ lie whole in no tile. In a scene with few constraints, it has them all.
 """
 
 from tachphys.constraints.islands import is_small
-from tachphys.constraints.sides import moves, node_count
+from tachphys.constraints.sides import claimed, moves, node_count
 from tachphys.core.tables import COLOURS, OF_ISLANDS, OF_REST, RIGID, TILINGS
 from tachphys.device.algebra import largest, vec
 from tachphys.device.language import Bool, Int, Ref, Vec, at, formula, func, let, ti
@@ -67,7 +67,7 @@ def _in_each_tile(m: Memory, index: Int, enter: Ref) -> None:
     if ti.static(m.has.tiled):
         for k in ti.static(range(node_count(m))):
             if moves(m, constraint, k):
-                quarters = m.node[constraint.nodes[k]].cell // m.colouring[0].quarter_tile
+                quarters = m.node[claimed(m, constraint, k)].cell // m.colouring[0].quarter_tile
                 low, high = ti.min(low, quarters), ti.max(high, quarters)
         first, last = 0, ti.select(constraint.colour < COLOURS, tilings(m), 0)
         if last > 0 and is_small(m.island[constraint.island]):

@@ -4,7 +4,9 @@ from tachphys.constraints.contact import depenetration
 from tachphys.constraints.contact.manifold import change_of_speed, is_plain, relax_point
 from tachphys.constraints.islands import leniency
 from tachphys.constraints.kinds import kinds_in
+from tachphys.constraints.linked_sides import answer
 from tachphys.constraints.sides import is_active, relative, store_velocities, velocities
+from tachphys.core.tables import CONTACT
 from tachphys.core.tolerances.contact import CONVERGED_SHARE, DRIFT_TOLERANCES, DRIFTING_SWEEPS
 from tachphys.device.algebra import length
 from tachphys.device.language import Bool, Int, Real, Struct, formula, func, ti
@@ -57,6 +59,11 @@ def _only_drifts(m: Memory, constraint: Row, sides: Struct) -> Bool:
     change = length(sides.impulse) * sides.inverse_mass
     change += length(sides.spin_a - m.rotor[constraint.rotor_a].spin) * m.body[constraint.body_a].radius
     change += length(sides.spin_b - m.rotor[constraint.rotor_b].spin) * m.body[constraint.body_b].swing
+    if ti.static(m.has.articulated):
+        velocity, spin_a, spin_b = answer(sides, sides.impulse, sides.moment_a, sides.moment_b)
+        change = length(velocity) + length(spin_a) * m.body[constraint.body_a].radius
+        change += length(spin_b) * m.body[constraint.body_b].swing
+        change = ti.select(constraint.kind == CONTACT, change, constraint.tolerance)
     return change < constraint.tolerance
 
 
