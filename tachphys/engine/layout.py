@@ -11,8 +11,8 @@ from tachphys.core.positions import CELLS_IN_SIZE, COARSEST_CELL_POWER, FINEST_C
 from tachphys.core.tables import FIXED, PARTICLES, RIGID, SOFT
 from tachphys.engine.abutting import abutting_pairs
 from tachphys.engine.colliders import Colliders
-from tachphys.engine.pairings import Pairings
 from tachphys.engine.joint_plan import JointPlan
+from tachphys.engine.pairings import Pairings
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import turns
 from tachphys.model.bodies import BuiltBody

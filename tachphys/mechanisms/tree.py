@@ -219,10 +219,8 @@ def descend(m: Memory, mechanism: Row, of_split: Ref) -> Real:
             move = parent.move + cross(turn, link.arm)
         for f in range(link.first_freedom, link.last_freedom):
             freedom = m.freedom[f]
-            rate = (
-                column(mode_of(m, mechanism, f), MODES[of_split]) - dot(freedom.force, move) - dot(freedom.moment, turn)
-            )
-            rate *= freedom.scale
+            amount = column(mode_of(m, mechanism, f), MODES[of_split])
+            rate = (amount - dot(freedom.force, move) - dot(freedom.moment, turn)) * freedom.scale
             move, turn = move + freedom.linear * rate, turn + freedom.angular * rate
             if ti.static(not of_split):
                 freedom.rate += rate

@@ -3,6 +3,7 @@
 from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.portable import portable_impulse
 from tachphys.constraints.contact.rolling import apply_torque, resist_rolling
+from tachphys.constraints.contact.shifting import shift_loads
 from tachphys.constraints.contact.twist import may_be_twisted, note_twist
 from tachphys.constraints.doubts import doubt_solve, speed_left
 from tachphys.constraints.islands import has_run_out, leniency
@@ -192,7 +193,11 @@ def solve(m: Memory, constraint: Row, sides: Struct) -> Real:
             for k in range(constraint.first, constraint.last):
                 point = m.point[k]
                 point.normal_mass, point.tangent_mass, point.coupling = effective_masses(m, sides, point)
-    change = relax_points(m, constraint, sides)
+    change = 0.0
+    if ti.static(m.has.articulated):
+        if has_link(m, constraint):
+            change = shift_loads(m, constraint, sides)
+    change = ti.max(change, relax_points(m, constraint, sides))
     if ti.static(m.has.solids):
         if constraint.rolling > 0:
             change = ti.max(change, resist_rolling(m, constraint, sides))

@@ -12,7 +12,7 @@ So is any impact on a link, whose joints take part.
 from tachphys.collision.colliders import ranks_of
 from tachphys.constraints.contact.manifold import relax_points, surface_velocity
 from tachphys.constraints.contact.pressure import shares_load
-from tachphys.constraints.linked_sides import has_link
+from tachphys.constraints.linked_sides import has_link, is_link
 from tachphys.constraints.reactions import react_to_constraint
 from tachphys.constraints.sides import (
     apply,
@@ -175,9 +175,13 @@ def _strike_link(m: Memory, constraint: Row, sides: Struct, landing: Real) -> No
             point.push = landing * dt + TINY
             if speed > approach:
                 normal, approach = point.normal, speed
-    # The approach has the forces of the whole step, though those after the landing act on the way out.
-    pull = m.body[constraint.body_b].acceleration - m.body[constraint.body_a].acceleration
-    late = dot(pull, normal) * dt * (1 - landing)
+    # The approach has the forces up to the step's end, or a link's up to its middle, but those after the landing act on
+    # the way out.
+    late = 0.0
+    for side in range(2):
+        body = m.body[ti.select(side, constraint.body_b, constraint.body_a)]
+        until = ti.select(is_link(m, body.node), 0.5, 1.0)
+        late += (2 * side - 1) * dot(body.acceleration, normal) * dt * (until - landing)
     constraint.rebound = limited((constraint.restitution * (approach - late) - late) / approach, TINY, 1.0)
     m.world.revised, m.island[constraint.island].revised, m.world.stale_contacts = 1, 1, 1
 

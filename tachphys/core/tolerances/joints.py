@@ -17,6 +17,8 @@ IMMOVABLE = 1e-6
 """A contact that can open with only this share of its links' mobility is left to the joints to carry."""
 LEAST_TANGENT_MOBILITY = 1e-2
 """Beside that along the normal, so that rounding builds up no friction in a direction that cannot slip."""
+SHIFTED_BELOW = 0.3
+"""Load is shifted between two points if that moves them by less than this share of what loading one would."""
 BRAKING = 0.5
 """A motor that is behind its position catches up at √(this × its acceleration × the distance), and so can stop."""
 FASTEST_CATCH_UP = 0.1
