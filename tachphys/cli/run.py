@@ -65,10 +65,11 @@ def _summary(result: "Result") -> list[str]:
 def _joint_table(result: "Result") -> list[str]:
     from tachphys.results.joint_history import joint_units
 
-    if not (joints := result._joints):
+    joints = [pair for pair in zip(result._joints, result._joints_at(-1), strict=True) if pair[0]["type"] != "weld"]
+    if not joints:
         return []
     rows = [["joint", "position", "velocity", "effort"]]
-    for joint, (position, velocity, effort, *_) in zip(joints[:LISTED_BODIES], result._joints_at(-1), strict=False):
+    for joint, (position, velocity, effort, *_) in joints[:LISTED_BODIES]:
         length, force = joint_units(joint["type"])
         rows.append(
             [joint["name"], f"{position:z.4f} {length}", f"{velocity:z.4f} {length}/s", f"{effort:z.4g} {force}"]

@@ -101,7 +101,8 @@ def _joint_table(result: "SweepResult") -> list[str]:
 
     from tachphys.results.joint_history import joint_units
 
-    joints, rows = result.summary.get("joints", []), [["joint", "position at the end", "effort at the end"]]
+    joints = [joint for joint in result.summary.get("joints", ()) if joint["type"] != "weld"]
+    rows = [["joint", "position at the end", "effort at the end"]]
     for joint in joints[:LISTED_BODIES]:
         ends, units = result.joint(joint["name"]), joint_units(joint["type"]) if joint["type"] else ("", "")
         spans = [(np.fmin.reduce(each, None), np.fmax.reduce(each, None)) for each in (ends.position, ends.effort)]

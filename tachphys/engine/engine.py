@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tachphys.arrays import Floats
 from tachphys.device import runtime
 from tachphys.device.executors import Executor
 from tachphys.device.free_memory import return_freed_memory
-from tachphys.engine import checkpoint
+from tachphys.engine import checkpoint, placing
 from tachphys.engine.backend_choice import Demand, choose_backend
 from tachphys.engine.coefficients import friction_column
 from tachphys.engine.layout import Layout
@@ -105,6 +106,19 @@ class Engine:
         target = None if position is None else np.array(position, float)
         motion.move_to(self.frame.time, 1 / self._scene.simulation.fps, target, facing)
         self._worlds.ensemble.driven[0] = True
+
+    def set_state(self, index: int, given: dict[str, Floats]) -> None:
+        """`given` has some of a rigid body's position, orientation, velocity and angular_velocity."""
+        # Only the device can tell whether surfaces cross, which the barrier cannot undo.
+        before = self.checkpoint() if self._has.barrier else None
+        self._start()
+        if placing.set_state(self._worlds, index, given):
+            self._worlds.look_again()
+            if before and self._worlds.failures:
+                failure = self._worlds.failures.pop(0)
+                self.restore(before)
+                raise failure
+            self._raise_failure()
 
     def set_force(self, index: int, force: ArrayLike) -> None:
         self._worlds.ensemble.force[0, index] = force

@@ -120,12 +120,26 @@ class Worlds:
                 self.seen = seen = self._look(np.ones(self.ensemble.count, bool))
             self.step_control.start(seen)
             self.doubts.excuse(self._reaction)
-            overlapping = self.alive & (seen.penetration > least_noticeable(self.ensemble.smallest_size))
-            for w in chosen(overlapping):
-                variant = self.ensemble.variants[w]
-                if message := describe_overlaps(variant.scene, variant.layout, self.arena.of(w)):
-                    self._warn(w, message)
+            self._warn_of_overlaps(seen)
         return self.seen
+
+    def look_again(self) -> None:
+        """Find the overlaps of bodies that the caller has moved, and excuse them as those at the start are."""
+        seen, excused = self.start(), self.doubts.started_deep.copy()
+        if self.has.barrier:
+            self.arena.write("clock", unchecked=1, depenetrating=1)
+        with np.errstate(all="ignore"):
+            now = self._look(self.alive)
+        seen.penetration[:], seen.deepest_body[:] = now.penetration, now.deepest_body
+        self.doubts.excuse(self._reaction)
+        self.doubts.started_deep |= excused
+        self._warn_of_overlaps(seen)
+
+    def _warn_of_overlaps(self, seen: Observations) -> None:
+        for w in chosen(self.alive & (seen.penetration > least_noticeable(self.ensemble.smallest_size))):
+            variant = self.ensemble.variants[w]
+            if message := describe_overlaps(variant.scene, variant.layout, self.arena.of(w)):
+                self._warn(w, message)
 
     @property
     def alive(self) -> Bools:

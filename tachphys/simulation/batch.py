@@ -122,6 +122,7 @@ class _Runs:
         first, last = (
             frame_rows(seen.states()).reshape(*seen.speed.shape, -1) for seen in (outcomes.first, outcomes.last)
         )
+        joints = joint_rows(outcomes.last.joints)
         for world, (number, member) in enumerate(group.items()):
             if len(group) > 1 and isinstance(outcomes.failures.get(world), CrowdedError | CutShortError):
                 self._run_group({number: member})
@@ -129,10 +130,19 @@ class _Runs:
                 self._end(number, outcomes.failures[world])
             else:
                 self._said[number] += said[world]
-                self._end(number, self._finished(outcomes, world, number, member, first[world], last[world]))
+                self._end(
+                    number, self._finished(outcomes, world, number, member, first[world], last[world], joints[world])
+                )
 
     def _finished(
-        self, outcomes: "Outcomes", world: int, number: int, member: "Member", first: Floats, last: Floats
+        self,
+        outcomes: "Outcomes",
+        world: int,
+        number: int,
+        member: "Member",
+        first: Floats,
+        last: Floats,
+        joints: Floats,
     ) -> Finished:
         bodies = member.setup.variant.layout.bodies
         return Finished(
@@ -147,7 +157,7 @@ class _Runs:
             tuple(dict.fromkeys(self._said[number])),
             outcomes.uprightness[world],
             {joint["name"]: joint["child"] for joint in describe_joints(self._scenes[number])},
-            np.resize(joint_rows(outcomes.last.frame(world).joints), (len(self._scenes[number].expanded_joints()), 9)),
+            joints,
         )
 
     def _end(self, number: int, ending: Finished | TachphysError) -> None:

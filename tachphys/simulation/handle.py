@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from tachphys.arrays import Floats
 from tachphys.scene.body import KINDS_OF_KEY
 from tachphys.scene.parts import read_friction
+from tachphys.scene.rotations import unit_quaternion
 from tachphys.scene.table import BadKey, reading_key
 from tachphys.scene.values import read_fraction, read_place, read_quaternion, read_vector
 from tachphys.simulation.state import LiveState
@@ -113,6 +116,32 @@ class BodyHandle:
             with reading_key("orientation"):
                 orientation = None if orientation is None else read_quaternion(orientation)
         self._state.steered_engine().move_to(self._index, position, rotation, orientation)
+
+    def set_state(
+        self,
+        position: Numbers | None = None,
+        orientation: Numbers | None = None,
+        velocity: Numbers | None = None,
+        angular_velocity: Numbers | None = None,
+    ) -> None:
+        """Puts a rigid body in this state at once. `position` is its centre of mass. What is omitted stays.
+
+        A free-floating mechanism goes with it as one piece. One that is held in place takes only velocities.
+        """
+        given = {}
+        with reading_key(self.name, "set_state"):
+            self._require_kind(("rigid",))
+            for key, value, read in (
+                ("position", position, read_place),
+                ("orientation", orientation, lambda turn: unit_quaternion(None, read_quaternion(turn))),
+                ("velocity", velocity, read_vector),
+                ("angular_velocity", angular_velocity, read_vector),
+            ):
+                if value is not None:
+                    with reading_key(key):
+                        given[key] = np.array(read(value), float)
+            if given:
+                self._state.set_body_state(self._index, given)
 
     def set_force(self, force: Numbers) -> None:
         """Replaces the scene's `force`: newtons in world axes, spread over the mass."""

@@ -5,12 +5,10 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from tachphys.errors import SimulationError, TachphysWarning
 from tachphys.model.bodies import BuiltBody
@@ -18,7 +16,6 @@ from tachphys.model.records import Fields, Frame
 from tachphys.results.checkpoint import Checkpoint, fingerprints
 from tachphys.results.folder import OutputFolder
 from tachphys.results.interrupts import interrupts_deferred
-from tachphys.results.joint_history import JointHistory
 from tachphys.results.recorders import (
     CHECKPOINT,
     FIGURE,
@@ -115,8 +112,6 @@ class Recording:
         if self._recorder is None:
             return
         with self.stage("output"), interrupts_deferred():
-            if len(frame.joints.position) != len(self._joints):  # Until the engine solves joints.
-                frame = replace(frame, joints=JointHistory.from_rows(np.zeros((len(self._joints), 9))))
             self._recorder.add(frame, fields)
             self._deepest = max(self._deepest, float(frame.penetration))
         if frame.index == 0:

@@ -16,7 +16,11 @@ from tachphys.results.recorders import CHECKPOINT, FolderRecorder, MemoryRecorde
 from tachphys.scene import Scene
 from tachphys.scene.advice import warn_about
 from tachphys.scene.names import Names
+from tachphys.scene.schedules import read_schedule
+from tachphys.scene.table import reading_key
+from tachphys.scene.transmissions import Actuator
 from tachphys.simulation.handle import BodyHandle
+from tachphys.simulation.joint_handle import JointHandle, Target
 from tachphys.simulation.options import read_device_options
 from tachphys.simulation.recording import Recording
 from tachphys.simulation.state import LiveState
@@ -63,7 +67,8 @@ class Simulation:
         with recording.stage("setup"):
             warn_about(self.scene)
             self._bodies = build_if_they_fit(self.scene, *device[:2])
-            self._names = Names(self.body_names)
+            self._names, self._joints = Names(self.body_names), self.scene.expanded_joints()
+            self._joint_names = Names(self.joint_names, "joint")
         with recording.stage("setup"):
             from tachphys.engine import Engine  # Only now, so that bad input is refused without waiting for Taichi.
 
@@ -170,6 +175,24 @@ class Simulation:
     def body(self, name: str) -> BodyHandle:
         """A live handle on one body, to read and to steer it."""
         return BodyHandle(self._state, self._names.index(name))
+
+    @property
+    def joint_names(self) -> list[str]:
+        """In scene order."""
+        return [joint.name for joint in self._joints]
+
+    def joint(self, name: str) -> JointHandle:
+        """A live handle on one joint, to read it and to set its motor."""
+        index = self._joint_names.index(name)
+        return JointHandle(self._state, index, self._joints[index])
+
+    def set_control(self, name: str, value: Target) -> None:
+        """Replaces the control of "robot/actuator": a number or a schedule, in the units of the robot's file."""
+        actuators = [each.name for each in self.scene.transmissions() if isinstance(each, Actuator)]
+        name = actuators[Names(actuators, "actuator").index(name)]
+        with reading_key(name):
+            control = read_schedule(value)
+        self._state.steered_engine().set_control(name, control)
 
     def contacts(self) -> Contacts:
         """The contacts that carried force in the last step: arrays body_a, body_b, point, normal, force and stuck."""

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from tachphys.arrays import Floats
 from tachphys.errors import InputError
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.records import Fields, Frame
+from tachphys.results.interrupts import interrupts_deferred
 from tachphys.results.topology import point_offsets
 from tachphys.simulation.recording import Recording
 
@@ -34,6 +36,12 @@ class LiveState:
         if self._fields is None:
             self._fields = self.open_engine().fields()
         return self._fields
+
+    def set_body_state(self, index: int, given: dict[str, Floats]) -> None:
+        """The run counts as steered only if the engine takes it."""
+        with interrupts_deferred():
+            self.open_engine().set_state(index, given)
+            self.set_frame(self.steered_engine().frame)
 
     def open_engine(self) -> "Engine":
         if self.closed:

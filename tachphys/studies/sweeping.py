@@ -275,7 +275,8 @@ def _joint_panels(result: SweepResult) -> dict[str, Floats]:
     spread = (spread / np.maximum(spread.max(0), HOST_TINY)).max(1)
     named = [any(key.startswith(f"{joint['name']}.") for key in result.summary["vary"]) for joint in joints]
     panels = {}
-    for k in np.argsort(-spread - 2 * np.array(named), kind="stable")[:_PLOTTED_JOINTS]:
+    order = np.argsort(-spread - 2 * np.array(named), kind="stable")
+    for k in [k for k in order if joints[k]["type"] != "weld"][:_PLOTTED_JOINTS]:
         units = [f" ({unit})" if joints[k]["type"] else "" for unit in joint_units(joints[k]["type"])]
         panels[f"{joints[k]['name']}\nposition{units[0]}"] = rows[..., k, 0]
         if np.nan_to_num(rows[..., k, 2]).any():

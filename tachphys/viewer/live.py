@@ -20,6 +20,7 @@ from tachphys.pictures.stage import Stage
 from tachphys.pictures.surfaces import unit
 from tachphys.viewer.controls import TYPING_HINT, Inbox, Status, failure, paragraph, set_value
 from tachphys.viewer.display import PLAYBACK_RATES, Display, Looks
+from tachphys.viewer.motors import Dial
 from tachphys.viewer.nodes import Copies, Scenery, Skins
 from tachphys.viewer.steering import Steering
 
@@ -38,6 +39,7 @@ class LiveView:
         """The clock and the simulated time over the last second of play."""
         self._dragged: int | None = None
         self._add_transport()
+        self._add_motor_controls()
         self._add_contact_controls()
         self._add_tilt_controls()
         self._add_display()
@@ -74,6 +76,21 @@ class LiveView:
         self._play.on_click(relay(lambda _: self._set_playing(not self._playing)))
         self._inbox.add_buttons(gui, {"Step": self._single_step, "Reset": self._reset})
         self._rate = gui.add_dropdown("Pace", list(PLAYBACK_RATES))
+
+    def _add_motor_controls(self) -> None:
+        self._motors: list[tuple[Dial, viser.GuiSliderHandle[float]]] = []
+        if not self._steering.dials:
+            return
+        with self._server.gui.add_folder("Motors"):
+            for dial in self._steering.dials:
+                low, high, step = dial.scale
+                hint = f"The {dial.key} of {dial.drive.name}. It follows the scene until it is moved."
+                slider = self._server.gui.add_slider(dial.label, low, high, step, _place_of(dial, 0), hint=hint)
+                slider.on_update(self._inbox.relay(partial(self._turn_dial, dial, slider)))
+                self._motors.append((dial, slider))
+
+    def _turn_dial(self, dial: Dial, slider: viser.GuiSliderHandle[float], _: object) -> None:
+        dial.turn(self._steering.simulation, _within(slider))
 
     def _add_contact_controls(self) -> None:
         gui, relay, steering = self._server.gui, self._inbox.relay, self._steering
@@ -227,6 +244,9 @@ class LiveView:
 
     def _show(self) -> None:
         status = f"Simulated {self._steering.simulation.time:.2f} s<br>"
+        for dial, slider in self._motors:
+            if not dial.turned:
+                set_value(slider, _place_of(dial, self._steering.simulation.time))
         if self._failure:
             status += failure(self._failure)
         else:
@@ -247,6 +267,12 @@ class LiveView:
             strayed = (self._display.placement.world(np.zeros(3)) - snapshot.position[actor.bodies[0]]) @ axes
             leap = 2 * actor.square * math.ceil(self._floor_leap / actor.square)
             floors[0].slide = axes @ (np.trunc((strayed - actor.points[:4, :2].mean(axis=0)) / leap) * leap)
+
+
+def _place_of(dial: Dial, time: float) -> float:
+    """The nearest that its slider has."""
+    low, high, step = dial.scale
+    return round(step * round(min(max(dial.at(time), low), high) / step), 12)
 
 
 def _within(slider: viser.GuiSliderHandle[float]) -> float:

@@ -17,6 +17,7 @@ from tachphys.scene import Friction, Scene
 from tachphys.scene.settings import CONTACT_MODELS
 from tachphys.scene.writing import with_overrides
 from tachphys.simulation import Simulation
+from tachphys.viewer.motors import dials_of
 from tachphys.viewer.readings import Readings
 
 _TILT_RATE = 3.0
@@ -44,6 +45,7 @@ class Steering:
             for number, spec in enumerate(self._specs)
             if spec.kind == "fixed" and not spec.motion and not spec.oscillation
         ]
+        self.dials = dials_of(scene)
         self._friction: Friction | None = None
         self._restitution: float | None = None
         self._start()
@@ -61,13 +63,15 @@ class Steering:
         self._handles = [self.simulation.body(name) for name in self.simulation.body_names]
         self.tilt_target, self.tilt, self._tilt_speed = np.zeros(2), np.zeros(2), np.zeros(2)
         self._grip: _Grip | None = None
+        for dial in self.dials:
+            dial.turned = None
         if self._friction:
             self.set_friction(self._friction.static, self._friction.kinetic)
         if self._restitution is not None:
             self.set_restitution(self._restitution)
 
     def reset(self, contact: str | None = None) -> None:
-        """Back to the start and to no tilt, keeping the coefficients, and perhaps under another contact model."""
+        """Back to the start, with no tilt and the scene's motors, perhaps under another model. Coefficients stay."""
         if contact:
             self.scene = with_overrides(self.scene, {"simulation.contact": contact})
         # The old one closes second, so that the device stays open and keeps its compiled kernels.
