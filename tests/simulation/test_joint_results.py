@@ -59,7 +59,7 @@ def test_a_result_holds_the_joints_in_memory_and_in_its_folder(folder):
     assert ",".join(rows[0]) == "time,joint,position,velocity,effort,fx,fy,fz,tx,ty,tz"
     assert [row["joint"] for row in rows] == ["'" + JAW, "axle", "glue"] * 11
     assert Result.load(folder).scene.joints == bench().joints
-    with pytest.raises(InputError, match="No joint is called 'axel'. Did you mean 'axle'"):
+    with pytest.raises(InputError, match=r"No joint is called 'axel'. Did you mean 'axle'"):
         result.joint("axel")
 
 
