@@ -13,7 +13,9 @@ from tachphys.collision.pieces import (
     ARC,
     ARC_HALF_ANGLE,
     FACET,
+    HULL_CORE,
     face_towards,
+    hull_normal,
     is_in_normal_cone,
     is_over_face,
     middle_of,
@@ -33,6 +35,7 @@ from tachphys.core.tolerances.collision import (
     GJK_CLEARANCE,
     GJK_NOISES,
     GJK_RESTARTS,
+    HULL_SHRINKING,
     NO_DIRECTION,
     PARALLEL_BOX_EDGES,
     SAME_DIRECTION,
@@ -174,6 +177,25 @@ def are_plainly_apart(pair: Struct, a: Struct, b: Struct) -> Bool:
 
 
 @func
+def _aim_at_hulls(m: Memory, pair: Struct, a: Struct, b: Struct, guess: Vec) -> tuple[Vec, Bool]:
+    """The direction from b to a, by which a hull's face is chosen; and whether the two are too far apart to touch.
+
+    Hulls are shrunk a little for this, so that GJK has a direction even when they touch.
+    """
+    lost = ti.select(a.kind == HULL_CORE, a.body.shape.radius, 0.0)
+    lost += ti.select(b.kind == HULL_CORE, b.body.shape.radius, 0.0)
+    enough = pair.margin + a.radius + b.radius + HULL_SHRINKING * lost
+    a.scale, b.scale = 1 - HULL_SHRINKING, 1 - HULL_SHRINKING
+    direction, _, bound = closest_points(m, a, b, zero(), guess, pair.noise, enough)
+    a.scale, b.scale = 1.0, 1.0
+    is_apart = bound > enough
+    if bound > pair.margin and not is_apart:
+        between = dot(support(m, a, -direction) - support(m, b, direction), direction)
+        is_apart = between - a.radius - b.radius > pair.margin
+    return direction, is_apart
+
+
+@func
 def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, nearest: Struct) -> Real:
     """Fill in two candidate axes: the best `face` normal of either piece, and the direction between `nearest` points.
 
@@ -189,24 +211,35 @@ def general_axes(m: Memory, pair: Struct, a: Struct, b: Struct, face: Struct, ne
     if square(guess) < NO_DIRECTION:
         guess = unit(2)
     translation, distance, lifted, over_face = zero(), -HUGE, False, False
-    for trial in range(_FACE_TRIALS + GJK_RESTARTS):
+    aim, trials = guess, _FACE_TRIALS + GJK_RESTARTS
+    if ti.static(m.has.hulls):
+        if a.kind == HULL_CORE or b.kind == HULL_CORE:
+            aim, is_apart = _aim_at_hulls(m, pair, a, b, guess)
+            guess, trials = aim, ti.select(is_apart, 0, trials)
+    for trial in range(trials):
         keep_in_loop(m, trial, "axes", a, b)
         normal, point, found = zero(), zero(), True
         if trial < 3:
             normal = face_towards(b, trial, middle_of(a))
+            if ti.static(m.has.hulls):
+                if trial == 0 and b.kind == HULL_CORE:
+                    normal = hull_normal(m, b, aim)
         elif trial < _FACE_TRIALS:
             normal = -face_towards(a, trial - 3, middle_of(b))
+            if ti.static(m.has.hulls):
+                if trial == 3 and a.kind == HULL_CORE:
+                    normal = -hull_normal(m, a, -aim)
         elif over_face:
             break
         else:
-            normal, point, bound = closest_points(a, b, translation, guess, pair.noise)
+            normal, point, bound = closest_points(m, a, b, translation, guess, pair.noise, HUGE)
             found = bound > GJK_NOISES * pair.noise
             if trial == _FACE_TRIALS and bound - radii > GJK_NOISES * pair.noise:
                 distance = bound - radii
             normal = ti.select(found, normal, guess)
         if square(normal) < NO_DIRECTION:
             continue
-        lowest, highest = support(a, -normal), support(b, normal)
+        lowest, highest = support(m, a, -normal), support(m, b, normal)
         separation = dot(lowest - highest, normal) - radii
         if separation > pair.margin:
             face.separation, nearest.separation = HUGE, HUGE

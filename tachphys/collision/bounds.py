@@ -175,9 +175,9 @@ def _box_touches_body(m: Memory, low: Vec, high: Vec, partner: Row) -> Bool:
     origin = origin_of(m, body, rough_position(m, m.node[body.node]))
     centre, half = turned_box(transposed(body.rotation), low - origin, high - origin)
     meets = False
-    if shape.kind == MESH:
-        k = shape.first_branch
-        while k < shape.last_branch and not meets:
+    if shape.kind >= MESH:
+        k = shape.first_facet_branch
+        while k < shape.last_facet_branch and not meets:
             branch = m.branch[k]
             k += 1
             if overlap(centre - half - slack, centre + half + slack, branch.low, branch.high):

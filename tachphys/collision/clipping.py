@@ -4,11 +4,13 @@ A *side* is the part of a core that faces the other piece: a polygon, a segment 
 """
 
 from tachphys.collision.axes import time_of_impact
-from tachphys.collision.pieces import ARC, CYLINDER_CORE, FACET, facet_normal, support
+from tachphys.collision.hulls import facing_face
+from tachphys.collision.pieces import ARC, CYLINDER_CORE, FACET, HULL_CORE, facet_normal, support
 from tachphys.collision.reduction import add_point
 from tachphys.core.tolerances.collision import (
     CAP_COSINE,
     CAP_NUDGE,
+    HULL_PENALTY,
     INCIDENT_COSINE,
     PARALLEL_SEGMENTS,
     REFERENCE_BIAS,
@@ -22,15 +24,17 @@ from tachphys.device.algebra import (
     get,
     largest,
     normalised,
+    product,
     put,
     row,
     sign,
     square,
     times,
+    transpose_times,
     vector_list,
     zero,
 )
-from tachphys.device.language import Int, Real, Struct, Vec, bundle, func, ti
+from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory
 
 _MOST_CORNERS = 8
@@ -39,8 +43,11 @@ _MOST_CORNERS = 8
 
 @func
 def _support_face(m: Memory, piece: Struct, direction: Vec) -> Struct:
-    """The side of a core that faces a direction: `count` corners at centre + u cos θ + v sin θ, for evenly spaced θ."""
-    side = bundle(count=4, centre=piece.centre, u=zero(), v=zero(), normal=direction)
+    """The side of a core that faces a direction: `count` corners at centre + u cos θ + v sin θ, for evenly spaced θ.
+
+    A hull's side is its row `face` of `hull_face`, with u, v and `normal` for its axes.
+    """
+    side = bundle(count=4, centre=piece.centre, u=zero(), v=zero(), normal=direction, face=-1)
     along, half = times(piece.axes, direction), piece.half
     k = ti.select(ti.abs(along[2]) == largest(ti.abs(along)), 2, ti.select(ti.abs(along[0]) > ti.abs(along[1]), 0, 1))
     i, j = ti.select(k == 0, 1, 0), ti.select(k == 2, 1, 2)
@@ -58,8 +65,15 @@ def _support_face(m: Memory, piece: Struct, direction: Vec) -> Struct:
             side.centre = piece.centre + side.normal * half[2]
             side.u = normalised(across(across(direction + CAP_NUDGE * row(piece.axes, 0), axis), axis)) * half[0]
             side.v = cross(axis, side.u)
+        elif piece.kind == HULL_CORE:
+            if ti.static(m.has.hulls):
+                side.face = facing_face(m, piece.index, along)
+                face = m.hull_face[side.face]
+                axes, side.count = product(face.axes, piece.axes), face.last_corner - face.first_corner
+                side.centre = piece.centre + transpose_times(piece.axes, face.centre)
+                side.u, side.v, side.normal = row(axes, 0), row(axes, 1), row(axes, 2)
         elif piece.kind == ARC or half[2] == 0:
-            side.count, side.centre, side.u, side.v = 1, support(piece, direction), zero(), zero()
+            side.count, side.centre, side.u, side.v = 1, support(m, piece, direction), zero(), zero()
         elif piece.kind == CYLINDER_CORE or half[0] == 0:
             side.count, side.normal = 2, normalised(across(direction, axis))
             side.centre, side.u, side.v = piece.centre + side.normal * half[0], axis * half[2], zero()
@@ -75,13 +89,42 @@ def _chosen(first: Int, a: Struct, b: Struct) -> Struct:
         u=ti.select(first, a.u, b.u),
         v=ti.select(first, a.v, b.v),
         normal=ti.select(first, a.normal, b.normal),
+        face=ti.select(first, a.face, b.face),
         corners=vector_list(_MOST_CORNERS + 1),
         walls=vector_list(_MOST_CORNERS),
     )
 
 
+@formula
+def _is_of_hull(m: Memory, side: Struct) -> Bool:
+    """Its corners may be too many for the lists of `_outline`, so they are worked out as they are needed."""
+    return side.face >= 0 if m.has.hulls else False
+
+
 @func
-def _outline(side: Struct, normal: Vec) -> None:
+def _corner(m: Memory, side: Struct, k: Int) -> Vec:
+    """The first follows the last."""
+    corner = zero()
+    if not _is_of_hull(m, side):
+        corner = get(side.corners, k)
+    elif ti.static(m.has.hulls):
+        place = m.hull_corner[m.hull_face[side.face].first_corner + ti.select(k < side.count, k, 0)].place
+        corner = side.centre + place[0] * side.u + place[1] * side.v + place[2] * side.normal
+    return corner
+
+
+@func
+def _wall(m: Memory, side: Struct, k: Int, normal: Vec) -> Vec:
+    wall = zero()
+    if not _is_of_hull(m, side):
+        wall = get(side.walls, k)
+    elif ti.static(m.has.hulls):
+        wall = normalised(cross(_corner(m, side, k + 1) - _corner(m, side, k), normal)) * sign(dot(side.normal, normal))
+    return wall
+
+
+@func
+def _outline(m: Memory, side: Struct, normal: Vec) -> None:
     """Fill in a side's corners, and the outward normals of its `walls`: the clipping planes through its edges."""
     cosine = ti.select(
         side.count == 4, 0.0, ti.select(side.count == 3, -0.5, ti.select(side.count > 4, 0.5**0.5, -1.0))
@@ -89,7 +132,7 @@ def _outline(side: Struct, normal: Vec) -> None:
     sine = ti.sqrt(1 - cosine * cosine)
     u, v = side.u, side.v
     put(side.corners, 0, side.centre + u)
-    for k in range(side.count):
+    for k in range(ti.select(_is_of_hull(m, side), 0, side.count)):
         before = u
         u, v = cosine * u + sine * v, cosine * v - sine * u
         put(side.corners, k + 1, side.centre + u)
@@ -98,11 +141,11 @@ def _outline(side: Struct, normal: Vec) -> None:
 
 
 @func
-def _clip_segment(side: Struct, start: Vec, end: Vec, tolerance: Real) -> tuple[Real, Real]:
+def _clip_segment(m: Memory, side: Struct, normal: Vec, start: Vec, end: Vec, tolerance: Real) -> tuple[Real, Real]:
     """The interval of a segment, within 0 to 1, that is inside a side's walls. It is empty if enter > leave."""
     enter, leave = 0.0, 1.0
     for k in range(side.count):
-        wall, corner = get(side.walls, k), get(side.corners, k)
+        wall, corner = _wall(m, side, k, normal), _corner(m, side, k)
         before, after = dot(wall, start - corner) - tolerance, dot(wall, end - corner) - tolerance
         crossing = before / (before - after)
         enter = ti.select(before > 0, ti.max(enter, crossing), enter)
@@ -111,10 +154,41 @@ def _clip_segment(side: Struct, start: Vec, end: Vec, tolerance: Real) -> tuple[
 
 
 @func
-def _flatness(side: Struct, normal: Vec) -> Real:
+def _flatness(m: Memory, side: Struct, normal: Vec) -> Real:
     """How well a side would serve as the reference face. A point cannot serve at all."""
-    penalty = ti.select(side.count == 2, SEGMENT_PENALTY, 0.0)
+    penalty = ti.select(side.count == 2, SEGMENT_PENALTY, ti.select(_is_of_hull(m, side), HULL_PENALTY, 0.0))
     return ti.select(side.count == 1, -1.0, ti.abs(dot(side.normal, normal)) - penalty)
+
+
+@func
+def _add_vertices_around(
+    m: Memory,
+    a: Struct,
+    b: Struct,
+    from_a: Bool,
+    reference: Struct,
+    face: Int,
+    normal: Vec,
+    slide: Vec,
+    manifold: Struct,
+) -> None:
+    """Add the vertices that are one edge away from a hull's incident face. They touch next if it rocks or rolls."""
+    axes, origin = ti.select(from_a, b.axes, a.axes), ti.select(from_a, b.centre, a.centre + slide)
+    rising = reference.normal / dot(normal, reference.normal)
+    own_rising, base = times(axes, rising), dot(origin - reference.centre, rising)
+    for k in range(m.hull_face[face].first_corner, m.hull_face[face].last_corner):
+        corner = m.hull[m.hull_corner[k].vertex]
+        for e in range(corner.first_edge, corner.last_edge):
+            edge = m.hull_edge[e]
+            position, faces = m.hull[edge.vertex].position, edge.faces
+            height = base + dot(position, own_rising)
+            gap = ti.select(from_a, -height, height) - a.radius - b.radius
+            if gap < manifold.margin and faces[0] != face and faces[1] != face:
+                point = origin + transpose_times(axes, position)
+                enter, leave = _clip_segment(m, reference, normal, point, point, 0.0)
+                if enter <= leave:
+                    on_a = point - normal * (ti.select(from_a, height, 0.0) + a.radius) - slide
+                    add_point(manifold, on_a, normal, gap, edge.vertex)
 
 
 @func
@@ -124,7 +198,7 @@ def clip(m: Memory, pair: Struct, a: Struct, b: Struct, normal: Vec, separation:
     # Clipping is done where a will be at the time of impact, and the points are moved back afterwards.
     slide = across(pair.motion, normal) * time_of_impact(pair, normal, separation)
     side_a.centre += slide
-    from_a = _flatness(side_a, normal) > _flatness(side_b, normal) + REFERENCE_BIAS
+    from_a = _flatness(m, side_a, normal) > _flatness(m, side_b, normal) + REFERENCE_BIAS
     reference, incident = _chosen(from_a, side_a, side_b), _chosen(from_a, side_b, side_a)
     usable = reference.count > 1 and ti.abs(dot(reference.normal, normal)) > REFERENCE_COSINE
     if reference.count == 2:  # two segments share more than a point only if they are parallel
@@ -135,19 +209,19 @@ def clip(m: Memory, pair: Struct, a: Struct, b: Struct, normal: Vec, separation:
         )
     found = 0
     if usable:
-        _outline(reference, normal)
-        _outline(incident, normal)
+        _outline(m, reference, normal)
+        _outline(m, incident, normal)
         # First the incident edges are clipped to the reference face. Then the reference corners that lie under the
         # incident face are added.
         edges = ti.select(incident.count > 2, incident.count, 1)
         covered = incident.count > 2 and ti.abs(dot(incident.normal, normal)) > INCIDENT_COSINE
         for k in range(edges + ti.select(covered, reference.count, 0)):
-            start, end, enter, leave = get(reference.corners, ti.max(k - edges, 0)), zero(), 0.0, 0.0
+            start, end, enter, leave = _corner(m, reference, ti.max(k - edges, 0)), zero(), 0.0, 0.0
             if k < edges:
-                start, end = get(incident.corners, k), get(incident.corners, k + 1)
-                enter, leave = _clip_segment(reference, start, end, pair.slop)
+                start, end = _corner(m, incident, k), _corner(m, incident, k + 1)
+                enter, leave = _clip_segment(m, reference, normal, start, end, pair.slop)
             else:
-                enter, leave = _clip_segment(incident, start, start, -pair.slop)
+                enter, leave = _clip_segment(m, incident, normal, start, start, -pair.slop)
                 start += normal * (dot(incident.centre - start, incident.normal) / dot(normal, incident.normal))
             ends = ti.select(enter > leave, 0, ti.select(k < edges and (leave < 1 or incident.count == 2), 2, 1))
             for e in range(ends):
@@ -158,4 +232,7 @@ def clip(m: Memory, pair: Struct, a: Struct, b: Struct, normal: Vec, separation:
                 # The feature is a hash of the two pieces and the edge, by which the next manifold finds its warm start.
                 add_point(manifold, on_a, normal, gap, ((a.index * 8191 + b.index) * 64 + 2 * k + e) & 0x3FFFFFFF)
                 found += 1
+        if ti.static(m.has.hulls):
+            if incident.face >= 0 and reference.count > 2:
+                _add_vertices_around(m, a, b, from_a, reference, incident.face, normal, slide, manifold)
     return found

@@ -2,9 +2,10 @@
 
 from tachphys.collision.bounds import overlap
 from tachphys.collision.colliders import Solid, in_shape_axes
+from tachphys.collision.hulls import height_over_hull
 from tachphys.collision.primitives import distance_to
 from tachphys.collision.triangles import nearest_on_triangle
-from tachphys.core.tables import MESH
+from tachphys.core.tables import HULL, MESH
 from tachphys.core.tolerances.collision import FRONT_PREFERENCE, LEAST_DISTANCE
 from tachphys.device.algebra import (
     HUGE,
@@ -47,12 +48,14 @@ def _distance_to_mesh(m: Memory, shape: Row, point: Vec, reach: Real) -> tuple[R
 def distance_to_solid(m: Memory, solid: Solid, arm: Vec, reach: Real) -> tuple[Real, Vec]:
     """The signed distance and the outward normal, for a point at `arm` from the body's centre, in world axes.
 
-    A mesh is searched only within `reach`, and gives HUGE beyond that.
+    A mesh or a hull is searched only within `reach`, and gives HUGE beyond that.
     """
     shape, rotation = solid.shape, solid.rotation
     local, distance, normal = in_shape_axes(m, solid, arm), HUGE, unit(2)
     if shape.kind == MESH:
         distance, normal = _distance_to_mesh(m, shape, local, reach)
-    else:
+    elif shape.kind != HULL:
         distance, normal = distance_to(shape, local)
+    elif ti.static(m.has.hulls):
+        distance, normal = height_over_hull(m, shape, local, reach)
     return distance, times(rotation, normal)

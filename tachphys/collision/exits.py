@@ -10,6 +10,7 @@ from tachphys.collision.pieces import support
 from tachphys.core.tolerances.collision import FACET_OVERLAP_SLOPS, LONGER_EXIT, MANIFOLD_POINTS, SAME_EXIT_COSINE
 from tachphys.device.algebra import dot, get, put, vec, vector_list
 from tachphys.device.language import Bool, Real, Struct, bundle, formula, func
+from tachphys.device.memory import Memory
 
 
 @formula
@@ -43,13 +44,13 @@ def take_exits(pair: Struct, manifold: Struct, exits: Struct) -> Bool:
 
 
 @func
-def has_shorter_exit(pair: Struct, a: Struct, b: Struct, separation: Real, exits: Struct) -> Bool:
+def has_shorter_exit(m: Memory, pair: Struct, a: Struct, b: Struct, separation: Real, exits: Struct) -> Bool:
     """Whether two pieces that overlap by −separation along their own normal are parted by a shorter exit."""
     shorter = False
     for k in range(exits.count):
         if LONGER_EXIT * exits.depths[k] + FACET_OVERLAP_SLOPS * pair.slop < -separation:
             normal = get(exits.normals, k)
-            depth = dot(support(b, normal) - support(a, -normal), normal) + a.radius + b.radius
+            depth = dot(support(m, b, normal) - support(m, a, -normal), normal) + a.radius + b.radius
             if depth < LONGER_EXIT * exits.depths[k] + FACET_OVERLAP_SLOPS * pair.slop:
                 shorter = True
     return shorter

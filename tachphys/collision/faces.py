@@ -136,7 +136,7 @@ def _touch_near_face(m: Memory, pair: Struct, proxy_a: Row, proxy_b: Row, featur
     if solid:
         stand_for_solid(b, body, between(m, origin, m.node[body.node]))
         pair.noise += m.world.rounding * length(b.centre)
-        if shape.kind != MESH:
+        if shape.kind < MESH:
             _touch_primitive(m, pair, a, b, body, shape)
         k, last = shape.first_facet_branch, shape.last_facet_branch
         placed = origin_of(m, body, b.centre)
@@ -160,7 +160,7 @@ def _touch_near_face(m: Memory, pair: Struct, proxy_a: Row, proxy_b: Row, featur
                 stored = m.facet[branch.piece]
                 facet = bundle(corners=stored.corners, normal=normal_of(stored.corners), owns=stored.owns)
                 if are_within_margin(local.corners, local.normal, facet.corners, facet.normal, pair.margin):
-                    features = candidates(pair, local, facet, travel) & ti.select(shape.kind == MESH, -1, ~7)
+                    features = candidates(pair, local, facet, travel) & ti.select(shape.kind >= MESH, -1, ~7)
                 if features != 0:
                     load_facet(m, b, branch.piece, body, b.centre)
         _touch_patches(m, pair, a, b, body, features)
@@ -182,7 +182,7 @@ def touch_face(m: Memory, p: Int, features: Int) -> None:
     if proxy_b.kind != BODY_PROXY:
         other = m.outline[proxy_b.item]
         pair.size, pair.depth = ti.min(outline.size, other.size), ti.min(outline.depth, other.depth)
-    elif shape_of(m, proxy_b).kind != MESH:
+    elif shape_of(m, proxy_b).kind < MESH:
         features = _is_near_primitive(m, outline, solid_of(m, proxy_b), shape_of(m, proxy_b), pair.margin)
     if features != 0:
         _touch_near_face(m, pair, proxy_a, proxy_b, features)

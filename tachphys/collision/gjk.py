@@ -23,6 +23,7 @@ from tachphys.device.algebra import (
     zero,
 )
 from tachphys.device.language import Int, Mat, Real, Struct, Vec, formula, func, ti
+from tachphys.device.memory import Memory
 
 
 @formula
@@ -50,22 +51,28 @@ def _search_direction(simplex: Mat, weights: Vec) -> Vec:
 
 
 @func
-def closest_points(a: Struct, b: Struct, translation: Vec, guess: Vec, noise: Real) -> tuple[Vec, Vec, Real]:
+def closest_points(
+    m: Memory, a: Struct, b: Struct, translation: Vec, guess: Vec, noise: Real, enough: Real
+) -> tuple[Vec, Vec, Real]:
     """Returns the unit direction from b to a, a's closest point, and a lower bound on the distance in metres.
 
     The search starts along `guess`, with a moved by `translation`; the point is returned without that move. The bound
-    is not positive if the cores touch or overlap, and the other two results then mean little.
+    is not positive if the cores touch or overlap, and the other two results then mean little. With hulls, the search
+    ends once the bound is over `enough`.
     """
     simplex, on_a, weights = rows(zero(), zero(), zero()), rows(zero(), zero(), zero()), unit(0)
     direction, distance = guess, HUGE
     best, bound = guess, -HUGE
     for iteration in range(GJK_ITERATIONS):
-        point = support(a, -direction)
-        new = point + translation - support(b, direction)
+        point = support(m, a, -direction)
+        new = point + translation - support(m, b, direction)
         if iteration == 0:
             simplex, on_a = rows(new, new, new), rows(point, point, point)
         if dot(new, direction) >= bound:
             best, bound = direction, dot(new, direction)
+        if ti.static(m.has.hulls):
+            if bound > enough:
+                break
         if iteration > 0 and (distance - bound < noise or distance < noise):
             break
         # The nearest point now lies on one of the three triangles that have the new corner.

@@ -148,7 +148,7 @@ def touch_grain(m: Memory, p: Int) -> None:
     shape = shape_of(m, proxy_b)
     centre, local = between(m, grain, m.node[body.node]), unit(0)
     k, last = 0, 1
-    meshed = proxy_b.kind == BODY_PROXY and shape.kind == MESH
+    meshed = proxy_b.kind == BODY_PROXY and shape.kind >= MESH
     if proxy_b.kind == BODY_PROXY:
         stand_for_solid(b, body, centre)
         pair.noise += m.world.rounding * ti.min(length(centre), body.radius)

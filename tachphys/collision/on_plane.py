@@ -1,10 +1,11 @@
 """The points at which a rigid body can touch a plane. Round shapes touch at their exact support points."""
 
 from tachphys.collision.colliders import Solid, origin_of
+from tachphys.collision.hulls import furthest_vertex
 from tachphys.collision.reduction import add_point
 from tachphys.core.positions import in_fixed_axes
 from tachphys.core.rotors import rotor_of
-from tachphys.core.tables import CYLINDER, SPHERE, TORUS
+from tachphys.core.tables import CYLINDER, HULL, SPHERE, TORUS
 from tachphys.core.tolerances.collision import FLAT_RING, LEAST_TIPPING_LOAD, LEVEL_RING, RIM_POINT_MOVE
 from tachphys.device.algebra import across, cross, dot, normalised, row, square, times, transposed, zero
 from tachphys.device.language import Struct, Vec, func, ti
@@ -52,6 +53,11 @@ def touch_plane(m: Memory, manifold: Struct, body: Solid, shape: Row, plane: Row
             tilting = across(rotor_of(m, body).spin - rotor_of(m, plane).spin, axis)
             later_side = _radial_towards(axis, cross(tilting, normal) * m.world.dt - normal)
         count = per_end * ti.select(kind == SPHERE or kind == TORUS, 1, 2)
+    if ti.static(m.has.hulls):
+        if kind == HULL:
+            lowest = m.hull[furthest_vertex(m, shape.hull_starts, -times(axes, normal))].position
+            if height + dot(origin_of(m, body, times(rotation, lowest)), normal) > manifold.margin:
+                count = 0
     for k in range(count):
         core, feature, wanted = zero(), -1, True
         if shape.last_hull > shape.first_hull:

@@ -4,6 +4,7 @@
 |---|---|---|
 | BOX_CORE | a box, which zero half sizes reduce to a segment or a point | its axes |
 | CYLINDER_CORE | a cylinder | its axes |
+| HULL_CORE | a convex hull, scaled by `scale` about its origin | its axes |
 | ARC | the hull of a short arc of a torus's centre line | to its start, to its end, the torus's axis |
 | FACET | a triangle of a mesh | its corners, from `centre` |
 """
@@ -11,7 +12,8 @@
 import math
 
 from tachphys.collision.colliders import Solid
-from tachphys.core.tables import BOX, CYLINDER, MESH, TORUS
+from tachphys.collision.hulls import facing_face, furthest_vertex
+from tachphys.core.tables import BOX, CYLINDER, HULL, MESH, TORUS
 from tachphys.core.tolerances.collision import (
     ARC_CONE_TOLERANCE,
     BACKFACE_COSINE,
@@ -42,7 +44,7 @@ from tachphys.device.algebra import (
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory, Row
 
-BOX_CORE, CYLINDER_CORE, ARC, FACET = range(4)
+BOX_CORE, CYLINDER_CORE, HULL_CORE, ARC, FACET = range(5)
 ARC_HALF_ANGLE = math.pi / TORUS_ARCS
 _ARC_COSINE, _ARC_SINE = math.cos(2 * math.pi / TORUS_ARCS), math.sin(2 * math.pi / TORUS_ARCS)
 
@@ -52,7 +54,14 @@ def load_piece(m: Memory, body: Solid, shape: Row, origin: Vec, index: Int) -> S
     """A piece of a shape, whose own origin is at `origin`, in world axes."""
     kind, half, rotation = shape.kind, shape.half, body.rotation
     piece = bundle(
-        kind=BOX_CORE, centre=origin, axes=transposed(rotation), half=half, radius=0.0, index=index, body=body
+        kind=BOX_CORE,
+        centre=origin,
+        axes=transposed(rotation),
+        half=half,
+        radius=0.0,
+        index=index,
+        body=body,
+        scale=1.0,
     )
     if ti.static(m.has.curved_pairs):
         if kind == CYLINDER:
@@ -74,6 +83,8 @@ def load_piece(m: Memory, body: Solid, shape: Row, origin: Vec, index: Int) -> S
                 times(rotation, row(corners, 1) - middle),
                 times(rotation, row(corners, 2) - middle),
             )
+        elif kind == HULL:
+            piece.kind, piece.index = HULL_CORE, shape.hull_starts
         elif kind != BOX:
             piece.half = vec(0.0, 0.0, half[1])
             piece.radius = half[0]
@@ -87,7 +98,7 @@ def _highest_corner(piece: Struct, direction: Vec) -> Int:
 
 
 @func
-def support(piece: Struct, direction: Vec) -> Vec:
+def support(m: Memory, piece: Struct, direction: Vec) -> Vec:
     """The point of the core that lies furthest in a direction."""
     along = times(piece.axes, direction)
     weights = sign(along) * piece.half
@@ -103,6 +114,9 @@ def support(piece: Struct, direction: Vec) -> Vec:
             weights = mix * (piece.half[2] / ti.sqrt(square(mix) + 2 * _ARC_COSINE * mix[0] * mix[1]))
     elif piece.kind == FACET:
         weights = unit(_highest_corner(piece, direction))
+    elif ti.static(m.has.hulls):
+        if piece.kind == HULL_CORE:
+            weights = m.hull[furthest_vertex(m, piece.index, along)].position * piece.scale
     return piece.centre + transpose_times(piece.axes, weights)
 
 
@@ -121,18 +135,28 @@ def facet_normal(piece: Struct) -> Vec:
 
 @func
 def face_towards(piece: Struct, k: Int, target: Vec) -> Vec:
-    """The outward normal of the piece's k-th face on the side of a point, for k below 3; zero if it has none."""
+    """The outward normal of the piece's k-th face on the side of a point, for k below 3; zero if it has none.
+
+    A hull has too many to choose by a point: see `hull_normal`.
+    """
     offset, normal = target - piece.centre, zero()
     if piece.kind == FACET:
         if k == 0:
             normal = facet_normal(piece)
-    elif piece.kind != ARC and piece.half[2] > 0:
+    elif piece.kind < HULL_CORE and piece.half[2] > 0:
         axis = row(piece.axes, k)
         if piece.half[0] > 0 and (piece.kind == BOX_CORE or k == 2):
             normal = axis * sign(dot(axis, offset))
         elif k == 0:
             normal = normalised(across(offset, row(piece.axes, 2)))
     return normal
+
+
+@func
+def hull_normal(m: Memory, hull: Struct, direction: Vec) -> Vec:
+    """The outward normal of the face that faces a direction."""
+    face = m.hull_face[facing_face(m, hull.index, times(hull.axes, direction))]
+    return transpose_times(hull.axes, row(face.axes, 2))
 
 
 @func
@@ -188,7 +212,7 @@ def is_in_normal_cone(m: Memory, piece: Struct, direction: Vec) -> Bool:
 
 @func
 def width(piece: Struct, direction: Vec) -> Real:
-    """The piece's extent along a unit direction: too large for a cylinder, and without the length of an arc."""
+    """The piece's extent along a unit direction: too large for a cylinder or hull, and without an arc's length."""
     along = times(piece.axes, direction)
     core = 2 * dot(ti.abs(along), piece.half)
     if piece.kind == FACET:

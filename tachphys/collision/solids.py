@@ -42,7 +42,7 @@ def _touch_pieces(m: Memory, pair: Struct, a: Struct, b: Struct, exits: Struct, 
     wanted = has_face or has_nearest
     if ti.static(m.has.curved_pairs):
         if wanted and exits.count > 0:
-            wanted = not has_shorter_exit(pair, a, b, separation, exits)
+            wanted = not has_shorter_exit(m, pair, a, b, separation, exits)
     if wanted:
         found = 0
         if separation > -pair.slop or distance < 0:

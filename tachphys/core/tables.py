@@ -5,6 +5,7 @@ All indices are local to the world, so worlds can be laid side by side without k
 
 from dataclasses import dataclass
 
+from tachphys.core.hull_tables import HULL_TABLES
 from tachphys.core.implicit_tables import IMPLICIT_TABLES, Implicit
 from tachphys.core.joint_tables import JOINT_TABLES, WORLD_COLUMNS
 from tachphys.core.pack_tables import PACK_TABLES
@@ -16,8 +17,8 @@ from tachphys.device.teams import CURSOR
 
 SOFT, PARTICLES, RIGID, FIXED = range(4)
 """Kinds of body, in the order of their nodes."""
-PLANE, BOX, SPHERE, CAPSULE, CYLINDER, TORUS, MESH = range(7)
-"""Kinds of shape."""
+PLANE, BOX, SPHERE, CAPSULE, CYLINDER, TORUS, MESH, HULL = range(8)
+"""Kinds of shape. A hull is one convex piece to other solids, and a mesh to grains and soft bodies."""
 GRAIN_PROXY, FACE_PROXY, BODY_PROXY, TRIANGLE_PROXY = range(4)
 PORTABLE, IMPULSE = range(2)
 COMBINE_RULES = ("geometric", "average", "min", "max", "product")
@@ -78,6 +79,8 @@ class Features:
     """Some fixed bodies abut or overlap, or some parts of one body do."""
     parts: bool = False
     """Some colliders have a pose in their body, and may have coefficients of their own."""
+    hulls: bool = False
+    """Some parts are convex hulls."""
     pairings: bool = False
     """Some pairs of bodies have coefficients of their own."""
     compact: bool = False
@@ -481,6 +484,9 @@ SCHEMA = Schema(
         last_facet_branch=whole(),
         first_hull=whole(),
         last_hull=whole(),
+        first_hull_face=whole(),  # these three are only for the kind HULL
+        last_hull_face=whole(),
+        hull_starts=whole(),
     ),
     branch=Table(state=False, piece=whole(), skip=whole(), low=real(3), high=real(3)),  # depth first; piece < 0 inside
     facet=Table(
@@ -492,7 +498,6 @@ SCHEMA = Schema(
         owns=whole(),
     ),
     spoke=Table(state=False, direction=real(3)),  # from a vertex to each of its neighbours
-    hull=Table(state=False, position=real(3)),
     collider=Table(
         state=False,
         body=whole(),
@@ -618,6 +623,7 @@ SCHEMA = Schema(
         escape=real(3),  # the way out for the node that lies deepest in a fixed primitive
         escape_from=whole(),
     ),
+    **HULL_TABLES,
     **PACK_TABLES,
     **REACTION_TABLES,
     **IMPLICIT_TABLES,

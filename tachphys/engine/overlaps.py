@@ -79,7 +79,7 @@ def _too_deep(scene: Scene, layout: Layout, a: int, b: int) -> InputError:
 
 
 def _refuse_buried_solids(scene: Scene, layout: Layout, centres: Floats, containers: dict[int, list[int]]) -> None:
-    """`containers` has the colliders that are meshes, by body."""
+    """`containers` has the colliders that are meshes, by body. A solid can leave a hull."""
     colliders = layout.colliders
     # A hollow shape's middle is not in its material, so only those that are convex for certain are judged by it.
     convex = [c for c in colliders.of_all(layout.of_kind(RIGID)) if colliders.shape_name(c) not in ("mesh", "torus")]
@@ -110,8 +110,9 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
     meshes = {b: [c for c in colliders.of(b) if colliders.forms[c].mesh] for b in layout.solids.tolist()}
     meshed = np.array([bool(meshes.get(b)) for b in range(len(layout.bodies))])
     containers = layout.solids[meshed[layout.solids]]
-    if len(containers):
-        _refuse_buried_solids(scene, layout, centres, {b: meshes[b] for b in containers.tolist()})
+    hollow = {b: [c for c in meshes[b] if colliders.shape_name(c) == "mesh"] for b in containers.tolist()}
+    if any(hollow.values()):
+        _refuse_buried_solids(scene, layout, centres, hollow)
 
     radii = layout.radius.copy()
     others = np.flatnonzero(((layout.kind != FIXED) & layout.is_shaped) | meshed) if len(layout.soft) else containers

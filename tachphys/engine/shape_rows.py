@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tachphys.arrays import HOST_TINY, Floats, Ints
-from tachphys.core.tables import BOX, CAPSULE, CYLINDER, MESH, PLANE, RIGID, SPHERE, TORUS
+from tachphys.core.tables import BOX, CAPSULE, CYLINDER, HULL, MESH, PLANE, RIGID, SPHERE, TORUS
 from tachphys.core.tolerances.collision import TORUS_ARCS
 from tachphys.engine.contents import Contents
+from tachphys.engine.hull_rows import add_hull
 from tachphys.engine.layout import Layout
+from tachphys.geometry.hulls import convex_hull
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import adjacency, turns
 from tachphys.model.box_tree import box_tree
@@ -53,15 +55,6 @@ def _add_facets(contents: Contents, mesh: Mesh, points: Floats) -> tuple[int, in
     return _add_tree(contents, corners.min(1), corners.max(1), first)
 
 
-def _hull(points: Floats) -> Floats:
-    from scipy.spatial import ConvexHull, QhullError
-
-    try:
-        return np.asarray(points[np.sort(ConvexHull(points).vertices)])
-    except QhullError:  # too flat to have one
-        return points
-
-
 def _add_arcs(contents: Contents, torus: Torus) -> tuple[int, int]:
     angles = 2 * np.pi * np.arange(TORUS_ARCS + 1) / TORUS_ARCS
     spokes = np.stack([np.cos(angles), np.sin(angles), 0 * angles], 1)
@@ -94,12 +87,18 @@ def _add_shape(contents: Contents, layout: Layout, collider: int, origin: Floats
     low, pieces, facets = -high, (0, 0), (0, 0)
     hull: Floats = np.empty((0, 3))
     points = mesh.points - origin if mesh else hull
-    if mesh and kind in (BOX, MESH):
+    of_hull: dict[str, int] = {}
+    if mesh and layout.colliders.shape_name(collider) == "hull":
+        kind, low, high, half = HULL, points.min(0), points.max(0), np.abs(points).max(0)
+        of_hull = add_hull(contents, mesh, points)
+        if len(layout.clouds):
+            facets = _add_facets(contents, mesh, points)
+    elif mesh and kind in (BOX, MESH):
         low, high, facets = points.min(0), points.max(0), _add_facets(contents, mesh, points)
         if kind == BOX:
             hull = np.array(list(itertools.product((-1, 1), repeat=3))) * half
         elif layout.kind[layout.colliders.body[collider]] == RIGID:
-            hull = _hull(points)
+            hull = outer.points if (outer := convex_hull(points)) else points
     elif mesh and kind == CYLINDER and len(layout.soft):  # for its rims
         facets = _add_facets(contents, mesh, points)
     if kind == MESH:
@@ -121,8 +120,7 @@ def _add_shape(contents: Contents, layout: Layout, collider: int, origin: Floats
         last_branch=pieces[1],
         first_facet_branch=facets[0],
         last_facet_branch=facets[1],
-        first_hull=first_hull,
-        last_hull=first_hull + len(hull),
+        **of_hull or {"first_hull": first_hull, "last_hull": first_hull + len(hull)},
     )
 
 
@@ -140,10 +138,10 @@ def add_shapes(contents: Contents, layout: Layout) -> Shapes:
     shapes = Shapes(np.zeros(count, int), np.zeros((count, 3)), np.tile(np.eye(3), (count, 1, 1)))
     for c in colliders.of_all(layout.solids):
         form, mesh, body = colliders.forms[c], colliders.meshes[c], colliders.body[c]
-        # A body's own mesh is measured from its centre, and a part's from its middle, which keeps the most digits.
+        # A body's own mesh is measured from its centre, and a part's from amid its points, which is inside a hull.
         origin = np.zeros(3) if form.shape else layout.centre[body]
         if isinstance(form, Part) and form.mesh and mesh:
-            origin = (mesh.points.min(0) + mesh.points.max(0)) / 2
+            origin = mesh.points.mean(0)
         if (key := (id(mesh), layout.kind[body], origin.tobytes())) not in known:
             known[key] = _add_shape(contents, layout, c, origin)
         shapes.rows[c] = known[key]

@@ -83,6 +83,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
         filters=bool(layout.exclusions),
         seams=not barrier and len(layout.abutting) > 0,
         parts=colliders.are_posed,
+        hulls=not barrier and "hull" in rigid + fixed,
         pairings=len(layout.pairings.overridden) > 0,
         compact=grains and not (soft or solids or scheme.implicit or colliders.are_posed),
         implicit=implicit if scheme.implicit else None,

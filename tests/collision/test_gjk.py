@@ -29,7 +29,8 @@ CURVED_PAIRS = [names for names in KINDS_OF_PAIR if "cylinder" in names or "arc"
 @func
 def _search(m, i):
     case = m.case[i]
-    direction, point, bound = closest_points(piece_in(m.a[i]), piece_in(m.b[i]), case.translation, case.guess, NOISE)
+    a, b = piece_in(m.a[i]), piece_in(m.b[i])
+    direction, point, bound = closest_points(m, a, b, case.translation, case.guess, NOISE, 1e30)
     case.direction, case.point, case.bound = direction, point, bound
 
 

@@ -57,6 +57,9 @@ squared change of its unit direction is below this (1e-4 rad)."""
 GJK_CLEARANCE = 0.02
 """Before a restart, the cores are moved this share of the size apart, so that GJK has a well-defined direction. From
 much further it would find other features than those that touch."""
+HULL_SHRINKING = 0.02
+"""Hulls are first compared this share smaller, which must part those that rest on each other. Much more would change
+which of their faces are nearest."""
 SHALLOW_OVERLAP = 0.02
 """A corner over a face takes that face's normal with no GJK, unless the cores overlap by more than this share of the
 size. Deeper down, another direction may be a shorter way out."""
@@ -108,6 +111,9 @@ cylinder's own x axis, which keeps the corners in place from step to step."""
 SEGMENT_PENALTY, REFERENCE_BIAS = 0.5, 1e-6
 """The reference face is the one whose normal has the larger cosine with the contact normal. A segment's counts for this
 much less, since it has no area. Piece a must win by the bias, so that rounding does not swap parallel faces."""
+HULL_PENALTY = 1e-5
+"""A hull's face counts for this much less, so that it is the incident one if the two are parallel to 0.3°. The
+vertices around it are then tried too."""
 REFERENCE_COSINE = 0.55
 """A reference face with a smaller cosine is not clipped against, since gaps are divided by it. This is just under 1/√3,
 the least that a box's best face can have."""
