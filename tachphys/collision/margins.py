@@ -18,6 +18,7 @@ from tachphys.core.tolerances.contact import (
     RIGID_LOOKAHEAD,
     RIGID_MARGIN,
     RIGID_RECYCLING,
+    ROCKING_RECYCLING,
     SLOP_NOISES,
     SLOP_SHARE,
     SOFT_LOOKAHEAD,
@@ -43,6 +44,9 @@ def set_margin(m: Memory, i: Int) -> None:
         is_grain, struck = body.kind == PARTICLES, ti.min(m.world.fastest * dt, MOST_STRUCK_MARGIN * size)
         margin = ti.max(RIGID_LOOKAHEAD * travel, struck) + ti.select(is_grain, GRAIN_MARGIN, RIGID_MARGIN) * size
         recycle_distance = ti.select(is_grain, GRAIN_RECYCLING, RIGID_RECYCLING) * size
+        if ti.static(m.has.parts):
+            if m.collider[node_state.body].rocks:
+                recycle_distance = ROCKING_RECYCLING * size
         if ti.static(m.has.solid_pairs and m.has.explicit):
             if not is_grain and m.island[m.island[node_state.body].root].crowded:
                 recycle_distance = CROWD_RECYCLING * size

@@ -507,6 +507,7 @@ SCHEMA = Schema(
         **_coefficients,
         first_proxy=whole(),  # those of all the parts of its body
         last_proxy=whole(),
+        rocks=whole(),  # a body's own: whether it has a round shape that is off its centre
         group=whole(),  # see engine.pairings
         first_pairing=whole(),
         last_pairing=whole(),

@@ -9,6 +9,7 @@ from tachphys.engine.coefficients import as_columns
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout
 from tachphys.engine.shape_rows import Shapes
+from tachphys.scene import Box
 
 
 def _runs(owners: Ints, wanted: Ints, name: str, start: int = 0) -> dict[str, Ints]:
@@ -26,7 +27,10 @@ def add_colliders(contents: Contents, layout: Layout, shapes: Shapes) -> None:
     contents.add("pairing", len(overridden), group=overridden[:, 1])
     contents.add("abutting", len(layout.abutting), collider=layout.abutting[:, 1])
     first_proxy = np.zeros(bodies, int)
+    rocks = np.zeros(len(colliders), bool)
     if colliders.are_posed:
+        is_round = [form.shape is not None and not isinstance(form.shape, Box) for form in colliders.forms]
+        rocks[colliders.body[is_round & shapes.position.any(1)]] = True
         ordered = colliders.body[solids_in_order(layout)]
         owners, places = np.unique(ordered, return_index=True)
         first_proxy[owners] = contents.counts["proxy"] - len(ordered) + places
@@ -40,6 +44,7 @@ def add_colliders(contents: Contents, layout: Layout, shapes: Shapes) -> None:
         **as_columns(np.concatenate([np.full((bodies, 4), -1.0), colliders.coefficients])),
         first_proxy=first_proxy[colliders.body],
         last_proxy=(first_proxy + colliders.counts)[colliders.body],
+        rocks=rocks,
         group=groups,
         **_runs(overridden[:, 0], groups, "pairing", start=1),
         **_runs(excluded[:, 0], groups, "exclusion"),

@@ -153,6 +153,9 @@ MOST_STRUCK_MARGIN = 0.2
 """A body at rest may be struck within a step, and must know what lies behind it. It looks this far at most."""
 SOFT_RECYCLING, RIGID_RECYCLING, GRAIN_RECYCLING, DRIVEN_RECYCLING = 0.04, 0.0005, 0.01, 0.005
 """Contacts are found again after this much motion, before their normals and levers are noticeably out of date."""
+ROCKING_RECYCLING = 2e-6
+"""That distance for a body that can rock on a round shape. Its lever is all that rights it, and one that lags behind
+would feed the rocking."""
 CROWD_RECYCLING = 0.006
 """That distance for a rigid body in a crowd. Even then two keep their points, until they have moved this far against
 each other."""
