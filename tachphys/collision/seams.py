@@ -17,7 +17,7 @@ from tachphys.core.tolerances.collision import (
     SEAM_COSINE,
     SEAM_PROBE_SLOPS,
 )
-from tachphys.device.algebra import HUGE, across, dot, length, normalised, square, zero
+from tachphys.device.algebra import HUGE, across, dot, length, normalised, square, transpose_times, zero
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, func, ti
 from tachphys.device.memory import Memory
 
@@ -53,6 +53,11 @@ def _probe_seam(m: Memory, body: Solid, other: Solid, seam: Struct, reach: Real)
     shape, offset = other.shape, between(m, m.node[body.node], m.node[other.node])
     local = in_shape_axes(m, other, seam.point - offset)
     is_near = shape.kind == PLANE or overlap(local - reach, local + reach, shape.low, shape.high)
+    if ti.static(m.has.parts):
+        # A neighbour that stays behind the contact's plane cannot make it false. Parts often end flush with each other.
+        along = transpose_times(other.rotation, seam.normal)
+        beyond = dot(ti.select(along > 0, shape.high, shape.low) - local, along) + seam.clear
+        is_near = is_near and (shape.kind == PLANE or beyond > seam.slop)
     seam.stage, seam.probe = ti.select(is_near, _FOOT, _FAILED), seam.point - seam.clear * seam.normal
     while seam.stage < _FOUND:
         is_own = seam.stage == _FOOT or seam.stage == _BEYOND

@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 import rigs
 
-from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.hulls import convex_hull
 from tachphys.geometry.writing import write_mesh
 
