@@ -36,6 +36,8 @@ JOINT_TABLES: dict[str, Table] = {
         stale_basis=whole(),
         stale_reach=whole(),
         refolded=whole(),  # whether the response to contact has changed since the step began
+        last_grip=whole(),  # a constraint, and the body that it holds or −1: see contact.grips
+        last_held=whole(),
         # The greatest since the frame began, in rad/s, from which the host chooses the step.
         fastest_turn=real(),
         ringing=real(),  # of springs

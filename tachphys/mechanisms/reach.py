@@ -19,7 +19,7 @@ from tachphys.mechanisms.tree import MODES, climb, load_link
 
 
 @formula
-def _mode_count(mechanism: Row) -> Int:
+def mode_count(mechanism: Row) -> Int:
     return freedom_count(mechanism) + mechanism.folded
 
 
@@ -44,7 +44,7 @@ def mobility_between(m: Memory, a: Row, b: Row, count: Int) -> tuple[Mat, Mat, M
 @formula
 def shared_mobility(m: Memory, a: Row, b: Row) -> tuple[Mat, Mat, Mat, Mat]:
     """`mobility_between` two links of one mechanism, over all its modes."""
-    return mobility_between(m, a, b, _mode_count(m.mechanism[a.mechanism]))
+    return mobility_between(m, a, b, mode_count(m.mechanism[a.mechanism]))
 
 
 @func
@@ -60,7 +60,7 @@ def _take_out_folded(m: Memory, mechanism: Row, link: Row) -> None:
 @func
 def _find_reach(m: Memory, mechanism: Row, k: Int) -> None:
     link = m.link[k]
-    for i in range(_mode_count(mechanism)):
+    for i in range(mode_count(mechanism)):
         m.reach[link.first_reach + i].motion = 0.0
     for part in range(6):
         axis = unit(part % 3)
@@ -91,18 +91,23 @@ def find_reaches(m: Memory, mechanism: Row) -> None:
 def pending_motion(m: Memory, link: Row, of_split: Ref) -> tuple[Vec, Vec]:
     """What contacts have added to a touched link's velocity and spin, or to its split move and turn."""
     mechanism, motion = m.mechanism[link.mechanism], wrench(zero(), zero())
-    for i in range(_mode_count(mechanism)):
+    for i in range(mode_count(mechanism)):
         motion += m.reach[link.first_reach + i].motion * column(m.mode[mechanism.first_mode + i], MODES[of_split])
     return part_of(motion, 0), part_of(motion, 3)
+
+
+@formula
+def mode_of_load(m: Memory, link: Row, mode: Int, force: Vec, moment: Vec) -> Real:
+    motion = m.reach[link.first_reach + mode].motion
+    return dot(part_of(motion, 0), force) + dot(part_of(motion, 3), moment)
 
 
 @func
 def push_link(m: Memory, link: Row, force: Vec, moment: Vec, of_split: Ref) -> None:
     """Give a touched link an impulse at its centre, or a split one."""
     mechanism = m.mechanism[link.mechanism]
-    for i in range(_mode_count(mechanism)):
-        mode, motion = m.mode[mechanism.first_mode + i], m.reach[link.first_reach + i].motion
-        amount = dot(part_of(motion, 0), force) + dot(part_of(motion, 3), moment)
+    for i in range(mode_count(mechanism)):
+        mode, amount = m.mode[mechanism.first_mode + i], mode_of_load(m, link, i, force, moment)
         store(mode, MODES[of_split], column(mode, MODES[of_split]) + amount)
     if ti.static(not of_split):
         load_link(link, force, moment)

@@ -108,7 +108,7 @@ def _begin(m: Memory, index: Int) -> None:
     factor_tree(m, mechanism)
     _begin_links(m, mechanism)
     _begin_rows(m, mechanism, state.elapsed)
-    mechanism.stirred, mechanism.stale_basis, mechanism.stale_reach = HUGE, 1, 1
+    mechanism.stirred, mechanism.stale_basis, mechanism.stale_reach, mechanism.last_held = HUGE, 1, 1, -1
     _solve(m, mechanism, True)
     mechanism.stirred = HUGE  # large impulses have cancelled, and measuring again takes out their rounding
 

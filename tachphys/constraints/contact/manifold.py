@@ -3,8 +3,8 @@
 from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.portable import portable_impulse
 from tachphys.constraints.contact.rolling import apply_torque, resist_rolling
-from tachphys.constraints.contact.shifting import shift_loads
 from tachphys.constraints.contact.twist import may_be_twisted, note_twist
+from tachphys.constraints.contact.whole_patch import even_out, is_whole_patch, solve_patch
 from tachphys.constraints.doubts import doubt_solve, speed_left
 from tachphys.constraints.islands import has_run_out, leniency
 from tachphys.constraints.linked_sides import has_link, is_immovable, is_refolded, least_mobility
@@ -112,8 +112,14 @@ def warm_start(m: Memory, constraint: Row, sides: Struct) -> None:
                 point.closing = 0.0
             if is_immovable(m, constraint, sides, point):
                 point.closing, point.impulse = _NEVER_CLOSES, zero()
-        if square(point.impulse) > 0:
+        elif square(point.impulse) > 0:
             apply(m, sides, point, point.impulse)
+    if ti.static(m.has.articulated):
+        if is_whole_patch(m, constraint):
+            even_out(m, constraint)
+        for k in range(constraint.first, constraint.last):
+            if square(m.point[k].impulse) > 0:
+                apply(m, sides, m.point[k], m.point[k].impulse)
     if ti.static(m.has.solids):
         if constraint.rolling > 0:
             apply_torque(m, sides, constraint.impulse)
@@ -195,8 +201,8 @@ def solve(m: Memory, constraint: Row, sides: Struct) -> Real:
                 point.normal_mass, point.tangent_mass, point.coupling = effective_masses(m, sides, point)
     change = 0.0
     if ti.static(m.has.articulated):
-        if has_link(m, constraint):
-            change = shift_loads(m, constraint, sides)
+        if is_whole_patch(m, constraint):
+            change = solve_patch(m, constraint, sides)
     change = ti.max(change, relax_points(m, constraint, sides))
     if ti.static(m.has.solids):
         if constraint.rolling > 0:

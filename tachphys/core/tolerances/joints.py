@@ -17,8 +17,14 @@ IMMOVABLE = 1e-6
 """A contact that can open with only this share of its links' mobility is left to the joints to carry."""
 LEAST_TANGENT_MOBILITY = 1e-2
 """Beside that along the normal, so that rounding builds up no friction in a direction that cannot slip."""
-SHIFTED_BELOW = 0.3
-"""Load is shifted between two points if that moves them by less than this share of what loading one would."""
+FLAT_PATCH, THIN_PATCH = 1e-3, 1e-4
+"""A patch is flat if its normals agree within this angle, and a line at this ratio of its second moments."""
+DEPENDENT_WAY = 1e-5
+"""A patch cannot move in a way that has only this share of its mobility left, once it is held in the others."""
+SLOW_GRIP = 0.5
+"""Two contacts are solved together if one keeps less than this share of its mobility while the other holds."""
+LIFTING_ROUNDS = 3
+"""Tries at sharing out a patch's load, each without the points that the last would have had pull."""
 BRAKING = 0.5
 """A motor that is behind its position catches up at √(this × its acceleration × the distance), and so can stop."""
 FASTEST_CATCH_UP = 0.1

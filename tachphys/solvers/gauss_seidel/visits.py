@@ -1,6 +1,7 @@
 """What the solver does at one constraint, whatever its kind: load the two sides, call the kind, and store them."""
 
 from tachphys.constraints.contact import depenetration
+from tachphys.constraints.contact.grips import balance_grip
 from tachphys.constraints.contact.manifold import change_of_speed, is_plain, relax_point
 from tachphys.constraints.islands import leniency
 from tachphys.constraints.kinds import kinds_in
@@ -87,10 +88,15 @@ def _end_visit(m: Memory, constraint: Row, sides: Struct, sweep: Struct, change:
 def relax(m: Memory, index: Int, sweep: Struct) -> None:
     constraint = m.constraint[index]
     if _is_due(m, constraint, sweep):
+        gripped = 0.0
+        if ti.static(m.has.articulated):
+            gripped = balance_grip(m, index)
         sides, change = velocities(m, constraint), 0.0
         for number, kind in ti.static(kinds_in(m)):
             if _is_of_kind(m, constraint, number):
                 change = kind.solve(m, constraint, sides)
+        if ti.static(m.has.articulated):
+            change = ti.max(change, gripped)
         _end_visit(m, constraint, sides, sweep, change)
 
 
