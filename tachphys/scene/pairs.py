@@ -1,6 +1,6 @@
 """One [[pair]] table: how two bodies meet, whatever each has of its own."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
@@ -36,10 +36,12 @@ class Pair(Table):
         return self
 
 
-def check_pairs(pairs: Sequence[Pair], names: Iterable[str]) -> None:
-    """`names` has those of the bodies, and of the tables that stand for their copies."""
-    known = dict.fromkeys(map(plain, names)) if pairs else {}
+def check_pairs(pairs: Sequence[Pair], kinds: Mapping[str, str], names: Set[str]) -> None:
+    """`kinds` has each body's kind by name. `names` also has those of the tables that stand for their copies."""
     for number, pair in enumerate(pairs):
         for name in pair.bodies:
-            if plain(name) not in known:
-                raise BadKey(f"no body is called {name!r}. {suggest(name, known)}", ("pair", number, "bodies"))
+            if plain(name) not in names:
+                raise BadKey(f"no body is called {name!r}. {suggest(name, sorted(names))}", ("pair", number, "bodies"))
+        if pair.bodies[0] == pair.bodies[1] and kinds.get(pair.bodies[0]) in ("rigid", "fixed"):
+            problem = f"{pair.bodies[0]!r} is one solid, which never touches itself. Name another body, or add repeat."
+            raise BadKey(problem, ("pair", number, "bodies"))

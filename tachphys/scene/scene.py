@@ -163,7 +163,7 @@ class Scene(Table):
                     remedy = suggest(pin.body, fixed) if fixed else "Add one, or remove this key."
                     raise BadKey(f"no fixed body is called {pin.body!r}. {remedy}", (body.name, "pin", number, "body"))
         self._check_joints(kinds, taken)
-        check_pairs(self.pairs, taken)
+        check_pairs(self.pairs, kinds, taken)
 
     def _check_joints(self, kinds: Mapping[str, str], bodies: set[str]) -> None:
         taken = bodies.copy() if self.robots else bodies
