@@ -44,8 +44,8 @@ def read_pairs(compiled: Compiled, tree: Tree, loops: Sequence[Loop], start: Seq
         wanted, own = set(meeting.values()), set(model.geom_friction[tree.solids[a] + tree.solids[b], 0].tolist())
         if len(wanted) == 1 and wanted != own:
             keys["friction"] = wanted.pop()
-        elif wanted != own or len(own) > 1:
-            compiled.notes.add("the geoms of these links differ in friction, and follow friction_combine: {}.", both)
+        elif len(wanted) > 1:
+            compiled.notes.unused("MuJoCo's mixing of friction between links whose own geoms differ in it")
         pairs += [Pair(bodies=names, **keys)] if keys else []
     for k, geoms in tree.solids.items():
         if model.geom_priority[geoms].any():

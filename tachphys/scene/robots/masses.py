@@ -10,8 +10,8 @@ from tachphys.scene.robots.poses import product, turn, turned
 
 NO_MASS, NO_INERTIA = 1e-13, 1e-14
 """What MuJoCo is told to give a link that has none, in kg and kg·m²: a little over the least that it takes."""
-_ROUNDING = 1.01
-"""A thin plate's largest moment is the sum of the others, and files round moments to three digits or so."""
+_ROUNDING = 1.005
+"""A thin plate's largest moment is the sum of the others, and may pass it by this once rounded to three digits."""
 _STAND_IN_SHARE = 1e-4
 """A massless link gets this share of the lightest link's mass and of the least inertia."""
 _POINT_SHARE = 1e-3

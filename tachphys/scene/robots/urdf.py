@@ -110,7 +110,8 @@ def _check_tree(root: Element) -> None:
 def _prune(element: Element, notes: Notes) -> None:
     for child in list(element):
         if child.tag not in _READ[element.tag]:
-            notes.unused("<gazebo> (but for mu1)" if child.tag == "gazebo" else f"<{child.tag}>")
+            where = "" if element.tag == "robot" else f" in a <{element.tag}>"
+            notes.unused("<gazebo> (but for mu1)" if child.tag == "gazebo" else f"<{child.tag}>{where}")
             element.remove(child)
         elif child.tag in _READ:
             _prune(child, notes)
