@@ -40,6 +40,8 @@ def stiffen(model, dt):
     for soft, imp in (("jnt_solref", "jnt_solimp"), ("dof_solref", "dof_solimp"), ("eq_solref", "eq_solimp")):
         getattr(model, soft)[:] = 2 * dt, 1
         getattr(model, imp)[:, :2] = 0.9999
+    # A stiff spring would throw a joint back off its limit. This is a weak one, with damping that stops it in a step.
+    model.jnt_solref[:] = -1 / dt, -1 / dt
 
 
 def joint_tracks(path, driven, duration=1.0, their_dt=1e-4, pose=None, **simulation):
@@ -69,8 +71,8 @@ def joint_tracks(path, driven, duration=1.0, their_dt=1e-4, pose=None, **simulat
         for k in range(model.nu):
             least, most = model.actuator_ctrlrange[k] if model.actuator_ctrllimited[k] else (-0.5, 0.5)
             first = float(np.clip(data.ctrl[k], least, most))
-            reach = 0.5 if model.actuator_trntype[k] == mujoco.mjtTrn.mjTRN_TENDON else 0.1
-            last = first + driven * reach * ((least if first - least > most - first else most) - first)
+            reach = 1.0 if model.actuator_trntype[k] == mujoco.mjtTrn.mjTRN_TENDON else 0.1
+            last = first + driven * random.uniform(0.3, 1) * reach * ((least if first - least > most - first else most) - first)
             schedules.append([[0.0, first], [0.6 * duration, last]])
         robot["controls"] = {model.actuator(k).name or f"actuator{k}": knots for k, knots in enumerate(schedules)}
     elif driven:
