@@ -6,6 +6,7 @@ from typing import Any
 from tachphys.arrays import Floats
 from tachphys.scene import Joint, Motor
 from tachphys.scene.joints import TYPES_OF_KEY
+from tachphys.scene.robots.pieces import RobotJoint
 from tachphys.scene.table import BadKey, reading_key
 from tachphys.simulation.state import LiveState
 
@@ -65,6 +66,7 @@ class JointHandle:
                 raise BadKey(f"applies only to a {' or '.join(types)} joint, and this is a {self.type}.")
             given: dict[str, Any] = {key: value for key, value in keys.items() if value is not None}
             motor = Motor(**given)
+        motor = self._joint.completed(motor) if isinstance(self._joint, RobotJoint) else motor
         self._state.steered_engine().set_motor(self._index, motor)
 
     def __repr__(self) -> str:

@@ -5,13 +5,13 @@ import pytest
 from physics.compounds import box_corners, brick, compound, hull, sphere
 from rigs import box, floor, scene
 from scipy.spatial.transform import Rotation
-from tachphys.model.hull_faces import hull_faces
 
 from tachphys import InputError, Scene
 from tachphys.engine.layout import Layout
 from tachphys.engine.setup import checked_variant
 from tachphys.engine.variant import SharedParts
 from tachphys.model.bodies import build_bodies
+from tachphys.model.hull_faces import hull_faces
 from tachphys.results.checkpoint import fingerprints
 from tachphys.results.scene_copy import write_scene_copy
 
