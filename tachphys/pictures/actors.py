@@ -17,6 +17,8 @@ from tachphys.scene import Body, Box, Plane, Scene, Sphere
 Style = Literal["solid", "skin", "grains", "floor"]
 CHECK_CONTRAST = 0.11
 QUARTER_CONTRAST = 0.15
+_WHITEST = 0.86
+"""Many robots are white, and would be lost on the page."""
 _SEE_THROUGH = 0.75
 """A visual that is less opaque than this is drawn as glass."""
 
@@ -141,7 +143,8 @@ def build_actors(scene: Scene, topology: Topology, first: Snapshot, centres: Flo
 
 
 def _coated(spec: Body, bodies: Ints, colours: Floats, coat: Coat, centre: Floats) -> Actor:
-    colours = colours if coat.colour is None else np.tile(coat.colour, (len(bodies), 1))
+    if coat.colour:
+        colours = np.tile(coat.colour, (len(bodies), 1)) * _WHITEST / max(min(coat.colour), _WHITEST)
     points, source = coat.points - centre, np.empty((len(bodies), 0), np.int64)
     glass = coat.opacity < _SEE_THROUGH
     return Actor(spec, "solid", bodies, colours, points, coat.triangles, source, points[:, :2] * 0, glass=glass)

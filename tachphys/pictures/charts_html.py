@@ -22,10 +22,11 @@ def charts_html(variants: Variants, compared: bool, budget: int) -> str:
     groups = load_charts(variants)
     groups[""] = [energy_chart(variants), speed_chart(variants), *groups[""]]
     joints = JointCharts.of(variants)
-    groups = {f"<h2>Loads on {escape(body)}</h2>\n" if body else "": charts for body, charts in groups.items()}
+    overall = "<h2>Energy, speed and contact</h2>\n" if joints.charts else ""
+    groups = {f"<h2>Loads on {escape(body)}</h2>\n" if body else overall: charts for body, charts in groups.items()}
     if joints.charts:
         note = f'<p class="note">{joints.note}</p>\n' if joints.note else ""
-        groups = {"": groups[""], f"<h2>Joint positions and efforts</h2>\n{note}": joints.charts} | groups
+        groups = {f"<h2>Joint positions and efforts</h2>\n{note}": joints.charts} | groups
     curves = [curve for charts in groups.values() for chart in charts for curve in chart.curves]
     most = budget // (_CHARACTERS_PER_POINT * len(curves))
     samples = [[_packed(values) for values in curve.thinned(most)] for curve in curves]
@@ -33,7 +34,7 @@ def charts_html(variants: Variants, compared: bool, budget: int) -> str:
     parts = []
     for heading, charts in groups.items():
         figures = [_timed_html(chart, duration) for chart in charts]
-        if compared and not heading:
+        if compared and heading == overall:
             paths = path_charts(variants)
             figures[:0] = map(_path_html, paths, path_svgs(paths))
         parts.append(f'{heading}<div class="charts">\n{"".join(figures)}</div>\n')

@@ -137,7 +137,7 @@ def _telling_side(stages: Sequence[Stage], actions: Sequence[Action]) -> Floats:
     swing, elevation = 30, 24
     if slopes:
         forward, swing, elevation = slopes[0], 22, 17
-    elif np.linalg.norm(travel) > 0.2:
+    elif np.linalg.norm(travel) > (1 if stages[0].scene.expanded_joints() else 0.2):  # Links end up anywhere.
         forward = travel
     elif spread[1] > 2 * spread[0]:
         longest = directions[:, 1]

@@ -31,12 +31,14 @@ class Verdict:
 
     @property
     def _judged(self) -> Sequence[BodyOutcome]:
-        """The children of joints have no outcome to speak of, so they count only where there is nothing else."""
-        return [body for body in self.bodies if body.outcome != "jointed"] or self.bodies
+        """The children of joints have no outcome to speak of."""
+        return [body for body in self.bodies if body.outcome != "jointed"]
 
     @property
     def outcome(self) -> str:
         """Such as "box toppled", or "12 stuck, 3 slid" for many bodies."""
+        if self.bodies and not self._judged:
+            return f"{len(self.bodies):,} jointed"
         if len(self._judged) <= _NAMED_BODIES:
             return ", ".join(f"{body.name} {body.outcome}" for body in self._judged)
         tally = Counter(body.outcome for body in self._judged)
@@ -45,9 +47,9 @@ class Verdict:
     @property
     def distance(self) -> str:
         """Of each body that `outcome` names, or else of the farthest."""
-        if len(self._judged) <= _NAMED_BODIES:
+        if 0 < len(self._judged) <= _NAMED_BODIES or not self.bodies:
             return ", ".join(length_text(body.moved, 3) for body in self._judged)
-        return f"up to {length_text(max(body.moved for body in self._judged), 3)}"
+        return f"up to {length_text(max(body.moved for body in self._judged or self.bodies), 3)}"
 
 
 def tally_text(verdicts: Sequence[Verdict]) -> str:

@@ -137,6 +137,10 @@ class LiveView:
         # Nothing is known yet of where the bodies will go, so they are given room.
         travels = len(stage.supports[0]) or any(actor.is_belt for actor in stage.actors)
         self._size = max(max(framing.span), 2.5 * action.size if travels else 0)
+        if joints := steering.scene.expanded_joints():  # Links may swing all round their anchors.
+            anchors = [place for joint in joints for place in (joint.anchor, joint.parent_anchor) if place]
+            reach = np.linalg.norm(np.reshape(anchors, (-1, 3)) @ stage.upright.T - centre, axis=1).max(initial=0)
+            self._size = max(self._size, 1.3 * max(framing.span), 3 * reach)
         corners = np.array([[1.0, 1, 0], [-1, 1, 0], [1, -1, 0], [-1, -1, 0]])
         self._floor_leap = self._size * _FLOOR_REACH / 4
         if (normal := stage.slope_normal) is not None:
