@@ -1,5 +1,6 @@
 """The examples in the reference pages work as written."""
 
+import math
 import re
 from pathlib import Path
 
@@ -18,11 +19,12 @@ def examples(page, language):
 def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # Simulations in one process share a backend, and the other tests here use the CPU.
-    program = re.sub(r"\(scene\)", '(scene, backend="cpu")', "\n".join(examples("python.md", "python")))
+    program = re.sub(r'\((scene|"four_bar")\)', r'(\1, backend="cpu")', "\n".join(examples("python.md", "python")))
     names = {}
     exec(program, names)
     assert names["result"].body("cube").position[-1, 0] == pytest.approx(0.5 * 2.356 * 0.5**2, rel=0.02)
     assert names["sim"].time == pytest.approx(0.2)
+    assert names["drive"].position == pytest.approx(math.pi / 2, abs=1e-4)
 
 
 def test_the_sweep_example_runs():

@@ -9,7 +9,8 @@ from front_end import read_rows, read_summary
 from viewing import command, pixels
 
 import tachphys
-from tachphys import InputError, Result, Scene, Simulation, SweepResult
+from tachphys import Body, InputError, Result, Scene, Simulation, SweepResult
+from tachphys.pictures.recording import Recording
 from tachphys.viewer.steering import Steering
 
 G, MASS, PUSH = 9.81, 2.0, 6.0
@@ -168,6 +169,13 @@ def test_compare_and_converge_give_joints_their_rows(folder, tmp_path):
     )
 
 
+def test_bodies_with_no_shape_are_left_out_of_pictures(tmp_path):
+    unseen = {"kind": "rigid", "parts": [], "mass": 1, "inertia": [0.01] * 3}
+    scene = bench().model_copy(update={"bodies": tuple(Body(name=body.name, **unseen) for body in bench().bodies)})
+    stage = Recording(tachphys.run(scene, tmp_path, backend="cpu")).stage
+    assert not stage.actors and (tmp_path / "report.html").exists()
+
+
 def test_the_live_view_turns_a_motor_until_it_is_reset():
     with Steering(bench(), "cpu", "single", None) as steering:
         (dial,) = steering.dials
@@ -177,3 +185,22 @@ def test_the_live_view_turns_a_motor_until_it_is_reset():
         assert steering.simulation.joint(JAW).effort == pytest.approx(-3, rel=1e-4)
         steering.reset()
         assert dial.at(0) == PUSH
+
+
+def test_an_actuator_takes_a_control_in_its_files_units(tmp_path):
+    pytest.importorskip("mujoco")
+    (tmp_path / "cart.xml").write_text(
+        '<mujoco><worldbody><body name="cart" pos="0 9 1"><joint name="rail.x" type="slide" axis="1 0 0"/>'
+        '<geom type="box" size=".05 .05 .05" mass="2"/></body></worldbody>'
+        '<actuator><motor name="push.x" joint="rail.x" gear="10" ctrlrange="-1 1"/></actuator></mujoco>'
+    )
+    scene = Scene(**dict(bench()) | {"robots": [{"name": "bot", "file": tmp_path / "cart.xml"}]})
+    with Steering(scene, "cpu", "single", None) as steering:
+        sim, dial = steering.simulation, steering.dials[-1]
+        assert (dial.label, dial.scale) == ("bot/push.x", (-1, 1, 0.01))
+        sim.set_control("bot/push.x", [[0, 0.3], [1, 0.3]])
+        sim.step()
+        assert sim.joint("bot/rail.x").effort == pytest.approx(3, rel=1e-4)
+        dial.turn(sim, -5)
+        sim.step()
+        assert sim.joint("bot/rail.x").effort == pytest.approx(-10, rel=1e-4)

@@ -79,3 +79,14 @@ def test_a_bad_state_changes_nothing(name, state, message):
         with pytest.raises(InputError, match=message):
             sim.body(name).set_state(**state)
         np.testing.assert_allclose(sim.body("cube").position, [0, 0, 0.05], atol=1e-9)
+
+
+def test_a_driven_floor_goes_on_as_if_nothing_had_happened():
+    lift = FLOOR | {"motion": [{"time": 0, "position": [0, 0, 0]}, {"time": 1, "position": [0, 0, 0.1]}]}
+    with Simulation(small_scene(CUBE | {"velocity": [0, 0, 0.1]}, lift), "cpu") as sim:
+        cube = sim.body("cube")
+        steps(sim, 5)
+        cube.set_state(position=cube.position + np.array([1, 0, 0]))
+        assert sim.body("floor").velocity[2] == pytest.approx(0.1)
+        steps(sim, 5)
+        np.testing.assert_allclose([cube.position, cube.velocity], [[1, 0, 0.07], [0, 0, 0.1]], atol=2e-5)
