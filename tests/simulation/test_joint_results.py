@@ -187,6 +187,7 @@ def test_the_live_view_turns_a_motor_until_it_is_reset():
         assert dial.at(0) == PUSH
 
 
+@pytest.mark.long
 def test_an_actuator_takes_a_control_in_its_files_units(tmp_path):
     pytest.importorskip("mujoco")
     (tmp_path / "cart.xml").write_text(
