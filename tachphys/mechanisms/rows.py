@@ -47,7 +47,7 @@ def _keep_within_bounds(m: Memory, mechanism: Row, unbounded: Bool) -> None:
 
 
 @func
-def _find_steps(m: Memory, mechanism: Row) -> None:
+def _find_steps(m: Memory, mechanism: Row, unbounded: Bool) -> None:
     """Set each holding row's `step` of impulse, and how far `along` its vector of the basis the modes then go."""
     count = mechanism.holding
     for place in range(count):
@@ -56,7 +56,8 @@ def _find_steps(m: Memory, mechanism: Row) -> None:
         for earlier in range(place):
             left -= factor_entry(m, mechanism, row, earlier).value * ranked(m, mechanism, earlier).along
         # A dependent row that contradicts the others takes so long a step that it, or one of them, meets a bound.
-        if row.dependent and (row.kind == CLOSURE or ti.abs(left) < _tolerance(m, mechanism, row)):
+        # With no bounds it waits, since the rounding of such impulses would be left as speed when they were taken back.
+        if row.dependent and (unbounded or row.kind == CLOSURE or ti.abs(left) < _tolerance(m, mechanism, row)):
             left = 0.0
         row.along = left / row.norm
         row.step = row.along
@@ -127,7 +128,7 @@ def solve_rows(m: Memory, mechanism: Row, unbounded: Bool) -> Bool:
                 break
         if mechanism.stale_basis:
             orthogonalise(m, mechanism)
-        _find_steps(m, mechanism)
+        _find_steps(m, mechanism, unbounded)
         blocked = _take_steps(m, mechanism, unbounded)
         # Only rounding sends a row straight back to the bound that it has just left.
         if blocked >= 0 and blocked == released:
