@@ -72,9 +72,8 @@ def joint_tracks(path, driven, duration=1.0, their_dt=1e-4, pose=None, **simulat
             least, most = model.actuator_ctrlrange[k] if model.actuator_ctrllimited[k] else (-0.5, 0.5)
             first = float(np.clip(data.ctrl[k], least, most))
             reach = 1.0 if model.actuator_trntype[k] == mujoco.mjtTrn.mjTRN_TENDON else 0.1
-            last = first + driven * random.uniform(0.3, 1) * reach * (
-                (least if first - least > most - first else most) - first
-            )
+            farther = least if first - least > most - first else most
+            last = first + driven * random.uniform(0.3, 1) * reach * (farther - first)
             schedules.append([[0.0, first], [0.6 * duration, last]])
         robot["controls"] = {model.actuator(k).name or f"actuator{k}": knots for k, knots in enumerate(schedules)}
     elif driven:
@@ -109,13 +108,9 @@ def joint_tracks(path, driven, duration=1.0, their_dt=1e-4, pose=None, **simulat
     with warnings.catch_warnings(action="ignore", category=tachphys.TachphysWarning):
         scene = tachphys.Scene(simulation=settings, robots=[robot], pairs=apart)
         result = tachphys.run(scene, backend="cpu", threads=1, frames=False)
+    places = np.array(theirs)[:, model.jnt_qposadr]
     return result, [
-        (
-            name,
-            model.jnt_type[k] == HINGE,
-            np.array(theirs)[:, model.jnt_qposadr[k]],
-            result.joint(f"r/{name}").position,
-        )
+        (name, model.jnt_type[k] == HINGE, places[:, k], result.joint(f"r/{name}").position)
         for name, k in names.items()
     ]
 
