@@ -28,7 +28,10 @@ class Precision(StrEnum):
 
 SceneArgument = Annotated[
     str,
-    typer.Argument(metavar="SCENE", help="A scene file, the name of a shipped scene, or a mesh to drop on a slope."),
+    typer.Argument(
+        metavar="SCENE",
+        help="A scene file, the name of a shipped scene, a mesh to drop on a slope, or a URDF or MJCF file.",
+    ),
 ]
 OutOption = Annotated[
     Path | None,

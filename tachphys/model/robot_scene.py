@@ -2,15 +2,14 @@
 
 import math
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from tachphys.errors import InputError
-from tachphys.model.body_geometry import blueprint
+from tachphys.errors import InputError, TachphysWarning
+from tachphys.model import turns
+from tachphys.model.bodies import build_bodies
 from tachphys.scene import Plane, Robot, Scene
-from tachphys.scene.robots.poses import Pose, turned
 from tachphys.scene.table import BadKey
 
 _DURATION = 2.0
@@ -46,10 +45,11 @@ def robot_scene(path: Path) -> Scene:
 
 def _heights(scene: Scene) -> list[tuple[float, float]]:
     """The lowest and the highest point of each link that has a shape."""
+    with warnings.catch_warnings(action="ignore", category=TachphysWarning):  # The run gives its own.
+        bodies = build_bodies(scene)
     heights = []
-    for body in scene.all_bodies():
-        if body.parts and (mesh := blueprint(body).build().mesh):
-            up = turned(Pose.of(body.position, body.quaternion).inverse().orientation, (0.0, 0.0, 1.0))
-            along = mesh.points @ np.array(up) + body.position[2]
+    for body in bodies:
+        if body.mesh and len(body.mesh.points):
+            along = body.mesh.points @ turns.to_matrix(body.spec.quaternion)[2] + body.spec.position[2]
             heights.append((float(along.min()), float(along.max())))
     return heights

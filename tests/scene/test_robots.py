@@ -18,6 +18,7 @@ from tachphys.model.robot_copies import copy_robots
 from tachphys.scene import Robot
 from tachphys.scene.advice import warn_about
 from tachphys.scene.robots import compiling
+from tachphys.scene.shipped import shipped_scenes
 from tachphys.scene.writing import scene_tables, tables_as_toml, with_overrides
 
 mujoco = pytest.importorskip("mujoco")
@@ -225,6 +226,14 @@ def test_meshes_are_found(tmp_path, name):
     assert (link.parts[0].scale, link.visuals[0].scale) == ((0.1,) * 3, (0.2,) * 3)
     assert link.parts[0].position == pytest.approx((0, 0, 0.1), abs=1e-9)
     assert link.mass == pytest.approx(1000 * 0.1**3 / 6)
+
+
+def test_a_hull_that_fills_a_gap_is_warned_of(tmp_path, load):
+    shutil.copy(shipped_scenes()["small_arm"].parents[1] / "meshes/bowl.obj", tmp_path)
+    for convex in (None, True, False):
+        scene = load(with_mesh("bowl.obj", "1"), convex=convex)
+        assert ("bowl.obj. Set convex" in said(scene)) == (convex is None)
+        assert scene.expanded_bodies()[1].parts[0].convex == (convex is not False)
 
 
 def test_a_copy_of_an_mjcf_stands_alone(tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ import numpy as np
 from tachphys.errors import InputError
 from tachphys.scene.robots.documents import Document, number_in
 from tachphys.scene.robots.masses import NO_INERTIA, NO_MASS, repair_inertia
-from tachphys.scene.robots.mesh_files import STAND_IN, can_read, read_surface
+from tachphys.scene.robots.mesh_files import STAND_IN, can_read, is_hollow, read_surface
 from tachphys.scene.robots.mjcf import prepare_mjcf
 from tachphys.scene.robots.notes import Notes
 from tachphys.scene.robots.urdf import WORLD_LINK, Extras, prepare_urdf
@@ -30,6 +30,8 @@ class Compiled:
     extras: Extras
     files: dict[int, Path | None]
     """By the model's meshes: the file, or None for one that cannot be read. The others have only the model's points."""
+    hollow: list[str]
+    """The names of a URDF's collision meshes that are far from convex."""
     notes: Notes
 
     def name(self, kind: str, index: int) -> str:
@@ -69,14 +71,19 @@ def compile_document(document: Document) -> Compiled:
             compiler.boundmass = max(compiler.boundmass, NO_MASS)
             compiler.boundinertia = max(compiler.boundinertia, NO_INERTIA)
             compiler.balanceinertia = True
-        files = _supply_meshes(mujoco, spec, document, notes)
+        files, hollow = _supply_meshes(mujoco, spec, document, notes)
         model = spec.compile()
     by_index = {model.mesh(name).id: path for name, path in files.items()}
-    return Compiled(mujoco, model, document, extras, by_index, notes)
+    return Compiled(mujoco, model, document, extras, by_index, hollow, notes)
 
 
-def _supply_meshes(mujoco: Any, spec: Any, document: Document, notes: Notes) -> dict[str, Path | None]:
-    """MuJoCo reads few formats, and slowly. So it is handed points, and only of meshes that are more than looks."""
+def _supply_meshes(
+    mujoco: Any, spec: Any, document: Document, notes: Notes
+) -> tuple[dict[str, Path | None], list[str]]:
+    """MuJoCo reads few formats, and slowly. So it is handed points, and only of meshes that are more than looks.
+
+    Returns the files by the names of the meshes, and `Compiled.hollow`.
+    """
     paired = {name for pair in spec.pairs for name in (pair.geomname1, pair.geomname2)}
     from_geoms = spec.compiler.inertiafromgeom
     least, most = spec.compiler.inertiagrouprange
@@ -89,6 +96,7 @@ def _supply_meshes(mujoco: Any, spec: Any, document: Document, notes: Notes) -> 
         elif geom.contype or geom.conaffinity or geom.name in paired:
             touching.add(geom.meshname)
     files: dict[str, Path | None] = {}
+    hollow = []
     for mesh in spec.meshes:
         if not mesh.file:
             continue
@@ -101,6 +109,8 @@ def _supply_meshes(mujoco: Any, spec: Any, document: Document, notes: Notes) -> 
             points, triangles, is_flat = read_surface(path)
             if is_flat:
                 notes.add("these meshes are flat, and are given a thickness: {}.", path.name)
+            elif document.is_urdf and is_hollow(points, triangles):
+                hollow.append(path.name)
             if not is_flat and not is_moved:
                 files[mesh.name] = path
         else:
@@ -112,7 +122,7 @@ def _supply_meshes(mujoco: Any, spec: Any, document: Document, notes: Notes) -> 
             mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL  # It asks for no volume.
         mesh.file, mesh.content_type = "", ""
         mesh.uservert, mesh.userface = points.astype(np.float32).ravel(), triangles.astype(np.int32).ravel()
-    return files
+    return files, hollow
 
 
 @contextlib.contextmanager

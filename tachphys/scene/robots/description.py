@@ -98,6 +98,8 @@ class Description:
     """Set if the file asks for other than the usual."""
     left_out: dict[str, str] = field(default_factory=dict)
     """The actuators that are not supported, and why."""
+    hollow: tuple[str, ...] = ()
+    """A URDF's collision meshes that are far from convex. Only MJCF says that a mesh stands for its hull."""
     notes: tuple[str, ...] = ()
     """What the user should be warned of."""
 

@@ -66,6 +66,7 @@ def _read(path: Path, base: str | None) -> Description:
         {compiled.name("keyframe", k): _keyframe(compiled, tree, k) for k in range(compiled.model.nkey)},
         gravity=None if gravity == _USUAL_GRAVITY else gravity,
         left_out=left_out,
+        hollow=tuple(compiled.hollow),
     )
     start = as_drawn(description.links)
     with contextlib.suppress(CannotAssemble):  # A scene may give a pose that can be.

@@ -11,6 +11,8 @@ from tachphys.arrays import Floats, Ints
 from tachphys.errors import InputError
 from tachphys.geometry.cells import surface_of
 from tachphys.geometry.formats import READERS, read_contents
+from tachphys.geometry.hulls import convex_hull
+from tachphys.geometry.mass import polyhedron_properties
 from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.mesh_file import file_transform, load_mesh, naming
 from tachphys.geometry.meshing import cache_folder
@@ -25,6 +27,8 @@ STAND_IN = (
 """What MuJoCo gets for a mesh that is only drawn."""
 _FLAT, _THICKNESS = 1e-5, 2e-3
 """As shares of its width: a mesh thinner than the first is flat, and is thickened to the second."""
+_HOLLOW = 0.6
+"""As a share of the volume of its hull. The bent links of common arms have more."""
 
 
 def can_read(path: Path) -> bool:
@@ -56,6 +60,15 @@ def read_surface(path: Path) -> tuple[Floats, Ints, bool]:
         raise InputError(f"{path}: its points lie on one line, so it has no shape. Export it again.")
     half = _THICKNESS / 2 * width * axes[:, 0]
     return np.vstack([points - half, points + half]), np.empty((0, 3), np.int32), True
+
+
+def is_hollow(points: Floats, triangles: Ints) -> bool:
+    """Whether its convex hull would fill a gap that may matter, as in a hook or a cup."""
+    hull = convex_hull(points)
+    if hull is None or not len(triangles):
+        return False
+    volume = abs(polyhedron_properties(points, triangles).volume)
+    return volume < _HOLLOW * polyhedron_properties(hull.points, hull.triangles).volume
 
 
 def saved(points: Floats, triangles: Ints) -> Path:

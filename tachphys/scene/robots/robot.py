@@ -63,8 +63,8 @@ class Robot(Table):
     controls: Annotated[Any, PlainValidator(by_name(read_schedule, "{ fingers = 255 }"))] = ByName()
     friction: Annotated[Friction | None, BeforeValidator(read_friction)] = None
     """Of every link. None is as the file says."""
-    convex: bool = True
-    """Each mesh collides as its convex hull."""
+    convex: bool | None = None
+    """Each mesh collides as its convex hull. None is true, with a warning if a URDF may not mean that."""
     links: Annotated[Any, PlainValidator(by_name(table_of(LinkKeys), "{ finger = { friction = 1 } }"))] = ByName()
     joints: Annotated[Any, PlainValidator(by_name(table_of(JointKeys), "{ elbow = { damping = 1 } }"))] = ByName()
     _expansion: Expansion | None = PrivateAttr(None)
@@ -112,7 +112,7 @@ class Robot(Table):
     def _bodies(self, gravity: Triple) -> tuple[Body, ...]:
         placement = self._expanded().placement
         is_felt = any(link.gravcomp for link in placement.description.links)
-        return make_bodies(placement, self.friction, self.convex, self.links, gravity if is_felt else ZERO)
+        return make_bodies(placement, self.friction, self.convex is not False, self.links, gravity if is_felt else ZERO)
 
     def _expand(self, keys: tuple[Any, ...]) -> Expansion:
         from tachphys.scene.robots.loading import describe  # This imports the mesh readers, which are slow to start.
@@ -124,6 +124,8 @@ class Robot(Table):
         limits = ByName({name: changes.limits for name, changes in self.joints.items() if changes.limits})
         with reading_key("pose"):
             start = start_of(description, self.pose, limits)
+        for name in description.hollow if self.convex is None else ():
+            notes.add("meshes collide as their convex hulls, which fill much of: {}. Set convex = false or true.", name)
         base = Pose.of(self.position, unit_quaternion(self.rotation, self.orientation))
         placement = Placement(self.name, description, start, base)
         own_friction = (
