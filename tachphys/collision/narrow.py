@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from tachphys.collision.bounds import overlap, renew_bounds
+from tachphys.collision.bounds import renew_bounds
 from tachphys.collision.grains import are_grains_near, touch_grain
 from tachphys.collision.margins import renew_margin
+from tachphys.collision.merging import is_close
 from tachphys.collision.solids import touch_solids
 from tachphys.core.tables import BODY_PROXY, GRAIN_PROXY
 from tachphys.device.algebra import vec
@@ -13,12 +14,6 @@ from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Stages
 
 _RUN = 64
-
-
-@func
-def _is_close(m: Memory, p: Int) -> Bool:
-    a, b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
-    return (m.pair[p].b >= m.world.first_plane) | overlap(a.low, a.high, b.low, b.high)
 
 
 @formula
@@ -70,5 +65,5 @@ def _collide(
 
 
 RENEW_MARGINS, RENEW_BOUNDS = Each("all_nodes", renew_margin), Each("proxies", renew_bounds, cost=2)
-COLLIDE_GRAINS: Stages = (_collide(GRAIN_PROXY, (_is_close, are_grains_near), touch_grain, cost=6),)
-COLLIDE_SOLIDS: Stages = (_collide(BODY_PROXY, (_is_close,), touch_solids, cost=80),)
+COLLIDE_GRAINS: Stages = (_collide(GRAIN_PROXY, (is_close, are_grains_near), touch_grain, cost=6),)
+COLLIDE_SOLIDS: Stages = (_collide(BODY_PROXY, (is_close,), touch_solids, cost=80),)

@@ -6,12 +6,12 @@ Contacts are found again whenever any body has moved far enough, which in a crow
 from tachphys.collision.reduction import append_point
 from tachphys.core.tolerances.collision import MANIFOLD_POINTS
 from tachphys.core.tolerances.contact import CROWD_RECYCLING
-from tachphys.device.language import Int, Real, Struct, func
+from tachphys.device.language import Int, Real, Struct, func, ti
 from tachphys.device.memory import Memory
 
 
 @func
-def recycle_points(m: Memory, p: Int, closing: Real, manifold: Struct) -> Real:
+def recycle_points(m: Memory, p: Int, role: Int, closing: Real, manifold: Struct) -> Real:
     """Fills an empty manifold with pair p's old points, if they hold for a step that moves it by `closing` metres.
 
     Returns how much further they hold, or 0. At either end of a frame none are kept: the host may have moved a body,
@@ -22,6 +22,9 @@ def recycle_points(m: Memory, p: Int, closing: Real, manifold: Struct) -> Real:
         for rank in range(owner.first_constraint, owner.last_constraint):
             old = m.old_constraint[m.old_order[rank].constraint]
             if old.partner == m.pair[p].b:
+                if ti.static(m.has.parts):
+                    if old.feature != role:
+                        break
                 is_shallow = old.depth < CROWD_RECYCLING * old.size
                 if (
                     old.leeway > closing

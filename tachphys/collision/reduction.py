@@ -3,9 +3,17 @@
 Positions are relative to a's centre.
 """
 
-from tachphys.core.tolerances.collision import MANIFOLD_POINTS, NARROWEST_THINNED, SAME_DEPTH, SAME_POINT, THINNING_LOSS
+from tachphys.core.tolerances.collision import (
+    MANIFOLD_POINTS,
+    NARROWEST_THINNED,
+    PATCH_COSINE,
+    PATCH_SLOPS,
+    SAME_DEPTH,
+    SAME_POINT,
+    THINNING_LOSS,
+)
 from tachphys.device.algebra import HUGE, TINY, cross, dot, get, length, put, square, vec, vector_list, zero
-from tachphys.device.language import Int, Real, Struct, Vec, at, bundle, formula, func, ti
+from tachphys.device.language import Bool, Int, Real, Struct, Vec, at, bundle, formula, func, ti
 
 
 @formula
@@ -92,6 +100,15 @@ def _outside(manifold: Struct, k: Int, start: Int, end: Int) -> Real:
     origin = get(manifold.positions, start)
     line = get(manifold.positions, end) - origin
     return dot(cross(get(manifold.positions, k) - origin, line), get(manifold.normals, 0)) / (length(line) + TINY)
+
+
+@func
+def is_one_plane(manifold: Struct, slop: Real) -> Bool:
+    is_flat = True
+    for k in range(1, manifold.count):
+        is_flat = is_flat and ti.abs(manifold.gaps[k] - manifold.gaps[0]) < PATCH_SLOPS * slop
+        is_flat = is_flat and dot(get(manifold.normals, k), get(manifold.normals, 0)) > PATCH_COSINE
+    return is_flat
 
 
 @func

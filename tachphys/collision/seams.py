@@ -7,9 +7,10 @@ contact is recognised by four probes of the two surfaces. A step that is higher 
 from tachphys.collision.bounds import overlap
 from tachphys.collision.colliders import Solid, in_shape_axes, may_collide, solid_at
 from tachphys.collision.distances import distance_to_solid
+from tachphys.collision.hulls import furthest_vertex
 from tachphys.collision.margins import slop_for
 from tachphys.core.positions import between
-from tachphys.core.tables import PLANE
+from tachphys.core.tables import HULL, PLANE
 from tachphys.core.tolerances.collision import (
     CONCAVE_SEAM_SINE,
     KEPT_AT_SEAM_COSINE,
@@ -56,7 +57,11 @@ def _probe_seam(m: Memory, body: Solid, other: Solid, seam: Struct, reach: Real)
     if ti.static(m.has.parts):
         # A neighbour that stays behind the contact's plane cannot make it false. Parts often end flush with each other.
         along = transpose_times(other.rotation, seam.normal)
-        beyond = dot(ti.select(along > 0, shape.high, shape.low) - local, along) + seam.clear
+        furthest = ti.select(along > 0, shape.high, shape.low)
+        if ti.static(m.has.hulls):
+            if is_near and shape.kind == HULL:
+                furthest = m.hull[furthest_vertex(m, shape.hull_starts, along)].position
+        beyond = dot(furthest - local, along) + seam.clear
         is_near = is_near and (shape.kind == PLANE or beyond > seam.slop)
     seam.stage, seam.probe = ti.select(is_near, _FOOT, _FAILED), seam.point - seam.clear * seam.normal
     while seam.stage < _FOUND:

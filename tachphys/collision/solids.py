@@ -3,15 +3,16 @@
 from tachphys.collision.axes import are_plainly_apart, box_axis, general_axes, new_axis
 from tachphys.collision.bounds import overlap, turned_box
 from tachphys.collision.clipping import clip
-from tachphys.collision.colliders import Solid, origin_of, part_count, shape_of, shape_radius, solid_at, solid_of
+from tachphys.collision.colliders import Solid, origin_of, part_count, shape_radius, solid_at, solid_of
 from tachphys.collision.exits import has_shorter_exit, no_exits, take_exits
 from tachphys.collision.footprints import POINTS_FOR_A_CORNER, fill_patches
 from tachphys.collision.manifolds import new_point, open_manifold, set_point
 from tachphys.collision.margins import share_of_step, slop_for
+from tachphys.collision.merging import ALONE, FOLLOWING, fellowship, is_fellow, role_of
 from tachphys.collision.on_plane import touch_plane
 from tachphys.collision.pieces import load_piece
 from tachphys.collision.recycling import recycle_points
-from tachphys.collision.reduction import add_point, new_manifold, thin_out
+from tachphys.collision.reduction import add_point, is_one_plane, new_manifold, thin_out
 from tachphys.collision.seams import look_past_seam
 from tachphys.core.friction import slip_speed
 from tachphys.core.positions import between
@@ -171,14 +172,76 @@ def _may_twist(m: Memory, a: Solid, b: Solid, normal: Vec, size: Real) -> Bool:
     twist = ti.abs(dot(rotor_of(m, a).spin - rotor_of(m, b).spin, normal)) * a.radius
     slip = length(m.node[a.node].velocity - m.node[b.node].velocity - b.belt)
     is_loaded = m.node_state[a.node].twisted != 0 or dot(a.torque, normal) != 0
+    if ti.static(m.has.parts):
+        is_loaded = is_loaded or dot(b.torque, normal) != 0
     return is_loaded or twist > TWISTING_SHARE * slip + TWISTING_SLIPS * slip_speed(size)
+
+
+@func
+def _smaller_radius(m: Memory, a: Solid, b: Solid) -> Real:
+    return ti.select(b.shape.kind == PLANE, shape_radius(m, a), ti.min(shape_radius(m, a), shape_radius(m, b)))
+
+
+@func
+def _find_points(m: Memory, pair: Struct, a: Solid, b: Solid, offset: Vec, island: Row, manifold: Struct) -> None:
+    shape_a, shape_b = a.shape, b.shape
+    if shape_b.kind == PLANE:
+        touch_plane(m, manifold, a, shape_a, b.body)
+    elif ti.static(m.has.solid_pairs):
+        pair.boxes = shape_a.kind == BOX and shape_b.kind == BOX
+        exits, again = no_exits(), True
+        while again:
+            _touch_trees(m, pair, a, shape_a, b, shape_b, offset, exits, manifold)
+            again = False
+            if ti.static(m.has.curved_pairs):
+                if exits.count == 0 and (shape_a.kind == MESH or shape_b.kind == MESH):
+                    again = take_exits(pair, manifold, exits)
+        if pair.boxes and manifold.count > 4 and island.rationed:
+            thin_out(manifold)
+        if ti.static(m.has.seams and m.has.parts):
+            _mend_either_side(m, pair, a, b, offset, manifold)
+        elif ti.static(m.has.seams):
+            if b.kind == FIXED:
+                _mend_at_seams(m, pair, a, b, offset, manifold)
+
+
+@func
+def _collect_points(
+    m: Memory, p: Int, role: Int, fellows: Struct, pair: Struct, offset: Vec, island: Row, manifold: Struct
+) -> None:
+    """Those of pair p, and of its fellows if it leads any."""
+    for q in range(ti.select(role == ALONE, p, fellows.first), ti.select(role == ALONE, p + 1, fellows.last)):
+        if is_fellow(m, fellows, q):
+            a, b = solid_of(m, m.proxy[m.pair[q].a]), solid_of(m, m.proxy[m.pair[q].b])
+            own = new_manifold(pair.margin, _smaller_radius(m, a, b))
+            _find_points(m, pair, a, b, offset, island, own)
+            for k in range(own.count):
+                feature = own.features[k]
+                feature = ti.select(
+                    feature < 0, feature, (feature + (a.collider * 127 + b.collider) * 8209) & 0x3FFFFFFF
+                )
+                add_point(manifold, get(own.positions, k), get(own.normals, k), own.gaps[k], feature)
+    if role != ALONE and manifold.count > 4:
+        if is_one_plane(manifold, pair.slop):
+            thin_out(manifold)
 
 
 @func
 def touch_solids(m: Memory, p: Int) -> None:
     """Add the manifold of pair p, whose proxies are both solids."""
-    proxy_a, proxy_b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
-    a, b, shape_a, shape_b = solid_of(m, proxy_a), solid_of(m, proxy_b), shape_of(m, proxy_a), shape_of(m, proxy_b)
+    a, b = solid_of(m, m.proxy[m.pair[p].a]), solid_of(m, m.proxy[m.pair[p].b])
+    island = m.island[m.island[m.proxy[m.pair[p].a].body].root]
+    if ti.static(m.has.parts):
+        fellows = fellowship(m, p)
+        role = role_of(m, p, a, b, fellows, island)
+        if role != FOLLOWING:
+            _add_manifold(m, p, a, b, island, role, fellows)
+    else:
+        _add_manifold(m, p, a, b, island, ALONE, bundle())
+
+
+@func
+def _add_manifold(m: Memory, p: Int, a: Solid, b: Solid, island: Row, role: Int, fellows: Struct) -> None:
     node_a, node_b, dt = m.node[a.node], m.node[b.node], m.world.dt
     margin_a, margin_b = m.node_state[a.node].margin, m.node_state[b.node].margin
     offset, motion = between(m, node_a, node_b), (node_a.velocity - node_b.velocity) * dt
@@ -188,46 +251,30 @@ def touch_solids(m: Memory, p: Int) -> None:
     )
     size = ti.min(a.size, b.size)
     margin = ti.min(margin_a + margin_b, ti.max(margin_a, margin_b, closing) + RIGID_MARGIN * size)
-    radius = shape_radius(m, a)
-    manifold = new_manifold(margin, ti.select(shape_b.kind == PLANE, radius, ti.min(radius, shape_radius(m, b))))
-    noise = m.world.rounding * (a.radius + ti.select(shape_b.kind == PLANE, 0.0, length(offset)))
-    slop, island = slop_for(size, noise), m.island[m.island[proxy_a.body].root]
+    manifold = new_manifold(margin, _smaller_radius(m, a, b))
+    noise = m.world.rounding * (a.radius + ti.select(b.shape.kind == PLANE, 0.0, length(offset)))
+    pair = bundle(margin=margin, motion=motion, size=size, noise=noise, slop=slop_for(size, noise), boxes=False)
     leeway = 0.0
     if ti.static(m.has.solid_pairs and m.has.explicit):
         if island.crowded:
-            leeway = recycle_points(m, p, closing, manifold)
+            leeway = recycle_points(m, p, role, closing, manifold)
     if leeway > 0:
         pass
-    elif shape_b.kind == PLANE:
-        touch_plane(m, manifold, a, shape_a, b.body)
-    elif ti.static(m.has.solid_pairs):
-        boxes = shape_a.kind == BOX and shape_b.kind == BOX
-        pair = bundle(margin=margin, motion=motion, size=size, noise=noise, slop=slop, boxes=boxes)
-        exits, again = no_exits(), True
-        while again:
-            _touch_trees(m, pair, a, shape_a, b, shape_b, offset, exits, manifold)
-            again = False
-            if ti.static(m.has.curved_pairs):
-                if exits.count == 0 and (shape_a.kind == MESH or shape_b.kind == MESH):
-                    again = take_exits(pair, manifold, exits)
-        if boxes and manifold.count > 4 and island.rationed:
-            thin_out(manifold)
-        if ti.static(m.has.seams and m.has.parts):
-            _mend_either_side(m, pair, a, b, offset, manifold)
-        elif ti.static(m.has.seams):
-            if b.kind == FIXED:
-                _mend_at_seams(m, pair, a, b, offset, manifold)
+    elif ti.static(m.has.parts):
+        _collect_points(m, p, role, fellows, pair, offset, island, manifold)
+    else:
+        _find_points(m, pair, a, b, offset, island, manifold)
     if manifold.count > 0:
         is_shared, is_spread = False, False
-        if not island.crowded:
-            is_shared = b.kind == FIXED and _fixed_supports(m, proxy_a) > 1
+        if not island.crowded and role == ALONE:
+            is_shared = b.kind == FIXED and _fixed_supports(m, m.proxy[m.pair[p].a]) > 1
             is_spread = is_shared or (manifold.count > 1 and _may_twist(m, a, b, get(manifold.normals, 0), size))
             if ti.static(m.has.parts):
                 if b.kind != FIXED and part_count(m, a) * part_count(m, b) > 1:
                     is_shared = True
                     is_spread = m.world.bouncy != 0 or _may_twist(m, a, b, get(manifold.normals, 0), size)
         nodes, room = vec(a.node, b.node, a.node, a.node), manifold.count * ti.select(is_spread, POINTS_FOR_A_CORNER, 1)
-        index = open_manifold(m, p, room, nodes, vec(1.0, -1.0, 0.0, 0.0), 0, noise)
+        index = open_manifold(m, p, room, nodes, vec(1.0, -1.0, 0.0, 0.0), role, noise)
         if index >= 0:
             definition = m.definition[index]
             definition.leeway = ti.select(leeway > 0, leeway, island.crowded * CROWD_RECYCLING * size)
@@ -237,4 +284,4 @@ def touch_solids(m: Memory, p: Int) -> None:
                     point, get(manifold.normals, k), lever, lever - offset, manifold.gaps[k], manifold.features[k]
                 )
             if is_spread:
-                definition.last = fill_patches(m, definition, manifold.count, size, slop, is_shared)
+                definition.last = fill_patches(m, definition, manifold.count, size, pair.slop, is_shared)

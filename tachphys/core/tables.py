@@ -508,6 +508,7 @@ SCHEMA = Schema(
         first_proxy=whole(),  # those of all the parts of its body
         last_proxy=whole(),
         rocks=whole(),  # a body's own: whether it has a round shape that is off its centre
+        is_link=whole(),  # likewise: whether a joint moves it
         group=whole(),  # see engine.pairings
         first_pairing=whole(),
         last_pairing=whole(),

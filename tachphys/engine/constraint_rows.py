@@ -26,7 +26,7 @@ def add_colliders(contents: Contents, layout: Layout, shapes: Shapes) -> None:
     contents.add("pairing", 1, friction=-1, restitution=-1, rolling_friction=-1)
     contents.add("pairing", len(overridden), group=overridden[:, 1])
     contents.add("abutting", len(layout.abutting), collider=layout.abutting[:, 1])
-    first_proxy = np.zeros(bodies, int)
+    first_proxy, mechanisms = np.zeros(bodies, int), layout.joints.mechanisms if layout.joints else []
     rocks = np.zeros(len(colliders), bool)
     if colliders.are_posed:
         is_round = [form.shape is not None and not isinstance(form.shape, Box) for form in colliders.forms]
@@ -45,6 +45,7 @@ def add_colliders(contents: Contents, layout: Layout, shapes: Shapes) -> None:
         first_proxy=first_proxy[colliders.body],
         last_proxy=(first_proxy + colliders.counts)[colliders.body],
         rocks=rocks,
+        is_link=np.isin(np.arange(len(colliders)), [link.body for each in mechanisms for link in each.links]),
         group=groups,
         **_runs(overridden[:, 0], groups, "pairing", start=1),
         **_runs(excluded[:, 0], groups, "exclusion"),

@@ -1,20 +1,24 @@
 """Makes a contact constraint of a new manifold, and carries its impulses and labels over from the one before."""
 
-from tachphys.collision.colliders import solid_at
+from tachphys.collision.colliders import ranks_of, solid_at
+from tachphys.collision.merging import ALONE, MERGED_UNEVENLY
 from tachphys.constraints.contact.rims import rim_velocity
 from tachphys.constraints.doubts import doubt_depth
 from tachphys.constraints.sides import node_count
 from tachphys.core.friction import pair_friction, pair_restitution, pair_rolling_friction, slip_speed
 from tachphys.core.tables import FIXED, RIGID, SOFT
-from tachphys.core.tolerances.contact import SAME_FEATURE_PREFERENCE, SAME_NORMAL_COSINE
+from tachphys.core.tolerances.contact import SAME_FEATURE_PREFERENCE, SAME_NORMAL_COSINE, SAME_PART_REACH
 from tachphys.device.algebra import HUGE, across, as_bits, cross, dot, length, square, zero
 from tachphys.device.language import Int, Real, func, ti
 from tachphys.device.memory import Memory, Row
 
 
 @func
-def _inherit_points(m: Memory, constraint: Row, old: Row) -> None:
-    """Each old point gives its impulse to the new one with its feature, or else the nearest, so no load is lost."""
+def _inherit_points(m: Memory, constraint: Row, old: Row, reach: Real) -> None:
+    """Each old point gives its impulse to the new one with its feature, or else the nearest, so no load is lost.
+
+    With parts, one that has none within `reach` belongs to another part.
+    """
     scale = m.body[constraint.body_a].radius
     for j in range(old.first, old.last):
         before = m.old_point[j]
@@ -27,9 +31,24 @@ def _inherit_points(m: Memory, constraint: Row, old: Row) -> None:
             if distance < nearest:
                 heir, nearest = k, distance
         point = m.point[heir]
+        if ti.static(m.has.parts):
+            if square(point.lever_a - before.lever_a) / reach > reach:
+                continue
         if dot(point.normal, before.normal) > SAME_NORMAL_COSINE and dot(before.impulse, before.normal) > 0:
             point.impulse += before.impulse * m.world.step_ratio
             point.sliding = before.sliding
+
+
+@func
+def _inherit_from_fellows(m: Memory, constraint: Row, owner: Int) -> None:
+    """Keeps the load when the manifolds of parts are merged or split, or get another leader."""
+    first, last = ranks_of(m, owner)
+    for rank in range(first, last):
+        old = m.old_constraint[m.old_order[rank].constraint]
+        if old.body_b == constraint.body_b and (old.feature != ALONE or constraint.feature != ALONE):
+            is_whole = constraint.feature != ALONE and old.friction[1] == constraint.friction[1]
+            is_whole = is_whole or constraint.feature == MERGED_UNEVENLY
+            _inherit_points(m, constraint, old, ti.select(is_whole, HUGE, SAME_PART_REACH * constraint.size))
 
 
 @func
@@ -100,7 +119,8 @@ def build_contact(m: Memory, constraint: Row, manifold: Row) -> Int:
     if ti.static(m.has.solids):
         constraint.leeway = ti.select(a.kind == RIGID, manifold.leeway, 0.0)
         if a.kind == RIGID:
-            constraint.rim_velocity = rim_velocity(m, constraint, solid_at(m, first))
+            if manifold.feature == ALONE:
+                constraint.rim_velocity = rim_velocity(m, constraint, solid_at(m, first))
             for k in range(constraint.first, constraint.last):
                 constraint.patch_owner = ti.select(m.point[k].area > 0, pair.a, constraint.patch_owner)
     if ti.static(m.has.faces):
@@ -112,8 +132,11 @@ def build_contact(m: Memory, constraint: Row, manifold: Row) -> Int:
         old = m.old_constraint[m.old_order[j].constraint]
         if old.partner == constraint.partner and old.feature == manifold.feature:
             same = m.old_order[j].constraint
-            _inherit_points(m, constraint, old)
+            _inherit_points(m, constraint, old, HUGE)
             break
+    if ti.static(m.has.parts):
+        if same < 0 and a.kind == RIGID:
+            _inherit_from_fellows(m, constraint, pair.a)
     return same
 
 

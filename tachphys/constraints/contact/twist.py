@@ -1,6 +1,7 @@
 """Notices when friction on a patch resists so much twist that it matters how the patch's load is spread."""
 
 from tachphys.collision.colliders import ranks_of
+from tachphys.collision.merging import MERGED_UNEVENLY
 from tachphys.core.tables import RIGID
 from tachphys.core.tolerances.contact import (
     LEAST_PATCH_RADIUS,
@@ -39,7 +40,7 @@ def _add_parts(m: Memory, constraint: Row, patch: Struct) -> None:
                     break
                 is_first = False
                 _add_points(m, other, patch)
-                patch.is_uneven |= other.friction[1] != constraint.friction[1]
+                patch.is_uneven |= other.friction[1] != constraint.friction[1] or other.feature == MERGED_UNEVENLY
                 patch.friction = ti.min(patch.friction, other.friction[1])
         patch.normal = normalised(patch.normal)
         patch.friction = ti.max(patch.friction, patch.is_uneven * LEAST_UNEVEN_FRICTION)

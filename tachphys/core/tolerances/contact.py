@@ -106,6 +106,8 @@ SPREAD_DAMPING = 1e-5
 LEAST_TWIST, TWIST_OVERSTATED, TWISTED_USE = 0.03, 2.5, 0.9
 """A patch that sticks is spread once it resists the first share of the twist that its corners could, and would use the
 last share of its friction if they overstated that by this factor. Less changes no threshold by 1%."""
+SAME_PART_REACH = 0.02
+"""A part takes over the load of a merged manifold's point that lies within this share of the size from its own."""
 LEAST_UNEVEN_FRICTION = 1e-3
 """A part with no friction beside one with some counts as having this much in that test, which divides by it."""
 LEAST_PATCH_RADIUS = 0.01
