@@ -10,6 +10,8 @@ from tachphys.collision.reduction import add_point
 from tachphys.core.tolerances.collision import (
     CAP_COSINE,
     CAP_NUDGE,
+    FAR_HULL_CORNERS,
+    FAR_HULL_SLOPS,
     HULL_PENALTY,
     INCIDENT_COSINE,
     PARALLEL_SEGMENTS,
@@ -103,12 +105,15 @@ def _is_of_hull(m: Memory, side: Struct) -> Bool:
 
 @func
 def _corner(m: Memory, side: Struct, k: Int) -> Vec:
-    """The first follows the last."""
+    """The first follows the last. A hull's side may stand on only some of its face's corners."""
     corner = zero()
     if not _is_of_hull(m, side):
         corner = get(side.corners, k)
     elif ti.static(m.has.hulls):
-        place = m.hull_corner[m.hull_face[side.face].first_corner + ti.select(k < side.count, k, 0)].place
+        face, index = m.hull_face[side.face], ti.select(k < side.count, k, 0)
+        if side.count < face.last_corner - face.first_corner:
+            index = index * (face.last_corner - face.first_corner) // side.count
+        place = m.hull_corner[face.first_corner + index].place
         corner = side.centre + place[0] * side.u + place[1] * side.v + place[2] * side.normal
     return corner
 
@@ -195,6 +200,12 @@ def _add_vertices_around(
 def clip(m: Memory, pair: Struct, a: Struct, b: Struct, normal: Vec, separation: Real, manifold: Struct) -> Int:
     """Add the corners of the region where the facing sides overlap, seen along the normal. Returns their number."""
     side_a, side_b = _support_face(m, a, -normal), _support_face(m, b, normal)
+    is_far = False
+    if ti.static(m.has.hulls):
+        is_far = separation > pair.closing + FAR_HULL_SLOPS * pair.slop
+        if is_far:
+            side_a.count = ti.select(side_a.face < 0, side_a.count, ti.min(side_a.count, FAR_HULL_CORNERS))
+            side_b.count = ti.select(side_b.face < 0, side_b.count, ti.min(side_b.count, FAR_HULL_CORNERS))
     # Clipping is done where a will be at the time of impact, and the points are moved back afterwards.
     slide = across(pair.motion, normal) * time_of_impact(pair, normal, separation)
     side_a.centre += slide
@@ -233,6 +244,6 @@ def clip(m: Memory, pair: Struct, a: Struct, b: Struct, normal: Vec, separation:
                 add_point(manifold, on_a, normal, gap, ((a.index * 8191 + b.index) * 64 + 2 * k + e) & 0x3FFFFFFF)
                 found += 1
         if ti.static(m.has.hulls):
-            if incident.face >= 0 and reference.count > 2:
+            if incident.face >= 0 and reference.count > 2 and not is_far:
                 _add_vertices_around(m, a, b, from_a, reference, incident.face, normal, slide, manifold)
     return found

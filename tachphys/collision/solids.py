@@ -253,7 +253,9 @@ def _add_manifold(m: Memory, p: Int, a: Solid, b: Solid, island: Row, role: Int,
     margin = ti.min(margin_a + margin_b, ti.max(margin_a, margin_b, closing) + RIGID_MARGIN * size)
     manifold = new_manifold(margin, _smaller_radius(m, a, b))
     noise = m.world.rounding * (a.radius + ti.select(b.shape.kind == PLANE, 0.0, length(offset)))
-    pair = bundle(margin=margin, motion=motion, size=size, noise=noise, slop=slop_for(size, noise), boxes=False)
+    pair = bundle(
+        margin=margin, motion=motion, size=size, noise=noise, slop=slop_for(size, noise), closing=closing, boxes=False
+    )
     leeway = 0.0
     if ti.static(m.has.solid_pairs and m.has.explicit):
         if island.crowded:

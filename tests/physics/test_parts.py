@@ -199,24 +199,22 @@ def test_a_sweep_of_a_pair_s_friction_gives_each_variant_its_own(stage):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("kind", ["fixed", "rigid"])
 @pytest.mark.parametrize("settings", [pytest.param({}, id="explicit"), *OTHER_SOLVERS])
-def test_soft_bodies_and_grains_rest_on_parts_and_cross_their_seams(stage, kind, settings):
-    size = (0.2, 0.2, 0.04)
-    convex = hull(stage.folder / "tile.obj", box_corners(size))
-    upright = brick((0.04, 0.2, 0.2), rotation=(0, 90, 0))
-    disc = {"shape": {"type": "cylinder", "radius": 0.1, "height": 0.04}}
-    tiles = [upright, convex, {"mesh": convex["mesh"]}, disc]
-    parts = [
-        tile | {"position": (x, 0.3 * k, 0)} for k, tile in enumerate(tiles) for x in ((0,) if k == 3 else (0, 0.2))
-    ]
-    ground = compound("ground", parts, (0, 0, 0.0201), kind, friction=0)
-    keys = {"velocity": [0.5, 0, 0], "friction": 0}
-    movers = [block(f"soft {k}", "soft", 0.04, (0.03, 0.3 * k - 0.04, 0.0602), 0.02, **keys) for k in range(3)]
-    movers.append(block("still", "soft", 0.04, (0, 0.9, 0.0602), 0.02))
-    if settings != {"contact": "barrier"}:
-        movers += [grain(f"grain {k}", 0.02, (0.03, 0.3 * k + 0.04, 0.0602), **keys) for k in range(3)]
-    result = stage.run([*movers, ground, floor()], 0.3, [{"bodies": ["ground", "floor"], "friction": 1}], **settings)
+def test_soft_bodies_and_grains_rest_on_parts_and_cross_their_seams(stage, settings):
+    convex = hull(stage.folder / "tile.obj", box_corners((0.2, 0.2, 0.04)))
+    tiles = [brick((0.04, 0.2, 0.2), rotation=(0, 90, 0)), convex, {"mesh": convex["mesh"]}]
+    parts = [tile | {"position": (x, 0.3 * k, 0), "friction": 0} for k, tile in enumerate(tiles) for x in (0, 0.2)]
+    parts.append({"shape": {"type": "cylinder", "radius": 0.1, "height": 0.04}, "position": (0, 0.9, 0)})
+    grounds, movers, keys = [], [], {"velocity": [0.5, 0, 0]}
+    for x, kind in enumerate(("fixed", "rigid")):
+        grounds.append(compound(kind, parts, (x, 0, 0.0201), kind))
+        movers.append(block(f"still on {kind}", "soft", 0.04, (x, 0.9, 0.0602), 0.04))
+        for k in range(3):
+            movers.append(block(f"soft {k} on {kind}", "soft", 0.04, (x + 0.03, 0.3 * k - 0.04, 0.0602), 0.04, **keys))
+            if settings != {"contact": "barrier"}:
+                movers.append(grain(f"grain {k} on {kind}", 0.02, (x + 0.03, 0.3 * k + 0.04, 0.0602), **keys))
+    pairs = [{"bodies": ["rigid", "floor"], "friction": 1}]
+    result = stage.run([*movers, *grounds, floor()], 0.3, pairs, **settings)
     for mover in movers:
         close(result.body(mover["name"]).position[-1, 2], 0.06, 0.01)
         below(abs(result.body(mover["name"]).velocity[-1, 0] - mover.get("velocity", [0])[0]), 0.01)

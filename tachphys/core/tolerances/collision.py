@@ -111,6 +111,9 @@ cylinder's own x axis, which keeps the corners in place from step to step."""
 SEGMENT_PENALTY, REFERENCE_BIAS = 0.5, 1e-6
 """The reference face is the one whose normal has the larger cosine with the contact normal. A segment's counts for this
 much less, since it has no area. Piece a must win by the bias, so that rounding does not swap parallel faces."""
+FAR_HULL_SLOPS, FAR_HULL_CORNERS = 20, 5
+"""A hull's face is clipped with only this many corners while it is this much further away than the coming steps can
+close. It then matters only to a body that is struck, and links of a robot are often that near."""
 HULL_PENALTY = 1e-5
 """A hull's face counts for this much less, so that it is the incident one if the two are parallel to 0.3°. The
 vertices around it are then tried too."""
