@@ -49,7 +49,9 @@ def _deep_samples(layout: Layout, k: int) -> Floats:
     elif layout.kind[k] != PARTICLES:
         corners = mesh.points[mesh.triangles]
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-        inset = SAMPLE_INSET * min(layout.size[layout.soft].min(initial=np.inf), np.ptp(mesh.points, axis=0).min())
+        meshes = [part.mesh for part in layout.bodies[k].parts] or [mesh]
+        thickness = np.concatenate([np.full(len(each.triangles), np.ptp(each.points, axis=0).min()) for each in meshes])
+        inset = SAMPLE_INSET * np.minimum(layout.size[layout.soft].min(initial=np.inf), thickness)[:, None]
         points = corners.mean(1) - inset * normals / np.maximum(
             np.linalg.norm(normals, axis=1, keepdims=True), HOST_TINY
         )
