@@ -30,7 +30,7 @@ def add_colliders(contents: Contents, layout: Layout, shapes: Shapes) -> None:
     rocks = np.zeros(len(colliders), bool)
     if colliders.are_posed:
         is_round = [form.shape is not None and not isinstance(form.shape, Box) for form in colliders.forms]
-        rocks[colliders.body[is_round & shapes.position.any(1)]] = True
+        rocks[colliders.body[np.logical_and(is_round, shapes.position.any(1))]] = True
         ordered = colliders.body[solids_in_order(layout)]
         owners, places = np.unique(ordered, return_index=True)
         first_proxy[owners] = contents.counts["proxy"] - len(ordered) + places
