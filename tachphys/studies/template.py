@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import itertools
 import os
 import weakref
 from collections.abc import Iterable, Mapping
@@ -81,37 +80,61 @@ class _SceneMaker:
 
     def __init__(self, tables: dict[str, Any], source: str) -> None:
         self._tables, self._source = tables, source
-        self._lists = {
-            field: [f"pair.{k}" if kind == "pair" else plain(str(table.get("name"))) for k, table in enumerate(found)]
-            for kind, field in LISTS.items()
-            if (found := listed_tables(tables, kind))
-        }
-        """What keys call the tables of each list."""
-        self._names = ["simulation", "solver", *itertools.chain(*self._lists.values())]
+        self._places: dict[str, tuple[str, int | None]] = {name: (name, None) for name in ("simulation", "solver")}
+        """The kind of each table and its place in that list, by what keys call it."""
+        for kind in LISTS:
+            for k, table in enumerate(listed_tables(tables, kind)):
+                self._places[f"pair.{k}" if kind == "pair" else plain(str(table.get("name")))] = kind, k
         self._valid: dict[tuple[str, str], Any] = {}
         """By a table's name and the overrides of that table."""
         self._any_scene: Scene | None = None
 
     def scene(self, overrides: Mapping[str, Any]) -> Scene:
-        changes = dict.fromkeys(self._names, "")
+        changes: dict[str, dict[str, Any]] = {name: {} for name in self._places}
         for key, value in overrides.items():
-            name = plain(split_key(key)[0])
-            changes[name] = changes.get(name, "") + repr((key, value))
-        if self._any_scene and all(map(self._valid.get, changes.items())):
-            valid = {name: self._valid[name, change] for name, change in changes.items()}
-            lists = {field: tuple(map(valid.get, names)) for field, names in self._lists.items()}
-            scene = self._any_scene.model_copy(
-                update={"simulation": valid["simulation"], "solver": valid["solver"], **lists}
-            )
-            with contextlib.suppress(BadKey):  # The long way gives the message.
-                scene._check_limits()
-                scene._check_names()
-                return scene
-        scene = self._any_scene = Scene._from_tables(copy.deepcopy(self._tables), self._source, overrides)
-        if len(self._valid) > _MOST_VALID_TABLES + len(self._names):
-            self._valid.clear()
-        # A key's name does not tell which table it changes once one is renamed or added, nor if it is a robot's joint.
-        if len(changes) == len(self._names) and not any(key.endswith(".name") for key in overrides):
-            listed = [table for field in self._lists for table in getattr(scene, field)]
-            self._valid.update(zip(changes.items(), (scene.simulation, scene.solver, *listed), strict=True))
+            changes.setdefault(self._owner(key), {})[key] = value
+        # A key's name does not tell which table it changes once one is renamed or added.
+        is_plain = len(changes) == len(self._places) and not any(key.endswith(".name") for key in overrides)
+        if is_plain and self._any_scene:
+            with contextlib.suppress(InputError):  # The long way gives the message.
+                return self._like(self._any_scene, changes)
+        scene = Scene._from_tables(copy.deepcopy(self._tables), self._source, overrides)
+        self._any_scene = scene if is_plain else self._any_scene
         return scene
+
+    def _owner(self, key: str) -> str:
+        """A robot's links and joints go by its name and a slash."""
+        name = plain(split_key(key)[0])
+        if name in self._places:
+            return name
+        robots = [other for other, (kind, _) in self._places.items() if kind == "robot"]
+        return max((robot for robot in robots if name.startswith(f"{robot}/")), key=len, default=name)
+
+    def _like(self, other: Scene, changes: Mapping[str, Mapping[str, Any]]) -> Scene:
+        if len(self._valid) > _MOST_VALID_TABLES + len(self._places):
+            self._valid.clear()
+        fields: dict[str, Any] = {}
+        for name, (kind, place) in self._places.items():
+            key = name, repr(changes[name])
+            if key not in self._valid:
+                example = getattr(other, kind) if place is None else getattr(other, LISTS[kind])[place]
+                self._valid[key] = type(example)(**self._changed(kind, place, changes[name]))
+            if place is None:
+                fields[kind] = self._valid[key]
+            else:
+                fields.setdefault(LISTS[kind], []).append(self._valid[key])
+        scene = other.model_copy(
+            update={field: tuple(each) if isinstance(each, list) else each for field, each in fields.items()}
+        )
+        scene._check_limits()
+        scene._check_names()
+        return scene
+
+    def _changed(self, kind: str, place: int | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """A copy of one table, with its overrides."""
+        own: Any = self._tables.get(kind, {}) if place is None else listed_tables(self._tables, kind)
+        table: dict[str, Any] = copy.deepcopy(own if place is None else own[place])
+        if overrides:
+            among = table if place is None else [*own[:place], table, *own[place + 1 :]]
+            apply_overrides({**self._tables, kind: among}, overrides)
+        return table
