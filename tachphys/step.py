@@ -1,12 +1,12 @@
 """One step, from top to bottom. How its stages are launched is left to `engine/frame.py` and the executors."""
 
-from tachphys.bodies import driven, rigid, soft
+from tachphys.bodies import carriers, driven, rigid, soft
 from tachphys.collision.broad import FIND_PAIRS
 from tachphys.collision.face_pairs import COLLIDE_FACES
 from tachphys.collision.manifolds import RANK_MANIFOLDS
 from tachphys.collision.narrow import COLLIDE_GRAINS, COLLIDE_SOLIDS, RENEW_BOUNDS, RENEW_MARGINS
 from tachphys.constraints.building import BUILD_CONSTRAINTS, keep_old, set_aside
-from tachphys.constraints.islands import FIND_ISLANDS, FORGET_ISLANDS
+from tachphys.constraints.islands import FIND_ISLANDS, FORGET_ISLANDS, join_riders
 from tachphys.core.tables import Features
 from tachphys.device.stages import Once, Repeat, Stages, only
 from tachphys.forces import explicit_kinematics
@@ -34,7 +34,8 @@ def narrow_phase(has: Features) -> tuple[Stages, ...]:
 
 def build_constraints(has: Features) -> Stages:
     """A constraint for each manifold, in its island, with the impulses that it had in the last step."""
-    return *RANK_MANIFOLDS, *FIND_ISLANDS, *order_definitions(has), *BUILD_CONSTRAINTS
+    join, mark = join_riders(has)
+    return *RANK_MANIFOLDS, *join, *FIND_ISLANDS, *mark, *order_definitions(has), *BUILD_CONSTRAINTS
 
 
 def explicit_step(has: Features, constrained: bool) -> Stages:
@@ -44,10 +45,12 @@ def explicit_step(has: Features, constrained: bool) -> Stages:
         # Forces change the velocities.
         *only(has.soft, corner_forces(explicit_kinematics, cost=8, vector=True)),
         *rigid.accelerate(has),
+        *carriers.accelerate(has),
         # Constraints correct them, in each island until it has settled.
         *only(constrained, Repeat(lambda m: m.world.constraints > 0, solve)),
         # Velocities change the positions.
         *soft.advance(has),
         *rigid.advance(has),
+        *carriers.advance(has),
         *driven.advance(),
     )

@@ -1,7 +1,9 @@
 """What the host reads of the bodies, taken on the device once a frame."""
 
+from tachphys.bodies.carriers import report_own_motion
 from tachphys.constraints.contact.nodes import deepest_escape
 from tachphys.constraints.islands import may_retry
+from tachphys.core.carriers import carrier_count
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import NOT_PINNED, RIGID, Features
 from tachphys.core.tolerances.contact import SUNK_DEPTH, SUNK_GROWTH, SUNK_SHARE
@@ -85,4 +87,5 @@ def read_bodies(has: Features) -> Stages:
         *only(has.soft, MEASURE_ELEMENTS),
         *only(has.soft or has.grains, Each("chunks", _measure_chunk, cost=200)),
         Each(_solid_count, _report_solid, joins=has.soft or has.grains),
+        *only(has.carriers, Each(carrier_count, report_own_motion, brief=True)),
     )

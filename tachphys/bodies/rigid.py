@@ -2,6 +2,7 @@
 
 from tachphys.collision.margins import note_travel
 from tachphys.constraints.reactions import accumulate, note_impulse
+from tachphys.core.carriers import is_carrier
 from tachphys.core.positions import move
 from tachphys.core.rotors import rotor_index, rotor_of
 from tachphys.core.tables import RIGID, Features
@@ -75,7 +76,8 @@ def _turn(m: Memory, body: Row, reaction: Row, link: Int) -> Real:
     if ti.static(m.has.joints):
         if link >= 0:
             from_contact = m.link[link].contact_moment
-    accumulate(reaction, "moment", from_contact)
+    if not is_carrier(m, m.node_state[body.node].body):
+        accumulate(reaction, "moment", from_contact)
     swept = length(rotor.spin * m.world.dt + rotor.split_turn) * body.swing
     orientation = _tumbled(body, momentum, rotor.split_turn, m.world.dt)
     rotation = rotation_matrix(orientation)
@@ -102,7 +104,9 @@ def _advance(m: Memory, k: Int) -> None:
             from_contact, kick = m.link[link].contact_force / node.mass, zero()
     node_state.held = from_contact
     # In flight, or along a fixed surface with no friction, follow the parabola itself.
-    if square(from_contact) < FREE_FLIGHT**2 * square(kick):
+    if is_carrier(m, node_state.body):
+        pass  # it keeps step with its pads, which do not
+    elif square(from_contact) < FREE_FLIGHT**2 * square(kick):
         moved -= kick * (dt / 2)
     elif not node_state.gripped:
         moved -= across(kick, normalised(from_contact)) * (dt / 2)
@@ -112,7 +116,8 @@ def _advance(m: Memory, k: Int) -> None:
     if ti.static(m.has.solids):
         if body.kind == RIGID:
             swept = _turn(m, body, m.reaction[node_state.body], link)
-            note_impulse(m, node_state.body, node_state.impulse + node.mass * from_contact)
+            if not is_carrier(m, node_state.body):
+                note_impulse(m, node_state.body, node_state.impulse + node.mass * from_contact)
             node_state.impulse = 0.0
     note_travel(m, node_state, moved, length(moved) + swept, swept)
 

@@ -4,6 +4,7 @@ from tachphys.collision.bits import lowest_bit
 from tachphys.collision.margins import note_travel
 from tachphys.constraints.contact.nodes import clamp_node
 from tachphys.constraints.reactions import new_tally, pass_on_pins, pass_on_touches, tally_pin
+from tachphys.core.carriers import is_carried
 from tachphys.core.positions import displaced, fine_position, move, refresh_fine, set_fine
 from tachphys.core.tables import LANES, NOT_PINNED, PINNED_IN_PLACE, Features
 from tachphys.device.algebra import times, zero
@@ -45,7 +46,9 @@ def _free_velocity(m: Memory, i: Int, tally: Struct) -> Vec:
     body, force = m.body[node_state.body], node_force(m, i, False)
     acceleration = _acceleration(node, body, force)
     velocity = node.velocity + acceleration * dt
-    if node_state.pin != NOT_PINNED:
+    if is_carried(m, i):
+        velocity = node.velocity
+    elif node_state.pin != NOT_PINNED:
         velocity = zero()
         if node_state.pin != PINNED_IN_PLACE:
             base = m.body[node_state.pin]
@@ -163,13 +166,16 @@ def _accelerate_run(m: Memory, run: Int) -> None:
 def _advance_run(m: Memory, run: Int) -> None:
     tally = new_tally()
     if ti.static(m.has.lanes == 1):
-        _advance_node(m, run, tally)
+        if not is_carried(m, run):
+            _advance_node(m, run, tally)
     else:
         first, last = run * _run_length(m), ti.min((run + 1) * _run_length(m), m.world.soft_nodes)
         while first < last:
             left = _coast(m, first, ti.min(last - first, LANES))
             while left != 0:
-                _advance_node(m, first + lowest_bit(left), tally)
+                i = first + lowest_bit(left)
+                if not is_carried(m, i):
+                    _advance_node(m, i, tally)
                 left &= left - 1
             first += LANES
     pass_on_touches(m, tally)

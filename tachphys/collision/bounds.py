@@ -5,6 +5,7 @@ import operator
 
 from tachphys.collision.colliders import origin_of, shape_of, solid_of
 from tachphys.collision.primitives import distance_to
+from tachphys.collision.riders import has_carried_node
 from tachphys.core.positions import between, rough_position
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, MESH, PLANE, SPHERE
 from tachphys.core.tolerances.collision import (
@@ -231,7 +232,11 @@ def can_touch(m: Memory, a: Row, b: Row) -> Bool:
     meets = m.body[a.body].kind != FIXED
     if b.kind == BODY_PROXY:
         on_plane = shape_of(m, b).kind == PLANE
-        if a.kind == FACE_PROXY and on_plane:  # soft nodes are clamped to planes directly
+        is_clamped = a.kind == FACE_PROXY and on_plane  # soft nodes are clamped to planes directly
+        if ti.static(m.has.carriers and m.has.explicit):
+            if is_clamped:
+                is_clamped = not has_carried_node(m, m.face[a.item].nodes)
+        if is_clamped:
             meets = False
         elif meets and (a.kind != BODY_PROXY or on_plane):
             meets = _box_touches_body(m, a.fat_low, a.fat_high, b)

@@ -18,10 +18,11 @@ from tachphys.collision.patches import (
 from tachphys.collision.primitives import distance_to
 from tachphys.collision.screening import are_within_margin, candidates
 from tachphys.collision.triangles import nearest_on_triangle
+from tachphys.core.carriers import is_carried
 from tachphys.core.positions import between
 from tachphys.core.registers import keep_in_loop
 from tachphys.core.rotors import rotor_of
-from tachphys.core.tables import BODY_PROXY, MESH, RIGID
+from tachphys.core.tables import BODY_PROXY, MESH, PLANE, RIGID
 from tachphys.core.tolerances.collision import (
     NOISE_LENGTHS,
     ROUND_BACKFACE_COSINE,
@@ -101,16 +102,24 @@ def _touch_primitive(m: Memory, pair: Struct, a: Struct, b: Struct, body: Solid,
     Nodes are skipped for a fixed body, to which they are clamped directly. The interior is skipped for a shape with
     facets, whose corners and edges are tested instead.
     """
-    for feature in range(
-        ti.select(body.kind == RIGID, 0, 3), ti.select(shape.last_facet_branch > shape.first_facet_branch, 3, 4)
-    ):
+    first, last = (
+        ti.select(body.kind == RIGID, 0, 3),
+        ti.select(shape.last_facet_branch > shape.first_facet_branch, 3, 4),
+    )
+    if ti.static(m.has.carriers and m.has.explicit):  # a node that is pinned to a rigid body cannot be clamped
+        first, last = 0, ti.select(shape.kind == PLANE, 3, last)
+    for feature in range(first, last):
         contact = new_contact()
         if feature == 3:
             _face_on_round(m, pair, a, body, shape, origin_of(m, body, b.centre), contact)
         elif (a.owns >> feature) & 1:
-            node = m.node[slot(m.face[a.index], "nodes", feature)]
+            i = slot(m.face[a.index], "nodes", feature)
+            node = m.node[i]
             point_on_primitive(m, pair, node, body, shape, between(m, node, m.node[body.node]), contact)
             contact.on_a, contact.point = unit(feature), row(a.corners, feature)
+            if ti.static(m.has.carriers and m.has.explicit):
+                contact.found = contact.found and (body.kind == RIGID or is_carried(m, i))
+                mend_at_seam(m, pair, a, b, contact)
         if contact.found:
             add_contact(m, pair, a, b, contact, feature)
 

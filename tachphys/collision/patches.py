@@ -6,6 +6,7 @@ to the first node of the pair's first proxy.
 
 from tachphys.collision.colliders import Solid, origin_of, solid_at
 from tachphys.collision.manifolds import new_point, open_manifold, set_point
+from tachphys.collision.riders import pass_to_carriers
 from tachphys.collision.seams import look_past_seam
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_of
@@ -149,9 +150,13 @@ def add_contact(m: Memory, pair: Struct, a: Struct, b: Struct, contact: Struct, 
     # Unused places repeat the first node. Any other node might be in use by another thread of the solver.
     for k in ti.static(range(1, 4)):
         nodes[k] = ti.select(k < count, nodes[k], nodes[0])
-    index = open_manifold(m, pair.index, 1, nodes, weights, feature, pair.noise)
+    lever_a, lever_b = -pair.radius * contact.normal, ti.select(b.solid, contact.point - b.centre, zero())
+    sides, stands, index = bundle(nodes=nodes, weights=weights, lever_a=lever_a, lever_b=lever_b), True, -1
+    if ti.static(m.has.carriers):
+        stands = pass_to_carriers(m, sides)
+    if stands:
+        index = open_manifold(m, pair.index, 1, sides.nodes, sides.weights, feature, pair.noise)
     if index >= 0:
         first = m.definition[index].first
         m.definition[index].most_depth = contact.most_depth
-        lever_b = ti.select(b.solid, contact.point - b.centre, zero())
-        set_point(new_point(m, first), contact.normal, -pair.radius * contact.normal, lever_b, contact.gap, 0)
+        set_point(new_point(m, first), contact.normal, sides.lever_a, sides.lever_b, contact.gap, 0)

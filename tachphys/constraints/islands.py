@@ -3,8 +3,9 @@
 Each mover of `core.union_find` has a row of `island`. An island's figures are in that of its lowest one, its *root*.
 """
 
+from tachphys.core.carriers import rider_groups
 from tachphys.core.rotors import rotor_index
-from tachphys.core.tables import FIXED, RIGID
+from tachphys.core.tables import FIXED, RIGID, Features
 from tachphys.core.tolerances.contact import (
     AT_REST,
     EASY_SWEEPS,
@@ -20,7 +21,7 @@ from tachphys.core.union_find import find_root, mover_of, unite
 from tachphys.device.algebra import from_bits, limited, vec
 from tachphys.device.language import Bool, Int, Real, Ref, at, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
-from tachphys.device.stages import Each, Stages
+from tachphys.device.stages import Each, Stages, only
 
 _SMALL_MOVERS, _SMALL_CONSTRAINTS = 100, 384
 """An island within both is solved whole by one thread, or one team. Threads could share little of it."""
@@ -184,6 +185,21 @@ def _count_movers(m: Memory, run: Int) -> None:
             count = 0
         root, count = found, count + 1
     ti.atomic_add(m.island[root].movers, count)
+
+
+@func
+def _unite_riders(m: Memory, g: Int) -> None:
+    unite(m.island, m.rider_group[g].pad, m.rider_group[g].carrier)
+
+
+@func
+def _note_riders(m: Memory, g: Int) -> None:
+    m.island[m.island[m.rider_group[g].pad].root].driven = 1
+
+
+def join_riders(has: Features) -> tuple[Stages, Stages]:
+    """A pad is in its carrier's island, which is not one of rigid bodies alone. Due before and after `FIND_ISLANDS`."""
+    return only(has.carriers, Each(rider_groups, _unite_riders)), only(has.carriers, Each(rider_groups, _note_riders))
 
 
 FORGET_ISLANDS = Each("movers", _isolate, joins=True)

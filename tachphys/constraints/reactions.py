@@ -1,14 +1,15 @@
 """Adds up the forces on each body through a frame: from contact, with their moment and their peak, and from pins.
 
-A rigid body knows them from its own change of momentum. Any other has an *account*, to which many threads add in a
-step, and which one thread then collects.
+A rigid body knows them from its own change of momentum. A carrier, or a body of any other kind, has an *account*, to
+which many threads add in a step, and which one thread then collects.
 """
 
 from tachphys.constraints.exact_sums import add_exactly, take_sum
 from tachphys.constraints.sides import node_count
+from tachphys.core.carriers import is_carrier, to_own_centre
 from tachphys.core.positions import between, move
 from tachphys.core.reaction_tables import PARTS
-from tachphys.core.tables import FIXED, NOT_PINNED, RIGID
+from tachphys.core.tables import FIXED, NOT_PINNED, RIGID, SOFT
 from tachphys.device.algebra import cross, length, square, zero
 from tachphys.device.language import Int, Real, Ref, Struct, Vec, bundle, formula, func, let, ti
 from tachphys.device.memory import Memory, Row, column, store
@@ -29,6 +30,9 @@ def from_centre(m: Memory, body: Int, node: Row) -> Vec:
     arm = zero()
     if m.body[body].kind >= RIGID:
         arm = between(m, m.node[m.body[body].node], node)
+        if ti.static(m.has.carriers):
+            if is_carrier(m, body):
+                arm -= to_own_centre(m, body)
     elif ti.static(m.has.soft or m.has.grains):
         arm = between(m, m.centre[m.reaction[body].account], node)
     return arm
@@ -66,6 +70,10 @@ def react_at_nodes(m: Memory, contact: Row, nodes: Vec, impulse: Vec, moment: Ve
                 moment += cross(between(m, first, m.node[nodes[k]]), share)
             if nodes[k] < m.world.soft_nodes and node_state.pin != NOT_PINNED:  # its pin takes the whole load
                 react_at_pin(m, node_state.body, node_state.pin, -share)
+            if ti.static(m.has.carriers and m.has.explicit):
+                pad = ti.select(weights[k] > 0, contact.body_a, contact.body_b)
+                if nodes[k] >= m.world.grain_end and m.body[pad].kind == SOFT:  # a carrier stands for pinned nodes
+                    react_at_pin(m, pad, node_state.body, -share)
     react(m, contact.body_a, contact.body_b, first, impulse, moment)
 
 
@@ -77,6 +85,8 @@ def react_to_constraint(m: Memory, constraint: Row, impulse: Vec, moment: Vec) -
         has_account |= m.body[constraint.body_a].kind < RIGID and (
             constraint.body_a != constraint.body_b or ti.static(node_count(m) > 2)
         )
+    if ti.static(m.has.carriers):
+        has_account |= is_carrier(m, constraint.body_a) | is_carrier(m, constraint.body_b)
     if has_account and square(impulse) + square(moment) > 0:
         react_at_nodes(m, constraint, constraint.nodes, impulse, moment)
 

@@ -53,6 +53,11 @@ def set_sides(m: Memory, constraint: Row, body_a: Int, body_b: Int, nodes: Vec, 
     a, b = m.body[body_a], m.body[body_b]
     constraint.body_a, constraint.body_b, constraint.nodes, constraint.weights = body_a, body_b, nodes, weights
     constraint.rotor_a, constraint.rotor_b = rotor_index(m, a.node), rotor_index(m, b.node)
+    if ti.static(m.has.carriers):  # a soft side turns with the carrier that stands for its pinned nodes
+        for k in ti.static(range(node_count(m))):
+            turning = rotor_index(m, nodes[k])
+            constraint.rotor_a = ti.select(turning > 0 and weights[k] > 0, turning, constraint.rotor_a)
+            constraint.rotor_b = ti.select(turning > 0 and weights[k] < 0, turning, constraint.rotor_b)
     inverse_mass = 0.0
     for k in ti.static(range(node_count(m))):
         inverse_mass += weights[k] * weights[k] * m.node[nodes[k]].inverse_mass

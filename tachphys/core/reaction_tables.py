@@ -10,7 +10,7 @@ BINS = 16
 REACTION_TABLES: dict[str, Table] = {
     "reaction": Table(  # of each body, since the frame began
         state=False,
-        account=whole(),  # a constant; −1 for a rigid body
+        account=whole(),  # a constant; −1 for a rigid body other than a carrier
         **{name: real(3) for name in PARTS},
         **{f"{name}_error": real(3) for name in PARTS},  # what rounding has added
         peak=real(),  # the greatest contact force in a step
@@ -18,7 +18,7 @@ REACTION_TABLES: dict[str, Table] = {
         deep_in=whole(),
         unsolved_with=whole(),
     ),
-    # Soft bodies, particles and fixed bodies, in that order. Many threads add to each.
+    # Soft bodies, particles, fixed bodies and carriers, in that order. Many threads add to each.
     "account": Table(state=True, body=whole(), **{f"last_{name}": real(3) for name in PARTS}),
     "exact_sum": Table(state=False, used=whole(), digits=whole(BINS, 3)),  # for each part of each account
     "centre": Table(  # of the mass of a soft body or of particles; the host sets it before each frame

@@ -5,9 +5,11 @@ All indices are local to the world, so worlds can be laid side by side without k
 
 from dataclasses import dataclass
 
+from tachphys.core.carrier_tables import CARRIER_TABLES
 from tachphys.core.hull_tables import HULL_TABLES
 from tachphys.core.implicit_tables import IMPLICIT_TABLES, Implicit
 from tachphys.core.joint_tables import JOINT_TABLES, WORLD_COLUMNS
+from tachphys.core.link_tables import LINK_TABLES
 from tachphys.core.pack_tables import PACK_TABLES
 from tachphys.core.reaction_tables import REACTION_TABLES
 from tachphys.device.pool import WORKER
@@ -75,6 +77,8 @@ class Features:
     """The scene has the tables of `joint_tables`."""
     filters: bool = False
     """Some colliders pass through each other."""
+    carriers: bool = False
+    """Soft bodies are pinned to rigid ones."""
     seams: bool = False
     """Some fixed bodies abut or overlap, or some parts of one body do."""
     parts: bool = False
@@ -100,6 +104,11 @@ class Features:
     def articulated(self) -> bool:
         """Whether the Gauss–Seidel solver moves links with their whole mechanisms."""
         return self.joints and self.explicit
+
+    @property
+    def linked(self) -> bool:
+        """Whether implicit steps have mechanisms to solve, and the scene the tables of `link_tables`."""
+        return self.implicit is not None and (self.joints or self.carriers)
 
     @property
     def barrier(self) -> bool:
@@ -297,7 +306,7 @@ _island = Table(
 _node_state = Table(
     state=True,
     body=whole(),
-    pin=whole(),  # NOT_PINNED, PINNED_IN_PLACE, or the fixed body that it rides on
+    pin=whole(),  # NOT_PINNED, PINNED_IN_PLACE, or the fixed or rigid body that it rides on
     label=whole(),  # against fixed primitives: free, stuck or sliding
     touches=whole(),
     gripped=whole(),  # in this step, by friction or by a body that can move
@@ -458,7 +467,7 @@ SCHEMA = Schema(
     rest=Table(
         state=False,
         position=real(3),  # from the rest centre
-        anchor=real(3),  # in the axes of the body that it is pinned to
+        anchor=real(3),  # in the axes of the body that it is pinned to, from that body's node
         first_neighbour=whole(),
         last_neighbour=whole(),
     ),
@@ -628,6 +637,8 @@ SCHEMA = Schema(
     **HULL_TABLES,
     **PACK_TABLES,
     **REACTION_TABLES,
+    **CARRIER_TABLES,
     **IMPLICIT_TABLES,
 )
 JOINTED_SCHEMA = Schema(SCHEMA.packing, **SCHEMA.tables | {"world": _world.changed(**WORLD_COLUMNS)} | JOINT_TABLES)
+LINKED_SCHEMA = Schema(SCHEMA.packing, **JOINTED_SCHEMA.tables | LINK_TABLES)

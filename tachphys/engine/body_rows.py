@@ -7,7 +7,7 @@ from tachphys.core.positions import fine_unit, split_axes
 from tachphys.core.reaction_tables import PARTS
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, PARTICLES, RIGID
 from tachphys.engine.contents import Contents
-from tachphys.engine.layout import Layout, is_ball, mesh_of
+from tachphys.engine.layout import Layout, mesh_of
 from tachphys.forces import materials
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.damping import default_stiffness_damping
@@ -32,7 +32,7 @@ def swings(layout: Layout, positions: Floats) -> Floats:
 
     `positions` is (..., bodies, 3).
     """
-    is_round, is_plane = np.array([(is_ball(body), body.mesh is None) for body in layout.bodies]).T
+    is_round, is_plane = layout.is_ball, np.array([body.mesh is None for body in layout.bodies])
     swing = np.where((layout.kind < RIGID) | is_round, 0.0, layout.radius) + np.zeros(positions.shape[:-1])
     moving = (layout.kind != FIXED) & layout.is_shaped
     for k in np.flatnonzero(is_plane):
@@ -44,6 +44,8 @@ def swings(layout: Layout, positions: Floats) -> Floats:
 def add_bodies(contents: Contents, layout: Layout) -> None:
     specs, rotation, rigid = [body.spec for body in layout.bodies], layout.rotation, layout.kind == RIGID
     inertia = np.where(rigid[:, None, None], np.array([body.inertia for body in layout.bodies]), np.eye(3))
+    for k, carrier in layout.carriers.items():
+        inertia[k] = carrier.inertia
     moments, axes = np.linalg.eigh(inertia)
     moments = np.where(np.abs(moments - moments[:, 1:2]) < _SAME_MOMENT * moments[:, 1:2], moments[:, 1:2], moments)
     in_world = rotation @ inertia @ np.swapaxes(rotation, 1, 2)
@@ -95,7 +97,7 @@ def add_bodies(contents: Contents, layout: Layout) -> None:
 
 def add_accounts(contents: Contents, layout: Layout) -> int:
     """Returns how many there are."""
-    holders = np.concatenate([layout.clouds, layout.of_kind(FIXED)])
+    holders = np.concatenate([layout.clouds, layout.of_kind(FIXED), np.array(list(layout.carriers), int)])
     accounts = np.full(len(layout.bodies), -1)
     accounts[holders] = np.arange(len(holders))
     contents.add("reaction", len(accounts), account=accounts)

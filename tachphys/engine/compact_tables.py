@@ -21,6 +21,7 @@ from tachphys.core.tables import (
     CONTACT,
     GRAIN_PROXY,
     JOINTED_SCHEMA,
+    LINKED_SCHEMA,
     NOT_PINNED,
     SCHEMA,
     UNCOLOURED,
@@ -282,4 +283,4 @@ def compact_schema(coloured: bool, partitions: bool, /) -> Schema:
 def schema_for(has: Features) -> Schema:
     if has.compact:
         return compact_schema(has.coloured, has.partitions)
-    return JOINTED_SCHEMA if has.joints else SCHEMA
+    return LINKED_SCHEMA if has.linked else JOINTED_SCHEMA if has.joints else SCHEMA

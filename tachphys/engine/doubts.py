@@ -15,7 +15,6 @@ from tachphys.core.tolerances.stepping import (
 )
 from tachphys.device.arena import Records
 from tachphys.engine.ensemble import Ensemble, chosen, dots, lengths, total
-from tachphys.engine.layout import is_ball
 from tachphys.engine.observation import Observations
 
 _KINDS = _DEEP, _UNSOLVED, _ENERGY, _CORNERS = range(4)
@@ -41,7 +40,7 @@ class Doubts:
         self._has_inertia = ensemble.by_variant(lambda each: each.scene.simulation.integrator != "quasi-static")
         self._on_corners: Bools | None = None
         if ensemble.variants[0].scene.simulation.contact == "barrier":
-            is_round = ensemble.by_layout(lambda each: [is_ball(body) for body in each.bodies])
+            is_round = ensemble.by_layout(lambda each: each.is_ball)
             self._on_corners = (ensemble.kind == RIGID) & ~is_round
             self._radius = ensemble.by_layout(lambda each: each.radius)
 

@@ -19,8 +19,10 @@ from tachphys.core.tolerances.implicit_steps import (
     UNLIMITED,
     VIBRATION_TOLERANCE,
 )
+from tachphys.engine.carrier_rows import follows_whole
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
+from tachphys.engine.link_rows import add_links
 from tachphys.engine.scheme import Scheme
 from tachphys.engine.surface_rows import add_vertices
 from tachphys.model.bodies import BuiltBody
@@ -102,7 +104,15 @@ def _padded(values: Floats | Ints, count: int, fill: float = 0.0) -> Floats:
     return np.concatenate([values, np.full(count - len(values), fill)])
 
 
-def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Scheme, real_type: type) -> None:
+def add_implicit(
+    contents: Contents,
+    scene: Scene,
+    layout: Layout,
+    scheme: Scheme,
+    riders: dict[int, tuple[int, int]],
+    real_type: type,
+) -> None:
+    """`riders` has each carrier's run of groups."""
     soft_nodes, _, _, all_nodes = layout.node_ends
     count = all_nodes + len(layout.solids) + 1
     tetrahedra, stiffness, heights = _measure_elements(layout)
@@ -110,9 +120,10 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
 
     owners = np.repeat(layout.by_node, layout.node_count[layout.by_node])
     pinned = np.concatenate([np.empty(0, bool), *(layout.bodies[k].pinned >= 0 for k in layout.soft)])
-    free = np.concatenate(
-        [~pinned, layout.kind[owners[soft_nodes:]] != FIXED, layout.kind[layout.solids] == RIGID, [0]]
-    )
+    held, carried = pinned.copy(), [each for carrier in layout.carriers.values() for each in carrier.pinned.items()]
+    for pad, nodes in carried:
+        held[layout.first_node[pad] + nodes] = False
+    free = np.concatenate([~held, layout.kind[owners[soft_nodes:]] != FIXED, layout.kind[layout.solids] == RIGID, [0]])
     contents.add(
         "unknown",
         count,
@@ -131,6 +142,9 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         first_entry=_padded(row_starts[:-1], count),
         last_entry=_padded(row_starts[1:], count),
     )
+    if layout.joints or riders:
+        resolves = scene.simulation.dt is None and scheme.name in ("newmark", "tr-bdf2")
+        add_links(contents, layout, riders, resolves)
     barrier, solver = scene.simulation.contact == "barrier", scene.solver
     grid_size = add_vertices(contents, scene, layout, stiffness, real_type) if barrier else 0.0
     alone = layout.surface_count <= 1 and not any(body.kind == "particles" for body in layout.bodies)
@@ -152,7 +166,7 @@ def add_implicit(contents: Contents, scene: Scene, layout: Layout, scheme: Schem
         unbounded=(barrier and scheme.name != "quasi-static") or (len(layout.bodies) == 1 and alone and not folds),
         smallest_size=layout.smallest_size,
         highest_frequency=max(frequencies, default=0),
-        lowest_frequency=min(frequencies, default=0),
+        lowest_frequency=min(frequencies, default=0) * all(follows_whole(layout, *each) for each in carried),
         all_unpinned=not pinned.any(),
         tolerance=solver.tolerance or 0.0,
         iterations=solver.iterations or 0,

@@ -22,7 +22,10 @@ def _frame(layout: Layout, k: int) -> tuple[Floats, Floats, Floats, Floats]:
     if k == WORLD:
         return np.zeros(3), np.array([1.0, 0, 0, 0]), np.zeros(3), np.zeros(3)
     spec, centre = layout.bodies[k].spec, layout.origin[k] + layout.rotation[k] @ layout.centre[k]
-    return centre, layout.orientation[k], np.array(spec.velocity), np.array(spec.angular_velocity)
+    velocity, spin = np.array(spec.velocity), np.array(spec.angular_velocity)
+    if k in layout.carriers:
+        velocity = velocity + np.cross(spin, layout.rotation[k] @ (layout.centre[k] - layout.bodies[k].centre_of_mass))
+    return centre, layout.orientation[k], velocity, spin
 
 
 def _add_joint(contents: Contents, layout: Layout, plan: JointPlan, j: int, links: dict[int, int], held: int) -> None:
@@ -123,14 +126,13 @@ def _add_mechanism(contents: Contents, layout: Layout, plan: JointPlan, number: 
     for j in mechanism.loops:
         _add_joint(contents, layout, plan, j, links, -1)
     _add_rows(contents, plan, number, freedoms)
-    names = {layout.bodies[k].name for k in links}
     return {
         **{f"first_{name}": starts[name] for name in _RUNS},
         **{f"last_{name}": counts[name] for name in _RUNS},
         "first_mode": contents.add("mode", modes),
-        "pinned": any(pin.body in names for k in layout.soft for pin in layout.bodies[k].spec.pin),
+        "pinned": any(k in layout.carriers for k in links),
         "size": plan.sizes[number],
-        "mass": layout.mass[list(links)].sum(),
+        "mass": sum(layout.carriers.get(k, layout.bodies[k]).mass for k in links),
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tachphys.arrays import Floats, Ints
+from tachphys.arrays import Bools, Floats, Ints
 from tachphys.constraints.kinds import LASTING, Definition, lasting_kind
 from tachphys.core.positions import CELLS_IN_SIZE, COARSEST_CELL_POWER, FINEST_CELL_POWER, SCENE_CELLS_POWER
 from tachphys.core.tables import FIXED, PARTICLES, RIGID, SOFT
@@ -16,6 +16,7 @@ from tachphys.engine.pairings import Pairings
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import turns
 from tachphys.model.bodies import BuiltBody
+from tachphys.model.carriers import find_carriers
 from tachphys.model.census import Census
 from tachphys.model.motion import Motion, is_driven
 from tachphys.model.stable_step import lumped_volumes
@@ -29,12 +30,6 @@ _SIZE_WITHOUT_SHAPES = 0.1
 def mesh_of(body: BuiltBody) -> Mesh:
     assert body.mesh is not None
     return body.mesh
-
-
-def is_ball(body: BuiltBody) -> bool:
-    """Whether turning leaves its surface where it is."""
-    spec = body.spec
-    return isinstance(spec.shape, Sphere) and not any(spec.centre_of_mass or ())
 
 
 class Layout:
@@ -54,6 +49,11 @@ class Layout:
         for k, motion in self.motions.items():
             (self.origin[k],), (self.orientation[k],), _ = motion.at(np.zeros(1))
         self.rotation = turns.to_matrix(self.orientation)
+        self.carriers = find_carriers(bodies, self.origin, self.rotation)
+        """The rigid bodies to which soft ones are pinned. Their `centre` is that with the pinned nodes."""
+        for k, carrier in self.carriers.items():
+            self.centre[k] = carrier.centre
+            self.colliders.are_posed |= bodies[k].spec.shape is not None
 
         self.node_count = np.array([len(mesh_of(b).points) if KINDS[b.kind] < RIGID else 1 for b in bodies], int)
         self.by_node = np.argsort(self.kind, kind="stable")
@@ -83,6 +83,7 @@ class Layout:
             centres = self.origin + np.einsum("bij,bj->bi", self.rotation, self.centre)
             self.joints = JointPlan(scene, bodies, self.origin, centres)
             joined += [pair for pair in zip(self.joints.parents, self.joints.children, strict=True) if min(pair) >= 0]
+        joined += [(pad, k) for k, carrier in self.carriers.items() for pad in carrier.embedded]
         self.pairings = Pairings(scene, bodies, joined)
         self.exclusions = self.pairings.exclusions
         """The groups of `pairings` that pass through each other, both ways round."""
@@ -90,6 +91,13 @@ class Layout:
     def is_excluded(self, a: int, b: int) -> bool:
         """Whether two bodies pass through each other."""
         return (self.pairings.group[a], self.pairings.group[b]) in self.exclusions
+
+    @functools.cached_property
+    def is_ball(self) -> Bools:
+        """Whether turning leaves a body's surface where it is."""
+        is_sphere = np.array([isinstance(body.spec.shape, Sphere) for body in self.bodies], bool)
+        is_sphere[list(self.carriers)] = False
+        return np.asarray(is_sphere & [not any(body.spec.centre_of_mass or ()) for body in self.bodies])
 
     def of_kind(self, kind: int) -> Ints:
         return np.flatnonzero(self.kind == kind)

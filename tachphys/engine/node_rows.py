@@ -10,6 +10,7 @@ from tachphys.core.tolerances.collision import FATTENING, GRAIN_FATTENING, LONE_
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.model import adjacency
+from tachphys.model.carriers import pin_bases
 from tachphys.model.owners import few_owners
 
 
@@ -17,13 +18,20 @@ def _pins(layout: Layout, k: int, positions: Floats) -> tuple[Ints, Floats]:
     """Each node's column `pin`, and its position in the axes of the body that it is pinned to."""
     body = layout.bodies[k]
     pin, anchor = np.full(len(positions), NOT_PINNED), np.zeros_like(positions)
-    for number, box in enumerate(body.spec.pin):
+    for number, base in enumerate(pin_bases(layout.bodies, body)):
         held = body.pinned == number
         pin[held] = PINNED_IN_PLACE
-        if box.body is not None:
-            base = next(j for j, other in enumerate(layout.bodies) if other.name == box.body)
-            pin[held], anchor[held] = base, (positions[held] - layout.origin[base]) @ layout.rotation[base]
+        if base is not None:
+            pin[held] = base
+            anchor[held] = (positions[held] - layout.origin[base]) @ layout.rotation[base] - layout.centre[base]
     return pin, anchor
+
+
+def _carried_velocity(layout: Layout, k: int, local: Floats) -> Floats:
+    """At the start, of some points (..., 3) in a rigid body's axes."""
+    body = layout.bodies[k]
+    arms = (local - body.centre_of_mass) @ layout.rotation[k].T
+    return np.asarray(np.array(body.spec.velocity) + np.cross(body.spec.angular_velocity, arms))
 
 
 def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
@@ -34,13 +42,15 @@ def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
     velocity = np.array(spec.velocity) + np.cross(spec.angular_velocity, rest @ layout.rotation[k].T)
     pin, anchor = _pins(layout, k, positions)
     free = pin == NOT_PINNED
+    velocity *= free[:, None]
+    for base, carrier in layout.carriers.items():
+        if (nodes := carrier.pinned.get(k)) is not None:
+            velocity[nodes] = _carried_velocity(layout, base, anchor[nodes] + carrier.centre)
     fat_margin = layout.size[k] * (
         LONE_FATTENING if layout.is_lone else FATTENING if layout.kind[k] == SOFT else GRAIN_FATTENING
     )
     cell, offset = split(positions, layout.cell_size)
-    contents.add(
-        "node", count, cell=cell, offset=offset, velocity=velocity * free[:, None], mass=mass, inverse_mass=free / mass
-    )
+    contents.add("node", count, cell=cell, offset=offset, velocity=velocity, mass=mass, inverse_mass=free / mass)
     contents.add(
         "node_state",
         count,
@@ -64,6 +74,9 @@ def add_nodes(contents: Contents, layout: Layout) -> None:
     centres = layout.origin[solids] + np.einsum("bij,bj->bi", layout.rotation[solids], layout.centre[solids])
     cell, offset = split(centres, layout.cell_size)
     velocity = np.array([layout.bodies[k].spec.velocity for k in solids], float).reshape(-1, 3)
+    for k, carrier in layout.carriers.items():
+        row = layout.first_node[k] - layout.first_node[solids[0]]
+        mass[row], velocity[row] = carrier.mass, _carried_velocity(layout, k, carrier.centre)
     inverse = np.divide(1, mass, out=np.zeros_like(mass), where=mass > 0)
     contents.add(
         "node", len(solids), cell=cell, offset=offset, velocity=velocity, mass=mass, inverse_mass=inverse, active=-1

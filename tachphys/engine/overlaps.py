@@ -20,8 +20,7 @@ from tachphys.device.arena import Arena
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.engine.neighbours import Neighbours, overlapping_balls
 from tachphys.errors import InputError
-from tachphys.geometry.mesh import Mesh
-from tachphys.geometry.winding import crossings
+from tachphys.model.carriers import encloses
 from tachphys.scene import Scene
 
 _NAMED = 5
@@ -62,15 +61,7 @@ def encloses_any(layout: Layout, k: int, samples: Floats, among: Iterable[int] |
     """Whether any of some points (n, 3), in world axes, lies inside body k, or inside those of its colliders."""
     local = (samples - layout.origin[k]) @ layout.rotation[k]
     colliders = layout.colliders.of(k) if among is None else among
-    return any(_encloses_any(mesh, local) for c in colliders if (mesh := layout.colliders.placed[c]))
-
-
-def _encloses_any(mesh: Mesh, local: Floats) -> bool:
-    local = local[((local > mesh.points.min(0)) & (local < mesh.points.max(0))).all(1)]
-    if not (len(local) and len(mesh.triangles) and mesh.closed):
-        return False
-    hits = crossings(mesh.points, mesh.triangles, local[:, :2])
-    return bool((np.bincount(hits.line, hits.step * (hits.height < local[hits.line, 2]), len(local)) > 0).any())
+    return any(encloses(mesh, local) for c in colliders if (mesh := layout.colliders.placed[c]))
 
 
 def _too_deep(scene: Scene, layout: Layout, a: int, b: int) -> InputError:

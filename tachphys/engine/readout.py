@@ -39,7 +39,8 @@ class Readout:
         axes.
         """
         layout, solids = self._layout, self._layout.solids
-        meshes = [(layout.bodies[k].mesh, layout.centre[k]) for k in solids]
+        bodies = [layout.bodies[k] for k in solids]
+        meshes = [(body.mesh, body.centre_of_mass * (body.kind == "rigid")) for body in bodies]
         local = np.concatenate([np.empty((0, 3)), *(mesh.points - centre for mesh, centre in meshes if mesh)])
         counts = self._point_counts[solids]
         return _runs(self._first_points[solids], counts), np.repeat(solids, counts), local

@@ -23,7 +23,6 @@ from tachphys.core.tolerances.stepping import (
 )
 from tachphys.device.algebra import TINY
 from tachphys.engine.ensemble import Ensemble, greatest, lengths
-from tachphys.engine.layout import is_ball
 from tachphys.engine.observation import Observations
 from tachphys.model.stable_step import stable_step
 
@@ -36,7 +35,7 @@ class StepControl:
         self._damping = ensemble.by_variant(lambda each: each.time_step.vibrations.damping)
         self._drag = ensemble.by_variant(lambda each: each.time_step.vibrations.drag)
         self._rest_stiffness = np.ones_like(self._frequency)
-        round_ones = ensemble.by_layout(lambda each: [is_ball(body) for body in each.bodies])
+        round_ones = ensemble.by_layout(lambda each: each.is_ball)
         self._tumbles = (ensemble.kind == RIGID) & ~round_ones
         self._any_tumble = bool(self._tumbles.any())
         self._may_miss = ensemble.moving & ~ensemble.step_is_given[:, None] & (len(ensemble.kind) > 1)

@@ -119,9 +119,19 @@ def _add_distances(contents: Contents, scene: Scene, layout: Layout, real_type: 
     return np.asarray(np.where(layout.kind == FIXED, least, np.maximum(own, least)))
 
 
+def _felt_masses(layout: Layout) -> dict[int, float]:
+    """The least mass that a contact on each link or carrier has to move."""
+    felt = {k: carrier.mass for k, carrier in layout.carriers.items()}
+    for mechanism in layout.joints.mechanisms if layout.joints else ():
+        links = [link.body for link in mechanism.links]
+        felt |= {k: max(felt.get(k, 0.0), float(layout.mass[links].mean())) for k in links}
+    return felt
+
+
 def add_vertices(contents: Contents, scene: Scene, layout: Layout, stiffness: Floats, real_type: type) -> float:
     """Returns the width of the broad phase's finest cells."""
     distances, finest, samples = _add_distances(contents, scene, layout, real_type), [layout.smallest_size], {}
+    felt = _felt_masses(layout)
     for k, used, triangles in _surfaces(layout):
         body, mesh = layout.bodies[k], mesh_of(layout.bodies[k])
         points = mesh.points[used]
@@ -132,6 +142,8 @@ def add_vertices(contents: Contents, scene: Scene, layout: Layout, stiffness: Fl
         if layout.kind[k] == SOFT:
             node, local, own = node + used, 0 * local, float(np.median(stiffness[layout.nodes_of(k)]))
             mount = np.where(body.pinned[used] >= 0, _mounts(layout, k, placed, NEAR_DISTANCES * distances[k]), -1)
+            for base, carrier in layout.carriers.items():
+                mount[np.isin(used, carrier.pinned.get(k, ()))] = base
         contents.add(
             "vertex",
             len(used),
@@ -140,7 +152,7 @@ def add_vertices(contents: Contents, scene: Scene, layout: Layout, stiffness: Fl
             mount=mount,
             local=local,
             inward=inward,
-            mass=body.mass,
+            mass=max(body.mass, felt.get(k, 0.0)),
             stiffness=own,
         )
         samples[k] = (placed + inward)[mount.argmin()]

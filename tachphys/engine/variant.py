@@ -71,6 +71,5 @@ class Variant:
             self.has_other_restitution = bool((others[:, RESTITUTION] > 0).any())
             self.least_other_friction = float(others[others[:, KINETIC] >= 0, KINETIC].min(initial=NEVER_SLIPS))
         self.time_step = TimeStep(scene, layout, specs, self.gravity)
-        kinds = [*["joint"] * bool(layout.joints), *layout.lasting]
-        if reason := unsupported_constraints(kinds, self.time_step.scheme):
+        if reason := unsupported_constraints(layout.lasting, self.time_step.scheme):
             raise InputError(f"{scene.source}: {reason}")

@@ -24,6 +24,7 @@ from tachphys.device.runtime import Runtime
 from tachphys.device.scan import scratch_rows
 from tachphys.device.teams import Teams
 from tachphys.engine.body_rows import add_accounts, add_bodies, add_proxies
+from tachphys.engine.carrier_rows import add_carriers
 from tachphys.engine.compact_tables import schema_for
 from tachphys.engine.constraint_rows import add_colliders, add_lasting_constraints
 from tachphys.engine.contents import Contents
@@ -81,6 +82,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
         lasting=lasting,
         joints=bool(layout.joints),
         filters=bool(layout.exclusions),
+        carriers=bool(layout.carriers),
         seams=not barrier and len(layout.abutting) > 0,
         parts=colliders.are_posed,
         hulls=not barrier and "hull" in rigid + fixed,
@@ -153,8 +155,9 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
     else:
         first_plane = add_proxies(contents, layout, add_faces(contents, layout) if has.faces else np.empty(0, int))
     add_colliders(contents, layout, add_shapes(contents, layout))
+    riders = add_carriers(contents, layout, scheme.implicit)
     if has.implicit:
-        add_implicit(contents, scene, layout, scheme, real_type)
+        add_implicit(contents, scene, layout, scheme, riders, real_type)
     counts = contents.counts
     soft_nodes, grain_end, moving_nodes, all_nodes = layout.node_ends
     buckets = 1 << int(2 * first_plane).bit_length()
@@ -201,7 +204,11 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         point_capacity=buffers[2],
         stale_contacts=has.constraints,
         stale_pairs=has.constraints,
-        **({"mechanisms": counts["mechanism"], "frame_length": 1 / scene.simulation.fps} if has.joints else {}),
+        **(
+            {"mechanisms": counts["mechanism"], "frame_length": 1 / scene.simulation.fps}
+            if has.joints or has.linked
+            else {}
+        ),
     )
     scratch = {
         "subtotal": counts["subtotal"] * (2 if has.implicit else 1),

@@ -35,7 +35,7 @@ def part_of(vector: Vec, first: int) -> Vec:
 
 
 @formula
-def _components(linear: Vec, angular: Vec, swing: Real) -> Vec:
+def components(linear: Vec, angular: Vec, swing: Real) -> Vec:
     return vec(*(at(part, k) for part in (linear, angular) for k in range(3)), swing)
 
 
@@ -48,7 +48,7 @@ def _composed(first: Quat, second: Quat, handed: int) -> Quat:
 
 
 @formula
-def _angle_of(sine: Real, cosine: Real) -> Real:
+def angle_of(sine: Real, cosine: Real) -> Real:
     """From those of its half, the cosine not negative. A GPU's arctangent is too coarse, so this halves and sums."""
     tangent = let(sine / (ti.sqrt(sine * sine + cosine * cosine) + cosine + TINY))
     for _ in range(2):
@@ -88,7 +88,7 @@ def place_joint(m: Memory, j: Int) -> None:
     turn = _composed(_composed(child.orientation, joint.rest, 1), facing, -1)
     turn *= sign(turn[0])
     sines = part_of(turn, 1)
-    angle = _angle_of(ti.select(joint.type == HINGE, dot(sines, axis), length(sines)), turn[0])
+    angle = angle_of(ti.select(joint.type == HINGE, dot(sines, axis), length(sines)), turn[0])
     twist, rate = 2 * sines, state.rate
     if joint.type == HINGE:
         twist = cross(axis, times(rotation_matrix(turn), axis))
@@ -110,7 +110,7 @@ def place_joint(m: Memory, j: Int) -> None:
         turning = times(axes, rate)
     elif joint.type == SLIDER or joint.type == DISTANCE:
         linear[0], sliding = linear[0] + joint.start, rate
-    pose.place, pose.before = _components(linear, angular, angle), _components(sliding, turning, 0.0)
+    pose.place, pose.before = components(linear, angular, angle), components(sliding, turning, 0.0)
 
 
 @func
@@ -154,7 +154,7 @@ def measure_joint(m: Memory, j: Int) -> Real:
         later = length(row(axes, 0) * pose.span + slip * dt)
         linear[0] = (2 * pose.span * linear[0] + square(slip) * dt) / (later + pose.span + TINY)
         turning = ti.max(turning, length(across(slip, row(axes, 0))) * dt / (later + pose.span + TINY) * 2)
-    pose.rate = _components(linear, times(axes, spin), dot(spin, pose.swing_axis))
+    pose.rate = components(linear, times(axes, spin), dot(spin, pose.swing_axis))
     return turning
 
 

@@ -28,7 +28,7 @@ from tachphys.mechanisms.geometry import direction_of, locked, measure_joint, pa
 
 
 @formula
-def _add_to(row: Row, name: str, term: Vec) -> None:
+def add_to(row: Row, name: str, term: Vec) -> None:
     """Kahan's sum, since a frame may have a million steps."""
     before, corrected = let(column(row, name)), let(term - column(row, f"{name}_error"))
     store(row, name, before + corrected)
@@ -38,17 +38,17 @@ def _add_to(row: Row, name: str, term: Vec) -> None:
 @formula
 def add_loads(report: Row, effort: Real, force: Vec, moment: Vec) -> None:
     """Add a step's impulses to a joint's report."""
-    _add_to(report, "sums", vec(effort, *(at(part, k) for part in (force, moment) for k in range(3))))
+    add_to(report, "sums", vec(effort, *(at(part, k) for part in (force, moment) for k in range(3))))
 
 
 @formula
-def _ringing(stiffness: Real, damping: Real, mobility: Real) -> Real:
+def ringing_of(stiffness: Real, damping: Real, mobility: Real) -> Real:
     """The square of a spring's frequency, or 0 if it is damped too much to swing."""
     return ti.select(damping * damping * mobility < 2 * stiffness, stiffness * mobility, 0.0)
 
 
 @func
-def _doubts_of(m: Memory, mechanism: Row, r: Int) -> Int:
+def doubts_of(m: Memory, mechanism: Row, r: Int) -> Int:
     row, state, coordinate = m.row[r], m.row_state[r], m.coordinate[m.row[r].coordinate]
     error, is_straining = 0.0, False
     if row.kind == CLOSURE:
@@ -69,9 +69,9 @@ def _share_out_rows(m: Memory, mechanism: Row) -> Real:
     for r in range(mechanism.first_row, mechanism.last_row):
         row, coordinate, motor = m.row[r], m.coordinate[m.row[r].coordinate], m.motor[m.row[r].motor]
         if row.live:
-            is_holding, doubts = m.row_state[r].status == HOLDING, _doubts_of(m, mechanism, r)
+            is_holding, doubts = m.row_state[r].status == HOLDING, doubts_of(m, mechanism, r)
             if row.kind == MOTOR and motor.kind == BY_FORCE and is_holding:
-                ringing = ti.max(ringing, _ringing(motor.stiffness, motor.damping, coordinate.mobility))
+                ringing = ti.max(ringing, ringing_of(motor.stiffness, motor.damping, coordinate.mobility))
             for t in range(coordinate.first_term, coordinate.last_term):
                 term = m.term[t]
                 pose, impulse = m.joint_pose[term.joint], term.weight * row.impulse
@@ -142,7 +142,7 @@ def _pass_up(m: Memory, mechanism: Row, k: Int) -> tuple[Real, Real]:
             stiffness += link.sway * square(cross(freedom.angular, link.lever))
         shaking = ti.max(shaking, stiffness / mechanism.kick * mobility)
         if link.joint >= 0:
-            ringing = ti.max(ringing, _ringing(m.joint[link.joint].stiffness, m.joint[link.joint].damping, mobility))
+            ringing = ti.max(ringing, ringing_of(m.joint[link.joint].stiffness, m.joint[link.joint].damping, mobility))
     if link.parent >= 0:
         parent = m.link[link.parent]
         parent.force += force
@@ -195,7 +195,7 @@ def note_step(m: Memory, index: Int) -> None:
     mechanism.ringing = ti.max(mechanism.ringing, ti.sqrt(ringing))
     mechanism.fastest_turn = ti.max(mechanism.fastest_turn, turning / dt)
     state.last_shaking, state.last_dt = shaking, dt
-    _add_to(state, "elapsed", dt)
+    add_to(state, "elapsed", dt)
 
 
 @func

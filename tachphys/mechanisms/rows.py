@@ -110,6 +110,14 @@ def _release(m: Memory, mechanism: Row, spared: Int) -> Int:
 
 
 @func
+def hold_rows(m: Memory, mechanism: Row) -> None:
+    """Add to the pending modes the impulses with which the rows of the basis hold, whatever their bounds."""
+    foresee_rates(m, mechanism)
+    _find_steps(m, mechanism)
+    _take_steps(m, mechanism, True)
+
+
+@func
 def solve_rows(m: Memory, mechanism: Row, unbounded: Bool) -> Bool:
     """Add the rows' impulses to the pending modes. Returns whether they were found.
 

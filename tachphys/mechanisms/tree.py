@@ -80,7 +80,7 @@ def _place_freedoms(m: Memory, mechanism: Row, k: Int) -> None:
 
 
 @func
-def _place_link(m: Memory, mechanism: Row, k: Int) -> None:
+def place_link(m: Memory, mechanism: Row, k: Int) -> None:
     link = m.link[k]
     body, lever, arm = m.body[link.body], zero(), zero()
     if link.joint >= 0:
@@ -99,9 +99,15 @@ def _place_link(m: Memory, mechanism: Row, k: Int) -> None:
 @func
 def factor_tree(m: Memory, mechanism: Row) -> None:
     """Due once its joints have been placed."""
+    for k in range(mechanism.first_link, mechanism.last_link):
+        place_link(m, mechanism, k)
+    eliminate(m, mechanism)
+
+
+@func
+def eliminate(m: Memory, mechanism: Row) -> None:
+    """Due once its links have been placed."""
     first, last = mechanism.first_link, mechanism.last_link
-    for k in range(first, last):
-        _place_link(m, mechanism, k)
     for k in range(last - first):
         link = m.link[last - 1 - k]
         body = m.body[link.body]

@@ -53,7 +53,7 @@ class Damping(Table):
 
 
 class Pin(Table):
-    """A box, in the body's own axes, whose nodes stay put or ride on the fixed body named `body`."""
+    """A box, in the body's own axes, whose nodes stay put or ride on the fixed or rigid body named `body`."""
 
     min: Vector
     max: Vector

@@ -158,10 +158,11 @@ class Scene(Table):
             del kinds[body.name]
         for body in self.bodies:
             for number, pin in enumerate(body.pin):
-                if pin.body is not None and kinds.get(pin.body) != "fixed":
-                    fixed = [name for name, kind in kinds.items() if kind == "fixed"]
-                    remedy = suggest(pin.body, fixed) if fixed else "Add one, or remove this key."
-                    raise BadKey(f"no fixed body is called {pin.body!r}. {remedy}", (body.name, "pin", number, "body"))
+                if pin.body is not None and kinds.get(pin.body) not in ("fixed", "rigid"):
+                    solids = [name for name, kind in kinds.items() if kind in ("fixed", "rigid")]
+                    remedy = suggest(pin.body, solids) if solids else "Add one, or remove this key."
+                    problem = f"no fixed or rigid body is called {pin.body!r}. {remedy}"
+                    raise BadKey(problem, (body.name, "pin", number, "body"))
         self._check_joints(kinds, taken)
         check_pairs(self.pairs, kinds, taken)
 

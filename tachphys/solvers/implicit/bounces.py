@@ -2,6 +2,7 @@
 
 from tachphys.constraints.reactions import accumulate, collect
 from tachphys.constraints.sides import set_sides
+from tachphys.core.carriers import is_carrier
 from tachphys.core.friction import pair_friction, pair_restitution
 from tachphys.core.implicit_tables import STATIC
 from tachphys.core.rotors import rotor_of
@@ -77,7 +78,8 @@ def _take(m: Memory, i: Int) -> None:
         if body.kind == RIGID and node.active >= 0:
             turn = m.unknown[turn_of(m, body)]
             momentum = times(in_world(body, body.rotation, 1 / body.inverse_moments), rotor_of(m, body).spin)
-            accumulate(m.reaction[node_state.body], "moment", momentum - turn.velocity)
+            if not is_carrier(m, node_state.body):
+                accumulate(m.reaction[node_state.body], "moment", momentum - turn.velocity)
             turn.velocity = momentum
             turn.split_move, rotor_of(m, body).split_turn = rotor_of(m, body).split_turn, zero()
 

@@ -2,6 +2,7 @@
 
 from tachphys.bodies.driven import next_step, take_pose
 from tachphys.collision.margins import note_travel
+from tachphys.core.carriers import is_carried
 from tachphys.core.implicit_tables import NEWMARK, STATIC
 from tachphys.core.positions import AXIS_SCALE, move
 from tachphys.core.rotors import rotor_of
@@ -13,6 +14,8 @@ from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Once, Repeat, Stages
 from tachphys.solvers.implicit.common import in_solver, is_turn, time_passes, zero_unknown
 from tachphys.solvers.implicit.inertia import in_world, turned_by
+from tachphys.solvers.implicit.link_stages import LinkStages
+from tachphys.solvers.implicit.links import is_link
 from tachphys.solvers.implicit.reactions import REACT, note_unknown, place_centre
 from tachphys.solvers.implicit.resolution import record_step
 from tachphys.solvers.implicit.scales import usual_acceleration
@@ -68,10 +71,10 @@ def _moved(m: Memory, i: Int) -> Vec:
 def _commit(m: Memory, i: Int) -> None:
     unknown, trial, clock = m.unknown[i], m.trial[i], m.clock[0]
     body, moved = m.body[unknown.body], _moved(m, i)
-    if time_passes(m) and body.kind != FIXED:
+    if time_passes(m) and body.kind != FIXED and not is_carried(m, i):
         velocity = _final_velocity(m, i)
         change = velocity - unknown.velocity
-        if body.kind != SOFT and not is_turn(m, i):
+        if body.kind != SOFT and not (is_turn(m, i) or is_link(m, unknown.body)):
             expected = unknown.last_change * (m.world.dt / ti.max(clock.previous_step, TINY))
             if (
                 length(change - expected)
@@ -138,11 +141,14 @@ def _advance_clock(m: Memory) -> None:
         m.world.stale_contacts |= m.world.pairs > 0
 
 
-COMMIT: Stages = (
-    Each(zero_unknown, _commit),
-    Each(_turns, _commit_turn),
-    Each(AGGREGATES, _record, brief=True),
-    *REACT,
-    Once(_advance_clock),
-    Repeat(in_solver("ends_whole_step"), (Each("drivers", take_pose, brief=True),)),
-)
+def commit(links: LinkStages) -> Stages:
+    return (
+        *links.before_commit,
+        Each(zero_unknown, _commit),
+        Each(_turns, _commit_turn),
+        *links.after_commit,
+        Each(AGGREGATES, _record, brief=True),
+        *REACT,
+        Once(_advance_clock),
+        Repeat(in_solver("ends_whole_step"), (Each("drivers", take_pose, brief=True),)),
+    )

@@ -8,6 +8,7 @@ from tachphys.device.memory import Memory, Row, column, slot
 from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Stages
 from tachphys.solvers.implicit.common import cross_matrix, diagonal, in_solver, is_turn, turn_of, zero_unknown
+from tachphys.solvers.implicit.links import felt_inverse_mass, is_link
 
 CONTACTS = in_solver("contacts")
 
@@ -31,6 +32,13 @@ def relative(m: Memory, contact: Row, table: str, name: str) -> Vec:
     return total
 
 
+@formula
+def turning_mobility(m: Memory, body: Int) -> Real:
+    """That of a link is within its `felt_inverse_mass`."""
+    own = trace(rotor_of(m, m.body[body]).inverse_inertia)
+    return ti.select(is_link(m, body), 0.0, own) if m.has.linked else own
+
+
 @func
 def set_sides(m: Memory, contact: Row, body_a: Int, body_b: Int, nodes: Vec, weights: Vec) -> None:
     """Sets a row's unknowns, bodies and inverse mass. Its levers must be set already."""
@@ -43,11 +51,10 @@ def set_sides(m: Memory, contact: Row, body_a: Int, body_b: Int, nodes: Vec, wei
     if ti.static(m.has.implicit.rolling):
         contact.rolling_radius = 0.0
     inverse_mass = (
-        trace(rotor_of(m, a).inverse_inertia) * square(contact.lever_a)
-        + trace(rotor_of(m, b).inverse_inertia) * square(contact.lever_b)
+        turning_mobility(m, body_a) * square(contact.lever_a) + turning_mobility(m, body_b) * square(contact.lever_b)
     ) / 6
     for k in ti.static(range(4)):
-        inverse_mass += weights[k] * weights[k] * m.node[nodes[k]].inverse_mass
+        inverse_mass += weights[k] * weights[k] * felt_inverse_mass(m, nodes[k])
     contact.inverse_mass = inverse_mass
 
 

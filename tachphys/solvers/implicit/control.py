@@ -6,6 +6,7 @@ contacts; or, under TR-BDF2, when `resolution` asks for it.
 
 from tachphys.bodies.driven import surface_speed
 from tachphys.collision.margins import note_travel
+from tachphys.core.carriers import is_carried
 from tachphys.core.implicit_tables import BDF2, DIVERGED, EULER, NEWMARK, NO_ROOM, STATIC, UNHELD
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import RIGID
@@ -41,6 +42,7 @@ from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Stages
 from tachphys.solvers.implicit.common import is_turn, turn_of
 from tachphys.solvers.implicit.inertia import set_rule
+from tachphys.solvers.implicit.links import is_link
 from tachphys.solvers.implicit.resolution import DAMP, REJECT, judge_aggregate
 from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_aggregate, overall
 
@@ -149,11 +151,12 @@ def _set_margin(m: Memory, i: Int) -> None:
         trial.margin = LOOKAHEAD * travel + MARGIN * node_state.size + DRIVEN_LOOKAHEAD * m.world.driven_speed * dt
         if ti.static(m.has.constraints):
             note_travel(m, node_state, zero(), travel, 0.0)
-    if clock.unbounded:
+    if clock.unbounded and not (is_turn(m, i) and is_link(m, unknown.body) and clock.rule == STATIC):
         trial.margin = NO_MARGIN
 
 
-PLAN: Stages = (Once(_clear_rate), Each("unknowns", _note_rate), Once(_choose), Each("unknowns", _set_margin))
+def plan(more_rates: Stages) -> Stages:
+    return Once(_clear_rate), Each("unknowns", _note_rate), *more_rates, Once(_choose), Each("unknowns", _set_margin)
 
 
 @func
@@ -174,7 +177,8 @@ def _survey(m: Memory, g: Int) -> None:
             aggregate = m.aggregate[m.unknown[i].aggregate]
             group.angular += trial.move * (m.node[i].mass / aggregate.mass)
             against_pins += trial.move * (
-                m.node[i].mass / aggregate.mass - ti.select(m.vector[i].free, 0.0, 1 / aggregate.pins)
+                m.node[i].mass / aggregate.mass
+                - ti.select(m.vector[i].free and not is_carried(m, i), 0.0, 1 / aggregate.pins)
             )
         if m.vector[i].free and square(trial.move) > MARGIN_OVERRUN * trial.margin * trial.margin:
             beyond = 1.0

@@ -43,11 +43,12 @@ from tachphys.core.tolerances.implicit import (
     UPDATE_IMBALANCE,
 )
 from tachphys.device.algebra import HUGE, TINY, as_bits, from_bits, square, zero
-from tachphys.device.language import Bool, Int, Real, formula, func, ti
-from tachphys.device.memory import Memory, Row
+from tachphys.device.language import Int, func, ti
+from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Stages, only
 from tachphys.solvers.implicit.common import turn_of
 from tachphys.solvers.implicit.preconditioner import net_imbalance, new_tally, weigh
+from tachphys.solvers.implicit.reports import reference_load, report_to_island
 from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_aggregate
 from tachphys.solvers.implicit.whole_bodies import may_move_whole
 
@@ -59,32 +60,6 @@ _ROUGHLY, _FINELY = 1, 2
 def clear_island(m: Memory, k: Int) -> None:
     island = m.step_island[k]
     island.load, island.imbalance, island.mismatch, island.touching = 0, 0, 0, 0
-
-
-@formula
-def _ordered(value: Real) -> Int:
-    """Bits that order as the values do, with any that is not finite above the rest."""
-    return as_bits(ti.select(value < NOT_FINITE, ti.max(value, 0.0), NOT_FINITE_MARK))
-
-
-@formula
-def _reference(m: Memory, load: Real, mass: Real) -> Real:
-    """The load; or if the scene sets a tolerance, the load that would be allowed an error of that distance."""
-    tolerance, dt = m.clock[0].tolerance, m.world.dt
-    return ti.select(tolerance > 0, mass * (tolerance / (ACCURACY * dt * dt)) ** 2, load)
-
-
-@func
-def _report(island: Row, load: Real, imbalance: Real, mismatch: Real, touching: Bool) -> None:
-    """Takes in one mover's figures. A needless write would take the cache line from other threads."""
-    if _ordered(load) > island.load:
-        ti.atomic_max(island.load, _ordered(load))
-    if _ordered(imbalance) > island.imbalance:
-        ti.atomic_max(island.imbalance, _ordered(imbalance))
-    if _ordered(mismatch) > island.mismatch:
-        ti.atomic_max(island.mismatch, _ordered(mismatch))
-    if touching and not island.touching:
-        island.touching = 1
 
 
 @func
@@ -107,8 +82,10 @@ def _measure_soft_body(m: Memory, k: Int) -> None:
     if aggregate.body >= 0:
         load, imbalance, touching = aggregate.sums[0], aggregate.sums[1] + net_imbalance(aggregate), aggregate.sums[2]
         mismatch, held_load = aggregate.moment[0], aggregate.moment[1]
-        reference = _reference(m, load + touching, aggregate.mass)
-        _report(m.step_island[m.step_island[aggregate.body].root], reference, imbalance, mismatch, touching > 0)
+        reference = reference_load(m, load + touching, aggregate.mass)
+        report_to_island(
+            m.step_island[m.step_island[aggregate.body].root], reference, imbalance, mismatch, touching > 0
+        )
         is_first_guess = solver.passes == 0 and solver.rounds == 1
         if is_first_guess and may_move_whole(m) and imbalance > RIGID_PHASE_IMBALANCE * (load + held_load):
             solver.whole_bodies = 1
@@ -125,8 +102,8 @@ def _measure_grain_or_rigid_body(m: Memory, k: Int) -> None:
         imbalance += m.vector[i].weight * square(m.vector[i].residual)
         mismatch += trial.mismatch
         touching += trial.inverse_mass * square(trial.contact)
-    reference = _reference(m, load + touching, m.node[node].mass)
-    _report(m.step_island[m.trial[node].island], reference, imbalance, mismatch, touching > 0)
+    reference = reference_load(m, load + touching, m.node[node].mass)
+    report_to_island(m.step_island[m.trial[node].island], reference, imbalance, mismatch, touching > 0)
 
 
 @func

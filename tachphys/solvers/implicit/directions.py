@@ -15,6 +15,7 @@ from tachphys.device.stages import Count, Each, Once, Repeat, Stages, While, eva
 from tachphys.solvers.implicit.common import in_solver, is_turn
 from tachphys.solvers.implicit.contacts import CONTACTS, gathered, relative
 from tachphys.solvers.implicit.elasticity import stiffness_product
+from tachphys.solvers.implicit.link_stages import LinkStages
 from tachphys.solvers.implicit.preconditioner import CORRECT, apply_blocks, new_tally, preconditioned, store_tally
 from tachphys.solvers.implicit.sums import GROUP_COST, GROUPS, by_aggregate, overall
 
@@ -45,7 +46,8 @@ def _descend(m: Memory, i: Int) -> None:
     m.vector[i].direction = preconditioned(m, i)
 
 
-_GRADIENT: Stages = (Each(GROUPS, _apply_blocks, cost=GROUP_COST), *CORRECT, Each("unknowns", _descend))
+def _gradient(links: LinkStages) -> Stages:
+    return Each(GROUPS, _apply_blocks, cost=GROUP_COST), *CORRECT, *links.precondition, Each("unknowns", _descend)
 
 
 # Newton's direction, by preconditioned conjugate gradients.
@@ -133,23 +135,26 @@ def _while_iterating(count: Count) -> Count:
     return lambda m: m.solver[0].iterating * evaluate(m, count)
 
 
-_NEWTON: Stages = (
-    Once(_begin_newton),
-    While(
-        in_solver("iterating"),
-        (
-            Each(GROUPS, _advance, cost=GROUP_COST),
-            *CORRECT,
-            Once(_update_ratio),
-            Each("unknowns", _conjugate),
-            Each(_while_iterating(CONTACTS), _multiply_contact),
-            Each(_while_iterating("unknowns"), _multiply, cost=3),
-            Each(_while_iterating(GROUPS), _sum_curvature, cost=GROUP_COST),
-            by_aggregate("sums"),
-            Once(_choose_length),
+def _newton(links: LinkStages) -> Stages:
+    return (
+        Once(_begin_newton),
+        While(
+            in_solver("iterating"),
+            (
+                Each(GROUPS, _advance, cost=GROUP_COST),
+                *CORRECT,
+                *links.precondition,
+                Once(_update_ratio),
+                Each("unknowns", _conjugate),
+                Each(_while_iterating(CONTACTS), _multiply_contact),
+                Each(_while_iterating("unknowns"), _multiply, cost=3),
+                *links.multiply,
+                Each(_while_iterating(GROUPS), _sum_curvature, cost=GROUP_COST),
+                by_aggregate("sums"),
+                Once(_choose_length),
+            ),
         ),
-    ),
-)
+    )
 
 
 # L-BFGS, by the two-loop recursion. `history_length` counts the steps since the function last changed. The row after
@@ -244,14 +249,16 @@ def _record(m: Memory) -> None:
     m.solver[0].history_length += 1
 
 
-_LBFGS: Stages = (
-    Each(GROUPS, _record_step, cost=GROUP_COST),
-    by_aggregate("sums"),
-    Once(_keep_curvature),
-    *_recursion(backwards=True),
-    *_GRADIENT,
-    *_recursion(backwards=False),
-    Once(_record),
-)
+def _lbfgs(links: LinkStages) -> Stages:
+    return (
+        Each(GROUPS, _record_step, cost=GROUP_COST),
+        by_aggregate("sums"),
+        Once(_keep_curvature),
+        *_recursion(backwards=True),
+        *_gradient(links),
+        *_recursion(backwards=False),
+        Once(_record),
+    )
 
-DIRECTIONS = {"newton": _NEWTON, "lbfgs": _LBFGS, "gradient": _GRADIENT}
+
+DIRECTIONS = {"newton": _newton, "lbfgs": _lbfgs, "gradient": _gradient}

@@ -49,10 +49,12 @@ def _label_unknown(m: Memory, i: Int) -> None:
     m.trial[i].island = m.step_island[mover_of(m, m.unknown[i].body, i)].root
 
 
-FIND_ISLANDS: Stages = (
-    Each("movers", _isolate),
-    Each(CONTACTS, _unite, cost=2),
-    Each("movers", _label_mover),
-    Each(CONTACTS, _label_contact),
-    Each(zero_unknown, _label_unknown, joins=True),
-)
+def find_islands(unite_more: Stages) -> Stages:
+    return (
+        Each("movers", _isolate),
+        Each(CONTACTS, _unite, cost=2),
+        *unite_more,
+        Each("movers", _label_mover),
+        Each(CONTACTS, _label_contact),
+        Each(zero_unknown, _label_unknown, joins=True),
+    )

@@ -26,6 +26,7 @@ from tachphys.solvers.implicit import portable_law
 from tachphys.solvers.implicit.common import in_solver, is_turn
 from tachphys.solvers.implicit.contacts import CONTACTS, relative
 from tachphys.solvers.implicit.directions import hessian_product
+from tachphys.solvers.implicit.link_stages import LinkStages
 from tachphys.solvers.implicit.sums import (
     GROUP_COST,
     GROUPS,
@@ -92,6 +93,9 @@ def _begin(m: Memory) -> None:
 @func
 def _narrow(m: Memory) -> None:
     solver, added = m.solver[0], over_contacts(m)
+    if ti.static(m.has.linked):
+        for k in range(m.world.mechanisms):
+            added += m.linkage[k].sums
     here = solver.length
     slope, curvature = solver.slope + here * solver.curvature + added[0], solver.curvature + added[1]
     solver.trials += 1
@@ -135,6 +139,15 @@ def move_contact(m: Memory, c: Int) -> None:
 
 
 @func
+def _go_all_the_way(m: Memory) -> None:
+    m.solver[0].length = 1.0
+
+
+FOLLOW_DIRECTION: Stages = (Once(_go_all_the_way), Each(CONTACTS, project_direction), Each(CONTACTS, move_contact))
+"""Tells the contacts that the unknowns have been moved by their `direction`."""
+
+
+@func
 def _reaches_margin(m: Memory) -> Bool:
     return m.solver[0].length * m.solver[0].peaks[1] > AT_MARGIN_SHARE
 
@@ -161,7 +174,7 @@ def _record_move(m: Memory) -> None:
     solver.moves, solver.regularised = solver.moves + 1, 1
 
 
-def search_and_move(law: ModuleType) -> Stages:
+def search_and_move(law: ModuleType, links: LinkStages) -> Stages:
     @func
     def probe(m: Memory, g: Int) -> None:
         slope, curvature, distance = 0.0, 0.0, m.solver[0].length
@@ -179,13 +192,15 @@ def search_and_move(law: ModuleType) -> Stages:
 
     return (
         Each("unknowns", _multiply, cost=3),
+        *links.begin_search,
         Each(GROUPS, _survey, cost=GROUP_COST),
         by_aggregate("sums", "peaks"),
         Each(CONTACTS, project_direction),
         Once(_begin),
-        While(in_solver("searching"), (Each(contact_groups, probe, cost=GROUP_COST), Once(_narrow))),
+        While(in_solver("searching"), (Each(contact_groups, probe, cost=GROUP_COST), *links.probe, Once(_narrow))),
         Each("unknowns", move_unknown),
         Each(CONTACTS, move_contact),
+        *links.move,
         *only(law is portable_law, Repeat(_reaches_margin, (Each("unknowns", _stop_at_margin),))),
         Once(_record_move),
     )

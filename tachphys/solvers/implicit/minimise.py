@@ -31,6 +31,7 @@ from tachphys.solvers.implicit.directions import DIRECTIONS
 from tachphys.solvers.implicit.elasticity import ELEMENT_FORCES, assemble, elastic_gradients
 from tachphys.solvers.implicit.inertia import depenetration_stiffness, regularise
 from tachphys.solvers.implicit.line_search import search_and_move
+from tachphys.solvers.implicit.link_stages import LinkStages
 from tachphys.solvers.implicit.preconditioner import PREPARE
 from tachphys.solvers.implicit.rolling import is_rolling_row, normal_force
 from tachphys.solvers.implicit.scales import usual_acceleration
@@ -128,10 +129,10 @@ def _prepare_move(m: Memory, i: Int) -> None:
         m.vector[i].stiffness_scale = now / ti.max(then[0] + damping * then[1], LEAST_ASSEMBLED_WEIGHT)
 
 
-def descend(law: ModuleType, has: Features) -> Stages:
+def descend(law: ModuleType, has: Features, links: LinkStages) -> Stages:
     """The passes of one round."""
     assert has.implicit
-    optimizer, soft = has.implicit.optimizer, has.soft
+    direction, soft = DIRECTIONS[has.implicit.optimizer](links), has.soft
 
     @func
     def respond(m: Memory, c: Int) -> None:
@@ -165,14 +166,16 @@ def descend(law: ModuleType, has: Features) -> Stages:
         Each(CONTACTS, respond, cost=4),
         Each("movers", clear_island, joins=True),
         *only(has.implicit.rolling, Each(CONTACTS, measure_rolling)),
+        *links.respond,
         Each("unknowns", _balance, cost=3),
         Each("unknowns", _choose_weight),
+        *links.measure,
         *judge_islands(has),
-        Repeat(in_solver("to_update"), (Each(CONTACTS, update),)),
+        Repeat(in_solver("to_update"), (Each(CONTACTS, update), *links.update)),
         Repeat(in_solver("to_assemble"), assemble() if soft else ()),
         Repeat(
             in_solver("to_move"),
-            (Each("unknowns", _prepare_move), *PREPARE, *DIRECTIONS[optimizer], *search_and_move(law)),
+            (Each("unknowns", _prepare_move), *PREPARE, *links.prepare, *direction, *search_and_move(law, links)),
         ),
     )
     return While(in_solver("inner"), one_pass), *(STOP_MOVING_WHOLE if soft and law is portable_law else ())

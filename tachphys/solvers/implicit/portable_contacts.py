@@ -4,6 +4,7 @@ from tachphys.collision.colliders import body_of
 from tachphys.constraints.contact.nodes import find_surfaces
 from tachphys.constraints.contact.pressure import spread_load
 from tachphys.constraints.contact.twist import may_be_twisted, note_twist
+from tachphys.core.carriers import is_carried
 from tachphys.core.friction import pair_friction, slip_speed
 from tachphys.core.implicit_tables import STATIC
 from tachphys.core.rotors import rotor_of
@@ -26,6 +27,7 @@ from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Once, Stages, only
 from tachphys.model.records import FREE, SLIDING, STUCK
 from tachphys.solvers.implicit.contacts import CONTACTS, claim_contacts, relative, set_sides
+from tachphys.solvers.implicit.links import felt_inverse_mass, share_of_mobility
 from tachphys.solvers.implicit.portable_law import is_stuck, lag_friction, rigid_stiffness
 from tachphys.solvers.implicit.rolling import add_rolling_row, is_rolling_row
 from tachphys.solvers.implicit.scales import pair_acceleration, pair_size
@@ -69,8 +71,8 @@ def _stiffness(m: Memory, contact: Row) -> Real:
     dt, soft, hard = m.world.dt, 0.0, 0.0
     for k in ti.static(range(4)):
         i, squared = contact.unknowns[k], contact.weights[k] ** 2
-        if i >= m.world.soft_nodes:
-            hard += squared * m.node[i].inverse_mass
+        if i >= m.world.soft_nodes or is_carried(m, i):
+            hard += squared * felt_inverse_mass(m, i)
         elif m.vector[i].free:
             damping = m.body[m.unknown[i].body].stiffness_damping
             soft += squared / (m.unknown[i].stiffness * (1 + damping / dt) + m.node[i].mass / (dt * dt))
@@ -157,7 +159,10 @@ def _weigh_by_area(m: Memory, constraint: Row, contact: Row, k: Int, area: Real)
     )
     contact.multiplier = (kept + (load + m.share[k].change) * point.normal) / m.clock[0].whole_step
     if point.area > 0:
-        contact.inverse_mass = constraint.inverse_mass * area / (PATCH_MASSES * point.area)
+        between_sides = constraint.inverse_mass
+        if ti.static(m.has.linked):
+            between_sides = felt_inverse_mass(m, constraint.nodes[0]) + felt_inverse_mass(m, constraint.nodes[1])
+        contact.inverse_mass = between_sides * area / (PATCH_MASSES * point.area)
 
 
 @func
@@ -174,6 +179,8 @@ def _from_constraint(m: Memory, rank: Int) -> None:
         if ti.static(m.has.solids):
             if area > 0:
                 _weigh_by_area(m, constraint, contact, k, area)
+        if ti.static(m.has.joints):
+            contact.inverse_mass *= share_of_mobility(m, contact)
         drift = zero()
         if b.kind == FIXED:  # A turntable takes its load along a chord, or the load would spiral outwards.
             belt_velocity = b.belt + cross(
@@ -238,7 +245,8 @@ def _keep_touches(m: Memory, i: Int) -> None:
                 )
                 touch.correction, touch.stuck = contact.force * (dt * dt / m.node[i].mass), not last_touch.sliding
                 label = ti.max(label, ti.select(last_touch.sliding, SLIDING, STUCK))
-    trial.move += projection
+    if not is_carried(m, i):
+        trial.move += projection
     node_state.touches, node_state.label = trial.contact_count, label
     node_state.clearance = ti.select(trial.contact_count > 0, 0.0, HUGE)
 

@@ -1,6 +1,7 @@
 """The forces on each body in an accepted step. Their moments are taken where the bodies end, as the balance is."""
 
 from tachphys.constraints.reactions import accumulate, collect, note_impulse, react_at_nodes, react_at_pin
+from tachphys.core.carriers import is_carried, is_carrier
 from tachphys.core.implicit_tables import STATIC
 from tachphys.core.tables import RIGID
 from tachphys.core.tolerances.implicit_steps import MOST_IMBALANCE
@@ -17,13 +18,15 @@ from tachphys.solvers.implicit.rolling import is_rolling_row
 def note_unknown(m: Memory, i: Int, change: Vec) -> None:
     """Due once its `last_impulse` is that of this step, and before its `last_change` becomes `change`."""
     unknown, clock = m.unknown[i], m.clock[0]
-    if is_turn(m, i):
+    if is_carrier(m, unknown.body):
+        pass  # it has an account
+    elif is_turn(m, i):
         accumulate(m.reaction[unknown.body], "moment", unknown.last_impulse)
     elif m.body[unknown.body].kind == RIGID:
         note_impulse(m, unknown.body, unknown.last_impulse + m.node_state[i].impulse)
         m.node_state[i].impulse = 0.0
     elif ti.static(m.has.soft):
-        if not m.vector[i].free:
+        if not m.vector[i].free or is_carried(m, i):
             speeding = ti.select(clock.rule == STATIC, 0.0, change - clock.history_weight * unknown.last_change)
             impulse = m.node[i].mass * speeding + clock.force_weight * m.trial[i].unbalanced
             react_at_pin(m, unknown.body, m.node_state[i].pin, impulse)

@@ -12,6 +12,7 @@ from tachphys.device.algebra import dot, trace, vec, zero
 from tachphys.device.language import Bool, Int, Real, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.solvers.implicit.contacts import set_sides
+from tachphys.solvers.implicit.links import is_link
 
 
 @formula
@@ -41,6 +42,9 @@ def add_rolling_row(m: Memory, first: Int, c: Int, lever: Real) -> None:
     contact.inverse_mass = (
         radius * radius * (trace(rotor_of(m, a).inverse_inertia) + trace(rotor_of(m, b).inverse_inertia)) / 3
     )
+    if ti.static(m.has.linked):
+        if is_link(m, point.body_a) or is_link(m, point.body_b):
+            contact.inverse_mass = point.inverse_mass
     contact.friction = lever / radius
     # At this gap neither model gives a normal force.
     contact.distance = point.distance

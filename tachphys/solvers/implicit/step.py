@@ -3,15 +3,17 @@
 from tachphys.core.tables import Features
 from tachphys.device.language import Bool, Int, func
 from tachphys.device.memory import Memory
-from tachphys.device.stages import Each, Once, Repeat, Stage, Stages, While, section
+from tachphys.device.stages import Each, Once, Repeat, Stage, Stages, While, only, section
 from tachphys.solvers.implicit import barrier_contacts, barrier_law, continuous, portable_contacts, portable_law
 from tachphys.solvers.implicit.bounces import bounces
-from tachphys.solvers.implicit.commit import COMMIT, drive
+from tachphys.solvers.implicit.commit import commit, drive
 from tachphys.solvers.implicit.common import in_clock, in_solver
 from tachphys.solvers.implicit.contacts import LIST_INCIDENCES
-from tachphys.solvers.implicit.control import BEGIN_FRAME, JUDGE, PLAN, end_frame, has_steps, restore_velocity
+from tachphys.solvers.implicit.control import BEGIN_FRAME, JUDGE, end_frame, has_steps, plan, restore_velocity
 from tachphys.solvers.implicit.inertia import GUESS, predict
-from tachphys.solvers.implicit.islands import FIND_ISLANDS
+from tachphys.solvers.implicit.islands import find_islands
+from tachphys.solvers.implicit.line_search import FOLLOW_DIRECTION
+from tachphys.solvers.implicit.link_stages import LinkStages
 from tachphys.solvers.implicit.minimise import descend, linearise
 from tachphys.solvers.implicit.resolution import ANTICIPATE_IMPACTS
 
@@ -39,32 +41,41 @@ def _was_solved(m: Memory) -> Bool:
 def implicit_steps(has: Features, collide: Stages) -> Stages:
     """`collide` finds the constraints again when they are stale."""
     assert has.implicit
+    links = LinkStages(has)
 
     def finish(keep: Stages) -> Stage:
-        return section(Repeat(_was_solved, JUDGE), Repeat(in_solver("accepted"), (*keep, *COMMIT)))
+        return section(Repeat(_was_solved, JUDGE), Repeat(in_solver("accepted"), (*keep, *commit(links))))
 
     law = barrier_law if has.barrier else portable_law
     connect, ready = (
-        section(*LIST_INCIDENCES, *FIND_ISLANDS),
-        section(Repeat(_first_round, (*ANTICIPATE_IMPACTS, Each("unknowns", predict)))),
+        section(*LIST_INCIDENCES, *find_islands(links.unite)),
+        section(Repeat(_first_round, (*ANTICIPATE_IMPACTS, Each("unknowns", predict), *links.predict))),
     )
-    minimise = section(*linearise(has.soft), *descend(law, has))
-    guess = section(Each("moving_nodes", restore_velocity), Each(_fixed_bodies, drive, brief=True), *GUESS)
+    minimise = section(*linearise(has.soft), *links.linearise, *descend(law, has, links))
+    guess = section(
+        Each("moving_nodes", restore_velocity), Each(_fixed_bodies, drive, brief=True), *GUESS, *links.begin
+    )
     bounce = bounces(has)
     check: Stages = ()
     step: Stages
     if has.barrier:
         check = (Repeat(in_clock("unchecked"), continuous.check_start()),)
-        contacts = *continuous.advance_safe_state(), section(*barrier_contacts.FIND_CONTACTS), connect
+        contacts = (
+            *only(has.linked, section(*links.restore)),
+            *continuous.advance_safe_state(),
+            section(*barrier_contacts.FIND_CONTACTS),
+            connect,
+        )
         rounds = While(in_solver("solving"), (*contacts, *bounce, ready, minimise))
         step = guess, section(*continuous.START), rounds, finish(barrier_contacts.KEEP_CONTACTS)
     else:
         contacts = section(*portable_contacts.find_contacts(has)), connect
-        rounds, keep = While(in_solver("solving"), (minimise,)), portable_contacts.keep_contacts(has)
+        restore = only(has.linked, section(*links.restore, *FOLLOW_DIRECTION))
+        rounds, keep = While(in_solver("solving"), (*restore, minimise)), portable_contacts.keep_contacts(has)
         step = *bounce, section(guess, *contacts, ready, rounds, finish(keep))
     return (
         section(*BEGIN_FRAME),
         *check,
-        While(_goes_on, (section(Repeat(has_steps, PLAN)), *collide, Repeat(has_steps, step))),
+        While(_goes_on, (section(Repeat(has_steps, plan(links.plan))), *collide, Repeat(has_steps, step))),
         section(Once(end_frame)),
     )

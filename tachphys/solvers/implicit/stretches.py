@@ -84,13 +84,17 @@ def principal(deformation: Mat) -> tuple[Mat, Vec, Mat]:
 
 
 @func
-def nearest_definite(symmetric: Mat) -> Mat:
+def without_negative(symmetric: Mat) -> Mat:
     """The matrix with its negative eigenvalues set to zero."""
+    values, axes = eigensystem(symmetric)
+    values = ti.max(values, 0.0)
+    return product(transposed(axes), rows(values[0] * row(axes, 0), values[1] * row(axes, 1), values[2] * row(axes, 2)))
+
+
+@func
+def nearest_definite(symmetric: Mat) -> Mat:
+    """The same, but quickly for a matrix whose leading minors are not negative."""
     matrix, scaled = symmetric, symmetric / (ti.abs(trace(symmetric)) + TINY)
     if ti.min(scaled[0, 0], scaled[0, 0] * scaled[1, 1] - scaled[0, 1] * scaled[0, 1], determinant(scaled)) < 0:
-        values, axes = eigensystem(symmetric)
-        values = ti.max(values, 0.0)
-        matrix = product(
-            transposed(axes), rows(values[0] * row(axes, 0), values[1] * row(axes, 1), values[2] * row(axes, 2))
-        )
+        matrix = without_negative(symmetric)
     return matrix
