@@ -68,6 +68,7 @@ LINK_TABLES: dict[str, Table] = {
         curvature=real(),
         rate=real(),  # of its excess along the search direction
         inertia=real(),  # that a hard law is made stiff by
+        felt=real(),  # the stiffness that it pushes against, as far as the last factors tell
         last_error=real(),  # of its multiplier
         control=real(2),  # a motor's schedule at the step's start, and its slope
         weight=real(),  # in a solve of the tree: the mass with which it is held to `aim`

@@ -104,7 +104,7 @@ def set_state(worlds: Worlds, body: int, given: dict[str, Floats]) -> bool:
 
 
 def _write_poses(arena: Arena, layout: Layout, seen: Observations, bodies: Ints) -> None:
-    for k in bodies.tolist():
+    for k in set(bodies.tolist()) - layout.carriers.keys():  # a carrier can only have been given the pose that it has
         cell, offset = split(seen.position[0, k], layout.cell_size)
         arena.write("node", int(layout.first_node[k]), 1, cell=cell, offset=offset)
         arena.write("body", k, 1, orientation=seen.orientation[0, k], rotation=turns.to_matrix(seen.orientation[0, k]))
@@ -117,8 +117,11 @@ def _write_velocities(worlds: Worlds, layout: Layout, seen: Observations, bodies
         node, velocity, spin = int(layout.first_node[k]), seen.velocity[0, k], seen.angular_velocity[0, k]
         rotation = turns.to_matrix(seen.orientation[0, k])
         inertia = rotation @ layout.bodies[k].inertia @ rotation.T
-        arena.write("node", node, 1, velocity=velocity)
-        rotor = {"spin": spin, "momentum": inertia @ spin, "inverse_inertia": np.linalg.inv(inertia)}
+        whole, arm = inertia, rotation @ (layout.centre[k] - layout.bodies[k].centre_of_mass)
+        if k in layout.carriers:
+            whole = rotation @ layout.carriers[k].inertia @ rotation.T
+        arena.write("node", node, 1, velocity=velocity + np.cross(spin, arm))
+        rotor = {"spin": spin, "momentum": whole @ spin, "inverse_inertia": np.linalg.inv(whole)}
         arena.write("rotor", node - first_turning + 1, 1, **rotor)
         seen.speed[0, k] = np.linalg.norm(velocity)
         seen.kinetic[0, k] = (layout.mass[k] * velocity @ velocity + spin @ inertia @ spin) / 2

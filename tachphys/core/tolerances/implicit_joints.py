@@ -6,9 +6,13 @@ LAW_PENALTY = 1000
 LEAST_LAW_INERTIA, MOST_LAW_INERTIA = 30, 1000
 """m is the inertia that the law's coordinate has in the tree. A light link may drive a heavy one through a loop, so m
 is raised towards that of a usual link by up to the first factor; and it is at most the second times that."""
+STATIC_LAW_RATE = 10
+"""In a quasi-static step, this times acceleration / size stands for 1 / dt². More would drown gravity's stiffness."""
+FELT_PENALTY = 30
+"""An update raises the stiffness to this many times what the coordinate was last found to push against."""
 STIFFENING_UPDATES, STIFFENING, MOST_STIFFENING = 4, 4.0, 1e4
 """After this many updates, a law whose error does not fall pushes against something stiff. Each further update then
-multiplies its stiffness by the second number, up to the third in all."""
+multiplies its stiffness by the second number, up to the third times LAW_PENALTY m / dt²."""
 SLOW_ERROR = 0.5
 """An error does not fall if it keeps this share of itself."""
 WIDEST_RANGE = 1e6
@@ -17,6 +21,8 @@ WIDEST_RANGE = 1e6
 # Bringing the links back to poses that their joints allow.
 MOST_RESTORES, RESTORED_ROUNDINGS = 12, 2
 """Each iteration gains a factor of about the step's turn. They end within this many roundings of the move."""
+MOST_RESTORING_TURN = 0.1
+"""In radians, in one iteration. Near a taut chain or a dead point, the linear answer may be any size."""
 MOST_HELD_GUESS = 0.2
 """The first guess holds a law that held in the last step, unless that is more than this share of the size away."""
 PIN_ROUNDINGS = 2

@@ -16,12 +16,15 @@ from tachphys.core.joint_tables import (
     MOTOR,
     SIDE_FRICTION,
 )
+from tachphys.core.tolerances.implicit_contact import LEAST_CONTACT_ACCELERATION
 from tachphys.core.tolerances.implicit_joints import (
+    FELT_PENALTY,
     LAW_PENALTY,
     LEAST_LAW_INERTIA,
     MOST_LAW_INERTIA,
     MOST_STIFFENING,
     SLOW_ERROR,
+    STATIC_LAW_RATE,
     STIFFENING,
     STIFFENING_UPDATES,
     WIDEST_RANGE,
@@ -32,6 +35,7 @@ from tachphys.device.memory import Memory, Row
 from tachphys.mechanisms.geometry import feedback
 from tachphys.mechanisms.laws import follow_schedule, set_law
 from tachphys.solvers.implicit.joint_travel import summed
+from tachphys.solvers.implicit.scales import usual_acceleration
 
 
 @formula
@@ -92,6 +96,10 @@ def begin_law(m: Memory, index: Int, n: Int) -> None:
     )
     law.target, law.least, law.most = row.target * dt, row.least / dt, row.most / dt
     law.low, law.high, law.excess, law.last_error = 0.0, 0.0, 0.0, 0.0
+    law.felt = 0.0
+    if m.clock[0].rule == STATIC:
+        pull = ti.max(usual_acceleration(m.body[m.link[mechanism.first_link].body]), LEAST_CONTACT_ACCELERATION)
+        law.stiffness = ti.min(law.stiffness, LAW_PENALTY * law.inertia * STATIC_LAW_RATE * pull / mechanism.size)
     if row.kind == LIMIT:
         _aim_at_limit(m, law)
     elif row.kind == MOTOR:
@@ -108,7 +116,7 @@ def begin_law(m: Memory, index: Int, n: Int) -> None:
         j = m.term[coordinate.first_term].joint
         if m.joint[j].type == BALL:  # its axes have been turned against its last friction
             law.offset = ti.select(row.kind == FRICTION, -length(m.joint_state[j].heading), 0.0)
-        if row.kind == SIDE_FRICTION and row.compliance * LAW_PENALTY * law.inertia > 1:
+        if row.kind == SIDE_FRICTION and row.compliance * law.stiffness * dt * dt > 1:
             law.hard, law.stiffness = 0, 1 / (row.compliance * dt * dt)
     law.offset = limited(law.offset, law.least, law.most)
     _, law.curvature = response(law, 0.0)
@@ -146,8 +154,8 @@ def set_soft_law(m: Memory, linkage: Row, n: Int) -> None:
 def update_law(m: Memory, law: Row) -> None:
     error = law.force - law.offset
     is_slow = error * law.last_error > 0 and ti.abs(error) > SLOW_ERROR * ti.abs(law.last_error)
-    law.offset, law.last_error = law.force, error
+    stiffer = ti.max(law.stiffness, FELT_PENALTY * law.felt)
     if is_slow and m.solver[0].updates > STIFFENING_UPDATES:
-        stiffer = ti.min(STIFFENING * law.stiffness, MOST_STIFFENING * LAW_PENALTY * law.inertia / m.world.dt**2)
-        law.last_error *= stiffer / law.stiffness * SLOW_ERROR
-        law.stiffness = stiffer
+        stiffer = ti.max(stiffer, STIFFENING * law.stiffness)
+    stiffer = ti.min(stiffer, MOST_STIFFENING * LAW_PENALTY * law.inertia / m.world.dt**2)
+    law.offset, law.last_error, law.stiffness = law.force, error, stiffer

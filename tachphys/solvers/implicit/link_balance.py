@@ -14,7 +14,7 @@ from tachphys.solvers.implicit.inertia import turned_by
 from tachphys.solvers.implicit.joint_laws import is_by_force, response, set_soft_law, update_law, usual_inertia
 from tachphys.solvers.implicit.joint_travel import apply_loads, clear_loads, follow_joint, spread, wrench_of
 from tachphys.solvers.implicit.link_tree import pass_up, set_load
-from tachphys.solvers.implicit.links import read_pair, unknowns_of
+from tachphys.solvers.implicit.links import island_of, read_pair, unknowns_of
 from tachphys.solvers.implicit.reports import reference_load, report_to_island
 from tachphys.solvers.implicit.stretches import without_negative
 
@@ -144,7 +144,8 @@ def measure(m: Memory, index: Int) -> None:
             load += law.force**2 / usual_inertia(m, linkage, law)
             if law.hard:
                 mismatch += (law.force - law.offset) ** 2 / usual_inertia(m, linkage, law)
-    island = m.step_island[m.step_island[m.link[mechanism.first_link].body].root]
+    island = island_of(m, mechanism)
+    mismatch = ti.select(island.at_margin, 0.0, mismatch)  # it cannot move, so updates would only pile up
     report_to_island(island, reference_load(m, load + touching, mass), imbalance, mismatch, touching > 0)
     # L-BFGS needs the same function at every step that it remembers.
     if ti.static(m.has.implicit.optimizer != "lbfgs") or solver.passes == 0 or solver.to_update:
@@ -153,7 +154,8 @@ def measure(m: Memory, index: Int) -> None:
 
 @func
 def update(m: Memory, index: Int) -> None:
-    linkage, root = m.linkage[index], m.step_island[m.link[m.mechanism[index].first_link].body].root
-    for n in range(linkage.first_law, ti.select(m.step_island[root].verdict & TO_UPDATE, linkage.last_law, 0)):
+    linkage, island = m.linkage[index], island_of(m, m.mechanism[index])
+    is_due = (island.verdict & TO_UPDATE) != 0 and not island.at_margin
+    for n in range(linkage.first_law, ti.select(is_due, linkage.last_law, 0)):
         if m.law[n].live and m.law[n].hard:
             update_law(m, m.law[n])

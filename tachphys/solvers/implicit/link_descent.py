@@ -1,8 +1,10 @@
 """A mechanism's part in finding a direction, and in the line search along it."""
 
+from collections.abc import Callable
+
 from tachphys.core.implicit_tables import STATIC
 from tachphys.core.tolerances.implicit_joints import ANCHORED_REGULARISATION
-from tachphys.device.algebra import length, product, times, transposed, vec, zero
+from tachphys.device.algebra import TINY, length, product, times, transposed, vec, zero
 from tachphys.device.language import Int, Mat, Real, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.mechanisms.geometry import components
@@ -10,8 +12,8 @@ from tachphys.solvers.implicit.common import cross_matrix, diagonal
 from tachphys.solvers.implicit.joint_laws import response
 from tachphys.solvers.implicit.joint_travel import apply_loads, measure_direction, spread, summed
 from tachphys.solvers.implicit.link_balance import load_with_residuals
-from tachphys.solvers.implicit.link_tree import pass_up, solve_tree
-from tachphys.solvers.implicit.links import unknowns_of
+from tachphys.solvers.implicit.link_tree import gearing, pass_up, solve_tree
+from tachphys.solvers.implicit.links import island_of, unknowns_of
 from tachphys.solvers.implicit.rolling import is_rolling_row
 from tachphys.solvers.implicit.scales import usual_acceleration
 
@@ -89,6 +91,20 @@ def add_blocks(m: Memory, index: Int) -> None:
 
 
 @func
+def note_felt(m: Memory, index: Int) -> None:
+    """Due after `FACTOR`."""
+    scale = _mass_for_stiffness(m, m.mechanism[index])
+    for n in range(m.linkage[index].first_law, m.linkage[index].last_law):
+        law = m.law[n]
+        if law.weight > 0:
+            mobility = m.coordinate[m.row[law.row].coordinate].mobility
+            if law.freedom >= 0:
+                freedom = m.freedom[law.freedom]
+                mobility = gearing(m, law) ** 2 / ti.max(1 / freedom.scale**2 - freedom.added, TINY)
+            law.felt = 1 / (scale * mobility + TINY)
+
+
+@func
 def precondition(m: Memory, index: Int) -> None:
     """Due after `preconditioner.CORRECT`, whose sums it adds to."""
     mechanism, work = m.mechanism[index], 0.0
@@ -103,13 +119,13 @@ def precondition(m: Memory, index: Int) -> None:
     for place in range(mechanism.holding):
         row = m.row[m.row[mechanism.first_row + place].ranked]
         work += ti.select(row.dependent, 0.0, row.compliance * row.impulse**2)
-    island = m.step_island[m.step_island[m.link[mechanism.first_link].body].root]
+    island = island_of(m, mechanism)
     m.aggregate[m.linkage[index].aggregate].sums = vec(
         island.energy_scale * work / scale, imbalance / island.target, 0.0, 0.0
     )
 
 
-def multiply(with_laws: bool) -> object:
+def multiply(with_laws: bool) -> Callable[..., None]:
     """Adds to `product`. The line search leaves the laws out, since it follows them exactly."""
 
     @func

@@ -6,7 +6,13 @@ error of that.
 
 from tachphys.core.implicit_tables import STATIC
 from tachphys.core.joint_tables import CLOSURE
-from tachphys.core.tolerances.implicit_joints import LAW_PENALTY, MOST_HELD_GUESS, MOST_RESTORES, RESTORED_ROUNDINGS
+from tachphys.core.tolerances.implicit_joints import (
+    LAW_PENALTY,
+    MOST_HELD_GUESS,
+    MOST_RESTORES,
+    MOST_RESTORING_TURN,
+    RESTORED_ROUNDINGS,
+)
 from tachphys.device.algebra import cross, length, limited, times, transpose_times, zero
 from tachphys.device.language import Int, Real, func, ti
 from tachphys.device.memory import Memory, Row
@@ -46,17 +52,21 @@ def _mend(m: Memory, j: Int) -> None:
     move = way * transpose_times(pose.axes, feedback(m, gap, pose.noise) * dt - slid)
     move -= cross(turn, ti.select(is_child, pose.child_lever, pose.parent_lever))
     add_pair(m, link.body, "trial", "move", move, turn)
-    set_load(link, -m.node[m.body[link.body].node].mass * move, -times(link.inertia, turn))
+    if m.clock[0].rule != STATIC:  # with no inertia, no pose is nearer than another
+        set_load(link, -m.node[m.body[link.body].node].mass * move, -times(link.inertia, turn))
 
 
 @func
 def _take_solution(m: Memory, mechanism: Row) -> tuple[Real, Real]:
     """Returns how far that moved any link, and how far any has moved in the step."""
-    change, whole = 0.0, 0.0
+    change, whole, turning = 0.0, 0.0, MOST_RESTORING_TURN
+    for k in range(mechanism.first_link, mechanism.last_link):
+        turning = ti.max(turning, length(m.link[k].turn))
     for k in range(mechanism.first_link, mechanism.last_link):
         body = m.link[k].body
         move, turn = read_pair(m, body, "vector", "block_solved")
-        add_pair(m, body, "trial", "move", move, turn)
+        share = MOST_RESTORING_TURN / turning
+        add_pair(m, body, "trial", "move", share * move, share * turn)
         change = ti.max(change, length(move) + length(turn) * mechanism.size)
         move, turn = read_pair(m, body, "trial", "move")
         whole = ti.max(whole, length(move) + length(turn) * mechanism.size)

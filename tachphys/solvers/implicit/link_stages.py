@@ -45,7 +45,9 @@ class LinkStages:
         self.respond = stages(each(link_balance.respond))
         self.measure = stages(riders.SUM_RESIDUALS, each(link_balance.measure))
         self.update = stages(each(link_balance.update))
-        self.prepare = stages(riders.SUM_BLOCKS, PLACE, each(link_descent.add_blocks), FACTOR)
+        self.prepare = stages(
+            riders.SUM_BLOCKS, PLACE, each(link_descent.add_blocks), FACTOR, each(link_descent.note_felt)
+        )
         self.precondition = stages(riders.SUM_RESIDUALS, each(link_descent.precondition), riders.ADD_CARRIER_MOVE)
         self.multiply = stages(each(link_descent.multiply(with_laws=True)))
         self.begin_search = stages(each(link_descent.multiply(with_laws=False)))

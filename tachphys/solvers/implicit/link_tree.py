@@ -3,6 +3,8 @@
 A law on one freedom joins that freedom's pivot. The others are the rows of `mechanisms.basis`.
 """
 
+from collections.abc import Callable
+
 from tachphys.core.joint_tables import HOLDING
 from tachphys.device.algebra import HUGE, cross, dot, zero
 from tachphys.device.language import Int, Real, Vec, formula, func, ti
@@ -15,8 +17,7 @@ from tachphys.mechanisms.tree import eliminate, gather_loads, mode_of, place_lin
 from tachphys.solvers.implicit.links import MECHANISM_COST, write_pair
 
 
-def each_mechanism(work: object) -> Each:
-    assert callable(work)
+def each_mechanism(work: Callable[..., None]) -> Each:
     return Each("mechanisms", work, cost=MECHANISM_COST)
 
 

@@ -27,6 +27,12 @@ def unknowns_of(m: Memory, link: Row) -> tuple[Int, Int]:
 
 
 @formula
+def island_of(m: Memory, mechanism: Row) -> Row:
+    island: Row = m.step_island[m.step_island[m.link[mechanism.first_link].body].root]
+    return island
+
+
+@formula
 def read_pair(m: Memory, body: Int, table: str, name: str) -> tuple[Vec, Vec]:
     """A column at a solid's two unknowns."""
     rows, solid = getattr(m, table), m.body[body]

@@ -5,6 +5,8 @@ their pad move with it too, on top of their own moves. That is the coarse correc
 mechanism in place of a free body, so a stiff pad does not make its carrier seem stiff.
 """
 
+from collections.abc import Callable
+
 from tachphys.core.carriers import rider_groups
 from tachphys.core.implicit_tables import NEWMARK
 from tachphys.core.positions import between
@@ -36,8 +38,7 @@ from tachphys.solvers.implicit.reactions import note_unknown
 from tachphys.solvers.implicit.sums import GROUP_COST
 
 
-def _each_group(work: object) -> Each:
-    assert callable(work)
+def _each_group(work: Callable[..., None]) -> Each:
     return Each(rider_groups, work, cost=GROUP_COST)
 
 
