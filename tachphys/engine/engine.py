@@ -20,6 +20,7 @@ from tachphys.engine.motors import Motors
 from tachphys.engine.observation import Observations
 from tachphys.engine.readout import Readout
 from tachphys.engine.setup import build_worlds, checked_variant, set_up
+from tachphys.engine.support import BOUNCING_LINKS
 from tachphys.errors import InputError, TachphysWarning
 from tachphys.model.bodies import BuiltBody
 from tachphys.model.motion import Motion
@@ -132,6 +133,8 @@ class Engine:
         self._set(index, friction=friction_column(friction))
 
     def set_restitution(self, index: int, restitution: float) -> None:
+        if restitution and self._has.barrier and self._has.joints:
+            raise InputError(f'{self._scene.source}: {BOUNCING_LINKS}. Use contact = "portable".')
         self._worlds.ensemble.restitution[0, index] = restitution
         self._set(index, restitution=restitution)
 

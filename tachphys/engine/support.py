@@ -5,6 +5,16 @@ from collections.abc import Iterable
 from tachphys.engine.scheme import Scheme
 from tachphys.scene import Scene
 
+BOUNCING_LINKS = "under the barrier model a scene with joints cannot bounce"
+
+
+def _first_bouncy(scene: Scene) -> str | None:
+    for body in scene.all_bodies():
+        if body.kind != "soft" and (body.restitution or any(part.restitution for part in body.parts)):
+            return f'"{body.name}"'
+    pairs = [pair for pair in scene.expanded_pairs() if pair.restitution]
+    return f'the pair of "{pairs[0].bodies[0]}" and "{pairs[0].bodies[1]}"' if pairs else None
+
 
 def unsupported(scene: Scene) -> str | None:
     """Why the scene's contact model or integrator cannot run it, or None if they can."""
@@ -27,6 +37,8 @@ def unsupported(scene: Scene) -> str | None:
                 return (
                     f'the barrier model needs surfaces, and "{body.name}" is made of grains. Use contact = "portable".'
                 )
+        if scene.expanded_joints() and (name := _first_bouncy(scene)):
+            return f'{BOUNCING_LINKS}, and {name} has a restitution. Remove that, or use contact = "portable".'
         if settings.integrator == "symplectic":
             return 'the barrier model needs implicit steps. Use integrator = "auto", or contact = "portable".'
     return None

@@ -218,9 +218,10 @@ def bounce(m: Memory, index: Int, sweep: Struct) -> None:
         a, b, dt = m.body[constraint.body_a], m.body[constraint.body_b], m.world.dt
         sides = velocities(m, constraint)
         landing = _landing_time(m, constraint, sides)
-        if ti.static(m.has.articulated):
+        if ti.static(m.has.joints):
             if landing < HUGE and has_link(m, constraint):
-                _strike_link(m, constraint, sides, landing)
+                if ti.static(m.has.articulated):  # an implicit step has its own way
+                    _strike_link(m, constraint, sides, landing)
                 landing = HUGE
         if ti.static(not m.has.implicit):
             if landing < HUGE:  # not `and`, which would call `_brace` whatever its left side is

@@ -42,3 +42,5 @@ ANCHORED_REGULARISATION = 0.1
 MOST_RINGING_SHORTENING, QUICKEST_RINGING = 16, 30
 """Steps are shortened by up to this factor to follow a spring. One that goes through more than this many radians in a
 whole step is left to the integrator, as the ringing of a stiff body is."""
+BOUNCE_LEAD = 0.02
+"""A step ends this share of a whole step before a link bounces, and the bounce may be twice that early."""

@@ -27,6 +27,7 @@ from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Once, Stages, only
 from tachphys.model.records import FREE, SLIDING, STUCK
 from tachphys.solvers.implicit.contacts import CONTACTS, claim_contacts, relative, set_sides
+from tachphys.solvers.implicit.link_bounces import bounce_link
 from tachphys.solvers.implicit.links import felt_inverse_mass, share_of_mobility
 from tachphys.solvers.implicit.portable_law import is_stuck, lag_friction, rigid_stiffness
 from tachphys.solvers.implicit.rolling import add_rolling_row, is_rolling_row
@@ -196,6 +197,8 @@ def _from_constraint(m: Memory, rank: Int) -> None:
             drift - constraint.rim_velocity * dt,
             ti.select(point.sliding, constraint.friction[1], constraint.friction[0]),
         )
+        if ti.static(m.has.joints):
+            bounce_link(m, constraint, contact)
 
 
 def find_contacts(has: Features) -> Stages:
