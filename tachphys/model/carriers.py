@@ -69,7 +69,9 @@ def find_carriers(bodies: Sequence[BuiltBody], origin: Floats, rotation: Floats)
     for k, pad in enumerate(bodies):
         bases = pin_bases(bodies, pad)
         for base in {base for base in bases if base is not None and bodies[base].kind == "rigid"}:
-            nodes = np.flatnonzero(np.isin(pad.pinned, [number for number, each in enumerate(bases) if each == base]))
+            nodes: Ints = np.flatnonzero(
+                np.isin(pad.pinned, [number for number, each in enumerate(bases) if each == base])
+            )
             if len(nodes):
                 pinned.setdefault(base, {})[k] = nodes
     carriers = {}
@@ -83,9 +85,8 @@ def find_carriers(bodies: Sequence[BuiltBody], origin: Floats, rotation: Floats)
             volumes = lumped_volumes(mesh.points, mesh.tetrahedra)
             masses.append(volumes[nodes] * (bodies[k].mass / volumes.sum()))
             places.append(mesh.points[nodes] @ turn.T + shift)
-            embedded += [k] * any(
-                _overlap(solid, mesh, turn, shift) for solid in [part.placed for part in body.parts] or [body.mesh]
-            )
+            solids: list[Mesh | None] = [part.placed for part in body.parts]
+            embedded += [k] * any(_overlap(solid, mesh, turn, shift) for solid in solids or [body.mesh])
         mass, place = np.concatenate(masses), np.concatenate(places)
         centre = mass @ place / mass.sum()
         inertia = body.inertia + _second_moment(mass, place - centre)

@@ -31,6 +31,9 @@ PIN_ROUNDINGS = 2
 # Convergence.
 LEAST_FREEDOM_INERTIA = 1e-3
 """A freedom's imbalance counts as if it moved at least this share of a usual link, or rounding would never settle."""
+STATIC_STRICTNESS = 100
+"""Light soft nodes raise an island's load. A quasi-static step keeps the error that this allows, where others make it
+good in the next, so among soft bodies a mechanism's imbalance counts this many times."""
 IMMOVABLE = 1e-5
 """A contact that can open with only this share of a usual link's mobility is left to the joints to carry."""
 LEAST_CONTACT_MOBILITY, LINK_MOBILITY = 1e-2, 2.0

@@ -3,7 +3,12 @@
 from tachphys.core.implicit_tables import BDF2, STATIC
 from tachphys.core.joint_tables import ABOUT, CLOSURE, LIMIT
 from tachphys.core.rotors import rotor_of
-from tachphys.core.tolerances.implicit_joints import LEAST_FREEDOM_INERTIA, MOST_RINGING_SHORTENING, QUICKEST_RINGING
+from tachphys.core.tolerances.implicit_joints import (
+    LEAST_FREEDOM_INERTIA,
+    MOST_RINGING_SHORTENING,
+    QUICKEST_RINGING,
+    STATIC_STRICTNESS,
+)
 from tachphys.core.tolerances.joints import RETRY_PHASES, RINGING_PHASE
 from tachphys.core.union_find import unite
 from tachphys.device.algebra import HUGE, as_bits, times, zero
@@ -52,10 +57,11 @@ def set_laws(m: Memory, index: Int) -> None:
     mechanism, linkage, ringing = m.mechanism[index], m.linkage[index], 0.0
     for k in range(mechanism.first_link, mechanism.last_link):
         m.link_step[k].arm_turn = m.trial[unknowns_of(m, m.link[k])[1]].move
+    strictness = ti.select(ti.static(m.has.soft) and m.clock[0].rule == STATIC, STATIC_STRICTNESS, 1.0)
     for f in range(mechanism.first_freedom, mechanism.last_freedom):
         freedom = m.freedom[f]
         usual = linkage.apparent_mass * ti.select(freedom.component < ABOUT, 1.0, mechanism.size**2)
-        m.freedom_step[f].weight = ti.min(freedom.scale**2, 1 / (LEAST_FREEDOM_INERTIA * usual))
+        m.freedom_step[f].weight = strictness * ti.min(freedom.scale**2, 1 / (LEAST_FREEDOM_INERTIA * usual))
     for n in range(linkage.first_law, linkage.last_law):
         law = m.law[n]
         row, coordinate = m.row[law.row], m.coordinate[m.row[law.row].coordinate]
