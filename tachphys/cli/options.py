@@ -30,7 +30,7 @@ SceneArgument = Annotated[
     str,
     typer.Argument(
         metavar="SCENE",
-        help="A scene file, the name of a shipped scene, a mesh to drop on a slope, or a URDF or MJCF file.",
+        help="A scene file, a shipped scene, a mesh to drop on a slope, or a robot.",
     ),
 ]
 OutOption = Annotated[
