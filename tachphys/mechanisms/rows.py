@@ -113,7 +113,7 @@ def _release(m: Memory, mechanism: Row, spared: Int) -> Int:
 def hold_rows(m: Memory, mechanism: Row) -> None:
     """Add to the pending modes the impulses with which the rows of the basis hold, whatever their bounds."""
     foresee_rates(m, mechanism)
-    _find_steps(m, mechanism)
+    _find_steps(m, mechanism, True)
     _take_steps(m, mechanism, True)
 
 
