@@ -81,9 +81,14 @@ def _rows_of_joint(j: int, joint: Joint, closes_loop: bool, is_coupled: bool) ->
 
 
 class JointPlan(Linkage):
-    def __init__(self, scene: Scene, bodies: Sequence[BuiltBody], origin: Floats, centres: Floats) -> None:
-        """`origin` and `centres` are (bodies, 3), in world axes at the start."""
+    def __init__(
+        self, scene: Scene, bodies: Sequence[BuiltBody], origin: Floats, centres: Floats, facing: Floats
+    ) -> None:
+        """`origin` and `centres` are (bodies, 3), and `facing` their quaternions, as the scene gives them."""
         super().__init__(scene, bodies)
+        self.centres, self.facing = centres, facing.copy()
+        self.start_angles: dict[int, float] = {}
+        """Of the hinges that `joint_start` has turned."""
         ends = list(zip(self.joints, self.children, self.parents, strict=True))
         self.anchors = np.array([joint.anchor or origin[child] for joint, child, _ in ends], float)
         self.parent_anchors = self.anchors.copy()

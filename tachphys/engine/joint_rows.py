@@ -17,22 +17,21 @@ from tachphys.scene.joints import JOINT_TYPES
 _RUNS = ("link", "joint", "freedom", "coordinate", "row")
 
 
-def _frame(layout: Layout, k: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """A body's centre, orientation, velocity and spin at the start."""
+def _frame(layout: Layout, plan: JointPlan, k: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """A body's centre, orientation, velocity and spin, as the scene gives them."""
     if k == WORLD:
         return np.zeros(3), np.array([1.0, 0, 0, 0]), np.zeros(3), np.zeros(3)
-    spec, centre = layout.bodies[k].spec, layout.origin[k] + layout.rotation[k] @ layout.centre[k]
+    spec = layout.bodies[k].spec
     velocity, spin = np.array(spec.velocity), np.array(spec.angular_velocity)
     if k in layout.carriers:
         velocity = velocity + np.cross(spin, layout.rotation[k] @ (layout.centre[k] - layout.bodies[k].centre_of_mass))
-    return centre, layout.orientation[k], velocity, spin
+    return plan.centres[k], plan.facing[k], velocity, spin
 
 
 def _add_joint(contents: Contents, layout: Layout, plan: JointPlan, j: int, links: dict[int, int], held: int) -> None:
     joint, parent, child, anchor = plan.joints[j], plan.parents[j], plan.children[j], plan.anchors[j]
-    (base, facing, carried, turning), (centre, orientation, velocity, spin) = (
-        _frame(layout, k) for k in (parent, child)
-    )
+    base, facing, carried, turning = _frame(layout, plan, parent)
+    centre, orientation, velocity, spin = _frame(layout, plan, child)
     base = plan.parent_anchors[j] if parent == WORLD else base
     rotation, axis = turns.to_matrix(facing), np.array(joint.axis or (1.0, 0, 0))
     if plan.spans[j]:
@@ -66,7 +65,9 @@ def _add_joint(contents: Contents, layout: Layout, plan: JointPlan, j: int, link
     rate: Any = [axis @ (spin - turning if joint.type == "hinge" else slip) * (joint.type != "weld"), 0, 0]
     if joint.type == "ball":
         rate = (spin - turning) @ rotation
-    contents.add("joint_state", 1, rate=rate, heading=rate)
+    angle = plan.start_angles.get(j, 0.0) * (joint.type == "hinge")
+    whole = round(angle / (2 * np.pi))
+    contents.add("joint_state", 1, rate=rate, heading=rate, turns=whole, angle=angle - 2 * np.pi * whole)
 
 
 def _add_rows(contents: Contents, plan: JointPlan, number: int, freedoms: dict[tuple[int, int], int]) -> None:

@@ -12,6 +12,7 @@ from tachphys.core.tables import FIXED, PARTICLES, RIGID, SOFT
 from tachphys.engine.abutting import abutting_pairs
 from tachphys.engine.colliders import Colliders
 from tachphys.engine.joint_plan import JointPlan
+from tachphys.engine.joint_start import Move, assemble, moved
 from tachphys.engine.pairings import Pairings
 from tachphys.geometry.mesh import Mesh
 from tachphys.model import turns
@@ -81,12 +82,22 @@ class Layout:
         self.joints: JointPlan | None = None
         if scene.expanded_joints():
             centres = self.origin + np.einsum("bij,bj->bi", self.rotation, self.centre)
-            self.joints = JointPlan(scene, bodies, self.origin, centres)
+            self.joints = JointPlan(scene, bodies, self.origin, centres, self.orientation)
+            self._move(assemble(scene, self.joints))
             joined += [pair for pair in zip(self.joints.parents, self.joints.children, strict=True) if min(pair) >= 0]
         joined += [(pad, k) for k, carrier in self.carriers.items() for pad in carrier.embedded]
         self.pairings = Pairings(scene, bodies, joined)
         self.exclusions = self.pairings.exclusions
         """The groups of `pairings` that pass through each other, both ways round."""
+
+    def _move(self, moves: dict[int, Move]) -> None:
+        """Soft bodies go with the links that they are pinned to."""
+        by_name = {self.bodies[k].name: move for k, move in moves.items()}
+        pads = {k: by_name[pin.body] for k in self.soft for pin in self.bodies[k].spec.pin if pin.body in by_name}
+        for k, move in (moves | pads).items():
+            self.origin[k] = moved(move, self.origin[k])
+            self.orientation[k] = turns.compose(move[0], self.orientation[k])
+            self.rotation[k] = turns.to_matrix(self.orientation[k])
 
     def is_excluded(self, a: int, b: int) -> bool:
         """Whether two bodies pass through each other."""
