@@ -30,13 +30,28 @@ def scene(state, restitution, contact):
     carried = state[11:14] + np.cross(spin, first.apply(HINGE)) + np.cross(second_spin, lever)
     boxes = [("first", state[4:7], first, state[11:14], spin), ("second", hinge + lever, second, carried, second_spin)]
     bodies = [
-        BOX | {"name": name, "position": x, "orientation": q.as_quat(scalar_first=True), "velocity": v, "angular_velocity": w}
+        BOX
+        | {
+            "name": name,
+            "position": x,
+            "orientation": q.as_quat(scalar_first=True),
+            "velocity": v,
+            "angular_velocity": w,
+        }
         for name, x, q, v, w in boxes
     ]
-    table = {"name": "table", "kind": "fixed", "shape": {"type": "plane"}, "friction": FRICTION, "restitution": restitution}
+    table = {
+        "name": "table",
+        "kind": "fixed",
+        "shape": {"type": "plane"},
+        "friction": FRICTION,
+        "restitution": restitution,
+    }
     joint = {"name": "elbow", "type": "hinge", "parent": "first", "child": "second", "friction": HINGE_FRICTION}
     settings = {"duration": 0.8, "fps": 20, "contact": contact}
-    return tachphys.Scene(simulation=settings, bodies=[*bodies, table], joints=[joint | {"anchor": hinge, "axis": axis}])
+    return tachphys.Scene(
+        simulation=settings, bodies=[*bodies, table], joints=[joint | {"anchor": hinge, "axis": axis}]
+    )
 
 
 def main():

@@ -10,10 +10,10 @@ its moments about the two centres:
 
 from tachphys.core.rotors import rotor_index
 from tachphys.core.tolerances.joints import IMMOVABLE
-from tachphys.device.algebra import TINY, cross, dot, rows, square, times, trace, transpose_times, transposed, zero
+from tachphys.device.algebra import TINY, cross, rows, square, times, trace, transpose_times, transposed, zero
 from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.mechanisms.reach import pending_motion, push_link, shared_mobility
+from tachphys.mechanisms.reach import free_mobility, pending_motion, push_link, shared_mobility
 
 
 @formula
@@ -105,9 +105,8 @@ def is_immovable(m: Memory, constraint: Row, sides: Struct, point: Row) -> Bool:
         for side in range(2):  # it may only be held by a motor, which the contact must be able to stall
             k, lever = ti.select(side, b, a), ti.select(side, point.lever_b, point.lever_a)
             if k >= 0:
-                link, normal, moment = m.link[k], point.normal, cross(lever, point.normal)
-                mobility = dot(normal, times(link.free_linear, normal) + 2 * times(link.free_mixed, moment))
-                mobility += dot(moment, times(link.free_angular, moment))
+                link = m.link[k]
+                mobility = free_mobility(link, point.normal, cross(lever, point.normal))
                 if mobility > IMMOVABLE * (trace(link.free_linear) + trace(link.free_angular) * square(lever)):
                     immovable = False
     return immovable

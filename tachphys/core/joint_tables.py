@@ -49,6 +49,12 @@ JOINT_TABLES: dict[str, Table] = {
         elapsed=real(),  # since the frame began
         elapsed_error=real(),
         last_shaking=real(),
+        # See contact.grips.
+        strained=whole(),
+        restarting=whole(),
+        restart_delay=whole(),
+        restart_wait=whole(),
+        carried=real(3),  # the sum of its links' contact forces in the last step, over that of their sizes
         lag=real(),  # by which its velocities are behind its poses, if they can be brought forward
     ),
     "member": Table(  # for each row of `rotor`

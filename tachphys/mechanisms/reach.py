@@ -9,7 +9,7 @@ sweeps cannot go round in a circle.
 """
 
 from tachphys.core.tolerances.joints import HELD_MOBILITY
-from tachphys.device.algebra import cross, dot, outer, rows, unit, zero
+from tachphys.device.algebra import cross, dot, outer, rows, times, unit, zero
 from tachphys.device.language import Int, Mat, Real, Ref, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row, column, set_slot, store
 from tachphys.mechanisms.basis import ranked
@@ -94,6 +94,13 @@ def pending_motion(m: Memory, link: Row, of_split: Ref) -> tuple[Vec, Vec]:
     for i in range(mode_count(mechanism)):
         motion += m.reach[link.first_reach + i].motion * column(m.mode[mechanism.first_mode + i], MODES[of_split])
     return part_of(motion, 0), part_of(motion, 3)
+
+
+@formula
+def free_mobility(link: Row, force: Vec, moment: Vec) -> Real:
+    """Of a touched link, for a load at its centre, with no row holding."""
+    mobility = dot(force, times(link.free_linear, force) + 2 * times(link.free_mixed, moment))
+    return mobility + dot(moment, times(link.free_angular, moment))
 
 
 @formula

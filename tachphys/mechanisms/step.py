@@ -9,7 +9,8 @@ from tachphys.core.joint_tables import AT_LEAST, AT_MOST, BALL, CLOSURE, FRICTIO
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import Features
 from tachphys.core.tolerances.contact import CONVERGED_SHARE, CONVERGED_SPEED
-from tachphys.device.algebra import HUGE, length, square
+from tachphys.core.tolerances.joints import LONGEST_RESTART_WAIT, SHORTEST_RESTART_WAIT
+from tachphys.device.algebra import HUGE, TINY, length, limited, square, zero
 from tachphys.device.language import Bool, Int, Real, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages, only
@@ -114,11 +115,27 @@ def _begin(m: Memory, index: Int) -> None:
 
 
 @func
+def _plan_restart(m: Memory, mechanism: Row, state: Row) -> None:
+    """See `contact.grips`."""
+    total, sizes = zero(), TINY
+    for k in range(mechanism.first_link, mechanism.last_link):
+        total, sizes = total + m.link[k].contact_force, sizes + length(m.link[k].contact_force)
+    if not state.strained:
+        state.restart_wait = 0
+    state.restart_delay = ti.min(state.restart_delay - 1, ti.max(state.restart_wait, SHORTEST_RESTART_WAIT))
+    state.carried, state.restarting, state.strained = total / sizes, state.strained and state.restart_delay <= 0, 0
+    if state.restarting:
+        state.restart_wait = limited(2 * state.restart_wait, SHORTEST_RESTART_WAIT, LONGEST_RESTART_WAIT)
+        state.restart_delay = state.restart_wait
+    state.restart_delay = ti.max(state.restart_delay, 0)
+
+
+@func
 def _end(m: Memory, index: Int) -> None:
     mechanism = m.mechanism[index]
     descend(m, mechanism, False)
-    if m.world.overlapping or m.world.bouncy:
-        descend(m, mechanism, True)
+    descend(m, mechanism, True)
+    _plan_restart(m, mechanism, m.mechanism_state[index])
     note_step(m, index)
 
 

@@ -9,11 +9,13 @@ Each link works at its own origin. About a common one, single precision would lo
 
 from tachphys.core.joint_tables import ABOUT, BALL
 from tachphys.core.rotors import rotor_of
+from tachphys.core.tolerances.joints import RESEATED_NOISES
 from tachphys.device.algebra import (
     cross,
     dot,
     largest,
     length,
+    limited,
     outer,
     plus_diagonal,
     product,
@@ -150,8 +152,9 @@ def _mend(m: Memory, j: Int) -> Real:
     body, way = m.body[link.body], ti.select(joint.child_link == joint.link, 1.0, -1.0)
     slip, spin = locked(joint, rates)
     gap, twist = locked(joint, places)
-    turn = way * transpose_times(pose.axes, feedback(m, twist, m.world.rounding) - spin)
-    move = way * transpose_times(pose.axes, feedback(m, gap, pose.noise) - slip) - cross(turn, link.lever)
+    turn = way * transpose_times(pose.axes, feedback(m, twist, RESEATED_NOISES * m.world.rounding) - spin)
+    move = way * transpose_times(pose.axes, feedback(m, gap, RESEATED_NOISES * pose.noise) - slip)
+    move -= cross(turn, link.lever)
     node, rotor = m.node[body.node], rotor_of(m, body)
     node.velocity += move
     rotor.spin += turn
@@ -213,6 +216,26 @@ def climb(m: Memory, start: Int, load: Vec, driven: Int, drive: Real, note: Ref,
         moment, k = moment + cross(link.arm, force), link.parent
 
 
+@formula
+def _unseated(error: Vec, noise: Real) -> Vec:
+    """The part of an error that is more than rounding, and too little for `_mend`."""
+    return limited(error, -RESEATED_NOISES * noise, RESEATED_NOISES * noise) - limited(error, -noise, noise)
+
+
+@func
+def _reseat(m: Memory, k: Int) -> tuple[Vec, Vec]:
+    """The split move and turn that put a link back on its joint.
+
+    As speed, so small an error would set two fingers against each other in a way that neither can yield, and their
+    frictions would build up.
+    """
+    j = m.link[k].joint
+    joint, pose = m.joint[j], m.joint_pose[j]
+    gap, twist = locked(joint, pose.place)
+    back = ti.select(joint.child_link == k, -1.0, 1.0) * pose.axes
+    return transpose_times(back, _unseated(gap, pose.noise)), transpose_times(back, _unseated(twist, m.world.rounding))
+
+
 @func
 def descend(m: Memory, mechanism: Row, of_split: Ref) -> Real:
     """Move the links by the pending modes, or the split ones, and clear those. Returns the most change in m/s."""
@@ -230,6 +253,10 @@ def descend(m: Memory, mechanism: Row, of_split: Ref) -> Real:
             move, turn = move + freedom.linear * rate, turn + freedom.angular * rate
             if ti.static(not of_split):
                 freedom.rate += rate
+        if ti.static(of_split):
+            if link.joint >= 0:
+                shift, twist = _reseat(m, k)
+                move, turn = move + shift, turn + twist
         link.move, link.turn = move, turn
         body, move = m.body[link.body], move - cross(turn, link.lever)
         rotor = rotor_of(m, body)

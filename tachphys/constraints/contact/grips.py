@@ -3,16 +3,34 @@
 Light jaws that are geared together stop a heavy part only if one presses harder while the other eases off. Either alone
 just moves the jaws, so sweeps would need as many turns as the ratio of the masses. Each contact is therefore paired
 with the one that its mechanism had last. They share both their movers, so no other thread can be at either.
+
+Two rigid fingers can also rub against each other through the part, with any force, and every disturbance adds to that.
+Real pads relax. So a grip whose friction is nearly used up *restarts*, with even pressure and only the friction that it
+needs. If that does not help, it waits twice as long before the next time.
 """
 
 from tachphys.constraints.contact.whole_patch import is_whole_patch
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import CONTACT, RIGID
-from tachphys.core.tolerances.joints import DEPENDENT_WAY, SLOW_GRIP
-from tachphys.device.algebra import TINY, cross, dot, limited, times, zero
-from tachphys.device.language import Int, Real, Struct, bundle, formula, func, ti
+from tachphys.core.tolerances.joints import DEPENDENT_WAY, HELD_MOBILITY, SLOW_GRIP, STRAINED_GRIP
+from tachphys.device.algebra import TINY, across, cross, dot, length, times, zero
+from tachphys.device.language import Bool, Int, Real, Struct, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.mechanisms.reach import mode_count, mode_of_load, push_link
+from tachphys.mechanisms.reach import free_mobility, mode_count, mode_of_load, push_link
+
+
+@formula
+def is_grip(m: Memory, constraint: Row) -> Bool:
+    """Whether a contact is between a link and a rigid body that is none."""
+    has_other = ti.min(m.member[constraint.rotor_a].link, m.member[constraint.rotor_b].link) < 0
+    return has_other & (m.body[constraint.body_b].kind == RIGID) & is_whole_patch(m, constraint)
+
+
+@formula
+def _state_of(m: Memory, constraint: Row) -> Row:
+    link = m.link[ti.max(m.member[constraint.rotor_a].link, m.member[constraint.rotor_b].link, 0)]
+    state: Row = m.mechanism_state[link.mechanism]
+    return state
 
 
 @formula
@@ -77,8 +95,11 @@ def _balance(m: Memory, mechanism: Row, one: Row, other: Row) -> Real:
         # The other contact gives up this much for each unit that this one takes, and so stays as it is.
         given = shared / others
         mobility, opening = own - given * shared, first.opening - given * second.opening
-        if DEPENDENT_WAY * own < mobility < SLOW_GRIP * own and given > 0 and ti.abs(opening) > one.tolerance:
-            load = limited(-opening / mobility, -first.load, second.load / given)
+        if mobility < SLOW_GRIP * own and ti.abs(opening) > one.tolerance:
+            # A squeeze that a motor holds must be able to stall it.
+            mobility += HELD_MOBILITY * free_mobility(m.link[first.link], first.force, first.on_link)
+            load = ti.max(-opening / ti.max(mobility, DEPENDENT_WAY * own), -first.load)
+            load = ti.select(given * load > second.load, second.load / given, load)
             _add_load(m, one, first, load)
             _add_load(m, other, second, -given * load)
             wrong = ti.abs(load) * mobility
@@ -90,8 +111,7 @@ def balance_grip(m: Memory, index: Int) -> Real:
     """Due before a constraint's sides are loaded. Returns the square of the speed that was wrong."""
     constraint, wrong = m.constraint[index], 0.0
     a, b = m.member[constraint.rotor_a].link, m.member[constraint.rotor_b].link
-    is_grip = constraint.kind == CONTACT and ti.min(a, b) < 0 and m.body[constraint.body_b].kind == RIGID
-    if is_grip and is_whole_patch(m, constraint):
+    if constraint.kind == CONTACT and is_grip(m, constraint):
         mechanism, load = m.mechanism[m.link[ti.max(a, b)].mechanism], 0.0
         for k in range(constraint.first, constraint.last):
             load += dot(m.point[k].impulse, m.point[k].normal)
@@ -101,3 +121,31 @@ def balance_grip(m: Memory, index: Int) -> Real:
                 wrong = _balance(m, mechanism, constraint, m.constraint[mechanism.last_grip])
             mechanism.last_grip, mechanism.last_held = index, held
     return wrong * wrong
+
+
+@func
+def note_strain(m: Memory, constraint: Row) -> None:
+    """Due after the solve, for a grip."""
+    used, allowed = 0.0, 0.0
+    for k in range(constraint.first, constraint.last):
+        point = m.point[k]
+        used += length(across(point.impulse, point.normal))
+        allowed += point.friction * dot(point.impulse, point.normal)
+    if used > STRAINED_GRIP * allowed:
+        state = _state_of(m, constraint)
+        state.strained = 1
+
+
+@func
+def restart_grip(m: Memory, constraint: Row) -> Bool:
+    """Due before the warm start, for a grip. Returns whether it restarts, and so is to be evened out."""
+    state = _state_of(m, constraint)
+    if state.restarting:
+        carried = ti.select(m.member[constraint.rotor_a].link >= 0, state.carried, -state.carried)
+        for k in range(constraint.first, constraint.last):
+            point = m.point[k]
+            share = across(carried, point.normal)
+            sine = length(share)
+            share /= ti.max(ti.sqrt(ti.max(1 - sine * sine, 0.0)), sine / (point.friction + TINY), TINY)
+            point.impulse = dot(point.impulse, point.normal) * (point.normal + share)
+    return state.restarting != 0

@@ -1,5 +1,6 @@
 """The contact constraint: the points of one manifold, each with a normal impulse and Coulomb friction."""
 
+from tachphys.constraints.contact.grips import is_grip, note_strain, restart_grip
 from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.portable import portable_impulse
 from tachphys.constraints.contact.rolling import apply_torque, resist_rolling
@@ -116,7 +117,10 @@ def warm_start(m: Memory, constraint: Row, sides: Struct) -> None:
             apply(m, sides, point, point.impulse)
     if ti.static(m.has.articulated):
         if is_whole_patch(m, constraint):
-            even_out(m, constraint)
+            restarts = False
+            if is_grip(m, constraint):
+                restarts = restart_grip(m, constraint)
+            even_out(m, constraint, restarts)
         for k in range(constraint.first, constraint.last):
             if square(m.point[k].impulse) > 0:
                 apply(m, sides, m.point[k], m.point[k].impulse)
@@ -258,4 +262,7 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
             a, b = m.body[constraint.body_a], m.body[constraint.body_b]
             speed = length(sides.velocity) + length(sides.spin_a) * a.swing + length(sides.spin_b) * b.swing
             constraint.leeway -= speed * m.world.dt
+    if ti.static(m.has.articulated):
+        if is_grip(m, constraint):
+            note_strain(m, constraint)
     react_to_constraint(m, constraint, total, moment)

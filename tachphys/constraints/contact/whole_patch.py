@@ -12,7 +12,7 @@ from tachphys.constraints.doubts import speed_left
 from tachphys.constraints.linked_sides import answer, has_link, least_mobility
 from tachphys.constraints.sides import apply, relative
 from tachphys.core.tables import RIGID
-from tachphys.core.tolerances.joints import DEPENDENT_WAY, FLAT_PATCH, LIFTING_ROUNDS, THIN_PATCH
+from tachphys.core.tolerances.joints import CLOSED_SLOPS, DEPENDENT_WAY, FLAT_PATCH, LIFTING_ROUNDS, THIN_PATCH
 from tachphys.device.algebra import (
     HUGE,
     TINY,
@@ -238,13 +238,21 @@ def solve_patch(m: Memory, constraint: Row, sides: Struct) -> Real:
 
 
 @func
-def even_out(m: Memory, constraint: Row) -> None:
-    """Due before the warm start. A patch that slips starts from an even load.
+def even_out(m: Memory, constraint: Row, restarts: Bool) -> None:
+    """Due before the warm start. A patch that slips or `restarts` begins with an even load.
 
     Two jaws can squeeze a part along any line, and a thin elastic layer takes the middle one. The solve then adds only
-    the tilt that is needed.
+    the tilt that is needed. Such a layer also closes gaps that would leave a rigid patch pivoting on one corner.
     """
-    total, weight, slips, is_flat, normal = zero(), TINY, False, True, m.point[constraint.first].normal
+    total, weight, slips, is_flat, normal = zero(), TINY, restarts, True, m.point[constraint.first].normal
+    highest = -HUGE
+    for k in range(constraint.first, constraint.last):
+        if square(m.point[k].impulse) > 0 and m.point[k].gap <= CLOSED_SLOPS * constraint.slop:
+            highest = CLOSED_SLOPS * constraint.slop
+    for k in range(constraint.first, constraint.last):
+        point = m.point[k]
+        if constraint.noise < point.gap <= highest and point.closing < highest / m.world.dt:
+            point.closing = dot(constraint.rim_velocity, point.normal)
     _weigh_points(m, constraint)
     for k in range(constraint.first, constraint.last):
         point = m.point[k]

@@ -2,6 +2,8 @@
 
 FEEDBACK_TIME = 1e-3
 """An error of position is removed over one step, or over this many seconds. Quicker, rounding would become speed."""
+RESEATED_NOISES = 8
+"""In the tree, an error of up to this many times its rounding is removed with no speed at all."""
 MOST_CURVED_TURN = 0.5
 """In radians a step. A path's curvature is a series in the turn, which a passing guess of the solver may far exceed."""
 REDUNDANT_CLOSURE = 1e-3
@@ -23,6 +25,12 @@ DEPENDENT_WAY = 1e-5
 """A patch cannot move in a way that has only this share of its mobility left, once it is held in the others."""
 SLOW_GRIP = 0.5
 """Two contacts are solved together if one keeps less than this share of its mobility while the other holds."""
+CLOSED_SLOPS = 1.0
+"""Once a link's patch bears load, its points within this many slops count as closed."""
+STRAINED_GRIP = 0.6
+"""A grip restarts once it uses this share of its friction."""
+SHORTEST_RESTART_WAIT, LONGEST_RESTART_WAIT = 4, 4096
+"""In steps, between two restarts."""
 LIFTING_ROUNDS = 3
 """Tries at sharing out a patch's load, each without the points that the last would have had pull."""
 BRAKING = 0.5
