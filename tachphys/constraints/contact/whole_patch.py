@@ -12,7 +12,8 @@ from tachphys.constraints.doubts import speed_left
 from tachphys.constraints.linked_sides import answer, has_link, least_mobility
 from tachphys.constraints.sides import apply, relative
 from tachphys.core.tables import RIGID
-from tachphys.core.tolerances.joints import CLOSED_SLOPS, DEPENDENT_WAY, FLAT_PATCH, LIFTING_ROUNDS, THIN_PATCH
+from tachphys.core.tolerances.contact import MOST_SLOP
+from tachphys.core.tolerances.joints import DEPENDENT_WAY, FLAT_PATCH, LIFTING_ROUNDS, THIN_PATCH
 from tachphys.device.algebra import (
     HUGE,
     TINY,
@@ -245,13 +246,15 @@ def even_out(m: Memory, constraint: Row, restarts: Bool) -> None:
     the tilt that is needed. Such a layer also closes gaps that would leave a rigid patch pivoting on one corner.
     """
     total, weight, slips, is_flat, normal = zero(), TINY, restarts, True, m.point[constraint.first].normal
-    highest = -HUGE
+    highest, extent, is_loaded = constraint.slop, 0.0, False
     for k in range(constraint.first, constraint.last):
-        if square(m.point[k].impulse) > 0 and m.point[k].gap <= CLOSED_SLOPS * constraint.slop:
-            highest = CLOSED_SLOPS * constraint.slop
+        extent = ti.max(extent, square(m.point[k].lever_a - m.point[constraint.first].lever_a))
+        is_loaded |= square(m.point[k].impulse) > 0 and m.point[k].gap <= MOST_SLOP
+    if m.body[constraint.body_b].kind == RIGID:
+        highest = ti.max(highest, ti.min(FLAT_PATCH * ti.sqrt(extent), MOST_SLOP))
     for k in range(constraint.first, constraint.last):
         point = m.point[k]
-        if constraint.noise < point.gap <= highest and point.closing < highest / m.world.dt:
+        if is_loaded and constraint.noise < point.gap <= highest and point.closing < highest / m.world.dt:
             point.closing = dot(constraint.rim_velocity, point.normal)
     _weigh_points(m, constraint)
     for k in range(constraint.first, constraint.last):

@@ -25,8 +25,6 @@ DEPENDENT_WAY = 1e-5
 """A patch cannot move in a way that has only this share of its mobility left, once it is held in the others."""
 SLOW_GRIP = 0.5
 """Two contacts are solved together if one keeps less than this share of its mobility while the other holds."""
-CLOSED_SLOPS = 1.0
-"""Once a link's patch bears load, its points within this many slops count as closed."""
 STRAINED_GRIP = 0.6
 """A grip restarts once it uses this share of its friction."""
 SHORTEST_RESTART_WAIT, LONGEST_RESTART_WAIT = 4, 4096
