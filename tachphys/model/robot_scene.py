@@ -14,12 +14,14 @@ from tachphys.scene.table import BadKey
 
 _DURATION = 2.0
 _CLEARANCE = 0.02
-"""The floor lies this share of the robot's height below it."""
+"""The floor lies this share of the robot's height below what moves. A fixed base stands on it."""
 _FLOOR_FRICTION = 1.0
 
 
 def robot_scene(path: Path) -> Scene:
     """The robot at its first keyframe, if it has one, and over a floor, unless it has its own."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Check the path.")
     name = re.sub(r"[^\w-]+", "_", path.stem).strip("_")
     table: dict[str, Any] = {"name": "robot" if name in ("", "simulation", "solver", "floor") else name, "file": path}
     try:
@@ -37,19 +39,19 @@ def robot_scene(path: Path) -> Scene:
     scene = Scene._from_tables(tables, str(path))
     if any(isinstance(body.shape, Plane) for body in scene.all_bodies()) or not (heights := _heights(scene)):
         return scene
-    low, high = min(min(each) for each in heights), max(max(each) for each in heights)
-    level = math.floor(1e4 * (low - _CLEARANCE * (high - low))) / 1e4
+    clearance = _CLEARANCE * (max(high for _, high, _ in heights) - min(low for low, _, _ in heights))
+    level = math.floor(1e4 * min(low - clearance * moves for low, _, moves in heights)) / 1e4
     floor = {"name": "floor", "kind": "fixed", "shape": {"type": "plane"}, "friction": _FLOOR_FRICTION}
     return Scene._from_tables(tables | {"body": [floor | {"position": [0, 0, level]}]}, str(path))
 
 
-def _heights(scene: Scene) -> list[tuple[float, float]]:
-    """The lowest and the highest point of each link that has a shape."""
+def _heights(scene: Scene) -> list[tuple[float, float, bool]]:
+    """The lowest and the highest point of each link that has a shape, and whether it moves."""
     with warnings.catch_warnings(action="ignore", category=TachphysWarning):  # The run gives its own.
         bodies = build_bodies(scene)
     heights = []
     for body in bodies:
         if body.mesh and len(body.mesh.points):
             along = body.mesh.points @ turns.to_matrix(body.spec.quaternion)[2] + body.spec.position[2]
-            heights.append((float(along.min()), float(along.max())))
+            heights.append((float(along.min()), float(along.max()), body.kind == "rigid"))
     return heights

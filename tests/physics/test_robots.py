@@ -80,5 +80,5 @@ def test_a_sweep_keeps_its_robots(tmp_path, packaged):
 def test_a_file_alone_is_put_over_a_floor_at_its_first_keyframe(tmp_path):
     scene = robot_scene(written(tmp_path, "my linkage.mjcf", LINKAGE))
     assert (scene.robots[0].name, scene.robots[0].pose) == ("my_linkage", "home")
-    # The arm's base is a bar from 0.02 m up, and its finger ends 0.72 m up.
-    assert 0 < robot_scene(written(tmp_path, "arm.urdf", ARM)).bodies[0].position[2] < 0.02
+    # The arm's fixed base is a bar from 0.02 m up.
+    assert robot_scene(written(tmp_path, "arm.urdf", ARM)).bodies[0].position[2] == pytest.approx(0.02, abs=2e-4)
