@@ -143,7 +143,7 @@ def _robot_lines(scene: Scene) -> Lines:
         (
             robot.name,
             Path(robot.file).name,
-            robot.base or "as the file has it",
+            robot.base or "default",
             count((body.name for body in scene.all_bodies()), robot.name),
             count((joint.name for joint in scene.expanded_joints()), robot.name),
         )
