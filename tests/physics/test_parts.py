@@ -22,6 +22,8 @@ OTHER_SOLVERS = [
     for settings in ({"integrator": "backward-euler"}, {"contact": "barrier"})
 ]
 SOLVERS = [pytest.param({"contact": name}, id=name) for name in ("portable", "impulse")] + OTHER_SOLVERS
+BOUNCING = {"fps": 240, "step_scale": 0.25}
+"""Backward Euler's error in flight, and an implicit bounce off a loose slab, are of first order in the step."""
 
 
 @pytest.fixture
@@ -64,7 +66,7 @@ def test_a_table_that_lands_on_four_legs_bounces_straight_up(stage, support, set
     bodies, pairs = SUPPORTS[support]
     legs = [TABLE[0], *(leg | {"restitution": 0.6} for leg in TABLE[1:])]
     heavy = [body | {"density": 1e7} if body["kind"] == "rigid" else body for body in bodies]
-    table = stage.run([compound("a", legs, (0, 0, 0.2)), *heavy], 0.4, pairs, fps=240, **settings).body("a")
+    table = stage.run([compound("a", legs, (0, 0, 0.2)), *heavy], 0.4, pairs, **BOUNCING, **settings).body("a")
     close(table.position[60:, 2].max() - (table.position[0, 2] - 0.2), 0.2 * 0.6**2, 0.02)
     below(np.abs(table.angular_velocity).max(), 0.01)
 
@@ -164,7 +166,7 @@ def test_a_pair_has_its_own_restitution_and_rolling_friction(stage, settings):
         {"bodies": ["dull", "floor"], "restitution": 0.5},
         {"bodies": ["roller", "floor"], "rolling_friction": 5e-3},
     ]
-    result = stage.run(bodies, 0.45, pairs, fps=240, **settings)
+    result = stage.run(bodies, 0.45, pairs, **BOUNCING, **settings)
     share = 0.1 if settings == {"contact": "barrier"} else 0.02  # the barrier's balls have facets
     for name, restitution in (("dull", 0.5), ("lively", 0.9)):
         close(result.body(name).position[55:, 2].max() - 0.05, 0.2 * restitution**2, share)
