@@ -71,7 +71,9 @@ def in_mujoco(frictions, forces, step, tuned):
     data, whole = mujoco.MjData(model), mujoco.mjtState.mjSTATE_FULLPHYSICS
     joints = {joint.name.removeprefix("arm/"): joint for joint in scene.expanded_joints()}
     times = step * np.arange(round(scene.simulation.duration / step))
-    targets = [np.interp(times, *np.transpose(knots_of(joints[name].motor.position))) * joints[name].unit for name in SERVOS]
+    targets = [
+        np.interp(times, *np.transpose(knots_of(joints[name].motor.position))) * joints[name].unit for name in SERVOS
+    ]
     for name in SERVOS:
         data.joint(name).qpos = joints[name].start_position * joints[name].unit
     for friction, force in itertools.product(frictions, forces):

@@ -62,8 +62,10 @@ def _build(m: Memory, index: Int) -> None:
     else:
         constraint.restitution, constraint.rebound, constraint.depth, constraint.overlapping = 0.0, 0.0, 0.0, 0
         m.island[constraint.island].driven = 1
-        if constraint.body_a == constraint.body_b:  # a mechanism, which moves its own links
-            constraint.rotor_a, constraint.rotor_b = 0, 0
+        if ti.static(m.has.articulated):
+            if constraint.body_a == constraint.body_b:  # a mechanism, which moves its own links
+                constraint.rotor_a, constraint.rotor_b = 0, 0
+                m.island[constraint.island].jointed = 1
         if rank < m.world.old_constraints:
             same = m.old_order[rank].constraint
     constraint.impulse, constraint.colour, constraint.unsolved = 0.0, UNCOLOURED, 0.0

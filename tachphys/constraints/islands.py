@@ -116,6 +116,7 @@ def _isolate(m: Memory, i: Int) -> None:
     island.parent, island.movers, island.travel, island.fastest, island.deepest = i, 0, 0, 0, 0
     island.constraints, island.points, island.edges, island.rigid_edges, island.out_of_colours = 0, 0, 0, 0, 0
     if ti.static(m.has.articulated):
+        island.jointed = 0
         if i < m.world.bodies:
             member = m.member[rotor_index(m, m.body[i].node)]
             if member.link >= 0:

@@ -640,5 +640,10 @@ SCHEMA = Schema(
     **CARRIER_TABLES,
     **IMPLICIT_TABLES,
 )
-JOINTED_SCHEMA = Schema(SCHEMA.packing, **SCHEMA.tables | {"world": _world.changed(**WORLD_COLUMNS)} | JOINT_TABLES)
+JOINTED_SCHEMA = Schema(
+    SCHEMA.packing,
+    **SCHEMA.tables
+    | {"world": _world.changed(**WORLD_COLUMNS), "island": _island.changed(jointed=whole())}
+    | JOINT_TABLES,
+)
 LINKED_SCHEMA = Schema(SCHEMA.packing, **JOINTED_SCHEMA.tables | LINK_TABLES)

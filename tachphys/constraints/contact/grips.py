@@ -11,7 +11,7 @@ needs. If that does not help, it waits twice as long before the next time.
 
 from tachphys.constraints.contact.whole_patch import is_whole_patch
 from tachphys.core.rotors import rotor_of
-from tachphys.core.tables import CONTACT, RIGID
+from tachphys.core.tables import RIGID
 from tachphys.core.tolerances.joints import DEPENDENT_WAY, HELD_MOBILITY, SLOW_GRIP, STRAINED_GRIP
 from tachphys.device.algebra import TINY, across, cross, dot, length, times, zero
 from tachphys.device.language import Bool, Int, Real, Struct, bundle, formula, func, ti
@@ -111,7 +111,7 @@ def balance_grip(m: Memory, index: Int) -> Real:
     """Due before a constraint's sides are loaded. Returns the square of the speed that was wrong."""
     constraint, wrong = m.constraint[index], 0.0
     a, b = m.member[constraint.rotor_a].link, m.member[constraint.rotor_b].link
-    if constraint.kind == CONTACT and is_grip(m, constraint):
+    if is_grip(m, constraint):
         mechanism, load = m.mechanism[m.link[ti.max(a, b)].mechanism], 0.0
         for k in range(constraint.first, constraint.last):
             load += dot(m.point[k].impulse, m.point[k].normal)

@@ -5,7 +5,7 @@ from tachphys.constraints.contact.impulse import sequential_impulse
 from tachphys.constraints.contact.portable import portable_impulse
 from tachphys.constraints.contact.rolling import apply_torque, resist_rolling
 from tachphys.constraints.contact.twist import may_be_twisted, note_twist
-from tachphys.constraints.contact.whole_patch import even_out, is_whole_patch, solve_patch
+from tachphys.constraints.contact.whole_patch import even_out, is_whole_patch
 from tachphys.constraints.doubts import doubt_solve, speed_left
 from tachphys.constraints.islands import has_run_out, leniency
 from tachphys.constraints.linked_sides import has_link, is_immovable, is_refolded, least_mobility
@@ -29,7 +29,7 @@ from tachphys.core.tolerances.contact import (
     LATEST_DEPENETRATION,
     SLIP_TOLERANCES,
 )
-from tachphys.core.tolerances.joints import LEAST_TANGENT_MOBILITY
+from tachphys.core.tolerances.joints import LEAST_TANGENT_MOBILITY, STRICT_SWEEPS
 from tachphys.device.algebra import TINY, across, cross, dot, from_bits, length, perpendicular, square, zero
 from tachphys.device.language import Bool, Real, Ref, Struct, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
@@ -203,11 +203,7 @@ def solve(m: Memory, constraint: Row, sides: Struct) -> Real:
             for k in range(constraint.first, constraint.last):
                 point = m.point[k]
                 point.normal_mass, point.tangent_mass, point.coupling = effective_masses(m, sides, point)
-    change = 0.0
-    if ti.static(m.has.articulated):
-        if is_whole_patch(m, constraint):
-            change = solve_patch(m, constraint, sides)
-    change = ti.max(change, relax_points(m, constraint, sides))
+    change = relax_points(m, constraint, sides)
     if ti.static(m.has.solids):
         if constraint.rolling > 0:
             change = ti.max(change, resist_rolling(m, constraint, sides))
@@ -221,6 +217,8 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
     total, moment, overlap = zero(), constraint.impulse, 0.0
     island, left = m.island[constraint.island], 0.0
     ran_out = has_run_out(island)
+    if ti.static(m.has.articulated):
+        ran_out = ran_out or (island.jointed != 0 and island.sweeps_used > STRICT_SWEEPS)
     most_removed = ti.max(
         ti.max(DEPENETRATION_SPEED * m.world.dt, DEPENETRATION_STEP) * m.node_state[constraint.nodes[0]].size,
         DEPENETRATION_OF_FASTEST * from_bits(island.fastest) * m.world.dt,

@@ -29,6 +29,11 @@ STRAINED_GRIP = 0.6
 """A grip restarts once it uses this share of its friction."""
 SHORTEST_RESTART_WAIT, LONGEST_RESTART_WAIT = 4, 4096
 """In steps, between two restarts."""
+WHOLE_SWEEPS = 48
+"""In the first so many sweeps of a solve, a link's patches and grips are solved whole."""
+STRICT_SWEEPS, EASING_POWER, MOST_EASED_SLOPS = 16, 4, 0.1
+"""After so many, the tolerance of contacts on links and fixed bodies grows as this power of the sweeps, up to this
+share of the slop in a step. What they are then left with counts towards the warning that they have not converged."""
 LIFTING_ROUNDS = 3
 """Tries at sharing out a patch's load, each without the points that the last would have had pull."""
 BRAKING = 0.5

@@ -3,12 +3,14 @@
 from tachphys.constraints.contact import depenetration
 from tachphys.constraints.contact.grips import balance_grip
 from tachphys.constraints.contact.manifold import change_of_speed, is_plain, relax_point
+from tachphys.constraints.contact.whole_patch import is_whole_patch, solve_patch
 from tachphys.constraints.islands import leniency
 from tachphys.constraints.kinds import kinds_in
-from tachphys.constraints.linked_sides import answer
+from tachphys.constraints.linked_sides import answer, has_link
 from tachphys.constraints.sides import is_active, relative, store_velocities, velocities
-from tachphys.core.tables import CONTACT
+from tachphys.core.tables import CONTACT, FIXED
 from tachphys.core.tolerances.contact import CONVERGED_SHARE, DRIFT_TOLERANCES, DRIFTING_SWEEPS
+from tachphys.core.tolerances.joints import EASING_POWER, MOST_EASED_SLOPS, STRICT_SWEEPS, WHOLE_SWEEPS
 from tachphys.device.algebra import length
 from tachphys.device.language import Bool, Int, Real, Struct, formula, func, ti
 from tachphys.device.memory import Memory, Row
@@ -69,6 +71,18 @@ def _only_drifts(m: Memory, constraint: Row, sides: Struct) -> Bool:
 
 
 @func
+def _is_overheld(m: Memory, constraint: Row, sweep: Struct, change: Real) -> Bool:
+    """Whether a change that has lasted is small enough to be a quarrel between things that cannot yield.
+
+    A part on the floor, in fingers that motors hold, is asked for two velocities that differ by rounding. Sweeps would
+    settle that only by building up friction until something slipped.
+    """
+    eased = constraint.tolerance * (sweep.turn / STRICT_SWEEPS) ** EASING_POWER
+    is_held = constraint.kind != CONTACT or has_link(m, constraint) or m.body[constraint.body_b].kind == FIXED
+    return is_held and change < ti.min(eased, MOST_EASED_SLOPS * constraint.slop / m.world.dt) ** 2
+
+
+@func
 def _end_visit(m: Memory, constraint: Row, sides: Struct, sweep: Struct, change: Real) -> None:
     island = m.island[constraint.island]
     limit, active = island.sweep_limit, change > constraint.tolerance * constraint.tolerance
@@ -76,6 +90,9 @@ def _end_visit(m: Memory, constraint: Row, sides: Struct, sweep: Struct, change:
         if sweep.turn >= DRIFTING_SWEEPS:
             if active and change < (DRIFT_TOLERANCES * constraint.tolerance) ** 2:
                 active = not _only_drifts(m, constraint, sides)
+    if ti.static(m.has.articulated):
+        if active and sweep.turn > STRICT_SWEEPS and island.jointed:
+            active = not _is_overheld(m, constraint, sweep, change)
     store_velocities(m, constraint, sides, sweep, active)
     used = ti.min(sweep.next_turn + ti.cast(active, int), limit)
     if used > island.sweeps_used:
@@ -88,15 +105,21 @@ def _end_visit(m: Memory, constraint: Row, sides: Struct, sweep: Struct, change:
 def relax(m: Memory, index: Int, sweep: Struct) -> None:
     constraint = m.constraint[index]
     if _is_due(m, constraint, sweep):
-        gripped = 0.0
+        wrong, is_early = 0.0, False
         if ti.static(m.has.articulated):
-            gripped = balance_grip(m, index)
+            # Solving several points at once can go round in circles where they slip. One at a time seldom does.
+            is_early = constraint.kind == CONTACT and sweep.turn < WHOLE_SWEEPS and is_whole_patch(m, constraint)
+            if is_early:
+                wrong = balance_grip(m, index)
         sides, change = velocities(m, constraint), 0.0
+        if ti.static(m.has.articulated):
+            if is_early:
+                wrong = ti.max(wrong, solve_patch(m, constraint, sides))
         for number, kind in ti.static(kinds_in(m)):
             if _is_of_kind(m, constraint, number):
                 change = kind.solve(m, constraint, sides)
         if ti.static(m.has.articulated):
-            change = ti.max(change, gripped)
+            change = ti.max(change, wrong)
         _end_visit(m, constraint, sides, sweep, change)
 
 
