@@ -44,6 +44,7 @@ class Size:
     rigid: int
     grains: int
     bodies: int
+    joints: bool = False
 
     @classmethod
     def of(cls, layout: Layout) -> "Size":
@@ -54,6 +55,7 @@ class Size:
             len(layout.of_kind(RIGID)),
             layout.node_ends[PARTICLES] - layout.node_ends[0],
             len(layout.bodies),
+            bool(layout.joints),
         )
 
     @property
@@ -103,7 +105,7 @@ def choose_executor(size: Size, implicit: bool, backend: str) -> Executor:
     if backend == "cuda":
         return _on_cuda(size, device.multiprocessors)
     # Vulkan does not promise that Taichi's barrier orders memory, so only a team of one thread is sound there.
-    if size.is_tiny and not implicit:
+    if size.is_tiny and not (implicit or size.joints):  # their frames are too long for one kernel
         return Teams(1, FEW_THREADS, budget=_SOFTWARE_BUDGET) if device.software else Teams(1, 2**15)
     return Spread(few_threads=size.longest_loop + 4 * size.grains < _FEW_THREADS_LOOP)
 

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import mechanisms
 import pytest
 from races import shared_columns
 from rigs import ball, body, box, cube, floor, scene, slab
@@ -63,6 +64,17 @@ def crowd(grains=True, rolling=0.0, **settings):
 def test_loops_share_only_what_is_documented(settings, executor):
     clashes = shared_columns(crowd(**settings), executor, 3)
     assert ("world.grid_levels", "read and atomic") in clashes
+    assert {clash: loops for clash, loops in clashes.items() if clash not in documented()} == {}
+
+
+@pytest.mark.gpu_path
+@pytest.mark.long
+def test_mechanisms_share_only_what_is_documented():
+    bodies, joints = mechanisms.jaws(1.2, geared=True)
+    bodies += [
+        box(f"die{x > 0}", 0.01, (x, 0, 0.0205), restitution=0.5, velocity=[0, 0, -0.3]) for x in (-0.026, 0.026)
+    ]
+    clashes = shared_columns(mechanisms.scene(bodies, joints, 1), Spread(), 3)
     assert {clash: loops for clash, loops in clashes.items() if clash not in documented()} == {}
 
 
