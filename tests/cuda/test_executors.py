@@ -84,11 +84,16 @@ def test_variants_in_a_batch_end_as_alone():
     np.testing.assert_array_equal(endings[0].last.position, positions(heaps()[0])[-1])
 
 
-def test_many_variants_take_about_the_launches_of_one(standin):
+def arms():
+    return [shipped("small_arm", 1.2, **{"cube.friction": friction}) for friction in (0.5, 0.6, 0.7, 1.0)]
+
+
+@pytest.mark.parametrize("variants", [heaps, pytest.param(arms, marks=pytest.mark.long)])
+def test_many_variants_take_about_the_launches_of_one(standin, variants):
     launches = {}
     for count in (1, 1, 4):  # the first compiles
         before = standin.standinCount(b"launches")
-        run_together(heaps()[:count], backend="cuda")
+        run_together(variants()[:count], backend="cuda")
         launches[count] = standin.standinCount(b"launches") - before
     assert launches[4] <= 1.5 * launches[1]
 
