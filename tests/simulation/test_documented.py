@@ -34,6 +34,7 @@ def test_the_sweep_example_runs():
 
 
 def test_the_scene_examples_load(tmp_path):
+    (tmp_path / "head.stl").touch()  # Loading only checks that it is there.
     (tmp_path / "example.toml").write_text("".join(examples("scenes.md", "toml")), encoding="utf-8")
     assert Scene.load(tmp_path / "example.toml").bodies[1].motion[1].rotation == (0, 30, 0)
 
