@@ -2,7 +2,7 @@
 
 The worlds differ in the cube's friction and in the grip's force. The time is from the list of values to the last poses,
 after a small sweep to warm up. MuJoCo drives the same file with stiff position servos. A way *holds* a cube that ends
-within 1 mm of where the fingers took it.
+within 1 mm of where it was in the fingers once they had closed.
 """
 
 import argparse
@@ -21,35 +21,35 @@ HELD = 1e-3
 SERVOS = {"waist": 100, "shoulder": 200, "elbow": 100, "wrist": 20, "grip": 2000}
 """Their stiffness in MuJoCo, where each is damped critically."""
 MUJOCO = {
-    "as it comes": (0.002, False),
-    "round cones, `impratio` 10": (0.002, True),
-    "the same at 5 ms": (0.005, True),
-    "the same at 10 ms": (0.01, True),
+    "as it comes": (0.002, 0, 0),
+    "round cones, `impratio` 10": (0.002, 10, 0),
+    "the same at 5 ms": (0.005, 10, 0),
+    "the same at 2 ms, with `noslip`": (0.002, 10, 3),
 }
+"""The step, `impratio` and `noslip_iterations`."""
+CLOSED, END = 1.1, 3.0
 
 
 def grid(count):
     return np.linspace(0.5, 1.0, count), np.linspace(6, 12, count)
 
 
-def sags(cubes, fingers, start):
-    """(worlds,): how far each cube has sunk in the fingers since they closed, when they were `start` above it."""
-    return np.abs(fingers[:, 2] - cubes[:, 2] - start)
-
-
-def here(frictions, forces):
+def here(frictions, forces, duration):
+    """(worlds,): how far the cube ends below a finger."""
     vary = {"cube.friction": frictions, "arm.motors.grip.max_force": forces}
-    result = tachphys.sweep("small_arm", vary, backend="cpu", threads=1)
-    return [result.body(name).position.reshape(-1, 3) for name in ("cube", "arm/left_finger")]
+    scene = tachphys.Scene.load("small_arm", {"simulation.duration": duration})
+    result = tachphys.sweep(scene, vary, backend="cpu", threads=1)
+    return (result.body("arm/left_finger").position - result.body("cube").position)[..., 2].ravel()
 
 
-def mujoco_model(step, tuned):
+def mujoco_model(step, impratio, noslip):
     import mujoco
 
     spec = mujoco.MjSpec.from_file(str(ROOT / "meshes" / "small_arm.urdf"))
     spec.option.timestep, spec.option.integrator = step, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    if tuned:
-        spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
+    spec.option.noslip_iterations = noslip
+    if impratio:
+        spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, impratio
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
     spec.add_exclude(bodyname1="world", bodyname2="turret")
     cube = spec.worldbody.add_body(name="cube", pos=[0.25, 0, 0.015])
@@ -63,14 +63,14 @@ def mujoco_model(step, tuned):
     return spec.compile()
 
 
-def in_mujoco(frictions, forces, step, tuned):
+def in_mujoco(frictions, forces, duration, step, *settings):
     import mujoco
     from mujoco import rollout
 
-    scene, model, models = tachphys.Scene.load("small_arm"), mujoco_model(step, tuned), []
+    scene, model, models = tachphys.Scene.load("small_arm"), mujoco_model(step, *settings), []
     data, whole = mujoco.MjData(model), mujoco.mjtState.mjSTATE_FULLPHYSICS
     joints = {joint.name.removeprefix("arm/"): joint for joint in scene.expanded_joints()}
-    times = step * np.arange(round(scene.simulation.duration / step))
+    times = step * np.arange(round(duration / step))
     targets = [
         np.interp(times, *np.transpose(knots_of(joints[name].motor.position))) * joints[name].unit for name in SERVOS
     ]
@@ -87,8 +87,8 @@ def in_mujoco(frictions, forces, step, tuned):
     for state in states[:, -1]:
         mujoco.mj_setState(model, data, state, whole)
         mujoco.mj_kinematics(model, data)
-        ends.append([data.body(name).xipos.copy() for name in ("cube", "left_finger")])
-    return np.swapaxes(ends, 0, 1)
+        ends.append(data.body("left_finger").xipos[2] - data.body("cube").xipos[2])
+    return np.array(ends)
 
 
 def main():
@@ -96,15 +96,14 @@ def main():
     parser.add_argument("--count", type=positive, default=32, help="values of each key")
     options = parser.parse_args()
     warnings.simplefilter("ignore", tachphys.TachphysWarning)
-    closed = tachphys.run(tachphys.Scene.load("small_arm", {"simulation.duration": 1}), frames=False, backend="cpu")
-    start = closed.body("arm/left_finger").position[-1, 2] - closed.body("cube").position[-1, 2]
     ways = {"tachphys": (here,)} | {f"MuJoCo, {name}": (in_mujoco, *each) for name, each in MUJOCO.items()}
-    rows, simulated = [], 3 * options.count**2
+    rows, values = [], grid(options.count)
     for name, (way, *settings) in ways.items():
-        way(*grid(2), *settings)
+        way(*grid(2), END, *settings)
         began = time.process_time()
-        sag = sags(*way(*grid(options.count), *settings), start)
-        rate = simulated / (time.process_time() - began)
+        ends = way(*values, END, *settings)
+        rate = END * len(ends) / (time.process_time() - began)
+        sag = np.abs(ends - way(*values, CLOSED, *settings))
         rows.append([name, f"{rate:.0f}", f"{(sag < HELD).sum()} of {len(sag)}", f"{1e6 * np.median(sag):.3g} µm"])
     print(machine())
     print_table(["Way", "Simulated seconds in a second", "Held", "Median sag"], rows)

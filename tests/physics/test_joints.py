@@ -215,6 +215,12 @@ def test_a_motor_overcomes_friction_and_stalls_at_a_limit():
         hinged(1, limits=[-10, 30], motor={"velocity": 1})
 
 
+def test_a_motor_drives_a_loop_against_friction_at_another_joint():
+    motor = {"position": 90, "max_force": 1}
+    result = run(*four_bar(a={"motor": motor}, d={"friction": 0.01}), 0.3)
+    close(result.joint("a").position[-1], np.pi / 2, 1e-4)
+
+
 def test_gears_share_inertia_and_start_at_their_offset():
     bodies = [box("wheel", 0.1, ORIGIN, mass=6), box("rack", 0.1, (0, 1, 0), mass=2)]
     mimic = {"joint": "axle", "ratio": 0.001, "offset": 0.02}  # a millimetre for each degree
