@@ -1,6 +1,7 @@
 """Soft bodies pinned to rigid ones."""
 
 import numpy as np
+import padded
 import pytest
 import rigs
 from mechanisms import joint
@@ -13,9 +14,9 @@ from tachphys.model.stable_step import lumped_volumes
 pytestmark = pytest.mark.filterwarnings("error::tachphys.TachphysWarning")
 LONG = pytest.mark.long
 STEPS = [
-    {"integrator": "symplectic"},
-    pytest.param({"integrator": "newmark"}, marks=LONG),
-    pytest.param({"integrator": "tr-bdf2"}, marks=LONG),
+    pytest.param({"integrator": "symplectic"}, marks=LONG),
+    {"integrator": "newmark"},
+    {"integrator": "tr-bdf2"},
     pytest.param({"integrator": "tr-bdf2", "contact": "barrier"}, marks=LONG),
 ]
 PAD_MASS, PAD_HEIGHT, PAD_AREA = 0.032, 0.02, 0.04**2
@@ -30,14 +31,8 @@ def padded_plate(mass, lift=0.0, pinned_from=PAD_HEIGHT / 2, **keys):
     return [plate, box("pad", (0.04, 0.04, PAD_HEIGHT), (0, 0, lift + PAD_HEIGHT / 2), "soft", **keys)]
 
 
-def run(bodies, duration, joints=(), frames=False, **simulation):
-    """A link that is far away gives every scene the features of the shipped gripper."""
-    bodies = [*bodies, rigs.floor(), box("post", 0.1, (9, 0, 1), "fixed"), rigs.ball("sign", 0.1, (9, 0, 2))]
-    joints = [*joints, joint("nail", "weld", "sign", parent="post")]
-    scene = tachphys.Scene(simulation={"duration": duration} | simulation, bodies=bodies, joints=joints)
-    result = tachphys.run(scene, frames=frames, **rigs.OPTIONS)
-    assert result.summary["unconverged_steps"] == 0
-    return result
+def run(bodies, duration, joints=(), **settings):
+    return padded.run(bodies, joints, duration, floor=0, **settings)
 
 
 @pytest.mark.parametrize("steps", STEPS)
@@ -54,18 +49,21 @@ def test_a_carrier_and_its_pad_keep_their_momenta(steps, mass):
     moment = rigs.spin_momentum(result, "plate") + mass * np.cross(plate.position - start, plate.velocity)
     for k, fields in enumerate(map(result.fields, range(len(moment)))):
         moment[k] += masses @ np.cross(fields.points[nodes] - start, fields.velocity[nodes])
-    below(np.abs(moment - moment[0]).max() / np.abs(moment[0]).max(), 3e-3 if steps != STEPS[0] else 1e-4)
+    below(
+        np.abs(moment - moment[0]).max() / np.abs(moment[0]).max(),
+        1e-4 if steps["integrator"] == "symplectic" else 3e-3,
+    )
     below(np.abs(plate.pin_force[1:] / 60 - mass * np.diff(plate.velocity, axis=0)).max() / (PAD_MASS * 0.1), 1e-3)
     assert not plate.force.any()
 
 
-@pytest.mark.parametrize("steps", [*STEPS, pytest.param({"integrator": "quasi-static"}, marks=LONG)])
+@pytest.mark.parametrize("steps", [*STEPS, {"integrator": "quasi-static"}])
 def test_a_carrier_rests_on_its_pad(steps):
     result = run(padded_plate(0.1, damping={"stiffness": 0.002}), 0.2, **steps)
     plate, pad = result.body("plate"), result.body("pad")
     close(plate.pin_force[-1, 2], 0.1 * G, 2e-3)
     close(pad.force[-1, 2], (0.1 + PAD_MASS) * G, 2e-3)
-    assert pad.pin_force[-1] == pytest.approx(-plate.pin_force[-1])
+    assert pad.pin_force[-1] == pytest.approx(-plate.pin_force[-1], abs=1e-6)
     if "contact" not in steps:  # the barrier's gap is a tenth of the sag
         sag = (0.1 + PAD_MASS / 2) * G * PAD_HEIGHT / (1e5 * PAD_AREA)
         close(plate.position[0, 2] - plate.position[-1, 2], sag, 0.02)

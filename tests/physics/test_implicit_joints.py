@@ -1,7 +1,8 @@
-"""Joints in implicit steps. Every scene has the same mix of features, so one compiled program runs them all."""
+"""Joints in implicit steps."""
 
 import mechanisms
 import numpy as np
+import padded
 import pytest
 import rigs
 from mechanisms import joint, point
@@ -17,9 +18,7 @@ UP = [0, 0, 1]
 
 
 def run(bodies, joints, duration, integrator="tr-bdf2", **simulation):
-    result = mechanisms.run(bodies, joints, duration, integrator=integrator, **simulation)
-    assert result.summary["unconverged_steps"] == 0
-    return result
+    return padded.run(bodies, joints, duration, integrator=integrator, **simulation)
 
 
 def energy(result, bodies):
@@ -38,7 +37,10 @@ def weight_on_slider(duration, integrator="tr-bdf2", **keys):
 
 
 @pytest.mark.parametrize("contact", MODELS)
-@pytest.mark.parametrize(("integrator", "kind"), [("newmark", "hinge"), ("tr-bdf2", "ball"), ("tr-bdf2", "distance")])
+@pytest.mark.parametrize(
+    ("integrator", "kind"),
+    [("newmark", "hinge"), ("tr-bdf2", "distance"), pytest.param("tr-bdf2", "ball", marks=pytest.mark.long)],
+)
 def test_a_pendulum_keeps_its_period_and_swing(integrator, kind, contact):
     length, angle = 0.1, 1.0
     gyration = length**2 + 0.02**2 / 6 * (kind != "distance")
@@ -147,6 +149,7 @@ def test_a_free_mechanism_keeps_its_momenta_and_energy():
     close(energy(result, bodies)[-1], energy(result, bodies)[0], 1e-3)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("integrator", SECOND_ORDER)
 def test_a_pendulum_bounces_off_a_wall(integrator):
     bob, length, angle = rigs.ball("bob", 0.02, (0.3 * np.sin(1), 0, -0.3 * np.cos(1)), mass=1, restitution=0.7), 0.3, 1
@@ -169,9 +172,10 @@ def test_a_slider_that_lies_in_a_table_is_carried_by_its_joint():
 
 
 def test_a_step_that_has_not_converged_says_so():
-    scene = mechanisms.scene(*mechanisms.jaws(3, geared=True), 0.02, integrator="newmark")
-    with pytest.warns(tachphys.TachphysWarning, match="has not converged"):
-        result = tachphys.run(tachphys.Scene(**dict(scene) | {"solver": {"iterations": 1}}), **rigs.OPTIONS)
+    scene = padded.scene(*mechanisms.jaws(3, geared=True), 0.02, solver={"iterations": 1}, integrator="newmark")
+    with pytest.warns(tachphys.TachphysWarning) as told:
+        result = tachphys.run(scene, **rigs.OPTIONS)
+    assert any("has not converged" in str(warning.message) for warning in told)
     assert result.summary["unconverged_steps"] > 0
 
 
@@ -182,7 +186,7 @@ def test_a_restored_mechanism_goes_on_bit_for_bit(tmp_path):
         return np.concatenate([simulation.body("rocker").position, simulation.joint("c").force]).tobytes()
 
     bodies, joints = mechanisms.four_bar("ball", a={"motor": {"force": 0.02}, "armature": 1e-4}, d={"friction": 0.002})
-    scene = mechanisms.scene(bodies, joints, 1, integrator="tr-bdf2")
+    scene = padded.scene(bodies, joints, 1, integrator="tr-bdf2")
     with tachphys.Simulation(scene, **rigs.OPTIONS) as first:
         finish(first)
         first.save(tmp_path / "state")
