@@ -89,6 +89,12 @@ def test_jaws_hold_a_part_just_above_the_force_that_it_needs(integrator, geared)
     below(np.abs(result.body("part").position[:, 2]).max(), 1e-7)
 
 
+@pytest.mark.long
+def test_jaws_under_the_barrier_report_the_weight_that_they_hold():
+    result = run(*mechanisms.jaws(1.5), 0.2, contact="barrier")
+    close(result.body("part").force[-6:, 2].mean(), 0.5 * G, 0.01)
+
+
 @pytest.mark.parametrize("integrator", SECOND_ORDER)
 def test_a_part_falls_through_jaws_that_press_too_little(integrator):
     result = run(*mechanisms.jaws(0.8), 0.3, integrator)

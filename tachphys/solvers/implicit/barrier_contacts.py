@@ -63,6 +63,17 @@ def _barrier_stiffness(m: Memory, vertex: Row, acceleration: Real, distance: Rea
 
 
 @func
+def _motion(m: Memory, vertex: Row) -> Vec:
+    """In this step. A part in thin jaws creeps by less than the rounding of a difference of its levers."""
+    moved, body = vertex.end - vertex.start, m.body[vertex.body]
+    if ti.static(m.has.linked):
+        if body.kind >= RIGID and not m.clock[0].depenetrating:
+            swept = times(turned_by(m.trial[turn_of(m, body)].move), times(body.rotation, vertex.local))
+            moved = m.trial[vertex.node].move + swept
+    return moved
+
+
+@func
 def _linearised_motion(m: Memory, vertex: Row) -> Vec:
     """A vertex's motion from the safe state to the trial move.
 
@@ -88,7 +99,7 @@ def _join(m: Memory, contact: Row, pair: Struct, corners: Vec, weights: Vec) -> 
     for k in range(4):
         vertex, ours, weight, place = m.vertex[pair.vertices[corners[k]]], corners[k] < 3, weights[k], k
         nodes[k] = vertex.node
-        moved += weight * (vertex.end - vertex.start)
+        moved += weight * _motion(m, vertex)
         beyond += weight * _linearised_motion(m, vertex)
         stiffness = ti.min(stiffness, _barrier_stiffness(m, vertex, acceleration, contact.distance, dt))
         if m.body[vertex.body].kind >= RIGID:
