@@ -65,6 +65,7 @@ def compile_document(document: Document) -> Compiled:
         spec = mujoco.MjSpec.from_string(texts[0], include=attached)
         for number, body in enumerate(spec.bodies):
             if number and body.explicitinertial:
+                body.iquat = extras.inertia_axes.get(body.name, body.iquat.copy())
                 repair_inertia(body, body.name or f"body{number}", notes)
         # MuJoCo refuses a link that moves and has no mass. Such links are found again by these.
         for compiler in [spec.compiler, *(getattr(body, "compiler", spec.compiler) for body in spec.bodies)]:

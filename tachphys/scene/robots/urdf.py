@@ -5,9 +5,11 @@ import re
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element, SubElement
 
+from tachphys.arrays import Floats
 from tachphys.errors import InputError
 from tachphys.scene.robots.description import Follower
 from tachphys.scene.robots.notes import Notes
+from tachphys.scene.rotations import unit_quaternion
 from tachphys.scene.table import suggest
 
 WORLD_LINK = "world (link)"
@@ -37,6 +39,8 @@ class Extras:
     """The fixed joint that holds each link."""
     floating: set[str] = field(default_factory=set)
     friction: dict[str, float] = field(default_factory=dict)
+    inertia_axes: dict[str, Floats] = field(default_factory=dict)
+    """(4,): the quaternion of the axes in which a link's tensor is given. MuJoCo 3 turns them as it parses."""
     max_force: dict[str, float] = field(default_factory=dict)
     max_speed: dict[str, float] = field(default_factory=dict)
     followers: list[Follower] = field(default_factory=list)
@@ -141,6 +145,8 @@ def _prepare_link(link: Element, palette: dict[str | None, Element], extras: Ext
     if (given := link.find("contact/lateral_friction")) is not None:
         extras.friction[name] = _number(given, "value", name)
     if (inertial := link.find("inertial")) is not None:
+        angles = [math.degrees(angle) for angle in _numbers(_child(inertial, "origin"), "rpy", name)]
+        extras.inertia_axes[WORLD_LINK if name == "world" else name] = unit_quaternion(angles, None)
         _child(inertial, "mass").attrib.setdefault("value", "0")
         for moment in _MOMENTS:
             _child(inertial, "inertia").attrib.setdefault(moment, "0")
