@@ -78,6 +78,16 @@ def test_mechanisms_share_only_what_is_documented():
     assert {clash: loops for clash, loops in clashes.items() if clash not in documented()} == {}
 
 
+@pytest.mark.gpu_path
+@pytest.mark.long
+def test_pads_on_links_share_only_what_is_documented():
+    bodies, joints = mechanisms.jaws(1.2, geared=True)
+    pin = {"min": [-1, -1, -1], "max": [0, 1, 1], "body": "left"}
+    bodies += [box("pad", (0.01, 0.01, 0.01), (-0.025, 0, 0.02), "soft", young=1e4, resolution=0.01, pin=[pin])]
+    clashes = shared_columns(mechanisms.scene(bodies, joints, 1, integrator="tr-bdf2", fps=600), Spread(), 2)
+    assert {clash: loops for clash, loops in clashes.items() if clash not in documented()} == {}
+
+
 @func
 def _careless_count(m, i):
     m.world.unconverged += 1
