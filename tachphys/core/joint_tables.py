@@ -28,6 +28,7 @@ JOINT_TABLES: dict[str, Table] = {
         mass=real(),
         # Of this step.
         kick=real(),  # the time over which forces act: see mechanisms.step
+        lag=real(),  # by which that ends before the step does
         tolerance=real(),  # m/s
         turning=real(),  # the greatest angle that anything turns by
         stirred=real(),  # m/s: how far the rates that were last measured may now be off

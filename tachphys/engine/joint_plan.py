@@ -50,19 +50,20 @@ def _passive_rows(coordinate: Coordinate, law: Passive) -> Iterator[JointRow]:
 def _limit_rows(coordinate: Coordinate, low: float, high: float) -> Iterator[JointRow]:
     if low == high:
         yield JointRow(CLOSURE, coordinate, (low, low))
-    elif math.isfinite(low) or math.isfinite(high):
-        yield JointRow(LIMIT, coordinate, (max(low, -HUGE), min(high, HUGE)))
+    else:
+        yield from [JointRow(LIMIT, coordinate, (low, HUGE))] * math.isfinite(low)
+        yield from [JointRow(LIMIT, coordinate, (-HUGE, high))] * math.isfinite(high)
 
 
-def is_rod(joint: Joint) -> bool:
+def _is_rod(joint: Joint) -> bool:
     """A distance joint keeps its length, unless it has a key that says how that may change."""
     given = (joint.limits, joint.spring, joint.motor, joint.mimic, joint.damping, joint.friction)
     return joint.type == "distance" and not any(given)
 
 
-def _rows_of_joint(j: int, joint: Joint, closes_loop: bool, is_coupled: bool) -> Iterator[JointRow]:
+def _rows_of_joint(j: int, joint: Joint, closes_loop: bool, is_rod: bool) -> Iterator[JointRow]:
     free = [((j, component, 1.0),) for component in FREE_COMPONENTS[joint.type]]
-    if is_rod(joint) and not is_coupled:
+    if is_rod:
         yield JointRow(CLOSURE, free[0])
     elif closes_loop and joint.type != "distance":
         yield from (JointRow(CLOSURE, ((j, k, 1.0),)) for k in range(SWING) if k not in FREE_COMPONENTS[joint.type])
@@ -98,7 +99,8 @@ class JointPlan(Linkage):
         self.spans = np.linalg.norm(self.anchors - self.parent_anchors, axis=1)
         self.sizes = [self._size(mechanism, bodies, centres) for mechanism in self.mechanisms]
         """In metres: how far each mechanism reaches from its middle."""
-        self._coupled = {j for each in self.transmissions for j, _ in self.numbered(each.terms)}
+        coupled = {j for each in self.transmissions for j, _ in self.numbered(each.terms)}
+        self.rods = {j for j, joint in enumerate(self.joints) if _is_rod(joint)} - coupled
         self.rows = [sorted(self._rows(mechanism), key=lambda row: row.kind) for mechanism in self.mechanisms]
         self.order = [j for mechanism in self.mechanisms for j in mechanism.joints]
         """The joints as they lie on the device."""
@@ -107,8 +109,9 @@ class JointPlan(Linkage):
                 what = f"{len(rows):,} motors, limits, frictions and closures, over the limit of {MAX_ROWS:,}"
                 raise self.too_large(scene, mechanism, what)
             for j in mechanism.loops:
-                if is_rod(self.joints[j]) and self.spans[j] < _SHORTEST_DISTANCE * size:
-                    problem = "is at the anchor, which leaves no distance. Move it, or use a ball joint."
+                longest = self.spans[j] + (0 if j in self.rods else (self.joints[j].limits or (0, math.inf))[1])
+                if self.joints[j].type == "distance" and longest < _SHORTEST_DISTANCE * size:
+                    problem = "leaves the joint no length to have. Move it from the anchor, or use a ball joint."
                     raise InputError(f"{scene.source}: {self.joints[j].name}.parent_anchor: {problem}")
 
     def _size(self, mechanism: Mechanism, bodies: Sequence[BuiltBody], centres: Floats) -> float:
@@ -119,7 +122,7 @@ class JointPlan(Linkage):
 
     def _rows(self, mechanism: Mechanism) -> Iterator[JointRow]:
         for j in mechanism.joints:
-            yield from _rows_of_joint(j, self.joints[j], j in mechanism.loops, j in self._coupled)
+            yield from _rows_of_joint(j, self.joints[j], j in mechanism.loops, j in self.rods)
         for each in (self.transmissions[number] for number in mechanism.transmissions):
             terms = tuple((j, FREE_COMPONENTS[self.joints[j].type][0], w) for j, w in self.numbered(each.terms))
             match each:

@@ -31,7 +31,7 @@ def moved(move: Move, point: Floats) -> Floats:
 
 
 class _Assembly:
-    """Its unknowns are the changes of the tree's freedoms, in radians or sizes of the mechanism."""
+    """Its unknowns are the changes of the joints' freedoms and the free roots', in radians or the mechanism's size."""
 
     def __init__(self, plan: JointPlan, number: int) -> None:
         self._plan, self._mechanism, self._size = plan, plan.mechanisms[number], plan.sizes[number]
@@ -39,6 +39,9 @@ class _Assembly:
         self.freedoms = [
             (link.joint, k) for link in self._mechanism.links if link.joint is not None for k in self._free(link.joint)
         ]
+
+        self.roots = [link.body for link in self._mechanism.links if link.joint is None]
+        self.count = len(self.freedoms) + SWING * len(self.roots)
 
     def _free(self, j: int) -> tuple[int, ...]:
         return FREE_COMPONENTS[self._plan.joints[j].type]
@@ -48,7 +51,7 @@ class _Assembly:
         return np.asarray(np.vstack([axis / math.hypot(*axis), np.linalg.svd(axis[None])[2][1:]]))
 
     def moves(self, changes: Floats) -> dict[int, Move]:
-        plan, amounts, moves = self._plan, dict(zip(self.freedoms, changes, strict=True)), {WORLD: _STILL}
+        plan, amounts, moves = self._plan, dict(zip(self.freedoms, changes, strict=False)), {WORLD: _STILL}
         for link in self._mechanism.links:
             moves[link.body] = parent = moves[WORLD if link.parent is None else link.parent]
             if (j := link.joint) is not None:
@@ -59,6 +62,10 @@ class _Assembly:
                 turn = turns.from_vector(angle)
                 shift = plan.anchors[j] - turns.to_matrix(turn) @ plan.anchors[j] + self._size * slide
                 moves[link.body] = turns.compose(parent[0], turn), moved(parent, shift)
+            else:
+                slide, angle = changes[len(self.freedoms) :].reshape(-1, 2, 3)[self.roots.index(link.body)]
+                turn, centre = turns.from_vector(angle), plan.centres[link.body]
+                moves[link.body] = turn, centre - turns.to_matrix(turn) @ centre + self._size * slide
         return moves
 
     def _places(self, j: int, moves: dict[int, Move]) -> Floats:
@@ -80,7 +87,7 @@ class _Assembly:
         return float(place - np.clip(place, *row.values)) / (scale or 1.0)
 
     def errors(self, changes: Floats) -> Floats:
-        places = dict(zip(self.freedoms, changes.tolist(), strict=True))
+        places = dict(zip(self.freedoms, changes.tolist(), strict=False))
         if changes.any():
             moves = self.moves(changes)
             places |= {(j, k): x for j in self._mechanism.loops for k, x in enumerate(self._places(j, moves).tolist())}
@@ -88,13 +95,14 @@ class _Assembly:
 
     def solve(self) -> Floats:
         """By Gauss–Newton, with the least change."""
-        joints, changes = self._plan.joints, np.zeros(len(self.freedoms))
+        joints, changes = self._plan.joints, np.zeros(self.count)
         leaders = {joint.mimic.joint for joint in joints if joint.mimic} | {
             joint.name for joint in joints if joint.motor
         }
         shares = np.array(
             [_LEADING if joints[j].name in leaders and not joints[j].mimic else 1 for j, _ in self.freedoms]
         )
+        shares = np.pad(shares.astype(float), (0, self.count - len(shares)), constant_values=_LEADING)
         for _ in range(_ROUNDS if len(changes) else 0):
             if np.abs(errors := self.errors(changes)).max() < _ASSEMBLED:
                 break
@@ -110,7 +118,7 @@ def assemble(scene: Scene, plan: JointPlan) -> dict[int, Move]:
     moves: dict[int, Move] = {}
     for number in range(len(plan.mechanisms)):
         assembly = _Assembly(plan, number)
-        errors = np.abs(assembly.errors(np.zeros(len(assembly.freedoms))))
+        errors = np.abs(assembly.errors(np.zeros(assembly.count)))
         if errors.max(initial=0) <= _AS_GIVEN:
             continue
         faults = [row for row, error in zip(assembly.rows, errors, strict=True) if error > _AS_GIVEN]
@@ -125,6 +133,8 @@ def assemble(scene: Scene, plan: JointPlan) -> dict[int, Move]:
         if outside := [plan.joints[row.coordinate[0][0]].name for row in faults if len(row.coordinate) == 1]:
             message = f"{outside[0]}.limits: the joint starts outside them, at its position 0, and is moved into them."
             warnings.warn(f"{scene.source}: {message}", TachphysWarning, stacklevel=2)
-        plan.start_angles |= {j: x for (j, k), x in zip(assembly.freedoms, changes.tolist(), strict=True) if k == ABOUT}
+        plan.start_angles |= {
+            j: x for (j, k), x in zip(assembly.freedoms, changes.tolist(), strict=False) if k == ABOUT
+        }
         moves |= {k: move for k, move in assembly.moves(changes).items() if k != WORLD}
     return moves

@@ -11,7 +11,7 @@ from tachphys.core.joint_tables import ABOUT, BY_FORCE, BY_POSITION, BY_VELOCITY
 from tachphys.core.tolerances.joints import UNLIMITED_LOADS, UNLIMITED_WEIGHTS
 from tachphys.device.algebra import HUGE
 from tachphys.device.arena import Arena
-from tachphys.engine.joint_plan import JointPlan, Passive, is_rod
+from tachphys.engine.joint_plan import JointPlan, Passive
 from tachphys.engine.variant import Variant
 from tachphys.errors import InputError
 from tachphys.scene import Joint, Motor
@@ -144,7 +144,7 @@ class Motors:
         spec, rows = self._plans[0].joints[joint], [row for _, row in self._plans[0].drives]
         if joint not in (places := {row.drive: k for k, row in enumerate(rows)}):
             raise InputError(f"{spec.name} is a {spec.type} joint. Only a hinge, slider or distance joint has a motor.")
-        if is_rod(spec):
+        if joint in self._plans[0].rods:
             raise InputError(f"{spec.name} keeps its length. Give it limits or a motor in the scene, to free it.")
         self.drives[0][places[joint]] = _of_motor(spec, motor)
         self.write()

@@ -42,7 +42,7 @@ class SharedParts:
             loads = {"motor"} if isinstance(table, Joint) else LOADS
             part = tuple([value for key, value in vars(table).items() if key not in loads])
             if isinstance(table, Joint):
-                part += (table.start_position, table.motor is None and table.type == "distance")
+                part += (table.start_position, table.motor is None)
             if isinstance(table, Pair):  # the layout knows which pair gives each coefficient
                 part += (table.friction is None, table.restitution is None)
             self._known[id(table)] = table, self._numbers.setdefault(part, len(self._numbers))

@@ -66,8 +66,8 @@ def _set_motor(m: Memory, mechanism: Row, row: Row, elapsed: Real) -> None:
     least, most = motor.force_range[0] * kick, motor.force_range[1] * kick
     target, compliance = value + slope * (dt / 2), 0.0
     if motor.kind == BY_FORCE:
-        # Forces act about the step's start, unless they have the whole step to themselves.
-        control = value + ti.select(motor.stiffness != 0, 0.0, slope * (dt - kick / 2))
+        # A force is taken in the middle of its kick, but a spring's target goes with the place at the step's start.
+        control = value + ti.select(motor.stiffness != 0, 0.0, slope * (dt - mechanism.lag - kick / 2))
         control = limited(control, motor.control_range[0], motor.control_range[1])
         # A negative stiffness or damping is left out of the solve, which it would make indefinite.
         inertia = motor.armature + SPRING_WEIGHT * kick * dt * ti.max(motor.stiffness, 0.0)
@@ -95,9 +95,8 @@ def set_law(m: Memory, mechanism: Row, row: Row, elapsed: Real) -> None:
     if row.kind == CLOSURE:
         _ask(row, feedback(m, coordinate.place - values[0], coordinate.noise), 0.0, -HUGE, HUGE)
     elif row.kind == LIMIT:
-        # Only the nearer limit can be reached. It lets the gap close in the step, and no more.
-        ahead = coordinate.place + coordinate.before * m.world.dt
-        is_lower = ahead - values[0] < values[1] - ahead
+        # Each limit has its own row, which lets the gap close in the step, and no more.
+        is_lower = values[0] > -HUGE / 2
         gap = ti.select(is_lower, coordinate.place - values[0], values[1] - coordinate.place)
         opening = ti.select(gap > coordinate.noise, -gap / m.world.dt, feedback(m, gap, coordinate.noise))
         least = ti.select(is_lower, 0.0, -HUGE)

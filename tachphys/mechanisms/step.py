@@ -5,13 +5,13 @@ forces act over the mean of two steps, the `kick`. That is of second order, and 
 contact it takes the whole step's forces, as the bodies around it do.
 """
 
-from tachphys.core.joint_tables import AT_LEAST, AT_MOST, BALL, CLOSURE, FRICTION, HOLDING, LIMIT
+from tachphys.core.joint_tables import AT_LEAST, AT_MOST, BALL, CLOSURE, FRICTION, HOLDING, LIMIT, MOTOR
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import Features
 from tachphys.core.tolerances.contact import CONVERGED_SHARE, CONVERGED_SPEED
 from tachphys.core.tolerances.joints import LONGEST_RESTART_WAIT, SHORTEST_RESTART_WAIT
 from tachphys.device.algebra import HUGE, TINY, length, limited, square, zero
-from tachphys.device.language import Bool, Int, Real, func, ti
+from tachphys.device.language import Bool, Int, Real, at, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages, only
 from tachphys.mechanisms.coordinates import find_modes, measure_coordinates, sum_terms
@@ -73,6 +73,14 @@ def _begin_links(m: Memory, mechanism: Row) -> None:
     mechanism.tolerance = ti.select(m.world.tolerance > 0, m.world.tolerance, usual)
 
 
+@formula
+def _has_lost_its_bound(m: Memory, row: Row, state: Row) -> Bool:
+    """Whether a motor's status is from a law that it no longer has."""
+    motor = m.motor[row.motor]
+    bound = ti.select(state.status == AT_LEAST, at(motor.force_range, 0), at(motor.force_range, 1))
+    return (ti.abs(bound) >= HUGE / 2) | ((motor.unlimited != 0) & (state.stalled_steps == 0))
+
+
 @func
 def _begin_rows(m: Memory, mechanism: Row, elapsed: Real) -> None:
     for c in range(mechanism.first_coordinate, mechanism.last_coordinate):
@@ -93,6 +101,8 @@ def _begin_rows(m: Memory, mechanism: Row, elapsed: Real) -> None:
                 state.status = AT_LEAST  # a ball's axis has been turned against its friction
             elif row.kind == LIMIT and state.status != HOLDING:
                 state.status = ti.select(row.least == 0, AT_LEAST, AT_MOST)
+            elif row.kind == MOTOR and _has_lost_its_bound(m, row, state):
+                state.status = HOLDING
         row.folded = row.live and state.status == HOLDING
 
 
@@ -104,6 +114,7 @@ def _begin(m: Memory, index: Int) -> None:
         is_touched |= m.link_state[k].touched
     mechanism.kick = ti.select(is_touched, m.world.dt, (m.world.dt + state.last_dt) / 2)
     state.lag = ti.select(is_touched, 0.0, m.world.dt / 2)
+    mechanism.lag = state.lag
     for j in range(mechanism.first_joint, mechanism.last_joint):
         place_joint(m, j)
     factor_tree(m, mechanism)

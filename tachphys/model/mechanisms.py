@@ -13,7 +13,7 @@ from tachphys.scene.transmissions import Coupling, Terms, Transmission
 WORLD = -1
 FREEDOMS = {"weld": 0, "hinge": 1, "slider": 1, "ball": 3}
 """Of the joints that can be in a tree. It takes them in this order, so that loops are closed by the fewest rows."""
-MAX_FREEDOMS, MAX_ROWS = 600, 1200
+MAX_FREEDOMS, MAX_ROWS = 600, 2400
 """In one mechanism. The memory of its rows grows as the square of these, and their time as the cube."""
 
 

@@ -221,6 +221,36 @@ def test_a_motor_drives_a_loop_against_friction_at_another_joint():
     close(result.joint("a").position[-1], np.pi / 2, 1e-4)
 
 
+def test_a_stroke_that_takes_less_than_a_step_ends_at_its_limit():
+    stroke = joint("ram", "slider", "pin", axis=[1, 0, 0], limits=[0, 0.001], motor={"force": 100})
+    result = run([box("pin", 0.02, ORIGIN, mass=0.009)], [stroke], 0.02, fps=1000)
+    np.testing.assert_allclose(result.joint("ram").position[1:], 0.001, atol=1e-6)
+
+
+def test_a_rising_force_moves_a_slider_on_a_cubic():
+    rail = joint("rail", "slider", "cart", axis=[1, 0, 0], motor={"force": [[0, 0], [1, 10]]})
+    result = run([box("cart", 0.1, ORIGIN, mass=2)], [rail], 0.1)
+    close(result.joint("rail").position[-1], 5 * 0.1**3 / 6, 2e-3)
+
+
+@pytest.mark.parametrize("keys", [{"position": 10, "stiffness": 50, "damping": 2}, {"position": 10}])
+def test_a_motor_can_be_changed_for_one_with_no_limit(keys):
+    given = scene(ARM, [joint("pin", "hinge", "arm", ORIGIN, motor={"force": 0.1})], 1, **WEIGHTLESS)
+    with tachphys.Simulation(given, **rigs.OPTIONS) as simulation:
+        simulation.step()
+        simulation.joint("pin").set_motor(**keys)
+        for _ in range(40):
+            simulation.step()
+        close(simulation.joint("pin").position, np.radians(10), 1e-4)
+
+
+def test_a_body_is_drawn_in_to_a_rope_that_is_too_short():
+    rope = joint("rope", "distance", "bob", parent_anchor=ORIGIN, limits=[-np.inf, -0.05])
+    with pytest.warns(TachphysWarning, match="starts outside"):
+        result = run([box("bob", 0.02, (0, 0, -0.2))], [rope], 0.1)
+    np.testing.assert_allclose(result.body("bob").position[:, 2], -0.15, atol=1e-6)
+
+
 def test_gears_share_inertia_and_start_at_their_offset():
     bodies = [box("wheel", 0.1, ORIGIN, mass=6), box("rack", 0.1, (0, 1, 0), mass=2)]
     mimic = {"joint": "axle", "ratio": 0.001, "offset": 0.02}  # a millimetre for each degree
