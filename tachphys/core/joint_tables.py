@@ -16,12 +16,13 @@ OPENED, STALLED = 1, 2
 """Reasons to doubt a joint, as bits."""
 
 WORLD_COLUMNS = {"mechanisms": whole(), "frame": whole(), "frame_length": real()}
-_RUNS = ("link", "joint", "freedom", "coordinate", "row")
+RUNS = ("link", "joint", "freedom", "coordinate", "row")
+"""The tables of which each mechanism has one run of rows."""
 
 JOINT_TABLES: dict[str, Table] = {
     "mechanism": Table(
         state=False,
-        **{f"{end}_{name}": whole() for name in _RUNS for end in ("first", "last")},
+        **{f"{end}_{name}": whole() for name in RUNS for end in ("first", "last")},
         first_mode=whole(),
         pinned=whole(),  # whether soft nodes ride on it
         size=real(),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tachphys.arrays import Floats
-from tachphys.core.joint_tables import ABOUT, AT_LEAST, HOLDING, LIMIT, MOTOR, SWING
+from tachphys.core.joint_tables import ABOUT, AT_LEAST, HOLDING, LIMIT, MOTOR, RUNS, SWING
 from tachphys.core.positions import split
 from tachphys.engine.contents import Contents
 from tachphys.engine.joint_plan import FREE_COMPONENTS, Coordinate, JointPlan
@@ -13,8 +13,6 @@ from tachphys.engine.layout import Layout
 from tachphys.model import turns
 from tachphys.model.mechanisms import WORLD
 from tachphys.scene.joints import JOINT_TYPES
-
-_RUNS = ("link", "joint", "freedom", "coordinate", "row")
 
 
 def _frame(layout: Layout, plan: JointPlan, k: int) -> tuple[Floats, Floats, Floats, Floats]:
@@ -103,7 +101,7 @@ def _add_rows(contents: Contents, plan: JointPlan, number: int, freedoms: dict[t
 
 def _add_mechanism(contents: Contents, layout: Layout, plan: JointPlan, number: int) -> dict[str, Any]:
     mechanism, counts = plan.mechanisms[number], contents.counts
-    starts = {name: counts[name] for name in _RUNS}
+    starts = {name: counts[name] for name in RUNS}
     links = {link.body: starts["link"] + k for k, link in enumerate(mechanism.links)}
     modes = sum(map(plan.freedoms, mechanism.links)) + len(plan.rows[number])
     freedoms: dict[tuple[int, int], int] = {}
@@ -128,8 +126,8 @@ def _add_mechanism(contents: Contents, layout: Layout, plan: JointPlan, number: 
         _add_joint(contents, layout, plan, j, links, -1)
     _add_rows(contents, plan, number, freedoms)
     return {
-        **{f"first_{name}": starts[name] for name in _RUNS},
-        **{f"last_{name}": counts[name] for name in _RUNS},
+        **{f"first_{name}": starts[name] for name in RUNS},
+        **{f"last_{name}": counts[name] for name in RUNS},
         "first_mode": contents.add("mode", modes),
         "pinned": any(k in layout.carriers for k in links),
         "size": plan.sizes[number],

@@ -115,7 +115,7 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
 
     def reaches_into(a: int, b: int) -> bool:
         # Of a solid's parts, only the meshes are without an inside, unless it is rigid and the other body is soft.
-        among = meshes[b] if layout.kind[b] == FIXED or layout.kind[a] == PARTICLES else None
+        among = meshes.get(b) if layout.kind[b] == FIXED or layout.kind[a] == PARTICLES else None
         return encloses_any(layout, b, samples(a).points[samples(a).within(centres[b], radii[b])], among)
 
     for a, b in overlapping_balls(centres, radii, layout.clouds, others):
