@@ -12,6 +12,13 @@ def digest(*parts: bytes | str) -> str:
     return hashlib.sha256(joined).hexdigest()[:DIGEST_LENGTH]
 
 
-_FILES = [file for file in sorted(PACKAGE.rglob("*.py")) if file.is_file()]
+_WITHOUT_KERNELS = {"cli", "viewer", "validation", "studies", "simulation", "pictures", "results"}
+"""The layers above the engine. Kernels cannot import them, so a change there compiles nothing again."""
+
+_FILES = [
+    file
+    for file in sorted(PACKAGE.rglob("*.py"))
+    if file.is_file() and file.relative_to(PACKAGE).parts[0] not in _WITHOUT_KERNELS
+]
 IMPORTED_SOURCE = digest(*map(Path.read_bytes, _FILES)) if _FILES else None
 """None if the package is not in plain files, as in an archive. It is taken before any kernel code is imported."""
