@@ -41,8 +41,9 @@ def sweep(
 ) -> None:
     """Run a grid of variants and map their outcomes."""
     from tachphys.studies.grid import Grid, read_labels
+    from tachphys.studies.sharing import Sharing
     from tachphys.studies.sweep_folder import SweepFolder
-    from tachphys.studies.sweeping import Sharing, start_sweep
+    from tachphys.studies.sweeping import start_sweep
     from tachphys.studies.template import Template
 
     labels, sharing = read_labels(options.parse_varied(vary)), Sharing(batch, workers, scheduler)

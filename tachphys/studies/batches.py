@@ -1,12 +1,13 @@
 """Runs some of a sweep's variants in this process, be it the user's or a worker's."""
 
 import contextlib
+import functools
 import os
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -18,7 +19,6 @@ from tachphys.results.joint_history import JOINT_COLUMNS
 from tachphys.scene import Scene
 from tachphys.simulation.batch import Finished, batch_size, demands_of, run_together
 from tachphys.simulation.options import Progress
-from tachphys.studies.grid import Grid
 from tachphys.studies.outcomes import tilt
 from tachphys.studies.template import Template
 
@@ -51,20 +51,44 @@ class VariantEnd:
     joints: dict[str, str] = field(default_factory=dict)
     """The child of each joint by the joint's name, if it finished."""
     joint_rows: Floats = field(default_factory=lambda: np.empty((0, len(JOINT_COLUMNS))))
+    values: Floats = field(default_factory=lambda: np.empty(0))
+    """Whatever else the `Job` made of the run, along one axis."""
 
 
 Ends = dict[int, VariantEnd]
 """By the number of the variant."""
+Job = Callable[[Mapping[int, Scene], Device, Progress | None], Iterable[VariantEnd]]
+"""Runs some scenes, given by their variants' numbers, and tells how each ended. Dask pickles it for its workers."""
+
+
+def run_to_the_end(scenes: Mapping[int, Scene], device: Device, progress: Progress | None) -> Iterable[VariantEnd]:
+    """The `Job` that keeps the last frame."""
+    backend, precision, threads = device
+    return ends_of(
+        run_together(list(scenes.values()), backend=backend, precision=precision, threads=threads, progress=progress)
+    )
+
+
+class Variants(Protocol):
+    """Numbered changes to one scene: a grid, a random sample or a list."""
+
+    @property
+    def template(self) -> Template: ...
+
+    def __len__(self) -> int: ...
+
+    def overrides(self, numbers: Sequence[int]) -> list[dict[str, Any]]: ...
 
 
 @dataclass(frozen=True)
 class Batch:
     template: Template
     overrides: dict[int, dict[str, Any]]
+    job: Job = run_to_the_end
 
     @classmethod
-    def of(cls, grid: Grid, numbers: Sequence[int]) -> "Batch":
-        return cls(grid.template, dict(zip(numbers, grid.overrides(numbers), strict=True)))
+    def of(cls, variants: Variants, numbers: Sequence[int], job: Job = run_to_the_end) -> "Batch":
+        return cls(variants.template, dict(zip(numbers, variants.overrides(numbers), strict=True)), job)
 
     def room(self, root: Path, device: Device) -> int:
         """How many variants like the first sound one of these the device takes at once."""
@@ -81,23 +105,19 @@ class Batch:
         scenes: dict[int, Scene] = {}
         for number, scene in zip(self.overrides, self.template.scenes(self.overrides.values(), root), strict=True):
             if isinstance(scene, InputError):
-                ends[number] = _failed(scene)
+                ends[number] = failed(scene)
             elif reason := unsupported(scene):
                 ends[number] = VariantEnd("skipped", reason)
             else:
                 scenes[number] = scene
-        backend, precision, threads = device
         if scenes:
-            endings = run_together(
-                list(scenes.values()), backend=backend, precision=precision, threads=threads, progress=progress
-            )
-            ends |= zip(scenes, _ends(endings), strict=True)
+            ends |= zip(scenes, self.job(scenes, device, progress), strict=True)
         # A reason reads the same wherever the meshes were unpacked.
         place = f"{root}{os.sep}"
         return {n: replace(end, reason=end.reason.replace(place, "")) if end.reason else end for n, end in ends.items()}
 
 
-def _failed(error: TachphysError) -> VariantEnd:
+def failed(error: TachphysError) -> VariantEnd:
     return VariantEnd("failed", str(error), isinstance(error, InputError))
 
 
@@ -113,11 +133,11 @@ def _body_rows(endings: Sequence[Finished]) -> Floats:
     return np.column_stack([last, moved, list(map(tilt, uprightness.tolist()))])
 
 
-def _ends(endings: Sequence[Finished | TachphysError]) -> Iterator[VariantEnd]:
+def ends_of(endings: Sequence[Finished | TachphysError]) -> Iterator[VariantEnd]:
     rows, start = _body_rows([ending for ending in endings if isinstance(ending, Finished)]), 0
     for ending in endings:
         if isinstance(ending, TachphysError):
-            yield _failed(ending)
+            yield failed(ending)
             continue
         names = [name for name, kind in zip(ending.names, ending.kinds, strict=True) if kind != "fixed"]
         yield VariantEnd(
@@ -134,7 +154,23 @@ def _ends(endings: Sequence[Finished | TachphysError]) -> Iterator[VariantEnd]:
         start += len(names)
 
 
-def sweep_demands(grid: Grid, root: Path) -> Demands:
+def families(variants: Variants, numbers: Sequence[int]) -> list[list[int]]:
+    """Sorted by the values that are words, such as a contact model or a mesh, which seldom share a batch.
+
+    Within a family, those that differ only in their loads come together. A batch builds their bodies only once.
+    """
+    from tachphys.engine.variant import LOADS  # This imports Taichi.
+
+    builds_a_body = functools.cache(lambda key: LOADS.isdisjoint(key.split(".")[1:2]))
+    found: dict[tuple[str, ...], dict[str, list[int]]] = {}
+    for number, overrides in zip(numbers, variants.overrides(numbers), strict=True):
+        words = tuple([value for value in overrides.values() if isinstance(value, str)])
+        build = repr([value for key, value in overrides.items() if builds_a_body(key)])
+        found.setdefault(words, {}).setdefault(build, []).append(number)
+    return [[number for build in family.values() for number in build] for family in found.values()]
+
+
+def sweep_demands(grid: Variants, root: Path) -> Demands:
     """From a few variants of the whole grid, whichever are still to run and however they are shared out."""
     numbers = random.Random(0).sample(range(len(grid)), min(len(grid), _EXAMPLES))
     scenes = grid.template.scenes(grid.overrides(numbers), root)
@@ -181,12 +217,18 @@ class ThisProcess:
         self.backends = {device[0]}
 
     def run(
-        self, grid: Grid, root: Path, numbers: Sequence[int], size: int | None, partly: Callable[[int], object]
+        self,
+        variants: Variants,
+        job: Job,
+        root: Path,
+        numbers: Sequence[int],
+        size: int | None,
+        partly: Callable[[int], object],
     ) -> Iterator[Ends]:
         """Yields each batch as it ends. In between, `partly` hears how many variants' worth of the next is done."""
-        for family in grid.families(numbers):
-            for part in slices(family, size or Batch.of(grid, sample(family)).room(root, self._device)):
-                yield self._run_batch(Batch.of(grid, part), root, partly)
+        for family in families(variants, numbers):
+            for part in slices(family, size or Batch.of(variants, sample(family)).room(root, self._device)):
+                yield self._run_batch(Batch.of(variants, part, job), root, partly)
 
     def _run_batch(self, batch: Batch, root: Path, partly: Callable[[int], object]) -> Ends:
         return batch.run(root, self._device, lambda done, total: partly(len(batch.overrides) * done // (total + 1)))

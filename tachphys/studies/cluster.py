@@ -16,8 +16,7 @@ from typing import Any
 
 from tachphys.errors import InputError, SimulationError, TachphysError, TachphysWarning
 from tachphys.studies import worker
-from tachphys.studies.batches import Batch, Demands, Device, Ends, VariantEnd, sample, slices
-from tachphys.studies.grid import Grid
+from tachphys.studies.batches import Batch, Demands, Device, Ends, Job, VariantEnd, Variants, families, sample, slices
 from tachphys.studies.grid_meshes import MESHES
 from tachphys.version import __version__
 
@@ -113,7 +112,13 @@ class Cluster:
             self.backends = {self._result(self._submit(worker.start, __version__, request))}
 
     def run(
-        self, grid: Grid, root: Path, numbers: Sequence[int], size: int | None, partly: Callable[[int], object]
+        self,
+        variants: Variants,
+        job: Job,
+        root: Path,
+        numbers: Sequence[int],
+        size: int | None,
+        partly: Callable[[int], object],
     ) -> Iterator[Ends]:
         """Yields each batch as it ends. Dask gives the batch of a worker that has died to another."""
         files = {f"{MESHES}/{path.name}": path.read_bytes() for path in root.glob(f"{MESHES}/*") if path.is_file()}
@@ -121,8 +126,8 @@ class Cluster:
             # A task of their own, unlike scattered data, is sent once and outlives the worker that holds it.
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # Dask's, about a large mesh.
                 meshes = self._client.submit(worker.Parcel.opened, worker.Parcel(files), pure=False)
-            waiting, suspects = deque(self._split(grid, meshes, numbers, size)), []
-            for part, ends in self._run_all(grid, meshes, waiting):
+            waiting, suspects = deque(self._split(variants, meshes, numbers, size)), []
+            for part, ends in self._run_all(variants, job, meshes, waiting):
                 if ends:
                     yield ends
                 elif len(part) > 1:
@@ -131,11 +136,11 @@ class Cluster:
                     suspects.append(part)
             # Dask blames a death on the tasks that were queued on that worker too, so each gets a turn by itself.
             for suspect in suspects:
-                for part, ends in self._run_all(grid, meshes, deque([suspect])):
+                for part, ends in self._run_all(variants, job, meshes, deque([suspect])):
                     yield ends or {part[0]: VariantEnd("failed", "Every worker that took this variant died.")}
 
     def _run_all(
-        self, grid: Grid, meshes: Any, waiting: deque[Sequence[int]]
+        self, variants: Variants, job: Job, meshes: Any, waiting: deque[Sequence[int]]
     ) -> Iterator[tuple[Sequence[int], Ends | None]]:
         """Until `waiting`, which may grow, is empty. None stands for a batch with which several workers died."""
         running: dict[Future[Any], Sequence[int]] = {}
@@ -143,7 +148,7 @@ class Cluster:
             most = 2 * self._workers() + 2
             while waiting and len(running) < most:
                 part = waiting.popleft()
-                running[self._submit(worker.run, Batch.of(grid, part), meshes, self._request)] = part
+                running[self._submit(worker.run, Batch.of(variants, part, job), meshes, self._request)] = part
             for future in self._some_ended(list(running)):
                 ends = None
                 if not isinstance(future.exception(), _distributed().KilledWorker):
@@ -151,12 +156,14 @@ class Cluster:
                     self.backends.add(backend)
                 yield running.pop(future), ends
 
-    def _split(self, grid: Grid, meshes: Any, numbers: Sequence[int], size: int | None) -> Iterator[Sequence[int]]:
+    def _split(
+        self, variants: Variants, meshes: Any, numbers: Sequence[int], size: int | None
+    ) -> Iterator[Sequence[int]]:
         share = -(-len(numbers) // (_BATCHES_PER_WORKER * max(self._workers(), 2)))
-        for family in grid.families(numbers):
+        for family in families(variants, numbers):
             room = size or len(family)
             if not size and min(share, len(family)) > 1:
-                examples = Batch.of(grid, sample(family))
+                examples = Batch.of(variants, sample(family))
                 room = self._result(self._submit(worker.room, examples, meshes, self._request))
             yield from slices(family, size or min(room, share))
 

@@ -56,24 +56,6 @@ class Grid:
         columns = [[values[k] for k in place] for values, place in zip(self.values.values(), places, strict=True)]
         return [dict(zip(self.values, row, strict=True)) for row in zip(*columns, strict=True)]
 
-    def families(self, numbers: Sequence[int]) -> list[list[int]]:
-        """Sorted by the values that are words, such as a contact model or a mesh, which seldom share a batch.
-
-        Within a family, those that differ only in their loads come together. A batch builds their bodies only once.
-        """
-        from tachphys.engine.variant import LOADS  # This imports Taichi.
-
-        places = np.unravel_index(np.array(numbers, int), self.shape)
-        builds = [
-            place for key, place in zip(self.labels, places, strict=True) if LOADS.isdisjoint(key.split(".")[1:2])
-        ]
-        numbers = np.array(numbers, int)[np.lexsort(np.array([numbers, *builds[::-1]], int))].tolist()
-        families: dict[tuple[str, ...], list[int]] = {}
-        for number, overrides in zip(numbers, self.overrides(numbers), strict=True):
-            words = tuple(value for value in overrides.values() if isinstance(value, str))
-            families.setdefault(words, []).append(number)
-        return list(families.values())
-
     def example(self, root: Path) -> tuple[int, Scene]:
         """A valid variant and its number. If there is none, as with an unknown key, raises the fault of the first."""
         faults = []

@@ -7,9 +7,10 @@ from tachphys.errors import InputError
 from tachphys.simulation import Result
 from tachphys.simulation.options import Progress
 from tachphys.simulation.resuming import resume_run
+from tachphys.studies.sharing import Sharing
 from tachphys.studies.sweep_folder import SUMMARY
 from tachphys.studies.sweep_result import SweepResult
-from tachphys.studies.sweeping import Sharing, resume_sweep
+from tachphys.studies.sweeping import resume_sweep
 
 
 def resume(

@@ -19,7 +19,8 @@ from tachphys.scene.overrides import parse_value
 from tachphys.studies.batches import BODY_COLUMNS, Ends
 from tachphys.studies.joint_columns import JOINT_HEADINGS
 from tachphys.studies.outcomes import JOINTED, outcome
-from tachphys.studies.sweep_folder import TABLE, children_of, read_sweep_summary, reading
+from tachphys.studies.study_folder import reading
+from tachphys.studies.sweep_folder import TABLE, children_of, read_sweep_summary
 from tachphys.studies.sweep_table import PENDING, read_sweep_table, rows_of
 
 

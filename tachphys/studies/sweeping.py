@@ -5,10 +5,10 @@ import os
 import tempfile
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,66 +20,21 @@ from tachphys.results.interrupts import interrupts_deferred
 from tachphys.results.joint_history import joint_units
 from tachphys.results.summary import describe_joints
 from tachphys.scene import Scene
-from tachphys.scene.table import reading_key, shown
-from tachphys.scene.values import read_count
 from tachphys.simulation.options import Progress, read_device_options
-from tachphys.studies.batches import Device, Ends, ThisProcess, chosen_device, device_held, sweep_demands
+from tachphys.studies.batches import Device, Ends, run_to_the_end
 from tachphys.studies.grid import MAX_ROWS, Grid, read_labels
 from tachphys.studies.grid_meshes import with_own_meshes
 from tachphys.studies.grid_robots import with_own_robots
-from tachphys.studies.sweep_folder import CHECKPOINT, FORMAT, PLOT, TABLE, SweepFolder, children_of, read_sweep_summary
+from tachphys.studies.rounds import carry_on
+from tachphys.studies.sharing import Runner, Sharing
+from tachphys.studies.study_folder import CHECKPOINT
+from tachphys.studies.sweep_folder import FORMAT, PLOT, TABLE, SweepFolder, children_of, read_sweep_summary
 from tachphys.studies.sweep_result import SweepResult, outcomes
 from tachphys.studies.sweep_table import write_sweep_table
 from tachphys.studies.template import Template
 
-if TYPE_CHECKING:
-    from tachphys.studies.cluster import Cluster
-
-MAX_WORKERS = 256
 _MAX_WARNINGS = 10
 _PLOTTED_JOINTS = 4
-
-
-@dataclass(frozen=True)
-class Sharing:
-    """How the variants are shared out, which no result depends on."""
-
-    batch: int | None = None
-    workers: int | None = None
-    scheduler: str | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("batch", "workers"):
-            if getattr(self, name) is not None:
-                with reading_key(name):
-                    object.__setattr__(self, name, read_count(getattr(self, name)))
-        if self.workers and self.scheduler is not None:
-            raise InputError(
-                "--workers starts a cluster, and --scheduler names one that exists. Give only one of them."
-            )
-        if self.workers and self.workers > MAX_WORKERS:
-            raise InputError(f"--workers {self.workers} is over the limit of {MAX_WORKERS}. Give one for each core.")
-        if not isinstance(self.scheduler, str | None):
-            raise InputError(f'scheduler must be an address such as "tcp://HOST:PORT", not {shown(self.scheduler)}.')
-
-    @contextlib.contextmanager
-    def runner(self, device: Device, grid: Grid, root: Path) -> Iterator["ThisProcess | Cluster"]:
-        """Ready to run: a backend or a scheduler that does not work is refused here."""
-        if self.scheduler is None:
-            device = chosen_device(device, lambda: sweep_demands(grid, root))
-        if self.scheduler is None and self.workers is None:
-            with device_held(device) as held:
-                yield ThisProcess(held)
-            return
-        from tachphys.studies.cluster import existing_cluster, local_cluster
-
-        if self.workers:
-            cluster = local_cluster(self.workers, device)
-        else:  # each worker chooses for its own machine
-            demands = sweep_demands(grid, root) if device[0] == "auto" else ()
-            cluster = existing_cluster(self.scheduler or "", device, demands)
-        with cluster as one:
-            yield one
 
 
 def sweep(
@@ -120,8 +75,9 @@ def start_sweep(
 ) -> SweepResult:
     number, example = grid.example(Path())
     _check_grid(grid, example)
+    results = [TABLE, *([PLOT] if plot else [])]
     if folder:
-        folder.check(plot)
+        folder.check(results)
     with contextlib.ExitStack() as stack:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tachphys-")))
         grid = with_own_robots(with_own_meshes(grid, number, root), root)
@@ -144,7 +100,7 @@ def start_sweep(
         if folder:
             stack.enter_context(contextlib.closing(folder.folder))
             with interrupts_deferred():
-                folder.start(grid, root, summary)
+                folder.start(grid.template, root, summary, results)
             grid, root = folder.read_grid(summary), folder.folder.path
         return _Sweep(grid, summary, folder, {}).carry_on(runner, root, sharing.batch, progress)
 
@@ -177,7 +133,7 @@ def resume_sweep(
         folder.folder.check([PLOT] if summary["plot"] else [])
         grid = folder.read_grid(summary)
         grid.example(folder.folder.path)
-        unfinished = _Sweep(grid, summary, folder, folder.read_checkpoint())
+        unfinished = _Sweep(grid, summary, folder, folder.read_checkpoint().get("", {}))
         device = read_device_options(backend or summary["backend"], summary["precision"], threads)
         with sharing.runner(device, grid, folder.folder.path) as runner:
             return unfinished.carry_on(runner, folder.folder.path, sharing.batch, progress)
@@ -189,23 +145,10 @@ class _Sweep:
         self._began = time.perf_counter() - summary["seconds"]
         self._warn_of(ends)
 
-    def carry_on(
-        self, runner: "ThisProcess | Cluster", root: Path, batch: int | None, progress: Progress | None
-    ) -> SweepResult:
-        def report(more: int) -> None:
-            if progress:
-                progress(len(self._ends) + more, len(self._grid))
-
-        left = [number for number in range(len(self._grid)) if number not in self._ends]
+    def carry_on(self, runner: Runner, root: Path, batch: int | None, progress: Progress | None) -> SweepResult:
         try:
-            report(0)
-            for ends in runner.run(self._grid, root, left, batch, report) if left else ():
-                with interrupts_deferred():
-                    if self._folder:
-                        self._folder.note(ends)
-                    self._ends |= ends
+            for ends in carry_on(self._grid, run_to_the_end, self._ends, runner, root, batch, self._folder, progress):
                 self._warn_of(ends)
-                report(0)
         except BaseException as stop:
             # If the disk is full this fails too, and the first error is the one to report.
             with contextlib.suppress(SimulationError), interrupts_deferred():

@@ -4,7 +4,7 @@ import functools
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -52,7 +52,7 @@ def run(batch: Batch, meshes: Parcel, request: Request) -> tuple[str, Ends]:
     def work(root: Path, held: Device) -> tuple[str, Ends]:
         ends: Ends = {}
         for part in slices(list(batch.overrides), batch.room(root, held) if len(batch.overrides) > 1 else 1):
-            ends |= Batch(batch.template, {number: batch.overrides[number] for number in part}).run(root, held)
+            ends |= replace(batch, overrides={number: batch.overrides[number] for number in part}).run(root, held)
         return held[0], ends
 
     return _on_the_device(work, meshes, request)

@@ -10,7 +10,7 @@ import tachphys
 from tachphys.device import backends, runtime
 from tachphys.engine import backend_choice, executors, gpu_trial
 from tachphys.simulation.batch import demands_of
-from tachphys.studies import batches, sweeping
+from tachphys.studies import batches
 
 LARGE = scene([box("sand", (0.5, 0.5, 0.4), (0, 0, 0.2), "particles", radius=0.004), floor()], 5)
 
@@ -94,7 +94,7 @@ def test_a_sweeps_choice_does_not_depend_on_how_it_is_shared_out(count, expected
     def stop(*arguments):
         raise ChosenError(arguments[-1][0])
 
-    monkeypatch.setattr(sweeping, "device_held", stop)
+    monkeypatch.setattr("tachphys.studies.sharing.device_held", stop)
     monkeypatch.setattr("tachphys.studies.cluster.local_cluster", stop)
     vary = {"simulation.slope": f"0:45:{count}", "box.friction": f"0:1:{count}"}
     for sharing in ({}, {"batch": 1}, {"workers": 2, "threads": 1}):
