@@ -17,6 +17,7 @@ from tachphys.engine.building import build_if_they_fit
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observations
 from tachphys.engine.setup import Setup, build_worlds, checked_variant, set_up
+from tachphys.engine.shape_rows import KnownShapes
 from tachphys.engine.variant import SharedParts, Variant
 from tachphys.errors import TachphysError, TachphysWarning
 from tachphys.model import turns
@@ -65,6 +66,7 @@ class Planner:
         self._device, self._parts = device, SharedParts()
         self._members: dict[Hashable, Member] = {}
         self._meshes: dict[object, Any] = {}
+        self._shapes: KnownShapes = {}
 
     def prepare(self, scene: Scene) -> Member:
         key = scene.source, self._parts.key(scene)
@@ -78,13 +80,14 @@ class Planner:
             self._members[key] = member
         else:  # these may be large
             self._meshes.clear()
+            self._shapes.clear()
         return member
 
     def _build(self, scene: Scene) -> Member:
         device = self._device
         with warnings.catch_warnings(record=True, action="always", category=TachphysWarning) as caught:
             layout = Layout(build_if_they_fit(scene, device.backend, device.precision, self._meshes), scene)
-        setup = set_up(checked_variant(scene, layout), device)
+        setup = set_up(checked_variant(scene, layout), device, shapes=self._shapes)
         executor, has = setup.executor, setup.has
         most_worlds = 1
         if _takes_batches(executor, has):

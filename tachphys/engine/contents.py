@@ -29,6 +29,12 @@ class Contents:
         self.counts[table] += count
         return first
 
+    def include(self, other: "Contents") -> None:
+        """Share the rows of tables that have none here."""
+        for table, blocks in other._blocks.items():
+            assert not self.counts[table]
+            self._blocks[table], self.counts[table] = list(blocks), other.counts[table]
+
     def upload(self, rows: Records, table: str) -> None:
         """Fill one world's rows of a table, which start as zeros."""
         for first, count, columns in self._blocks.get(table, ()):

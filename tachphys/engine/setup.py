@@ -14,6 +14,7 @@ from tachphys.engine.executors import Size, choose_executor, frame_program
 from tachphys.engine.footprint import Room, refuse_unless_it_fits
 from tachphys.engine.layout import Layout
 from tachphys.engine.overlaps import refuse_deep_overlaps
+from tachphys.engine.shape_rows import KnownShapes
 from tachphys.engine.variant import Variant
 from tachphys.engine.world import choose_features, gather_world
 from tachphys.engine.worlds import Worlds
@@ -37,13 +38,15 @@ def checked_variant(scene: Scene, layout: Layout) -> Variant:
     return variant
 
 
-def set_up(variant: Variant, device: Runtime, executor: Executor | None = None) -> Setup:
+def set_up(
+    variant: Variant, device: Runtime, executor: Executor | None = None, shapes: KnownShapes | None = None
+) -> Setup:
     scene, layout, scheme = variant.scene, variant.layout, variant.time_step.scheme
     if layout.census.is_large:  # Only now are the integrator and the backend known.
         refuse_unless_it_fits(scene, layout.census, [Room.on(device.backend, device.precision)], scheme.implicit)
     executor = executor or choose_executor(Size.of(layout), scheme.implicit, device.backend)
     has = choose_features(scene, layout, scheme, executor, device)
-    return Setup(variant, executor, has, gather_world(scene, layout, scheme, has, device.real_type))
+    return Setup(variant, executor, has, gather_world(scene, layout, scheme, has, device.real_type, shapes))
 
 
 def build_worlds(

@@ -1,6 +1,7 @@
 """The shapes of rigid and fixed bodies, as rows: dimensions, facets with their neighbours, trees and hulls."""
 
 import itertools
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +81,7 @@ def _dimensions(shape: Shape | None) -> tuple[int, Floats, Floats]:
     return PLANE if isinstance(shape, Plane) else MESH, np.zeros(3), np.zeros(3)
 
 
-def _add_shape(contents: Contents, layout: Layout, collider: int, origin: Floats) -> int:
+def _add_shape(contents: Contents, layout: Layout, collider: int, origin: Floats) -> None:
     """`origin` is where the shape's origin is to lie in its mesh."""
     shape, mesh = layout.colliders.forms[collider].shape, layout.colliders.meshes[collider]
     kind, half, high = _dimensions(shape)
@@ -108,7 +109,7 @@ def _add_shape(contents: Contents, layout: Layout, collider: int, origin: Floats
     elif kind != PLANE:
         pieces = _add_tree(contents, low[None], high[None], 0)
     first_hull = contents.add("hull", len(hull), position=hull)
-    return contents.add(
+    contents.add(
         "shape",
         1,
         kind=kind,
@@ -132,22 +133,31 @@ class Shapes(NamedTuple):
     rotation: Floats
 
 
-def add_shapes(contents: Contents, layout: Layout) -> Shapes:
-    """Copies of a body share theirs, as do equal parts."""
-    colliders, count, known = layout.colliders, len(layout.colliders), {}
+KnownShapes = dict[Hashable, Contents]
+"""The rows of a scene's shapes, which cost a mesh more than all the rest, and depend on no pose."""
+
+
+def add_shapes(contents: Contents, layout: Layout, known: KnownShapes) -> Shapes:
+    """Copies of a body share theirs, as do equal parts, and scenes do through `known`."""
+    colliders, count = layout.colliders, len(layout.colliders)
     shapes = Shapes(np.zeros(count, int), np.zeros((count, 3)), np.tile(np.eye(3), (count, 1, 1)))
+    distinct: dict[Hashable, tuple[int, int, Floats]] = {}
     for c in colliders.of_all(layout.solids):
         form, mesh, body = colliders.forms[c], colliders.meshes[c], colliders.body[c]
         # A body's own mesh is measured from its centre, and a part's from amid its points, which is inside a hull.
         origin = np.zeros(3) if form.shape else layout.centre[body]
         if isinstance(form, Part) and form.mesh and mesh:
             origin = mesh.points.mean(0)
-        if (key := (id(mesh), layout.kind[body], origin.tobytes())) not in known:
-            known[key] = _add_shape(contents, layout, c, origin)
-        shapes.rows[c] = known[key]
+        shapes.rows[c] = distinct.setdefault((mesh, layout.kind[body], origin.tobytes()), (len(distinct), c, origin))[0]
         if isinstance(form, Part):
             shapes.rotation[c] = turns.to_matrix(form.quaternion)
             origin = shapes.rotation[c] @ origin + form.position
         if colliders.are_posed:
             shapes.position[c] = origin - layout.centre[body]
+    if (key := (id(contents.schema), len(layout.soft) > 0, len(layout.clouds) > 0, *distinct)) not in known:
+        own = Contents(contents.schema)
+        for _, c, origin in distinct.values():
+            _add_shape(own, layout, c, origin)
+        known[key] = own
+    contents.include(known[key])
     return shapes

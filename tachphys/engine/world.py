@@ -35,7 +35,7 @@ from tachphys.engine.joint_rows import add_mechanisms
 from tachphys.engine.layout import Layout
 from tachphys.engine.node_rows import add_faces, add_nodes
 from tachphys.engine.scheme import Scheme
-from tachphys.engine.shape_rows import add_shapes
+from tachphys.engine.shape_rows import KnownShapes, add_shapes
 from tachphys.engine.surface_rows import add_surfaces
 from tachphys.scene import Scene
 from tachphys.solvers.gauss_seidel.packing import pack_rows, suits_packs
@@ -141,7 +141,9 @@ def _quarter_tile(layout: Layout) -> int:
     return int(np.clip(length / layout.cell_size, 1, 2**28))
 
 
-def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, real_type: type) -> Contents:
+def gather_world(
+    scene: Scene, layout: Layout, scheme: Scheme, has: Features, real_type: type, shapes: KnownShapes | None = None
+) -> Contents:
     """Its `counts` are the rows that each table needs. Variants that differ only in their loads share the result."""
     contents = Contents(schema_for(has))
     add_nodes(contents, layout)
@@ -154,7 +156,7 @@ def gather_world(scene: Scene, layout: Layout, scheme: Scheme, has: Features, re
         first_plane = add_surfaces(contents, layout)
     else:
         first_plane = add_proxies(contents, layout, add_faces(contents, layout) if has.faces else np.empty(0, int))
-    add_colliders(contents, layout, add_shapes(contents, layout))
+    add_colliders(contents, layout, add_shapes(contents, layout, {} if shapes is None else shapes))
     riders = add_carriers(contents, layout, scheme.implicit)
     if has.implicit:
         add_implicit(contents, scene, layout, scheme, riders, real_type)

@@ -233,10 +233,12 @@ class Worlds:
         if not full.any():
             return
         capacities = np.column_stack([getattr(world, name) for name in CAPACITIES]).astype(int)
+        largest = capacities.max(0)
         for w in chosen(full):
             wanted = np.maximum(capacities[w], (1.5 * world.wanted[w]).astype(int))
-            if self._fits(contact_rows(self.arena.capacities, *np.maximum(capacities.max(0), wanted).tolist())):
-                capacities[w] = wanted
+            most = np.maximum(largest, wanted)
+            if (most == largest).all() or self._fits(contact_rows(self.arena.capacities, *most.tolist())):
+                capacities[w], largest = wanted, most
             else:
                 self.failures[w] = CrowdedError()
         self.arena.grow(contact_rows(self.arena.capacities, *capacities.max(0).tolist()))
