@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tachphys.arrays import Ints
+from tachphys.arrays import Bools, Ints
 from tachphys.device.buffers import Buffer, copy, copy_rows, move
 from tachphys.device.free_memory import free_bytes, gigabytes
 from tachphys.device.language import runs_on_cpu
@@ -231,6 +231,36 @@ class Arena:
         With `blank`, what is not written may be lost, which saves a GPU the download.
         """
         with self._segment(name, 0, True, blank) as reals, self._segment(name, 1, True, blank) as wholes:
+            yield self._as_records(name, [reals, wholes])
+
+    def read_exchanged(
+        self, names: tuple[str, str], second: Bools, worlds: Ints, rows: Ints, *columns: str
+    ) -> list[NDArray[Any]]:
+        """Some columns of some rows of two tables that kernels exchange. `second` marks the worlds that mean that one.
+
+        Each is (rows,) or (rows, width), in Fortran order.
+        """
+        table, entry = self.schema.tables[names[0]], self.schema.entries[names[0]] + 1
+        with self._segment(self.schema.single, 1, changing=False) as heads:
+            is_in_second = second != (heads[:, entry] != self._homes[:, entry])
+        sources = {}
+        for kind in {table.places[column][0] for column in columns}:
+            (start, size), (other, _) = (self._segments[name, kind] for name in names)
+            if (numbers := self._buffers[kind].view) is None:
+                numbers = np.concatenate([self._copy_out(kind, each, size * self.worlds) for each in (start, other)])
+                start, other = 0, size * self.worlds
+            firsts = np.where(is_in_second, other, start) + size * np.arange(self.worlds)
+            sources[kind] = numbers, firsts[worlds] + rows * table.widths[kind]
+        found = []
+        for kind, place, _ in (table.places[column] for column in columns):
+            numbers, starts = sources[kind]
+            found.append(numbers.take(np.add.outer(np.arange(table.widths[kind])[place], starts)).T)
+        return found
+
+    @contextlib.contextmanager
+    def viewing(self, name: str) -> Iterator[Records]:
+        """Like `read_all`, with no copy on the CPU. The rows must not be changed, or used after the block."""
+        with self._segment(name, 0, False) as reals, self._segment(name, 1, False) as wholes:
             yield self._as_records(name, [reals, wholes])
 
     def _state_in_use(self) -> list[Span]:

@@ -19,6 +19,7 @@ from tachphys.engine.observation import Observations
 from tachphys.engine.setup import Setup, build_worlds, checked_variant, set_up
 from tachphys.engine.shape_rows import KnownShapes
 from tachphys.engine.variant import SharedParts, Variant
+from tachphys.engine.worlds import Worlds
 from tachphys.errors import TachphysError, TachphysWarning
 from tachphys.model import turns
 from tachphys.scene import Scene
@@ -117,20 +118,28 @@ class Outcomes:
 
 
 def run_batch(
-    members: Sequence[Member], device: Runtime, warn: Callable[[int, str], None], progress: Callable[[Ints], None]
+    members: Sequence[Member],
+    device: Runtime,
+    warn: Callable[[int, str], None],
+    progress: Callable[[Ints], None],
+    watch: Callable[[Worlds], None] | None = None,
 ) -> Outcomes:
-    """`progress` gets each world's frames so far."""
+    """`progress` gets each world's frames so far. `watch` is called at the start, and whenever some take a frame."""
     most_bytes = _most_bytes(device.backend) if len(members) > 1 else np.inf
     worlds = build_worlds([member.setup for member in members], device, warn, most_bytes)
     last_frames = worlds.ensemble.by_variant(lambda each: each.scene.last_frame)
     try:
         first = last = worlds.start()
         deepest, uprightness = first.penetration, np.ones(worlds.ensemble.mass.shape)
+        if watch:
+            watch(worlds)
         while (going := worlds.alive & (last.index < last_frames)).any():
             worlds.attempt(going)
             last = worlds.start()
             deepest = np.maximum(deepest, last.penetration)
             uprightness = np.minimum(uprightness, turns.z_alignment(first.orientation, last.orientation))
+            if watch:
+                watch(worlds)
             progress(last.index)
     finally:
         worlds.arena.release()

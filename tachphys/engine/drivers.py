@@ -90,6 +90,12 @@ class Drivers:
                 fastest[worlds] = np.maximum(fastest[worlds], speeds[:, :-1].max((1, 2)))
         return fastest
 
+    def add_belt_travel(self, travel: Floats) -> None:
+        """Add how far the steps of this frame take each driven body's belt to (worlds, bodies, 3), in world axes."""
+        for timetable, columns in self._groups:
+            steps = (columns["belt"] * columns["dt"][..., None])[: timetable.steps]
+            travel[timetable.worlds[:, None], list(timetable.layout.motions)] += steps.sum(0)
+
     def report(self, seen: Observations) -> None:
         """Give the driven bodies the velocities of the frame's last step. The device has those of the next."""
         for timetable, columns in self._groups:

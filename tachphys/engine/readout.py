@@ -16,7 +16,7 @@ _AT_ONCE = 2**14
 """Constraints that the labels of nodes are read from at a time, so that a frame takes little memory."""
 
 
-def _runs(starts: Ints, counts: Ints) -> Ints:
+def runs(starts: Ints, counts: Ints) -> Ints:
     """The concatenation of range(start, start + count) for each start and count."""
     return np.asarray(np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts))
 
@@ -43,13 +43,13 @@ class Readout:
         meshes = [(body.mesh, body.centre_of_mass * (body.kind == "rigid")) for body in bodies]
         local = np.concatenate([np.empty((0, 3)), *(mesh.points - centre for mesh, centre in meshes if mesh)])
         counts = self._point_counts[solids]
-        return _runs(self._first_points[solids], counts), np.repeat(solids, counts), local
+        return runs(self._first_points[solids], counts), np.repeat(solids, counts), local
 
     def _touches(self, positions: Floats, dt: float) -> tuple[Contacts, Ints]:
         """The contacts of soft nodes with fixed primitives, and the node of each."""
         count = self._layout.node_ends[0]
         node_state, touch = self._arena.read("node_state", 0, count), self._arena.read("touch", 0, TOUCH_SLOTS * count)
-        rows = _runs(TOUCH_SLOTS * np.arange(count), node_state.touches)
+        rows = runs(TOUCH_SLOTS * np.arange(count), node_state.touches)
         rows = rows[(touch.correction[rows] * touch.normal[rows]).sum(1) > 0]
         nodes = rows // TOUCH_SLOTS
         force = touch.correction[rows] * self._arena.read("node", 0, count).mass[nodes, None].astype(float) / dt**2
@@ -76,7 +76,7 @@ class Readout:
         for start in range(0, count, _AT_ONCE):
             constraint = self._arena.read(f"{age}constraint", start, min(_AT_ONCE, count - start))
             counts = constraint.last - constraint.first
-            if not len(rows := _runs(constraint.first, counts)):
+            if not len(rows := runs(constraint.first, counts)):
                 continue
             point = self._arena.read(f"{age}point", rows.min(), np.ptp(rows) + 1)
             rows -= rows.min()
@@ -94,7 +94,7 @@ class Readout:
         point = arena.read(f"{age}point", 0, constraint.last.max(initial=0))
         order = arena.read(f"{age}order", 0, len(constraint.first)).constraint
         counts = (constraint.last - constraint.first)[order]
-        rows, constraints = _runs(constraint.first[order], counts), np.repeat(order, counts)
+        rows, constraints = runs(constraint.first[order], counts), np.repeat(order, counts)
         loaded = (point.impulse[rows] * point.normal[rows]).sum(1) > 0
         rows, constraints = rows[loaded], constraints[loaded]
         nodes, weights = constraint.nodes[constraints], constraint.weights[constraints].astype(float)
@@ -132,7 +132,7 @@ class Readout:
         points, velocity, label = np.empty((total, 3)), np.empty((total, 3)), np.full(total, FREE, np.int32)
         node = self._arena.read("node")
         positions = join(node.cell, node.offset, layout.cell_size)
-        cloud_rows = _runs(self._first_points[clouds], self._point_counts[clouds])
+        cloud_rows = runs(self._first_points[clouds], self._point_counts[clouds])
         points[cloud_rows], velocity[cloud_rows] = positions[: len(cloud_rows)], node.velocity[: len(cloud_rows)]
         if len(clouds):
             label[cloud_rows] = self._node_labels()[: len(cloud_rows)]
@@ -150,5 +150,5 @@ class Readout:
                     np.maximum.at(label, nearest, state[on_rigid])
         counts = np.array([len(mesh_of(layout.bodies[k]).tetrahedra) for k in layout.soft], int)
         padded = -(-counts // LANES) * LANES
-        von_mises = self._arena.read("strain").von_mises[_runs(np.cumsum(padded) - padded, counts)]
+        von_mises = self._arena.read("strain").von_mises[runs(np.cumsum(padded) - padded, counts)]
         return Fields(points, velocity, label, von_mises.astype(float))

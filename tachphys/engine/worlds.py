@@ -288,6 +288,7 @@ class Worlds:
             self.arena, world, self._reaction, index, before.orientation if before else self._orientations
         )
         drivers.report(seen)
+        self.drivers = drivers
         for w in chosen(which & self.alive & ((world.stopped | world.fault[:, 0]) != 0)):
             variant, fault = self.ensemble.variants[w], tuple(world.fault[w].tolist())
             self.failures[w] = (

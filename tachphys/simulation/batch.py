@@ -17,6 +17,7 @@ from tachphys.results.joint_history import joint_rows
 from tachphys.results.summary import describe_joints
 from tachphys.scene import Scene
 from tachphys.scene.advice import warn_about
+from tachphys.simulation.gathering import Gatherer, Reading
 from tachphys.simulation.options import read_device_options
 
 if TYPE_CHECKING:
@@ -49,6 +50,10 @@ class Finished:
     """The child of each joint, by the joint's name."""
     joint_rows: Floats
     """(joints, len(JOINT_COLUMNS)) in the last frame."""
+    fates: Floats
+    """(bodies, len(FATE_COLUMNS))."""
+    values: Floats
+    """Of the readings that were asked for."""
 
     @property
     def first(self) -> BodyHistory:
@@ -62,9 +67,12 @@ class Finished:
 class _Runs:
     """The scenes of one call, and what has become of each."""
 
-    def __init__(self, scenes: Sequence[Scene], device: "Runtime", progress: Progress | None) -> None:
+    def __init__(
+        self, scenes: Sequence[Scene], device: "Runtime", progress: Progress | None, readings: Sequence[Reading]
+    ) -> None:
         from tachphys.engine.batch import Planner
 
+        self._readings = readings
         self._scenes, self._device, self._progress, self._planner = scenes, device, progress, Planner(device)
         self._last_frames = np.array([scene.last_frame for scene in scenes], int)
         self._frames_done = np.zeros(len(scenes), int)
@@ -104,14 +112,16 @@ class _Runs:
                 self._run_group({number: member})
             return
         said: list[list[str]] = [[] for _ in members]
-        places = np.array(numbers)
+        places, gatherer = np.array(numbers), Gatherer(self._readings)
 
         def note_frames(frames: Ints) -> None:
             self._frames_done[places] = np.maximum(self._frames_done[places], frames)
             self._report()
 
         try:
-            outcomes = run_batch(members, self._device, lambda world, text: said[world].append(text), note_frames)
+            outcomes = run_batch(
+                members, self._device, lambda world, text: said[world].append(text), note_frames, gatherer.watch
+            )
         except NoRoomError as error:
             if len(group) == 1:
                 self._end(numbers[0], error)
@@ -122,7 +132,7 @@ class _Runs:
         first, last = (
             frame_rows(seen.states()).reshape(*seen.speed.shape, -1) for seen in (outcomes.first, outcomes.last)
         )
-        joints = joint_rows(outcomes.last.joints)
+        arrays = first, last, joint_rows(outcomes.last.joints), gatherer.fates(), gatherer.values()
         for world, (number, member) in enumerate(group.items()):
             if len(group) > 1 and isinstance(outcomes.failures.get(world), CrowdedError | CutShortError):
                 self._run_group({number: member})
@@ -130,9 +140,7 @@ class _Runs:
                 self._end(number, outcomes.failures[world])
             else:
                 self._said[number] += said[world]
-                self._end(
-                    number, self._finished(outcomes, world, number, member, first[world], last[world], joints[world])
-                )
+                self._end(number, self._finished(outcomes, world, number, member, [each[world] for each in arrays]))
 
     def _finished(
         self,
@@ -140,10 +148,9 @@ class _Runs:
         world: int,
         number: int,
         member: "Member",
-        first: Floats,
-        last: Floats,
-        joints: Floats,
+        arrays: Sequence[Floats],
     ) -> Finished:
+        first, last, joints, fates, values = arrays
         bodies = member.setup.variant.layout.bodies
         return Finished(
             first,
@@ -158,6 +165,8 @@ class _Runs:
             outcomes.uprightness[world],
             {joint["name"]: joint["child"] for joint in describe_joints(self._scenes[number])},
             joints,
+            fates,
+            values,
         )
 
     def _end(self, number: int, ending: Finished | TachphysError) -> None:
@@ -209,6 +218,7 @@ def run_together(
     precision: str = "single",
     threads: int | None = None,
     progress: Progress | None = None,
+    readings: Sequence[Reading] = (),
 ) -> list[Finished | TachphysError]:
     """Each scene's ending, or the error that stopped that scene alone. A backend that cannot start is raised.
 
@@ -221,7 +231,7 @@ def run_together(
         """Stands for this call among the runtime's users."""
 
     try:
-        runs = _Runs(scenes, runtime.acquire(user, *options), progress)
+        runs = _Runs(scenes, runtime.acquire(user, *options), progress, readings)
         runs.run()
     finally:
         runtime.release(user)

@@ -17,9 +17,12 @@ from tachphys.errors import InputError, TachphysError
 from tachphys.results.history import COLUMNS, BodyHistory
 from tachphys.results.joint_history import JOINT_COLUMNS
 from tachphys.scene import Scene
+from tachphys.scene.names import plain
 from tachphys.simulation.batch import Finished, batch_size, demands_of, run_together
+from tachphys.simulation.gathering import FATE_COLUMNS
 from tachphys.simulation.options import Progress
-from tachphys.studies.outcomes import tilt
+from tachphys.studies.measures import Measure, Value, numeric_readings
+from tachphys.studies.outcomes import JOINTED, outcome, tilt, verdicts
 from tachphys.studies.template import Template
 
 if TYPE_CHECKING:
@@ -53,6 +56,12 @@ class VariantEnd:
     joint_rows: Floats = field(default_factory=lambda: np.empty((0, len(JOINT_COLUMNS))))
     values: Floats = field(default_factory=lambda: np.empty(0))
     """Whatever else the `Job` made of the run, along one axis."""
+    slip: Sequence[float] = ()
+    """For each of `names`, in metres; NaN for particles. This and the next two are empty in an older checkpoint."""
+    at_rest: Sequence[bool] = ()
+    verdicts: Sequence[str] = ()
+    measures: dict[str, Value] = field(default_factory=dict)
+    """Those that were asked for, by their text."""
 
 
 Ends = dict[int, VariantEnd]
@@ -61,12 +70,20 @@ Job = Callable[[Mapping[int, Scene], Device, Progress | None], Iterable[VariantE
 """Runs some scenes, given by their variants' numbers, and tells how each ended. Dask pickles it for its workers."""
 
 
-def run_to_the_end(scenes: Mapping[int, Scene], device: Device, progress: Progress | None) -> Iterable[VariantEnd]:
+def run_to_the_end(
+    scenes: Mapping[int, Scene], device: Device, progress: Progress | None, measures: Sequence[Measure] = ()
+) -> Iterable[VariantEnd]:
     """The `Job` that keeps the last frame."""
-    backend, precision, threads = device
-    return ends_of(
-        run_together(list(scenes.values()), backend=backend, precision=precision, threads=threads, progress=progress)
+    (backend, precision, threads), readings = device, numeric_readings(measures)
+    endings = run_together(
+        [*scenes.values()], backend=backend, precision=precision, threads=threads, progress=progress, readings=readings
     )
+    return ends_of(endings, measures)
+
+
+def measuring(measures: Sequence[Measure]) -> Job:
+    """The `Job` that also keeps some measures."""
+    return functools.partial(run_to_the_end, measures=tuple(measures))
 
 
 class Variants(Protocol):
@@ -133,24 +150,56 @@ def _body_rows(endings: Sequence[Finished]) -> Floats:
     return np.column_stack([last, moved, list(map(tilt, uprightness.tolist()))])
 
 
-def ends_of(endings: Sequence[Finished | TachphysError]) -> Iterator[VariantEnd]:
-    rows, start = _body_rows([ending for ending in endings if isinstance(ending, Finished)]), 0
+def _fates(endings: Sequence[Finished]) -> tuple[list[float], list[bool], list[str]]:
+    """The slip, rest and verdict of the same bodies."""
+    free = np.array([kind != "fixed" for ending in endings for kind in ending.kinds], bool)
+    children = [set(ending.joints.values()) for ending in endings]
+    jointed = np.array([name in own for each, own in zip(endings, children, strict=True) for name in each.names], bool)
+    fates = np.concatenate([np.empty((0, len(FATE_COLUMNS))), *(ending.fates for ending in endings)])[free]
+    slip, at_rest = (fates[:, FATE_COLUMNS.index(name)] for name in ("slip", "at_rest"))
+    return slip.tolist(), (at_rest > 0).tolist(), verdicts(fates, jointed[free]).tolist()
+
+
+def _word(measure: Measure, end: VariantEnd) -> str:
+    """Empty if the variant has no such body."""
+    names = [plain(name) for name in end.names]
+    if measure.reading.name not in names:
+        return ""
+    k = names.index(measure.reading.name)
+    words = {
+        "outcome": JOINTED if end.verdicts[k] == JOINTED else outcome(*end.rows[k, len(COLUMNS) :][:2]),
+        "verdict": end.verdicts[k],
+        "at_rest": str(end.at_rest[k]).lower(),
+    }
+    return words[measure.reading.column]
+
+
+def ends_of(endings: Sequence[Finished | TachphysError], measures: Sequence[Measure] = ()) -> Iterator[VariantEnd]:
+    """The endings must have the `numeric_readings` of the measures."""
+    finished, start = [ending for ending in endings if isinstance(ending, Finished)], 0
+    rows, (slip, at_rest, words) = _body_rows(finished), _fates(finished)
     for ending in endings:
         if isinstance(ending, TachphysError):
             yield failed(ending)
             continue
         names = [name for name, kind in zip(ending.names, ending.kinds, strict=True) if kind != "fixed"]
-        yield VariantEnd(
+        own, numbers = slice(start, start + len(names)), iter(ending.values.tolist())
+        end = VariantEnd(
             "finished",
             names=names,
-            rows=rows[start : start + len(names)],
+            rows=rows[own],
             time=ending.time,
             max_penetration=ending.max_penetration,
             unconverged_steps=ending.unconverged_steps,
             warnings=ending.warnings,
             joints=ending.joints,
             joint_rows=ending.joint_rows,
+            slip=slip[own],
+            at_rest=at_rest[own],
+            verdicts=words[own],
         )
+        end.measures.update({each.text: _word(each, end) if each.words else next(numbers) for each in measures})
+        yield end
         start += len(names)
 
 
