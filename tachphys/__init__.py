@@ -10,6 +10,7 @@ from tachphys.errors import InputError, SimulationError, TachphysError, Tachphys
 from tachphys.version import __version__ as __version__
 
 __all__ = [
+    "Batch",
     "Body",
     "InputError",
     "Result",
@@ -30,11 +31,13 @@ if TYPE_CHECKING:
     from tachphys.scene import Body, Scene
     from tachphys.simulation import Result, Simulation, run
     from tachphys.studies.resuming import resume
+    from tachphys.studies.steered.batch import Batch
     from tachphys.studies.sweep_result import SweepResult
     from tachphys.studies.sweeping import sweep
 else:
     # Imported on first use, so that --help and scene errors do not wait for Taichi or Matplotlib.
     _MODULES = {
+        "Batch": "tachphys.studies.steered.batch",
         "Body": "tachphys.scene",
         "Result": "tachphys.simulation",
         "Scene": "tachphys.scene",

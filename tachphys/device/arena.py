@@ -73,7 +73,7 @@ class Arena:
         self.capacities = schema.capacities(capacities)
         self._world = 0
         self._allocate()
-        self._write_directory()
+        self.set_exchanges(np.arange(worlds), np.arange(schema.directory_size)[None])
 
     def _allocate(self, held: int = 0) -> None:
         """`held` is the bytes that the old arrays will give back."""
@@ -134,11 +134,6 @@ class Arena:
         view = self._buffers[kind].view
         assert view is not None
         return view
-
-    def _write_directory(self) -> None:
-        with self._segment(self.schema.single, 1, changing=True) as heads:
-            heads[:, : self.schema.directory_size] = self._directory
-            heads[:, self.schema.world_count] = self.worlds
 
     def of(self, world: int) -> Self:
         """The same arrays, with `read` and `write` addressing another world. It holds until the arena grows."""
@@ -310,10 +305,9 @@ class Arena:
         grown = self.grown(capacities)
         if grown == self.capacities:
             return
-        with self._segment(self.schema.single, 1, changing=False) as heads:
-            directory = heads[:, : self.schema.directory_size].copy()
+        exchanges = self.exchanges()
         self.hand_over()
-        old_buffers, old_segments, old_homes = self._buffers, self._segments, self._homes
+        old_buffers, old_segments = self._buffers, self._segments
         self.capacities, self._saved = grown, []
         self._allocate(sum(np.dtype(old.dtype).itemsize * old.size for old in old_buffers) * self._is_large)
         self.hand_over()
@@ -324,13 +318,29 @@ class Arena:
                     move(old.view[start : start + size], self._view(kind)[new_start:])
             else:
                 copy_rows(old, self._buffers[kind], sorted(each for each in moves if each[1]), np.arange(self.worlds))
-        # Tables that kernels have swapped in the directory stay swapped.
-        moved = np.flatnonzero((directory != old_homes).any(0))
+        self.set_exchanges(np.arange(self.worlds), exchanges)
+
+    def exchanges(self) -> Ints:
+        """(worlds, directory): the entry whose segment each one points at. Kernels swap some tables in this way."""
+        with self._segment(self.schema.single, 1, changing=False) as heads:
+            directory = heads[:, : self.schema.directory_size].copy()
+        exchanges = np.tile(np.arange(self.schema.directory_size, dtype=np.int16), (self.worlds, 1))
+        moved = np.flatnonzero((directory != self._homes).any(0))
         for entry in moved:
             for home in moved[moved % 2 == entry % 2]:
-                there = directory[:, entry] == old_homes[:, home]
-                self._directory[there, entry] = self._homes[there, home]
-        self._write_directory()
+                exchanges[directory[:, entry] == self._homes[:, home], entry] = home
+        return exchanges
+
+    def set_exchanges(self, worlds: Ints, exchanges: Ints) -> None:
+        self._directory[worlds] = directory = np.take_along_axis(self._homes[worlds], exchanges, 1)
+        with self._segment(self.schema.single, 1, changing=True) as heads:
+            heads[worlds, : self.schema.directory_size] = directory
+            heads[:, self.schema.world_count] = self.worlds
+
+    def array(self, kind: int) -> tuple[Buffer, dict[str, tuple[int, int]]]:
+        """The reals or the integers, for copies on the device; and each table's start and its numbers in a world."""
+        self.hand_over()
+        return self._buffers[kind], {name: self._segments[name, kind] for name in self.schema.tables}
 
     def release(self) -> None:
         self._buffers, self._saved, self._arrays, self._mirror = [], [], [], None

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from tachphys.device import runtime
 from tachphys.device.backends import GPU_BACKENDS, find_device, probe
+from tachphys.device.compiler import compiles_natively
 from tachphys.device.teams import Teams
 from tachphys.engine import gpu_trial
 from tachphys.engine.executors import RESIDENT_THREADS, Size, choose_executor
@@ -68,7 +69,7 @@ class Demand:
 
 def seconds_on_cpu(demand: Demand) -> float:
     """With all the machine's cores, so that neither --threads nor --workers changes the choice."""
-    threads = demand.size.pool or (1 if demand.implicit else demand.runs)
+    threads = demand.size.pool or (1 if demand.implicit and not compiles_natively() else demand.runs)
     at_work = max(_CPU_EFFICIENCY * min(threads, runtime.available_threads()), 1)
     return demand.runs * demand.steps * sum(demand.work) / at_work
 

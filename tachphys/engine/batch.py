@@ -10,6 +10,7 @@ import numpy as np
 from tachphys.arrays import Floats, Ints
 from tachphys.core.tables import Features
 from tachphys.device.backends import find_device
+from tachphys.device.compiler import compiles_natively
 from tachphys.device.executors import Executor, Serial
 from tachphys.device.runtime import Runtime
 from tachphys.device.teams import Teams
@@ -38,7 +39,8 @@ _WORLDS_TO_BEAT_SPREADING = 8
 def _takes_batches(executor: Executor, has: Features) -> bool:
     if isinstance(executor, Teams):
         return executor.spread_cost > 1
-    return isinstance(executor, Serial) and not has.implicit
+    # Taichi's own compiler would have to take a whole implicit frame as one kernel.
+    return isinstance(executor, Serial) and (not has.implicit or compiles_natively())
 
 
 def _most_worlds(backend: str) -> int:
@@ -92,9 +94,7 @@ class Planner:
         executor, has = setup.executor, setup.has
         most_worlds = 1
         if _takes_batches(executor, has):
-            room = _GROWTH * setup.contents.schema.size_in_bytes(
-                setup.contents.counts, np.dtype(device.real_type).itemsize
-            )
+            room = _GROWTH * setup.size_in_bytes
             most_worlds = int(np.clip(_most_bytes(device.backend) / room, 1, _most_worlds(device.backend)))
         joints = layout.joints and (len(layout.joints.joints), len(layout.joints.mechanisms))
         kind = has, executor, layout.kind.tobytes(), joints, most_worlds > 1
@@ -102,6 +102,14 @@ class Planner:
         spreads = isinstance(executor, Teams) and executor.spreads
         fewest_worlds = min(_WORLDS_TO_BEAT_SPREADING if spreads else 2, most_worlds)
         return Member(setup, kind, fewest_worlds, most_worlds, notes)
+
+
+def sharing_arrays(members: Sequence[Member]) -> tuple[int, float]:
+    """For worlds of one kind that must all live at once: how many go in one pair of arrays, and its most bytes."""
+    if len(members) < max(members[0].fewest_worlds, 2) or members[0].most_worlds == 1:
+        return 1, np.inf
+    size = max(setup.size_in_bytes for setup in {id(each.setup.contents): each.setup for each in members}.values())
+    return int(np.clip(_MOST_BYTES / (_GROWTH * size), 1, _MOST_WORLDS_ON_A_GPU)), _MOST_BYTES
 
 
 @dataclass(frozen=True)

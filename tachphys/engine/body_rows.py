@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tachphys.arrays import Floats, Ints
+from tachphys.arrays import Bools, Floats, Ints
 from tachphys.core.positions import fine_unit, split_axes
 from tachphys.core.reaction_tables import PARTS
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, FIXED, GRAIN_PROXY, PARTICLES, RIGID
@@ -27,17 +27,17 @@ def mass_damping(body: BuiltBody) -> float:
     return body.spec.damping.mass if body.spec.damping else 0.0
 
 
-def swings(layout: Layout, positions: Floats) -> Floats:
+def swings(layout: Layout, positions: Floats, radius: Floats, is_round: Bools) -> Floats:
     """The column `swing`. A plane's is the distance to the furthest body, with room for that body to travel.
 
-    `positions` is (..., bodies, 3).
+    `positions` is (..., bodies, 3), and the last two are (..., bodies).
     """
-    is_round, is_plane = layout.is_ball, np.array([body.mesh is None for body in layout.bodies])
-    swing = np.where((layout.kind < RIGID) | is_round, 0.0, layout.radius) + np.zeros(positions.shape[:-1])
+    is_plane = np.array([body.mesh is None for body in layout.bodies])
+    swing = np.where((layout.kind < RIGID) | is_round, 0.0, radius)
     moving = (layout.kind != FIXED) & layout.is_shaped
     for k in np.flatnonzero(is_plane):
         distances = np.linalg.norm(positions[..., moving, :] - positions[..., [k], :], axis=-1)
-        swing[..., k] = 2 * (distances + layout.radius[moving]).max(-1, initial=0)
+        swing[..., k] = 2 * (distances + radius[..., moving]).max(-1, initial=0)
     return np.asarray(swing)
 
 
@@ -75,7 +75,7 @@ def add_bodies(contents: Contents, layout: Layout) -> None:
         size=np.minimum(layout.size, 1e30),
         radius=layout.radius,
         rolling_friction=[spec.rolling_friction for spec in specs],
-        swing=swings(layout, layout.origin),
+        swing=swings(layout, layout.origin, layout.radius, layout.is_ball),
         orientation=layout.orientation,
         rotation=rotation,
         principal_axes=np.swapaxes(axes, 1, 2),

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tachphys.arrays import Floats
 from tachphys.core.tables import FIXED, Features
 from tachphys.device.arena import Arena
 from tachphys.device.schema import Schema
+from tachphys.engine.ensemble import Ensemble
 from tachphys.engine.layout import Layout
 from tachphys.engine.migrations import State
 from tachphys.engine.migrations.compaction import compact
@@ -17,7 +19,7 @@ from tachphys.engine.observation import Observations
 from tachphys.engine.world import contact_rows
 from tachphys.engine.worlds import CAPACITIES, Worlds
 from tachphys.errors import InputError
-from tachphys.model.motion import Motion
+from tachphys.model.motion import MOVE
 
 _READ_BETWEEN_FRAMES = ("touch", "strain", "old_constraint", "old_point")
 """Tables that `Readout` reads, whether or not they are state."""
@@ -25,7 +27,7 @@ _SET_BY_THE_BUILD = ("partitions", "island_groups", "clusters")
 """Columns of `world` that depend on the backend."""
 
 
-class _Saved:
+class Saved:
     """A state to be restored, which checks each entry as it is asked for."""
 
     def __init__(self, state: Mapping[str, NDArray[Any]], source: str) -> None:
@@ -65,24 +67,24 @@ class _Saved:
             raise self.misfit(f"this version of tachphys has no use for its {min(self._unread)}")
 
 
-def _kept_tables(arena: Arena) -> list[str]:
+def kept_tables(arena: Arena) -> list[str]:
     return [name for name, table in arena.schema.tables.items() if table.state or name in _READ_BETWEEN_FRAMES]
 
 
 def _save_tables(arena: Arena, borrowed: bool) -> State:
     arena.refresh_directory()
     state: State = {}
-    for name in _kept_tables(arena):
+    for name in kept_tables(arena):
         rows = arena.borrow(name)
         for column in rows.table.columns:
             state[f"table.{name}.{column}"] = getattr(rows, column) if borrowed else getattr(rows, column).copy()
-    return state | {f"rows.{name}": np.array(arena.rows_in_use(name)) for name in (*_kept_tables(arena), "block")}
+    return state | {f"rows.{name}": np.array(arena.rows_in_use(name)) for name in (*kept_tables(arena), "block")}
 
 
 class _SavedTables:
     """The tables of a saved state, checked against an arena."""
 
-    def __init__(self, saved: _Saved, arena: Arena) -> None:
+    def __init__(self, saved: Saved, arena: Arena) -> None:
         for name in ("world", "body", "node", "proxy", "block"):
             if saved.number(f"rows.{name}") != arena.capacities[name]:
                 raise saved.misfit("its bodies or their meshes differ")
@@ -91,7 +93,7 @@ class _SavedTables:
                 raise saved.misfit("its joints differ")
         if "wall" in arena.schema.tables:
             saved.compact(arena.schema)
-        self._rows = {name: saved.number(f"rows.{name}") for name in _kept_tables(arena)}
+        self._rows = {name: saved.number(f"rows.{name}") for name in kept_tables(arena)}
         self._columns = {
             name: {
                 label: saved.array(f"table.{name}.{label}", rows, *column.shape)
@@ -112,25 +114,20 @@ class _SavedTables:
         arena.grow(contact_rows(arena.capacities, *(getattr(world, name).item() for name in CAPACITIES)))
 
 
-def _save_moves(layout: Layout) -> State:
+def _save_moves(ensemble: Ensemble) -> State:
     """The driven bodies, and the last `move_to` of those that have had one."""
-    moves = {f"move.{k}": np.hstack(motion.move) for k, motion in layout.motions.items() if motion.move is not None}
-    return {"driven": np.array(list(layout.motions), int)} | moves
+    moves = {f"move.{k}": moves[0].copy() for k, moves in ensemble.moves.items()}
+    return {"driven": np.array(list(ensemble.layouts[0].motions | ensemble.moves), int)} | moves
 
 
-def _saved_motions(saved: _Saved, layout: Layout) -> dict[int, Motion]:
-    motions = {}
-    for k in saved.array("driven", None).tolist():
-        if k not in layout.of_kind(FIXED):
-            raise saved.misfit("it drives a body that is not fixed")
-        motions[k] = Motion(layout.bodies[k].spec)
-        if f"move.{k}" in saved:
-            times, position, target, orientation, turn = np.split(saved.array(f"move.{k}", 15), [2, 5, 8, 12])
-            motions[k].move = (times[0], times[1], position, target, orientation, turn)
-    return motions
+def _saved_moves(saved: Saved, layout: Layout) -> dict[int, Floats]:
+    driven = saved.array("driven", None).tolist()
+    if not set(driven) <= set(layout.of_kind(FIXED).tolist()):
+        raise saved.misfit("it drives a body that is not fixed")
+    return {k: saved.array(f"move.{k}", MOVE)[None] for k in driven if f"move.{k}" in saved}
 
 
-def _saved_motors(saved: _Saved, motors: Motors) -> tuple[NDArray[Any], NDArray[Any]]:
+def _saved_motors(saved: Saved, motors: Motors) -> tuple[NDArray[Any], NDArray[Any]]:
     laws = saved.array("motor_laws", *motors.arrays()["motor_laws"].shape)
     if not (laws[:, -1] >= 1).all():
         raise saved.misfit("a motor has no target")
@@ -155,7 +152,7 @@ def _constraint_order(has: Features) -> int:
     return has.coloured + 2 * has.partitions
 
 
-def _on_host(worlds: Worlds) -> State:
+def on_host(worlds: Worlds) -> State:
     """The host's own arrays, not copies."""
     return {
         "forces": worlds.ensemble.force,
@@ -181,22 +178,22 @@ def _on_host(worlds: Worlds) -> State:
 def save(worlds: Worlds, borrowed: bool = False) -> State:
     """Of a lone world, between frames. If `borrowed`, the tables are not copied, and hold only until the next."""
     seen = {f"frame.{name}": values for name, values in worlds.start().arrays().items()}
-    state = {key: np.array(values[0]) for key, values in (seen | _on_host(worlds)).items()}
+    state = {key: np.array(values[0]) for key, values in (seen | on_host(worlds)).items()}
     state |= _identity(worlds) | {"constraint_order": np.array(_constraint_order(worlds.has))}
     state |= worlds.motors.arrays() if worlds.motors else {}
-    return state | _save_tables(worlds.arena, borrowed) | _save_moves(worlds.ensemble.layouts[0])
+    return state | _save_tables(worlds.arena, borrowed) | _save_moves(worlds.ensemble)
 
 
 def restore(worlds: Worlds, state: Mapping[str, NDArray[Any]]) -> None:
-    saved, layout = _Saved(state, worlds.ensemble.variants[0].scene.source), worlds.ensemble.layouts[0]
+    saved, layout = Saved(state, worlds.ensemble.variants[0].scene.source), worlds.ensemble.layouts[0]
     for key, value in _identity(worlds).items():
         if not np.array_equal(saved.array(key, *[None] * value.ndim), value):
             raise saved.misfit(f"it was made with other {key.replace('_', ' ')}")
     seen = {name: saved.array(f"frame.{name}", *now.shape[1:])[None] for name, now in worlds.start().arrays().items()}
-    on_host = [(now, saved.array(key, *now.shape[1:])) for key, now in _on_host(worlds).items()]
-    tables, motions, constraint_order = (
+    hosted = [(now, saved.array(key, *now.shape[1:])) for key, now in on_host(worlds).items()]
+    tables, moves, constraint_order = (
         _SavedTables(saved, worlds.arena),
-        _saved_motions(saved, layout),
+        _saved_moves(saved, layout),
         saved.number("constraint_order"),
     )
     motors = _saved_motors(saved, worlds.motors) if worlds.motors else None
@@ -205,8 +202,9 @@ def restore(worlds: Worlds, state: Mapping[str, NDArray[Any]]) -> None:
     tables.write(worlds.arena)
     if worlds.motors and motors:
         worlds.motors.restore(*motors)
-    for now, values in on_host:
+    for now, values in hosted:
         now[0] = values
-    worlds.seen, layout.motions, worlds.ensemble.driven[0] = Observations(**seen), motions, bool(motions)
+    worlds.seen, worlds.ensemble.moves = Observations(**seen), moves
+    worlds.ensemble.driven[0] = bool(layout.motions or moves)
     worlds.retrying[0], worlds.watch.sinkings[0] = False, 0
     worlds.changed[0] |= constraint_order != _constraint_order(worlds.has)

@@ -40,9 +40,13 @@ class Doubts:
         self._has_inertia = ensemble.by_variant(lambda each: each.scene.simulation.integrator != "quasi-static")
         self._on_corners: Bools | None = None
         if ensemble.variants[0].scene.simulation.contact == "barrier":
-            is_round = ensemble.by_layout(lambda each: each.is_ball)
-            self._on_corners = (ensemble.kind == RIGID) & ~is_round
-            self._radius = ensemble.by_layout(lambda each: each.radius)
+            self._on_corners = (ensemble.kind == RIGID) & ~ensemble.is_ball
+            seams = [each.colliders.body[each.abutting] if self._on_corners.any() else () for each in ensemble.layouts]
+            padded = np.zeros((len(seams), max(map(len, seams)), 2), int)
+            for rows, pairs in zip(padded, seams, strict=True):
+                rows[: len(pairs)] = np.reshape(pairs, (-1, 2))
+            self._seams = padded[ensemble.layout_of]
+            """(worlds, seams, 2): the bodies that abut, padded with pairs that name one body twice."""
 
     def _names(self, world: int, partners: Ints) -> str:
         """`partners` is (bodies,): 1 + the other body of each that is in doubt, which may be itself."""
@@ -71,25 +75,23 @@ class Doubts:
     def _twisting(self, seen: Observations) -> Bools:
         """(worlds, bodies): the rigid bodies that turn about the direction in which they are pressed."""
         twist = np.abs(dots(seen.angular_velocity, seen.force)) / (lengths(seen.force) + HOST_TINY)
-        return np.asarray((twist > BARRIER_LEAST_TWIST) & (twist * self._radius > BARRIER_TWIST * seen.speed))
+        return np.asarray((twist > BARRIER_LEAST_TWIST) & (twist * self._ensemble.radius > BARRIER_TWIST * seen.speed))
 
-    def _corner_loads(self, world: int, before: Observations, seen: Observations) -> Ints:
-        """As `partners`: rigid bodies that twist, and fixed ones at a seam that drag one both ways."""
+    def _corner_loads(self, before: Observations, seen: Observations) -> Ints:
+        """As `partners`, for each world: rigid bodies that twist, and fixed ones at a seam that drag one both ways."""
         assert self._on_corners is not None
-        twists = (self._on_corners & self._twisting(before) & self._twisting(seen))[world]
-        partners = twists * np.arange(1, len(twists) + 1)
-        if self._on_corners[world].any():
-            layout = self._ensemble.variants[world].layout
-            a, b = layout.colliders.body[layout.abutting].T
-            first, second = seen.force[world, a], seen.force[world, b]
-            differ = lengths(np.cross(first, second)) > BARRIER_TWIST * lengths(first) * lengths(second)
-            shared = differ & (dots(first, second) > 0) & (a < b)
-            partners[a[shared]] = b[shared] + 1
-        return np.asarray(partners * (self._ensemble.friction[world, :, 0] != 0).all())
+        twists = self._on_corners & self._twisting(before) & self._twisting(seen)
+        partners, worlds = twists * np.arange(1, twists.shape[1] + 1), np.arange(len(twists))[:, None]
+        a, b = self._seams.transpose(2, 0, 1)
+        first, second = seen.force[worlds, a], seen.force[worlds, b]
+        differ = lengths(np.cross(first, second)) > BARRIER_TWIST * lengths(first) * lengths(second)
+        shared = differ & (dots(first, second) > 0) & (a < b) & self._on_corners.any(1, keepdims=True)
+        partners[shared.nonzero()[0], a[shared]] = b[shared] + 1
+        return np.asarray(partners * (self._ensemble.friction[..., 0] != 0).all(1, keepdims=True))
 
-    def excuse(self, reaction: Records) -> None:
+    def excuse(self, reaction: Records, which: Bools) -> None:
         """Bodies that start deep inside each other have a warning of their own."""
-        self.started_deep[:] = reaction.deep_in != 0
+        self.started_deep |= (reaction.deep_in != 0) & which[:, None]
 
     def _found(
         self, before: Observations, seen: Observations, reaction: Records, accepted: Bools, is_closed: Bools
@@ -110,9 +112,10 @@ class Doubts:
                 name = self._ensemble.variants[w].layout.bodies[int(gains[w].argmax())].name
                 what = f'the scene has gained {self.gained[w]:.3g} J that nothing supplied, lately in "{name}"'
                 yield w, _ENERGY, f"{what}. Shorten simulation.dt, and check the result with `tachphys converge`."
-        for w in chosen(accepted & ~self.told[:, _CORNERS]) if self._on_corners is not None else []:
-            if (partners := self._corner_loads(w, before, seen)).any():
-                what = f"friction depends on how the load is spread, for {self._names(w, partners)}"
+        if self._on_corners is not None:
+            partners = self._corner_loads(before, seen)
+            for w in chosen(accepted & ~self.told[:, _CORNERS] & partners.any(1)):
+                what = f"friction depends on how the load is spread, for {self._names(w, partners[w])}"
                 why = "The barrier model puts it on corners and rolls on facets, and may give twice the friction"
                 yield w, _CORNERS, f'{what}. {why}. Use contact = "portable".'
 

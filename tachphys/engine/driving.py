@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tachphys.arrays import HOST_TINY, Floats, Ints
+from tachphys.arrays import HOST_TINY, Floats
 from tachphys.core.tables import FIXED, PARTICLES
 from tachphys.core.tolerances.stepping import (
     DRIVEN_GRAIN_TRAVEL,
@@ -22,6 +22,7 @@ from tachphys.core.tolerances.stepping import (
     USUAL_GRIP,
     VIOLENT_SHAKING,
 )
+from tachphys.engine.cohorts import Cohort
 from tachphys.engine.ensemble import Ensemble, lengths
 from tachphys.engine.layout import Layout
 
@@ -37,25 +38,30 @@ def allowed_travel(layout: Layout) -> Floats:
 
 
 class Driving:
-    """The drivers of some worlds with one layout and integrator, at some times.
+    """The drivers of a cohort, at some times.
 
     Arrays are (worlds, drivers, times), or broadcast to that.
     """
 
-    def __init__(self, ensemble: Ensemble, worlds: Ints, times: Floats, positions: Floats) -> None:
-        """`positions` is (worlds, bodies, 3)."""
+    def __init__(self, ensemble: Ensemble, cohort: Cohort, times: Floats, positions: Floats) -> None:
+        """`times` has the first axis of the cohort's `index`, and `positions` is (worlds, bodies, 3)."""
+        worlds, motions = cohort.worlds, cohort.motions
         variant = ensemble.variants[worlds[0]]
         layout, self._static = variant.layout, variant.time_step.scheme.name == "quasi-static"
-        paces = [motion.pace(times) for motion in layout.motions.values()]
-        self.velocity = np.array([pace.velocity for pace in paces])
-        """(drivers, times, 3), with no oscillation."""
-        self.spin = np.array([pace.spin for pace in paces])
-        lever = np.tile(layout.radius[list(layout.motions)], (len(worlds), 1))[..., None]
-        for d, k in enumerate(layout.motions):
-            if layout.bodies[k].mesh is None and self.spin[d].any():
-                distances = lengths(positions - positions[:, k, None]) + layout.radius
+        paces = [motion.pace(times) for motion in motions.values()]
+
+        def paced(name: str) -> Floats:
+            return np.array([getattr(pace, name) for pace in paces]).swapaxes(0, 1)
+
+        self.velocity = paced("velocity")
+        """(worlds, drivers, times, 3), with no oscillation."""
+        self.spin = paced("spin")
+        lever = np.tile(layout.radius[list(motions)], (len(worlds), 1))[..., None]
+        for d, k in enumerate(motions):
+            if layout.bodies[k].mesh is None and self.spin[:, d].any():
+                distances = lengths(positions - positions[:, k, None]) + ensemble.radius[worlds]
                 lever[:, d, 0] = distances[:, ensemble.moving].max(1, initial=0)
-        waves = [motion.oscillation for motion in layout.motions.values()]
+        waves = [motion.oscillation for motion in motions.values()]
         frequency, amplitude = np.array(
             [(wave.frequency, np.hypot.reduce(wave.amplitude)) if wave else (0.0, 0.0) for wave in waves]
         ).T[..., None]
@@ -66,18 +72,18 @@ class Driving:
         self.rate = self.spin / (STATIC_DRIVEN_TURN if self._static else DRIVEN_TURN) + np.zeros_like(lever)
         """The steps a second that turning, jolts and shaking need."""
         if len(layout.soft) and not self._static:
-            length, jump = np.array([(pace.length, pace.jump) for pace in paces]).swapaxes(0, 1)
+            length, jump = paced("length"), paced("jump")
             jolts = (jump > JOLT) & (length < JOLT_CROSSINGS * variant.time_step.vibrations.longest_crossing)
             self.rate = np.maximum(self.rate, STEPS_IN_A_JOLT * jolts / length)
-        period = np.array([pace.period for pace in paces])
+        period = paced("period")
         if frequency.any() or np.isfinite(period).any():
             self._weight = lengths(ensemble.gravity[worlds])[:, None, None] + HOST_TINY
             friction = np.column_stack([ensemble.friction[worlds, :, 1], ensemble.least_other_friction[worlds]])
             self._grip = np.where(friction < 0, USUAL_GRIP, friction.clip(LEAST_GRIP, USUAL_GRIP)).min(1)[:, None, None]
-            keyed = np.array([pace.shaking for pace in paces]) + np.array([pace.rocking for pace in paces]) * lever
+            keyed = paced("shaking") + paced("rocking") * lever
             waving = (2 * np.pi * frequency) ** 2 * amplitude
             # Steps end on keyframes, so those need no more for their shape alone.
-            enough = np.maximum(STEPS_IN_A_LEG * np.array([pace.detail for pace in paces]), STEPS_IN_A_PERIOD)
+            enough = np.maximum(STEPS_IN_A_LEG * paced("detail"), STEPS_IN_A_PERIOD)
             self.rate = np.maximum(self.rate, np.minimum(self._steps_in_a_period(keyed, 0), enough) / period)
             self.rate = np.maximum(
                 self.rate, self._steps_in_a_period(waving, STEPS_IN_A_PERIOD) * frequency * (waving > 0)
@@ -103,7 +109,7 @@ class Driving:
 
         `velocity` is (worlds, bodies, 3), and `scatter` is how much faster than that a body's fastest node is.
         """
-        mean = (self.velocity.max(1) + self.velocity.min(1)) / 2
-        unsteady = (lengths(self.velocity - mean[:, None]) + self.stirring).max(2, keepdims=True)
-        closing = lengths(mean[:, None] - velocity[:, None]) + scatter[:, None] + unsteady
+        mean = (self.velocity.max(2, keepdims=True) + self.velocity.min(2, keepdims=True)) / 2
+        unsteady = (lengths(self.velocity - mean) + self.stirring).max(2, keepdims=True)
+        closing = lengths(mean - velocity[:, None]) + scatter[:, None] + unsteady
         return np.asarray(np.minimum(closing / (self.speed.max(2, keepdims=True) + HOST_TINY), 1))

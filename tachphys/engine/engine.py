@@ -11,25 +11,27 @@ from tachphys.arrays import Floats
 from tachphys.device import runtime
 from tachphys.device.executors import Executor
 from tachphys.device.free_memory import return_freed_memory
-from tachphys.engine import checkpoint, placing
+from tachphys.engine import batch_readout, checkpoint
 from tachphys.engine.backend_choice import Demand, choose_backend
 from tachphys.engine.coefficients import friction_column
 from tachphys.engine.layout import Layout
 from tachphys.engine.migrations import State
-from tachphys.engine.motors import Motors
+from tachphys.engine.motor_laws import MotorKeys, schedule_of
 from tachphys.engine.observation import Observations
 from tachphys.engine.readout import Readout
 from tachphys.engine.setup import build_worlds, checked_variant, set_up
-from tachphys.engine.support import BOUNCING_LINKS
-from tachphys.errors import InputError, TachphysWarning
+from tachphys.engine.steering import Steering
+from tachphys.errors import TachphysWarning
 from tachphys.model.bodies import BuiltBody
-from tachphys.model.motion import Motion
 from tachphys.model.records import Contacts, Fields, Frame
 from tachphys.scene import Friction, Motor, Scene
-from tachphys.scene.rotations import unit_quaternion
 from tachphys.scene.schedules import Knots
 
-_THE_WORLD = np.ones(1, bool)
+_THE_WORLD, _FIRST = np.ones(1, bool), np.zeros(1, int)
+
+
+def _row(value: ArrayLike) -> Floats:
+    return np.array([value], float)
 
 
 def _warn(world: int, message: str) -> None:
@@ -60,6 +62,7 @@ class Engine:
         return_freed_memory()
         self._has, self._program = self._worlds.has, self._worlds.program
         self._arena, self._readout = self._worlds.arena, Readout(self._layout, self._worlds.arena)
+        self._steering = Steering(self._worlds)
 
     @property
     def frame(self) -> Frame:
@@ -93,7 +96,8 @@ class Engine:
 
     def contacts(self) -> Contacts:
         self._start()
-        return self._readout.contacts(self._worlds.last_dt.item())
+        (found,) = batch_readout.contacts(self._worlds)
+        return Contacts(**{name: values for name, values in vars(found).items() if name != "world"})
 
     def move_to(
         self,
@@ -102,54 +106,41 @@ class Engine:
         rotation: Sequence[float] | None = None,
         orientation: Sequence[float] | None = None,
     ) -> None:
-        motion = self._layout.motions.setdefault(index, Motion(self._layout.bodies[index].spec))
-        facing = None if rotation is None and orientation is None else unit_quaternion(rotation, orientation)
-        target = None if position is None else np.array(position, float)
-        motion.move_to(self.frame.time, 1 / self._scene.simulation.fps, target, facing)
-        self._worlds.ensemble.driven[0] = True
+        self._start()
+        pose = (None if part is None else _row(part) for part in (position, rotation, orientation))
+        self._steering.move_to(_FIRST, index, *pose)
 
     def set_state(self, index: int, given: dict[str, Floats]) -> None:
         """`given` has some of a rigid body's position, orientation, velocity and angular_velocity."""
-        # Only the device can tell whether surfaces cross, which the barrier cannot undo.
-        before = self.checkpoint() if self._has.barrier else None
         self._start()
-        if placing.set_state(self._worlds, index, given):
-            self._worlds.look_again()
-            if before and self._worlds.failures:
-                failure = self._worlds.failures.pop(0)
-                self.restore(before)
-                raise failure
-            self._raise_failure()
+        placement = self._steering.check_state(_FIRST, index, {key: _row(values) for key, values in given.items()})
+        # Only the device can tell whether surfaces cross, which the barrier cannot undo.
+        before = self.checkpoint() if self._has.barrier and len(placement.moved) else None
+        self._steering.placer.place(placement)
+        if before and self._worlds.failures:
+            failure = self._worlds.failures.pop(0)
+            self.restore(before)
+            raise failure
+        self._raise_failure()
 
     def set_force(self, index: int, force: ArrayLike) -> None:
-        self._worlds.ensemble.force[0, index] = force
-        self._set(index, acceleration=self._worlds.ensemble.accelerations()[0, index])
+        self._steering.set_force(_FIRST, index, _row(force))
 
     def set_torque(self, index: int, torque: ArrayLike) -> None:
-        self._set(index, torque=torque)
-        self._worlds.watch.works[0] = True
+        self._steering.set_torque(_FIRST, index, _row(torque))
 
     def set_friction(self, index: int, friction: Friction | None) -> None:
-        self._set(index, friction=friction_column(friction))
+        self._steering.set_friction(_FIRST, index, _row(friction_column(friction)))
 
     def set_restitution(self, index: int, restitution: float) -> None:
-        if restitution and self._has.barrier and self._has.joints:
-            raise InputError(f'{self._scene.source}: {BOUNCING_LINKS}. Use contact = "portable".')
-        self._worlds.ensemble.restitution[0, index] = restitution
-        self._set(index, restitution=restitution)
+        self._steering.set_restitution(_FIRST, index, _row(restitution))
 
     def set_motor(self, index: int, motor: Motor | None) -> None:
         """`index` is that of a joint. None leaves it with no motor."""
-        self._motors().set_motor(index, motor)
+        self._steering.set_motor(_FIRST, index, MotorKeys.of(motor) if motor else None)
 
     def set_control(self, name: str, control: float | Knots) -> None:
-        self._motors().set_control(name, control)
-
-    def _motors(self) -> Motors:
-        if self._worlds.motors is None:
-            raise InputError(f"{self._scene.source} has no joints, and so no motors or actuators.")
-        self._worlds.watch.works[0] = True
-        return self._worlds.motors
+        self._steering.set_control(_FIRST, name, schedule_of(control))
 
     def checkpoint(self, borrowed: bool = False) -> State:
         """Everything that the next frames depend on, besides the scene, as numeric arrays.
@@ -167,10 +158,6 @@ class Engine:
     def close(self) -> None:
         self._arena.release()
         runtime.release(self)
-
-    def _set(self, index: int, **columns: ArrayLike) -> None:
-        self._arena.write("body", index, 1, **columns)
-        self._worlds.changed[0] = True
 
     def _start(self) -> Observations:
         seen = self._worlds.start()

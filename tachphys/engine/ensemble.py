@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tachphys.arrays import Bools, Floats
+from tachphys.arrays import Bools, Floats, Ints
 from tachphys.core.tables import FIXED
 from tachphys.engine.layout import Layout
 from tachphys.engine.variant import Variant
@@ -48,6 +48,15 @@ def chosen(which: Bools) -> list[int]:
     return list(which.nonzero()[0].tolist())
 
 
+def alike(*keys: NDArray[Any]) -> list[Ints]:
+    """The places along some arrays of one length, in sets that agree in every array. Each set is in order."""
+    if len(keys[0]) < 2:
+        return [np.zeros(1, int)] * len(keys[0])
+    order = np.lexsort(keys)
+    differs = functools.reduce(np.logical_or, (key[order[1:]] != key[order[:-1]] for key in keys))
+    return np.split(order, np.flatnonzero(differs) + 1)
+
+
 class Ensemble:
     """Worlds with the same kinds of body in the same order. Arrays are (worlds,) or (worlds, bodies, ...)."""
 
@@ -70,6 +79,8 @@ class Ensemble:
             lambda each: max(np.hypot.reduce(b.spec.surface_velocity) for b in each.bodies)
         )
         self.driven = self.by_layout(lambda each: bool(each.motions))
+        self.moves: dict[int, Floats] = {}
+        """By fixed body, (worlds, MOVE): its last `move_to`, or NaN in a world where it has had none."""
         self.fps = self.by_variant(lambda each: float(each.scene.simulation.fps))
         self.step_is_given = self.by_variant(lambda each: each.scene.simulation.dt is not None)
         self.gravity = self.by_variant(lambda each: each.gravity)
@@ -78,6 +89,18 @@ class Ensemble:
         self.restitution = loads[..., 8]
         self.has_other_restitution = self.by_variant(lambda each: each.has_other_restitution)
         self.least_other_friction = self.by_variant(lambda each: each.least_other_friction)
+
+    @functools.cached_property
+    def radius(self) -> Floats:
+        return self.by_layout(lambda each: each.radius)
+
+    @functools.cached_property
+    def is_ball(self) -> Bools:
+        return self.by_layout(lambda each: each.is_ball)
+
+    def index(self, worlds: Ints) -> Ints | slice:
+        """The numbers of some worlds, or a slice if they are all in order, with which NumPy is far quicker."""
+        return slice(None) if len(worlds) == self.count and (worlds[1:] > worlds[:-1]).all() else worlds
 
     def by_layout(self, value: Callable[[Layout], Any]) -> NDArray[Any]:
         return np.asfortranarray(np.array([value(layout) for layout in self.layouts])[self.layout_of])

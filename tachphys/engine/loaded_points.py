@@ -30,7 +30,7 @@ def loaded_points(worlds: Worlds, which: Bools) -> LoadedPoints:
     """Of the worlds that are marked, which must have just taken a frame. Not for scenes with compact tables."""
     points = _of_constraints(worlds, which)
     if len(worlds.ensemble.soft):
-        points = LoadedPoints._make(map(np.concatenate, zip(points, _of_soft_nodes(worlds, which), strict=True)))
+        points = LoadedPoints._make(map(np.concatenate, zip(_of_soft_nodes(worlds, which), points, strict=True)))
     return points
 
 

@@ -1,12 +1,13 @@
 """Reads the details that a frame leaves out: every mesh point, and every contact."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.core.positions import join
-from tachphys.core.tables import LANES, RIGID, TOUCH_SLOTS
+from tachphys.core.tables import LANES, RIGID
 from tachphys.device.arena import Arena
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.model import turns
@@ -44,24 +45,6 @@ class Readout:
         local = np.concatenate([np.empty((0, 3)), *(mesh.points - centre for mesh, centre in meshes if mesh)])
         counts = self._point_counts[solids]
         return runs(self._first_points[solids], counts), np.repeat(solids, counts), local
-
-    def _touches(self, positions: Floats, dt: float) -> tuple[Contacts, Ints]:
-        """The contacts of soft nodes with fixed primitives, and the node of each."""
-        count = self._layout.node_ends[0]
-        node_state, touch = self._arena.read("node_state", 0, count), self._arena.read("touch", 0, TOUCH_SLOTS * count)
-        rows = runs(TOUCH_SLOTS * np.arange(count), node_state.touches)
-        rows = rows[(touch.correction[rows] * touch.normal[rows]).sum(1) > 0]
-        nodes = rows // TOUCH_SLOTS
-        force = touch.correction[rows] * self._arena.read("node", 0, count).mass[nodes, None].astype(float) / dt**2
-        contacts = Contacts(
-            node_state.body[nodes],
-            self._layout.colliders.body[touch.collider[rows]],
-            positions[nodes],
-            touch.normal[rows],
-            force,
-            touch.stuck[rows] != 0,
-        )
-        return contacts, nodes
 
     def _last_solved(self) -> tuple[str, int]:
         """The prefix of the tables that hold the last step's constraints, and how many those are."""
@@ -111,11 +94,10 @@ class Readout:
         )
 
     def contacts(self, dt: float) -> Contacts:
+        """But for those of soft nodes with fixed primitives, which are no constraints."""
         node = self._arena.read("node")
-        positions = join(node.cell, node.offset, self._layout.cell_size)
-        parts = vars(self._touches(positions, dt)[0]), vars(self._constraints(positions, dt))
-        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return Contacts(**joined | {"normal": joined["normal"].astype(float)})
+        found = self._constraints(join(node.cell, node.offset, self._layout.cell_size), dt)
+        return replace(found, normal=found.normal.astype(float))
 
     def _nearest_points(self, points: Floats, bodies: Ints, places: Floats) -> Ints:
         """For contacts on solids, the nearest point of the solid's mesh."""
@@ -137,7 +119,7 @@ class Readout:
         if len(clouds):
             label[cloud_rows] = self._node_labels()[: len(cloud_rows)]
         rows, owners, local = self._solid_points
-        arm = np.einsum("pij,pj->pi", turns.to_matrix(frame.orientation)[owners], local)
+        arm = turns.rotated(turns.to_matrix(frame.orientation)[owners], local)
         points[rows] = frame.position[owners] + arm
         velocity[rows] = frame.velocity[owners] + np.cross(frame.angular_velocity[owners], arm)
 

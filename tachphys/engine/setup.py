@@ -30,6 +30,11 @@ class Setup:
     has: Features
     contents: Contents
 
+    @property
+    def size_in_bytes(self) -> int:
+        """Of one world on the device, before its buffers grow."""
+        return self.contents.schema.size_in_bytes(self.contents.counts, 4 if self.has.single else 8)
+
 
 def checked_variant(scene: Scene, layout: Layout) -> Variant:
     """Refuses what cannot be run. It needs no device, so bad input does not wait for one."""

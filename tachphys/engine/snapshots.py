@@ -38,13 +38,17 @@ class Snapshots:
     """Copying a world costs as much as a step of a very simple one, and few frames are ever taken again.
 
     So with `sparse`, snapshots thin out while no world needs one, and a world that does repeats its frames since the
-    last. That gives the same bits, provided that the host writes nothing between frames but the `Orders`.
+    last. That gives the same bits, provided that the host calls `forget` if it writes more than the `Orders`.
     """
 
     def __init__(self, arena: Arena, program: Kernels, sparse: bool) -> None:
         self._arena, self._program = arena, program
         self._span, self._longest_span = 1, LONGEST_SPAN if sparse else 1
         self._since: list[Orders] = []
+
+    def forget(self) -> None:
+        """The next frame starts from a snapshot of its own."""
+        self._since, self._span = [], 1
 
     def take_frame(self, orders: Orders) -> None:
         orders.write(self._arena)
@@ -68,4 +72,4 @@ class Snapshots:
             self._program(self._arena, orders.most_steps)
         if earlier:
             last.write(self._arena, which)
-        self._since, self._span = [], 1
+        self.forget()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tachphys.arrays import Bools, Floats
+from tachphys.arrays import Bools, Floats, Ints
 from tachphys.core.tables import Features
 from tachphys.core.tolerances.stepping import SAFETY
 from tachphys.device.arena import Arena, Records
@@ -47,6 +47,9 @@ class CutShortError(SimulationError):
 
 class CrowdedError(SimulationError):
     """A world needs larger buffers than all the worlds of its batch can be given. It may still run alone."""
+
+    def __init__(self) -> None:
+        super().__init__("It has more contacts or steps than all the worlds can be given room for. Use fewer worlds.")
 
 
 def _build_arena(ensemble: Ensemble, contents: Sequence[Contents], real_type: type) -> Arena:
@@ -86,10 +89,10 @@ class Worlds:
         self.arena = _build_arena(ensemble, contents, np.float32 if has.single else np.float64)
         self.step_control, self.watch, self._observer = StepControl(ensemble), Watch(ensemble), Observer(ensemble)
         self.doubts = Doubts(ensemble)
-        # A lone world can be steered, drivers and clouds need more than orders, and a pile is costly to repeat.
-        simple = not (has.solid_pairs or has.teams or len(ensemble.clouds) or ensemble.driven.any())
-        self._snapshots = Snapshots(self.arena, program, sparse=simple and ensemble.count > 1)
-        self._timetabler = Timetabler(ensemble, self.arena, warn)
+        # Drivers and clouds need more than orders, and a pile or an implicit step is costly to repeat.
+        simple = not (has.solid_pairs or has.teams or has.implicit or len(ensemble.clouds) or ensemble.driven.any())
+        self.snapshots = Snapshots(self.arena, program, sparse=simple and ensemble.count > 1)
+        self.timetabler = Timetabler(ensemble, self.arena, warn)
         self.seen: Observations | None = None
         """The last frame that was accepted."""
         self.failures: dict[int, TachphysError] = {}
@@ -109,9 +112,9 @@ class Worlds:
                     for name, values in as_columns(variant.paired).items():
                         getattr(pairing, name)[w, 1 : 1 + len(values)] = values
         self.joint_watch = self._observer.joints
-        self.motors = Motors(ensemble.variants, self.arena) if has.joints else None
+        self.motors = Motors(ensemble, self.arena) if has.joints else None
         if self.motors:
-            self.watch.works |= np.array(self.motors.work) | ensemble.by_layout(_stores_energy)
+            self.watch.works |= self.motors.work | ensemble.by_layout(_stores_energy)
 
     def start(self) -> Observations:
         """Look at the worlds before their first step, unless that has been done."""
@@ -119,24 +122,35 @@ class Worlds:
             with np.errstate(all="ignore"):
                 self.seen = seen = self._look(np.ones(self.ensemble.count, bool))
             self.step_control.start(seen)
-            self.doubts.excuse(self._reaction)
-            self._warn_of_overlaps(seen)
+            self.doubts.excuse(self._reaction, self.alive)
+            self._warn_of_overlaps(seen, self.alive)
         return self.seen
 
-    def look_again(self) -> None:
+    def look_again(self, worlds: Ints) -> None:
         """Find the overlaps of bodies that the caller has moved, and excuse them as those at the start are."""
-        seen, excused = self.start(), self.doubts.started_deep.copy()
+        seen, which = self.start(), np.zeros(self.ensemble.count, bool)
+        which[worlds] = True
         if self.has.barrier:
-            self.arena.write("clock", unchecked=1, depenetrating=1)
+            self.write("clock", worlds, 0, unchecked=1, depenetrating=1)
         with np.errstate(all="ignore"):
-            now = self._look(self.alive)
-        seen.penetration[:], seen.deepest_body[:] = now.penetration, now.deepest_body
-        self.doubts.excuse(self._reaction)
-        self.doubts.started_deep |= excused
-        self._warn_of_overlaps(seen)
+            now = self._look(which)
+        seen.penetration[worlds], seen.deepest_body[worlds] = now.penetration[worlds], now.deepest_body[worlds]
+        self.doubts.excuse(self._reaction, which)
+        self._warn_of_overlaps(seen, which & self.alive)
 
-    def _warn_of_overlaps(self, seen: Observations) -> None:
-        for w in chosen(self.alive & (seen.penetration > least_noticeable(self.ensemble.smallest_size))):
+    def write(self, table: str, worlds: Ints, row: int, **columns: ArrayLike) -> None:
+        """Between frames, set some columns of one row in some worlds. Values are (worlds, ...), or broadcast to it."""
+        self.snapshots.forget()
+        if self.ensemble.count == 1:  # its table may be long, and a GPU would fetch it whole
+            self.arena.write(table, row, len(worlds), **columns)
+            return
+        with self.arena.editing(table) as rows:
+            index = self.ensemble.index(worlds)
+            for name, values in columns.items():
+                getattr(rows, name)[index, row] = values
+
+    def _warn_of_overlaps(self, seen: Observations, which: Bools) -> None:
+        for w in chosen(which & (seen.penetration > least_noticeable(self.ensemble.smallest_size))):
             variant = self.ensemble.variants[w]
             if message := describe_overlaps(variant.scene, variant.layout, self.arena.of(w)):
                 self._warn(w, message)
@@ -156,7 +170,7 @@ class Worlds:
             if len(self.ensemble.soft) and (lifted := fresh & (before.index == 0) & before.escape.any((1, 2))).any():
                 self._lift_out(before, lifted)
             step_control.plan(before, fresh)
-            steps = self._timetabler.plan(before, which & self.alive, step_control)
+            steps = self.timetabler.plan(before, which & self.alive, step_control)
             seen, world, taken = self._run(which & self.alive, steps)
             margins = step_control.stability_limits(seen) / steps.longest[:, None]
             # A body that has blown up comes near everything. It needs a shorter step, not more room.
@@ -193,7 +207,7 @@ class Worlds:
     def _look(self, which: Bools) -> Observations:
         """Take no steps, but find the contacts."""
         while True:
-            steps = self._timetabler.none(self.seen, which & self.alive, self.step_control)
+            steps = self.timetabler.none(self.seen, which & self.alive, self.step_control)
             seen, world, which = self._run(which & self.alive, steps)
             if not (full := which & (world.halted != 0)).any():
                 return seen
@@ -202,7 +216,7 @@ class Worlds:
 
     def _go_back(self, which: Bools) -> None:
         """To the snapshot."""
-        self._snapshots.go_back(which)
+        self.snapshots.go_back(which)
         if self.has.compact:
             # The old contacts are lost. No frame needs them, and if the run ends here their heirs are read instead.
             with self.arena.editing("world") as world:
@@ -250,7 +264,7 @@ class Worlds:
         """Write the coming frame's poses and centres, and make its orders."""
         ensemble, before, dt = self.ensemble, self.seen, steps.first
         index = before.index if before else np.zeros(ensemble.count, int)
-        drivers = Drivers(ensemble, [each for each in steps.timetables if which[each.worlds[0]]])
+        drivers = Drivers(ensemble, [each for each in steps.timetables if which[each.cohort.worlds[0]]])
         if (most := int(drivers.rows.max())) > self.arena.capacities["pose"]:
             rows = {"pose": most + most // 2}
             if not self._fits(rows):
@@ -280,7 +294,9 @@ class Worlds:
     def _run(self, which: Bools, steps: Steps) -> tuple[Observations, Records, Bools]:
         """Take steps from a snapshot. Returns what is seen, the table `world`, and the worlds that ran."""
         before, (drivers, orders) = self.seen, self._prepare(which, steps)
-        self._snapshots.take_frame(orders)
+        if steps.timetables:
+            self.snapshots.forget()
+        self.snapshots.take_frame(orders)
         world = self.arena.read_all("world")
         index = before.index + (steps.count > 0) if before else np.zeros(len(which), int)
         self._reaction = self.arena.read_all("reaction")

@@ -114,3 +114,13 @@ class Contacts:
             prefix + axis: values[:, k].astype(float) for prefix, values in vectors for k, axis in enumerate("xyz")
         }
         return {"body_a": self.body_a.copy(), "body_b": self.body_b.copy(), **parts, "stuck": self.stuck.copy()}
+
+
+@dataclass(frozen=True)
+class WorldContacts(Contacts):
+    """Those of many worlds, in the order of the worlds."""
+
+    world: Ints
+
+    def table(self) -> Columns:
+        return {"world": self.world.copy(), **super().table()}

@@ -23,6 +23,12 @@ def to_matrix(q: Floats) -> Floats:
     return np.moveaxis(np.array(entries), (0, 1), (-2, -1))
 
 
+def rotated(matrix: Floats, vector: Floats) -> Floats:
+    """Matrices (..., 3, 3) times vectors (..., 3). Unlike a matrix product, it adds in one order at any size."""
+    x, y, z = vector[..., :1], vector[..., 1:2], vector[..., 2:]
+    return np.asarray(matrix[..., 0] * x + matrix[..., 1] * y + matrix[..., 2] * z)
+
+
 def cross(a: Floats, b: Floats) -> Floats:
     """As `np.cross`, at a fifth of its cost for a few vectors."""
     return np.asarray(a.take(_NEXT, -1) * b.take(_AFTER_NEXT, -1) - a.take(_AFTER_NEXT, -1) * b.take(_NEXT, -1))

@@ -26,6 +26,8 @@ from tachphys.scene.table import Table
 
 FORMAT = 3
 """`engine/migrations.py` takes the state of each earlier one to the next."""
+WORLDS = "the count of worlds"
+"""Among the fingerprints of a batch, whose state has the world as the first axis of its arrays."""
 _CHECKSUM_LETTERS = 8
 _STATE = "state."
 

@@ -47,6 +47,7 @@ def number_that(holds: Callable[[float], bool], requirement: str) -> Callable[[A
 
 
 read_positive = number_that(lambda x: x > 0, "greater than 0")
+read_not_negative = number_that(lambda x: x >= 0, "0 or more")
 read_fraction = number_that(lambda x: 0 <= x <= 1, "between 0 and 1")
 
 
@@ -128,7 +129,7 @@ def as_list(value: Any) -> Any:
 
 Number = Annotated[float, BeforeValidator(read_number)]
 Positive = Annotated[float, BeforeValidator(read_positive)]
-NotNegative = Annotated[float, BeforeValidator(number_that(lambda x: x >= 0, "0 or more"))]
+NotNegative = Annotated[float, BeforeValidator(read_not_negative)]
 Fraction = Annotated[float, BeforeValidator(read_fraction)]
 Coefficient = Annotated[float, BeforeValidator(read_coefficient)]
 Count = Annotated[int, BeforeValidator(read_count)]

@@ -7,7 +7,6 @@ import numpy as np
 from tachphys.arrays import Floats
 from tachphys.scene.body import KINDS_OF_KEY
 from tachphys.scene.parts import read_friction
-from tachphys.scene.rotations import unit_quaternion
 from tachphys.scene.table import BadKey, reading_key
 from tachphys.scene.values import read_fraction, read_place, read_quaternion, read_vector
 from tachphys.simulation.state import LiveState
@@ -133,7 +132,7 @@ class BodyHandle:
             self._require_kind(("rigid",))
             for key, value, read in (
                 ("position", position, read_place),
-                ("orientation", orientation, lambda turn: unit_quaternion(None, read_quaternion(turn))),
+                ("orientation", orientation, read_quaternion),
                 ("velocity", velocity, read_vector),
                 ("angular_velocity", angular_velocity, read_vector),
             ):

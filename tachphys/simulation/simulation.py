@@ -9,7 +9,7 @@ from tachphys.engine.building import build_if_they_fit
 from tachphys.engine.migrations import upgrade
 from tachphys.errors import InputError, SimulationError
 from tachphys.model.records import Contacts
-from tachphys.results.checkpoint import Checkpoint, fingerprints, read_checkpoint, write_checkpoint
+from tachphys.results.checkpoint import WORLDS, Checkpoint, fingerprints, read_checkpoint, write_checkpoint
 from tachphys.results.durable import is_out_of_room
 from tachphys.results.interrupts import interrupts_deferred
 from tachphys.results.recorders import CHECKPOINT, FolderRecorder, MemoryRecorder
@@ -30,6 +30,16 @@ if TYPE_CHECKING:
 
 _PATIENCE_SECONDS = 3.0
 """How long Ctrl-C waits for a frame to end, so that there is a state to keep."""
+
+
+def save_checkpoint(checkpoint: Checkpoint, path: str | os.PathLike[str]) -> None:
+    try:
+        with interrupts_deferred():
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            write_checkpoint(checkpoint, Path(path).absolute())
+    except OSError as error:
+        kind = SimulationError if is_out_of_room(error) else InputError
+        raise kind(f"{path}: cannot be written: {error.strerror}. Save it elsewhere.") from None
 
 
 class Simulation:
@@ -128,14 +138,8 @@ class Simulation:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a checkpoint: all that the next frames depend on, steering included. A file at `path` is replaced."""
-        checkpoint = Checkpoint(fingerprints(self.scene, self._bodies), self._sound_engine().checkpoint(borrowed=True))
-        try:
-            with interrupts_deferred():
-                Path(path).parent.mkdir(parents=True, exist_ok=True)
-                write_checkpoint(checkpoint, Path(path).absolute())
-        except OSError as error:
-            kind = SimulationError if is_out_of_room(error) else InputError
-            raise kind(f"{path}: cannot be written: {error.strerror}. Save it elsewhere.") from None
+        state = self._sound_engine().checkpoint(borrowed=True)
+        save_checkpoint(Checkpoint(fingerprints(self.scene, self._bodies), state), path)
 
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Goes to a checkpoint of the same scene, from `save` or in a run folder, and on from there bit for bit."""
@@ -147,6 +151,8 @@ class Simulation:
             )
         path = Path(path) / CHECKPOINT if os.path.isdir(path) else Path(path)  # noqa: PTH112 (no error on a long name)
         checkpoint = read_checkpoint(path, "Give another.")
+        if WORLDS in checkpoint.scene:
+            raise InputError(f"{path} was saved from a Batch. Restore it into one.")
         if part := checkpoint.difference_from(fingerprints(self.scene, self._bodies)):
             raise InputError(
                 f"{path} is of another scene: it differs in {part}. Open the scene that it was saved from."

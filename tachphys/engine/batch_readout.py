@@ -1,0 +1,42 @@
+"""The nodes and the contacts of all the worlds of a batch."""
+
+import numpy as np
+
+from tachphys.arrays import Floats
+from tachphys.core.tables import RIGID
+from tachphys.engine.layout import Layout
+from tachphys.engine.loaded_points import loaded_points
+from tachphys.engine.readout import Readout
+from tachphys.engine.worlds import Worlds
+from tachphys.model import turns
+from tachphys.model.records import WorldContacts
+
+
+def own_points(layout: Layout, k: int) -> Floats:
+    """(points, 3): a body's mesh, about the point that is read as its position if it is a solid."""
+    body = layout.bodies[k]
+    return np.empty((0, 3)) if body.mesh is None else body.mesh.points - body.centre_of_mass * (body.kind == "rigid")
+
+
+def nodes(worlds: Worlds, k: int, own: Floats) -> Floats:
+    """(worlds, points, 3), given each world's `own_points`."""
+    layout, seen = worlds.ensemble.layouts[0], worlds.start()
+    if layout.kind[k] < RIGID:
+        with worlds.arena.viewing("node") as table:
+            node = table[:, layout.nodes_of(k)]
+            return np.asarray(node.cell * worlds.ensemble.cell_size[:, None, None] + node.offset)
+    return np.asarray(seen.position[:, k, None] + turns.rotated(turns.to_matrix(seen.orientation[:, k, None]), own))
+
+
+def contacts(worlds: Worlds) -> list[WorldContacts]:
+    """Of those that have not failed, in parts."""
+    if worlds.has.compact:  # the host works out those tables' stand-ins for one world at a time
+        layouts, parts = [worlds.ensemble.layouts[k] for k in worlds.ensemble.layout_of], []
+        for w in np.flatnonzero(worlds.alive).tolist():
+            found = Readout(layouts[w], worlds.arena.of(w)).contacts(worlds.last_dt.item(w))
+            parts.append(WorldContacts(**vars(found), world=np.full(len(found.stuck), w)))
+        return parts
+    points = loaded_points(worlds, worlds.alive)
+    vectors = points.position, points.normal, points.impulse / worlds.last_dt[points.world, None]
+    point, normal, force = map(np.ascontiguousarray, vectors)
+    return [WorldContacts(points.body_a, points.body_b, point, normal, force, ~points.sliding, points.world)]

@@ -1,0 +1,1 @@
+"""`Batch`: many worlds that are read and steered as arrays."""
