@@ -57,16 +57,21 @@ def report_html(rows: Rows, max_bytes: int) -> str:
     return "".join(_pieces(rows, max_bytes))
 
 
-def _pieces(rows: Rows, max_bytes: int, verdicts: Sequence[Verdict] = (), title: str = "") -> Iterator[str]:
-    variants, compared = [(label, Recording(result)) for label, result in rows], bool(verdicts) or len(rows) > 1
-    title = escape(title or ("Comparison" if compared else rows[0][0]) or "Run")
-    start = (
+def page_start(title: str) -> str:
+    """Up to the heading of a page that can fetch nothing."""
+    return (
         '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n<link rel="icon" href="data:,">\n'
-        f"<title>{title} · tachphys</title>\n<style>\n{_asset('report.css')}</style>\n"
-        f"<h1>{title}</h1>\n{outcomes_html(verdicts)}{warnings_html(rows)}"
+        f"<title>{escape(title)} · tachphys</title>\n<style>\n{_asset('report.css')}</style>\n"
+        f"<h1>{escape(title)}</h1>\n"
     )
+
+
+def _pieces(rows: Rows, max_bytes: int, verdicts: Sequence[Verdict] = (), title: str = "") -> Iterator[str]:
+    variants, compared = [(label, Recording(result)) for label, result in rows], bool(verdicts) or len(rows) > 1
+    title = title or ("Comparison" if compared else rows[0][0]) or "Run"
+    start = f"{page_start(title)}{outcomes_html(verdicts)}{warnings_html(rows)}"
     below = charts_html(variants, compared, max_bytes // 8) + settings_html(rows)
     below += f'<p class="note">Drawn by tachphys {__version__}.</p>\n{_script(_asset("plots.js"))}'
     end = f"{_script(_asset('player.js'))}</html>\n"

@@ -48,8 +48,7 @@ def outcomes_html(verdicts: Sequence[Verdict]) -> str:
     for verdict in verdicts:
         cells = "".join(f"<td>{escape(text)}</td>" for text in (verdict.outcome, verdict.distance, verdict.folder))
         if verdict.status != "finished":
-            # A report gets passed on, and should not tell where its author keeps files.
-            reason = _FOLDERS.sub("", verdict.reason[:2000])
+            reason = without_folders_in(verdict.reason)
             cells = f'<td colspan="3"><b>{escape(verdict.status.capitalize())}:</b> {escape(reason)}</td>'
         lines.append(f"<tr><th>{escape(verdict.label)}</th>{cells}</tr>\n")
     head = "".join(f"<th>{name}</th>" for name in (tally_text(verdicts), "Outcome", "Moved", "Run folder"))
@@ -60,7 +59,7 @@ def outcomes_html(verdicts: Sequence[Verdict]) -> str:
 def settings_html(rows: Rows) -> str:
     columns = [_settings(result) for _, result in rows]
     header = ["", *(label for label, _ in rows)] if len(rows) > 1 else []
-    parts = ["<h2>Settings</h2>\n", _table(header, [[key, *(one[key] for one in columns)] for key in columns[0]])]
+    parts = ["<h2>Settings</h2>\n", table_html(header, [[key, *(one[key] for one in columns)] for key in columns[0]])]
     parts += ["<h2>Bodies</h2>\n", _bodies_html(rows)]
     for heading, columns_of, lines_of in (
         ("Robots", ("Name", "File", "Base", "Links", "Joints"), _robot_lines),
@@ -78,8 +77,12 @@ def settings_html(rows: Rows) -> str:
     return "".join(parts)
 
 
-def _without_folders(value: Any) -> Any:
+def without_folders_in(text: str) -> str:
     """A report gets passed on, and should not tell where its author keeps files."""
+    return _FOLDERS.sub("", text[:2000])
+
+
+def _without_folders(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_folders(part) for key, part in value.items()}
     if isinstance(value, list):
@@ -208,10 +211,10 @@ def _listing(
     ]
     more = len(by_variant[0]) - _MOST_LINES
     note = f'<p class="note">And {more:,} more.</p>\n' if more > 0 else ""
-    return _table([*header, *["Variant"] * differ], lines, colours) + note
+    return table_html([*header, *["Variant"] * differ], lines, colours) + note
 
 
-def _table(header: Sequence[str], lines: Sequence[Sequence[str]], colours: dict[str, str] | None = None) -> str:
+def table_html(header: Sequence[str], lines: Sequence[Sequence[str]], colours: dict[str, str] | None = None) -> str:
     """`colours` puts a dot before the first cells that it names."""
     head = "".join(f"<th>{escape(cell)}</th>" for cell in header)
     body = ""

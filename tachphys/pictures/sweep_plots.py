@@ -1,6 +1,5 @@
 """sweep.png: curves along one varied key, and maps over two or more."""
 
-import io
 import itertools
 import math
 from collections.abc import Mapping, Sequence
@@ -10,39 +9,35 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter
+from matplotlib.patches import Patch, PathPatch
+from matplotlib.path import Path as Outline
 from numpy.typing import NDArray
-from PIL import Image
 
-from tachphys.arrays import Floats
+from tachphys.arrays import Bools, Floats
 from tachphys.pictures import palette
 from tachphys.pictures.curves import DASHES
-from tachphys.pictures.files import replacing
 from tachphys.pictures.plots import plot_style
+from tachphys.pictures.sweep_axes import (
+    COLOURS,
+    STILL_MOVING,
+    VERDICT_COLOURS,
+    Reading,
+    axis_title,
+    colours_of,
+    label_reading,
+    label_ticks,
+    save_one_above_another,
+    short,
+)
 from tachphys.pictures.ticks import numbers_in, round_ticks, rounded, what_differs
 
-# They differ in lightness too, for grey print.
-COLOURS = {"stuck": "#0072B2", "slid": "#F0E442", "toppled": "#D55E00", "": "#D9DBDE"}
 _MOST_MAPS, _MOST_BODY_MAPS, _MOST_CURVES = 24, 12, 5
-_DPI = 150
-_UNITS = {
-    "°": ("slope", "rotation", "phase"),
-    "m": ("position", "size", "radius", "height", "major_radius", "minor_radius", "resolution", "amplitude", "spacing"),
-    "s": ("duration", "dt", "time"),
-    "m/s": ("velocity", "surface_velocity"),
-    "rad/s": ("angular_velocity",),
-    "m/s²": ("gravity",),
-    "Pa": ("young",),
-    "N": ("force",),
-    "N m": ("torque",),
-    "kg/m³": ("density",),
-    "Hz": ("frequency",),
-}
+_MOVING = "still moving"
+_SHADES = colormaps["viridis"].with_extremes(bad=COLOURS[""])
 
 
 @dataclass(frozen=True)
@@ -54,12 +49,13 @@ class SweepData:
     """The values of each key, as text."""
     bodies: Sequence[str]
     outcome: NDArray[np.str_]
+    """Or the verdict, which may be one of more words."""
     moved: Floats
     tilt: Floats
-    readings: Sequence[str] = ()
-    """The titles of what is shown of joints."""
-    values: Floats | None = None
-    """(*grid, readings)."""
+    slip: Floats | None = None
+    moving: Bools | None = None
+    """Whether a body had not come to rest."""
+    readings: Sequence[Reading] = ()
 
     def along(self, key: str, places: Sequence[int]) -> Self:
         """With only these values of a key, in this order."""
@@ -73,15 +69,15 @@ class SweepData:
         return self._taken(labels, place, list(self.labels).index(key))
 
     def _taken(self, labels: Mapping[str, Sequence[str]], places: Any, axis: int) -> Self:
-        arrays = {name: getattr(self, name).take(places, axis) for name in ("outcome", "moved", "tilt")}
-        values = None if self.values is None else self.values.take(places, axis)
-        return replace(self, labels=labels, values=values, **arrays)
+        arrays = {name: each.take(places, axis) for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        readings = [replace(each, values=each.values.take(places, axis)) for each in self.readings]
+        return replace(self, labels=labels, readings=readings, **arrays)
 
 
 def write_sweep_plot(data: SweepData, path: Path) -> None:
     if not data.bodies and not data.readings:
         nothing = np.full((*data.moved.shape[:-1], 1), np.nan)
-        data = replace(data, bodies=["no moving body"], outcome=np.full(nothing.shape, ""), moved=nothing, tilt=nothing)
+        data = SweepData(data.title, data.labels, ["no moving body"], np.full(nothing.shape, ""), nothing, nothing)
     for key, labels in list(data.labels.items()):
         if len(labels) == 1 and len(data.labels) > 1:
             data = replace(data.at(key, 0), title=f"{data.title}, {_setting(key, labels, 0)}")
@@ -92,43 +88,38 @@ def write_sweep_plot(data: SweepData, path: Path) -> None:
         figures = []
         for draw in drawings + [_draw_readings] * bool(data.readings):
             figures.append(figure := Figure(layout="constrained"))
-            title = _short(data.title, 70) + draw(figure, data)
+            title = short(data.title, 70) + draw(figure, data)
             figure.suptitle(title, x=0.01, horizontalalignment="left", fontweight="bold")
-        with replacing(path) as draft:
-            _save_one_above_another(figures, draft)
-
-
-def _save_one_above_another(figures: Sequence[Figure], path: Path) -> None:
-    parts = []
-    for figure in figures:
-        figure.savefig(file := io.BytesIO(), dpi=_DPI, format="png", pil_kwargs={"compress_level": 0})
-        parts.append(Image.open(file))
-    sheet = Image.new("RGB", (max(part.width for part in parts), sum(part.height for part in parts)), "white")
-    for number, part in enumerate(parts):
-        sheet.paste(part, (0, sum(above.height for above in parts[:number])))
-    sheet.save(path, "PNG", dpi=(_DPI, _DPI))
+        save_one_above_another(figures, path)
 
 
 def _draw_readings(figure: Figure, data: SweepData) -> str:
     """A curve or a map for each. Keys beyond the two with the most values are held at their middle ones."""
-    note = ": joints at the end"
+    note = ""
     for key in sorted(data.labels, key=lambda key: -len(data.labels[key]))[2:]:
         middle = len(data.labels[key]) // 2
         note, data = f"{note}, {_setting(key, data.labels[key], middle)}", data.at(key, middle)
-    assert data.values is not None
     columns = min(len(data.readings), 2)
     rows = math.ceil(len(data.readings) / columns)
     figure.set_size_inches(8 if len(data.labels) == 1 else 4.7 * columns + 1.2, 0.6 + rows * (1.6 + len(data.labels)))
-    for number, (title, values) in enumerate(zip(data.readings, np.moveaxis(data.values, -1, 0), strict=True)):
-        axes, (name, quantity) = figure.add_subplot(rows, columns, number + 1), title.split("\n")
+    for number, reading in enumerate(data.readings):
+        axes, words = figure.add_subplot(rows, columns, number + 1), reading.words
         if len(data.labels) == 2:
-            _map_axes(axes, data, [name])
-            figure.colorbar(axes.pcolormesh(*_cells(data), values.T, cmap=_SHADES), ax=axes, label=quantity)
+            _map_axes(axes, data, [reading.title])
+            shades: dict[str, Any] = {"cmap": _SHADES}
+            if words:
+                colours = ListedColormap(list(colours_of(words).values())).with_extremes(bad=COLOURS[""])
+                shades = {"cmap": colours, "vmin": -0.5, "vmax": len(words) - 0.5}
+            cells = axes.pcolormesh(*_cells(data), reading.values.T, **shades)
+            bar = figure.colorbar(cells, ax=axes, label=reading.quantity)
+            if words:
+                bar.set_ticks(range(len(words)), labels=words)
             continue
         places, scale = _places(what_differs(*data.labels.values())[0])
-        axes.plot(places, values, color=palette.INK, marker="." if len(places) <= 80 else "", linewidth=1.3)
-        axes.set_title(_short(name, 42), loc="left", fontsize="medium")
-        axes.set_ylabel(quantity)
+        marker, line = "." if len(places) <= 80 or words else "", "" if words else "-"
+        axes.plot(places, reading.values, color=palette.INK, marker=marker, linestyle=line, linewidth=1.3)
+        axes.set_title(short(reading.title, 42), loc="left", fontsize="medium")
+        label_reading(axes.yaxis, reading)
         _label_key_axis(axes, data, scale, 6)
     return note
 
@@ -137,27 +128,31 @@ def _label_key_axis(axes: Axes, data: SweepData, scale: str | None, most_ticks: 
     """The x axis of a curve along the one key."""
     ((key, labels),) = data.labels.items()
     labels, form = what_differs(labels)
-    axes.set(xlabel=_axis_title(key, form), xscale=scale or "linear")
+    axes.set(xlabel=axis_title(key, form), xscale=scale or "linear")
     if scale == "log":  # Matplotlib's own labels need mathematical text, which is off for the sake of users' names.
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter("")
     if scale is None:
-        _label_ticks(axes.xaxis, rounded(labels), most_ticks)
+        label_ticks(axes.xaxis, rounded(labels), most_ticks)
 
 
 def _draw_curves(figure: Figure, data: SweepData) -> str:
     """Under a strip of outcomes. Returns a note on what is left out."""
     labels, count = what_differs(*data.labels.values())[0], len(data.bodies)
     strip_height = min(0.15 + 0.22 * count, 3)
-    figure.set_size_inches(8, 5.6 + strip_height)
-    strip, distance, turn = figure.subplots(3, 1, sharex=True, height_ratios=[strip_height, 2.4, 2.4])
+    curves = {"distance moved (m)": data.moved, "greatest tilt (°)": data.tilt}
+    if data.slip is not None and np.isfinite(data.slip).any():
+        curves = {"distance moved (m)": data.moved, "slip (m)": data.slip} | curves
+    figure.set_size_inches(8, 1.4 + 2.1 * len(curves) + strip_height)
+    strip, *panels = figure.subplots(1 + len(curves), sharex=True, height_ratios=[strip_height, *[2.1] * len(curves)])
+    distance, turn = panels[0], panels[-1]
     places, scale = _places(labels)
     edges = np.exp(_edges(np.log(places))) if scale == "log" else _edges(places)
-    strip.pcolormesh(edges, np.arange(count + 1) - 0.5, _codes(data.outcome).T, **_OUTCOME_COLOURS)
+    _draw_verdicts(strip, [edges, np.arange(count + 1) - 0.5], data.outcome, data.moving)
     strip.grid(False)
     strip.invert_yaxis()
-    _label_ticks(strip.yaxis, [_short(name, 18) for name in data.bodies], 14)
-    for axes, values, label in ((distance, data.moved, "distance moved (m)"), (turn, data.tilt, "greatest tilt (°)")):
+    label_ticks(strip.yaxis, [short(name, 18) for name in data.bodies], 14)
+    for axes, (label, values) in zip(panels, curves.items(), strict=True):
         if count > _MOST_CURVES:
             axes.fill_between(places, np.fmin.reduce(values, 1), np.fmax.reduce(values, 1), color=palette.RULE)
             known = np.isfinite(values).sum(axis=1)
@@ -165,15 +160,15 @@ def _draw_curves(figure: Figure, data: SweepData) -> str:
             axes.plot(places, mean, color=palette.INK, marker=".")
         for body in range(count if count <= _MOST_CURVES else 0):
             axes.plot(places, values[:, body], color=palette.MUTED_INK, dashes=DASHES[body], linewidth=1.3)
-            colours = [COLOURS[outcome] for outcome in data.outcome[:, body]]
+            colours = [VERDICT_COLOURS[outcome] for outcome in data.outcome[:, body]]
             size, rim = (34, 0.5) if len(places) <= 80 else (8, 0)
             axes.scatter(places, values[:, body], size, colours, edgecolors=palette.INK, linewidths=rim, zorder=3)
-        top = max(axes.get_ylim()[1], 1e-3 if axes is distance else 1)  # Rounding error should not look like motion.
+        top = max(axes.get_ylim()[1], 1 if axes is turn else 1e-3)  # Rounding error should not look like motion.
         axes.set(ylabel=label, ylim=(-0.04 * top, 1.04 * top))
     if 1 < count <= _MOST_CURVES:
         legend = distance.legend(distance.get_lines(), ["x"] * count, frameon=False)
         for text, name in zip(legend.get_texts(), data.bodies, strict=True):
-            text.set_text(_short(name, 30))  # Afterwards, as Matplotlib drops a label that starts with an underscore.
+            text.set_text(short(name, 30))  # Afterwards, as Matplotlib drops a label that starts with an underscore.
     _label_key_axis(turn, data, scale, 12)
     turn.set_xlim(*edges[[0, -1]])
     _draw_key(figure, data)
@@ -197,7 +192,9 @@ def _draw_maps(figure: Figure, data: SweepData) -> str:
     others = [key for key in data.labels if key not in longest]
     as_shares = len(data.bodies) > _MOST_BODY_MAPS
     alone = not others and len(data.bodies) == 1
-    each = 3 if as_shares else 2 if alone else len(data.bodies)
+    words = [word for word in VERDICT_COLOURS if word and (word in COLOURS or (data.outcome == word).any())]
+    words += [_MOVING] * bool(data.moving is not None and data.moving.any())
+    each = len(words) if as_shares else 2 if alone else len(data.bodies)
     combinations = list(itertools.product(*(range(len(data.labels[key])) for key in others)))
     chosen = np.linspace(0, len(combinations) - 1, min(len(combinations), _MOST_MAPS // each)).round().astype(int)
     count = each * len(chosen)
@@ -213,11 +210,13 @@ def _draw_maps(figure: Figure, data: SweepData) -> str:
             part = part.at(key, place)
             settings.append(_setting(key, data.labels[key], place))
         if as_shares:
-            _draw_shares(figure, [next(panels) for _ in range(each)], part, settings)
+            _draw_shares(figure, {word: next(panels) for word in words}, part, settings)
             continue
         for body, name in enumerate(data.bodies):
             axes = _map_axes(next(panels), part, [name, *settings])
-            axes.pcolormesh(*_cells(part), _codes(part.outcome[..., body]).T, **_OUTCOME_COLOURS)
+            _draw_verdicts(
+                axes, _cells(part), part.outcome[..., body], None if part.moving is None else part.moving[..., body]
+            )
         if alone:
             _draw_distances(figure, next(panels), part)
     if not as_shares:
@@ -226,61 +225,61 @@ def _draw_maps(figure: Figure, data: SweepData) -> str:
 
 
 def _draw_distances(figure: Figure, axes: Axes, data: SweepData) -> None:
-    moved = np.maximum(data.moved[..., 0], 1e-4)
+    """The slip, if the body was carried or rolled anywhere."""
+    title, distances = "distance moved (m)", data.moved
+    if data.slip is not None and np.isfinite(data.slip).any() and np.isin(data.outcome, ("carried", "rolled")).any():
+        title, distances = "slip (m)", data.slip
+    moved = np.maximum(distances[..., 0], 1e-4)
     scale = LogNorm(1e-4, float(np.nan_to_num(moved).max(initial=1e-2)))
-    _map_axes(axes, data, ["distance moved (m)"])
+    _map_axes(axes, data, [title])
     cells = axes.pcolormesh(*_cells(data), moved.T, norm=scale, cmap=_SHADES)
     figure.colorbar(cells, ax=axes, extend="min", format="%g").minorticks_off()
 
 
-def _draw_shares(figure: Figure, panels: list[Axes], data: SweepData, settings: list[str]) -> None:
+def _draw_shares(figure: Figure, panels: dict[str, Axes], data: SweepData, settings: list[str]) -> None:
     known = (data.outcome != "").sum(axis=-1)
-    for axes, outcome in zip(panels, COLOURS, strict=False):
-        share = 100 * (data.outcome == outcome).sum(axis=-1) / np.where(known, known, np.nan)
+    for outcome, axes in panels.items():
+        chosen = data.moving if outcome == _MOVING and data.moving is not None else data.outcome == outcome
+        share = 100 * chosen.sum(axis=-1) / np.where(known, known, np.nan)
         _map_axes(axes, data, [outcome, *settings])
         cells = axes.pcolormesh(*_cells(data), share.T, vmin=0, vmax=100, cmap=_SHADES)
-    figure.colorbar(cells, ax=panels[-1], label=f"% of {len(data.bodies):,} bodies")
+    figure.colorbar(cells, ax=axes, label=f"% of {len(data.bodies):,} bodies")
 
 
 def _map_axes(axes: Axes, data: SweepData, title: list[str]) -> Axes:
     """Cells are of one size whatever their values, which may be words, infinite or decades apart."""
     for axis, (key, labels) in zip((axes.xaxis, axes.yaxis), data.labels.items(), strict=True):
         labels, form = what_differs(labels)
-        axis.set_label_text(_axis_title(key, form))
+        axis.set_label_text(axis_title(key, form))
         if ticks := round_ticks(labels):
             axis.set_ticks(*ticks)
         else:
-            _label_ticks(axis, rounded(labels), 8)
+            label_ticks(axis, rounded(labels), 8)
     axes.grid(False)
-    axes.set_title("\n".join(_short(line, 42) for line in title), loc="left", fontsize="medium")
+    axes.set_title("\n".join(short(line, 42) for line in title), loc="left", fontsize="medium")
     return axes
 
 
-def _label_ticks(axis: Axis, labels: Sequence[str], most: int) -> None:
-    texts = [_short(label, 24) for label in labels]
-    axis.set_ticks(range(0, len(texts), math.ceil(len(texts) / most)))
-    axis.set_major_formatter(FuncFormatter(lambda place, _: texts[round(place)]))
-    if axis.axis_name == "x" and min(len(texts), most) * max(map(len, texts)) > 4 * most:  # type: ignore[attr-defined]
-        for label in axis.get_ticklabels():
-            label.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
-
-
 def _draw_key(figure: Figure, data: SweepData) -> None:
-    shown = [outcome for outcome in COLOURS if outcome or (data.outcome == "").any()]
-    patches = [Patch(facecolor=COLOURS[outcome], label=outcome or "no result") for outcome in shown]
-    figure.legend(handles=patches, loc="outside lower left", ncols=4, frameon=False, handlelength=1.4)
+    shown = [word for word in VERDICT_COLOURS if (word and word in COLOURS) or (data.outcome == word).any()]
+    handles: list[Artist] = [Patch(facecolor=VERDICT_COLOURS[word], label=word or "no result") for word in shown]
+    if data.moving is not None and data.moving.any():
+        handles.append(Patch(label=_MOVING, fill=False, hatch="////", edgecolor=palette.MUTED_INK, linewidth=0))
+    figure.legend(handles=handles, loc="outside lower left", ncols=5, frameon=False, handlelength=1.4)
 
 
-_OUTCOME_COLOURS: dict[str, Any] = {
-    "cmap": ListedColormap(list(COLOURS.values())),
-    "vmin": -0.5,
-    "vmax": len(COLOURS) - 0.5,
-}
-_SHADES = colormaps["viridis"].with_extremes(bad=COLOURS[""])
-
-
-def _codes(outcome: NDArray[np.str_]) -> NDArray[np.int_]:
-    return np.select([outcome == name for name in COLOURS], list(range(len(COLOURS))))
+def _draw_verdicts(axes: Axes, edges: Sequence[Floats], words: NDArray[np.str_], moving: Bools | None) -> None:
+    """As cells, which are hatched where the body had not come to rest."""
+    codes = np.select([words == word for word in VERDICT_COLOURS], list(range(len(VERDICT_COLOURS))))
+    shades = ListedColormap(list(VERDICT_COLOURS.values()))
+    axes.pcolormesh(*edges, codes.T, cmap=shades, vmin=-0.5, vmax=len(VERDICT_COLOURS) - 0.5)
+    if moving is not None and moving.any():
+        # Each run of cells along a row is one rectangle.
+        rows, places = np.nonzero(np.diff(moving.T, prepend=False, append=False))
+        left, right, low, high = *edges[0][places.reshape(-1, 2).T], edges[1][rows[::2]], edges[1][rows[::2] + 1]
+        corners = np.array([[left, low], [right, low], [right, high], [left, high], [left, low]]).transpose(2, 0, 1)
+        outline = Outline.make_compound_path(*(Outline(each, closed=True) for each in corners))
+        axes.add_artist(PathPatch(outline, **STILL_MOVING))
 
 
 def _cells(data: SweepData) -> list[Floats]:
@@ -297,22 +296,4 @@ def _edges(places: Floats) -> Floats:
 def _setting(key: str, labels: Sequence[str], place: int) -> str:
     values, form = what_differs(labels)
     value = labels[place] if form else rounded(values)[place]
-    return f"{key.removeprefix('simulation.')} = {_short(value, 32)}"
-
-
-def _axis_title(key: str, form: str) -> str:
-    """`form` is the vector or table that the ticks fill in, if any."""
-    parts = set(key.split(".")[1:])
-    if parts & {"motor", "motors"}:
-        parts = set()  # Its unit is a length or an angle, as the joint is.
-    unit = "kg" if parts == {"mass"} else next((unit for unit, names in _UNITS.items() if parts & set(names)), "")
-    return (
-        _short(key.removeprefix("simulation."), 40)
-        + (f" = {_short(form, 40)}" if form else "")
-        + (f" ({unit})" if unit else "")
-    )
-
-
-def _short(text: str, most: int) -> str:
-    text = text.encode(errors="replace").decode()
-    return text if len(text) <= most else text[: most - 1] + "…"
+    return f"{key.removeprefix('simulation.')} = {short(value, 32)}"

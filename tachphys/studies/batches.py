@@ -62,6 +62,8 @@ class VariantEnd:
     verdicts: Sequence[str] = ()
     measures: dict[str, Value] = field(default_factory=dict)
     """Those that were asked for, by their text."""
+    poses: Sequence[int] = ()
+    """For each of `names`, once a random sweep has ended: its resting pose, from 1, or 0 for none."""
 
 
 Ends = dict[int, VariantEnd]

@@ -1,9 +1,10 @@
 """The variants of a sweep: a scene's tables, and the values that some of their keys take."""
 
+import itertools
 import math
 import os
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -56,6 +57,10 @@ class Grid:
         columns = [[values[k] for k in place] for values, place in zip(self.values.values(), places, strict=True)]
         return [dict(zip(self.values, row, strict=True)) for row in zip(*columns, strict=True)]
 
+    def combinations(self, keys: Sequence[str]) -> Iterable[tuple[Any, ...]]:
+        """The values that some of the keys take together."""
+        return itertools.product(*(self.values[key] for key in keys))
+
     def example(self, root: Path) -> tuple[int, Scene]:
         """A valid variant and its number. If there is none, as with an unknown key, raises the fault of the first."""
         faults = []
@@ -68,17 +73,21 @@ class Grid:
         raise faults[0]
 
 
-def read_labels(vary: Mapping[str, Any]) -> dict[str, list[str]]:
-    """From each key's values: text as in --vary, or any sequence of what a scene takes."""
+def check_varied(vary: Mapping[str, Any]) -> None:
     if not isinstance(vary, Mapping) or not vary or not all(isinstance(key, str) for key in vary):
         raise InputError('vary must map one key or more to its values, as in {"box.friction": [0.2, 0.4]}.')
-    labels = {key: _labels_of(key, values) for key, values in vary.items()}
+
+
+def read_labels(vary: Mapping[str, Any]) -> dict[str, list[str]]:
+    """From each key's values: text as in --vary, or any sequence of what a scene takes."""
+    check_varied(vary)
+    labels = {key: labels_of(key, values) for key, values in vary.items()}
     if (count := math.prod(map(len, labels.values()))) > MAX_VARIANTS:
         raise InputError(f"--vary makes {count:,} variants, over the limit of {MAX_VARIANTS:,}. Give fewer values.")
     return labels
 
 
-def _labels_of(key: str, values: Any) -> list[str]:
+def labels_of(key: str, values: Any) -> list[str]:
     if isinstance(values, str):
         return split_values(key, values, MAX_VARIANTS)
     try:

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import itertools
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -42,7 +41,9 @@ def with_own_meshes(grid: Grid, example: int, root: Path) -> Grid:
 
     for body in bodies:
         body["mesh"] = copy_of(body["mesh"])
-    return Grid(replace(grid.template, tables=tables), grid.labels, {name: copy_of(name) for name in varied})
+    return replace(
+        grid, template=replace(grid.template, tables=tables), mesh_copies={name: copy_of(name) for name in varied}
+    )
 
 
 def _keep_tetrahedra(grid: Grid, example: int, copies: dict[Path, Path]) -> None:
@@ -50,7 +51,7 @@ def _keep_tetrahedra(grid: Grid, example: int, copies: dict[Path, Path]) -> None
     (start,), done = grid.overrides([example]), set()
     for name in dict.fromkeys(key.split(".")[0] for key in grid.values):
         keys = [key for key in grid.values if key.split(".")[:2] in [[name, part] for part in _KEYS_OF_GEOMETRY]]
-        for values in itertools.product(*(grid.values[key] for key in keys)):
+        for values in grid.combinations(keys):
             (scene,) = grid.template.scenes([start | dict(zip(keys, values, strict=True))], Path())
             if not isinstance(scene, Scene):
                 continue

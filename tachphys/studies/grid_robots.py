@@ -30,7 +30,7 @@ def with_own_robots(grid: Grid, root: Path) -> Grid:
     for robot in robots:
         robot["file"] = copy_of(robot["file"])
     template = replace(grid.template, tables=tables)
-    return Grid(template, grid.labels, grid.mesh_copies | {name: copy_of(name) for name in varied})
+    return replace(grid, template=template, mesh_copies=grid.mesh_copies | {name: copy_of(name) for name in varied})
 
 
 def _document(path: Path) -> Document:

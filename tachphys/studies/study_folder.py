@@ -128,7 +128,7 @@ def _read_end(end: dict[str, Any]) -> VariantEnd:
     rows = np.array(end["rows"], float).reshape(len(end["names"]) or 1, -1)
     if rows.shape[1] == len(BODY_COLUMNS) - len(ADDED_COLUMNS):
         rows = widened(rows, BODY_COLUMNS.index(ADDED_COLUMNS[0]))
-    arrays = {
+    arrays: dict[str, Any] = {
         "rows": rows.reshape(-1, len(BODY_COLUMNS)),
         "joint_rows": np.array(end.get("joint_rows", ()), float).reshape(-1, len(JOINT_COLUMNS)),
         "values": np.array(end.get("values", ()), float),

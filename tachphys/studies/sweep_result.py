@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tachphys.arrays import Bools, Columns, Floats
+from tachphys.arrays import Bools, Columns, Floats, Ints
+from tachphys.errors import InputError
 from tachphys.results import BodyHistory
 from tachphys.results.held_tables import latest
 from tachphys.results.joint_history import JOINT_COLUMNS, JointHistory
@@ -20,8 +22,16 @@ from tachphys.studies.batches import BODY_COLUMNS, Ends
 from tachphys.studies.joint_columns import JOINT_HEADINGS
 from tachphys.studies.outcomes import JOINTED, outcome
 from tachphys.studies.study_folder import reading
-from tachphys.studies.sweep_folder import TABLE, children_of, read_sweep_summary
-from tachphys.studies.sweep_table import PENDING, read_sweep_table, rows_of
+from tachphys.studies.sweep_folder import POSE_COLUMNS, TABLE, children_of, read_sweep_summary
+from tachphys.studies.sweep_table import PENDING, last_headings, last_values, no_value, read_sweep_table, rows_of
+
+_FATES = (
+    ("at_rest", "at_rest", False),
+    ("slip", "slip", np.nan),
+    ("verdict", "verdicts", np.array("", "U7")),
+    ("pose", "poses", 0),
+)
+"""A field of `BodyEnds`, that of `VariantEnd` from which it comes, and what stands for no result."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +44,28 @@ class BodyEnds(BodyHistory):
     """The straight distance from where it started, in metres."""
     tilt: Floats
     """The furthest that its own z axis had turned in any frame, in degrees."""
+    at_rest: Bools
+    """Whether it had come to rest, on the ground or on what carries it. False where there is no result."""
+    slip: Floats
+    """How far it slipped on what carries it, in metres. NaN for particles."""
+    verdict: NDArray[np.str_]
+    """Like `outcome`, but against what carries it: it may also be carried, rolled or moved."""
+    pose: Ints
+    """Its pose in `SweepResult.poses`, or 0 if it has none."""
 
 
 class SweepResult:
-    """From `tachphys.sweep` or `SweepResult.load`. Arrays have an axis for each varied key, in the order given."""
+    """From `tachphys.sweep` or `SweepResult.load`.
+
+    Arrays have an axis for each varied key, in the order given. Those of a random sweep have one, of its samples.
+    """
 
     def __init__(self, summary: dict[str, Any], ends: Ends, folder: Path | None) -> None:
         self.summary = summary
         """What sweep.json holds."""
         self.folder = folder
         """None for a sweep that was kept in memory."""
-        self._shape = tuple(map(len, summary["vary"].values()))
+        self._shape = (summary["samples"],) if "samples" in summary else tuple(map(len, summary["vary"].values()))
         self._ends = [ends.get(number, PENDING) for number in range(math.prod(self._shape))]
 
     @classmethod
@@ -52,13 +73,11 @@ class SweepResult:
         """Reads the folder of a sweep that finished, or that was stopped with time to write its table."""
         summary = read_sweep_summary(Path(folder))
         with reading(Path(folder) / latest(Path(folder), TABLE)) as path:
-            return cls(
-                summary, read_sweep_table(path, summary["bodies"], children_of(summary)), Path(folder).absolute()
-            )
+            return cls(summary, read_sweep_table(path, summary), Path(folder).absolute())
 
     @property
     def values(self) -> dict[str, list[Any]]:
-        """The values along each axis, by key."""
+        """The values along each axis, or those of each sample, by key."""
         return {key: list(map(parse_value, labels)) for key, labels in self.summary["vary"].items()}
 
     @property
@@ -86,7 +105,24 @@ class SweepResult:
             outcome=outcomes(rows, jointed),
             moved=rows[..., -2],
             tilt=rows[..., -1],
+            **{field: values[..., index].copy() for field, values in self._fates.items()},
         )
+
+    def measure(self, text: str) -> NDArray[Any]:
+        """One of the measures that the sweep was asked for: numbers with NaN for no result, or words."""
+        known = self.summary.get("measures", [])
+        if not known:
+            raise InputError(f"This sweep kept no measures. Run it again with measures=[{text!r}].")
+        text = known[Names(known, "measure").index(str(text).strip())]
+        return np.array([end.measures.get(text, no_value(text)) for end in self._ends]).reshape(self._shape)
+
+    def poses(self) -> Columns:
+        """The columns of poses.csv, with each pose's `body` and the way that is `down` in its axes, (poses, 3)."""
+        if "poses" not in self.summary:
+            raise InputError("This sweep has no poses. They come of a free body's orientation=random, once it ends.")
+        found = self.summary["poses"]
+        columns = {name: np.array([pose[name] for pose in found]) for name in (*POSE_COLUMNS, "body", "down")}
+        return columns | {"down": columns["down"].reshape(-1, 3)}
 
     @property
     def joint_names(self) -> list[str]:
@@ -121,9 +157,14 @@ class SweepResult:
             ]
 
         keys = {}
-        for (key, values), place in zip(self.values.items(), np.unravel_index(number, self._shape), strict=True):
+        for (key, values), place in zip(self.values.items(), self._places(number), strict=True):
             numeric = all(isinstance(value, int | float) for value in values)
             keys[key] = np.array(values if numeric else self.summary["vary"][key])[place]
+        last = [
+            last_values(self.summary, end, body)
+            for end, (*_, places) in zip(self._ends, variants, strict=True)
+            for body, _ in places
+        ]
         return {
             **keys,
             "status": self.status.ravel()[number],
@@ -135,13 +176,43 @@ class SweepResult:
             "reason": self.reason.ravel()[number],
             "variant": number,
             **(dict(zip(JOINT_HEADINGS, (joints, *joint_rows.T), strict=True)) if children else {}),
+            **dict(zip(last_headings(self.summary), map(np.array, zip(*last, strict=True)), strict=True)),
         }
 
+    def _places(self, numbers: Any) -> Sequence[Any]:
+        """Which of each key's values some variants have."""
+        is_random = "samples" in self.summary
+        return [numbers] * len(self.summary["vary"]) if is_random else np.unravel_index(numbers, self._shape)
+
+    @cached_property
+    def _fates(self) -> dict[str, NDArray[Any]]:
+        """(*grid, bodies) each, by the field of `BodyEnds`."""
+        place = {name: index for index, name in enumerate(self.body_names)}
+        found = {}
+        for field, own, blank in _FATES:
+            values = np.full((len(self._ends), len(place)), blank)
+            known = [(number, end) for number, end in enumerate(self._ends) if getattr(end, own)]
+            variants = np.array([number for number, end in known for _ in end.names], int)
+            bodies = np.array([place[name] for _, end in known for name in end.names], int)
+            values[variants, bodies] = [value for _, end in known for value in getattr(end, own)]
+            found[field] = values.reshape(*self._shape, len(place))
+        return found
+
+    @cached_property
+    def _verdicts(self) -> NDArray[np.str_]:
+        """(*grid, bodies), with the outcome where an older sweep has no verdict."""
+        return np.where(self._fates["verdict"] == "", outcomes(self._rows), self._fates["verdict"])
+
+    @cached_property
+    def _moving(self) -> Bools:
+        """(*grid, bodies): known not to have come to rest."""
+        return np.asarray((self._fates["verdict"] != "") & ~self._fates["at_rest"])
+
     @property
-    def _unjointed(self) -> list[str]:
-        """The bodies that can stick, slide or topple."""
-        children = set(children_of(self.summary).values())
-        return [name for name in self.body_names if name not in children]
+    def _judged(self) -> list[int]:
+        """The places of the bodies that can stick, slide or topple: neither jointed, nor dropped at random."""
+        others = {*children_of(self.summary).values(), *self.summary.get("dropped", ())}
+        return [index for index, name in enumerate(self.body_names) if name not in others]
 
     @cached_property
     def _joint_rows(self) -> Floats:

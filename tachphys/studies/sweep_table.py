@@ -4,9 +4,10 @@ import csv
 import functools
 import io
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -15,10 +16,13 @@ from tachphys.results.history import ADDED_COLUMNS
 from tachphys.results.joint_history import JOINT_COLUMNS
 from tachphys.studies.batches import BODY_COLUMNS, Ends, VariantEnd
 from tachphys.studies.joint_columns import JOINT_HEADINGS, table_rows
+from tachphys.studies.measures import WORDS, Value
 from tachphys.studies.outcomes import JOINTED, outcome
+from tachphys.studies.sweep_folder import children_of
 
 PENDING = VariantEnd("pending")
 _AFTER_THE_BODY = ("max_penetration", "unconverged_steps", "reason", "variant")
+_FATES = ("at_rest", "slip", "verdict")
 Children = Mapping[str, str]
 """The child of every joint of a sweep, by the joint's name."""
 
@@ -36,17 +40,36 @@ def rows_of(
     return names, list(children), _rows(tuple(names), tuple(children.values()))
 
 
-def write_sweep_table(
-    labels: Mapping[str, Sequence[str]], ends: Ends, names: Sequence[str], children: Children, file: IO[bytes]
-) -> None:
+def last_headings(summary: Mapping[str, Any]) -> list[str]:
+    """Those after the joints', in the order of `last_values`."""
+    return [*_FATES, *["pose"] * ("poses" in summary), *summary.get("measures", ())]
+
+
+def last_values(summary: Mapping[str, Any], end: VariantEnd, body: int | None) -> list[Value]:
+    """NaN, or an empty word, where there is none: for a joint's own row, or in an older sweep."""
+    values: list[Value] = ["", math.nan, ""]
+    if body is not None and end.verdicts:
+        values = [str(end.at_rest[body]).lower(), end.slip[body], end.verdicts[body]]
+    if "poses" in summary:
+        values.append((body is not None and end.poses and end.poses[body]) or math.nan)
+    return values + [end.measures.get(text, no_value(text)) for text in summary.get("measures", ())]
+
+
+def no_value(measure: str) -> Value:
+    """What stands for no result."""
+    return "" if measure.rpartition(".")[2] in WORDS else math.nan
+
+
+def write_sweep_table(summary: Mapping[str, Any], ends: Ends, file: IO[bytes]) -> None:
     """A variant that did not finish gets rows that are empty of numbers."""
+    labels, names, children = summary["vary"], summary["bodies"], children_of(summary)
     text = io.TextIOWrapper(file, "utf-8", "replace", newline="")
     table = csv.writer(text, lineterminator="\n")
     headings = ["status", "outcome", "time", "body", *BODY_COLUMNS, *_AFTER_THE_BODY, *JOINT_HEADINGS * bool(children)]
-    table.writerow([*map(spreadsheet_text, labels), *headings])
+    table.writerow([*map(spreadsheet_text, labels), *headings, *map(spreadsheet_text, last_headings(summary))])
     cells = [list(map(spreadsheet_value, values)) for values in labels.values()]
     no_body, no_joint = [""] * len(BODY_COLUMNS), [""] * len(JOINT_COLUMNS)
-    for number, values in enumerate(itertools.product(*cells)):
+    for number, values in enumerate(zip(*cells, strict=True) if "samples" in summary else itertools.product(*cells)):
         end = ends.get(number, PENDING)
         bodies, joints, rows = rows_of(end, names, children)
         done = end.status == "finished"
@@ -62,12 +85,28 @@ def write_sweep_table(
             if children:
                 line.append("" if joint is None else spreadsheet_text(joints[joint]))
                 line += joint_lines[joint].decode().split(",") if done and joint is not None else no_joint
-            table.writerow(line)
+            table.writerow(line + [value if value == value else "" for value in last_values(summary, end, body)])
     text.detach()
 
 
-def read_sweep_table(path: Path, names: Sequence[str], children: Children) -> Ends:
-    """`names` are those of all the bodies. Raises ValueError or KeyError if the file is damaged."""
+def _last_fields(measures: Sequence[str], first: dict[str, str], rows: list[dict[str, str]]) -> dict[str, Any]:
+    """Of a `VariantEnd`, from its first row and those of its bodies. A spreadsheet saves true as TRUE."""
+    cells = {text: first[spreadsheet_text(text)] for text in measures}
+    judged = [row for row in rows if row.get("verdict")]
+    return {
+        "slip": [float(row["slip"] or "nan") for row in judged],
+        "at_rest": [row["at_rest"].lower() == "true" for row in judged],
+        "verdicts": [row["verdict"] for row in judged],
+        "poses": [int(row["pose"] or 0) for row in rows if "pose" in row],
+        "measures": {
+            text: cell.lower() if no_value(text) == "" else float(cell or "nan") for text, cell in cells.items()
+        },
+    }
+
+
+def read_sweep_table(path: Path, summary: Mapping[str, Any]) -> Ends:
+    """Raises ValueError or KeyError if the file is damaged."""
+    names, children = summary["bodies"], children_of(summary)
     name_of = {spreadsheet_text(name): name for name in (*names, *children)}
     ends: Ends = {}
     with path.open(encoding="utf-8-sig", newline="") as file:
@@ -95,5 +134,6 @@ def read_sweep_table(path: Path, names: Sequence[str], children: Children) -> En
                 joint_rows=np.array([[row[key] for key in JOINT_HEADINGS[1:]] for row in joints], float).reshape(
                     -1, len(JOINT_COLUMNS)
                 ),
+                **_last_fields(summary.get("measures", ()), first, rows),
             )
     return ends
