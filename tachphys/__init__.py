@@ -12,6 +12,7 @@ from tachphys.version import __version__ as __version__
 __all__ = [
     "Batch",
     "Body",
+    "FindResult",
     "InputError",
     "Result",
     "Scene",
@@ -21,6 +22,7 @@ __all__ = [
     "TachphysError",
     "TachphysWarning",
     "clamp",
+    "find",
     "resume",
     "run",
     "sweep",
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     from tachphys.constraints.contact.api import clamp
     from tachphys.scene import Body, Scene
     from tachphys.simulation import Result, Simulation, run
+    from tachphys.studies.finding.answer import FindResult
+    from tachphys.studies.finding.finding import find
     from tachphys.studies.resuming import resume
     from tachphys.studies.steered.batch import Batch
     from tachphys.studies.sweep_result import SweepResult
@@ -39,11 +43,13 @@ else:
     _MODULES = {
         "Batch": "tachphys.studies.steered.batch",
         "Body": "tachphys.scene",
+        "FindResult": "tachphys.studies.finding.answer",
         "Result": "tachphys.simulation",
         "Scene": "tachphys.scene",
         "Simulation": "tachphys.simulation",
         "SweepResult": "tachphys.studies.sweep_result",
         "clamp": "tachphys.constraints.contact.api",
+        "find": "tachphys.studies.finding.finding",
         "resume": "tachphys.studies.resuming",
         "run": "tachphys.simulation",
         "sweep": "tachphys.studies.sweeping",

@@ -43,7 +43,7 @@ def compare(
 
     from tachphys.studies import compare as study
 
-    runner = Runner(backend, precision, threads, overwrite, not no_frames, quiet)
+    runner = Runner(backend, precision, threads, overwrite, not no_frames, quiet, judges=True)
     with chosen_folder(out, variants[0].scene.source) as folder:
         endings = study.compare(
             variants,
@@ -73,17 +73,18 @@ def _varied_values(vary: list[str] | None) -> dict[str, list[str]]:
 
 
 def _table(endings: Sequence["Ending"]) -> list[str]:
-    from tachphys.studies.endings import body_endings, energy_lost
+    from tachphys.studies.endings import body_endings, body_fates, energy_lost
 
-    rows = [["variant", "body", "x (m)", "y (m)", "z (m)", "penetration (mm)", "energy lost (J)", "seconds"]]
+    rows = [["variant", "body", "verdict", "x (m)", "y (m)", "z (m)", "penetration (mm)", "energy lost (J)", "seconds"]]
     for ending in endings:
         if ending.result is None:
             continue
         summary, bodies = ending.result.summary, body_endings(ending.result)
-        places = [[body.name, *map(metres, body.position)] for body in bodies[:LISTED_BODIES]] or [[""] * 4]
+        fates, listed = body_fates(ending.result), bodies[:LISTED_BODIES]
+        places = [[body.name, fates[body.index].verdict, *map(metres, body.position)] for body in listed] or [[""] * 5]
         if len(bodies) > LISTED_BODIES:
-            places.append([f"{len(bodies) - LISTED_BODIES:,} more", "", "", ""])
+            places.append([f"{len(bodies) - LISTED_BODIES:,} more", "", "", "", ""])
         totals = [f"{1e3 * summary['max_penetration']:.4f}", f"{energy_lost(ending.result):z.4g}"]
         rows.append([ending.variant.label, *places[0], *totals, f"{summary['seconds']['step']:.2f}"])
         rows += [["", *place, "", "", ""] for place in places[1:]]
-    return [*aligned(rows, right=range(2, 8)), ""] if len(rows) > 1 else []
+    return [*aligned(rows, right=range(3, 9)), ""] if len(rows) > 1 else []

@@ -6,13 +6,16 @@ from typing import Annotated
 import typer
 
 from tachphys.cli import options
+from tachphys.cli.find import report_find
 from tachphys.cli.run import report_run
 from tachphys.cli.simulating import resumable
 from tachphys.cli.sweep import report_sweep
 
 
 def resume(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run or a sweep that was stopped.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder of a run, a sweep or a search that was stopped.")
+    ],
     backend: Annotated[
         options.Backend | None,
         typer.Option(
@@ -25,11 +28,12 @@ def resume(
     scheduler: options.SchedulerOption = None,
     quiet: options.QuietOption = False,
 ) -> None:
-    """Carry an interrupted run or sweep on to its end."""
+    """Carry an interrupted run, sweep or search on to its end."""
     from tachphys.simulation import Result
     from tachphys.studies import resuming
+    from tachphys.studies.finding.answer import FindResult
 
-    unit = "variant" if resuming.holds_a_sweep(folder) else "frame"
+    unit = "variant" if resuming.study_in(folder) else "frame"
     with resumable(folder, folder.absolute().name, unit, quiet) as progress:
         result = resuming.resume(
             folder,
@@ -40,7 +44,9 @@ def resume(
             scheduler=scheduler,
             progress=progress,
         )
-    if not isinstance(result, Result):
+    if isinstance(result, FindResult):
+        report_find(result, folder, quiet)
+    elif not isinstance(result, Result):
         report_sweep(result, folder, quiet)
     elif not quiet:
         report_run(result, folder)

@@ -66,16 +66,18 @@ class Runner:
     overwrite: bool
     frames: bool
     quiet: bool
+    judges: bool = False
+    """Whether its results are to know each body's slip and rest."""
 
     def run(self, scene: "Scene", folder: Path, title: str, on_frame: Callable[[], None] = lambda: None) -> "Result":
         with resumable(folder, title, "frame", self.quiet) as show:
-            from tachphys.simulation import run
+            from tachphys.simulation.running import run, run_judged
 
             def progress(frame: int, last_frame: int) -> None:
                 on_frame()
                 show(frame, last_frame)
 
-            return run(
+            return (run_judged if self.judges else run)(
                 scene,
                 folder,
                 backend=self.backend.value,

@@ -36,13 +36,16 @@ _PLAYER = """
 """
 
 
-def write_report(rows: Rows, path: Path, verdicts: Sequence[Verdict] = (), title: str = "") -> None:
+def write_report(
+    rows: Rows, path: Path, verdicts: Sequence[Verdict] = (), title: str = "", notes: Sequence[str] = ()
+) -> None:
     """Shows the labelled results side by side, in step with each other.
 
     `verdicts` are those of a comparison, whose finished variants are the rows, and `title` is its scene's name.
+    `notes` are sentences to go under that.
     """
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
-        file.writelines(_pieces(rows, MAX_BYTES, verdicts, title))
+        file.writelines(_pieces(rows, MAX_BYTES, verdicts, title, notes))
 
 
 def notebook_html(result: RecordedRun) -> str:
@@ -68,10 +71,13 @@ def page_start(title: str) -> str:
     )
 
 
-def _pieces(rows: Rows, max_bytes: int, verdicts: Sequence[Verdict] = (), title: str = "") -> Iterator[str]:
+def _pieces(
+    rows: Rows, max_bytes: int, verdicts: Sequence[Verdict] = (), title: str = "", notes: Sequence[str] = ()
+) -> Iterator[str]:
     variants, compared = [(label, Recording(result)) for label, result in rows], bool(verdicts) or len(rows) > 1
     title = title or ("Comparison" if compared else rows[0][0]) or "Run"
-    start = f"{page_start(title)}{outcomes_html(verdicts)}{warnings_html(rows)}"
+    lead = "".join(f"<p>{escape(note)}</p>\n" for note in notes)
+    start = f"{page_start(title)}{lead}{outcomes_html(verdicts)}{warnings_html(rows)}"
     below = charts_html(variants, compared, max_bytes // 8) + settings_html(rows)
     below += f'<p class="note">Drawn by tachphys {__version__}.</p>\n{_script(_asset("plots.js"))}'
     end = f"{_script(_asset('player.js'))}</html>\n"

@@ -35,7 +35,8 @@ def load_verdicts(folder: Path) -> list[Verdict]:
                 label, reason = _label(header[:first], line), row.get("reason", "").removeprefix("'")
                 verdicts.append(Verdict(label, row["status"], reason, bodies, row["folder"]))
             if row.get("body"):
-                bodies.append(BodyOutcome(row["body"].removeprefix("'"), row.get("outcome", ""), float(row["moved"])))
+                word, slip = row.get("verdict") or row.get("outcome", ""), float(row.get("slip") or "nan")
+                bodies.append(BodyOutcome(row["body"].removeprefix("'"), word, float(row["moved"]), slip))
     except (OSError, ValueError, KeyError, csv.Error):
         raise InputError(f"{table}: cannot be read. Give one of the run folders beside it.") from None
     return verdicts

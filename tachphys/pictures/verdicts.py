@@ -1,5 +1,6 @@
 """What became of each variant of a comparison, in words."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,9 +14,16 @@ _NAMED_BODIES = 3
 class BodyOutcome:
     name: str
     outcome: str
-    """Stuck, slid, toppled or jointed."""
+    """The verdict on it, or else in an older folder its outcome."""
     moved: float
     """The straight distance from where it started, in metres."""
+    slip: float = math.nan
+
+    @property
+    def distance(self) -> str:
+        """With the slip, where that is not what the distance would suggest."""
+        differs = self.outcome == "slid" and abs(self.slip - self.moved) > self.slip / 10
+        return length_text(self.moved, 3) + (f" (slipped {length_text(self.slip, 3)})" if differs else "")
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,7 @@ class Verdict:
     def distance(self) -> str:
         """Of each body that `outcome` names, or else of the farthest."""
         if 0 < len(self._judged) <= _NAMED_BODIES or not self.bodies:
-            return ", ".join(length_text(body.moved, 3) for body in self._judged)
+            return ", ".join(body.distance for body in self._judged)
         return f"up to {length_text(max(body.moved for body in self._judged or self.bodies), 3)}"
 
 

@@ -1,10 +1,12 @@
 """Takes a scene to its end."""
 
 import os
+from typing import Any
 
 from tachphys.results.interrupts import termination_unwinding
 from tachphys.results.recorders import FolderRecorder, MemoryRecorder
 from tachphys.scene import Scene
+from tachphys.simulation.gathering import Gatherer
 from tachphys.simulation.options import Progress
 from tachphys.simulation.result import Result
 from tachphys.simulation.simulation import Simulation
@@ -38,6 +40,20 @@ def run(
         scene, backend, out, precision=precision, threads=threads, overwrite=overwrite, frames=frames
     )
     return run_to_end(simulation, progress)
+
+
+def run_judged(scene: Scene, out: str | os.PathLike[str], progress: Progress | None = None, **options: Any) -> Result:
+    """Like `run`, and also follows how far each body slips and whether it comes to rest."""
+    simulation, gatherer = _AlwaysRecorded(scene, out=out, **options), Gatherer()
+
+    def watch(frame: int, last_frame: int) -> None:
+        gatherer.watch(simulation._engine._worlds)
+        if progress:
+            progress(frame, last_frame)
+
+    result = run_to_end(simulation, watch)
+    result._fates = gatherer.fates()[0]
+    return result
 
 
 def run_to_end(simulation: Simulation, progress: Progress | None) -> Result:

@@ -61,7 +61,7 @@ def compare(variants: Sequence[Variant], out: Path, run: RunVariant, *, overwrit
                 if not started:
                     raise  # Nothing has run yet, and the cause is likely to stop every variant.
                 endings.append(Ending(variant, "failed", reason=str(error), bad_input=isinstance(error, InputError)))
-        _write_comparison(endings, folder, frames)
+        write_comparison(endings, folder, frames, Path(variants[0].scene.source).stem)
     return endings
 
 
@@ -84,7 +84,10 @@ def _check_inputs(variants: Sequence[Variant], folder: OutputFolder) -> None:
             build_if_they_fit(variant.scene)
 
 
-def _write_comparison(endings: Sequence[Ending], folder: OutputFolder, frames: bool) -> None:
+def write_comparison(
+    endings: Sequence[Ending], folder: OutputFolder, frames: bool, title: str, notes: Sequence[str] = ()
+) -> None:
+    """`notes` are sentences for the head of the report."""
     rows = [(ending.variant.label, ending.result) for ending in endings if ending.result]
     with folder.writing():
         write_table(endings, folder.claim(TABLE))
@@ -97,4 +100,4 @@ def _write_comparison(endings: Sequence[Ending], folder: OutputFolder, frames: b
             verdicts = load_verdicts(folder.path)
             write_figure(rows, folder.claim(FIGURE), verdicts)
             write_comparison_plots(rows, folder.claim(PLOTS), verdicts)
-            write_report(rows, folder.claim(REPORT), verdicts, Path(endings[0].variant.scene.source).stem)
+            write_report(rows, folder.claim(REPORT), verdicts, title, notes)
