@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from tachphys.device.teams import Teams
 from tachphys.engine.building import build_if_they_fit
 from tachphys.engine.layout import Layout
 from tachphys.engine.observation import Observations
+from tachphys.engine.restarts import can_restart, restarted
 from tachphys.engine.setup import Setup, build_worlds, checked_variant, set_up
 from tachphys.engine.shape_rows import KnownShapes
 from tachphys.engine.variant import SharedParts, Variant
@@ -68,6 +69,7 @@ class Planner:
     def __init__(self, device: Runtime) -> None:
         self._device, self._parts = device, SharedParts()
         self._members: dict[Hashable, Member] = {}
+        self._any_start, self._restartable = SharedParts(any_start=True), dict[Hashable, Member]()
         self._meshes: dict[object, Any] = {}
         self._shapes: KnownShapes = {}
 
@@ -78,9 +80,15 @@ class Planner:
             if variant.time_step.scheme == setup.variant.time_step.scheme:
                 setup = Setup(variant, setup.executor, setup.has, setup.contents)
                 return Member(setup, like.kind, like.fewest_worlds, like.most_worlds, like.notes)
+        loose_key = scene.source, self._any_start.key(scene)
+        if (like := self._restartable.get(loose_key)) and (moved := restarted(like.setup, scene)):
+            self._members[key] = replace(like, setup=moved)
+            return self._members[key]
         member = self._build(scene)
         if member.most_worlds > 1:
             self._members[key] = member
+            if can_restart(member.setup):
+                self._restartable[loose_key] = member
         else:  # these may be large
             self._meshes.clear()
             self._shapes.clear()
@@ -108,7 +116,9 @@ def sharing_arrays(members: Sequence[Member]) -> tuple[int, float]:
     """For worlds of one kind that must all live at once: how many go in one pair of arrays, and its most bytes."""
     if len(members) < max(members[0].fewest_worlds, 2) or members[0].most_worlds == 1:
         return 1, np.inf
-    size = max(setup.size_in_bytes for setup in {id(each.setup.contents): each.setup for each in members}.values())
+    size = max(
+        setup.size_in_bytes for setup in {id(each.setup.contents.counts): each.setup for each in members}.values()
+    )
     return int(np.clip(_MOST_BYTES / (_GROWTH * size), 1, _MOST_WORLDS_ON_A_GPU)), _MOST_BYTES
 
 

@@ -30,10 +30,20 @@ class Contents:
         return first
 
     def include(self, other: "Contents") -> None:
-        """Share the rows of tables that have none here."""
+        """Share the rows of tables that have none here, and will get no more."""
         for table, blocks in other._blocks.items():
             assert not self.counts[table]
-            self._blocks[table], self.counts[table] = list(blocks), other.counts[table]
+            self._blocks[table], self.counts[table] = blocks, other.counts[table]
+
+    def with_tables_of(self, other: "Contents") -> "Contents":
+        """A copy with other values in some tables. It shares the rest, so neither may get more rows."""
+        changed = Contents(self.schema)
+        changed.counts, changed._blocks = self.counts, self._blocks | other._blocks
+        return changed
+
+    def identity(self, table: str) -> int:
+        """Equal for contents that share a table."""
+        return id(self._blocks.get(table))
 
     def upload(self, rows: Records, table: str) -> None:
         """Fill one world's rows of a table, which start as zeros."""

@@ -12,19 +12,23 @@ from tachphys.engine.layout import Layout
 from tachphys.engine.support import unsupported, unsupported_constraints
 from tachphys.engine.time_step import TimeStep
 from tachphys.errors import InputError
-from tachphys.scene import Joint, Pair, Scene
+from tachphys.scene import Body, Joint, Pair, Scene
 from tachphys.scene.table import Table
 from tachphys.scene.transmissions import Actuator
 
 LOADS = {"gravity", "slope", "duration", "force", "torque", "friction", "restitution"}
 """Keys that neither `Layout` nor `gather_world` may depend on."""
+STARTS = {"position", "rotation", "orientation", "velocity", "angular_velocity"}
+"""Keys of a rigid body that `restarts.py` can change."""
 _NO_PAIRS: Floats = np.empty((0, 4))
 
 
 class SharedParts:
     """Tells which scenes can share a layout and the rows that their worlds start with."""
 
-    def __init__(self) -> None:
+    def __init__(self, any_start: bool = False) -> None:
+        """With `any_start`, those that can once they are restarted."""
+        self._of_rigid = LOADS | STARTS if any_start else LOADS
         self._numbers: dict[Hashable, int] = {}
         # A sweep's scenes have most of their tables in common. Holding a table keeps its id from being used again.
         self._known: dict[int, tuple[Table, int]] = {}
@@ -40,6 +44,8 @@ class SharedParts:
     def _number(self, table: Table) -> int:
         if id(table) not in self._known:
             loads = {"motor"} if isinstance(table, Joint) else LOADS
+            if isinstance(table, Body) and table.kind == "rigid":
+                loads = self._of_rigid
             part = tuple([value for key, value in vars(table).items() if key not in loads])
             if isinstance(table, Joint):
                 part += (table.start_position, table.motor is None)

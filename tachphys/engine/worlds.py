@@ -54,13 +54,16 @@ class CrowdedError(SimulationError):
 
 def _build_arena(ensemble: Ensemble, contents: Sequence[Contents], real_type: type) -> Arena:
     schema = contents[0].schema
-    capacities = {name: max(each.counts[name] for each in contents) for name in schema.tables}
+    all_counts = {id(each.counts): each.counts for each in contents}.values()
+    capacities = {name: max(counts[name] for counts in all_counts) for name in schema.tables}
     arena = Arena(schema, capacities, real_type, ensemble.count)
-    original = ensemble.first_with[ensemble.layout_of]
-    copies = np.flatnonzero(original != np.arange(ensemble.count))
     for table in dict.fromkeys(table for each in contents for table in each.tables):
+        first: dict[int, int] = {}
+        alike = np.array([first.setdefault(each.identity(table), k) for k, each in enumerate(contents)])
+        original = ensemble.first_with[alike[ensemble.layout_of]]
+        copies = np.flatnonzero(original != np.arange(ensemble.count))
         with arena.editing(table) as rows:
-            for world, each in zip(ensemble.first_with, contents, strict=True):
+            for world, each in ((ensemble.first_with[k], contents[k]) for k in first.values()):
                 each.upload(rows[world : world + 1] if table == schema.single else rows[world], table)
             for block in rows.blocks:
                 block[copies] = block[original[copies]]

@@ -72,6 +72,24 @@ def test_rigid_variants_end_as_they_would_alone(batches):
     assert batches == [len(scenes)]
 
 
+def test_variants_that_only_start_otherwise_are_built_once_and_end_as_they_would_alone(batches, monkeypatch):
+    def thrown(**keys):
+        return scene([box("box", (0.1, 0.2, 0.05), **{"position": (0, 0, 0.2)} | keys), floor()], 0.3)
+
+    built, build = [], batch.Planner._build
+    monkeypatch.setattr(batch.Planner, "_build", lambda planner, each: built.append(each) or build(planner, each))
+    scenes = [
+        thrown(),
+        thrown(rotation=[20, 50, 0], velocity=[1, 0, -1]),
+        thrown(orientation=[1, 2, 3, 4], angular_velocity=[9, 0, 30], friction=0.1),
+        thrown(position=(3, -2, 0.02)),
+        thrown(position=(3e5, 0, 0.1)),  # so far off that it needs coarser cells
+    ]
+    endings = together(scenes)
+    assert built == [scenes[0], scenes[-1]] and batches == [len(scenes)]
+    assert_as_alone(scenes, endings)
+
+
 def test_driven_variants_end_as_they_would_alone(batches):
     def tilting(degrees, friction):
         table = floor(motion=[{"time": 0.3, "rotation": [0, degrees, 0]}])
