@@ -167,7 +167,9 @@ def main():
     envs = gymnasium.make_vec("tachphys/Carry-v0", options.worlds, threads=options.threads)
     began = time.perf_counter()
     for score, drops, gains in learn(envs, options.rounds):
-        print(f"{time.perf_counter() - began:4.0f} s: return {score:5.1f}, {drops:4.0%} dropped, gains {gains.round(2)}")
+        print(
+            f"{time.perf_counter() - began:4.0f} s: return {score:5.1f}, {drops:4.0%} dropped, gains {gains.round(2)}"
+        )
     envs.close()
 
 

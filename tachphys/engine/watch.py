@@ -131,9 +131,11 @@ class Watch:
     def accept(self, seen: Observations, which: Bools) -> dict[int, str]:
         """Note the accepted frames. Returns a warning by world, once for each body that a driven one is crushing."""
         warnings = {}
-        for w in chosen(which & self._ensemble.driven & (seen.penetration > self.overlap)):
-            k = seen.deepest_body[w]
-            if self.overlap[w] > CRUSHED_OVERLAP * self._ensemble.size[w, k] and not self.reported[w, k]:
+        if (deepens := which & self._ensemble.driven & (seen.penetration > self.overlap)).any():
+            deepest = np.arange(len(which)), seen.deepest_body
+            is_crushed = self.overlap > CRUSHED_OVERLAP * self._ensemble.size[deepest]
+            for w in chosen(deepens & is_crushed & ~self.reported[deepest]):
+                k = seen.deepest_body[w]
                 self.reported[w, k] = True
                 message = self._failure(w, k, seen, f"is crushed {seen.penetration[w]:.3g} m into another")
                 warnings[w] = f"{message} Its motion from then on is not physical."

@@ -250,14 +250,17 @@ class Worlds:
         if not full.any():
             return
         capacities = np.column_stack([getattr(world, name) for name in CAPACITIES]).astype(int)
-        largest = capacities.max(0)
-        for w in chosen(full):
-            wanted = np.maximum(capacities[w], (1.5 * world.wanted[w]).astype(int))
-            most = np.maximum(largest, wanted)
-            if (most == largest).all() or self._fits(contact_rows(self.arena.capacities, *most.tolist())):
-                capacities[w], largest = wanted, most
-            else:
-                self.failures[w] = CrowdedError()
+        wanted = np.maximum(capacities, (1.5 * world.wanted).astype(int) * full[:, None])
+        if self._fits(contact_rows(self.arena.capacities, *wanted.max(0).tolist())):
+            capacities = wanted
+        else:  # those that still fit stay
+            largest = capacities.max(0)
+            for w in chosen(full):
+                most = np.maximum(largest, wanted[w])
+                if (most == largest).all() or self._fits(contact_rows(self.arena.capacities, *most.tolist())):
+                    capacities[w], largest = wanted[w], most
+                else:
+                    self.failures[w] = CrowdedError()
         self.arena.grow(contact_rows(self.arena.capacities, *capacities.max(0).tolist()))
         with self.arena.editing("world") as rows:
             for name, capacity in zip(CAPACITIES, capacities.T, strict=True):

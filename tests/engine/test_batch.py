@@ -8,6 +8,7 @@ import pytest
 from rigs import OPTIONS, box, cube, floor, scene, slab
 
 import tachphys
+from tachphys.device.compiler import compiles_natively
 from tachphys.engine import batch, snapshots, worlds
 from tachphys.errors import InputError, SimulationError, TachphysError
 from tachphys.simulation.batch import batch_size, run_together
@@ -111,6 +112,35 @@ def test_soft_variants_end_as_they_would_alone(batches):
     assert_as_alone(scenes, endings)
     assert "start overlapping" in endings[4].warnings[0]
     assert batches == [len(scenes)]
+
+
+@pytest.mark.parametrize("contact", ["portable", "barrier"])
+def test_implicit_variants_end_as_they_would_alone(batches, contact):
+    def sloping(friction, integrator, height=0.0501, **simulation):
+        bodies = [cube(position=(0, 0, height), friction=friction, angular_velocity=[0, 0, 3]), floor()]
+        return scene(bodies, 0.1, contact=contact, integrator=integrator, **simulation)
+
+    scenes = [sloping(0.1, "tr-bdf2", slope=30), sloping(0.9, "tr-bdf2", slope=30), sloping(0.5, "newmark", 0.06)]
+    scenes += [
+        sloping(0.5, "backward-euler", dt=5e-3),
+        sloping(0.5, "tr-bdf2", 0.04),
+        sloping(0.1, "quasi-static", slope=30),
+    ]
+    assert_as_alone(scenes, together(scenes))
+    assert batches == [len(scenes)] or OPTIONS["backend"] != "cpu" or not compiles_natively()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("settings", [{"integrator": "tr-bdf2"}, {"contact": "barrier"}])
+def test_soft_variants_in_implicit_steps_end_as_they_would_alone(batches, settings):
+    def dropped(young, resolution=0.05, slope=0):
+        return scene(
+            [slab(position=(0, 0, 0.03), resolution=resolution, young=young), floor()], 0.1, slope=slope, **settings
+        )
+
+    scenes = [dropped(1e5), dropped(1e5, slope=30), dropped(1e8), dropped(1e6, 0.03)]
+    assert_as_alone(scenes, together(scenes))
+    assert batches == [len(scenes)] or OPTIONS["backend"] != "cpu" or not compiles_natively()
 
 
 def test_grains_and_other_kinds_of_scene_are_grouped(batches):

@@ -1,5 +1,6 @@
 """Batch as a user meets it: closed forms, worlds that fail, checkpoints and bad input."""
 
+import cProfile
 import math
 import warnings
 
@@ -223,6 +224,27 @@ def test_motors_take_numbers_and_schedules_for_all_or_for_each(tmp_path):
             batch.body("arm").set_state(position=[0, 0, 2], worlds=[2])
         with pytest.raises(InputError, match="No actuator"):
             batch.set_control("arm/grip", 1)
+
+
+@pytest.mark.slow
+def test_python_does_no_more_for_many_worlds_than_for_a_few():
+    def calls(count):
+        scene = Scene(**dict(turntable()) | {"bodies": [*turntable().bodies, CUBE, FLOOR]})
+        vary = {"cube.mass": np.linspace(1, 2, count), "floor.friction": np.linspace(0.3, 0.4, count)}
+        with Batch(scene, count, vary, backend="cpu", threads=1) as batch:
+            cube, nudges = batch.body("cube"), np.outer(np.linspace(1, 2, count), [1e-4, 1e-4, 0])
+            for _ in range(2):  # what is worked out once is not counted
+                with cProfile.Profile() as profile:
+                    cube.set_state(position=cube.position + nudges)
+                    cube.set_force(nudges)
+                    batch.joint("pivot").set_motor(velocity=nudges[:, 0])
+                    batch.body("floor").move_to(position=nudges)
+                    batch.step()
+                    assert len(cube.nodes) == len(np.unique(batch.contacts().world)) == count
+                    batch.reset(slice(None, None, 2))
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(256) - calls(8) < 100
 
 
 @pytest.mark.slow

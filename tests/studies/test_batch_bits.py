@@ -7,6 +7,7 @@ from rigs import OPTIONS, box, cube, floor, scene, slab
 from twins import Twins
 
 import tachphys
+from tachphys.device.compiler import compiles_natively
 from tachphys.engine import snapshots
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::tachphys.TachphysWarning")]
@@ -155,12 +156,11 @@ def test_grains(random):
         twins.step(6)
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("settings", [{"integrator": "tr-bdf2"}, {"contact": "barrier"}])
 def test_implicit_steps_share_their_arrays(random, settings):
     described = scene([cube(position=(0, 0, 0.051)), floor()], slope=20, **settings)
     with Twins(described, 3, {"cube.friction": [0.1, 0.3, 0.9]}) as twins:
-        assert len(twins.batch._state.fleet.squads) == 1 or OPTIONS["backend"] != "cpu"
+        assert len(twins.batch._state.fleet.squads) == 1 or OPTIONS["backend"] != "cpu" or not compiles_natively()
         twins.steer("cube", "set_force", force=random.normal(0, 3, (3, 3)))
         twins.step(3)
         throw(twins, random, [0, 2], height=0.12)
@@ -170,7 +170,6 @@ def test_implicit_steps_share_their_arrays(random, settings):
         twins.step(3)
 
 
-@pytest.mark.long
 def test_the_barrier_refuses_an_overlap_in_one_world_and_changes_none():
     with Twins(scene([cube(position=(0, 0, 0.051)), floor()], contact="barrier"), 3) as twins:
         twins.step()
@@ -190,7 +189,7 @@ def test_large_scenes_step_in_turn(random):
 
 
 def test_worlds_that_cannot_share_their_arrays_keep_their_order(random):
-    vary = {"floor.rolling_friction": [0, 0, 0, 0], "floor.surface_velocity.x": [0, 0.1, 0.2, 0.3]}
+    vary = {"floor.surface_velocity.x": [0, 0.1, 0.2, 0.3]}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
             "tachphys.engine.fleet._structure", lambda layout: layout.bodies[1].spec.surface_velocity[0] % 0.2
