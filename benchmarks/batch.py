@@ -44,30 +44,30 @@ CASES = {"tip_or_slide": ("box", read_box, push_box), "small_arm": ("cube", read
 def measure(scene, options):
     """The median seconds of each call."""
     (name, read, act), random, times = CASES[scene], np.random.default_rng(0), defaultdict(list)
+    clock = time.perf_counter if options.wall else time.process_time
 
     def timed(what, call, *arguments, **keys):
-        began = time.perf_counter()
+        began = clock()
         result = call(*arguments, **keys)
-        times[what].append(time.perf_counter() - began)
+        times[what].append(clock() - began)
         return result
 
     device = {"backend": options.backend, "threads": options.threads}
-    with tachphys.Batch(scene, 2, **device) as warm_up:
-        warm_up.step()
-        with timed("build", tachphys.Batch, scene, options.worlds, **device) as batch:
-            body = batch.body(name)
-            for _ in range(options.frames):
-                timed("read", read, batch)
-                timed("set", act, batch, random.normal(size=(batch.count, len(ARM))))
-                timed("step", batch.step)
-            for _ in range(options.frames // 4 + 1):
-                some = random.choice(batch.count, round(RESET_SHARE * batch.count), replace=False)
-                timed("reset", batch.reset, some)
-                timed("velocity", body.set_state, velocity=body.velocity)
-                timed("pose", body.set_state, position=body.position + np.array([0, 1e-4, 0]))
-                batch.step()
-                timed("contacts", batch.contacts)
-            assert not batch.failed.any()
+    tachphys.Batch(scene, 2, **device).close()  # loads the kernels
+    with timed("build", tachphys.Batch, scene, options.worlds, **device) as batch:
+        body = batch.body(name)
+        for _ in range(options.frames):
+            timed("read", read, batch)
+            timed("set", act, batch, random.normal(size=(batch.count, len(ARM))))
+            timed("step", batch.step)
+        for _ in range(options.frames // 4 + 1):
+            some = random.choice(batch.count, round(RESET_SHARE * batch.count), replace=False)
+            timed("reset", batch.reset, some)
+            timed("velocity", body.set_state, velocity=body.velocity)
+            timed("pose", body.set_state, position=body.position + np.array([0, 1e-4, 0]))
+            batch.step()
+            timed("contacts", batch.contacts)
+        assert not batch.failed.any()
     return {what: float(np.median(seconds)) for what, seconds in times.items()}
 
 
@@ -75,7 +75,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--worlds", type=positive, default=1024)
     parser.add_argument("--frames", type=positive, default=40)
-    parser.add_argument("--threads", type=positive)
+    parser.add_argument("--threads", type=positive, default=1)
+    parser.add_argument(
+        "--wall", action="store_true", help="time by the clock, not by the CPU, as for many threads or a GPU"
+    )
     parser.add_argument("--backend", default="cpu")
     options = parser.parse_args()
     warnings.simplefilter("ignore", tachphys.TachphysWarning)

@@ -25,7 +25,7 @@ from tachphys.engine.motors import Motors
 from tachphys.engine.observation import Observations, Observer
 from tachphys.engine.overlaps import describe_overlaps, least_noticeable, lift_out
 from tachphys.engine.scheme import fault_error
-from tachphys.engine.snapshots import Orders, Snapshots
+from tachphys.engine.snapshots import Edit, Orders, Snapshots
 from tachphys.engine.step_control import StepControl
 from tachphys.engine.timetable import Steps, Timetabler
 from tachphys.engine.watch import Watch
@@ -142,8 +142,8 @@ class Worlds:
         self._warn_of_overlaps(seen, which & self.alive)
 
     def write(self, table: str, worlds: Ints, row: int, **columns: ArrayLike) -> None:
-        """Between frames, set some columns of one row in some worlds. Values are (worlds, ...), or broadcast to it."""
-        self.snapshots.forget()
+        """Between frames, set some columns of one row in some worlds. Values are (worlds, ...), or one number."""
+        self.snapshots.note(Edit(table, worlds, row, columns))
         if self.ensemble.count == 1:  # its table may be long, and a GPU would fetch it whole
             self.arena.write(table, row, len(worlds), **columns)
             return

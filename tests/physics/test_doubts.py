@@ -36,7 +36,7 @@ def test_energy_that_nothing_supplied_is_reported():
     with simulation([ball("idle", 0.05, (1, 0, 0.05)), cube(), floor()]) as live:
         live.step()
         # A push that the host does not know of stands in for a fault of the solver.
-        live._engine._set(1, acceleration=[0, 0, 5])
+        live._engine._arena.write("body", 1, 1, acceleration=[0, 0, 5])
         with pytest.warns(tachphys.TachphysWarning, match='J that nothing supplied, lately in "cube"'):
             for _ in range(10):
                 live.step()

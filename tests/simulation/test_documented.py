@@ -27,6 +27,14 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     assert names["drive"].position == pytest.approx(math.pi / 2, abs=1e-4)
 
 
+@pytest.mark.slow
+def test_the_batch_examples_run():
+    names = {}
+    exec(re.sub(r"\) as ", ', backend="cpu") as ', "\n".join(examples("batch.md", "python"))), names)
+    assert names["speed"] == pytest.approx(0.2 - names["friction"] * 9.81 / 40, abs=1e-3)
+    assert set(names["batch"].time) == {0, 1}
+
+
 def test_the_sweep_example_runs():
     names = {}
     exec("".join(examples("sweeps.md", "python")).replace("vary)", 'vary, backend="cpu")'), names)

@@ -54,19 +54,21 @@ def test_buffers_grow_and_frames_are_taken_again_between_steering_and_resets(ran
     went_back, go_back = [], snapshots.Snapshots.go_back
 
     def noted(self, which):
-        went_back.append(len(which) > 1 and which.any() and not which.all())
+        if len(which) > 1 and which.any():
+            went_back.append(sum(len(edits) for edits, _ in self._since))
         go_back(self, which)
 
     monkeypatch.setattr(snapshots.Snapshots, "go_back", noted)
     with Twins(scene([cube(position=(0, 0, 0.4)), *(floor(f"floor{k}") for k in range(4))]), 3) as twins:
         throw(twins, random, [0], height=0.12)
         twins.step(5)
-        twins.steer("cube", "set_force", [1], force=[[1, 0, 9]])
-        twins.step(14)
+        for _ in range(14):
+            twins.steer("cube", "set_force", [2, 1], force=random.normal(0, 0.5, (2, 3)))
+            twins.step()
         twins.reset([0, 2])
         twins.steer("cube", "set_state", [0], position=[[0, 0, 0.05]])
         twins.step(20)
-    assert sum(went_back) >= 3
+    assert len(went_back) >= 3 and (max(went_back) > 1 or OPTIONS["backend"] != "cpu")  # some steering was repeated
 
 
 @pytest.mark.parametrize("table", ["plane", pytest.param("box", marks=pytest.mark.long)])

@@ -76,7 +76,9 @@ class Batch:
         backend = choose_backend(backend, self._precision, lambda: demands_of(scenes[:1], count))[0]
         self._state = state = BatchState(scenes)
         try:
-            state.fleet = Fleet(scenes, count, runtime.acquire(state, backend, self._precision, threads), state.note)
+            # The fleet does not hold on to the state, so a batch that is dropped frees the runtime at once.
+            device, said = runtime.acquire(state, backend, self._precision, threads), state.said
+            state.fleet = Fleet(scenes, count, device, lambda world, message: said.append((world, message)))
             self._joints = scenes[0].expanded_joints()
             self._names, self._joint_names = Names(self.body_names), Names(self.joint_names, "joint")
             state.warn()

@@ -34,7 +34,8 @@ class BatchState:
         """One for each world, or one for all."""
         self.max_forces: dict[int, Floats] = {}
         """By joint: what a robot's file allows its motor in each world."""
-        self._said: list[tuple[int, str]] = []
+        self.said: list[tuple[int, str]] = []
+        """The warnings that are yet to be given, each with its world."""
 
     def open_fleet(self) -> "Fleet":
         if self.closed:
@@ -59,9 +60,6 @@ class BatchState:
             for squad, rows, places in self.fleet.split(chosen.worlds):
                 change(squad.steering, rows, places)
 
-    def note(self, world: int, message: str) -> None:
-        self._said.append((world, message))
-
     @contextlib.contextmanager
     def running(self) -> Iterator["Fleet"]:
         """For a call that launches kernels. Its warnings wait until all the worlds are between frames again."""
@@ -71,7 +69,7 @@ class BatchState:
             try:
                 yield fleet
             except BaseException as error:
-                self._said.clear()
+                self.said.clear()
                 if not isinstance(error, InputError):
                     why = f" {error}" if isinstance(error, TachphysError) else ""
                     stopped = SimulationError(f"It was stopped in the middle of a frame.{why}")
@@ -79,15 +77,15 @@ class BatchState:
                 raise
         if failed := np.flatnonzero(fleet.failed & ~had_failed).tolist():
             failures = fleet.failures
-            self._said += [(w, f"{failures[w]} A world that has failed reads NaN until it is reset.") for w in failed]
+            self.said += [(w, f"{failures[w]} A world that has failed reads NaN until it is reset.") for w in failed]
         self.warn()
 
     def warn(self) -> None:
         """Once for the worlds whose messages differ only in their numbers."""
         alike: dict[str, dict[int, str]] = defaultdict(dict)
-        for world, message in sorted(self._said):
+        for world, message in sorted(self.said):
             alike[_NUMBER.sub("", message)].setdefault(world, message)
-        self._said.clear()
+        self.said.clear()
         for (first, message), *others in (each.items() for each in alike.values()):
             listed = ", ".join(str(world) for world, _ in others[:_LISTED])
             listed += f" and {len(others) - _LISTED:,} more" * (len(others) > _LISTED)
