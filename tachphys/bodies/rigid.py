@@ -7,8 +7,10 @@ from tachphys.core.positions import move
 from tachphys.core.rotors import rotor_index, rotor_of
 from tachphys.core.tables import RIGID, Features
 from tachphys.core.tolerances.contact import FREE_FLIGHT
+from tachphys.core.tolerances.joints import SMALL_TURN
 from tachphys.device.algebra import (
     across,
+    cross,
     dot,
     length,
     normalised,
@@ -20,11 +22,13 @@ from tachphys.device.algebra import (
     times,
     transposed,
     turned,
+    vec,
     zero,
 )
-from tachphys.device.language import Int, Quat, Real, Vec, func, ti
+from tachphys.device.language import Int, Quat, Real, Vec, at, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages, only
+from tachphys.mechanisms.unrest import note_unrest
 
 
 @func
@@ -65,6 +69,18 @@ def _tumbled(body: Row, momentum: Vec, split_turn: Vec, dt: Real) -> Quat:
     return turned(orientation, momentum * (inverse[1] * dt) + split_turn)
 
 
+@formula
+def _lost_turn(before: Quat, after: Quat, turn: Vec) -> Vec:
+    """What rounding has left undone of a small turn.
+
+    The next step takes it up. Otherwise a motor that is a hair off its target would keep its speed and never arrive.
+    """
+    change = let(after - before)
+    axis, swing = (vec(*(at(each, k) for k in (1, 2, 3))) for each in (before, change))
+    done = 2 * (at(before, 0) * swing - at(change, 0) * axis + cross(axis, swing))
+    return ti.select(square(turn) < SMALL_TURN**2, turn - done, 0.0)
+
+
 @func
 def _turn(m: Memory, body: Row, reaction: Row, link: Int) -> Real:
     """Returns how far the surface moved."""
@@ -78,18 +94,18 @@ def _turn(m: Memory, body: Row, reaction: Row, link: Int) -> Real:
             from_contact = m.link[link].contact_moment
     if not is_carrier(m, m.node_state[body.node].body):
         accumulate(reaction, "moment", from_contact)
-    swept = length(rotor.spin * m.world.dt + rotor.split_turn) * body.swing
+    turn = rotor.spin * m.world.dt + rotor.split_turn
     orientation = _tumbled(body, momentum, rotor.split_turn, m.world.dt)
     rotation = rotation_matrix(orientation)
     principal, inverse = product(body.principal_axes, transposed(rotation)), body.inverse_moments
     scaled = rows(row(principal, 0) * inverse[0], row(principal, 1) * inverse[1], row(principal, 2) * inverse[2])
     rotor.inverse_inertia = product(transposed(principal), scaled)
+    rotor.split_turn = _lost_turn(body.orientation, orientation, turn) if ti.static(m.has.joints) else 0.0
     body.orientation = orientation
     body.rotation = rotation
     rotor.momentum = momentum
     rotor.spin = times(rotor.inverse_inertia, momentum)
-    rotor.split_turn = 0.0
-    return swept
+    return length(turn) * body.swing
 
 
 @func
@@ -102,6 +118,8 @@ def _advance(m: Memory, k: Int) -> None:
         link = m.member[rotor_index(m, m.world.soft_nodes + k)].link
         if link >= 0:  # joints gave it the rest, and have counted on its going straight
             from_contact, kick = m.link[link].contact_force / node.mass, zero()
+        elif square(from_contact) <= FREE_FLIGHT**2 * square(kick):
+            note_unrest(m)
     node_state.held = from_contact
     # In flight, or along a fixed surface with no friction, follow the parabola itself.
     if is_carrier(m, node_state.body):

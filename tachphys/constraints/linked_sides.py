@@ -9,8 +9,9 @@ its moments about the two centres:
 """
 
 from tachphys.core.rotors import rotor_index
+from tachphys.core.tables import FIXED
 from tachphys.core.tolerances.joints import IMMOVABLE
-from tachphys.device.algebra import TINY, cross, rows, square, times, trace, transpose_times, transposed, zero
+from tachphys.device.algebra import TINY, cross, dot, rows, square, times, trace, transpose_times, transposed, zero
 from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.mechanisms.reach import free_mobility, pending_motion, push_link, shared_mobility
@@ -30,6 +31,15 @@ def is_link(m: Memory, node: Int) -> Bool:
 @formula
 def has_link(m: Memory, constraint: Row) -> Bool:
     return ti.max(m.member[constraint.rotor_a].link, m.member[constraint.rotor_b].link) >= 0
+
+
+@formula
+def own_opening(m: Memory, constraint: Row, point: Row) -> Real:
+    """How fast a gap opens besides its point's speed: a rim rolls on, and a link and its load turn along an arc."""
+    drift = constraint.rim_velocity
+    if m.has.articulated:
+        drift = ti.select(m.body[constraint.body_b].kind == FIXED, drift, -constraint.belt_velocity)
+    return dot(drift, point.normal)
 
 
 @formula

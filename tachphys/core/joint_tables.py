@@ -44,6 +44,9 @@ JOINT_TABLES: dict[str, Table] = {
         fastest_turn=real(),
         ringing=real(),  # of springs
         shaking=real(),  # sideways, of links under tension
+        # Flags since the frame began: see mechanisms.unrest.
+        unrest=whole(),
+        swings=whole(),
     ),
     "mechanism_state": Table(
         state=True,

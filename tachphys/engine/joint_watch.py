@@ -45,11 +45,15 @@ class JointWatch:
         return np.asarray(np.dstack([position, report.velocity, loads])[self._worlds, self._places])
 
     def step_rates(self, arena: Arena) -> Floats:
-        """(worlds, 2): the steps in a second that the frame needed, to be stable and to be accurate."""
+        """(worlds, 3): the steps in a second that the frame needed to be stable, and to be accurate; and its unrest.
+
+        That is 2 if a body was loose, else 1 if a mechanism swung, else 0.
+        """
         mechanism = arena.read_all("mechanism")
         turn, ringing, shaking = (greatest(getattr(mechanism, name)) for name in ("fastest_turn", "ringing", "shaking"))
         accurate = np.maximum(turn / LINK_TURN, ringing / RINGING_PHASE)
-        return np.column_stack([np.maximum(shaking, turn) / SHAKING_PHASE, accurate]).astype(float)
+        unrest = np.maximum(2 * mechanism.unrest[:, 0], greatest(mechanism.swings))
+        return np.column_stack([np.maximum(shaking, turn) / SHAKING_PHASE, accurate, unrest]).astype(float)
 
     def warnings(self, time: Floats, accepted: Bools) -> Iterator[tuple[int, str]]:
         """Each with its world. Each kind is told once in a run."""

@@ -56,7 +56,7 @@ class Observations:
     joint_readings: Floats | None = None
     """(worlds, joints, 9), in a scene that has any."""
     joint_rates: Floats | None = None
-    """(worlds, 2): see `JointWatch.step_rates`."""
+    """(worlds, 3): see `JointWatch.step_rates`."""
 
     @property
     def joints(self) -> JointStates:

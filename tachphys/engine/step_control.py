@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tachphys.arrays import Bools, Floats
+from tachphys.arrays import Bools, Floats, Ints
 from tachphys.core.tables import PARTICLES, RIGID
 from tachphys.core.tolerances.stepping import (
     FASTEST_LENGTHENING,
@@ -31,6 +31,7 @@ class StepControl:
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble, self._implicit = ensemble, ensemble.variants[0].time_step.scheme.implicit
         self._longest = ensemble.by_variant(lambda each: each.time_step.longest)
+        self._by_unrest = ensemble.by_variant(lambda each: each.time_step.by_unrest)
         self._frequency = ensemble.by_variant(lambda each: each.time_step.vibrations.frequency)
         self._damping = ensemble.by_variant(lambda each: each.time_step.vibrations.damping)
         self._drag = ensemble.by_variant(lambda each: each.time_step.vibrations.drag)
@@ -83,9 +84,27 @@ class StepControl:
     def joint_rate(self, seen: Observations) -> Floats:
         """(worlds,): the steps in a second that joints need. A given step is kept as long as it is stable."""
         assert seen.joint_rates is not None
-        stable, accurate = seen.joint_rates.T
+        stable, accurate, _ = seen.joint_rates.T
         accurate = np.minimum(accurate, self._base_rate * MOST_MOTION_SHORTENING)
         return np.asarray(np.maximum(stable, np.where(self._ensemble.step_is_given, 0.0, accurate)))
+
+    def _longest_for(self, seen: Observations) -> Floats:
+        """(worlds,): the base step in seconds, or a longer one if the frame was calm."""
+        if seen.joint_rates is None:
+            return self._longest
+        calm = np.take_along_axis(self._by_unrest, seen.joint_rates[:, 2:].astype(int), 1)[:, 0]
+        return np.where(seen.index > 0, calm, self._longest)
+
+    def _count(self, dt: Floats) -> Ints:
+        needed = np.ceil(np.minimum(np.maximum(1 / (self._ensemble.fps * dt) - STEP_COUNT_ROUNDING, 1), 2**31 - 1))
+        return np.ceil(np.minimum(needed / self._scale - STEP_COUNT_ROUNDING, 2**31 - 1)).astype(int)
+
+    def rouse(self, seen: Observations, which: Bools) -> Bools:
+        """Of the worlds in `which`, those whose frame was not as calm as planned. They get the steps that it needs."""
+        needed = self._count(self._longest_for(seen))
+        roused: Bools = which & (needed > self.steps)
+        self.steps = np.where(roused, needed, self.steps)
+        return roused
 
     def _grain_limit(self, seen: Observations) -> Floats:
         """(worlds,): the longest step in seconds that keeps the overlap of grains small.
@@ -105,17 +124,15 @@ class StepControl:
             self.steps = np.where(which, self._at_rest, self.steps)
             return
         stable = SAFETY * self.stability_limits(seen).min(1, initial=math.inf)
-        dt = np.fmin(np.fmin(self._longest, stable), self._motion_limit(seen))
+        dt = np.fmin(np.fmin(self._longest_for(seen), stable), self._motion_limit(seen))
         if self._has_grains:
             dt = np.fmin(dt, self._grain_limit(seen))
         if seen.joint_rates is not None:
             dt = np.fmin(dt, 1 / np.maximum(self.joint_rate(seen), TINY))
-        needed = np.ceil(np.minimum(np.maximum(1 / (self._ensemble.fps * dt) - STEP_COUNT_ROUNDING, 1), 2**31 - 1))
-        needed = np.ceil(np.minimum(needed / self._scale - STEP_COUNT_ROUNDING, 2**31 - 1)).astype(int)
+        needed = self._count(dt)
         change = which & ((needed > self.steps) | (needed < LENGTHENING_ONSET * self.steps) | (needed == self._at_rest))
-        self.steps = np.where(
-            change, np.maximum(needed, np.ceil(FASTEST_LENGTHENING * self.steps).astype(int)), self.steps
-        )
+        gradual = np.ceil(FASTEST_LENGTHENING * self.steps).astype(int) * (self.steps > self._at_rest)
+        self.steps = np.where(change, np.maximum(needed, gradual), self.steps)
 
     def shorten(self, world: int, factor: float) -> bool:
         """Shorten a world's step by a factor for a retry. Returns False instead if it would be too short."""

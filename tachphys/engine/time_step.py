@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tachphys.arrays import Floats
+from tachphys.core.tolerances.joints import CALM_LENGTHENING
 from tachphys.core.tolerances.stepping import (
     GRAIN_FALL_SHARE,
     LONGEST_STEP,
@@ -46,8 +47,8 @@ class Vibrations:
 _vibrations: weakref.WeakKeyDictionary[Layout, Vibrations] = weakref.WeakKeyDictionary()
 
 
-def _accurate_step(layout: Layout, specs: Sequence[Body], gravity: Floats) -> float:
-    """In seconds: a small share of the time in which a body falls its own length."""
+def _accurate_steps(layout: Layout, specs: Sequence[Body], gravity: Floats) -> tuple[float, float]:
+    """In seconds: a small share of the time in which a mechanism falls its own length, and then that for any body."""
     steps, weight = [LONGEST_STEP], math.hypot(*gravity.tolist())
     jointed: set[int] = set()
     # A mechanism falls as a whole, however small or light one of its links is.
@@ -57,6 +58,7 @@ def _accurate_step(layout: Layout, specs: Sequence[Body], gravity: Floats) -> fl
         if pull := weight + sum(math.hypot(*specs[k].force) for k in links) / layout.mass[links].sum():
             length = min(math.cbrt(sum(layout.bodies[k].volume for k in links)) or math.inf, 2 * reach)
             steps.append(RIGID_FALL_SHARE * math.sqrt(length / pull))
+    of_mechanisms = min(steps)
     for k, (body, spec, size) in enumerate(zip(layout.bodies, specs, layout.size.tolist(), strict=True)):
         if (
             body.kind in ("rigid", "particles")
@@ -68,7 +70,7 @@ def _accurate_step(layout: Layout, specs: Sequence[Body], gravity: Floats) -> fl
                 (math.cbrt(body.volume), RIGID_FALL_SHARE) if body.kind == "rigid" else (size, GRAIN_FALL_SHARE)
             )
             steps.append(share * math.sqrt(length / pull))
-    return min(steps)
+    return of_mechanisms, min(steps)
 
 
 def _step_count(length: float, step: float) -> int:
@@ -82,7 +84,11 @@ class TimeStep:
         if layout not in _vibrations:
             _vibrations[layout] = Vibrations(layout)
         self.vibrations, fps, given = _vibrations[layout], scene.simulation.fps, scene.simulation.dt
-        self.longest = given or _accurate_step(layout, specs, gravity)
+        swinging, self.longest = (given, given) if given else _accurate_steps(layout, specs, gravity)
+        is_rigid = not (given or len(layout.clouds))
+        calm = min(CALM_LENGTHENING * self.longest, LONGEST_STEP) if is_rigid else self.longest
+        self.by_unrest = (calm, min(calm, swinging), self.longest)
+        """In a scene with joints, the longest step for each degree of `JointWatch.step_rates`."""
         periods = [1 / spec.oscillation.frequency for spec in specs if spec.oscillation and not given]
         shaken = min(self.longest, min(periods, default=math.inf) / STEPS_IN_A_PERIOD)
         self.scheme = choose_scheme(scene, layout, min(shaken, 1 / fps), self.vibrations.limit)

@@ -179,6 +179,8 @@ class Worlds:
             # A body that has blown up comes near everything. It needs a shorter step, not more room.
             full = taken & (world.halted != 0) & (margins >= 1).all(1)
             accepted: Bools = taken & ~full
+            if self.has.articulated:
+                accepted &= ~step_control.rouse(seen, accepted)
             troubles = self.watch.troubles(before, seen, margins, world.sinking != 0, accepted)
             if self.has.articulated:
                 troubles |= self.watch.joint_troubles(seen, step_control.joint_rate(seen) * steps.longest, accepted)

@@ -25,6 +25,7 @@ from tachphys.device.language import Bool, Int, Real, Vec, at, formula, func, le
 from tachphys.device.memory import Memory, Row, column, store
 from tachphys.device.stages import Each, Stages, only
 from tachphys.mechanisms.geometry import direction_of, locked, measure_joint, part_of, place_joint
+from tachphys.mechanisms.unrest import note_jerk, note_swing
 
 
 @formula
@@ -102,7 +103,9 @@ def _find_needs(m: Memory, mechanism: Row) -> Bool:
         link.virial, link.sway = 0.0, 0.0
         acceleration, torque = (node.velocity - node_state.incoming) / kick, (turned + body.torque * dt) / kick
         jerk, twitch = acceleration - state.acceleration, torque - state.torque
-        change += node.mass * square(jerk) + dot(twitch, times(rotor.inverse_inertia, twitch))
+        own = node.mass * square(jerk) + dot(twitch, times(rotor.inverse_inertia, twitch))
+        change += own
+        note_jerk(m, body, own * node.inverse_mass)
         whole += node.mass * square(acceleration) + dot(torque, times(rotor.inverse_inertia, torque))
         state.acceleration, state.torque = acceleration, torque
     return change <= SMOOTH_CHANGE**2 * whole
@@ -177,6 +180,8 @@ def note_step(m: Memory, index: Int) -> None:
         pose = m.joint_pose[j]
         pose.force, pose.moment, pose.effort, pose.rubbing, pose.give = 0.0, 0.0, 0.0, 0.0, 0.0
     ringing = _share_out_rows(m, mechanism)
+    if not mechanism.swings:
+        note_swing(m, mechanism)
     if not _find_needs(m, mechanism):
         state.lag = 0.0
     for j in range(mechanism.first_joint, mechanism.last_joint):
@@ -202,6 +207,7 @@ def note_step(m: Memory, index: Int) -> None:
 def _clear(m: Memory, index: Int) -> None:
     mechanism, state = m.mechanism[index], m.mechanism_state[index]
     mechanism.shaking, mechanism.ringing, mechanism.fastest_turn = 0.0, 0.0, 0.0
+    mechanism.unrest, mechanism.swings = 0, 0
     state.elapsed, state.elapsed_error = 0.0, 0.0
     for j in range(mechanism.first_joint, mechanism.last_joint):
         report = m.joint_report[j]

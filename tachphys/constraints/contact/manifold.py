@@ -8,7 +8,7 @@ from tachphys.constraints.contact.twist import may_be_twisted, note_twist
 from tachphys.constraints.contact.whole_patch import even_out, is_whole_patch
 from tachphys.constraints.doubts import doubt_solve, speed_left
 from tachphys.constraints.islands import has_run_out, leniency
-from tachphys.constraints.linked_sides import has_link, is_immovable, is_refolded, least_mobility
+from tachphys.constraints.linked_sides import has_link, is_immovable, is_refolded, least_mobility, own_opening
 from tachphys.constraints.reactions import react_to_constraint
 from tachphys.constraints.sides import (
     apply,
@@ -33,6 +33,7 @@ from tachphys.core.tolerances.joints import LEAST_TANGENT_MOBILITY, STRICT_SWEEP
 from tachphys.device.algebra import TINY, across, cross, dot, from_bits, length, perpendicular, square, zero
 from tachphys.device.language import Bool, Real, Ref, Struct, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
+from tachphys.mechanisms.unrest import note_unrest
 
 _NEVER_CLOSES = 1e9
 """In m/s: the speed at which a point that bears no load may close."""
@@ -107,7 +108,7 @@ def warm_start(m: Memory, constraint: Row, sides: Struct) -> None:
             gap += dot(relative(m, split, point), point.normal)
         point.closing = ti.select(gap > constraint.noise, gap / m.world.dt, 0.0)
         if ti.static(m.has.solids):
-            point.closing += dot(constraint.rim_velocity, point.normal)
+            point.closing += own_opening(m, constraint, point)
         if ti.static(m.has.articulated):
             if point.push > 0:  # it lands in this step: see restitution
                 point.closing = 0.0
@@ -232,9 +233,14 @@ def finish(m: Memory, constraint: Row, sides: Struct) -> None:
         point.sliding = (
             slipping and square(across(point.impulse, normal)) >= (FRICTION_IN_FULL_USE * point.friction * pressed) ** 2
         )
+        opening = dot(velocity, normal) + own_opening(m, constraint, point)
+        if ti.static(m.has.articulated):
+            turning = square(sides.spin_a - sides.spin_b) * constraint.size**2
+            if pressed > 0 and (slipping or opening**2 + turning > slowest_slip**2):
+                note_unrest(m)
         if ran_out:
             left = ti.max(left, speed_left(point, velocity))
-        point.gap += dot(velocity + constraint.rim_velocity, normal) * m.world.dt
+        point.gap += opening * m.world.dt
         gap = point.gap
         if m.world.bouncy:
             gap += dot(relative(m, split, point), normal)

@@ -9,7 +9,7 @@ The patch has six *ways* to move: along its normal and two tangents, and about e
 """
 
 from tachphys.constraints.doubts import speed_left
-from tachphys.constraints.linked_sides import answer, has_link, least_mobility
+from tachphys.constraints.linked_sides import answer, has_link, least_mobility, own_opening
 from tachphys.constraints.sides import apply, relative
 from tachphys.core.tables import RIGID
 from tachphys.core.tolerances.contact import MOST_SLOP
@@ -255,7 +255,7 @@ def even_out(m: Memory, constraint: Row, restarts: Bool) -> None:
     for k in range(constraint.first, constraint.last):
         point = m.point[k]
         if is_loaded and constraint.noise < point.gap <= highest and point.closing < highest / m.world.dt:
-            point.closing = dot(constraint.rim_velocity, point.normal)
+            point.closing = own_opening(m, constraint, point)
     _weigh_points(m, constraint)
     for k in range(constraint.first, constraint.last):
         point = m.point[k]

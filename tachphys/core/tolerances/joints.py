@@ -4,6 +4,8 @@ FEEDBACK_TIME = 1e-3
 """An error of position is removed over one step, or over this many seconds. Quicker, rounding would become speed."""
 RESEATED_NOISES = 8
 """In the tree, an error of up to this many times its rounding is removed with no speed at all."""
+SMALL_TURN = 1e-4
+"""In radians. What rounding takes from a step's turn of less than this is made up in the next step."""
 MOST_CURVED_TURN = 0.5
 """In radians a step. A path's curvature is a series in the turn, which a passing guess of the solver may far exceed."""
 REDUNDANT_CLOSURE = 1e-3
@@ -48,6 +50,10 @@ MOST_OPENING = 1e-3
 """A joint that is off by this share of its mechanism's size has opened."""
 LINK_TURN, RINGING_PHASE = 0.04, 0.1
 """The radians that a link may turn in a step, and of a spring's vibration: its period is then off by 0.08%."""
+CALM_LENGTHENING = 4
+"""Steps may be this many base steps long while no body falls, slides, rolls or is struck."""
+CALM_JERK = 0.1
+"""A link whose acceleration changes by this share of gravity in one step may jolt loose what it carries."""
 SHAKING_PHASE = 0.25
 """The same for a link that shakes under tension, whose true frequency may be three times our estimate. Steps are
 unstable at 2."""
