@@ -124,10 +124,15 @@ def _mean_spin(m: Memory, body: Row, link: Int, dt: Real) -> Vec:
 
 
 @formula
-def _swept(spin: Vec, lever: Vec, dt: Real) -> Vec:
-    """The mean velocity of a lever's tip, along the chord of its arc."""
+def chord_less_tangent(spin: Vec, lever: Vec, dt: Real) -> Vec:
+    """The mean velocity of a lever's tip, along the chord of its arc, less that at the start."""
     angle, tangent = let(square(spin) * dt * dt), cross(spin, lever)
-    return tangent * (1 - angle / 6) + cross(spin, tangent) * (dt / 2 * (1 - angle / 12))
+    return cross(spin, tangent) * (dt / 2 * (1 - angle / 12)) - tangent * (angle / 6)
+
+
+@formula
+def _swept(spin: Vec, lever: Vec, dt: Real) -> Vec:
+    return cross(spin, lever) + chord_less_tangent(spin, lever, dt)
 
 
 @func

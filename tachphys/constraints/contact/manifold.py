@@ -33,6 +33,7 @@ from tachphys.core.tolerances.joints import LEAST_TANGENT_MOBILITY, STRICT_SWEEP
 from tachphys.device.algebra import TINY, across, cross, dot, from_bits, length, perpendicular, square, zero
 from tachphys.device.language import Bool, Real, Ref, Struct, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
+from tachphys.mechanisms.geometry import chord_less_tangent
 from tachphys.mechanisms.unrest import note_unrest
 
 _NEVER_CLOSES = 1e9
@@ -71,7 +72,7 @@ def prepare(m: Memory, constraint: Row, sides: Struct) -> None:
             # So does a link. A wheel shares only the spin of what it rolls on, which is the lesser.
             first = m.point[constraint.first]
             spin = ti.select(square(sides.spin_a) < square(sides.spin_b), sides.spin_a, sides.spin_b)
-            belt_velocity = cross(spin, cross(spin, first.lever_b - first.lever_a)) * (dt / 2)
+            belt_velocity = chord_less_tangent(spin, first.lever_b - first.lever_a, dt)
     if ti.static(m.has.solids):
         belt_velocity -= constraint.rim_velocity
         if constraint.patch_owner >= 0 and not m.world.has_patches:
