@@ -39,6 +39,15 @@ def pawn() -> Mesh:
     return revolve(np.vstack([stem, head]), 24)
 
 
+def bracket() -> Mesh:
+    """A strip 0.016 wide and 0.003 thick, bent into a foot of 0.03, an upright of 0.018 and a lip of 0.008."""
+    outside, inside = [(30, 0), (0, 0), (0, 18), (8, 18)], [(30, 3), (3, 3), (3, 15), (8, 15)]
+    sections = [[(x, -8, z), (x, 8, z), (u, 8, w), (u, -8, w)] for (x, z), (u, w) in zip(outside, inside, strict=True)]
+    quads = [[0, 1, 2, 3], [15, 14, 13, 12]]
+    quads += [[at + k, at + 4 + k, at + 4 + (k + 1) % 4, at + (k + 1) % 4] for at in (0, 4, 8) for k in range(4)]
+    return Mesh(np.reshape(sections, (-1, 3)) / 1000, np.array(quads)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3))
+
+
 def helix() -> Mesh:
     """Points on four turns of a ribbon, at least 0.011 apart."""
     angles, radii = (grid.ravel() for grid in np.meshgrid(np.arange(160) * np.pi / 20, [0.072, 0.084, 0.096]))
@@ -55,7 +64,8 @@ def write_text(mesh: Mesh, path: Path) -> None:
 def main(folder: Path) -> None:
     write_mesh(torus(), folder / "torus.vtu")
     write_mesh(surface_of(pawn()), folder / "pawn.stl")
-    for name, mesh in {"bowl.obj": bowl(), "bottle.obj": bottle(), "helix.xyz": helix()}.items():
+    texts = {"bowl.obj": bowl(), "bottle.obj": bottle(), "bracket.obj": bracket(), "helix.xyz": helix()}
+    for name, mesh in texts.items():
         write_text(mesh, folder / name)
 
 

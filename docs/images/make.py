@@ -28,6 +28,10 @@ FIGURES = {
     ),
 }
 SWEEPS = {
+    "bracket_drop_poses": (
+        "The odds of each way that it can land. [Sweeps](sweeps.md#resting-poses) says how they are counted.",
+        "sweep bracket_drop --vary bracket.orientation=random --samples 1000",
+    ),
     "tip_or_slide_map": (
         "Where that box stays, slides and topples. [Sweeps](sweeps.md) has the closed form.",
         "sweep tip_or_slide --vary simulation.slope=0:45:32 --vary box.friction=0:1:32",
@@ -40,7 +44,8 @@ def make_picture(name: str, command: str) -> bool:
         line = [sys.executable, "-m", "tachphys", *shlex.split(command), "--quiet", "--out", "run"]
         if subprocess.run(line, cwd=folder, check=False).returncode:
             return False
-        with Image.open(Path(folder) / "run" / ("sweep.png" if name in SWEEPS else "figure.png")) as figure:
+        file = "poses.png" if name.endswith("_poses") else "sweep.png" if name in SWEEPS else "figure.png"
+        with Image.open(Path(folder) / "run" / file) as figure:
             # A palette takes a third of the room, and these pictures have few hues.
             small = figure.convert("RGB").quantize(256, Image.Quantize.MEDIANCUT, kmeans=2, dither=Image.Dither.NONE)
         small.save(FOLDER / f"{name}.png", optimize=True)
@@ -58,7 +63,10 @@ def write_gallery(entries: dict[str, tuple[str, str]]) -> None:
         title = f"The paper's figure {name[-1]}" if name in FIGURES else name
         lines += ["", f"## {title}", "", description, "", "```sh", f"tachphys {command}", "```"]
         if (FOLDER / f"{name}.png").exists():
-            lines += ["", f"![{'A map' if name in SWEEPS else 'Snapshots'} of {command.split()[1]}](images/{name}.png)"]
+            lines += [
+                "",
+                f"![{'A sweep' if name in SWEEPS else 'Snapshots'} of {command.split()[1]}](images/{name}.png)",
+            ]
     (FOLDER.parent / "gallery.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 

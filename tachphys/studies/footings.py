@@ -174,8 +174,13 @@ def turned_in_place(sample: Sample, example: Scene) -> tuple[Sample, list[str]]:
 
     About a mesh's origin, the height of a drop would depend on the face that is down, and a fair die would be loaded.
     """
-    labels, notes = dict(sample.labels), []
-    for key, name in turned_parts(sample, example).items():
+    labels, turned = dict(sample.labels), turned_parts(sample, example)
+    notes = [
+        f"{key} is random, but resting poses are counted only for a rigid or soft body with no joints and no pins."
+        for key, text in sample.drawn.items()
+        if text.lower() == RANDOM and key not in turned
+    ]
+    for key, name in turned.items():
         place = f"{key.removesuffix('orientation')}position"
         spec = next(body for body in example.bodies if body.name == name)
         positions = list(labels.get(place, [vector_label(spec.position)] * len(sample)))

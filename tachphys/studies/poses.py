@@ -58,12 +58,14 @@ def find_poses(sample: Sample, example: Scene, root: Path, ends: Ends) -> tuple[
                     numbers[drop.variant][drop.body] = len(poses)
             if moving:
                 total = moving + len(drops)
-                share = math.ceil(1000 * moving / total) / 10
+                doubt = (
+                    f"Those that roll or rock are the last to stop, so a share may be off by up to "
+                    f"{math.ceil(1000 * moving / total) / 10:g} percentage points more than its interval says. "
+                )
                 notes.append(
-                    f'"{title}" had not come to rest in {moving:,} of {total:,} drops, which have no pose. Those that '
-                    f"roll or rock are the last to stop, so a share may be off by up to {share:g} "
-                    "points more than its interval says. Lengthen simulation.duration, or give a round part "
-                    "rolling_friction."
+                    f'"{title}" had not come to rest in {moving:,} of {total:,} drops, which have no pose. '
+                    f"{doubt * bool(drops)}Lengthen simulation.duration, or give a round part rolling_friction or a "
+                    "soft one damping."
                 )
     ends |= {number: replace(end, poses=numbers[number]) for number, end in ends.items()}
     return poses, notes

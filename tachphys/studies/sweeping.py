@@ -101,7 +101,7 @@ def start_sweep(
     if folder:
         folder.check(results)
     notes: list[str] = []
-    if dropped and isinstance(grid, Sample):
+    if isinstance(grid, Sample):
         grid, notes = turned_in_place(grid, example)
     with contextlib.ExitStack() as stack:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tachphys-")))

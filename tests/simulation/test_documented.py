@@ -37,7 +37,12 @@ def test_the_batch_examples_run():
 
 def test_the_sweep_example_runs():
     names = {}
-    exec("".join(examples("sweeps.md", "python")).replace("vary)", 'vary, backend="cpu")'), names)
+    exec(
+        "".join(examples("sweeps.md", "python"))
+        .replace("vary)", 'vary, backend="cpu")')
+        .replace("samples=", 'backend="cpu", samples='),
+        names,
+    )
     assert names["result"].body("box").outcome.T.tolist() == [["stuck", *["slid"] * 3], ["stuck"] * 2 + ["toppled"] * 2]
 
 
