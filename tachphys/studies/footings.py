@@ -20,7 +20,8 @@ from tachphys.model.motion import Motion
 from tachphys.scene import Scene
 from tachphys.scene.keys import split_key
 from tachphys.scene.names import plain
-from tachphys.studies.sampling import RANDOM, Sample, vector_label
+from tachphys.scene.table import BadKey
+from tachphys.studies.sampling import RANDOM, Sample, number_label, vector_label
 
 _MOVE_NOTHING = {
     *("friction", "rolling_friction", "restitution", "force", "torque", "velocity", "angular_velocity"),
@@ -183,8 +184,8 @@ def turned_in_place(sample: Sample, example: Scene) -> tuple[Sample, list[str]]:
     for key, name in turned.items():
         place = f"{key.removesuffix('orientation')}position"
         spec = next(body for body in example.bodies if body.name == name)
-        positions = list(labels.get(place, [vector_label(spec.position)] * len(sample)))
-        orientations, lifts, shifted = np.array(sample.values[key]), np.zeros(len(sample)), False
+        positions = np.tile(spec.position, (len(sample), 1))
+        orientations, lifts, shifted = np.array(sample.values[key]), np.full(len(sample), np.nan), False
         for footing, numbers in footings(sample, key, example, Path(), range(len(sample))):
             spec, own_centre = footing.part.spec, footing.part.centre_of_mass
             rotations = turns.to_matrix(orientations[numbers])
@@ -192,15 +193,22 @@ def turned_in_place(sample: Sample, example: Scene) -> tuple[Sample, list[str]]:
             centres = footing.cleared(np.tile(centre, (len(numbers), 1)), rotations)
             origins, lifts[numbers] = centres - rotations @ own_centre, np.linalg.norm(centres - centre, axis=1)
             shifted |= bool(np.abs(origins - spec.position).max() > _ROUNDING * footing.radius)
-            for number, origin in zip(numbers, origins.tolist(), strict=True):
-                positions[number] = vector_label(origin)
+            positions[numbers] = origins
+        unbuilt = np.flatnonzero(np.isnan(lifts)).tolist()
+        for number, fault in zip(unbuilt, sample.template.scenes(sample.overrides(unbuilt), Path()), strict=True):
+            lifts[number] = 0
+            if isinstance(fault, BadKey) and "position" in fault.path:
+                positions[number] = np.nan  # A sound position in its place would let the variant run.
+        # They are set after the keys that were drawn, which keep their own columns.
+        columns = {place: list(map(vector_label, positions.tolist()))}
+        if place in labels:
+            columns = {f"{place}.{k}": list(map(number_label, along)) for k, along in enumerate(positions.T.tolist())}
         if shifted:
-            labels.pop(place, None)  # It must come after any key that sets a part of it.
-            labels[place] = positions
+            labels = {other: values for other, values in labels.items() if other not in columns} | columns
         if lifts.any():
             notes.append(
                 f'"{name}" would start in or against the floor in {np.count_nonzero(lifts):,} of {len(sample):,} '
-                f"variants, and is raised clear of it there, by up to {lifts.max():.3g} m: see the column {place}. "
+                f"variants, and is raised clear of it there, by up to {lifts.max():.3g} m: see {place} in sweep.csv. "
                 "To drop them all from one height, start it that much higher."
             )
     return replace(sample, labels=labels), notes

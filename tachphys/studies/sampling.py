@@ -107,10 +107,10 @@ def _distribution(key: str, values: Any) -> Draw | None:
     if call[1] == "uniform":
         if not 0 <= second - first < math.inf:
             raise InputError(f"{given}: uniform(A,B) takes two finite numbers, the lower one first.")
-        return lambda source: _label(first + (second - first) * source())
+        return lambda source: number_label(first + (second - first) * source())
     if not (math.isfinite(first) and 0 <= second < math.inf):
         raise InputError(f"{given}: normal(MEAN,SD) takes two finite numbers, and SD cannot be negative.")
-    return lambda source: _label(first + second * _STANDARD.inv_cdf(source() or 0.5))
+    return lambda source: number_label(first + second * _STANDARD.inv_cdf(source() or 0.5))
 
 
 def _one_of(choices: Sequence[str]) -> Draw:
@@ -124,10 +124,10 @@ def _orientation(source: Callable[[], float]) -> str:
     return vector_label([radius * wave(angle) for radius, angle in circles for wave in (math.cos, math.sin)])
 
 
-def _label(number: float) -> str:
+def number_label(number: float) -> str:
     """The label is the value, so that --set runs the very same variant."""
     return repr(float(f"{number:z.12g}"))
 
 
 def vector_label(numbers: Iterable[float]) -> str:
-    return f"[{', '.join(map(_label, numbers))}]"
+    return f"[{', '.join(map(number_label, numbers))}]"

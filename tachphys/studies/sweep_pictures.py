@@ -159,7 +159,7 @@ def _joint_panels(result: SweepResult) -> list[Reading]:
     order = np.argsort(-spread - 2 * np.array(named), kind="stable")
     for k in [k for k in order if joints[k]["type"] != "weld"][:_PLOTTED_JOINTS]:
         units = [f" ({unit})" if joints[k]["type"] else "" for unit in joint_units(joints[k]["type"])]
-        panels.append(Reading(joints[k]["name"], f"position{units[0]}", rows[..., k, 0]))
+        panels.append(Reading(joints[k]["name"], f"last position{units[0]}", rows[..., k, 0]))
         if np.nan_to_num(rows[..., k, 2]).any():
-            panels.append(Reading(joints[k]["name"], f"effort{units[1]}", rows[..., k, 2]))
+            panels.append(Reading(joints[k]["name"], f"last effort{units[1]}", rows[..., k, 2]))
     return panels

@@ -137,6 +137,15 @@ def test_poses_go_by_the_floor_and_a_part_that_would_start_in_it_is_raised():
     np.testing.assert_allclose(np.abs(result.poses()["down"]).max(1), 1, atol=1e-4)
 
 
+def test_each_of_a_list_of_heights_is_kept_and_a_bad_one_fails():
+    vary = TURNED | {"part.position": [[0, 0, 0.1], [0, 0, 0.2], "high"]}
+    scene = drop(DIE | {"centre_of_mass": [0, 0, 0.001]})
+    result = tachphys.sweep(scene, vary, samples=12, measures="max(part.z)", **QUICK)
+    expected = [np.nan if each == "high" else each[2] + 0.001 for each in result.values["part.position"]]
+    assert len(set(map(str, expected))) == 3
+    np.testing.assert_allclose(result.measure("max(part.z)"), expected, rtol=1e-5)
+
+
 def test_a_cylinder_on_its_side_is_one_pose_unless_it_is_still_rolling(tmp_path):
     roller = {"shape": {"type": "cylinder", "radius": 0.005, "height": 0.012}, "angular_velocity": [10, 0, 0]}
     poses = tachphys.sweep(drop(roller | {"rolling_friction": 2e-4}), TURNED, samples=60, **QUICK).poses()
