@@ -48,6 +48,12 @@ def bracket() -> Mesh:
     return Mesh(np.reshape(sections, (-1, 3)) / 1000, np.array(quads)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3))
 
 
+def bushing() -> Mesh:
+    """A flanged bushing, 45 tall in millimetres, standing on its flange. The barrel is 36 wide, and the bore 20."""
+    profile = [(10, 0), (28, 0), (28, 8), (18, 8), (18, 43), (16, 45), (10, 45)]
+    return revolve(np.array(profile, float), 24)
+
+
 def helix() -> Mesh:
     """Points on four turns of a ribbon, at least 0.011 apart."""
     angles, radii = (grid.ravel() for grid in np.meshgrid(np.arange(160) * np.pi / 20, [0.072, 0.084, 0.096]))
@@ -64,6 +70,7 @@ def write_text(mesh: Mesh, path: Path) -> None:
 def main(folder: Path) -> None:
     write_mesh(torus(), folder / "torus.vtu")
     write_mesh(surface_of(pawn()), folder / "pawn.stl")
+    write_mesh(surface_of(bushing()), folder / "bushing.stl")
     texts = {"bowl.obj": bowl(), "bottle.obj": bottle(), "bracket.obj": bracket(), "helix.xyz": helix()}
     for name, mesh in texts.items():
         write_text(mesh, folder / name)
