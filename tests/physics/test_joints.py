@@ -140,6 +140,14 @@ def test_jaws_hold_just_over_coulombs_force(keys):
     below(np.linalg.norm(result.body("part").position, axis=1).max(), 1e-6)
 
 
+@pytest.mark.parametrize("share", [1.003, 1.005, 1.01])
+def test_a_jaw_holds_a_part_against_a_fixed_one_just_over_coulombs_force(share):
+    (part, left, right), (slide, _) = jaws(share, mass=1.2, jaw_mass=0.009, height=0.1)
+    anvil = {key: value for key, value in right.items() if key != "mass"} | {"kind": "fixed"}
+    result = run([part, left, anvil], [slide], 0.25)
+    below(np.linalg.norm(result.body("part").position, axis=1).max(), 1e-5)
+
+
 @pytest.mark.parametrize("keys", [{}, {"mass": 5, "jaw_mass": 0.005, "geared": True}])
 def test_a_part_falls_through_jaws_that_are_too_weak(keys):
     result = run(*jaws(0.8, **keys), 0.3)

@@ -11,7 +11,7 @@ The patch has six *ways* to move: along its normal and two tangents, and about e
 from tachphys.constraints.doubts import speed_left
 from tachphys.constraints.linked_sides import answer, has_link, least_mobility, own_opening
 from tachphys.constraints.sides import apply, relative
-from tachphys.core.tables import RIGID
+from tachphys.core.tables import FIXED, RIGID
 from tachphys.core.tolerances.contact import MOST_SLOP
 from tachphys.core.tolerances.joints import DEPENDENT_WAY, FLAT_PATCH, LIFTING_ROUNDS, THIN_PATCH
 from tachphys.device.algebra import (
@@ -200,8 +200,10 @@ def _residual(m: Memory, constraint: Row, sides: Struct) -> Real:
 
 @formula
 def is_whole_patch(m: Memory, constraint: Row) -> Bool:
-    are_solids = ti.min(m.body[constraint.body_a].kind, m.body[constraint.body_b].kind) >= RIGID
-    return are_solids & has_link(m, constraint) & (constraint.rebound == 0)
+    """A fixed body counts as a link where a mechanism may press something against it, as in a vice."""
+    kind_a, kind_b = m.body[constraint.body_a].kind, m.body[constraint.body_b].kind
+    is_anvil = (kind_b == FIXED) & (m.island[constraint.island].jointed != 0)
+    return (ti.min(kind_a, kind_b) >= RIGID) & (has_link(m, constraint) | is_anvil) & (constraint.rebound == 0)
 
 
 @func
