@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tachphys.arrays import HOST_TINY, Bools, Floats, Ints
-from tachphys.core.tables import PARTICLES, RIGID
+from tachphys.core.tables import PARTICLES
 from tachphys.engine.ensemble import dots, lengths
 from tachphys.engine.observation import Observations
 from tachphys.engine.worlds import Worlds
@@ -71,6 +71,9 @@ class Slips:
     def __init__(self, worlds: Worlds) -> None:
         self._ensemble = ensemble = worlds.ensemble
         self._radius = ensemble.by_layout(lambda each: each.radius)
+        self._stiffness = ensemble.by_layout(
+            lambda each: [body.spec.young * body.volume if body.spec.young else np.inf for body in each.bodies]
+        )
         self._pins = pinned_supports(ensemble)
         self._supports = Supports.without_contact(np.empty(0, int))
         self._sums, self._furthest = np.zeros((ensemble.mass.size, 5, 3)), np.zeros((ensemble.mass.size, 5))
@@ -135,6 +138,11 @@ class Slips:
         self._furthest[mover] = np.maximum(self._furthest[mover], lengths(sums))
         return Rides(world[held], body[held], carrier[held], distance[held])
 
+    def _give(self, seen: Observations) -> Floats:
+        """About how far a body's surface may be from where its pose puts it: its mean strain times its radius."""
+        strain = np.sqrt(2 * np.maximum(seen.elastic, 0) / self._stiffness)
+        return np.where(self._ensemble.kind == PARTICLES, np.inf, strain * self._radius)
+
     def _belt_travel(self, worlds: Worlds) -> Floats:
         travel: Floats = self._steady_belts / self._ensemble.fps[:, None, None]
         worlds.drivers.add_belt_travel(travel)
@@ -151,7 +159,7 @@ class Slips:
     ) -> tuple[Floats, Floats]:
         """What each support adds to the sums, as (supports, 5, 3), and the `distance` of its ride."""
         world, body, carrier = rows
-        seen, kind, own, other = worlds.start(), self._ensemble.kind, (world, body), (world, carrier)
+        seen, own, other = worlds.start(), (world, body), (world, carrier)
         steps, radius = np.zeros((5, 3, len(world))).transpose(2, 0, 1), self._radius[own]
         normal, start, facing = (first.normal + last.normal) / 2, before.position[own], before.orientation[own]
 
@@ -178,11 +186,14 @@ class Slips:
         slide = _across(at_contact, normal)
         twist = normal * (dots(turn, normal) * (first.spread + last.spread) / 2)[:, None]
 
-        # Contacts that are stuck at both ends are believed, unless rigid bodies have moved too far for that to be so.
-        is_rigid = (kind[body] == RIGID) & (kind[carrier] >= RIGID)
-        unsure = np.where(is_rigid, _TURN_ERROR * angle * np.minimum(angle, 1.0) * lengths(lever), np.inf)
+        # Contacts that are stuck at both ends are believed, unless turning and strain cannot explain the move.
+        unsure = _TURN_ERROR * angle * np.minimum(angle, 1.0) * lengths(lever)
+        if len(self._ensemble.clouds):
+            give = self._give(before) + self._give(seen)
+            unsure += give[own] + give[other]
         # A body that has landed or left was in touch for half the frame, on average.
         share = np.where(held | (np.abs(dots(at_contact, normal)) < _GRAZING * radius), 1.0, sliding / 2)
+        share *= normal.any(1) | (last.spread > 0)  # Pins have neither, and cannot slip.
         for k, step in ((_SLIDE, slide), (_TWIST, twist)):
             steps[:, k] = step * (share * (sliding | (lengths(step) > unsure)))[:, None]
         steps[:, _TURN] = turn

@@ -6,6 +6,7 @@ import warnings
 
 import pytest
 from front_end import read_rows
+from mechanisms import jaws
 from viewing import command
 
 import tachphys
@@ -148,3 +149,10 @@ def test_workers_find_the_same(tmp_path):
     with warnings.catch_warnings(action="ignore", category=ResourceWarning):
         shared = tachphys.find(*question, tmp_path, workers=2, frames=False, **CPU)
     assert shared.bracket == tachphys.find(*question, **CPU).bracket
+
+
+def test_the_least_grip_force_is_coulombs():
+    bodies, joints = jaws(1, mass=1.2, height=0.1, geared=True)
+    scene = Scene(bodies=bodies, joints=joints, simulation={"duration": 0.3})
+    result = tachphys.find(scene, {"l.motor.force": (1, 100)}, "part.outcome==stuck", **CPU)
+    assert result.value == pytest.approx(1.2 * 9.81 / 0.6, rel=0.01)  # The geared jaws share the force.
