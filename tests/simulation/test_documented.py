@@ -46,6 +46,12 @@ def test_the_sweep_example_runs():
     assert names["result"].body("box").outcome.T.tolist() == [["stuck", *["slid"] * 3], ["stuck"] * 2 + ["toppled"] * 2]
 
 
+def test_the_find_example_runs():
+    names = {}
+    exec("".join(examples("finding.md", "python")).replace('toppled")', 'toppled", backend="cpu")'), names)
+    assert names["result"].value == pytest.approx(0.5, abs=1e-3)
+
+
 def test_the_scene_examples_load(tmp_path):
     (tmp_path / "head.stl").touch()  # Loading only checks that it is there.
     (tmp_path / "example.toml").write_text("".join(examples("scenes.md", "toml")), encoding="utf-8")

@@ -21,6 +21,8 @@ DURATION = "simulation.duration"
 _FATES = ("outcome", "verdict")
 _FRAME_SECONDS = 2e-3
 """What a frame costs on the host, however many worlds take it."""
+_FACETS_OF_A_BODY = 100
+"""About so many triangles cost as much as a box."""
 _FEWEST_AT_ONCE, _MOST_AT_ONCE = 3, 31
 
 
@@ -95,7 +97,8 @@ class Question:
     def values_at_once(self) -> int:
         """As many as double a round's cost. It depends on the scene alone, so the answer does too."""
         for demand in demands_of([self.example], 1):
-            frame_seconds = demand.steps * sum(demand.work) / max(self.example.last_frame, 1)
+            detail = 1 + (demand.census.facets / _FACETS_OF_A_BODY if demand.census else 0)
+            frame_seconds = detail * demand.steps * sum(demand.work) / max(self.example.last_frame, 1)
             return round(min(max(_FRAME_SECONDS / max(frame_seconds, 1e-9), _FEWEST_AT_ONCE), _MOST_AT_ONCE))
         return _FEWEST_AT_ONCE
 
