@@ -75,6 +75,14 @@ def test_it_says_if_the_condition_never_changes_or_changes_twice_or_a_run_fails(
     assert result.value == pytest.approx(1, rel=1e-3)
 
 
+def test_it_says_if_a_body_that_slid_was_only_carried():
+    belt = {"floor.motion": [{"time": 0.2, "surface_velocity": [0, 0, 0]}], "simulation.duration": 0.2}
+    scene, speed = box(0.1, 0.05, **belt, **{SLOPE: 0}), "floor.motion.0.surface_velocity.x"
+    with pytest.warns(TachphysWarning, match="only was carried.*box.slip"):
+        result = tachphys.find(scene, {speed: (0, 0.1)}, "box.outcome==slid", tolerance=0.01, **CPU)
+    assert result.bracket[0] <= 0.01 <= result.bracket[1]
+
+
 def test_a_key_of_whole_numbers():
     scene = box(
         0.1, 0.1, **{SLOPE: 0, "simulation.duration": 0.05, "box.repeat": {"count": [1] * 3, "spacing": [1] * 3}}

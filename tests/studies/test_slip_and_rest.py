@@ -107,3 +107,12 @@ def test_a_comparison_says_that_a_bottle_rode_its_belt_and_keeps_its_outcome(tmp
     # The belt has gone 0.48 m, and the bottle has gained μ g all along.
     assert float(rode["slip"]) < 1e-5 and float(slid["slip"]) == pytest.approx(0.48 - 0.05 * G / 2, rel=0.02)
     assert "carried" in said and load_verdicts(tmp_path)[0].outcome == "bottle carried"
+
+
+@pytest.mark.long
+def test_pads_lift_a_part_with_no_slip_or_slide_up_along_it():
+    changes = ({"roller.friction": friction, "simulation.duration": 0.7} for friction in (0.8, 0.02))
+    lifted, left = ends(*(Scene.load("jaw_gripper", each) for each in changes))
+    assert lifted.rows[0, -2] > 0.01 and lifted.slip[0] < 1e-4
+    assert left.rows[0, -2] < 1e-3 and left.slip[0] == pytest.approx(left.joint_rows[0, 0], rel=0.05)
+    assert [end.verdicts[0] for end in (lifted, left)] == ["carried", "slid"] and lifted.verdicts[-1] == "carried"

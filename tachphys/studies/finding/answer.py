@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from tachphys.errors import InputError
 from tachphys.pictures.lettering import counted
+from tachphys.scene.names import plain
 from tachphys.studies.finding.question import Question, typed
 from tachphys.studies.finding.search import Change, Found, Search, Span, Trial
 from tachphys.studies.study_folder import reading
@@ -19,6 +20,7 @@ PLAN = ("key", "range", "tolerance", "until", "values_at_once")
 """The keys of the summary that the answer depends on, beside the scene and the precision."""
 _KEYS = (*PLAN, "status", "value", "bracket", "scene", "backend", "precision", "frames", "seconds", "warnings")
 _LISTED = 4
+_NO_SLIP = {"carried": "was carried", "rolled": "rolled"}
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class FindResult:
 
 
 def number(value: float) -> str:
-    return f"{value:.10g}"
+    return f"{value:.15g}"
 
 
 def headline(summary: dict[str, Any]) -> str:
@@ -181,7 +183,14 @@ def _doubts(question: Question, search: Search, found: Found, shown: tuple[Trial
             f"Bodies were still moving either side of the answer after {shown[0].end.time:g} s, and longer runs did "
             "not settle it. It holds for that duration only."
         )
+    name = question.condition.measure.reading.name
     for trial in shown:
+        verdict = dict(zip(map(plain, trial.end.names), trial.end.verdicts, strict=True)).get(name, "")
+        if trial.measured == "slid" and verdict in _NO_SLIP and question.condition.value in ("slid", "stuck"):
+            doubts.append(
+                f'The outcome of {name} is "slid" where it only {_NO_SLIP[verdict]}, as that goes by how far it moved. '
+                f"For a true slip, ask for {name}.verdict or {name}.slip."
+            )
         if steps := trial.end.unconverged_steps:
             doubts.append(
                 f"At {key} = {number(trial.value)}, {counted(steps, 'step')} did not converge. To see whether that "

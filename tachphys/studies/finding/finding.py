@@ -165,6 +165,7 @@ class _Finding:
         condition, changes = self._question.condition, [self._question.overrides(each, stretch) for each in values]
         ends = self._rounds.run(changes, measuring([condition.measure]), progress)
         self._done += len(values)
+        self._write(self._summary | {"status": "interrupted"})  # So that a kill loses little of the time taken.
         for value, end in zip(values, ends, strict=True):
             measured = end.measures.get(condition.measure.text, "")
             moving = (name for name, at_rest in zip(end.names, end.at_rest, strict=True) if not at_rest)
