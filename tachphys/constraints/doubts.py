@@ -9,9 +9,10 @@ from tachphys.core.tolerances.contact import (
     MOST_UNSOLVED,
     MOST_UNSOLVED_OF_CLOUDS,
     SUNK_GROWTH,
+    UNSOLVED_OF_FASTEST,
     UNSOLVED_TOLERANCES,
 )
-from tachphys.device.algebra import across, dot, length
+from tachphys.device.algebra import across, dot, from_bits, length
 from tachphys.device.language import Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 
@@ -39,7 +40,12 @@ def speed_left(point: Row, velocity: Vec) -> Real:
 @func
 def doubt_solve(m: Memory, constraint: Row, speed: Real) -> None:
     """For a contact whose island used all its sweeps, and left it this speed."""
-    if speed > UNSOLVED_TOLERANCES * constraint.tolerance:
+    least = UNSOLVED_TOLERANCES * constraint.tolerance
+    if ti.static(m.has.solid_pairs):
+        island = m.island[constraint.island]
+        if island.crowded and m.body[constraint.body_a].kind == RIGID:
+            least = ti.max(least, UNSOLVED_OF_FASTEST * from_bits(island.fastest))
+    if speed > least:
         constraint.unsolved += speed * m.world.dt
         share = ti.select(m.body[constraint.body_a].kind == RIGID, MOST_UNSOLVED, MOST_UNSOLVED_OF_CLOUDS)
         if constraint.unsolved > share * constraint.size:

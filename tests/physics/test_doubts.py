@@ -25,6 +25,11 @@ def test_a_few_harmless_unconverged_steps_get_no_warning():
     assert tachphys.run(scene, frames=False, **OPTIONS).summary["unconverged_steps"] > 0
 
 
+@pytest.mark.slow
+def test_a_heap_that_tumbles_gets_no_warning():
+    assert tachphys.run("box_heap", frames=False, **OPTIONS).summary["unconverged_steps"] > 0
+
+
 def test_a_body_that_is_pressed_deep_into_another_is_named():
     ram = box("ram", 0.3, (0, 0, 0.25), "fixed", motion=[{"time": 0.1, "position": [0, 0, 0.22]}])
     with pytest.warns(tachphys.TachphysWarning) as caught:

@@ -173,3 +173,5 @@ DEEP_RIGID_OVERLAP, DEEP_OVERLAP = 0.1, 0.3
 MOST_UNSOLVED, MOST_UNSOLVED_OF_CLOUDS, UNSOLVED_TOLERANCES = 0.02, 2.0, 10
 """A contact may sink or slip by this share of the size in all, for lack of sweeps: a rigid body's, and a grain's or a
 soft face's, which is one among thousands. A speed of fewer tolerances than this is not counted."""
+UNSOLVED_OF_FASTEST = 0.01
+"""Nor, in a crowd of rigid bodies, is this share of its greatest speed. Each impact there is misplaced by more."""
