@@ -2,7 +2,7 @@
 
 The worlds differ in the cube's friction and in the grip's force. The time is from the list of values to the last poses,
 after a small sweep to warm up. MuJoCo drives the same file with stiff position servos. A way *holds* a cube that ends
-within 1 mm of where it was in the fingers once they had closed.
+within 1 mm of where it was in the fingers once they had closed. Its *creep* is from the last 0.3 s, when all is still.
 """
 
 import argparse
@@ -25,9 +25,10 @@ MUJOCO = {
     "round cones, `impratio` 10": (0.002, 10, 0),
     "the same at 5 ms": (0.005, 10, 0),
     "the same at 2 ms, with `noslip`": (0.002, 10, 3),
+    "the same at 5 ms, with `noslip`": (0.005, 10, 3),
 }
 """The step, `impratio` and `noslip_iterations`."""
-CLOSED, END = 1.1, 3.0
+CLOSED, STILL, END = 1.1, 2.7, 3.0
 
 
 def grid(count):
@@ -104,9 +105,11 @@ def main():
         ends = way(*values, END, *settings)
         rate = END * len(ends) / (time.process_time() - began)
         sag = np.abs(ends - way(*values, CLOSED, *settings))
-        rows.append([name, f"{rate:.0f}", f"{(sag < HELD).sum()} of {len(sag)}", f"{1e6 * np.median(sag):.3g} µm"])
+        few = grid(3)
+        creep = np.median(np.abs(way(*few, END, *settings) - way(*few, STILL, *settings))) / (END - STILL)
+        rows.append([name, f"{rate:.0f}", f"{(sag < HELD).sum()} of {len(sag)}", f"{1e6 * creep:.2g} µm/s"])
     print(machine())
-    print_table(["Way", "Simulated seconds in a second", "Held", "Median sag"], rows)
+    print_table(["Way", "Simulated seconds in a second", "Held", "Creep"], rows)
 
 
 if __name__ == "__main__":

@@ -91,9 +91,9 @@ class StepControl:
     def _longest_for(self, seen: Observations) -> Floats:
         """(worlds,): the base step in seconds, or a longer one if the frame was calm."""
         if seen.joint_rates is None:
-            return self._longest
+            return np.asarray(self._longest)
         calm = np.take_along_axis(self._by_unrest, seen.joint_rates[:, 2:].astype(int), 1)[:, 0]
-        return np.where(seen.index > 0, calm, self._longest)
+        return np.asarray(np.where(seen.index > 0, calm, self._longest))
 
     def _count(self, dt: Floats) -> Ints:
         needed = np.ceil(np.minimum(np.maximum(1 / (self._ensemble.fps * dt) - STEP_COUNT_ROUNDING, 1), 2**31 - 1))
