@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tachphys.arrays import Floats
-from tachphys.core.tolerances.joints import CALM_LENGTHENING
+from tachphys.core.tolerances.joints import CALM_LENGTHENING, LONGEST_CALM_STEP
 from tachphys.core.tolerances.stepping import (
     GRAIN_FALL_SHARE,
     LONGEST_STEP,
@@ -86,7 +86,7 @@ class TimeStep:
         self.vibrations, fps, given = _vibrations[layout], scene.simulation.fps, scene.simulation.dt
         swinging, self.longest = (given, given) if given else _accurate_steps(layout, specs, gravity)
         is_rigid = not (given or len(layout.clouds))
-        calm = min(CALM_LENGTHENING * self.longest, LONGEST_STEP) if is_rigid else self.longest
+        calm = min(CALM_LENGTHENING * self.longest, LONGEST_CALM_STEP) if is_rigid else self.longest
         self.by_unrest = (calm, min(calm, swinging), self.longest)
         """In a scene with joints, the longest step for each degree of `JointWatch.step_rates`."""
         periods = [1 / spec.oscillation.frequency for spec in specs if spec.oscillation and not given]

@@ -5,6 +5,7 @@ While friction holds all of those, only mechanisms need steps. While motors dict
 
 from tachphys.core.friction import slip_speed
 from tachphys.core.joint_tables import ABOUT, HOLDING
+from tachphys.core.tolerances.contact import MOST_SLOP
 from tachphys.core.tolerances.joints import CALM_JERK
 from tachphys.device.algebra import square
 from tachphys.device.language import Real, func, ti
@@ -21,8 +22,11 @@ def note_unrest(m: Memory) -> None:
 
 @func
 def note_jerk(m: Memory, body: Row, change: Real) -> None:
-    """`change` is the square of how much a link's acceleration has changed in the step."""
-    if change > CALM_JERK**2 * square(body.acceleration):
+    """`change` is the square of how much a link's acceleration has changed in the step.
+
+    A slip that began and ended within the step would be at most that change times dt² / 2.
+    """
+    if change > ti.min(CALM_JERK**2 * square(body.acceleration), (2 * MOST_SLOP / m.world.dt**2) ** 2):
         note_unrest(m)
 
 

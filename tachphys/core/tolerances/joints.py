@@ -50,8 +50,8 @@ MOST_OPENING = 1e-3
 """A joint that is off by this share of its mechanism's size has opened."""
 LINK_TURN, RINGING_PHASE = 0.04, 0.1
 """The radians that a link may turn in a step, and of a spring's vibration: its period is then off by 0.08%."""
-CALM_LENGTHENING = 4
-"""Steps may be this many base steps long while no body falls, slides, rolls or is struck."""
+CALM_LENGTHENING, LONGEST_CALM_STEP = 8, 1 / 120
+"""Steps may be this many base steps long, and this many seconds, while no body falls, slides, rolls or is struck."""
 CALM_JERK = 0.1
 """A link whose acceleration changes by this share of gravity in one step may jolt loose what it carries."""
 SHAKING_PHASE = 0.25
