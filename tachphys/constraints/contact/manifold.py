@@ -72,6 +72,8 @@ def prepare(m: Memory, constraint: Row, sides: Struct) -> None:
             # So does a link. A wheel shares only the spin of what it rolls on, which is the lesser.
             first = m.point[constraint.first]
             spin = ti.select(square(sides.spin_a) < square(sides.spin_b), sides.spin_a, sides.spin_b)
+            if square(sides.spin_a - sides.spin_b) < square(spin):  # a load is about to get its link's spin
+                spin = ti.select(m.member[constraint.rotor_a].link >= 0, sides.spin_a, sides.spin_b)
             belt_velocity = chord_less_tangent(spin, first.lever_b - first.lever_a, dt)
     if ti.static(m.has.solids):
         belt_velocity -= constraint.rim_velocity
