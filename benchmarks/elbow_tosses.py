@@ -21,24 +21,28 @@ HINGE, AXIS, SECOND_CENTRE = np.array([-0.035, 0.06, 0]), np.array([0.0, 1, 0]),
 FRICTION, HINGE_FRICTION = 0.2, 0.003
 
 
+def boxes(states):
+    """The positions, quaternions, velocities and spins of both boxes, from (n, 15) of the recording.
+
+    A state is the first box's quaternion and position, the angle, its own spin, its velocity, and the rate.
+    """
+    first = Rotation.from_quat(states[:, :4], scalar_first=True)
+    second = first * Rotation.from_rotvec(states[:, 7:8] * AXIS)
+    arm, lever, spin = first.apply(HINGE), second.apply(SECOND_CENTRE), first.apply(states[:, 8:11])
+    second_spin = spin + states[:, 14:] * first.apply(AXIS)
+    carried = states[:, 11:14] + np.cross(spin, arm) + np.cross(second_spin, lever)
+    return [
+        (states[:, 4:7], first.as_quat(scalar_first=True), states[:, 11:14], spin),
+        (states[:, 4:7] + arm + lever, second.as_quat(scalar_first=True), carried, second_spin),
+    ]
+
+
 def scene(state, restitution, contact):
-    """`state` is the first box's quaternion and position, the angle, its own spin, its velocity, and the rate."""
     first = Rotation.from_quat(state[:4], scalar_first=True)
-    second = first * Rotation.from_rotvec(state[7] * AXIS)
-    hinge, axis, spin = state[4:7] + first.apply(HINGE), first.apply(AXIS), first.apply(state[8:11])
-    lever, second_spin = second.apply(SECOND_CENTRE), spin + state[14] * axis
-    carried = state[11:14] + np.cross(spin, first.apply(HINGE)) + np.cross(second_spin, lever)
-    boxes = [("first", state[4:7], first, state[11:14], spin), ("second", hinge + lever, second, carried, second_spin)]
+    hinge, axis = state[4:7] + first.apply(HINGE), first.apply(AXIS)
     bodies = [
-        BOX
-        | {
-            "name": name,
-            "position": x,
-            "orientation": q.as_quat(scalar_first=True),
-            "velocity": v,
-            "angular_velocity": w,
-        }
-        for name, x, q, v, w in boxes
+        BOX | {"name": name, "position": x[0], "orientation": q[0], "velocity": v[0], "angular_velocity": w[0]}
+        for name, (x, q, v, w) in zip(("first", "second"), boxes(state[None]), strict=True)
     ]
     table = {
         "name": "table",

@@ -13,6 +13,7 @@ __all__ = [
     "Batch",
     "Body",
     "FindResult",
+    "FitResult",
     "InputError",
     "Result",
     "Scene",
@@ -23,6 +24,7 @@ __all__ = [
     "TachphysWarning",
     "clamp",
     "find",
+    "fit",
     "resume",
     "run",
     "sweep",
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
     from tachphys.simulation import Result, Simulation, run
     from tachphys.studies.finding.answer import FindResult
     from tachphys.studies.finding.finding import find
+    from tachphys.studies.fitting.course import fit
+    from tachphys.studies.fitting.result import FitResult
     from tachphys.studies.resuming import resume
     from tachphys.studies.steered.batch import Batch
     from tachphys.studies.sweep_result import SweepResult
@@ -44,12 +48,14 @@ else:
         "Batch": "tachphys.studies.steered.batch",
         "Body": "tachphys.scene",
         "FindResult": "tachphys.studies.finding.answer",
+        "FitResult": "tachphys.studies.fitting.result",
         "Result": "tachphys.simulation",
         "Scene": "tachphys.scene",
         "Simulation": "tachphys.simulation",
         "SweepResult": "tachphys.studies.sweep_result",
         "clamp": "tachphys.constraints.contact.api",
         "find": "tachphys.studies.finding.finding",
+        "fit": "tachphys.studies.fitting.course",
         "resume": "tachphys.studies.resuming",
         "run": "tachphys.simulation",
         "sweep": "tachphys.studies.sweeping",

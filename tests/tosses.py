@@ -16,8 +16,8 @@ def read_tosses(path=DATA):
     return np.atleast_1d(np.genfromtxt(path, delimiter=",", names=True))
 
 
-def misses(tosses, contact):
-    """How far from the real cube each comes to rest, in cube sides. All are thrown in one scene, far apart."""
+def resting_places(tosses, contact, side=SIDE, **keys):
+    """(tosses, 2) in cube sides. All are thrown in one scene, far apart. `keys` replace those of CUBE."""
 
     def columns(names):
         return np.column_stack([tosses[name] for name in names.split()])
@@ -32,8 +32,14 @@ def misses(tosses, contact):
         "angular_velocity": columns("wx wy wz"),
     }
     cubes = [
-        rigs.box(f"toss{k}", SIDE, **CUBE, **{key: values[k].tolist() for key, values in states.items()})
+        rigs.box(f"toss{k}", side, **CUBE | keys, **{key: values[k].tolist() for key, values in states.items()})
         for k in range(len(tosses))
     ]
     ends = rigs.run([*cubes, rigs.floor()], 1.0, contact=contact).all_bodies.position[-1, :-1] - offsets
-    return np.linalg.norm(ends[:, :2] - columns("end_x end_y"), axis=1) / SIDE
+    return ends[:, :2] / SIDE
+
+
+def misses(tosses, contact, **keys):
+    """How far from the real cube each comes to rest, in cube sides."""
+    real = np.column_stack([tosses["end_x"], tosses["end_y"]]) / SIDE
+    return np.linalg.norm(resting_places(tosses, contact, **keys) - real, axis=1)

@@ -19,6 +19,7 @@ from tachphys.cli.converge import converge
 from tachphys.cli.doctor import doctor
 from tachphys.cli.export import export
 from tachphys.cli.find import find
+from tachphys.cli.fit import fit
 from tachphys.cli.render import render
 from tachphys.cli.resume import resume
 from tachphys.cli.run import run
@@ -105,7 +106,7 @@ def _options(
     """
 
 
-for _command in (run, compare, converge, sweep, find, resume, view, render, export, scenes, doctor, validate):
+for _command in (run, compare, converge, sweep, find, fit, resume, view, render, export, scenes, doctor, validate):
     app.command()(_command)
 app.add_typer(mesh.app, name="mesh")
 

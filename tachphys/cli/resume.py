@@ -7,6 +7,7 @@ import typer
 
 from tachphys.cli import options
 from tachphys.cli.find import report_find
+from tachphys.cli.fit import report_fit
 from tachphys.cli.run import report_run
 from tachphys.cli.simulating import resumable
 from tachphys.cli.sweep import report_sweep
@@ -14,7 +15,7 @@ from tachphys.cli.sweep import report_sweep
 
 def resume(
     folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="The folder of a run, a sweep or a search that was stopped.")
+        Path, typer.Argument(metavar="DIR", help="The folder of a run, a sweep, a search or a fit that was stopped.")
     ],
     backend: Annotated[
         options.Backend | None,
@@ -28,10 +29,11 @@ def resume(
     scheduler: options.SchedulerOption = None,
     quiet: options.QuietOption = False,
 ) -> None:
-    """Carry an interrupted run, sweep or search on to its end."""
+    """Carry an interrupted run, sweep, search or fit on to its end."""
     from tachphys.simulation import Result
     from tachphys.studies import resuming
     from tachphys.studies.finding.answer import FindResult
+    from tachphys.studies.fitting.result import FitResult
 
     unit = "variant" if resuming.study_in(folder) else "frame"
     with resumable(folder, folder.absolute().name, unit, quiet) as progress:
@@ -46,6 +48,8 @@ def resume(
         )
     if isinstance(result, FindResult):
         report_find(result, folder, quiet)
+    elif isinstance(result, FitResult):
+        report_fit(result, folder, quiet)
     elif not isinstance(result, Result):
         report_sweep(result, folder, quiet)
     elif not quiet:

@@ -10,14 +10,17 @@ from tachphys.simulation.options import Progress
 from tachphys.simulation.resuming import resume_run
 from tachphys.studies.finding.answer import FindResult
 from tachphys.studies.finding.finding import resume_find
+from tachphys.studies.fitting.course import resume_fit
+from tachphys.studies.fitting.result import FitResult
 from tachphys.studies.sharing import Sharing
 from tachphys.studies.sweep_result import SweepResult
 from tachphys.studies.sweeping import resume_sweep
 
-Study = SweepResult | FindResult
+Study = SweepResult | FindResult | FitResult
 _STUDIES: dict[str, Callable[[Path, str | None, int | None, Sharing, Progress | None], Study]] = {
     "sweep.json": resume_sweep,
     "find.json": resume_find,
+    "fit.json": resume_fit,
 }
 """By the name of the summary that marks their folders."""
 _RUN = "summary.json"
@@ -33,7 +36,7 @@ def resume(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Result | Study:
-    """Takes a run, a sweep or a search that was stopped on to its end, with the results of an unbroken one.
+    """Takes a run, a sweep, a search or a fit that was stopped on to its end, with the results of an unbroken one.
 
     The options are those of `run` and `sweep`. `backend` None is the one that it began with.
     """

@@ -1,0 +1,1 @@
+"""Fits keys of a scene to a recording. docs/fitting.md has the method."""
