@@ -10,7 +10,8 @@ from tachphys.pictures.lettering import counted
 from tachphys.pictures.pose_pictures import PosePicture, draw_pose, write_pose_sheet
 from tachphys.pictures.sample_plots import Tally, write_sample_plot
 from tachphys.pictures.sweep_axes import Reading
-from tachphys.pictures.sweep_plots import SweepData, write_sweep_plot
+from tachphys.pictures.sweep_data import SweepData
+from tachphys.pictures.sweep_plots import write_sweep_plot
 from tachphys.pictures.sweep_report import Section, write_sweep_report
 from tachphys.results.folder import OutputFolder
 from tachphys.results.history import COLUMNS_OF

@@ -5,7 +5,9 @@ import pytest
 from viewing import HOSTILE, centroid, pixels
 
 from tachphys.pictures import palette
-from tachphys.pictures.sweep_plots import COLOURS, SweepData, write_sweep_plot
+from tachphys.pictures.sweep_axes import COLOURS
+from tachphys.pictures.sweep_data import SweepData
+from tachphys.pictures.sweep_plots import write_sweep_plot
 
 
 def drawn(tmp_path, labels, bodies, outcome):
