@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from tachphys.cli.options import Backend, Precision
 from tachphys.cli.terminal import progress_bar
 from tachphys.errors import OutputError, SimulationError
+from tachphys.studies.errors import NoResultError
 
 if TYPE_CHECKING:
     from tachphys.scene import Scene
@@ -48,7 +49,7 @@ def resumable(folder: Path, title: str, unit: str, quiet: bool) -> Iterator[Call
 
             yield progress
     except (KeyboardInterrupt, SimulationError) as stop:
-        if begun:
+        if begun and not isinstance(stop, NoResultError):
             stop.add_note(f"The {unit}s so far are kept in {folder}.")
             # A run that failed of itself would only fail again.
             if unit == "variant" or isinstance(stop, KeyboardInterrupt | OutputError):

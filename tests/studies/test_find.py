@@ -1,5 +1,6 @@
 """The search for a threshold, against closed forms."""
 
+import contextlib
 import json
 import math
 import warnings
@@ -10,7 +11,7 @@ from mechanisms import jaws
 from viewing import command
 
 import tachphys
-from tachphys import FindResult, InputError, Result, Scene, TachphysWarning
+from tachphys import FindResult, InputError, Result, Scene, SimulationError, TachphysWarning
 from tachphys.studies import batches
 from tachphys.studies.finding.search import Search, Span, Trial
 
@@ -47,9 +48,11 @@ def test_the_search_ends_at_zero_at_whole_numbers_and_among_failures():
     assert hidden.middle == pytest.approx(0.01, rel=1e-3)
 
 
-@pytest.mark.parametrize(("width", "height"), [(0.6, 2.0), (0.004, 0.003)])
-def test_a_box_of_any_size_tips_at_its_angle_though_the_scene_ends_too_soon(width, height):
-    result = tachphys.find(box(width, height), {SLOPE: (0, 60)}, TOPPLED, **CPU)
+@pytest.mark.parametrize(("width", "height", "is_slow"), [(0.6, 2.0, True), (0.004, 0.003, False)])
+def test_a_box_of_any_size_tips_at_its_angle_though_the_scene_ends_too_soon(width, height, is_slow):
+    with pytest.warns(TachphysWarning, match="Within its own 1 s it is 24") if is_slow else contextlib.nullcontext():
+        result = tachphys.find(box(width, height), {SLOPE: (0, 60)}, TOPPLED, **CPU)
+    assert result.bracket[1] - result.bracket[0] < 0.02
     assert result.value == pytest.approx(math.degrees(math.atan(width / height)), abs=0.05)
     assert result.key == SLOPE and result.bracket[0] <= result.value <= result.bracket[1]
 
@@ -73,6 +76,13 @@ def test_it_says_if_the_condition_never_changes_or_changes_twice_or_a_run_fails(
     with pytest.warns(TachphysWarning, match="1 of .* had no result. box.mass = 0: .*greater than 0"):
         result = tachphys.find(level, {"box.mass": (0, 100)}, "floor.fz<-9.81", **CPU)
     assert result.value == pytest.approx(1, rel=1e-3)
+
+
+def test_a_search_whose_runs_all_fail_does_not_offer_to_resume(tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "run_together", lambda scenes, **_: [SimulationError("It blew up.")] * len(scenes))
+    asked = ("find", "tip_or_slide", "--vary", f"{SLOPE}=0:45", "--until", TOPPLED, "--backend", "cpu")
+    said = command(*asked, "--out", tmp_path, status=1).stderr
+    assert "No run had a result" in said and "It blew up" in said and "tachphys resume" not in said
 
 
 def test_it_says_if_a_body_that_slid_was_only_carried():

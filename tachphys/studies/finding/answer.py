@@ -20,6 +20,8 @@ PLAN = ("key", "range", "tolerance", "until", "values_at_once")
 """The keys of the summary that the answer depends on, beside the scene and the precision."""
 _KEYS = (*PLAN, "status", "value", "bracket", "scene", "backend", "precision", "frames", "seconds", "warnings")
 _LISTED = 4
+_SPANNED = 10
+"""A bracket takes in the answers of both durations if that makes it no wider than so many default tolerances."""
 _NO_SLIP = {"carried": "was carried", "rolled": "rolled"}
 
 
@@ -106,6 +108,13 @@ def chosen(question: Question, found: Found) -> Change | None:
     return found.given_time if found.given_time and question.asks_for_a_fate else found.as_given
 
 
+def _spanning(span: Span, change: Change, as_given: Change) -> list[float] | None:
+    """A bracket for the scene's own duration and for the longer runs alike. None if it would be too wide."""
+    ends = [trial.value for trial in (*change, *as_given)]
+    widest = span.tolerance_at(change) * (1 if span.tolerance or span.is_whole else _SPANNED)
+    return [min(ends), max(ends)] if max(ends) - min(ends) <= max(widest, change.width) else None
+
+
 def sides(question: Question, search: Search, found: Found) -> tuple[Trial, Trial]:
     """The runs to show: just either side, or else at the ends of the range."""
     known = [trial for trial in search.trials(1) if trial.holds is not None]
@@ -117,10 +126,10 @@ def describe(question: Question, search: Search, found: Found) -> dict[str, Any]
     span, change, shown = search.span, chosen(question, found), sides(question, search, found)
     answer: dict[str, Any] = dict.fromkeys(("value", "bracket", "value_as_given"))
     if change and found.as_given:
-        ends = [typed(span, trial.value) for trial in (*change, *found.as_given)]
+        ends = _spanning(span, change, found.as_given) or [trial.value for trial in change]
         answer = {
             "value": _value(span, change),
-            "bracket": [min(ends), max(ends)],
+            "bracket": [typed(span, end) for end in ends],
             "value_as_given": _value(span, found.as_given),
         }
     return answer | {
@@ -157,7 +166,9 @@ def _doubts(question: Question, search: Search, found: Found, shown: tuple[Trial
     key, until, trials, doubts = question.key, question.condition.text, search.trials(1), []
     change, changes = chosen(question, found), search.changes()
     if change is None:
-        doubts.append(f"{until} never changes in the {len(trials)} values of {key} that were tried. Widen the range.")
+        is_exact = question.condition.comparison in ("==", "!=") and not question.condition.measure.words
+        remedy = "A number is seldom hit exactly, so compare it by < or >." if is_exact else "Widen the range."
+        doubts.append(f"{until} never changes in the {len(trials)} values of {key} that were tried. {remedy}")
         if moving := sum(trial.is_moving for trial in trials):
             doubts[-1] += f" In {moving} of them bodies were still moving, so a longer duration may change it."
     if len(changes) > 1:
@@ -182,6 +193,13 @@ def _doubts(question: Question, search: Search, found: Found, shown: tuple[Trial
         doubts.append(
             f"Bodies were still moving either side of the answer after {shown[0].end.time:g} s, and longer runs did "
             "not settle it. It holds for that duration only."
+        )
+    if change and found.as_given and not _spanning(search.span, change, found.as_given):
+        doubts.append(
+            f"The answer is that of runs of {change.below.end.time:g} s, as bodies were still moving at the scene's "
+            f"end. Within its own {found.as_given.below.end.time:g} s it is "
+            f"{number(_value(search.span, found.as_given))}. Check that nothing else decides the longer runs, such as "
+            "the end of a belt or a table."
         )
     name = question.condition.measure.reading.name
     for trial in shown:

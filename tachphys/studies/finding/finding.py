@@ -14,6 +14,7 @@ from tachphys.scene import Scene
 from tachphys.scene.names import plain
 from tachphys.simulation.options import Progress, read_device_options
 from tachphys.studies.batches import Device, measuring
+from tachphys.studies.errors import NoResultError
 from tachphys.studies.finding import showing
 from tachphys.studies.finding.answer import FORMAT, PLAN, SUMMARY, FindResult, describe, failures, sides
 from tachphys.studies.finding.question import Question, read_range, read_tolerance
@@ -142,7 +143,7 @@ class _Finding:
         found = search.find(question.stretches)
         trials = search.trials()
         if all(trial.holds is None for trial in trials):
-            error = InputError if all(trial.end.bad_input for trial in trials) else SimulationError
+            error = InputError if all(trial.end.bad_input for trial in trials) else NoResultError
             raise error("\n".join(["No run had a result.", *failures(question, trials)]))
         self._progress(self._done, self._done)
         summary = self._summary | describe(question, search, found)
