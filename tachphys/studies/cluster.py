@@ -16,8 +16,9 @@ from typing import Any
 
 from tachphys.errors import InputError, SimulationError, TachphysError, TachphysWarning
 from tachphys.studies import worker
-from tachphys.studies.batches import Batch, Demands, Device, Ends, Job, VariantEnd, Variants, families, sample, slices
+from tachphys.studies.batches import Batch, Device, Ends, Job, VariantEnd, Variants
 from tachphys.studies.grid_meshes import MESHES
+from tachphys.studies.scheduling import Demands, families, sample, slices
 from tachphys.version import __version__
 
 CONNECT_SECONDS = 10.0

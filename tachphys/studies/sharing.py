@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, TypeAlias
 from tachphys.errors import InputError
 from tachphys.scene.table import reading_key, shown
 from tachphys.scene.values import read_count
-from tachphys.studies.batches import Device, ThisProcess, Variants, chosen_device, device_held, sweep_demands
+from tachphys.studies.batches import Device, Variants
+from tachphys.studies.scheduling import ThisProcess, chosen_device, device_held, sweep_demands
 
 if TYPE_CHECKING:
     from tachphys.studies.cluster import Cluster

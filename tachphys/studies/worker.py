@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from tachphys.errors import InputError
-from tachphys.studies.batches import Batch, Demands, Device, Ends, chosen_device, device_held, slices
+from tachphys.studies.batches import Batch, Device, Ends
+from tachphys.studies.scheduling import Demands, chosen_device, device_held, slices
 from tachphys.version import __version__
 
 _Value = TypeVar("_Value")

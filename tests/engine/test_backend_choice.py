@@ -10,7 +10,7 @@ import tachphys
 from tachphys.device import backends, runtime
 from tachphys.engine import backend_choice, executors, gpu_trial
 from tachphys.simulation.batch import demands_of
-from tachphys.studies import batches
+from tachphys.studies import scheduling
 
 LARGE = scene([box("sand", (0.5, 0.5, 0.4), (0, 0, 0.2), "particles", radius=0.004), floor()], 5)
 
@@ -100,4 +100,4 @@ def test_a_sweeps_choice_does_not_depend_on_how_it_is_shared_out(count, expected
     for sharing in ({}, {"batch": 1}, {"workers": 2, "threads": 1}):
         with pytest.raises(ChosenError, match=expected):
             tachphys.sweep("tip_or_slide", vary, **sharing)
-    assert batches.chosen_device(("cpu", "single", None), list) == ("cpu", "single", None)
+    assert scheduling.chosen_device(("cpu", "single", None), list) == ("cpu", "single", None)
