@@ -64,6 +64,12 @@ def test_motion_capture_heads_its_columns_in_two_rows():
     assert trial.state[:, 0, :7] == pytest.approx(np.column_stack([TRACK, np.tile([0.8, 0, 0, 0.6], (8, 1))]))
 
 
+@pytest.mark.parametrize("rows", ['0.5,950,0,0\n1.5,"1,234",0,0', "0,5;950;0;0\n1,5;1.234;0;0"])
+def test_the_other_columns_tell_thousands_from_decimals(rows):
+    header = ("t;x;y;z\n" if ";" in rows else "t,x,y,z\n").replace("x", "x (mm)")
+    assert read(header + rows).trials[0].state[:, 0, 0] == pytest.approx([0.95, 1.234])
+
+
 def test_rounded_times_are_made_even_again_and_uneven_ones_are_kept():
     time = np.delete(np.arange(40) / 30, [7, 8, 20])
     rows = np.column_stack([time.round(3), tracks.slide(time, 0.3, 2)])

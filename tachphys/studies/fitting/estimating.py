@@ -166,19 +166,21 @@ class Estimator:
             return best, known
         rival = self._refined(pieces, rivals[0])
         gain, noise = self._gain(best, rival), known.noise
-        if gain > noise:
-            return rival, self._intervals(rival)
-        if gain < -noise:
-            return best, known
         unit = rival.point.unit
         is_apart = np.maximum(known.low - unit, unit - known.high) > known.high - known.low
-        low, high = np.minimum(known.low, unit), np.maximum(known.high, unit)
-        return best, replace(known, low=low, high=high, undetermined=np.maximum(known.undetermined, is_apart))
+        if gain < -noise or (gain < noise and not is_apart.any()):
+            return best, known
+        other = self._intervals(rival)
+        if gain > noise:
+            return rival, other
+        low, high = np.minimum(known.low, other.low), np.maximum(known.high, other.high)
+        undetermined = np.max([known.undetermined, other.undetermined, is_apart], axis=0)
+        return best, replace(known, low=low, high=high, undetermined=undetermined)
 
     def _with_own_values(self, best: _Candidate, known: Intervals) -> _Candidate:
         """A key that makes no difference keeps the scene's value, rather than one that the search chanced on."""
         own = self._simulator.ranges.own
-        is_idle = (known.low == 0) & (known.high == 1) & ~known.mimics.any(1) & np.isfinite(own)
+        is_idle = (known.undetermined > 0) & (known.low <= own) & (own <= known.high) & ~known.mimics.any(1)
         if not is_idle.any():
             return best
         other = replace(best, point=replace(best.point, unit=np.where(is_idle, own, best.point.unit)))

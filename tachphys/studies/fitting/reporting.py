@@ -15,6 +15,7 @@ from tachphys.studies.fitting.estimating import Estimate
 from tachphys.studies.fitting.ranges import Ranges
 from tachphys.studies.fitting.recording import POSITION, Recording
 
+_OF_A_START = ("position", "rotation", "orientation", "velocity", "angular_velocity")
 _UNSETTLED = 1.0
 """A fit whose next step would be this many of an interval's half widths has not converged."""
 
@@ -39,7 +40,9 @@ def _doubts(estimate: Estimate, ranges: Ranges, recording: Recording, found: dic
                 "Fix one of them in the scene, and fit the rest."
             )
         elif known.undetermined[k] and (known.low[k], known.high[k]) == (0, 1):
-            yield f"{key} is undetermined: the recording cannot tell its values from {low:.4g} to {high:.4g} apart."
+            words = f"{key} is undetermined: the recording cannot tell its values from {low:.4g} to {high:.4g} apart."
+            is_start = key.partition(".")[0] in recording.names and key.split(".")[1] in _OF_A_START
+            yield words + " What the recording shows of a trial's start replaces the scene's." * is_start
         elif known.undetermined[k]:
             yield f"{key} is undetermined: the recording only puts it somewhere from {low:.4g} to {high:.4g}."
     if not found["converged"]:

@@ -1,12 +1,14 @@
 """Reads the columns of a recording from a CSV file, however it was saved."""
 
+import contextlib
 import csv
 import io
 import itertools
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -93,14 +95,16 @@ def _number(cell: str, thousands: str) -> float | None:
 def _seconds(cell: str, thousands: str) -> float | None:
     if found := _CLOCK.fullmatch(cell):
         return 3600 * int(found[1] or 0) + 60 * int(found[2]) + float(found[3].replace(",", "."))
+    if ":" in cell:
+        with contextlib.suppress(ValueError):
+            return datetime.fromisoformat(cell).replace(tzinfo=UTC).timestamp()
     return _number(cell, thousands)
 
 
-def _thousands_mark(cells: Sequence[str]) -> str:
-    """The other mark, if every number of a column that leaves no doubt has the same decimal one."""
+def _decimal_marks(cells: Iterable[str]) -> set[str]:
+    """Those of the numbers that leave no doubt."""
     sure = (_DECIMAL_MARK.fullmatch(cell) for cell in cells if not _GROUPED.fullmatch(cell))
-    marks = {found[1] for found in sure if found}
-    return "" if len(marks) != 1 else ",.".replace(marks.pop(), "")
+    return {found[1] for found in sure if found}
 
 
 def _places(found: Sequence[Heading | None], header: Row, source: str) -> dict[str, int]:
@@ -143,7 +147,8 @@ def _data_rows(rows: Sequence[Row], header: Row, places: dict[str, int], source:
     return kept
 
 
-def _column(rows: Sequence[Row], place: int, name: str, unit: str, source: str) -> Floats:
+def _column(rows: Sequence[Row], place: int, name: str, unit: str, marks: set[str], source: str) -> Floats:
+    """`marks` are the decimal ones. If there is only one, the other sets off thousands."""
     size = headings.unit_size(name, unit)
     cells = [row[place] for _, row in rows]
     if name == "time" and any(":" in cell for cell in cells):
@@ -154,7 +159,7 @@ def _column(rows: Sequence[Row], place: int, name: str, unit: str, source: str) 
             f"{source}: the column {name} is in {unit!r}, which is no unit that it can have, such as {example}"
             f"{' a second' * (name in headings.VELOCITY)}. Calibrate the tracking, or change the heading."
         )
-    thousands = _thousands_mark(cells) if any("," in cell for cell in cells) else ""
+    thousands = ",.".replace(min(marks), "") if len(marks) == 1 else ""
     values = [(_seconds if name == "time" else _number)(cell, thousands) for cell in cells]
     if None in values:
         line, row = rows[values.index(None)]
@@ -193,7 +198,11 @@ def read_table(data: bytes, source: str) -> Table:
         units[name] = units[name] or (units["x"] and f"{units['x']}/s")
 
     below = _data_rows(below, header, places, source)
-    numbers = {name: _column(below, k, name, units[name], source) for name, k in places.items() if name not in LABELS}
+    marks = {name: _decimal_marks(row[k] for _, row in below) for name, k in places.items() if name not in LABELS}
+    usual = set().union(*marks.values())
+    numbers = {
+        name: _column(below, places[name], name, units[name], own or usual, source) for name, own in marks.items()
+    }
     state = np.column_stack([numbers.get(name, np.full(len(below), np.nan)) for name in STATE])
     kept = np.flatnonzero(np.isfinite(numbers["time"]) & np.isfinite(state[:, : len(POSITION)]).any(1)).tolist()
     if not kept:
