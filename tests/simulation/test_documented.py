@@ -52,6 +52,14 @@ def test_the_find_example_runs():
     assert names["result"].value == pytest.approx(0.5, abs=1e-3)
 
 
+def test_the_fit_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "slide.csv").write_text(*examples("fitting.md", "csv"))
+    names = {}
+    exec("".join(examples("fitting.md", "python")).replace("1)})", '1)}, backend="cpu")'), names)
+    assert names["scene"].bodies[0].friction.kinetic == pytest.approx(0.25, rel=0.01)
+
+
 def test_the_scene_examples_load(tmp_path):
     (tmp_path / "head.stl").touch()  # Loading only checks that it is there.
     (tmp_path / "example.toml").write_text("".join(examples("scenes.md", "toml")), encoding="utf-8")

@@ -141,6 +141,20 @@ def test_a_pendulum_gives_its_damping_from_mid_swing():
 
 
 @pytest.mark.long
+def test_a_robots_joint_is_fitted_by_its_name_and_written_with_its_file(tmp_path):
+    pytest.importorskip("mujoco")
+    bob = f'<joint name="swivel" axis="0 1 0"/><geom size="{RADIUS}" pos="0 0 -0.4" mass="1"/>'
+    (tmp_path / "arm.xml").write_text(f'<mujoco><worldbody><body name="bob">{bob}</body></worldbody></mujoco>')
+    scene = tachphys.Scene(simulation={"duration": 1}, robots=[{"name": "arm", "file": tmp_path / "arm.xml"}])
+    table = noisy((TIME, swing(TIME, [0.4], [1.5], 0.1)[:, 0]))
+    result = fit(scene, table, {"arm/swivel.damping": "0:0.5"}, tmp_path / "out")
+    recovers(result, "arm/swivel.damping", 0.1, 0.003)
+    (tmp_path / "arm.xml").unlink()
+    (joint,) = tachphys.Scene.load((tmp_path / "out").rename(tmp_path / "moved")).expanded_joints()
+    assert joint.damping == result.values["arm/swivel.damping"]
+
+
+@pytest.mark.long
 def test_a_chaotic_double_pendulum_is_fitted_in_pieces():
     time, vary = np.arange(361) / 60, {"hinge0.damping": "0:0.1", "simulation.gravity.z": "-15:-5"}
     result = fit(chain([0.3, 0.3]), of_chain(time, swing(time, [0.3, 0.3], [2.6, 3.0], 0.01)), vary)

@@ -19,7 +19,7 @@ from tachphys.results.interrupts import interrupts_deferred
 from tachphys.scene import Scene
 from tachphys.scene.advice import warn_about
 from tachphys.scene.overrides import apply_overrides
-from tachphys.scene.reading import check_meshes_exist
+from tachphys.scene.reading import check_meshes_exist, listed_tables
 from tachphys.scene.writing import as_toml, tables_as_toml
 from tachphys.simulation.options import Progress, read_device_options
 from tachphys.studies.batches import Device
@@ -200,12 +200,23 @@ def _estimate(
     summary |= found | {"runs": simulator.runs}
 
 
+def _fitted_tables(template: Template, overrides: dict[str, Any], root: Path) -> dict[str, Any]:
+    """With paths still relative to `root`, though a key of a robot's link is looked up in its file."""
+    tables = copy.deepcopy(template.tables)
+    robots = [(robot, robot["file"]) for robot in listed_tables(tables, "robot")]
+    for robot, file in robots:
+        robot["file"] = root / file
+    apply_overrides(tables, overrides)
+    for robot, file in robots:
+        robot["file"] = file
+    return tables
+
+
 def _finish(template: Template, summary: dict[str, Any], folder: StudyFolder | None) -> FitResult:
     if folder:
         # Once the summary has the values, a fit that is resumed no longer needs the scene as it was.
         folder.write_summary(summary)
-        tables = copy.deepcopy(template.tables)
-        apply_overrides(tables, summary["overrides"])
+        tables = _fitted_tables(template, summary["overrides"], folder.folder.path)
         with folder.folder.writing(), folder.folder.replacing(SCENE) as file:
             file.write((_HEADING + tables_as_toml(tables)).encode(errors="replace"))
     summary["status"] = "finished"

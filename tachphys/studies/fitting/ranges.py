@@ -1,6 +1,5 @@
 """The keys of a fit. The optimisers see each as a number from 0 to 1."""
 
-import copy
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -69,8 +68,6 @@ class Ranges:
     @classmethod
     def of(cls, bounds: dict[str, list[float]], template: Template, root: Path) -> Self:
         """Refuses a key or a bound that the scene does not take."""
-        for key in bounds:
-            find_key(copy.deepcopy(template.tables), key)
         (scene,) = template.scenes([{}], root)
         own = [_own_value(scene, key) if isinstance(scene, Scene) else None for key in bounds]
         tied = [key for key in bounds if key.rpartition(".")[2] in _TRIPLES]

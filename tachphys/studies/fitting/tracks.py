@@ -10,7 +10,7 @@ import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.device import runtime
-from tachphys.engine.batch import Member, Planner
+from tachphys.engine.batch import Member, Planner, sharing_arrays
 from tachphys.engine.setup import build_worlds
 from tachphys.engine.worlds import CrowdedError, CutShortError
 from tachphys.errors import TachphysError, TachphysWarning
@@ -150,7 +150,8 @@ class _Runs:
             columns = [each[:, targets.bodies] for each in (seen.velocity, seen.position, seen.orientation)]
             kept[np.arange(len(runs)), seen.index - first] = np.concatenate(columns, -1)[..., :width]
 
-        worlds = build_worlds([self._members[number].setup for number, _ in runs], self._device, warn)
+        members = [self._members[number] for number, _ in runs]
+        worlds = build_worlds([each.setup for each in members], self._device, warn, sharing_arrays(members)[1])
         try:
             place(worlds, targets.bodies, starts, first)
             keep(worlds.start())
