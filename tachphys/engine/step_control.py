@@ -97,7 +97,7 @@ class StepControl:
 
     def _count(self, dt: Floats) -> Ints:
         needed = np.ceil(np.minimum(np.maximum(1 / (self._ensemble.fps * dt) - STEP_COUNT_ROUNDING, 1), 2**31 - 1))
-        return np.ceil(np.minimum(needed / self._scale - STEP_COUNT_ROUNDING, 2**31 - 1)).astype(int)
+        return np.asarray(np.ceil(np.minimum(needed / self._scale - STEP_COUNT_ROUNDING, 2**31 - 1)), int)
 
     def rouse(self, seen: Observations, which: Bools) -> Bools:
         """Of the worlds in `which`, those whose frame was not as calm as planned. They get the steps that it needs."""
