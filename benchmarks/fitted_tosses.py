@@ -113,23 +113,25 @@ def main():
     options = parser.parse_args()
     case = {"cube": Cube, "elbow": Elbow}[options.body](options.data)
     warnings.simplefilter("ignore", tachphys.TachphysWarning)  # Some recorded poses dip into the table.
-    halves, scores = {"even": case.tosses[::2], "odd": case.tosses[1::2]}, {}
-    for fitted, scored in (("even", "odd"), ("odd", "even")):
-        began, out = time.process_time(), options.out and options.out / fitted
-        recording = case.recording(halves[fitted])
-        fit = tachphys.fit(
-            case.scene, recording, case.vary, out, backend="cpu", threads=options.threads, overwrite=True
-        )
-        print(f"{fitted}: {fit}, from {fit.summary['runs']:,} runs in {time.process_time() - began:.0f} s of CPU")
-        some = halves[scored]
-        scores[scored] = [case.misses(some, {}), case.misses(some, fit.overrides), case.twins(some, fit.overrides)]
+    halves, fits = {"even": case.tosses[::2], "odd": case.tosses[1::2]}, {}
+    for name, some in halves.items():
+        began, out = time.process_time(), options.out and options.out / name
+        device = {"backend": "cpu", "threads": options.threads}
+        fits[name] = fit = tachphys.fit(case.scene, case.recording(some), case.vary, out, overwrite=True, **device)
+        print(f"{name}: {fit}, from {fit.summary['runs']:,} runs in {time.process_time() - began:.0f} s of CPU")
+    scores = {}
+    for (name, some), other in zip(halves.items(), reversed(halves), strict=True):
+        misses = [case.misses(some, keys) for keys in ({}, fits[other].overrides, fits[name].overrides)]
+        scores[name] = [*misses, case.twins(some, fits[other].overrides)]
     scores["both"] = np.concatenate(list(scores.values()), axis=1)
     rows, random = [], np.random.default_rng(0)
-    for name, (before, after, twins) in scores.items():
-        spread = np.percentile(np.median(random.choice(after, (2000, len(after))), axis=1), [2.5, 97.5])
-        figures = [f"{value:.{case.digits}f}" for value in (*np.median([before, after, twins], axis=1), *spread)]
-        rows.append([name, len(after), *figures[:2], " to ".join(figures[3:]), figures[2]])
-    print_table(["Scored on", "Tosses", f"Median miss before ({case.unit})", "After", "95%", "Twins"], rows)
+    for name, columns in scores.items():
+        count = len(columns[1])
+        spread = np.percentile(np.median(random.choice(columns[1], (2000, count)), axis=1), [2.5, 97.5])
+        before, after, own, twins, low, high = (f"{x:.{case.digits}f}" for x in (*np.median(columns, axis=1), *spread))
+        rows.append([name, count, before, f"{after} ({low} to {high})", own, twins])
+    headings = [f"Median miss before ({case.unit})", "Fitted to the other half (95%)", "To the same half", "Twins"]
+    print_table(["Scored on", "Tosses", *headings], rows)
 
 
 if __name__ == "__main__":
