@@ -20,7 +20,7 @@ import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.errors import InputError, SimulationError
-from tachphys.geometry.cells import area_vectors, signed_volumes, smallest_heights
+from tachphys.geometry.cells import area_vectors, signed_volumes, smallest_dihedral_angles, smallest_heights
 from tachphys.geometry.limits import MAX_TETRAHEDRA, check_count
 from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.mesh_file import load_mesh
@@ -39,6 +39,8 @@ VOLUME_TOLERANCE, _VOLUME_WARNING = 0.018, 0.02
 """A mesh that misses the volume by the first share is made again with a tighter fit. The second gets a warning."""
 _TRIES = 4
 """Each try halves the tolerance, and takes longer than the last."""
+_SLIVER_ANGLE, _QUICK_SECONDS = 8.0, 30.0
+"""A mesh with a dihedral angle of fewer degrees is made once more, unless it took longer than this."""
 SECONDS, _TETRAHEDRA_A_SECOND = 600.0, 200
 """The time limit for a small mesh, and the number of tetrahedra for which a further second is allowed."""
 _TETRAHEDRA_PER_CUBE = 16
@@ -126,7 +128,7 @@ class MeshingJob:
         failure = "found no volume in it"
         for attempt in range(_TRIES):
             try:
-                solid = self._one_try(tolerance / 2**attempt, deadline - time.monotonic())
+                solid = self._without_sliver(tolerance / 2**attempt, deadline)
             except subprocess.TimeoutExpired:
                 failure = f"did not finish in {limit:.0f} s"
                 break
@@ -143,6 +145,16 @@ class MeshingJob:
                 "part, or give a file that has volume cells."
             )
         return min(meshes, key=lambda solid: abs(self._volume_error(solid)))
+
+    def _without_sliver(self, tolerance: float, deadline: float) -> Mesh | None:
+        """Now and then the mesher leaves a sliver by chance. If it was quick, the better of two meshes is taken."""
+        began = time.monotonic()
+        first = self._one_try(tolerance, deadline - began)
+        if first is None or _least_angle(first) > _SLIVER_ANGLE or time.monotonic() - began > _QUICK_SECONDS:
+            return first
+        with contextlib.suppress(subprocess.SubprocessError):
+            return max(first, self._one_try(tolerance, deadline - time.monotonic()) or first, key=_least_angle)
+        return first
 
     def _one_try(self, tolerance: float, seconds: float) -> Mesh | None:
         from tachphys.geometry.smoothing import eased  # SciPy's optimisers are slow to import
@@ -167,6 +179,10 @@ class MeshingJob:
             ),
         )
         return smoothed if abs(self._volume_error(smoothed)) <= VOLUME_TOLERANCE else solid
+
+
+def _least_angle(solid: Mesh) -> float:
+    return float(smallest_dihedral_angles(solid.points, solid.tetrahedra).min())
 
 
 def _within_bounds(nodes: Floats, tetrahedra: Ints, low: Floats, high: Floats) -> Floats:
