@@ -16,6 +16,7 @@ from tachphys.scene.values import read_choice
 
 _VECTOR_KEYS = ("position", "rotation", "velocity", "angular_velocity", "force", "torque", "surface_velocity")
 _LISTS_OF_TABLES = ("motion", "pin", "parts", "visuals")
+_BY_NAME = ("motors", "links", "joints")
 _SET_WHOLE = ("anchor", "parent_anchor", "axis", "bodies", "centre_of_mass")
 """Keys with no default of their own that one part could be changed in."""
 _STARTING_VALUES: dict[str, Any] = {
@@ -99,6 +100,8 @@ def _assign(container: Any, path: tuple[str, ...], depth: int, value: Any) -> No
         container[slot] = value
         return
     current = container.get(slot) if isinstance(container, dict) else container[slot]
+    if depth == 2 and path[1] in _BY_NAME and isinstance(container, dict):
+        part = ""  # a link or joint may be called anything, such as "pin"
     # The other end of a robot's limits is in its file.
     if current is None and (part in _SET_WHOLE or (part == "limits" and path[1] == "joints")):
         raise BadKey(f"cannot be set in part, as the scene does not give it. Set all of {part}.", path[: depth + 1])

@@ -307,6 +307,12 @@ def test_faults_are_named(load, text, keys, message):
         load(text, **keys)
 
 
+@pytest.mark.parametrize("name", ["pin", "axis", "position"])
+def test_an_override_reaches_a_joint_that_is_named_like_a_key(load, name):
+    scene = with_overrides(load(ARM.replace('"shoulder"', f'"{name}"')), {f"r/{name}.damping": 0.4})
+    assert named(scene.expanded_joints())[name].damping == 0.4
+
+
 def test_overrides_reach_a_robot_and_it_is_compiled_once(load, monkeypatch):
     arm, linkage = load(ARM, motors={"shoulder": {"force": 1}}), load(LINKAGE, pose="home")
     monkeypatch.setattr(compiling.Compiled, "__init__", None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
-from tachphys.errors import SimulationError
+from tachphys.studies.errors import NoResultError
 from tachphys.studies.fitting import search
 from tachphys.studies.fitting.intervals import Intervals, find_intervals
 from tachphys.studies.fitting.linearising import Floor, Loss, Point, run
@@ -192,7 +192,7 @@ class Estimator:
         best = self._with_own_values(best, known)
         misses, pieces = self._misses(best.refiner.pieces, best.point), best.refiner.pieces
         if np.isinf(misses).any((1, 2)).all():
-            raise self._simulator.failure or SimulationError("The scene fails with the values that fit best.")
+            raise self._simulator.failure or NoResultError("The scene fails with the values that fit best.")
         warnings = self._simulator.warnings
         if failed := int(np.isinf(misses).any((1, 2)).sum()):
             warnings = [

@@ -39,7 +39,7 @@ def _doubts(estimate: Estimate, ranges: Ranges, recording: Recording, found: dic
                 f"{key} is undetermined: a change in {' or '.join(partners)} makes up for one in it. "
                 "Fix one of them in the scene, and fit the rest."
             )
-        elif known.undetermined[k] and (known.low[k], known.high[k]) == (0, 1):
+        elif known.undetermined[k] and (known.low[k], known.high[k]) == (0, 1) and not found["on_bound"][key]:
             words = f"{key} is undetermined: the recording cannot tell its values from {low:.4g} to {high:.4g} apart."
             is_start = key.partition(".")[0] in recording.names and key.split(".")[1] in _OF_A_START
             yield words + " What the recording shows of a trial's start replaces the scene's." * is_start

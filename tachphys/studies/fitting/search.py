@@ -8,7 +8,7 @@ from scipy.optimize import differential_evolution
 from scipy.stats import qmc
 
 from tachphys.arrays import Floats, Ints
-from tachphys.errors import SimulationError
+from tachphys.studies.errors import NoResultError
 from tachphys.studies.fitting.pieces import Pieces
 from tachphys.studies.fitting.simulator import Simulator
 
@@ -70,7 +70,7 @@ def survey(simulator: Simulator, pieces: Pieces, example: Floats, thoroughness: 
     simulator.expect(2 * len(units) * len(which) + 6 * len(pieces) * (2 * keys + pieces.directions.shape[1] + 6))
     found = _sorted(units, _costs(simulator, pieces, which, units))
     if not np.isfinite(found.costs[0]):
-        raise simulator.failure or SimulationError("The scene failed with every value that was tried.")
+        raise simulator.failure or NoResultError("The scene failed with every value that was tried.")
     return found
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tachphys.arrays import Floats, Ints
-from tachphys.errors import InputError, SimulationError, TachphysError
+from tachphys.errors import InputError, TachphysError
 from tachphys.simulation.options import Progress
+from tachphys.studies.errors import NoResultError
 from tachphys.studies.fitting.journal import Journal
 from tachphys.studies.fitting.pieces import Pieces
 from tachphys.studies.fitting.ranges import Ranges
@@ -70,7 +71,7 @@ class Simulator:
         self.failure = None
         if faults:
             is_input = faults[0].bad_input or faults[0].status == "skipped"
-            self.failure = (InputError if is_input else SimulationError)(faults[0].reason)
+            self.failure = (InputError if is_input else NoResultError)(faults[0].reason)
         size = int(np.prod(targets.shape))
         values = [
             end.values if end.status == "finished" else np.full(len(each) * size, np.inf)
