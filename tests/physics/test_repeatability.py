@@ -113,7 +113,7 @@ def test_a_heap_of_boxes_repeats_at_any_thread_count(executor, contact):
     assert_same_bits(HEAP, 12, executor=executor, contact=contact, dt=1 / 240)
 
 
-@pytest.mark.parametrize("executor", [None, Spread()], ids=list(SOLVERS))
+@pytest.mark.parametrize("executor", [None, pytest.param(Spread(), marks=pytest.mark.long)], ids=list(SOLVERS))
 @pytest.mark.usefixtures("full_pool")
 def test_a_mixed_scene_repeats_at_any_thread_count_and_carries_its_weight(executor):
     last = assert_same_bits(MIXED, 24, executor=executor)
@@ -158,7 +158,7 @@ def test_all_kinds_of_body_meet_on_any_backend():
     close(result.body("ball").position[-1, 2], 0.07, 0.02)
 
 
-@pytest.mark.parametrize("model", ["portable", "barrier"])
+@pytest.mark.parametrize("model", ["portable", pytest.param("barrier", marks=pytest.mark.long)])
 def test_implicit_steps_repeat_at_any_thread_count(model):
     bodies = [slab(resolution=0.012), box("box", 0.05, (0.02, 0.01, 0.1), rotation=[20, 30, 10]), floor()]
     assert_same_bits(bodies, 6, contact=model, integrator="backward-euler", slope=10)
