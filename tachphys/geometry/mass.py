@@ -55,6 +55,18 @@ def tetrahedra_properties(points: Floats, tetrahedra: Ints) -> MassProperties:
     return MassProperties.from_second_moment(volume, middle + centre, moment - volume * np.outer(centre, centre))
 
 
+def mixed_grain_properties(centres: Floats, radii: Floats) -> MassProperties:
+    """Of balls with these centres and radii, taken together."""
+    volumes = 4 / 3 * np.pi * radii * radii * radii
+    volume = float(volumes.sum())
+    centre = np.einsum("n,ni->i", volumes, centres) / volume
+    offsets = centres - centre
+    own = float((volumes * radii * radii).sum()) / 5 * np.eye(3)
+    return MassProperties.from_second_moment(
+        volume, centre, np.einsum("ni,nj->ij", volumes[:, None] * offsets, offsets) + own
+    )
+
+
 def grain_properties(centres: Floats, radius: float) -> MassProperties:
     """Of equal balls with these centres, taken together."""
     each = 4 / 3 * np.pi * radius**3

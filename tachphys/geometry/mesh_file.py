@@ -11,6 +11,7 @@ from tachphys.arrays import Floats, Ints
 from tachphys.errors import InputError
 from tachphys.geometry.formats import read_contents
 from tachphys.geometry.formats.contents import BadMesh, Contents, Conventions
+from tachphys.geometry.formats.point_headers import METRES as METRES
 from tachphys.geometry.mass import MassProperties, tetrahedra_properties
 from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.polygons import triangulated
@@ -19,7 +20,6 @@ from tachphys.geometry.solid_repair import repair_solid
 from tachphys.geometry.surface_repair import repair_surface
 from tachphys.geometry.welding import merge_equal
 
-METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 _UPRIGHT = {"x": [[0, -1, 0], [0, 0, -1], [1, 0, 0]], "y": [[1, 0, 0], [0, 0, -1], [0, 1, 0]], "z": np.eye(3)}
 
 
@@ -34,6 +34,8 @@ class MeshFile:
     """`mesh` with any holes capped; None for bare points or a flat sheet."""
     properties: MassProperties
     conventions: Conventions
+    radii: Floats | None = None
+    """Of bare points, if the file has them."""
 
     def require_solid(self) -> Mesh:
         if self.solid is not None:
@@ -45,7 +47,7 @@ class MeshFile:
             )
         raise InputError(
             f"{self.path}: it has points but no faces or cells, so it cannot be a solid. If it is not truncated, "
-            'use it with kind = "particles".'
+            'use it with kind = "grains" or "particles".'
         )
 
 
@@ -84,7 +86,10 @@ def load_mesh(path: Path) -> MeshFile:
     def noted(mesh: Mesh) -> Mesh:
         return replace(mesh, repairs=(*contents.repairs, *mesh.repairs))
 
-    return MeshFile(path, noted(mesh), solid and noted(solid), properties, contents.conventions)
+    radii = None if contents.solids or contents.faces else contents.radii
+    if radii is not None and len(radii) > len(mesh.points):
+        radii = radii[np.unique(merge_equal(contents.points)[1], return_index=True)[1]]
+    return MeshFile(path, noted(mesh), solid and noted(solid), properties, contents.conventions, radii)
 
 
 def _repaired(contents: Contents) -> tuple[Mesh, Mesh | None, MassProperties]:

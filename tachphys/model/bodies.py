@@ -16,6 +16,7 @@ from tachphys.geometry.formats import self_contained
 from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.mesh_file import naming
 from tachphys.geometry.meshing import kept_path
+from tachphys.geometry.packing import ball_volumes
 from tachphys.geometry.writing import write_mesh
 from tachphys.model.body_geometry import (
     Blueprint,
@@ -29,6 +30,7 @@ from tachphys.model.body_geometry import (
 )
 from tachphys.model.census import Census
 from tachphys.model.compounds import assembled, weighed_parts
+from tachphys.model.grains import BadGrains, Grains
 from tachphys.scene import Body, Scene
 from tachphys.scene.inertia import inertia_tensor
 
@@ -44,7 +46,7 @@ class BuiltBody:
     name: str
     kind: str
     mesh: Mesh | None
-    """None for a plane. Soft: tetrahedra and their boundary. Rigid and fixed: triangles. Particles: grain centres."""
+    """None for a plane. Soft: tetrahedra and their boundary. Rigid and fixed: triangles. Else the balls' centres."""
     mass: float
     """0 for a fixed body."""
     volume: float
@@ -58,6 +60,18 @@ class BuiltBody:
     """Set if the tetrahedra were generated from a surface file."""
     parts: tuple[BuiltPart, ...] = ()
     """They go with `spec.parts`. `mesh` is all of theirs, one after the other, and is empty if there are none."""
+    grains: Grains | None = None
+    """Of particles and grains. Those of a source are all that it will pour, which `mass` and `volume` count too."""
+
+    @property
+    def radii(self) -> Floats:
+        """(points,): that of each particle or grain. Empty for other kinds."""
+        return self.grains.radii if self.grains else np.empty(0)
+
+    @property
+    def masses(self) -> Floats:
+        """(points,): likewise."""
+        return ball_volumes(self.radii) * (self.mass / self.volume if self.grains else 0.0)
 
 
 def build_bodies(
@@ -70,7 +84,7 @@ def build_bodies(
     `check` may refuse the scene by its size, before anything is built.
     """
     known = {} if known is None else known
-    keys = [geometry_key(spec) for spec in scene.all_bodies()]
+    keys = [geometry_key(spec, scene.simulation.duration) for spec in scene.all_bodies()]
     blueprints: dict[object, Blueprint] = {}
     parts: list[Census] = []
     # All are sized before any is built, so that a scene past the limits is refused at once.
@@ -139,7 +153,7 @@ def keep_tetrahedra(bodies: Sequence[BuiltBody], copies: Mapping[Path, Path]) ->
 def _blueprint(scene: Scene, spec: Body, known: dict[object, tuple[Blueprint, Geometry]]) -> Blueprint:
     if not spec.is_compound:
         with _blaming(scene, spec):
-            return blueprint(spec)
+            return blueprint(spec, scene.simulation.duration)
     geometries, nodes = [], 0.0
     for number, part in enumerate(spec.parts):
         if (key := part_key(spec.kind, part)) not in known:
@@ -157,6 +171,7 @@ def _blaming(scene: Scene, spec: Body, key: str | None = None) -> Iterator[None]
     try:
         yield
     except InputError as error:
+        key = error.key if isinstance(error, BadGrains) else key
         key = key or ("parts" if spec.is_compound else "shape" if spec.mesh is None else "mesh")
         raise InputError(f"{scene.source}: {spec.name}.{key}: {error}") from None
 
@@ -191,6 +206,7 @@ def _weighed(scene: Scene, spec: Body, geometry: Geometry) -> BuiltBody:
         pinned,
         geometry.cache_key,
         geometry.parts,
+        geometry.grains,
     )
 
 

@@ -10,14 +10,23 @@ from tachphys.arrays import Floats
 from tachphys.errors import InputError
 from tachphys.geometry import primitives
 from tachphys.geometry.cells import surface_of
+from tachphys.geometry.containers import Container, MeshContainer, PrimitiveContainer
 from tachphys.geometry.grains import expected_grains, grains_in_mesh, grains_in_primitive
 from tachphys.geometry.hulls import convex_hull
 from tachphys.geometry.limits import MAX_GRAINS, MAX_NODES, MAX_TETRAHEDRA, check_count
-from tachphys.geometry.mass import MassProperties, grain_properties, polyhedron_properties, tetrahedra_properties
+from tachphys.geometry.mass import (
+    MassProperties,
+    grain_properties,
+    mixed_grain_properties,
+    polyhedron_properties,
+    tetrahedra_properties,
+)
 from tachphys.geometry.mesh import Mesh
 from tachphys.geometry.mesh_file import MeshFile, file_transform, load_mesh, transformed
 from tachphys.geometry.meshing import MeshingJob
+from tachphys.model.grains import BadGrains, Grains, expected_count, listed, packed, poured, poured_volume
 from tachphys.scene import Body, Box, Capsule, Cylinder, Part, Sphere, Torus
+from tachphys.scene.body import GRANULAR
 from tachphys.scene.forms import MESH_KEYS
 
 # In metres. A mesh outside these sizes is more likely to be in another unit than to be so large or small.
@@ -48,6 +57,7 @@ class Geometry:
     cache_key: str | None = None
     """Set if the tetrahedra were generated from a surface file."""
     parts: tuple[BuiltPart, ...] = ()
+    grains: Grains | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +82,15 @@ def check_totals(size: Floats) -> None:
     check_count(nodes, MAX_NODES, "nodes", "Use a coarser mesh or fewer copies.")
 
 
-def geometry_key(spec: Body) -> object:
-    """Equal for bodies that can share one geometry."""
+def geometry_key(spec: Body, duration: float = 0.0) -> object:
+    """Equal for bodies that can share one geometry. `duration` is the scene's, and matters only to a source."""
     if spec.is_compound:
         parts = ((part_key(spec.kind, part), part.position, part.rotation, part.orientation) for part in spec.parts)
         return spec.kind, *parts
-    return (spec.kind, spec.shape, spec.mesh, spec.units, spec.up, spec.scale, spec.resolution, spec.radius)
+    key = (spec.kind, spec.shape, spec.mesh, spec.units, spec.up, spec.scale, spec.resolution, spec.radius)
+    return (
+        (*key, spec.count, spec.seed, spec.source and poured_volume(spec, duration)) if spec.kind == "grains" else key
+    )
 
 
 def part_key(kind: str, part: Part) -> object:
@@ -97,9 +110,10 @@ def part_blueprint(kind: str, part: Part) -> Blueprint:
     return Blueprint(lambda: geometry, nodes=len(hull.points))
 
 
-def blueprint(spec: Body) -> Blueprint:
+def blueprint(spec: Body, duration: float = 0.0) -> Blueprint:
+    """`duration` is the scene's, which bounds what a source pours."""
     if spec.mesh is not None:
-        return _file_blueprint(spec, spec.mesh)
+        return _file_blueprint(spec, spec.mesh, duration)
     shape = _primitive(spec)
     if shape is None:
         return Blueprint(lambda: Geometry(None, _NOTHING))
@@ -108,8 +122,10 @@ def blueprint(spec: Body) -> Blueprint:
         return Blueprint(
             lambda: _tetrahedral(plan.build()), nodes=plan.tetrahedra / _TETRAHEDRA_PER_NODE, tetrahedra=plan.tetrahedra
         )
+    if spec.kind == "grains":
+        return _filling_blueprint(spec, PrimitiveContainer(shape), duration)
     if spec.kind == "particles":
-        radius = spec.radius or 0.0
+        radius = _largest_radius(spec)
         grains = expected_grains(shape.mass_properties().volume, radius)
         return Blueprint(lambda: _grains(grains_in_primitive(shape, radius), radius), grains=grains)
     surface = shape.surface()
@@ -131,19 +147,25 @@ def _primitive(spec: Body) -> primitives.Primitive | None:
     return None
 
 
-def _file_blueprint(spec: Body, path: Path) -> Blueprint:
+def _file_blueprint(spec: Body, path: Path, duration: float) -> Blueprint:
     file = load_mesh(path)
     matrix = file_transform(file.conventions, spec.units, spec.up, spec.scale)
     is_cloud = len(file.mesh.triangles) == 0
     if spec.kind == "fixed" and not is_cloud:
         mesh = transformed(file.mesh, matrix)
     else:
-        mesh = transformed(file.mesh if spec.kind == "particles" and is_cloud else file.require_solid(), matrix)
+        mesh = transformed(file.mesh if spec.kind in GRANULAR and is_cloud else file.require_solid(), matrix)
     properties = file.properties.transformed(matrix)
     notes = [*_unit_notes(spec, file, mesh), *([f"{path.name}: {'; '.join(mesh.repairs)}."] if mesh.repairs else [])]
 
+    if spec.kind == "grains" and is_cloud:
+        found, more = listed(spec, mesh.points, _scaled_radii(file, matrix), path.name)
+        return Blueprint(lambda: _mixed_grains(found, (*notes, *more)), grains=len(mesh.points))
+    if spec.kind == "grains":
+        container = MeshContainer(mesh, properties.volume, _largest_radius(spec))
+        return _filling_blueprint(spec, container, duration, tuple(notes))
     if spec.kind == "particles":
-        radius = spec.radius or 0.0
+        radius = _largest_radius(spec)
         if is_cloud:
             notes += _crowding_notes(path, mesh.points, radius)
             return Blueprint(lambda: _grains(mesh.points, radius, tuple(notes)), grains=len(mesh.points))
@@ -163,6 +185,33 @@ def _file_blueprint(spec: Body, path: Path) -> Blueprint:
         return replace(_tetrahedral(solid), notes=(*notes, *job.notes(solid)), cache_key=job.key)
 
     return Blueprint(filled, nodes=job.expected_tetrahedra / _TETRAHEDRA_PER_NODE, tetrahedra=job.expected_tetrahedra)
+
+
+def _largest_radius(spec: Body) -> float:
+    return spec.radius_range[1] if spec.radius_range else 0.0
+
+
+def _filling_blueprint(spec: Body, container: Container, duration: float, notes: tuple[str, ...] = ()) -> Blueprint:
+    return Blueprint(
+        lambda: _mixed_grains(poured(spec, container, duration) if spec.source else packed(spec, container), notes),
+        grains=expected_count(spec, container, duration),
+    )
+
+
+def _scaled_radii(file: MeshFile, matrix: Floats) -> Floats | None:
+    if file.radii is None:
+        return None
+    scales = np.abs(matrix).max(axis=1)
+    if np.ptp(scales):
+        raise BadGrains(
+            "scale", f"must be the same along all axes, since it also scales the radii of {file.path.name}."
+        )
+    return np.asarray(file.radii * scales[0])
+
+
+def _mixed_grains(grains: Grains, notes: tuple[str, ...]) -> Geometry:
+    properties = mixed_grain_properties(grains.centres, grains.radii)
+    return Geometry(Mesh(grains.centres, closed=False), properties, notes, grains=grains)
 
 
 def _unit_notes(spec: Body, file: MeshFile, mesh: Mesh) -> list[str]:
@@ -202,4 +251,5 @@ def _tetrahedral(mesh: Mesh) -> Geometry:
 def _grains(centres: Floats, radius: float, notes: tuple[str, ...] = ()) -> Geometry:
     if len(centres) == 0:
         raise InputError(f"no grain of radius {radius:g} m fits inside it. Use a smaller radius.")
-    return Geometry(Mesh(centres, closed=False), grain_properties(centres, radius), notes)
+    grains = Grains(centres, np.broadcast_to(radius, len(centres)))
+    return Geometry(Mesh(centres, closed=False), grain_properties(centres, radius), notes, grains=grains)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tachphys.model.body_geometry import Blueprint
+from tachphys.scene.body import GRANULAR
 
 _FACES_OF_A_CUBE = 4.0
 """A cube of n tetrahedra has this many times n^⅔ faces. Other shapes have more, but for a ball."""
@@ -20,7 +21,7 @@ class Census(NamedTuple):
     faces: float = 0
     """Of soft bodies."""
     clouds: float = 0
-    """Soft bodies and bodies of particles."""
+    """Soft bodies and bodies of particles or grains."""
     rigid: float = 0
     fixed: float = 0
     solid_points: float = 0
@@ -31,7 +32,7 @@ class Census(NamedTuple):
     @classmethod
     def of(cls, kind: str, blueprint: Blueprint, copies: int, is_shared: bool) -> "Census":
         """Of one table of a scene. `is_shared` if an earlier one has the same geometry."""
-        if kind == "particles":
+        if kind in GRANULAR:
             return cls(grains=copies * blueprint.grains, clouds=copies)
         nodes, tetrahedra = blueprint.nodes, blueprint.tetrahedra
         if kind == "soft":

@@ -1,6 +1,6 @@
 """What the engine hands to the host. All arrays are NumPy, double precision, SI units, world axes."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 
@@ -60,6 +60,21 @@ class JointStates:
 NO_JOINTS = JointStates(np.zeros(0), np.zeros(0), np.zeros(0), np.zeros((0, 3)), np.zeros((0, 3)))
 
 
+@dataclass(frozen=True, eq=False)
+class RegionStates:
+    """What is recorded of a region. The leading axes, written "..." here, are over regions, frames or variants."""
+
+    count: Ints
+    """(...): the grains, particles and rigid bodies whose centres are inside."""
+    mass: Floats
+    """(...): theirs, in kilograms."""
+    removed: Floats
+    """(...): the mass that it has removed so far."""
+
+
+NO_REGIONS = RegionStates(np.zeros(0, int), np.zeros(0), np.zeros(0))
+
+
 @dataclass(frozen=True)
 class _Moment:
     index: int
@@ -78,11 +93,16 @@ class Frame(BodyStates, _Moment):
     _: KW_ONLY
     joints: JointStates = NO_JOINTS
     """In the order of `Scene.expanded_joints`."""
+    regions: RegionStates = NO_REGIONS
+    """In the order of `Scene.regions`."""
 
 
 @dataclass(frozen=True)
 class Fields:
-    """The mesh points and tetrahedra of all bodies, end to end in scene order. Planes have none."""
+    """The mesh points and tetrahedra of all bodies, end to end in scene order. Planes have none.
+
+    Every frame has the same rows. What is not poured yet, or has been removed, has NaN in `points` and a radius of 0.
+    """
 
     points: Floats
     """(points, 3)."""
@@ -91,6 +111,21 @@ class Fields:
     """(points,): FREE, STUCK or SLIDING."""
     von_mises: Floats
     """(tetrahedra of soft bodies,), in pascals."""
+    _: KW_ONLY
+    radius: Floats = field(default_factory=lambda: np.empty(0))
+    """(points,): that of a grain or particle, and 0 for any other point."""
+    spin: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    """(points, 3): a grain's angular velocity in rad/s, and 0 for any other point."""
+
+    def __post_init__(self) -> None:
+        for name, shape in (("radius", self.contact.shape), ("spin", self.points.shape)):
+            if not len(getattr(self, name)):
+                object.__setattr__(self, name, np.broadcast_to(0.0, shape))
+
+    @property
+    def present(self) -> Bools:
+        """(points,): False for what is not poured yet, or has been removed."""
+        return np.asarray(~np.isnan(self.points[:, 0]))
 
 
 @dataclass(frozen=True)

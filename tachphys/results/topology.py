@@ -25,7 +25,7 @@ class Topology:
     tetrahedra: Ints
     """(tetrahedra, 4): those of the soft bodies, in the order of Fields.von_mises."""
     radii: Floats
-    """(bodies,): the grain radius of particles, else 0."""
+    """(bodies,): the largest radius of its particles or grains, else 0."""
 
     @classmethod
     def from_bodies(cls, bodies: "Sequence[BuiltBody]") -> Self:
@@ -33,7 +33,7 @@ class Topology:
         none = np.empty((0, 4), np.int32)
         triangles, triangle_body = _joined([b.mesh.triangles if b.mesh else none[:, :3] for b in bodies], offsets)
         tetrahedra, _ = _joined([b.mesh.tetrahedra if b.mesh and b.kind == "soft" else none for b in bodies], offsets)
-        radii = np.array([body.spec.radius or 0.0 for body in bodies])
+        radii = np.array([body.radii.max(initial=0.0) for body in bodies])
         return cls(offsets, triangles, triangle_body, tetrahedra, radii)
 
     @property

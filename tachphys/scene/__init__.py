@@ -2,9 +2,11 @@
 
 from tachphys.scene.body import Body
 from tachphys.scene.forms import Part, Visual
+from tachphys.scene.grains import Source
 from tachphys.scene.joints import Joint, Motor
 from tachphys.scene.pairs import Pair
 from tachphys.scene.parts import Damping, Friction, MotionKey, Oscillation, Pin, Repeat
+from tachphys.scene.regions import Region
 from tachphys.scene.robots.robot import Robot
 from tachphys.scene.scene import Scene
 from tachphys.scene.settings import SimulationSettings, SolverSettings
@@ -25,12 +27,14 @@ __all__ = [
     "Part",
     "Pin",
     "Plane",
+    "Region",
     "Repeat",
     "Robot",
     "Scene",
     "Shape",
     "SimulationSettings",
     "SolverSettings",
+    "Source",
     "Sphere",
     "Torus",
     "Visual",

@@ -19,6 +19,7 @@ from tachphys.scene.forms import (
     check_exclusive_keys,
     read_path,
 )
+from tachphys.scene.grains import Radius, Source, read_radius, read_seed
 from tachphys.scene.inertia import Inertia, read_inertia
 from tachphys.scene.parts import Damping, Friction, MotionKey, Oscillation, Pin, Repeat, read_friction
 from tachphys.scene.rotations import unit_quaternion
@@ -27,8 +28,8 @@ from tachphys.scene.table import BadKey, KeyPath, Table, shown
 from tachphys.scene.values import (
     ZERO,
     Amount,
+    Count,
     Fraction,
-    Length,
     NotNegative,
     Place,
     Positive,
@@ -41,19 +42,23 @@ from tachphys.scene.values import (
     read_scale,
 )
 
-Kind = Literal["soft", "rigid", "fixed", "particles"]
+Kind = Literal["soft", "rigid", "fixed", "particles", "grains"]
 Material = Literal["neo-hookean", "corotated"]
 
 KINDS: tuple[str, ...] = get_args(Kind)
+GRANULAR = ("particles", "grains")
+"""The kinds that are many balls."""
 KINDS_OF_KEY: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("velocity", "angular_velocity", "density", "mass", "force"), ("soft", "rigid", "particles")),
+    **dict.fromkeys(("velocity", "angular_velocity", "density", "mass", "force"), ("soft", "rigid", *GRANULAR)),
     **dict.fromkeys(("young", "poisson", "material", "damping", "self_contact", "pin"), ("soft",)),
     **dict.fromkeys(("inertia", "torque"), ("rigid",)),
     **dict.fromkeys(("motion", "oscillation", "surface_velocity"), ("fixed",)),
-    "restitution": ("rigid", "particles", "fixed"),
-    **dict.fromkeys(("rolling_friction", "parts", "visuals"), ("rigid", "fixed")),
+    "restitution": ("rigid", *GRANULAR, "fixed"),
+    "rolling_friction": ("rigid", "grains", "fixed"),
+    **dict.fromkeys(("parts", "visuals"), ("rigid", "fixed")),
     "centre_of_mass": ("rigid",),
-    "radius": ("particles",),
+    "radius": GRANULAR,
+    **dict.fromkeys(("count", "seed", "source"), ("grains",)),
 }
 """The keys that only some kinds of body have."""
 
@@ -87,7 +92,12 @@ class Body(Table):
     parts: Annotated[tuple[Part, ...], BeforeValidator(as_list)] = ()
     visuals: Annotated[tuple[Visual, ...], BeforeValidator(as_list)] = ()
     resolution: Positive | None = None
-    radius: Length | None = None
+    radius: Annotated[Radius | None, PlainValidator(read_radius)] = None
+    """One, or for grains the least and the most."""
+    count: Count | None = None
+    """Of grains. None fills the shape loosely."""
+    seed: Annotated[int, BeforeValidator(read_seed)] = 0
+    source: Source | None = None
     position: Place = ZERO
     rotation: Vector | None = None
     orientation: Quaternion | None = None
@@ -133,6 +143,11 @@ class Body(Table):
         return unit_quaternion(self.rotation, self.orientation)
 
     @property
+    def radius_range(self) -> tuple[float, float] | None:
+        """The least and the most of `radius`. A point file's own radii take its place."""
+        return (self.radius, self.radius) if isinstance(self.radius, float) else self.radius
+
+    @property
     def is_compound(self) -> bool:
         """Whether it is made of `parts`, of which there may be none."""
         return self.shape is None and self.mesh is None
@@ -174,6 +189,7 @@ class Body(Table):
     def _keys_agree(self) -> Self:
         self._check_keys_apply()
         self._check_required_keys()
+        self._check_grains()
         self._check_parts()
         self._check_motion()
         return self
@@ -200,8 +216,21 @@ class Body(Table):
             raise BadKey('a plane has no end and cannot move freely. Set kind = "fixed", or use a box.', ("shape",))
         if self.kind == "soft" and self.young is None:
             raise BadKey("is required for a soft body. Add Young's modulus in pascals, such as 1e5.", ("young",))
-        if self.kind == "particles" and self.radius is None:
-            raise BadKey("is required for particles. Add the grains' radius in metres.", ("radius",))
+
+    def _check_grains(self) -> None:
+        if self.radius is None and (self.kind == "particles" or (self.kind == "grains" and self.mesh is None)):
+            raise BadKey(f"is required for {self.kind}. Add their radius in metres.", ("radius",))
+        if self.kind == "particles" and isinstance(self.radius, tuple):
+            raise BadKey('must be one number: particles are of one size. Set kind = "grains".', ("radius",))
+        if self.source is None:
+            return
+        for key, remedy in (
+            ("count", "Its rate and until say how many it pours."),
+            ("mass", "Give the density of the grains."),
+            ("force", "Remove one of the two."),
+        ):
+            if getattr(self, key) != _DEFAULTS[key]:
+                raise BadKey(f"cannot be given together with source. {remedy}", (key,))
 
     def _check_parts(self) -> None:
         if self.kind == "rigid" and self.is_compound and not self.parts:

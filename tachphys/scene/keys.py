@@ -1,4 +1,4 @@
-"""Which table a dotted key is about: a body, joint or robot by its name, or a pair by its number."""
+"""Which table a dotted key is about: a body, joint, robot or region by its name, or a pair by its number."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,13 +8,14 @@ from tachphys.scene.body import Body
 from tachphys.scene.joints import Joint, Motor
 from tachphys.scene.names import plain
 from tachphys.scene.reading import listed_tables
+from tachphys.scene.regions import Region
 from tachphys.scene.robots.keys import KEYFRAME, JointKeys, LinkKeys
 from tachphys.scene.robots.robot import Robot
 from tachphys.scene.table import BadKey, suggest
 
 _SETTINGS = ("simulation", "solver")
-_NAMED = ("body", "joint", "robot")
-_KEYS = {"body": Body.model_fields, "joint": Joint.model_fields}
+_NAMED = ("body", "joint", "robot", "region")
+_KEYS = {"body": Body.model_fields, "joint": Joint.model_fields, "region": Region.model_fields}
 _OF_EACH = {"motors": Motor.model_fields, "links": LinkKeys.model_fields, "joints": JointKeys.model_fields}
 _BY_NAME = ("pose", "controls", *_OF_EACH)
 """A robot's keys that hold a table of the names in its file, which keep their dots."""

@@ -17,7 +17,7 @@ from tachphys.scene.values import read_choice
 _VECTOR_KEYS = ("position", "rotation", "velocity", "angular_velocity", "force", "torque", "surface_velocity")
 _LISTS_OF_TABLES = ("motion", "pin", "parts", "visuals")
 _BY_NAME = ("motors", "links", "joints")
-_SET_WHOLE = ("anchor", "parent_anchor", "axis", "bodies", "centre_of_mass")
+_SET_WHOLE = ("anchor", "parent_anchor", "axis", "bodies", "centre_of_mass", "radius")
 """Keys with no default of their own that one part could be changed in."""
 _STARTING_VALUES: dict[str, Any] = {
     **{key: [0.0, 0.0, 0.0] for key in (*_VECTOR_KEYS, "amplitude", "spacing")},
@@ -114,7 +114,8 @@ def _with_parts(key: str, value: Any) -> Any:
     if value is None:
         return copy.copy(_STARTING_VALUES.get(key, {}))
     if isinstance(value, int | float | str):
-        return {"friction": {"static": value, "kinetic": value}, "scale": [value] * 3}.get(key, value)
+        spelt = {"friction": {"static": value, "kinetic": value}, "scale": [value] * 3, "radius": [value] * 2}
+        return spelt.get(key, value)
     if key in _LISTS_OF_TABLES and isinstance(value, dict):
         return [value]
     return list(value) if isinstance(value, tuple) else value

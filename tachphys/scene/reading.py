@@ -14,7 +14,7 @@ from tachphys.scene.limits import MAX_FILE_BYTES
 from tachphys.scene.shipped import shipped_scenes
 from tachphys.scene.table import BadKey, suggest
 
-LISTS = {"body": "bodies", "joint": "joints", "pair": "pairs", "robot": "robots"}
+LISTS = {"body": "bodies", "joint": "joints", "pair": "pairs", "robot": "robots", "region": "regions"}
 """The name of each list of tables in a file, and in Python."""
 # What TOML makes of the backslashes in "parts\table\base.stl".
 _ESCAPES = str.maketrans({"\b": "\\b", "\t": "\\t", "\n": "\\n", "\f": "\\f", "\r": "\\r"})

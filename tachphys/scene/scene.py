@@ -16,6 +16,7 @@ from tachphys.scene.names import plain
 from tachphys.scene.overrides import apply_overrides
 from tachphys.scene.pairs import Pair, check_pairs
 from tachphys.scene.reading import LISTS, check_meshes_exist, find_scene, read_tables, resolve_meshes
+from tachphys.scene.regions import Region, check_regions
 from tachphys.scene.robots.robot import Robot
 from tachphys.scene.settings import SimulationSettings, SolverSettings
 from tachphys.scene.table import BadKey, KeyPath, Table, suggest
@@ -34,6 +35,7 @@ class Scene(Table):
     joints: Annotated[tuple[Joint, ...], BeforeValidator(as_list)] = ()
     pairs: Annotated[tuple[Pair, ...], BeforeValidator(as_list)] = ()
     robots: Annotated[tuple[Robot, ...], BeforeValidator(as_list)] = ()
+    regions: Annotated[tuple[Region, ...], BeforeValidator(as_list)] = ()
     _source: str = PrivateAttr("scene")
 
     def __init__(self, /, **tables: Any) -> None:
@@ -165,6 +167,8 @@ class Scene(Table):
                     raise BadKey(problem, (body.name, "pin", number, "body"))
         self._check_joints(kinds, taken)
         check_pairs(self.pairs, kinds, taken)
+        if self.regions:
+            check_regions(self.regions, taken | {plain(each.name) for each in (*self.expanded_joints(), *self.robots)})
 
     def _check_joints(self, kinds: Mapping[str, str], bodies: set[str]) -> None:
         taken = bodies.copy() if self.robots else bodies

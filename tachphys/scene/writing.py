@@ -45,7 +45,7 @@ def _body_table(body: Body) -> dict[str, Any]:
 
 
 def _given_keys(table: Table) -> dict[str, Any]:
-    """Of a joint, a pair or a robot."""
+    """Of a joint, a pair, a robot or a region."""
     keys = {key: value for key, value in plain_value(table).items() if value not in ([], {})}
     if isinstance(table, Joint):
         keys = {key: value for key, value in keys.items() if table.type in TYPES_OF_KEY.get(key, JOINT_TYPES)}

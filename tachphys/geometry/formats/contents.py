@@ -49,6 +49,8 @@ class Contents:
     conventions: Conventions = field(default_factory=Conventions)
     repairs: RepairLog = field(default_factory=RepairLog)
     """What had to be passed over to read it."""
+    radii: Floats | None = None
+    """(n,), if the file gives its points radii: in the units of the points, and NaN where one is not a number."""
 
     def add(self, kind: str, cells: Ints) -> None:
         """Take a block of cells: a key of SOLID_SIZES, "triangle", "quad" or "polygon"; "line"s are passed over."""

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+_SIZES = {"radius": 1.0, "radii": 1.0, "diameter": 0.5}
 _UNITS = {
     **dict.fromkeys(("m", "metre", "metres", "meter", "meters"), "m"),
     **dict.fromkeys(("in", "inch", "inches"), "in"),
@@ -32,6 +34,8 @@ class Header:
     units: str | None = None
     named: bool = False
     """Whether every column has a name, and these are named as axes."""
+    radius: tuple[int, float] | None = None
+    """The column of radii, and the factor that turns it into a radius in the units of the points."""
 
 
 def is_number(cell: str) -> bool:
@@ -52,6 +56,19 @@ def named_axes(names: Sequence[str]) -> Header | None:
             if match := re.fullmatch(pattern, name):
                 columns.setdefault("xyz012".index(match[1]) % 3, column)
         if len(columns) == 3:
-            unit = _UNIT.search(lower[columns[0]])
-            return Header([columns[axis] for axis in range(3)], _UNITS.get(unit[1] or unit[2]) if unit else None, True)
+            units = _units(lower[columns[0]])
+            return Header([columns[axis] for axis in range(3)], units, True, _radius(lower, bare, units))
+    return None
+
+
+def _units(name: str) -> str | None:
+    unit = _UNIT.search(name)
+    return _UNITS.get(unit[1] or unit[2]) if unit else None
+
+
+def _radius(names: Sequence[str], bare: Sequence[str], units: str | None) -> tuple[int, float] | None:
+    for name, factor in _SIZES.items():
+        if name in bare:
+            own = _units(names[bare.index(name)])
+            return bare.index(name), factor * (METRES[own] / METRES[units or "m"] if own and units else 1)
     return None

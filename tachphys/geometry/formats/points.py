@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import math
 import re
 import warnings
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tachphys.arrays import Floats
 from tachphys.errors import TachphysWarning
 from tachphys.geometry.formats.contents import BadMesh, Contents, Conventions
 from tachphys.geometry.formats.point_headers import Header, is_number, named_axes, names_an_index
@@ -33,12 +35,13 @@ def read_points(data: bytes, path: Path) -> Contents:
         first = _trimmed(next(_rows([lines[start]], separator)))
         header = _header(above, lines[start], first, separator, path)
         points = np.fromiter(_coordinates(lines, start, separator, header.columns, len(first)), float).reshape(-1, 3)
+        radii = header.radius and header.radius[1] * _sizes(lines, start, separator, header.radius[0], len(first))
     except csv.Error as error:
         raise BadMesh(f"it is not a list of points ({error}). {_REMEDY}") from None
     counting = len(points) > 3 and points[0, 0] in (0, 1) and (np.diff(points[:, 0]) == 1).all()
     if counting and len(first) > 3 and not header.named:
         _warn(f"{path}: its first column counts the lines, but is taken as x. Name the columns in a header: id x y z.")
-    return Contents(points, conventions=Conventions(header.units))
+    return Contents(points, conventions=Conventions(header.units), radii=radii)
 
 
 def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -123,7 +126,8 @@ def _header(above: list[str], line: str, first: list[str], separator: str, path:
         for header, names in readings:
             # R leaves the column of row names out of its header.
             if len(names) == len(first) - 1 and line.lstrip().startswith('"') and line.count('"') == 2:
-                return Header([column + 1 for column in header.columns], header.units, named=True)
+                radius = header.radius and (header.radius[0] + 1, header.radius[1])
+                return Header([column + 1 for column in header.columns], header.units, True, radius)
             if (
                 separator == ","
                 and len(first) == 2 * len(names)
@@ -131,7 +135,7 @@ def _header(above: list[str], line: str, first: list[str], separator: str, path:
             ):
                 raise BadMesh("its lines have twice as many cells as its header. Use a point for decimals.")
             if header.columns == [0, 1, 2] or (separator != " " and separator in title and title in titles):
-                return Header(header.columns, header.units)
+                return Header(header.columns, header.units, radius=header.radius)
         if readings and title in titles:
             raise BadMesh(
                 f"its header has {len(readings[0][1])} names and its first point {len(first)} cells. Give each column "
@@ -154,13 +158,13 @@ def _unnamed(above: list[str], first: list[str], path: Path) -> Header:
     return Header(columns[:3])
 
 
-def _coordinates(lines: list[str], start: int, separator: str, columns: list[int], width: int) -> Iterator[float]:
+def _point_rows(lines: list[str], start: int, separator: str, width: int) -> Iterator[tuple[int, list[str]]]:
+    """The index of each point's line, and its cells."""
     kept = [k for k in range(start, len(lines)) if lines[k][:1].isdigit() or _has_cells(lines[k])]
     for k in kept[1:][-3:]:
         if total := _SUMMARY.search(lines[k]):
             raise BadMesh(f"line {k + 1:,} is a row of {total[1]!r}, not a point. Remove it.")
     rows = _rows(map(lines.__getitem__, kept), separator)
-    x, y, z = columns
     for count, k in enumerate(kept, 1):
         row = next(rows)
         if rows.line_num != count:  # type: ignore[attr-defined]
@@ -172,6 +176,24 @@ def _coordinates(lines: list[str], start: int, separator: str, columns: list[int
             and len(filled := list(filter(None, row))) == width
         ):
             row = filled
+        yield k, row
+
+
+def _sizes(lines: list[str], start: int, separator: str, column: int, width: int) -> Floats:
+    """A cell that is no number gives NaN, which is a fault only where the sizes are used."""
+
+    def size(row: list[str]) -> float:
+        try:
+            return _coordinate(row, column, 0)
+        except BadMesh:
+            return math.nan
+
+    return np.fromiter((size(row) for _, row in _point_rows(lines, start, separator, width)), float)
+
+
+def _coordinates(lines: list[str], start: int, separator: str, columns: list[int], width: int) -> Iterator[float]:
+    x, y, z = columns
+    for k, row in _point_rows(lines, start, separator, width):
         try:
             yield from (float(row[x]), float(row[y]), float(row[z]))
         except (ValueError, IndexError):
