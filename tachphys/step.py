@@ -13,6 +13,8 @@ from tachphys.forces import explicit_kinematics
 from tachphys.forces.tetrahedra import corner_forces
 from tachphys.mechanisms import step as mechanisms
 from tachphys.solvers.gauss_seidel.solve import order_definitions, solve_constraints
+from tachphys.traffic import step as traffic
+from tachphys.traffic.sources import give_verdicts
 
 
 def broad_phase(has: Features) -> Stages:
@@ -24,6 +26,7 @@ def broad_phase(has: Features) -> Stages:
         RENEW_BOUNDS,
         FORGET_ISLANDS,
         Repeat("stale_pairs", FIND_PAIRS),
+        *give_verdicts(has),
     )
 
 
@@ -52,5 +55,8 @@ def explicit_step(has: Features, constrained: bool) -> Stages:
         *soft.advance(has),
         *rigid.advance(has),
         *carriers.advance(has),
+        *traffic.tick(has),
         *driven.advance(),
+        # Regions remove what has reached them, and sources pour.
+        *traffic.end_step(has),
     )

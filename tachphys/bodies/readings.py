@@ -7,6 +7,7 @@ from tachphys.core.carriers import carrier_count
 from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import NOT_PINNED, RIGID, Features
 from tachphys.core.tolerances.contact import SUNK_DEPTH, SUNK_GROWTH, SUNK_SHARE
+from tachphys.core.traffic_tables import is_present
 from tachphys.device.algebra import cross, from_bits, outer, rows, square, zero
 from tachphys.device.language import Int, func, ti
 from tachphys.device.memory import Memory, Row
@@ -26,6 +27,9 @@ def _measure_chunk(m: Memory, c: Int) -> None:
     kinetic, elastic, stiffness, stretch, speed = 0.0, 0.0, 0.0, 0.0, 0.0
     for i in range(chunk.first, chunk.last):
         node, node_state = m.node[i], m.node_state[i]
+        if ti.static(m.has.traffic):
+            if not is_present(m, i):
+                continue
         mass, velocity = node.mass, node.velocity
         place = ti.cast(node.cell - cell, float) * m.world.cell_size + node.offset
         moment += mass * place

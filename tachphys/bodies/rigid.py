@@ -32,7 +32,7 @@ from tachphys.mechanisms.unrest import note_unrest
 
 
 @func
-def _count(m: Memory) -> Int:
+def solid_movers(m: Memory) -> Int:
     return m.world.moving_nodes - m.world.soft_nodes
 
 
@@ -141,8 +141,8 @@ def _advance(m: Memory, k: Int) -> None:
 
 
 def accelerate(has: Features) -> Stages:
-    return only(has.solids or has.grains, Each(_count, _accelerate, joins=True))
+    return only(has.solids or has.grains, Each(solid_movers, _accelerate, joins=True))
 
 
 def advance(has: Features) -> Stages:
-    return only(has.solids or has.grains, Each(_count, _advance, cost=3, joins=True))
+    return only(has.solids or has.grains, Each(solid_movers, _advance, cost=3, joins=True))

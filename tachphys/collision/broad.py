@@ -13,6 +13,7 @@ from tachphys.collision.colliders import may_collide
 from tachphys.collision.margins import set_margin
 from tachphys.core.tables import BODY_PROXY, FACE_PROXY, GRAIN_PROXY, GRID_LEVELS, LANE_BITS, LANES, Features
 from tachphys.core.tolerances.collision import FARTHEST_CELL, GRID_WIDTH_STEPS, QUERY_BATCH
+from tachphys.core.traffic_tables import ON_TRIAL
 from tachphys.device.algebra import largest, limited, vec
 from tachphys.device.lanes import lane_of
 from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, inline, let, ti
@@ -67,6 +68,21 @@ def _empty_bucket(m: Memory, k: Int) -> None:
     m.bucket[k].count = 0
 
 
+@formula
+def _takes_part(m: Memory, p: Int) -> Bool:
+    """False for what has not been poured, or has been removed."""
+    if not m.has.traffic:
+        return True
+    proxy = m.proxy[p]
+    return m.presence[ti.select(proxy.kind == GRAIN_PROXY, proxy.item, m.body[proxy.body].node)].status <= ON_TRIAL
+
+
+@formula
+def _occupants(m: Memory) -> Int:
+    """It holds from the scan of the buckets to the next."""
+    return m.world.scanned if m.has.traffic else m.world.first_plane
+
+
 @func
 def _place(m: Memory, p: Int) -> None:
     """Give a proxy a new fat box, choose its level and cell, and count it in that cell's bucket."""
@@ -83,7 +99,7 @@ def _place(m: Memory, p: Int) -> None:
     if ti.static(m.has.faces):
         if proxy.kind == FACE_PROXY:
             set_cone(m, proxy)
-    if p < m.world.first_plane:
+    if p < m.world.first_plane and _takes_part(m, p):
         size = largest(proxy.fat_high - proxy.fat_low)
         level = 0
         while level < GRID_LEVELS - 1 and _width(m, level) * _span(m) < size:
@@ -306,7 +322,8 @@ def search_pairs(test: Callable[[Memory, Row, Row], Bool], group: Callable[[Memo
 
     @func
     def insert(m: Memory, p: Int) -> None:
-        _insert(m, p, group(m, p))
+        if _takes_part(m, p):
+            _insert(m, p, group(m, p))
 
     @func
     def query(m: Memory, k: Int) -> None:
@@ -315,7 +332,7 @@ def search_pairs(test: Callable[[Memory, Row, Row], Bool], group: Callable[[Memo
     @func
     def query_planes(m: Memory, p: Int) -> None:
         for q in range(m.world.first_plane, m.world.proxies):
-            if passes(m, m.proxy[p], m.proxy[q]):
+            if passes(m, m.proxy[p], m.proxy[q]) and _takes_part(m, p):
                 _list_pair(m, ti.atomic_add(m.world.pairs, 1), p, q)
 
     return (
@@ -324,7 +341,7 @@ def search_pairs(test: Callable[[Memory, Row, Row], Bool], group: Callable[[Memo
         Each("proxies", _place, cost=3),
         *scan("bucket", "buckets", "count", "first", "scanned"),
         Each("first_plane", insert),
-        Each("first_plane", query, cost=60),
+        Each(_occupants, query, cost=60),
         Each("first_plane", query_planes, cost=2, joins=True),
         Once(_check_capacity),
         *scan("proxy", "proxies", "pair_count", "first_pair", "scanned"),

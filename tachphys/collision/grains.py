@@ -29,6 +29,7 @@ from tachphys.core.tolerances.collision import (
     NOISE_LENGTHS,
 )
 from tachphys.core.tolerances.contact import RIGID_LOOKAHEAD
+from tachphys.core.traffic_tables import is_present
 from tachphys.device.algebra import dot, length, normalised, row, square, times, transpose_times, unit, vec
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row
@@ -133,7 +134,11 @@ def are_grains_near(m: Memory, p: Int) -> Bool:
         (1 + GRAIN_GAP) * m.body[m.proxy[pair.a].body].radius + m.body[m.proxy[other].body].radius,
     )
     motion = (length(a.velocity) + length(b.velocity)) * (RIGID_LOOKAHEAD * m.world.dt)
-    return (square(offset) < (radii + motion) * (radii + motion)) | (pair.b != other)
+    is_near = (square(offset) < (radii + motion) * (radii + motion)) | (pair.b != other)
+    if ti.static(m.has.traffic):  # a grain that found no room in its inlet has kept its pairs
+        is_near &= is_present(m, m.world.soft_nodes + pair.a)
+        is_near &= is_present(m, m.world.soft_nodes + other) | (pair.b != other)
+    return is_near
 
 
 @func

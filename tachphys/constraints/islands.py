@@ -17,6 +17,7 @@ from tachphys.core.tolerances.contact import (
     STRICT_POINTS,
     UNEQUAL_MASSES,
 )
+from tachphys.core.traffic_tables import listed_among, listed_item
 from tachphys.core.union_find import find_root, mover_of, unite
 from tachphys.device.algebra import from_bits, limited, vec
 from tachphys.device.language import Bool, Int, Real, Ref, at, formula, func, ti
@@ -174,7 +175,8 @@ def _count_constraints(m: Memory, run: Int) -> None:
 def _count_movers(m: Memory, run: Int) -> None:
     """An island starts with the greatest debt and delay of its movers."""
     root, count = 0, 0
-    for i in range(run * _run_length(m), ti.min((run + 1) * _run_length(m), m.world.movers)):
+    for k in range(run * _run_length(m), ti.min((run + 1) * _run_length(m), listed_among(m, "movers"))):
+        i = listed_item(m, "bodies", k)
         mover, found = m.island[i], find_root(m.island, i)
         mover.root = found
         if mover.carried_debt > m.island[found].debt:
@@ -209,5 +211,5 @@ FIND_ISLANDS: Stages = (
     Each("constraints", _unite, cost=2),
     Each("movers", _clear_account, joins=True),
     Each(lambda m: _runs(m, m.world.constraints), _count_constraints, cost=3),
-    Each(lambda m: _runs(m, m.world.movers), _count_movers, cost=3, joins=True),
+    Each(lambda m: _runs(m, listed_among(m, "movers")), _count_movers, cost=3, joins=True),
 )

@@ -9,7 +9,7 @@ from tachphys.constraints.sides import node_count
 from tachphys.core.carriers import is_carrier, to_own_centre
 from tachphys.core.positions import between, move
 from tachphys.core.reaction_tables import PARTS
-from tachphys.core.tables import FIXED, NOT_PINNED, RIGID, SOFT
+from tachphys.core.tables import FIXED, NOT_PINNED, PARTICLES, RIGID, SOFT
 from tachphys.device.algebra import cross, length, square, zero
 from tachphys.device.language import Int, Real, Ref, Struct, Vec, bundle, formula, func, let, ti
 from tachphys.device.memory import Memory, Row, column, store
@@ -167,7 +167,8 @@ def collect(m: Memory, k: Int, dt: Real, history_weight: Real, has_history: Ref)
             else:
                 accumulate(m.reaction[account.body], name, term)
     if ti.static(m.has.soft or m.has.grains):
-        if body.kind < RIGID:
+        # A centre does not follow its forces while grains come and go. The host then corrects their moments.
+        if body.kind < ti.static(PARTICLES if m.has.traffic else RIGID):
             centre = m.centre[k]
             velocity = centre.velocity
             centre.velocity += pushed * centre.inverse_mass + (body.acceleration - body.mass_damping * velocity) * dt

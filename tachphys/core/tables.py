@@ -89,6 +89,8 @@ class Features:
     """Some pairs of bodies have coefficients of their own."""
     compact: bool = False
     """The scene is particles and fixed bodies, with explicit steps, and has the tables of `engine.compact_tables`."""
+    traffic: bool = False
+    """Sources pour grains or regions remove things, and the scene has the tables of `traffic_tables`."""
     implicit: Implicit | None = None
     """Set if the variational solver takes the steps."""
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from tachphys.arrays import Floats
 from tachphys.core.tables import RIGID
+from tachphys.core.traffic_tables import PRESENT
 from tachphys.engine.layout import Layout
 from tachphys.engine.loaded_points import loaded_points
 from tachphys.engine.readout import Readout
@@ -19,7 +20,15 @@ def own_points(layout: Layout, k: int) -> Floats:
 
 
 def nodes(worlds: Worlds, k: int, own: Floats) -> Floats:
-    """(worlds, points, 3), given each world's `own_points`."""
+    """(worlds, points, 3), given each world's `own_points`. What is absent is NaN."""
+    points, layout = _points(worlds, k, own), worlds.ensemble.layouts[0]
+    if worlds.has.traffic:
+        with worlds.arena.viewing("presence") as table:
+            return np.where(table.status[:, layout.nodes_of(k), None] == PRESENT, points, np.nan)
+    return points
+
+
+def _points(worlds: Worlds, k: int, own: Floats) -> Floats:
     layout, seen = worlds.ensemble.layouts[0], worlds.start()
     if layout.kind[k] < RIGID:
         with worlds.arena.viewing("node") as table:

@@ -172,6 +172,7 @@ def on_host(worlds: Worlds) -> State:
         "energy_gained": worlds.doubts.gained,
         "most_energy": worlds.doubts.most_energy,
         **({"joint_doubts_told": worlds.joint_watch.told} if worlds.joint_watch else {}),
+        **({"sources_told": worlds.population.told} if worlds.population else {}),
     }
 
 

@@ -29,6 +29,7 @@ from tachphys.core.tables import (
 )
 from tachphys.core.tolerances.collision import NOISE_LENGTHS
 from tachphys.core.tolerances.contact import GRAIN_RECYCLING
+from tachphys.core.traffic_tables import with_traffic
 from tachphys.device.algebra import HUGE, vec
 from tachphys.device.language import Int, Real, Vec, at, ti
 from tachphys.device.memory import Memory, Row
@@ -281,6 +282,10 @@ def compact_schema(coloured: bool, partitions: bool, /) -> Schema:
 
 
 def schema_for(has: Features) -> Schema:
+    return with_traffic(_without_traffic(has)) if has.traffic else _without_traffic(has)
+
+
+def _without_traffic(has: Features) -> Schema:
     if has.compact:
         return compact_schema(has.coloured, has.partitions)
     return LINKED_SCHEMA if has.linked else JOINTED_SCHEMA if has.joints else SCHEMA

@@ -11,6 +11,8 @@ from tachphys.device.stages import Repeat, Section, Stages, While, only
 from tachphys.mechanisms import readings as joints
 from tachphys.solvers.gauss_seidel.solve import plan_order
 from tachphys.solvers.implicit.step import implicit_steps
+from tachphys.traffic import step as traffic
+from tachphys.traffic.roster import passing_over_absent
 
 
 @func
@@ -54,5 +56,7 @@ def frame_stages(has: Features) -> Stages:
         steps = implicit_steps(has, _renew_contacts(has))
     else:
         steps = (While(_frame_goes_on, (*_renew_contacts(has), *_explicit_steps(has))),)
-    begin = (*driven.begin_frame(), *joints.begin_frame(has), *broad.begin_frame(has), *soft.begin_frame(has))
+    steps = passing_over_absent(has, steps)
+    begin: Stages = (*driven.begin_frame(), *joints.begin_frame(has), *broad.begin_frame(has), *soft.begin_frame(has))
+    begin += traffic.begin_frame(has)
     return Section((*begin, *plan_order(has))), *steps, Section((*read_bodies(has), *joints.read_joints(has)))

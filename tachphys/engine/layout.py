@@ -23,7 +23,7 @@ from tachphys.model.motion import Motion, is_driven
 from tachphys.model.stable_step import lumped_volumes
 from tachphys.scene import Scene, Sphere
 
-KINDS = {"soft": SOFT, "particles": PARTICLES, "rigid": RIGID, "fixed": FIXED}
+KINDS = {"soft": SOFT, "particles": PARTICLES, "grains": PARTICLES, "rigid": RIGID, "fixed": FIXED}
 _SIZE_WITHOUT_SHAPES = 0.1
 """In metres, about that of a robot's link. Tolerances scale with it if nothing that moves has a shape."""
 
@@ -66,6 +66,10 @@ class Layout:
         """The bodies with many nodes: soft bodies and particles. The *solids*, rigid and fixed, have one each."""
         self.solids = self.by_node[self.kind[self.by_node] >= RIGID]
         self.soft = self.of_kind(SOFT)
+        self.regions, self.sources = scene.regions, [k for k in self.clouds.tolist() if bodies[k].spec.source]
+        can_remove = self.node_ends[RIGID] > self.node_ends[SOFT] and any(region.remove for region in self.regions)
+        self.has_traffic = bool(self.sources) or can_remove
+        """Whether anything can enter the world or leave it."""
 
         self._measured: dict[tuple[int, float | None, bytes], tuple[float, float]] = {}
         self.size, self.radius = np.array([self._size_and_radius(k) for k in range(len(bodies))]).reshape(-1, 2).T
@@ -119,12 +123,12 @@ class Layout:
     def _size_and_radius(self, k: int) -> tuple[float, float]:
         """A rigid body's thickness, a grain's diameter or a soft body's usual edge; and the radius about the centre."""
         body = self.bodies[k]
-        key = (id(body.mesh), body.spec.radius or -self.kind[k], self.centre[k].tobytes())
+        key = (id(body.mesh), id(body.grains) if body.grains else -self.kind[k], self.centre[k].tobytes())
         if key not in self._measured:
             if body.mesh is None or not self.is_shaped[k]:
                 self._measured[key] = np.inf, 0.0
-            elif body.spec.radius:
-                self._measured[key] = 2 * body.spec.radius, body.spec.radius
+            elif body.grains:
+                self._measured[key] = 2 * body.radii.max(), body.radii.max()
             else:
                 points, triangles = body.mesh.points, body.mesh.triangles
                 size = float(np.ptp(points, axis=0).min())
@@ -182,6 +186,8 @@ class Layout:
 
     def node_masses(self, k: int) -> Floats:
         """(nodes,): the lumped masses of a soft body or of particles, in kilograms."""
+        if self.bodies[k].kind == "grains":
+            return self.bodies[k].masses
         mesh = mesh_of(self.bodies[k])
         shares = lumped_volumes(mesh.points, mesh.tetrahedra) if self.kind[k] == SOFT else np.ones(len(mesh.points))
         return np.asarray(shares * (self.mass[k] / shares.sum()))

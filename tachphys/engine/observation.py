@@ -10,13 +10,15 @@ from tachphys.arrays import Bools, Floats, Ints
 from tachphys.bodies.readings import CHUNK
 from tachphys.core.positions import split
 from tachphys.core.reaction_tables import PARTS
+from tachphys.core.tables import PARTICLES
 from tachphys.core.tolerances.stepping import SPIN_REGULARISATION
 from tachphys.device.arena import Arena, Records
 from tachphys.engine.ensemble import Ensemble, dots, greatest, lengths
 from tachphys.engine.joint_watch import JointWatch
 from tachphys.engine.layout import Layout, mesh_of
+from tachphys.engine.population import Population
 from tachphys.model import turns
-from tachphys.model.records import NO_JOINTS, BodyStates, Frame, JointStates
+from tachphys.model.records import NO_JOINTS, NO_REGIONS, BodyStates, Frame, JointStates, RegionStates
 
 _OF_BODIES = tuple(field.name for field in fields(BodyStates))
 _IDENTITY = np.eye(3)
@@ -57,6 +59,10 @@ class Observations:
     """(worlds, joints, 9), in a scene that has any."""
     joint_rates: Floats | None = None
     """(worlds, 3): see `JointWatch.step_rates`."""
+    region_readings: Floats | None = None
+    """(worlds, regions, 3), in a scene that has any."""
+    mass: Floats | None = None
+    """Of what is present, in a scene with traffic."""
 
     @property
     def joints(self) -> JointStates:
@@ -68,7 +74,11 @@ class Observations:
         index, time, depth = self.index.item(world), self.time.item(world), self.penetration.item(world)
         columns = {name: np.ascontiguousarray(getattr(self, name)[world]) for name in _OF_BODIES}
         joints = NO_JOINTS if self.joint_readings is None else _joint_states(self.joint_readings[world].copy())
-        return Frame(index, time, penetration=depth, joints=joints, **columns)
+        regions = (
+            NO_REGIONS if self.region_readings is None else RegionStates.from_rows(self.region_readings[world].copy())
+        )
+        mass = None if self.mass is None else self.mass[world].copy()
+        return Frame(index, time, penetration=depth, joints=joints, regions=regions, mass=mass, **columns)
 
     def states(self) -> BodyStates:
         """Of all the bodies of all the worlds, end to end."""
@@ -120,6 +130,8 @@ class Observer:
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble, clouds = ensemble, ensemble.clouds
         self.joints = JointWatch(ensemble) if ensemble.layouts[0].joints else None
+        layout = ensemble.layouts[0]
+        self.population = Population(ensemble) if layout.regions or layout.has_traffic else None
         self._clouds, self._solids = _as_slice(clouds), _as_slice(ensemble.solids)
         if len(clouds):
             nodes = ensemble.by_layout(lambda each: each.node_count[clouds])
@@ -181,10 +193,36 @@ class Observer:
             centre.cell[:], centre.offset[:] = split(seen.position[:, clouds], ensemble.cell_size[:, None, None])
             centre.velocity[:], centre.inverse_mass[:] = seen.velocity[:, clouds], 1 / ensemble.mass[:, clouds]
 
-    def look(self, arena: Arena, world: Records, reaction: Records, index: Ints, before: Floats) -> Observations:
+    def _weigh_present(self, population: Population) -> Floats:
+        """Returns (worlds, bodies): the masses."""
+        mass = population.masses()
+        if len(self._ensemble.clouds):
+            sums, self._mass = population.chunk_sums(), mass[:, self._ensemble.clouds].reshape(-1, 1)
+            self._chunk_mass, self._chunk_rest = sums[:, :1], sums[:, None, 1:]
+        return mass
+
+    def _mend_flowing(
+        self, population: Population, seen: Observations, turned: Floats, last: Observations | None
+    ) -> None:
+        """For the bodies whose grains come and go. One that has none stays where it was last seen."""
+        assert seen.mass is not None
+        is_flowing, before = self._ensemble.kind == PARTICLES, population.last_centres(last and last.position)
+        is_empty = is_flowing & (seen.mass == 0)
+        seen.position[is_empty], seen.velocity[is_empty], seen.angular_velocity[is_empty] = before[is_empty], 0.0, 0.0
+        seen.orientation[population.is_source] = turned[population.is_source]  # its grains have no rest shape
+        # The device took their moments about the centre at the start of the frame.
+        seen.torque[:, is_flowing] += turns.cross((before - seen.position) / 2, seen.force)[:, is_flowing]
+        np.maximum(seen.speed, population.inlet_speeds(seen.time), out=seen.speed)
+
+    def look(
+        self, arena: Arena, world: Records, reaction: Records, index: Ints, before: Floats, last: Observations | None
+    ) -> Observations:
         """`before` is the last frame's orientations, which settle the sign of the new quaternions."""
-        ensemble = self._ensemble
-        shape = ensemble.mass.shape
+        ensemble, population, mass = self._ensemble, self.population, None
+        if population and population.has_traffic:
+            population.read(arena)
+            mass = self._weigh_present(population)
+        shape, regions = ensemble.mass.shape, len(ensemble.layouts[0].regions)
         position, velocity, spin, escape = np.zeros((4, 3, *shape[::-1])).transpose(0, 3, 2, 1)
         kinetic, potential, elastic, speed, stiffness, stretch = np.zeros((6, *shape[::-1])).transpose(0, 2, 1)
         orientation, fps = np.zeros((*shape, 4), order="F"), ensemble.fps[:, None, None]
@@ -193,13 +231,19 @@ class Observer:
             *(index, index / ensemble.fps, position, velocity, orientation, spin, force),
             *(kinetic, potential, elastic, np.zeros(ensemble.count), speed, stiffness, stretch, escape),
             *(np.zeros(ensemble.count, int), torque, pin_force, reaction.peak.astype(float)),
-            *((self.joints.readings(arena), self.joints.step_rates(arena)) if self.joints else ()),
+            *((self.joints.readings(arena), self.joints.step_rates(arena)) if self.joints else (None, None)),
+            *(np.zeros((ensemble.count, regions, 3)) if regions else None, mass),
         )
         if len(ensemble.clouds):
             self._add_clouds(arena, seen, before)
         if len(ensemble.solids):
             self._add_solids(arena, seen)
-        potential[:] = np.where(ensemble.moving, -ensemble.mass * dots(position, ensemble.gravity[:, None]), 0.0)
+        if population and mass is not None:
+            self._mend_flowing(population, seen, before, last)
+        if population and seen.region_readings is not None:
+            seen.region_readings[:] = population.region_readings(arena, position)
+        weighed = ensemble.mass if mass is None else mass
+        potential[:] = np.where(ensemble.moving, -weighed * dots(position, ensemble.gravity[:, None]), 0.0)
         if not len(ensemble.clouds):  # solids have no escape
             seen.penetration[:] = np.fmax(world.deepest.view(np.float32), 0)
             seen.deepest_body[:] = world.deepest_body * (seen.penetration > 0)

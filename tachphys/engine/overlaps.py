@@ -121,7 +121,8 @@ def refuse_deep_overlaps(scene: Scene, layout: Layout) -> None:
     for a, b in overlapping_balls(centres, radii, layout.clouds, others):
         is_soft, other = layout.kind[a] == SOFT, layout.kind[b]
         is_judged = (other != SOFT or b > a) if is_soft else (other >= RIGID and meshed[b])
-        if is_judged and not layout.is_excluded(a, b):
+        # A source pours only where there is room.
+        if is_judged and not (layout.is_excluded(a, b) or a in layout.sources or b in layout.sources):
             if (other != PARTICLES and reaches_into(a, b)) or (is_soft and reaches_into(b, a)):
                 raise _too_deep(scene, layout, a, b)
 

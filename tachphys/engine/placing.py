@@ -128,6 +128,8 @@ class Placer:
     def check(self, worlds: Ints, body: int, given: dict[str, Floats]) -> Placement:
         """`given` has some fields of RigidState, with unit quaternions. It changes nothing."""
         seen, ensemble = self._worlds.start(), self._worlds.ensemble
+        if seen.mass is not None and not seen.mass[worlds, body].all():
+            raise BadKey("cannot bring back a body that a region has removed.")
         old = RigidState.of(seen, worlds, body)
         given = {key: np.asfortranarray(np.broadcast_to(values, vars(old)[key].shape)) for key, values in given.items()}
         new, moves = replace(old, **given), np.zeros(len(worlds), bool)

@@ -7,7 +7,8 @@ import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.core.positions import join
-from tachphys.core.tables import LANES, RIGID
+from tachphys.core.tables import LANES, PARTICLES, RIGID
+from tachphys.core.traffic_tables import PRESENT
 from tachphys.device.arena import Arena
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.model import turns
@@ -33,6 +34,18 @@ class Readout:
     @functools.cached_property
     def _first_points(self) -> Ints:
         return np.cumsum(self._point_counts) - self._point_counts
+
+    @functools.cached_property
+    def _radii(self) -> Floats:
+        """(points,). Frames share it, so it is read-only."""
+        if not len(balls := self._layout.of_kind(PARTICLES)):
+            return np.broadcast_to(0.0, self._point_counts.sum())
+        radii = np.zeros(self._point_counts.sum())
+        radii[runs(self._first_points[balls], self._point_counts[balls])] = np.concatenate(
+            [self._layout.bodies[k].radii for k in balls]
+        )
+        radii.flags.writeable = False
+        return radii
 
     @functools.cached_property
     def _solid_points(self) -> tuple[Ints, Ints, Floats]:
@@ -133,4 +146,11 @@ class Readout:
         counts = np.array([len(mesh_of(layout.bodies[k]).tetrahedra) for k in layout.soft], int)
         padded = -(-counts // LANES) * LANES
         von_mises = self._arena.read("strain").von_mises[runs(np.cumsum(padded) - padded, counts)]
-        return Fields(points, velocity, label, von_mises.astype(float))
+        if layout.has_traffic:
+            status = self._arena.read("presence").status
+            absent = np.concatenate(
+                [cloud_rows[status[: len(cloud_rows)] != PRESENT], rows[status[layout.first_node[owners]] != PRESENT]]
+            )
+            points[absent], velocity[absent], label[absent] = np.nan, 0.0, FREE
+        radius = np.where(np.isnan(points[:, 0]), 0.0, self._radii) if layout.has_traffic else self._radii
+        return Fields(points, velocity, label, von_mises.astype(float), radius=radius)

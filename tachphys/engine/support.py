@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from tachphys.engine.scheme import Scheme
 from tachphys.scene import Scene
+from tachphys.scene.body import GRANULAR
 
 BOUNCING_LINKS = "under the barrier model a scene with joints cannot bounce"
 
@@ -19,6 +20,12 @@ def _first_bouncy(scene: Scene) -> str | None:
 def unsupported(scene: Scene) -> str | None:
     """Why the scene's contact model or integrator cannot run it, or None if they can."""
     settings = scene.simulation
+    if settings.integrator == "quasi-static":
+        removes = any(region.remove for region in scene.regions)
+        for body in scene.all_bodies():
+            if body.source or (removes and body.kind in GRANULAR):
+                what = "poured from its source" if body.source else "removed by a region"
+                return f'quasi-static steps have no flow, so "{body.name}" cannot be {what}. Use integrator = "auto".'
     if settings.contact == "impulse":
         for body in scene.all_bodies():
             if body.kind in ("soft", "particles"):

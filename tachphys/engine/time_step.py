@@ -61,7 +61,7 @@ def _accurate_steps(layout: Layout, specs: Sequence[Body], gravity: Floats) -> t
     of_mechanisms = min(steps)
     for k, (body, spec, size) in enumerate(zip(layout.bodies, specs, layout.size.tolist(), strict=True)):
         if (
-            body.kind in ("rigid", "particles")
+            body.kind in ("rigid", "particles", "grains")
             and k not in jointed
             and body.volume
             and (pull := weight + math.hypot(*spec.force) / body.mass)

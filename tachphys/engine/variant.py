@@ -39,7 +39,9 @@ class SharedParts:
         transmissions: list[Hashable] = [
             replace(each, control=0.0) if isinstance(each, Actuator) else each for each in scene.transmissions()
         ]
-        return tuple([self._number(table) for table in tables] + transmissions)
+        # A source has as many grains as it can pour in the run.
+        poured_for = [min(body.source.until, scene.simulation.duration) for body in scene.bodies if body.source]
+        return (*[self._number(table) for table in tables], *transmissions, *scene.regions, *poured_for)
 
     def _number(self, table: Table) -> int:
         if id(table) not in self._known:

@@ -37,6 +37,7 @@ from tachphys.engine.node_rows import add_faces, add_nodes
 from tachphys.engine.scheme import Scheme
 from tachphys.engine.shape_rows import KnownShapes, add_shapes
 from tachphys.engine.surface_rows import add_surfaces
+from tachphys.engine.traffic_rows import add_traffic
 from tachphys.scene import Scene
 from tachphys.solvers.gauss_seidel.packing import pack_rows, suits_packs
 from tachphys.solvers.gauss_seidel.partitions import RUNS, SLICES, island_group_count, partition_count, tally_stride
@@ -88,6 +89,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
         hulls=not barrier and "hull" in rigid + fixed,
         pairings=len(layout.pairings.overridden) > 0,
         compact=grains and not (soft or solids or scheme.implicit or colliders.are_posed),
+        traffic=layout.has_traffic,
         implicit=implicit if scheme.implicit else None,
     )
 
@@ -160,6 +162,7 @@ def gather_world(
     riders = add_carriers(contents, layout, scheme.implicit)
     if has.implicit:
         add_implicit(contents, scene, layout, scheme, riders, real_type)
+    traffic = add_traffic(contents, scene, layout) if has.traffic else {}
     counts = contents.counts
     soft_nodes, grain_end, moving_nodes, all_nodes = layout.node_ends
     buckets = 1 << int(2 * first_plane).bit_length()
@@ -206,6 +209,7 @@ def gather_world(
         point_capacity=buffers[2],
         stale_contacts=has.constraints,
         stale_pairs=has.constraints,
+        **traffic,
         **(
             {"mechanisms": counts["mechanism"], "frame_length": 1 / scene.simulation.fps}
             if has.joints or has.linked

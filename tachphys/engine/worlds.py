@@ -114,7 +114,8 @@ class Worlds:
                 for w, variant in enumerate(ensemble.variants):
                     for name, values in as_columns(variant.paired).items():
                         getattr(pairing, name)[w, 1 : 1 + len(values)] = values
-        self.joint_watch = self._observer.joints
+        self.joint_watch, self.population = self._observer.joints, self._observer.population
+        self.watch.works |= has.traffic  # What enters and leaves carries energy.
         self.motors = Motors(ensemble, self.arena) if has.joints else None
         if self.motors:
             self.watch.works |= self.motors.work | ensemble.by_layout(_stores_energy)
@@ -203,6 +204,8 @@ class Worlds:
         for w, message in self.watch.rationing(seen, world, accepted).items():
             self._warn(w, message)
         for w, message in self.joint_watch.warnings(seen.time, accepted) if self.joint_watch else ():
+            self._warn(w, message)
+        for w, message in self.population.warnings(seen.time, self.last_dt, accepted) if self.population else ():
             self._warn(w, message)
         is_closed = ~(self.watch.works | self.ensemble.driven)
         for w, message in self.doubts.warnings(before, seen, self._reaction, accepted, is_closed):
@@ -309,7 +312,7 @@ class Worlds:
         index = before.index + (steps.count > 0) if before else np.zeros(len(which), int)
         self._reaction = self.arena.read_all("reaction")
         seen = self._observer.look(
-            self.arena, world, self._reaction, index, before.orientation if before else self._orientations
+            self.arena, world, self._reaction, index, before.orientation if before else self._orientations, before
         )
         drivers.report(seen)
         self.drivers = drivers

@@ -41,6 +41,8 @@ class Grains:
     """(n,)."""
     inlet: Floats | None = None
     """(places, 3), in random order: where a source's largest grain would be inside its shape."""
+    inlet_room: int = 0
+    """About how many grains that shape holds when it is filled loosely."""
 
 
 def _radius_range(spec: Body) -> tuple[float, float]:
@@ -140,7 +142,7 @@ def poured(spec: Body, container: Container, duration: float) -> Grains:
     if not len(places := scattered(container, max(len(radii), _INLET_PLACES), most, draws)):
         raise _none_fits(most)
     places = places[np.argsort(draws.uniform(len(places)), kind="stable")]
-    return Grains(places[: len(radii)], radii, places)
+    return Grains(places[: len(radii)], radii, places, math.ceil(LOOSE * container.volume / _mean_volume(spec)))
 
 
 def listed(spec: Body, centres: Floats, radii: Floats | None, name: str) -> tuple[Grains, list[str]]:

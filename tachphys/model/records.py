@@ -1,6 +1,7 @@
 """What the engine hands to the host. All arrays are NumPy, double precision, SI units, world axes."""
 
 from dataclasses import KW_ONLY, dataclass, field
+from typing import Self
 
 import numpy as np
 
@@ -71,6 +72,11 @@ class RegionStates:
     removed: Floats
     """(...): the mass that it has removed so far."""
 
+    @classmethod
+    def from_rows(cls, rows: Floats) -> Self:
+        """The last axis of `rows` is count, mass and removed."""
+        return cls(rows[..., 0].astype(np.int64), rows[..., 1], rows[..., 2])
+
 
 NO_REGIONS = RegionStates(np.zeros(0, int), np.zeros(0), np.zeros(0))
 
@@ -95,6 +101,8 @@ class Frame(BodyStates, _Moment):
     """In the order of `Scene.expanded_joints`."""
     regions: RegionStates = NO_REGIONS
     """In the order of `Scene.regions`."""
+    mass: Floats | None = None
+    """(bodies,): that of what is present. None unless the scene has a source, or a region that removes."""
 
 
 @dataclass(frozen=True)

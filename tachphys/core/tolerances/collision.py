@@ -243,3 +243,10 @@ FOOTPRINT_SAMPLES, LEAST_RIM_SHARE = 16, 1e-3
 """A mesh may be hollow within its outline, so each spoke is sampled this often. Its end keeps at least this share."""
 TWISTING_SHARE, TWISTING_SLIPS = 0.02, 10
 """A patch twists if that moves its rim by this share of its sliding speed, plus this many times the slip speed."""
+
+INLET_CLEARANCE = 0.01
+"""As a share of its radius: a grain is poured only this far from all else, so that rounding cannot make it overlap."""
+INLET_PLACES_IN_A_STEP = 4
+"""The places that a grain tries in one step, to find one that is clear of rigid and fixed bodies."""
+INLET_OVERTIME = 50
+"""In steps. A source whose grains wait longer for room is choked, and it gives up on them so long after its `until`."""

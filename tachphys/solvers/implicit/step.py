@@ -4,7 +4,14 @@ from tachphys.core.tables import Features
 from tachphys.device.language import Bool, Int, func
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stage, Stages, While, only, section
-from tachphys.solvers.implicit import barrier_contacts, barrier_law, continuous, portable_contacts, portable_law
+from tachphys.solvers.implicit import (
+    barrier_contacts,
+    barrier_law,
+    continuous,
+    portable_contacts,
+    portable_law,
+    traffic,
+)
 from tachphys.solvers.implicit.bounces import bounces
 from tachphys.solvers.implicit.commit import commit, drive
 from tachphys.solvers.implicit.common import in_clock, in_solver
@@ -44,7 +51,9 @@ def implicit_steps(has: Features, collide: Stages) -> Stages:
     links = LinkStages(has)
 
     def finish(keep: Stages) -> Stage:
-        return section(Repeat(_was_solved, JUDGE), Repeat(in_solver("accepted"), (*keep, *commit(links))))
+        return section(
+            Repeat(_was_solved, JUDGE), Repeat(in_solver("accepted"), (*keep, *traffic.around(has, commit(links))))
+        )
 
     law = barrier_law if has.barrier else portable_law
     connect, ready = (

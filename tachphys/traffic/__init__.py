@@ -1,0 +1,1 @@
+"""What enters and leaves a world: grains that sources pour, and all that regions remove."""
