@@ -4,9 +4,9 @@ from tachphys.bodies import carriers, driven, rigid, soft
 from tachphys.collision.broad import FIND_PAIRS
 from tachphys.collision.face_pairs import COLLIDE_FACES
 from tachphys.collision.manifolds import RANK_MANIFOLDS
-from tachphys.collision.narrow import COLLIDE_GRAINS, COLLIDE_SOLIDS, RENEW_BOUNDS, RENEW_MARGINS
+from tachphys.collision.narrow import COLLIDE_GRAINS, COLLIDE_SOLIDS, COLLIDE_SPHERES, RENEW_BOUNDS, RENEW_MARGINS
 from tachphys.constraints.building import BUILD_CONSTRAINTS, keep_old, set_aside
-from tachphys.constraints.islands import FIND_ISLANDS, FORGET_ISLANDS, join_riders
+from tachphys.constraints.islands import FORGET_ISLANDS, find_islands, join_riders
 from tachphys.core.tables import Features
 from tachphys.device.stages import Once, Repeat, Stages, only
 from tachphys.forces import explicit_kinematics
@@ -32,13 +32,14 @@ def broad_phase(has: Features) -> Stages:
 
 def narrow_phase(has: Features) -> tuple[Stages, ...]:
     """Where each pair touches, or may within the coming steps."""
-    return *[COLLIDE_SOLIDS] * has.solids, *[COLLIDE_GRAINS] * has.grains, *[COLLIDE_FACES] * has.faces
+    of_grains = COLLIDE_SPHERES if has.spheres else COLLIDE_GRAINS
+    return *[COLLIDE_SOLIDS] * has.solids, *[of_grains] * has.grains, *[COLLIDE_FACES] * has.faces
 
 
 def build_constraints(has: Features) -> Stages:
     """A constraint for each manifold, in its island, with the impulses that it had in the last step."""
     join, mark = join_riders(has)
-    return *RANK_MANIFOLDS, *join, *FIND_ISLANDS, *mark, *order_definitions(has), *BUILD_CONSTRAINTS
+    return *RANK_MANIFOLDS, *join, *find_islands(has), *mark, *order_definitions(has), *BUILD_CONSTRAINTS
 
 
 def explicit_step(has: Features, constrained: bool) -> Stages:

@@ -8,7 +8,7 @@ from tachphys.core.rotors import rotor_of
 from tachphys.core.tables import NOT_PINNED, RIGID, Features
 from tachphys.core.tolerances.contact import SUNK_DEPTH, SUNK_GROWTH, SUNK_SHARE
 from tachphys.core.traffic_tables import is_present
-from tachphys.device.algebra import cross, from_bits, outer, rows, square, zero
+from tachphys.device.algebra import cross, from_bits, outer, plus_diagonal, rows, square, zero
 from tachphys.device.language import Int, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages, only
@@ -39,6 +39,11 @@ def _measure_chunk(m: Memory, c: Int) -> None:
         fit += outer(mass * place, m.rest[i].position)
         kinetic += mass * square(velocity) / 2
         speed = ti.max(speed, square(velocity))
+        if ti.static(m.has.spinning):
+            inertia = ti.select(node.inverse_inertia > 0, 1 / node.inverse_inertia, 0.0)
+            angular += inertia * node.spin
+            second = plus_diagonal(second, inertia / 2)
+            kinetic += inertia * square(node.spin) / 2
         if ti.static(m.has.soft):
             if i < m.world.soft_nodes:
                 around, energy, most_stretch = node_readings(m, i)

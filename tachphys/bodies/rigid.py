@@ -45,6 +45,8 @@ def _accelerate(m: Memory, k: Int) -> None:
     node_state.free = node.velocity
     node.active = -1
     node_state.gripped, node_state.twisted = 0, 0
+    if ti.static(m.has.spheres):  # their contacts do not tell
+        node_state.gripped = body.kind != RIGID
     if body.kind == RIGID:
         rotor = rotor_of(m, body)
         rotor.momentum += body.torque * dt

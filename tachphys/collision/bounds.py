@@ -3,7 +3,7 @@
 import functools
 import operator
 
-from tachphys.collision.colliders import origin_of, shape_of, solid_of
+from tachphys.collision.colliders import grain_radius, origin_of, shape_of, solid_of
 from tachphys.collision.primitives import distance_to
 from tachphys.collision.riders import has_carried_node
 from tachphys.core.positions import between, rough_position
@@ -123,6 +123,8 @@ def bound_proxy(m: Memory, p: Int) -> None:
     else:
         index = ti.select(proxy.kind == GRAIN_PROXY, proxy.item, body.node)
         centre, half = rough_position(m, m.node[index]), zero() + body.radius
+        if ti.static(m.has.spinning):
+            half = zero() + ti.select(proxy.kind == GRAIN_PROXY, m.node[index].radius, body.radius)
         margin, fat_margin = m.node_state[index].margin, m.node_state[index].fat_margin
         if proxy.kind == BODY_PROXY:
             shape = shape_of(m, proxy)
@@ -226,6 +228,13 @@ def _are_neighbours(m: Memory, a: Row, b: Row) -> Bool:
     return shared or (close and (bulge or open_valley))
 
 
+@formula
+def _can_grains_touch(m: Memory, a: Row, b: Row) -> Bool:
+    """Two balls that stay within their fat boxes cannot reach into the corners."""
+    reach = let(grain_radius(m, a) + grain_radius(m, b))
+    return square(most(most(a.fat_low - b.fat_high, b.fat_low - a.fat_high) + reach, zero())) <= reach * reach
+
+
 @func
 def can_touch(m: Memory, a: Row, b: Row) -> Bool:
     """Whether to pair two proxies whose fat boxes overlap. `a` has the lower index."""
@@ -246,4 +255,7 @@ def can_touch(m: Memory, a: Row, b: Row) -> Bool:
             meets = meets and have_features(m.face[a.item].owns, m.face[b.item].owns)
             if meets and a.body == b.body:
                 meets = not _are_neighbours(m, a, b)
+    if ti.static(m.has.spinning):
+        if b.kind == GRAIN_PROXY:
+            meets = _can_grains_touch(m, a, b)
     return meets

@@ -81,6 +81,12 @@ def shape_radius(m: Memory, solid: Solid) -> Real:
 
 
 @formula
+def grain_radius(m: Memory, proxy: Row) -> Real:
+    """For the proxy of a grain or a particle."""
+    return m.node[proxy.item].radius if m.has.spinning else m.body[proxy.body].radius
+
+
+@formula
 def part_count(m: Memory, solid: Solid) -> Int:
     return m.collider[solid.collider].last_proxy - m.collider[solid.collider].first_proxy
 

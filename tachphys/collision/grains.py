@@ -1,7 +1,7 @@
 """The narrow phase for grains: against each other, soft faces and solids. A soft node is a grain with no radius."""
 
 from tachphys.collision.bounds import overlap
-from tachphys.collision.colliders import Solid, in_fixed_shape_axes, in_shape_axes, shape_of, solid_of
+from tachphys.collision.colliders import Solid, grain_radius, in_fixed_shape_axes, in_shape_axes, shape_of, solid_of
 from tachphys.collision.margins import share_of_step
 from tachphys.collision.patches import (
     add_contact,
@@ -131,7 +131,7 @@ def are_grains_near(m: Memory, p: Int) -> Bool:
     a, b = m.node[m.world.soft_nodes + pair.a], m.node[m.world.soft_nodes + other]
     offset, radii = (
         between(m, b, a),
-        (1 + GRAIN_GAP) * m.body[m.proxy[pair.a].body].radius + m.body[m.proxy[other].body].radius,
+        (1 + GRAIN_GAP) * grain_radius(m, m.proxy[pair.a]) + grain_radius(m, m.proxy[other]),
     )
     motion = (length(a.velocity) + length(b.velocity)) * (RIGID_LOOKAHEAD * m.world.dt)
     is_near = (square(offset) < (radii + motion) * (radii + motion)) | (pair.b != other)
@@ -145,7 +145,7 @@ def are_grains_near(m: Memory, p: Int) -> Bool:
 def touch_grain(m: Memory, p: Int) -> None:
     """Add the contacts of pair p, whose first proxy is a grain."""
     proxy_a, proxy_b = m.proxy[m.pair[p].a], m.proxy[m.pair[p].b]
-    grain, body, radius = m.node[proxy_a.item], solid_of(m, proxy_b), m.body[proxy_a.body].radius
+    grain, body, radius = m.node[proxy_a.item], solid_of(m, proxy_b), grain_radius(m, proxy_a)
     margin, noise = m.node_state[proxy_a.item].margin + proxy_b.margin, NOISE_LENGTHS * m.world.rounding * radius
     pair = bundle(index=p, radius=radius, size=2 * radius, margin=margin, noise=noise)
     a, b = blank_patch(), blank_patch()
@@ -170,8 +170,9 @@ def touch_grain(m: Memory, p: Int) -> None:
                 load_facet(m, b, branch.piece, body, centre)
                 on_triangle = True
         elif proxy_b.kind == GRAIN_PROXY:
-            b.nodes = vec(proxy_b.item, proxy_b.item, proxy_b.item)
-            _grain_on_grain(m, pair, grain, m.node[proxy_b.item], body.radius, contact)
+            if ti.static(not m.has.spheres):
+                b.nodes = vec(proxy_b.item, proxy_b.item, proxy_b.item)
+                _grain_on_grain(m, pair, grain, m.node[proxy_b.item], grain_radius(m, proxy_b), contact)
         elif proxy_b.kind == BODY_PROXY:
             point_on_primitive(m, pair, grain, body, shape, centre, contact)
         elif ti.static(m.has.faces):

@@ -26,9 +26,20 @@ from tachphys.core.tolerances.contact import (
     SOFT_RECYCLING,
     UNPAIRED_MARGINS,
 )
+from tachphys.core.tolerances.grains import FEW_GRAINS, SPINNING_MARGIN
 from tachphys.device.algebra import TINY, length, square
 from tachphys.device.language import Int, Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
+
+
+@formula
+def grain_recycling(m: Memory) -> Real:
+    """The share of its size that a grain or a particle may move before contacts are found again."""
+    return (
+        ti.select(m.world.first_face > FEW_GRAINS, SPINNING_MARGIN, GRAIN_RECYCLING)
+        if m.has.spheres
+        else GRAIN_RECYCLING
+    )
 
 
 @func
@@ -44,6 +55,9 @@ def set_margin(m: Memory, i: Int) -> None:
         is_grain, struck = body.kind == PARTICLES, ti.min(m.world.fastest * dt, MOST_STRUCK_MARGIN * size)
         margin = ti.max(RIGID_LOOKAHEAD * travel, struck) + ti.select(is_grain, GRAIN_MARGIN, RIGID_MARGIN) * size
         recycle_distance = ti.select(is_grain, GRAIN_RECYCLING, RIGID_RECYCLING) * size
+        if ti.static(m.has.spheres):
+            if is_grain:
+                margin, recycle_distance = margin + (SPINNING_MARGIN - GRAIN_MARGIN) * size, grain_recycling(m) * size
         if ti.static(m.has.parts):
             if m.collider[node_state.body].rocks:
                 recycle_distance = ROCKING_RECYCLING * size

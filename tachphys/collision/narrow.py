@@ -7,6 +7,7 @@ from tachphys.collision.grains import are_grains_near, touch_grain
 from tachphys.collision.margins import renew_margin
 from tachphys.collision.merging import is_close
 from tachphys.collision.solids import touch_solids
+from tachphys.collision.spheres import may_spheres_meet, touch_spheres
 from tachphys.core.tables import BODY_PROXY, GRAIN_PROXY
 from tachphys.device.algebra import vec
 from tachphys.device.language import Bool, Int, formula, func, ti
@@ -66,4 +67,5 @@ def _collide(
 
 RENEW_MARGINS, RENEW_BOUNDS = Each("all_nodes", renew_margin), Each("proxies", renew_bounds, cost=2)
 COLLIDE_GRAINS: Stages = (_collide(GRAIN_PROXY, (is_close, are_grains_near), touch_grain, cost=6),)
+COLLIDE_SPHERES: Stages = (_collide(GRAIN_PROXY, (may_spheres_meet,), touch_spheres, cost=6),)
 COLLIDE_SOLIDS: Stages = (_collide(BODY_PROXY, (is_close,), touch_solids, cost=80),)

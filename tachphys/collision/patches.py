@@ -151,6 +151,8 @@ def add_contact(m: Memory, pair: Struct, a: Struct, b: Struct, contact: Struct, 
     for k in ti.static(range(1, 4)):
         nodes[k] = ti.select(k < count, nodes[k], nodes[0])
     lever_a, lever_b = -pair.radius * contact.normal, ti.select(b.solid, contact.point - b.centre, zero())
+    if ti.static(m.has.spinning):
+        lever_b += m.node[b.nodes[0]].radius * contact.normal
     sides, stands, index = bundle(nodes=nodes, weights=weights, lever_a=lever_a, lever_b=lever_b), True, -1
     if ti.static(m.has.carriers):
         stands = pass_to_carriers(m, sides)

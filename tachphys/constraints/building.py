@@ -1,13 +1,15 @@
 """Builds the solver's rows from their definitions, whenever contacts have been found again."""
 
 from tachphys.collision.manifolds import note_ranks, rank_of
+from tachphys.constraints.contact import sphere_history
 from tachphys.constraints.contact.persistence import build_contact, name_deepest
+from tachphys.constraints.contact.spheres import is_of_spheres
 from tachphys.constraints.islands import island_of
 from tachphys.constraints.linked_sides import note_touch
 from tachphys.constraints.sides import set_sides
 from tachphys.core.tables import CONTACT, UNCOLOURED, Features
 from tachphys.device.language import Int, func, ti
-from tachphys.device.memory import Memory, exchange
+from tachphys.device.memory import Memory, Row, exchange
 from tachphys.device.stages import Each, Once, Stages, only
 
 
@@ -35,11 +37,27 @@ def _keep_old(m: Memory, rank: Int) -> None:
     old.nodes, old.feature = constraint.nodes, constraint.feature
     old.colour, old.unsolved = constraint.colour, constraint.unsolved
     old_point.normal, old_point.impulse, old_point.sliding = point.normal, point.impulse, point.sliding
+    if ti.static(m.has.spinning):
+        old.impulse, old_point.owed = constraint.impulse, point.owed
 
 
 def keep_old(has: Features) -> Stages:
     """Due after `set_aside`. Compact tables are not exchanged: only what the next constraints inherit is copied."""
     return only(has.compact, Each("old_constraints", _keep_old, joins=True))
+
+
+@func
+def _build_contact(m: Memory, constraint: Row, definition: Row) -> Int:
+    same = -1
+    if ti.static(m.has.granular):
+        same = sphere_history.build(m, constraint, definition)
+    elif ti.static(not m.has.spheres):
+        same = build_contact(m, constraint, definition)
+    elif is_of_spheres(m, constraint):
+        same = sphere_history.build(m, constraint, definition)
+    else:
+        same = build_contact(m, constraint, definition)
+    return same
 
 
 @func
@@ -56,7 +74,7 @@ def _build(m: Memory, index: Int) -> None:
     constraint.kind, constraint.island = definition.kind, island_of(m, definition)
     constraint.patch_owner, constraint.rim_velocity, same = -1, 0.0, -1
     if ti.static(len(m.has.lasting) == 0) or definition.kind == CONTACT:
-        same = build_contact(m, constraint, definition)
+        same = _build_contact(m, constraint, definition)
         if ti.static(m.has.articulated):
             note_touch(m, constraint)
     else:

@@ -22,7 +22,7 @@ from tachphys.core.union_find import find_root, mover_of, unite
 from tachphys.device.algebra import from_bits, limited, vec
 from tachphys.device.language import Bool, Int, Real, Ref, at, formula, func, ti
 from tachphys.device.memory import Memory, Row, slot
-from tachphys.device.stages import Each, Stages, only
+from tachphys.device.stages import Each, Once, Stages, only
 
 _SMALL_MOVERS, _SMALL_CONSTRAINTS = 100, 384
 """An island within both is solved whole by one thread, or one team. Threads could share little of it."""
@@ -171,12 +171,17 @@ def _count_constraints(m: Memory, run: Int) -> None:
         counts += vec(1, definition.last - definition.first, is_edge, is_rigid)
 
 
+@formula
+def listed_movers(m: Memory) -> Int:
+    return m.world.movers if m.has.spheres else listed_among(m, "movers")
+
+
 @func
 def _count_movers(m: Memory, run: Int) -> None:
     """An island starts with the greatest debt and delay of its movers."""
     root, count = 0, 0
-    for k in range(run * _run_length(m), ti.min((run + 1) * _run_length(m), listed_among(m, "movers"))):
-        i = listed_item(m, "bodies", k)
+    for k in range(run * _run_length(m), ti.min((run + 1) * _run_length(m), listed_movers(m))):
+        i = k if ti.static(m.has.spheres) else listed_item(m, "bodies", k)
         mover, found = m.island[i], find_root(m.island, i)
         mover.root = found
         if mover.carried_debt > m.island[found].debt:
@@ -201,15 +206,25 @@ def _note_riders(m: Memory, g: Int) -> None:
 
 
 def join_riders(has: Features) -> tuple[Stages, Stages]:
-    """A pad is in its carrier's island, which is not one of rigid bodies alone. Due before and after `FIND_ISLANDS`."""
+    """A pad is in its carrier's island, which is not one of rigid bodies alone. Due before and after `find_islands`."""
     return only(has.carriers, Each(rider_groups, _unite_riders)), only(has.carriers, Each(rider_groups, _note_riders))
 
 
 FORGET_ISLANDS = Each("movers", _isolate, joins=True)
-"""Due before `FIND_ISLANDS`. It is apart so that a GPU can run it with the broad phase, which saves a launch."""
-FIND_ISLANDS: Stages = (
-    Each("constraints", _unite, cost=2),
-    Each("movers", _clear_account, joins=True),
-    Each(lambda m: _runs(m, m.world.constraints), _count_constraints, cost=3),
-    Each(lambda m: _runs(m, listed_among(m, "movers")), _count_movers, cost=3, joins=True),
-)
+"""Due before `find_islands`. It is apart so that a GPU can run it with the broad phase, which saves a launch."""
+
+
+@func
+def _count_all(m: Memory) -> None:
+    m.island[0].constraints = m.world.constraints
+
+
+def find_islands(has: Features) -> Stages:
+    if has.granular:
+        return (Once(_count_all),)
+    return (
+        Each("constraints", _unite, cost=2),
+        Each("movers", _clear_account, joins=True),
+        Each(lambda m: _runs(m, m.world.constraints), _count_constraints, cost=3),
+        Each(lambda m: _runs(m, listed_movers(m)), _count_movers, cost=3, joins=True),
+    )

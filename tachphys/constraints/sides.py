@@ -12,11 +12,12 @@ from tachphys.constraints.linked_sides import (
 )
 from tachphys.core.rotors import rotor_index
 from tachphys.core.tolerances.contact import CONVERGED_SPEED
-from tachphys.device.algebra import cross, length, rows, times, zero
+from tachphys.device.algebra import cross, length, plus_diagonal, rows, times, zero
 from tachphys.device.language import Bool, Int, Real, Ref, Struct, Vec, at, bundle, formula, func, ti
 from tachphys.device.memory import Memory, Row, column, store
 
 _TURNING = {False: "spin", True: "split_turn"}
+_SPINS, _INVERSES = ({side: f"{name}_{side}" for side in "ab"} for name in ("spin", "inverse"))
 
 
 @formula
@@ -118,6 +119,12 @@ def load_sides(m: Memory, constraint: Row, of_split: Ref) -> Struct:
     if constraint.rotor_b:
         b = m.rotor[constraint.rotor_b]
         sides.spin_b, sides.inverse_b = column(b, _TURNING[of_split]), b.inverse_inertia
+    if ti.static(m.has.spinning and not of_split):  # a grain has no orientation, so a split impulse does not turn it
+        for k, side in ti.static(enumerate("ab")):
+            node = m.node[nodes[k]]
+            if node.inverse_inertia > 0 and weights[k] != 0:
+                store(sides, _SPINS[side], node.spin)
+                store(sides, _INVERSES[side], plus_diagonal(rows(zero(), zero(), zero()), node.inverse_inertia))
     if ti.static(m.has.articulated):
         load_links(m, constraint, sides, of_split)
     return sides
@@ -148,7 +155,7 @@ def apply(m: Memory, sides: Struct, point: Row, impulse: Vec) -> None:
         return
     sides.impulse._assign(sides.impulse + impulse)
     sides.velocity._assign(sides.velocity + sides.inverse_mass * impulse)
-    if m.has.solids:
+    if m.has.turning:
         sides.spin_a._assign(sides.spin_a + times(sides.inverse_a, cross(point.lever_a, impulse)))
         sides.spin_b._assign(sides.spin_b - times(sides.inverse_b, cross(point.lever_b, impulse)))
 
@@ -160,7 +167,7 @@ def response(m: Memory, sides: Struct, point: Row, impulse: Vec) -> Vec:
         velocity, spin_a, spin_b = answer(sides, impulse, cross(point.lever_a, impulse), cross(point.lever_b, impulse))
         return velocity + cross(spin_a, point.lever_a) - cross(spin_b, point.lever_b)
     change = sides.inverse_mass * impulse
-    if m.has.solids:
+    if m.has.turning:
         for inverse, lever in ((sides.inverse_a, point.lever_a), (sides.inverse_b, point.lever_b)):
             change = change + cross(times(inverse, cross(lever, impulse)), lever)
     return change
@@ -168,7 +175,8 @@ def response(m: Memory, sides: Struct, point: Row, impulse: Vec) -> Vec:
 
 @formula
 def _turns_alone(m: Memory, rotor: Int) -> Bool:
-    return m.member[rotor].link < 0 if m.has.articulated else True
+    is_alone = m.member[rotor].link < 0 if m.has.articulated else True
+    return (rotor > 0) & is_alone if m.has.spinning else is_alone
 
 
 @func
@@ -191,6 +199,10 @@ def _store(m: Memory, constraint: Row, sides: Struct, sweep: Struct, active: Boo
             store(m.rotor[constraint.rotor_a], _TURNING[of_split], sides.spin_a)
         if (sides.inverse_b[0, 0] > 0) & _turns_alone(m, constraint.rotor_b):
             store(m.rotor[constraint.rotor_b], _TURNING[of_split], sides.spin_b)
+    if ti.static(m.has.spinning and not of_split):
+        for k, side in ti.static(enumerate("ab")):
+            if m.node[nodes[k]].inverse_inertia > 0 and weights[k] != 0:
+                m.node[nodes[k]].spin = column(sides, _SPINS[side])
     if ti.static(m.has.articulated):
         store_links(m, constraint, sides, of_split)
     sweep.active |= ti.cast(active, int)

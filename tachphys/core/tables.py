@@ -87,8 +87,10 @@ class Features:
     """Some parts are convex hulls."""
     pairings: bool = False
     """Some pairs of bodies have coefficients of their own."""
+    spinning: bool = False
+    """Some bodies are grains, and the scene has the columns of `grain_tables`. `grains` is also set by particles."""
     compact: bool = False
-    """The scene is particles and fixed bodies, with explicit steps, and has the tables of `engine.compact_tables`."""
+    """It is grains, particles and fixed bodies, with explicit steps, and has the tables of `engine.compact_tables`."""
     traffic: bool = False
     """Sources pour grains or regions remove things, and the scene has the tables of `traffic_tables`."""
     implicit: Implicit | None = None
@@ -101,6 +103,20 @@ class Features:
     @property
     def explicit(self) -> bool:
         return self.implicit is None
+
+    @property
+    def turning(self) -> bool:
+        return self.solids or self.spinning
+
+    @property
+    def spheres(self) -> bool:
+        """Whether some contacts are solved by `constraints.contact.spheres`."""
+        return self.spinning and self.explicit
+
+    @property
+    def granular(self) -> bool:
+        """Whether all of them are."""
+        return self.spheres and not (self.solids or self.soft)
 
     @property
     def articulated(self) -> bool:

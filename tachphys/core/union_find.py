@@ -2,16 +2,20 @@
 
 A *mover* is a rigid body, a soft body or one grain. Bodies have their own numbers, and the grains follow them. A tree
 is hung below a lower root by an atomic minimum. The trees depend on the order of the threads, but their roots do not.
+
+In explicit steps a whole body of grains that spin is one mover, and with only fixed bodies beside them, all are.
 """
 
 from tachphys.core.tables import PARTICLES
-from tachphys.device.language import Int, Ref, formula, func, ti
+from tachphys.device.language import Int, Ref, formula, func, let, ti
 from tachphys.device.memory import Memory
 
 
 @formula
 def mover_of(m: Memory, body: Int, node: Int) -> Int:
-    if not m.has.grains:
+    if m.has.granular:
+        return let(0)
+    if m.has.spheres or not m.has.grains:
         return body
     return ti.select(m.body[body].kind == PARTICLES, m.world.bodies + node - m.world.soft_nodes, body)
 

@@ -110,7 +110,7 @@ class Table:
         """A copy in which some columns are added, have another shape, or give way to stand-ins."""
         stored = {name: each for name, each in (self.columns | changes).items() if isinstance(each, Column)}
         table = Table(state=self.state if state is None else state, **stored)
-        table.stand_ins = {
+        table.stand_ins = {name: each for name, each in self.stand_ins.items() if name not in changes} | {
             name: (each, self.columns[name]) for name, each in changes.items() if not isinstance(each, Column)
         }
         return table

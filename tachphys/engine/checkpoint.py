@@ -143,6 +143,7 @@ def _identity(worlds: Worlds) -> State:
         "node_counts": layout.node_count.copy(),
         "precision_bytes": np.array(4 if has.single else 8),
         "frames_per_second": np.array(scene.simulation.fps),
+        **({"bodies_of_grains": layout.spinning.copy()} if has.spinning else {}),
         "solver_settings": np.array([scene.simulation.contact == "impulse", has.barrier, bool(has.implicit)]),
     }
 

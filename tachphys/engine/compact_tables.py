@@ -12,9 +12,10 @@ tables of `core.tables` with stand-ins for most columns. Kernel code is the same
 import functools
 from typing import Any
 
-from tachphys.collision.margins import slop_for
+from tachphys.collision.margins import grain_recycling, slop_for
 from tachphys.constraints.sides import least_tolerance
-from tachphys.core.friction import pair_friction, pair_restitution
+from tachphys.core.friction import pair_friction, pair_restitution, pair_rolling_friction
+from tachphys.core.grain_tables import GRAIN_COLUMNS, with_spin
 from tachphys.core.rotors import rotor_index
 from tachphys.core.tables import (
     BODY_PROXY,
@@ -28,12 +29,24 @@ from tachphys.core.tables import (
     Features,
 )
 from tachphys.core.tolerances.collision import NOISE_LENGTHS
-from tachphys.core.tolerances.contact import GRAIN_RECYCLING
 from tachphys.core.traffic_tables import with_traffic
 from tachphys.device.algebra import HUGE, vec
 from tachphys.device.language import Int, Real, Vec, at, ti
 from tachphys.device.memory import Memory, Row
-from tachphys.device.schema import Bits, Constant, Derived, Moved, Packing, Schema, Sparse, StandIn, Table, real, whole
+from tachphys.device.schema import (
+    Bits,
+    Column,
+    Constant,
+    Derived,
+    Moved,
+    Packing,
+    Schema,
+    Sparse,
+    StandIn,
+    Table,
+    real,
+    whole,
+)
 from tachphys.model.records import FREE
 
 _FULL = SCHEMA.tables
@@ -211,7 +224,7 @@ def _grain_tables(coloured: bool) -> dict[str, Table]:
             swept=Sparse("fixed_node", _fixed_row),
             travelled=Sparse("fixed_node", _fixed_row),
             watched=Sparse("fixed_node", _fixed_row, lambda m, row, i: 1),
-            recycle_distance=Sparse("fixed_node", _fixed_row, lambda m, row, i: GRAIN_RECYCLING * row.size),
+            recycle_distance=Sparse("fixed_node", _fixed_row, lambda m, row, i: grain_recycling(m) * row.size),
         ),
         "fixed_node": Table(state=True, watched=whole(), swept=real(), travelled=real(), recycle_distance=real()),
         "fixed_proxy": Table(state=True, allowance=real()),
@@ -248,8 +261,53 @@ def _grain_tables(coloured: bool) -> dict[str, Table]:
     }
 
 
+def _restored(table: Table, original: str, /, **changes: Any) -> Table:
+    """With other stand-ins for columns that may have one already, or that a scene with spin adds."""
+    added = {name: each for name, each in GRAIN_COLUMNS.get(original, {}).items() if isinstance(each, Column)}
+    shapes = _FULL[original].columns | added
+    return table.changed(**{name: shapes[name] for name in changes}).changed(**changes)
+
+
+def _spinning_tables(tables: dict[str, Table]) -> dict[str, Table]:
+    """What `contact.spheres` needs instead. Only a wall's gap is kept, and split impulses are not used."""
+
+    def lever_a(contacts: str) -> Derived:
+        return Derived(
+            lambda m, point, i: -m.node[at(getattr(m, contacts)[i].nodes, 0)].radius * point.normal,
+            lambda m, points, i: -m.node.radius[getattr(m, contacts).nodes[i, 0], None] * points.normal,
+        )
+
+    in_step = ("closing", "normal_mass", "tangent_mass", "friction", "rolling")
+    found_on_wall = Sparse("wall", lambda m, point, i: m.definition[i].wall)
+    changes: dict[str, dict[str, Any]] = {
+        "node_state": {"free": Moved("node"), "gripped": Constant(1), **_zero("held", "split_move")},
+        "constraint": {
+            **_zero("island", "unsolved", "tolerance", "rebound", "overlapping"),
+            "impulse": real(3),
+            "rolling": Derived(lambda m, row, i: pair_rolling_friction(m, row.body_a, row.body_b)),
+        },
+        "point": {
+            **dict.fromkeys(in_step, Moved("solving")),
+            **_zero("rebound", "push"),
+            "owed": real(),
+            "gap": Sparse("wall", lambda m, point, i: m.constraint[i].wall),
+            "lever_a": lever_a("constraint"),
+        },
+        "old_constraint": {"impulse": real(3), **_zero("unsolved")},
+        "old_point": {"owed": real(), "lever_a": lever_a("old_constraint")},
+        "found_point": {"normal": found_on_wall, "gap": found_on_wall},
+    }
+    return {name: _restored(tables[name], name, **each) for name, each in changes.items()} | {
+        **{name: tables[name].changed(**GRAIN_COLUMNS[name]) for name in ("world", "node")},
+        "node_rest": Table(state=False, body=whole(), size=real(), fat_margin=real()),
+        "wall": tables["wall"].changed(normal=real(3), gap=real()),
+        "solving": Table(state=False, **dict.fromkeys(in_step, real())),
+        "settling": Table(state=False, number=whole(), depth=real()),
+    }
+
+
 @functools.cache
-def compact_schema(coloured: bool, partitions: bool, /) -> Schema:
+def compact_schema(coloured: bool, partitions: bool, spinning: bool = False, /) -> Schema:
     """The arguments are those of `Features`."""
     of_contacts = ("point", "old_point", "solving", "settling", *["found_point"] * partitions)
     rows_of = {
@@ -278,7 +336,12 @@ def compact_schema(coloured: bool, partitions: bool, /) -> Schema:
         ("bucket", "order"),
     )
     tables = _FULL | _grain_tables(coloured) | _contact_tables(coloured)
+    if spinning:
+        tables |= _spinning_tables(tables)
     return Schema(Packing(rows_of, in_use, (reals, wholes)), **tables)
+
+
+_with_spin = functools.cache(with_spin)
 
 
 def schema_for(has: Features) -> Schema:
@@ -287,5 +350,6 @@ def schema_for(has: Features) -> Schema:
 
 def _without_traffic(has: Features) -> Schema:
     if has.compact:
-        return compact_schema(has.coloured, has.partitions)
-    return LINKED_SCHEMA if has.linked else JOINTED_SCHEMA if has.joints else SCHEMA
+        return compact_schema(has.coloured, has.partitions, has.spinning)
+    schema = LINKED_SCHEMA if has.linked else JOINTED_SCHEMA if has.joints else SCHEMA
+    return _with_spin(schema) if has.spinning else schema

@@ -113,21 +113,23 @@ def add_implicit(
     real_type: type,
 ) -> None:
     """`riders` has each carrier's run of groups."""
-    soft_nodes, _, _, all_nodes = layout.node_ends
-    count = all_nodes + len(layout.solids) + 1
+    soft_nodes, grain_end, _, all_nodes = layout.node_ends
+    owners = np.repeat(layout.by_node, layout.node_count[layout.by_node])
+    turning = np.concatenate([layout.solids, owners[soft_nodes : grain_end if layout.spinning.any() else 0]])
+    count = all_nodes + len(turning) + 1
     tetrahedra, stiffness, heights = _measure_elements(layout)
     row_starts = _add_matrix(contents, layout, tetrahedra, soft_nodes)
 
-    owners = np.repeat(layout.by_node, layout.node_count[layout.by_node])
     pinned = np.concatenate([np.empty(0, bool), *(layout.bodies[k].pinned >= 0 for k in layout.soft)])
     held, carried = pinned.copy(), [each for carrier in layout.carriers.values() for each in carrier.pinned.items()]
     for pad, nodes in carried:
         held[layout.first_node[pad] + nodes] = False
-    free = np.concatenate([~held, layout.kind[owners[soft_nodes:]] != FIXED, layout.kind[layout.solids] == RIGID, [0]])
+    turns = ((layout.kind == RIGID) | layout.spinning)[turning]
+    free = np.concatenate([~held, layout.kind[owners[soft_nodes:]] != FIXED, turns, [0]])
     contents.add(
         "unknown",
         count,
-        body=np.concatenate([owners, layout.solids, [0]]),
+        body=np.concatenate([owners, turning, [0]]),
         aggregate=_add_aggregates(contents, layout, count),
         stiffness=_padded(stiffness, count),
         size=_padded(
@@ -147,7 +149,7 @@ def add_implicit(
         add_links(contents, layout, riders, resolves)
     barrier, solver = scene.simulation.contact == "barrier", scene.solver
     grid_size = add_vertices(contents, scene, layout, stiffness, real_type) if barrier else 0.0
-    alone = layout.surface_count <= 1 and not any(body.kind == "particles" for body in layout.bodies)
+    alone = layout.surface_count <= 1 and grain_end == soft_nodes
     folds = any(layout.bodies[k].spec.self_contact for k in layout.soft)
     frequencies = [_soft_aggregate(layout.bodies[k])["frequency"] for k in layout.soft]
     travel_rate = SURFACE_TRAVEL_RATE if barrier else TRAVEL_RATE

@@ -70,6 +70,8 @@ class Layout:
         can_remove = self.node_ends[RIGID] > self.node_ends[SOFT] and any(region.remove for region in self.regions)
         self.has_traffic = bool(self.sources) or can_remove
         """Whether anything can enter the world or leave it."""
+        self.spinning = np.array([body.kind == "grains" for body in bodies], bool)
+        """Grains are of the kind PARTICLES, and spin."""
 
         self._measured: dict[tuple[int, float | None, bytes], tuple[float, float]] = {}
         self.size, self.radius = np.array([self._size_and_radius(k) for k in range(len(bodies))]).reshape(-1, 2).T
@@ -121,14 +123,14 @@ class Layout:
         return slice(self.first_node[k], self.first_node[k] + self.node_count[k])
 
     def _size_and_radius(self, k: int) -> tuple[float, float]:
-        """A rigid body's thickness, a grain's diameter or a soft body's usual edge; and the radius about the centre."""
+        """A rigid body's thickness, grains' least diameter or a soft body's usual edge; and the largest radius."""
         body = self.bodies[k]
         key = (id(body.mesh), id(body.grains) if body.grains else -self.kind[k], self.centre[k].tobytes())
         if key not in self._measured:
             if body.mesh is None or not self.is_shaped[k]:
                 self._measured[key] = np.inf, 0.0
             elif body.grains:
-                self._measured[key] = 2 * body.radii.max(), body.radii.max()
+                self._measured[key] = 2 * body.radii.min(), body.radii.max()
             else:
                 points, triangles = body.mesh.points, body.mesh.triangles
                 size = float(np.ptp(points, axis=0).min())
@@ -185,7 +187,7 @@ class Layout:
         return float(2.0 ** max(fine, np.ceil(np.log2(extent)) - SCENE_CELLS_POWER))
 
     def node_masses(self, k: int) -> Floats:
-        """(nodes,): the lumped masses of a soft body or of particles, in kilograms."""
+        """(nodes,): the lumped masses of a soft body, of particles or of grains, in kilograms."""
         if self.bodies[k].kind == "grains":
             return self.bodies[k].masses
         mesh = mesh_of(self.bodies[k])

@@ -1,6 +1,7 @@
 """Builds the rows of the tables for nodes and soft faces."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tachphys.arrays import Floats, Ints
 from tachphys.bodies.readings import CHUNK
@@ -34,6 +35,14 @@ def _carried_velocity(layout: Layout, k: int, local: Floats) -> Floats:
     return np.asarray(np.array(body.spec.velocity) + np.cross(body.spec.angular_velocity, arms))
 
 
+def _ball_columns(layout: Layout, k: int, mass: Floats) -> dict[str, ArrayLike]:
+    """Those of `core.grain_tables`. Grains start by turning with their body."""
+    body = layout.bodies[k]
+    if not layout.spinning[k]:
+        return {"radius": body.radii}
+    return {"radius": body.radii, "inverse_inertia": 2.5 / (mass * body.radii**2), "spin": body.spec.angular_velocity}
+
+
 def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
     spec, points = layout.bodies[k].spec, mesh_of(layout.bodies[k]).points
     count, first, mass = len(points), layout.first_node[k], layout.node_masses(k)
@@ -50,7 +59,10 @@ def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
         LONE_FATTENING if layout.is_lone else FATTENING if layout.kind[k] == SOFT else GRAIN_FATTENING
     )
     cell, offset = split(positions, layout.cell_size)
-    contents.add("node", count, cell=cell, offset=offset, velocity=velocity, mass=mass, inverse_mass=free / mass)
+    balls = _ball_columns(layout, k, mass) if layout.spinning.any() and layout.kind[k] != SOFT else {}
+    contents.add(
+        "node", count, cell=cell, offset=offset, velocity=velocity, mass=mass, inverse_mass=free / mass, **balls
+    )
     contents.add(
         "node_state",
         count,

@@ -139,6 +139,7 @@ class Observer:
             # From here on the clouds of all worlds lie end to end, and so do their chunks.
             self._in_use = np.nonzero(np.arange(counts.sum(1).max()) < counts.sum(1, keepdims=True))
             self._counts, self._can_turn = counts.ravel(), nodes.ravel() > 1
+            self._spinning = ensemble.by_layout(lambda each: each.spinning[clouds]).ravel()
             self._starts = np.cumsum(self._counts) - self._counts
             by_layout = [_chunk_sums(layout) for layout in ensemble.layouts]
             sums = np.concatenate([by_layout[k] for k in ensemble.layout_of])
@@ -159,13 +160,14 @@ class Observer:
         chunk.fit[:] += arm[:, :, None] * self._chunk_rest
         total, most = (Records(chunk.table, [way.reduceat(reals, self._starts)]) for way in (np.add, np.maximum))
 
-        sound = (np.isfinite(total.blocks[0]).all(1) & self._can_turn)[:, None]
+        is_finite = np.isfinite(total.blocks[0]).all(1)
+        sound, spins = (is_finite & self._can_turn)[:, None], (is_finite & (self._can_turn | self._spinning))[:, None]
         near = before[:, self._clouds].reshape(-1, 4)
         columns = (
             (seen.position, centre),
             (seen.velocity, total.momentum / self._mass),
             (seen.orientation, np.where(sound, turns.best_fit(np.where(sound[:, None], total.fit, 0.0), near), near)),
-            (seen.angular_velocity, np.where(sound, _spins(total.second_moment, total.angular_momentum), 0.0)),
+            (seen.angular_velocity, np.where(spins, _spins(total.second_moment, total.angular_momentum), 0.0)),
             *((seen.kinetic, total.kinetic), (seen.elastic, total.elastic)),
             *((seen.speed, most.speed), (seen.stiffness, most.stiffness), (seen.stretch, most.stretch)),
         )

@@ -28,7 +28,7 @@ def unsupported(scene: Scene) -> str | None:
                 return f'quasi-static steps have no flow, so "{body.name}" cannot be {what}. Use integrator = "auto".'
     if settings.contact == "impulse":
         for body in scene.all_bodies():
-            if body.kind in ("soft", "particles"):
+            if body.kind in ("soft", "particles", "grains"):
                 return (
                     f'sequential impulses move rigid bodies only, and "{body.name}" is of kind "{body.kind}". '
                     'Use contact = "portable".'
@@ -40,9 +40,10 @@ def unsupported(scene: Scene) -> str | None:
             )
     if settings.contact == "barrier":
         for body in scene.all_bodies():
-            if body.kind == "particles":
+            if body.kind in ("particles", "grains"):
                 return (
-                    f'the barrier model needs surfaces, and "{body.name}" is made of grains. Use contact = "portable".'
+                    f'the barrier model needs surfaces, and "{body.name}" is made of {body.kind}. '
+                    'Use contact = "portable".'
                 )
         if scene.expanded_joints() and (name := _first_bouncy(scene)):
             return f'{BOUNCING_LINKS}, and {name} has a restitution. Remove that, or use contact = "portable".'

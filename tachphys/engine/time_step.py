@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tachphys.arrays import Floats
+from tachphys.core.tolerances.grains import SPINNING_FALL_SHARE
 from tachphys.core.tolerances.joints import CALM_LENGTHENING, LONGEST_CALM_STEP
 from tachphys.core.tolerances.stepping import (
     GRAIN_FALL_SHARE,
@@ -66,9 +67,9 @@ def _accurate_steps(layout: Layout, specs: Sequence[Body], gravity: Floats) -> t
             and body.volume
             and (pull := weight + math.hypot(*spec.force) / body.mass)
         ):
-            length, share = (
-                (math.cbrt(body.volume), RIGID_FALL_SHARE) if body.kind == "rigid" else (size, GRAIN_FALL_SHARE)
-            )
+            length, share = math.cbrt(body.volume), RIGID_FALL_SHARE
+            if body.kind != "rigid":
+                length, share = size, SPINNING_FALL_SHARE if layout.spinning.any() else GRAIN_FALL_SHARE
             steps.append(share * math.sqrt(length / pull))
     return of_mechanisms, min(steps)
 

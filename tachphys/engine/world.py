@@ -62,7 +62,8 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
     parallel = isinstance(executor, Spread) or (isinstance(executor, Teams) and (executor.size > 1 or executor.tiles))
     partitions = constrained and isinstance(executor, WorkerPool) and not scheme.implicit
     rollers = (*colliders.forms, *scene.expanded_pairs())
-    rolling = bool(rigid) and any(each.rolling_friction for each in rollers)
+    spinning = bool(layout.spinning.any())
+    rolling = (bool(rigid) or spinning) and any(each.rolling_friction for each in rollers)
     implicit = Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan", rolling)
     lasting = ("mechanism",) * (bool(layout.joints) and not scheme.implicit) + tuple(layout.lasting)
     return Features(
@@ -88,6 +89,7 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
         parts=colliders.are_posed,
         hulls=not barrier and "hull" in rigid + fixed,
         pairings=len(layout.pairings.overridden) > 0,
+        spinning=spinning,
         compact=grains and not (soft or solids or scheme.implicit or colliders.are_posed),
         traffic=layout.has_traffic,
         implicit=implicit if scheme.implicit else None,
@@ -137,7 +139,7 @@ def _first_capacities(size: Size, has: Features, faces: int) -> tuple[int, int, 
 def _quarter_tile(layout: Layout) -> int:
     """A quarter of a tile's width, in cells. A constraint that is shorter lies whole in some tile."""
     moving = layout.kind != FIXED
-    diameters = np.where(layout.kind == RIGID, 2 * layout.radius, 0)
+    diameters = np.where((layout.kind == RIGID) | layout.spinning, 2 * layout.radius, 0)
     lengths = np.maximum(_SIZES_IN_A_TILE / 4 * layout.size, 1.1 * diameters)[moving]
     length = np.quantile(lengths, _TILED_SHARE, weights=layout.node_count[moving], method="inverted_cdf")
     return int(np.clip(length / layout.cell_size, 1, 2**28))
@@ -172,7 +174,7 @@ def gather_world(
         contents.add("colouring", 1, quarter_tile=_quarter_tile(layout), slot_bits=bits)
     buffers, partitions = _first_capacities(size, has, counts["face"]), partition_count(moving_nodes) * has.partitions
     buffers = buffers[0], buffers[1] + lasting, buffers[2]
-    movers = len(layout.bodies) + size.grains
+    movers = 1 if has.granular else len(layout.bodies) + size.grains * (not has.spheres)
     groups = island_group_count(movers, has.packs) * has.partitions
     contents.add(
         "world",

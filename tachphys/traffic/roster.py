@@ -31,7 +31,9 @@ def note_change(m: Memory, node: Int) -> None:
     if ti.static(has_roster(m.has)):
         if node < m.world.grain_end:
             grain = node - m.world.soft_nodes
-            m.proxy[grain].pair_count, m.island[m.world.bodies + grain].constraints = 0, 0
+            m.proxy[grain].pair_count = 0
+            if ti.static(not m.has.spheres):
+                m.island[m.world.bodies + grain].constraints = 0
             m.roster_block[grain // ROSTER_BLOCK].changed, m.world.roster_changed = 1, 1
 
 
@@ -98,9 +100,11 @@ def _over_listed(count: Count, before: Count, work: Callable[..., None]) -> tupl
     return listed_count, listed_work
 
 
-def _passing_over(stage: Stage) -> Stage:
+def _passing_over(has: Features, stage: Stage) -> Stage:
     if isinstance(stage, Repeat | While | Section):
-        return replace(stage, body=tuple(map(_passing_over, stage.body)))
+        return replace(stage, body=tuple(_passing_over(has, each) for each in stage.body))
+    if has.spheres and isinstance(stage, Each) and stage.count == "movers":  # those are whole bodies
+        return stage
     if isinstance(stage, Each) and stage.count in _BEFORE_THE_GRAINS and not stage.ranged:
         count, work = _over_listed(stage.count, _BEFORE_THE_GRAINS[stage.count], stage.work)
         return replace(stage, count=count, work=work)
@@ -109,4 +113,4 @@ def _passing_over(stage: Stage) -> Stage:
 
 def passing_over_absent(has: Features, stages: Stages) -> Stages:
     """The same stages, whose loops over nodes, proxies and movers visit only the grains on the roster."""
-    return tuple(map(_passing_over, stages)) if has_roster(has) else stages
+    return tuple(_passing_over(has, each) for each in stages) if has_roster(has) else stages

@@ -45,7 +45,7 @@ def effective_masses(m: Memory, sides: Struct, point: Row) -> tuple[Real, Real, 
     """In kg, along the normal and the least along a tangent; and the slip that a unit normal impulse causes."""
     normal = point.normal
     normal_inverse, tangent_inverse, coupling = sides.inverse_mass, sides.inverse_mass, zero()
-    if ti.static(m.has.solids):
+    if ti.static(m.has.turning):
         tangent = perpendicular(normal)
         other = cross(normal, tangent)
         coupling, answer = response(m, sides, point, normal), response(m, sides, point, tangent)

@@ -56,6 +56,8 @@ def _start_points(m: Memory, constraint: Row, a: Row, b: Row) -> Real:
     """Returns the deepest overlap."""
     nodes, weights = constraint.nodes, constraint.weights
     velocity, spin_a, spin_b = -b.belt, m.rotor[constraint.rotor_a].spin, m.rotor[constraint.rotor_b].spin
+    if ti.static(m.has.spinning):
+        spin_a, spin_b = spin_a + m.node[nodes[0]].spin, spin_b + m.node[nodes[1]].spin
     for k in ti.static(range(node_count(m))):
         velocity += weights[k] * m.node[nodes[k]].velocity
     # A point about which a body pivots is found anew a little further on, where it only seems to slip.
@@ -113,6 +115,10 @@ def build_contact(m: Memory, constraint: Row, manifold: Row) -> Int:
     constraint.friction = pair_friction(m, first, second)
     constraint.restitution = ti.select(has_soft_side, 0.0, pair_restitution(m, first, second))
     constraint.rolling = ti.select(a.kind == RIGID, pair_rolling_friction(m, first, second), 0.0)
+    if ti.static(m.has.spinning):
+        turns = m.node[constraint.nodes[0]].inverse_inertia + m.node[constraint.nodes[1]].inverse_inertia > 0
+        if turns and not has_soft_side:
+            constraint.rolling = pair_rolling_friction(m, first, second)
     constraint.depth = ti.min(_start_points(m, constraint, a, b), manifold.most_depth)
     _tell_island(m, constraint, a, b)
     doubt_depth(m, constraint)

@@ -3,14 +3,18 @@
 Nothing is put to sleep: every constraint is solved at least once in every step.
 """
 
+from tachphys.constraints.contact import sphere_history, spheres
 from tachphys.constraints.contact.depenetration import note_split_motion
 from tachphys.constraints.contact.restitution import bounce
+from tachphys.constraints.contact.sphere_bounces import rebound
 from tachphys.core.tables import Features
 from tachphys.core.tolerances.contact import DEPENETRATION_SWEEPS, IMPACT_SWEEPS
 from tachphys.device.language import Bool, func
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, only
+from tachphys.solvers.gauss_seidel import granular
 from tachphys.solvers.gauss_seidel.budget import plan_sweeps
+from tachphys.solvers.gauss_seidel.granular import at_each, in_sweep
 from tachphys.solvers.gauss_seidel.partitions import STORE_BY_PARTITION, cut_partitions
 from tachphys.solvers.gauss_seidel.revisions import with_revisions
 from tachphys.solvers.gauss_seidel.statics import balance_structures
@@ -50,11 +54,12 @@ def order_definitions(has: Features) -> Stages:
 
 
 def _prepare(has: Features) -> Stages:
-    return *only(has.coloured, SORT_CONSTRAINTS), Once(_begin_step), Each("constraints", prepare, cost=6)
+    begin = Once(_begin_step), *only(has.spheres, Once(granular.set_tolerance))
+    return *only(has.coloured, SORT_CONSTRAINTS), *begin, Each("constraints", at_each(has, prepare), cost=6)
 
 
 def _impacts(has: Features) -> Stages:
-    return until_settled(bounce, has, lambda m: IMPACT_SWEEPS)
+    return until_settled(in_sweep(has, bounce, rebound), has, lambda m: IMPACT_SWEEPS)
 
 
 def bounce_constraints(has: Features) -> Stages:
@@ -63,17 +68,21 @@ def bounce_constraints(has: Features) -> Stages:
 
 
 def solve_constraints(has: Features) -> Stages:
+    if has.granular:
+        return *only(has.coloured, SORT_CONSTRAINTS), *granular.solve_spheres(has)
     bounces = has.solids or has.grains
-    settle = until_settled(RELAX, has, "most_sweeps", "most_shared_sweeps")
+    relax = in_sweep(has, RELAX.visit, granular.relax_among_others) if has.spheres else RELAX
+    depenetrate = in_sweep(has, DEPENETRATE.visit) if has.spheres else DEPENETRATE
+    settle = until_settled(relax, has, "most_sweeps", "most_shared_sweeps")
     return (
         *_prepare(has),
         Each("movers", plan_sweeps, joins=True),
         *only(bounces, Repeat("bouncy", _impacts(has), seldom=True)),
-        *sweep_once(warm_start, has),
+        *sweep_once(in_sweep(has, warm_start, spheres.warm_start), has),
         *balance_structures(has),
         *with_revisions(settle, has),
         Once(_count_unconverged),
-        Each("constraints", finish, cost=6),
-        Repeat("overlapping", until_settled(DEPENETRATE, has, lambda m: DEPENETRATION_SWEEPS)),
-        Repeat(_any_split_motion, (Each("constraints", note_split_motion, cost=2),)),
+        Each("constraints", at_each(has, finish, sphere_history.finish), cost=6),
+        Repeat("overlapping", until_settled(depenetrate, has, lambda m: DEPENETRATION_SWEEPS)),
+        Repeat(_any_split_motion, (Each("constraints", at_each(has, note_split_motion), cost=2),)),
     )

@@ -13,7 +13,7 @@ from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Section, Stages, only
 from tachphys.solvers.gauss_seidel.solve import bounce_constraints
-from tachphys.solvers.implicit.common import turn_of
+from tachphys.solvers.implicit.common import turn_of, turn_of_grain
 from tachphys.solvers.implicit.inertia import in_world
 from tachphys.solvers.implicit.rolling import is_rolling_row
 
@@ -75,6 +75,9 @@ def _take(m: Memory, i: Int) -> None:
         unknown.velocity += node.velocity - node_state.incoming
         unknown.split_move, node_state.split_move = node_state.split_move, zero()
         node.velocity = unknown.velocity
+        if ti.static(m.has.spinning):
+            if node.inverse_inertia > 0 and node.active >= 0:
+                m.unknown[turn_of_grain(m, i)].velocity = node.spin / node.inverse_inertia
         if body.kind == RIGID and node.active >= 0:
             turn = m.unknown[turn_of(m, body)]
             momentum = times(in_world(body, body.rotation, 1 / body.inverse_moments), rotor_of(m, body).spin)

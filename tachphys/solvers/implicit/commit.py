@@ -12,7 +12,15 @@ from tachphys.device.algebra import TINY, length, product, rotation_matrix, squa
 from tachphys.device.language import Int, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Once, Repeat, Stages
-from tachphys.solvers.implicit.common import in_solver, is_turn, time_passes, zero_unknown
+from tachphys.solvers.implicit.common import (
+    grain_of,
+    in_solver,
+    is_grain_turn,
+    is_turn,
+    or_of_grain,
+    time_passes,
+    zero_unknown,
+)
 from tachphys.solvers.implicit.inertia import in_world, turned_by
 from tachphys.solvers.implicit.link_stages import LinkStages
 from tachphys.solvers.implicit.links import is_link
@@ -51,7 +59,7 @@ def _final_velocity(m: Memory, i: Int) -> Vec:
     velocity = (trial.move + unknown.earlier_move) / dt
     if is_turn(m, i):
         body = m.body[unknown.body]
-        velocity = times(in_world(body, body.rotation, 1 / body.inverse_moments), velocity)
+        velocity = times(or_of_grain(m, i, in_world(body, body.rotation, 1 / body.inverse_moments), 1), velocity)
         if clock.rule != STATIC:
             velocity = unknown.velocity + clock.force_weight * times(trial.inertia, trial.move - trial.base_move)
     elif m.vector[i].free and clock.rule != STATIC:
@@ -108,7 +116,11 @@ def _turns(m: Memory) -> Int:
 @func
 def _commit_turn(m: Memory, k: Int) -> None:
     i = m.world.all_nodes + k
-    _turn(m, m.body[m.unknown[i].body], _moved(m, i), m.unknown[i].velocity)
+    if not is_grain_turn(m, i):
+        _turn(m, m.body[m.unknown[i].body], _moved(m, i), m.unknown[i].velocity)
+    elif ti.static(m.has.spinning):
+        grain = m.node[grain_of(m, i)]
+        grain.spin = grain.inverse_inertia * m.unknown[i].velocity
 
 
 @func

@@ -41,6 +41,32 @@ def is_turn(m: Memory, i: Int) -> Bool:
 
 
 @formula
+def turn_of_grain(m: Memory, node: Int) -> Int:
+    """In a scene with spin, the turns of grains and particles follow those of the solids. A particle's is not free."""
+    return 2 * m.world.all_nodes - m.world.grain_end + node - m.world.soft_nodes
+
+
+@formula
+def is_grain_turn(m: Memory, i: Int) -> Bool:
+    return i >= turn_of_grain(m, m.world.soft_nodes) if m.has.spinning else False
+
+
+@formula
+def grain_of(m: Memory, i: Int) -> Int:
+    """The node of a grain's turn. Any other unknown gets one that may be read."""
+    return ti.min(ti.max(i - turn_of_grain(m, 0), 0), m.world.all_nodes - 1)
+
+
+@formula
+def or_of_grain(m: Memory, i: Int, of_body: Mat, power: int, factor: Real = 1.0) -> Mat:
+    """For a turn: a rigid body's tensor, or else a multiple of the grain's inertia (power 1) or its inverse (−1)."""
+    if not m.has.spinning:
+        return of_body
+    inverse = m.node[grain_of(m, i)].inverse_inertia
+    return ti.select(is_grain_turn(m, i), diagonal(factor * (inverse if power < 0 else 1 / (inverse + TINY))), of_body)
+
+
+@formula
 def zero_unknown(m: Memory) -> Int:
     """The unknown that is always zero."""
     return m.world.unknowns - 1

@@ -7,7 +7,15 @@ from tachphys.device.language import Int, Mat, Real, Vec, at, formula, func, let
 from tachphys.device.memory import Memory, Row, column, slot
 from tachphys.device.scan import scan
 from tachphys.device.stages import Each, Stages
-from tachphys.solvers.implicit.common import cross_matrix, diagonal, in_solver, is_turn, turn_of, zero_unknown
+from tachphys.solvers.implicit.common import (
+    cross_matrix,
+    diagonal,
+    in_solver,
+    is_turn,
+    turn_of,
+    turn_of_grain,
+    zero_unknown,
+)
 from tachphys.solvers.implicit.links import felt_inverse_mass, is_link
 
 CONTACTS = in_solver("contacts")
@@ -15,8 +23,8 @@ CONTACTS = in_solver("contacts")
 
 @formula
 def _slots(m: Memory) -> int:
-    """Without rigid bodies no contact has a turn."""
-    return 6 if m.has.solids else 4
+    """Without rigid bodies or grains no contact has a turn."""
+    return 6 if m.has.turning else 4
 
 
 @formula
@@ -25,7 +33,7 @@ def relative(m: Memory, contact: Row, table: str, name: str) -> Vec:
     unknowns, weights = contact.unknowns, contact.weights
     values = [let(column(getattr(m, table)[at(unknowns, k)], name)) for k in range(_slots(m))]
     total = sum(at(weights, k) * values[k] for k in range(4))
-    if m.has.solids:
+    if m.has.turning:
         total = total + cross(values[4], contact.lever_a) - cross(values[5], contact.lever_b)
     if m.has.implicit.rolling:
         total = total + contact.rolling_radius * (values[4] - values[5])
@@ -45,6 +53,9 @@ def set_sides(m: Memory, contact: Row, body_a: Int, body_b: Int, nodes: Vec, wei
     a, b = m.body[body_a], m.body[body_b]
     turn_a = ti.select(a.kind == RIGID, turn_of(m, a), zero_unknown(m))
     turn_b = ti.select(b.kind == RIGID, turn_of(m, b), zero_unknown(m))
+    if ti.static(m.has.spinning):
+        turn_a = ti.select(m.node[nodes[0]].inverse_inertia > 0, turn_of_grain(m, nodes[0]), turn_a)
+        turn_b = ti.select(m.node[nodes[1]].inverse_inertia > 0, turn_of_grain(m, nodes[1]), turn_b)
     contact.unknowns = ti.Vector([nodes[0], nodes[1], nodes[2], nodes[3], turn_a, turn_b])
     contact.weights = weights
     contact.body_a, contact.body_b = body_a, body_b
@@ -53,6 +64,9 @@ def set_sides(m: Memory, contact: Row, body_a: Int, body_b: Int, nodes: Vec, wei
     inverse_mass = (
         turning_mobility(m, body_a) * square(contact.lever_a) + turning_mobility(m, body_b) * square(contact.lever_b)
     ) / 6
+    if ti.static(m.has.spinning):
+        inverse_mass += m.node[nodes[0]].inverse_inertia * square(contact.lever_a) / 2
+        inverse_mass += m.node[nodes[1]].inverse_inertia * square(contact.lever_b) / 2
     for k in ti.static(range(4)):
         inverse_mass += weights[k] * weights[k] * felt_inverse_mass(m, nodes[k])
     contact.inverse_mass = inverse_mass

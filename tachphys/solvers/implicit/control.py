@@ -40,7 +40,7 @@ from tachphys.device.algebra import HUGE, TINY, as_bits, from_bits, length, squa
 from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Stages
-from tachphys.solvers.implicit.common import is_turn, turn_of
+from tachphys.solvers.implicit.common import is_turn, turn_of, turn_of_grain
 from tachphys.solvers.implicit.inertia import set_rule
 from tachphys.solvers.implicit.links import is_link
 from tachphys.solvers.implicit.resolution import DAMP, REJECT, judge_aggregate
@@ -62,6 +62,9 @@ def _load_velocity(m: Memory, i: Int) -> None:
     m.unknown[i].velocity = m.node[i].velocity
     if body.kind == RIGID:
         m.unknown[turn_of(m, body)].velocity = rotor_of(m, body).momentum
+    if ti.static(m.has.spinning):
+        if m.node[i].inverse_inertia > 0:
+            m.unknown[turn_of_grain(m, i)].velocity = m.node[i].spin / m.node[i].inverse_inertia
     if ti.static(m.has.barrier):  # Nodes meet facets, so overlap with a round body's exact shape must not count.
         m.node_state[i].clearance = HUGE
 

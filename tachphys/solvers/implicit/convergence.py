@@ -46,7 +46,7 @@ from tachphys.device.algebra import HUGE, TINY, as_bits, from_bits, square, zero
 from tachphys.device.language import Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Stages, only
-from tachphys.solvers.implicit.common import turn_of
+from tachphys.solvers.implicit.common import turn_of, turn_of_grain
 from tachphys.solvers.implicit.preconditioner import net_imbalance, new_tally, weigh
 from tachphys.solvers.implicit.reports import reference_load, report_to_island
 from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_aggregate
@@ -95,8 +95,12 @@ def _measure_soft_body(m: Memory, k: Int) -> None:
 def _measure_grain_or_rigid_body(m: Memory, k: Int) -> None:
     node, load, imbalance, mismatch, touching = m.world.soft_nodes + k, 0.0, 0.0, 0.0, 0.0
     body = m.body[m.unknown[node].body]
-    for part in range(ti.select(body.kind == RIGID, 2, 1)):
-        i = ti.select(part == 0, node, turn_of(m, body))
+    turns, turn = body.kind == RIGID, turn_of(m, body)
+    if ti.static(m.has.spinning):
+        if m.node[node].inverse_inertia > 0:
+            turns, turn = True, turn_of_grain(m, node)
+    for part in range(ti.select(turns, 2, 1)):
+        i = ti.select(part == 0, node, turn)
         trial = m.trial[i]
         load += trial.load
         imbalance += m.vector[i].weight * square(m.vector[i].residual)

@@ -27,7 +27,7 @@ def hessian_product(m: Memory, i: Int, vector: Row) -> Vec:
     if ti.static(m.has.soft):
         if not m.solver[0].whole_bodies:
             product += vector.stiffness_scale * stiffness_product(m, vector)
-    if ti.static(m.has.solids):
+    if ti.static(m.has.turning):
         if is_turn(m, i):
             product = times(m.trial[i].inertia, vector.direction)
     return product

@@ -49,7 +49,16 @@ from tachphys.device.algebra import (
 from tachphys.device.language import Int, Mat, Real, Vec, at, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages
-from tachphys.solvers.implicit.common import cross_matrix, diagonal, inverted, is_turn, zero_unknown
+from tachphys.solvers.implicit.common import (
+    cross_matrix,
+    diagonal,
+    grain_of,
+    inverted,
+    is_grain_turn,
+    is_turn,
+    or_of_grain,
+    zero_unknown,
+)
 from tachphys.solvers.implicit.scales import own_barrier_distance, usual_acceleration
 from tachphys.solvers.implicit.sums import AGGREGATES, GROUP_COST, GROUPS, by_aggregate
 
@@ -160,6 +169,10 @@ def _guess(m: Memory, i: Int) -> None:
         if is_turn(m, i) and m.vector[i].free:
             move, flying = _free_turn(m, body, velocity, dt), False
             trial.base_move = move
+    if ti.static(m.has.spinning):
+        if is_grain_turn(m, i):
+            move, flying = m.node[grain_of(m, i)].inverse_inertia * velocity * dt, False
+            trial.base_move = move
     if flying:
         move += body.acceleration * (dt * dt * ti.select(clock.rule == EULER, 1.0, 0.5))
     move = ti.select(clock.rule == STATIC, 0.0, move + unknown.split_move * (dt / clock.bounce_step))
@@ -196,8 +209,9 @@ def predict(m: Memory, i: Int) -> None:
         trial.velocity_weight = velocity_weight
         if is_turn(m, i):
             trial.base_move += split_move
-            trial.predicted = trial.base_move + velocity_weight * times(rotor_of(m, body).inverse_inertia, carried)
-            trial.inertia = in_world(body, body.rotation, 1 / body.inverse_moments) / (
+            inverse = or_of_grain(m, i, rotor_of(m, body).inverse_inertia, -1)
+            trial.predicted = trial.base_move + velocity_weight * times(inverse, carried)
+            trial.inertia = or_of_grain(m, i, in_world(body, body.rotation, 1 / body.inverse_moments), 1) / (
                 velocity_weight * clock.force_weight
             )
         else:
@@ -229,7 +243,8 @@ def regularise(m: Memory, i: Int, contact_force: Real) -> None:
             if clock.depenetrating:
                 stiffness = depenetration_stiffness(m, unknown.body, zero()) / DEPENETRATION_TURN_SOFTNESS
             if clock.rule == STATIC:
-                trial.inertia = in_world(body, body.rotation, stiffness / body.inverse_moments)
+                of_body = in_world(body, body.rotation, stiffness / body.inverse_moments)
+                trial.inertia = or_of_grain(m, i, of_body, 1, stiffness)
         else:
             mass, inertia = m.node[i].mass, trial.inertia[0, 0]
             damping = clock.loaded * body.mass_damping * mass / m.world.dt

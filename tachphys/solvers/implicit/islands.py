@@ -12,7 +12,7 @@ from tachphys.core.union_find import find_root, mover_of, unite
 from tachphys.device.language import Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Stages
-from tachphys.solvers.implicit.common import zero_unknown
+from tachphys.solvers.implicit.common import grain_of, is_grain_turn, zero_unknown
 from tachphys.solvers.implicit.contacts import CONTACTS
 
 
@@ -46,7 +46,10 @@ def _label_contact(m: Memory, c: Int) -> None:
 
 @func
 def _label_unknown(m: Memory, i: Int) -> None:
-    m.trial[i].island = m.step_island[mover_of(m, m.unknown[i].body, i)].root
+    node = i
+    if ti.static(m.has.spinning):
+        node = ti.select(is_grain_turn(m, i), grain_of(m, i), i)
+    m.trial[i].island = m.step_island[mover_of(m, m.unknown[i].body, node)].root
 
 
 def find_islands(unite_more: Stages) -> Stages:

@@ -23,7 +23,7 @@ from tachphys.device.language import Bool, Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, While, only
 from tachphys.solvers.implicit import portable_law
-from tachphys.solvers.implicit.common import in_solver, is_turn
+from tachphys.solvers.implicit.common import in_solver, is_grain_turn, is_turn
 from tachphys.solvers.implicit.contacts import CONTACTS, relative
 from tachphys.solvers.implicit.directions import hessian_product
 from tachphys.solvers.implicit.link_stages import LinkStages
@@ -57,6 +57,8 @@ def _survey(m: Memory, g: Int) -> None:
         slope += vector.energy_scale * dot(direction, trial.gradient - trial.contact)
         curvature += vector.energy_scale * dot(direction, vector.product)
         apart = ti.select(is_turn(m, i), square(direction), 0.0)
+        if ti.static(m.has.spinning):  # the model of a grain's turn is exact at any angle
+            apart = ti.select(is_grain_turn(m, i), 0.0, apart)
         # Every other neighbour is enough to tell how much a move deforms the body.
         for k in range((vector.last_entry - vector.first_entry + 1) // 2):
             apart = ti.max(

@@ -24,7 +24,7 @@ from tachphys.device.language import Int, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, While, only
 from tachphys.solvers.implicit import portable_law
-from tachphys.solvers.implicit.common import aggregate_of, in_solver, is_turn
+from tachphys.solvers.implicit.common import aggregate_of, in_solver, is_turn, or_of_grain
 from tachphys.solvers.implicit.contacts import CONTACTS, gathered, gathered_errors
 from tachphys.solvers.implicit.convergence import clear_island, judge_islands, scale_to_island
 from tachphys.solvers.implicit.directions import DIRECTIONS
@@ -43,8 +43,8 @@ def _linearise(m: Memory, i: Int) -> None:
     unknown, trial, vector, clock = m.unknown[i], m.trial[i], m.vector[i], m.clock[0]
     body, move, dt = m.body[unknown.body], trial.move, m.world.dt
     inertial = ti.select(clock.rule == STATIC, 0.0, times(trial.inertia, move - trial.predicted))
-    applied, drag, internal, inverse_mass = body.torque, zero(), zero(), trace(rotor_of(m, body).inverse_inertia) / 3
-    mass = 0.0
+    applied, drag, internal, mass = body.torque, zero(), zero(), 0.0
+    inverse_mass = trace(or_of_grain(m, i, rotor_of(m, body).inverse_inertia, -1)) / 3
     if not is_turn(m, i):
         mass = m.node[i].mass
         applied, inverse_mass = mass * body.acceleration, 1 / ti.max(mass, TINY)

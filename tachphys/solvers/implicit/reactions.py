@@ -9,7 +9,7 @@ from tachphys.device.algebra import cross, from_bits, square, zero
 from tachphys.device.language import Int, Vec, func, ti
 from tachphys.device.memory import Memory, Row
 from tachphys.device.stages import Each, Stages
-from tachphys.solvers.implicit.common import is_turn, time_passes
+from tachphys.solvers.implicit.common import is_grain_turn, is_turn, time_passes
 from tachphys.solvers.implicit.contacts import CONTACTS
 from tachphys.solvers.implicit.rolling import is_rolling_row
 
@@ -18,7 +18,7 @@ from tachphys.solvers.implicit.rolling import is_rolling_row
 def note_unknown(m: Memory, i: Int, change: Vec) -> None:
     """Due once its `last_impulse` is that of this step, and before its `last_change` becomes `change`."""
     unknown, clock = m.unknown[i], m.clock[0]
-    if is_carrier(m, unknown.body):
+    if is_carrier(m, unknown.body) | is_grain_turn(m, i):
         pass  # it has an account
     elif is_turn(m, i):
         accumulate(m.reaction[unknown.body], "moment", unknown.last_impulse)

@@ -34,7 +34,10 @@ def add_rolling_row(m: Memory, first: Int, c: Int, lever: Real) -> None:
     contact, point = m.contact[c], m.contact[first]
     a, b = m.body[point.body_a], m.body[point.body_b]
     contact.normal, contact.lever_a, contact.lever_b, contact.force = zero(), zero(), zero(), zero()
-    set_sides(m, contact, point.body_a, point.body_b, vec(a.node, b.node, a.node, a.node), vec(0.0, 0.0, 0.0, 0.0))
+    nodes = vec(a.node, b.node, a.node, a.node)
+    if ti.static(m.has.spinning):
+        nodes = vec(point.unknowns[0], point.unknowns[1], point.unknowns[0], point.unknowns[0])
+    set_sides(m, contact, point.body_a, point.body_b, nodes, vec(0.0, 0.0, 0.0, 0.0))
     radius, stiffness = ti.select(b.kind == RIGID, ti.min(a.radius, b.radius), a.radius), 0.0
     for k in range(first, c):
         stiffness = ti.max(stiffness, m.contact[k].stiffness)
@@ -42,6 +45,8 @@ def add_rolling_row(m: Memory, first: Int, c: Int, lever: Real) -> None:
     contact.inverse_mass = (
         radius * radius * (trace(rotor_of(m, a).inverse_inertia) + trace(rotor_of(m, b).inverse_inertia)) / 3
     )
+    if ti.static(m.has.spinning):
+        contact.inverse_mass += radius * radius * (m.node[nodes[0]].inverse_inertia + m.node[nodes[1]].inverse_inertia)
     if ti.static(m.has.linked):
         if is_link(m, point.body_a) or is_link(m, point.body_b):
             contact.inverse_mass = point.inverse_mass
