@@ -14,7 +14,7 @@ from tachphys.device.stages import Count, evaluate
 PRESENT, ON_TRIAL, BLOCKED, WAITING, REMOVED = range(5)
 """A node's status. A grain that is due is on trial at a place in its inlet, or blocked until the next step. What the
 removing region numbered k has taken is REMOVED + k."""
-ROSTER_BLOCK = 64
+ROSTER_BLOCK, IN_AN_INLET_CELL = 64, 7
 
 _WORLD_COLUMNS = {
     "frames_per_second": real(),
@@ -23,6 +23,7 @@ _WORLD_COLUMNS = {
     "sinks": whole(),
     "sources": whole(),
     "entrants": whole(),
+    "inlet_cells": whole(),
     "obstacles": whole(),
     "on_trial": whole(),  # some grains await their verdict
     "roster_blocks": whole(),
@@ -49,6 +50,9 @@ _TABLES = {
         first_place=whole(),
         places=whole(),
         stride=whole(),  # from a grain's place to the next that it tries
+        first_cell=whole(),
+        cells=whole(),  # a power of two
+        cell_width=real(),
         first_entrant=whole(),
         most_entrants=whole(),
         entrants=whole(),  # grains that are due, and have found no room yet
@@ -61,6 +65,7 @@ _TABLES = {
     ),
     "due": Table(state=False, time=real()),  # of each grain of a source
     "place": Table(state=False, cell=whole(3), offset=real(3)),  # in an inlet
+    "inlet_cell": Table(state=False, count=whole(), nodes=whole(IN_AN_INLET_CELL)),  # see traffic.crowding
     "entrant": Table(state=True, source=whole(), node=whole(), place=whole()),
     "obstacle": Table(state=False, collider=whole(), closed=whole()),  # every shape of a rigid or fixed body
     "roster": Table(state=False, grain=whole()),  # those that are present or due, in order

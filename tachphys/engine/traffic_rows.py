@@ -31,6 +31,7 @@ def _add_source(contents: Contents, layout: Layout, k: int) -> None:
     places = body.grains.inlet @ layout.rotation[k].T + layout.origin[k]
     cell, offset = split(places, layout.cell_size)
     reach, room = (1 + 2 * INLET_CLEARANCE) * body.radii.max(), min(body.grains.inlet_room, len(body.radii))
+    cells = 1 << (2 * room + 64).bit_length()
     # With no common factor, a grain tries every place before it tries one again.
     stride = next(n for n in range(int(_GOLDEN * len(places)), len(places)) if math.gcd(n, len(places)) == 1)
     contents.add(
@@ -42,6 +43,9 @@ def _add_source(contents: Contents, layout: Layout, k: int) -> None:
         first_place=contents.add("place", len(places), cell=cell, offset=offset),
         places=len(places),
         stride=stride,
+        first_cell=contents.add("inlet_cell", cells),
+        cells=cells,
+        cell_width=2 * reach,
         first_entrant=contents.add("entrant", room, source=contents.counts["source"]),
         most_entrants=room,
         until=min(body.spec.source.until, HUGE),
@@ -72,5 +76,5 @@ def add_traffic(contents: Contents, scene: Scene, layout: Layout) -> dict[str, f
     grains = int(layout.node_count[layout.kind == PARTICLES].sum())
     contents.add("roster", grains)
     contents.add("roster_block", -(-grains // ROSTER_BLOCK))
-    counted = ("sink", "source", "entrant", "obstacle", "roster_block")
+    counted = ("sink", "source", "inlet_cell", "entrant", "obstacle", "roster_block")
     return {f"{table}s": contents.counts[table] for table in counted} | {"frames_per_second": scene.simulation.fps}

@@ -166,6 +166,11 @@ class Worlds:
             alive[list(self.failures)] = False
         return alive
 
+    @property
+    def present_mass(self) -> Floats:
+        """(worlds, bodies)."""
+        return self.ensemble.mass if (mass := self.start().mass) is None else mass
+
     def attempt(self, which: Bools) -> Bools:
         """Try the next frame of some worlds. Returns those that took it; the others try again, or have failed."""
         before, step_control = self.start(), self.step_control

@@ -24,7 +24,8 @@ _DPI = 150
 _UNITS = {
     "°": ("slope", "rotation", "phase"),
     "m": ("position", "size", "radius", "height", "major_radius", "minor_radius", "resolution", "amplitude", "spacing"),
-    "s": ("duration", "dt", "time"),
+    "s": ("duration", "dt", "time", "until"),
+    "kg/s": ("rate",),
     "m/s": ("velocity", "surface_velocity"),
     "rad/s": ("angular_velocity",),
     "m/s²": ("gravity",),

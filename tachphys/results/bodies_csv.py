@@ -1,4 +1,4 @@
-"""Writes and reads bodies.csv and joints.csv: a row per frame and body, or joint."""
+"""Writes and reads bodies.csv, joints.csv and regions.csv: a row per frame and body, joint or region."""
 
 import csv
 import itertools
@@ -14,9 +14,11 @@ from pydantic_core import to_json
 from tachphys.arrays import Floats
 from tachphys.results.history import ADDED_COLUMNS, COLUMNS, widened
 from tachphys.results.joint_history import JOINT_COLUMNS
+from tachphys.results.region_history import REGION_COLUMNS
 
 HEADER = ",".join(("time", "body", *COLUMNS)).encode() + b"\n"
 JOINTS_HEADER = ",".join(("time", "joint", *JOINT_COLUMNS)).encode() + b"\n"
+REGIONS_HEADER = ",".join(("time", "region", *REGION_COLUMNS)).encode() + b"\n"
 Table = tuple[Floats, Floats]
 """Times (frames,) and rows (frames, bodies or joints, columns)."""
 
@@ -42,7 +44,15 @@ class RowFormatter:
 
     def lines(self, seconds: float, numbers: Floats) -> bytes:
         """`numbers` has a row for each name."""
-        rows, time = rows_as_text(numbers), repr(float(seconds)).encode()
+        return self._joined(seconds, rows_as_text(numbers))
+
+    def counted_lines(self, seconds: float, numbers: Floats) -> bytes:
+        """The same, with a whole number in the first column."""
+        rest = rows_as_text(numbers[:, 1:])
+        return self._joined(seconds, [b"%d,%s" % each for each in zip(numbers[:, 0].tolist(), rest, strict=True)])
+
+    def _joined(self, seconds: float, rows: Sequence[bytes]) -> bytes:
+        time = repr(float(seconds)).encode()
         return b"".join([b"%s,%s,%s\n" % (time, name, row) for name, row in zip(self._names, rows, strict=True)])
 
 

@@ -63,7 +63,11 @@ def fingerprints(scene: Scene, bodies: Sequence[BuiltBody]) -> dict[str, str]:
         if spec.parts:
             keys["parts"] = [_changed_keys(part) | {"mesh": None} for part in spec.parts]
         mesh = body.mesh if spec.mesh or any(part.mesh for part in spec.parts) else None
-        arrays = (mesh.points, mesh.triangles, mesh.tetrahedra) if mesh else ()
+        arrays: tuple[NDArray[Any], ...] = (mesh.points, mesh.triangles, mesh.tetrahedra) if mesh else ()
+        if spec.source and body.grains:  # Its grains depend on the duration, and its inlet does not.
+            arrays = (np.array(body.grains.inlet_room),)
+        elif spec.kind == "grains" and spec.mesh:
+            arrays += (body.radii,)
         parts[f"the body {spec.name!r}"] = _digest(keys, *arrays)
         first_copy += spec.repeat.copies if spec.repeat else 1
     for robot in scene.robots:
@@ -74,6 +78,8 @@ def fingerprints(scene: Scene, bodies: Sequence[BuiltBody]) -> dict[str, str]:
         first_copy += count
     for number, joint in enumerate(scene.expanded_joints()):
         parts[f"the joint {joint.name!r}"] = _digest(_changed_keys(joint) | {"place": number})
+    for number, region in enumerate(scene.regions):
+        parts[f"the region {region.name!r}"] = _digest(_changed_keys(region) | {"place": number})
     if pairs := scene.expanded_pairs():
         parts["[[pair]]"] = _digest({"pairs": pairs})
     for transmission in scene.transmissions():

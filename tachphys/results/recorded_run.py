@@ -10,10 +10,11 @@ import numpy as np
 
 from tachphys.arrays import Floats
 from tachphys.errors import InputError
-from tachphys.model.records import Fields
+from tachphys.model.records import Fields, RegionStates
 from tachphys.results.history import BodyHistory, TimedHistory
 from tachphys.results.joint_history import JOINT_COLUMNS, JointHistory, TimedJointHistory
 from tachphys.results.paged_table import frames_at_once
+from tachphys.results.region_history import RegionHistory
 from tachphys.results.stores import FolderStore, MemoryStore
 from tachphys.results.topology import Topology
 from tachphys.scene import Scene
@@ -77,6 +78,17 @@ class RecordedRun:
         index = Names(self.joint_names, "joint").index(name)
         rows = self._store.joint_table[:, index].copy()
         return TimedJointHistory(**vars(JointHistory.from_rows(rows)), time=self.time)
+
+    @property
+    def region_names(self) -> list[str]:
+        """In scene order."""
+        return [region["name"] for region in self.summary.get("regions", ())]
+
+    def region(self, name: str) -> RegionHistory:
+        """The count and mass inside one region in every frame, and the mass that it has removed by then."""
+        index = Names(self.region_names, "region").index(name)
+        rows = self._store.region_table[:, index].copy()
+        return RegionHistory(**vars(RegionStates.from_rows(rows)), time=self.time)
 
     @property
     def _joints(self) -> list[dict[str, Any]]:

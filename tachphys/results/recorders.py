@@ -25,6 +25,7 @@ from tachphys.results.folder import OutputFolder
 from tachphys.results.held_tables import latest, open_table, put_in_place, replacing_table
 from tachphys.results.history import frame_rows
 from tachphys.results.joint_history import joint_rows
+from tachphys.results.region_history import region_rows
 from tachphys.results.scene_copy import write_scene_copy
 from tachphys.results.stores import FolderStore, MemoryStore
 from tachphys.results.summary import encode_summary
@@ -34,6 +35,7 @@ from tachphys.scene import Scene
 FIGURE, REPORT, CHECKPOINT = "figure.png", "report.html", "checkpoint.npz"
 MAX_FRAME_BYTES_IN_MEMORY = 2**30
 _SUMMARY, _TABLE, _JOINTS, _COLLECTION = "summary.json", "bodies.csv", "joints.csv", "frames.pvd"
+_REGIONS = "regions.csv"
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,15 @@ class Extent:
     table_checksum: int = zlib.crc32(bodies_csv.HEADER)
     joints_bytes: int = len(bodies_csv.JOINTS_HEADER)
     joints_checksum: int = zlib.crc32(bodies_csv.JOINTS_HEADER)
+    regions_bytes: int = len(bodies_csv.REGIONS_HEADER)
+    regions_checksum: int = zlib.crc32(bodies_csv.REGIONS_HEADER)
 
-    def with_frame(self, lines: bytes, joint_lines: bytes) -> "Extent":
+    def with_frame(self, lines: bytes, joint_lines: bytes, region_lines: bytes) -> "Extent":
         return Extent(
             self.frames + 1,
             *(self.table_bytes + len(lines), zlib.crc32(lines, self.table_checksum)),
             *(self.joints_bytes + len(joint_lines), zlib.crc32(joint_lines, self.joints_checksum)),
+            *(self.regions_bytes + len(region_lines), zlib.crc32(region_lines, self.regions_checksum)),
         )
 
 
@@ -62,8 +67,8 @@ def has_frames(folder: Path) -> bool:
 def put_tables_in_place(folder: OutputFolder) -> None:
     """For a run that has ended. It warns of those that a spreadsheet still holds."""
     with folder.writing():
-        put_in_place(folder, _TABLE)
-        put_in_place(folder, _JOINTS)
+        for name in (_TABLE, _JOINTS, _REGIONS):
+            put_in_place(folder, name)
 
 
 class FolderRecorder:
@@ -95,7 +100,7 @@ class FolderRecorder:
         with self.folder.writing(), tempfile.TemporaryDirectory(prefix="tachphys-") as aside:
             write_scene_copy(scene, bodies, Path(aside))
             names = [path.relative_to(aside).as_posix() for path in sorted(Path(aside).rglob("*")) if path.is_file()]
-            self._check_folder([*names, _JOINTS] if self._joint_rows else names)
+            self._check_folder([*names, *self._other_tables])
             self.folder.start()
             # A folder with a summary can be resumed, so that appears last. Its wait for the disk comes first.
             with self.folder.replacing(_SUMMARY) as file:
@@ -111,6 +116,8 @@ class FolderRecorder:
         self._rows = bodies_csv.RowFormatter([body.name for body in bodies])
         joints = [joint.name for joint in scene.expanded_joints()]
         self._joint_rows = bodies_csv.RowFormatter(joints) if joints else None
+        self._region_rows = bodies_csv.RowFormatter([each.name for each in scene.regions]) if scene.regions else None
+        self._other_tables = [_JOINTS] * bool(joints) + [_REGIONS] * bool(scene.regions)
 
     def _cut_table(self, name: str, header: bytes, size: int) -> None:
         self.folder.claim(name)
@@ -123,6 +130,8 @@ class FolderRecorder:
         self._cut_table(_TABLE, bodies_csv.HEADER, self.extent.table_bytes)
         if self._joint_rows:
             self._cut_table(_JOINTS, bodies_csv.JOINTS_HEADER, self.extent.joints_bytes)
+        if self._region_rows:
+            self._cut_table(_REGIONS, bodies_csv.REGIONS_HEADER, self.extent.regions_bytes)
         if self.keeps_frames:
             with self.folder.claim(_COLLECTION).open("wb") as collection:
                 collection.write(vtu.COLLECTION_START)
@@ -130,25 +139,29 @@ class FolderRecorder:
                 collection.write(vtu.COLLECTION_END)
 
     def add(self, frame: Frame, fields: Callable[[], Fields]) -> None:
-        # The rows go last: a frame that is in bodies.csv is then whole in frames/ and joints.csv too.
+        # The rows go last: a frame that is in bodies.csv is then whole in frames/ and the other tables too.
         with self.folder.writing():
             if self.keeps_frames:
                 self._add_points(frame, fields())
-            lines, joint_lines = self._rows.lines(frame.time, frame_rows(frame)), b""
+            lines, joint_lines, region_lines = self._rows.lines(frame.time, frame_rows(frame)), b"", b""
             if self._joint_rows:
                 joint_lines = self._joint_rows.lines(frame.time, joint_rows(frame.joints))
                 with open_table(self.folder, _JOINTS, "ab") as table:
                     table.write(joint_lines)
+            if self._region_rows:
+                region_lines = self._region_rows.counted_lines(frame.time, region_rows(frame.regions))
+                with open_table(self.folder, _REGIONS, "ab") as table:
+                    table.write(region_lines)
             with open_table(self.folder, _TABLE, "ab") as table:
                 table.write(lines)
-        self.extent = self.extent.with_frame(lines, joint_lines)
+        self.extent = self.extent.with_frame(lines, joint_lines, region_lines)
         self.ends = (self.ends[0] if self.ends else frame, frame)
 
     def _add_points(self, frame: Frame, fields: Fields) -> None:
         if self._encoder is None:
             topology = Topology.from_bodies(self._bodies)
             first = vtu.read_fields(self.folder.path / vtu.frame_name(0), topology) if frame.index else fields
-            self._encoder = vtu.FrameEncoder(topology, first.points)
+            self._encoder = vtu.FrameEncoder(topology, first.points, self._bodies)
         path = self.folder.claim(vtu.frame_name(frame.index))
         try:
             with path.open("wb") as file:
@@ -167,7 +180,7 @@ class FolderRecorder:
 
     def write_checkpoint(self, checkpoint: Checkpoint) -> None:
         with self.folder.writing():
-            for name in (_TABLE, _JOINTS) if self._joint_rows else (_TABLE,):
+            for name in (_TABLE, *self._other_tables):
                 with open_table(self.folder, name, "ab") as table:
                     flush_to_disk(table)  # The checkpoint vouches for these rows.
             write_checkpoint(checkpoint, self.folder.claim_whole(CHECKPOINT))
@@ -193,6 +206,8 @@ class ResumedRecorder(FolderRecorder):
         self._check_table(_TABLE, extent.table_bytes, extent.table_checksum, remedy)
         if extent.joints_bytes > len(bodies_csv.JOINTS_HEADER):
             self._check_table(_JOINTS, extent.joints_bytes, extent.joints_checksum, remedy)
+        if extent.regions_bytes > len(bodies_csv.REGIONS_HEADER):
+            self._check_table(_REGIONS, extent.regions_bytes, extent.regions_checksum, remedy)
         if self.keeps_frames:
             self._check_frames(extent, remedy)
 
@@ -233,8 +248,8 @@ class ResumedRecorder(FolderRecorder):
     def start(self, scene: Scene, bodies: Sequence[BuiltBody], summary: dict[str, Any]) -> None:
         """Drops what came after `extent`. A kill at any point leaves a folder that resumes as this one did."""
         self._describe(scene, bodies)
-        if self._joint_rows:
-            self.folder.check([_JOINTS])
+        if self._other_tables:
+            self.folder.check(self._other_tables)
         with self.folder.writing():
             self.folder.delete_drafts()
             if not self.extent.frames:
@@ -252,12 +267,14 @@ class MemoryRecorder:
         self._times: list[float] = []
         self._rows: list[Floats] = []
         self._joint_rows: list[Floats] = []
+        self._region_rows: list[Floats] = []
         self._frames: list[Fields] = []
 
     def start(self, scene: Scene, bodies: Sequence[BuiltBody], summary: dict[str, Any]) -> None:
         self._scene, self._summary = scene, summary
         self._topology = Topology.from_bodies(bodies)
-        bytes_per_frame = 52 * int(self._topology.point_offsets[-1]) + 8 * len(self._topology.tetrahedra)
+        bytes_per_point = 84 if any(body.kind == "grains" for body in bodies) else 52
+        bytes_per_frame = bytes_per_point * int(self._topology.point_offsets[-1]) + 8 * len(self._topology.tetrahedra)
         size = bytes_per_frame * (scene.last_frame + 1)
         if self.keeps_frames and size > MAX_FRAME_BYTES_IN_MEMORY:
             self.keeps_frames = False
@@ -275,10 +292,13 @@ class MemoryRecorder:
         self._rows.append(frame_rows(frame))
         if len(frame.joints.position):
             self._joint_rows.append(joint_rows(frame.joints))
+        if len(frame.regions.count):
+            self._region_rows.append(region_rows(frame.regions))
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         self._summary = summary
 
     def stored(self) -> tuple[dict[str, Any], MemoryStore]:
         table = (np.array(self._times), np.stack(self._rows))
-        return self._summary, MemoryStore(self._scene, table, self._topology, self._frames, np.array(self._joint_rows))
+        others = np.array(self._joint_rows), np.array(self._region_rows)
+        return self._summary, MemoryStore(self._scene, table, self._topology, self._frames, *others)

@@ -16,6 +16,7 @@ from tachphys.results.bodies_csv import Table, read_bodies_csv
 from tachphys.results.held_tables import latest
 from tachphys.results.joint_history import JOINT_COLUMNS
 from tachphys.results.paged_table import PagedTable
+from tachphys.results.region_history import REGION_COLUMNS
 from tachphys.results.summary import read_summary
 from tachphys.results.topology import Topology
 from tachphys.results.vtu import frame_name, read_fields, read_topology
@@ -34,6 +35,8 @@ class MemoryStore:
     """Empty if they were not kept."""
     joint_table: Floats
     """(frames, joints, len(JOINT_COLUMNS))."""
+    region_table: Floats
+    """(frames, regions, len(REGION_COLUMNS))."""
     ends: Table | None = None
 
     def joint_rows(self, start: int, stop: int) -> Floats:
@@ -51,12 +54,11 @@ class MemoryStore:
         return bool(self.frames)
 
     def fields(self, index: int) -> Fields:
-        kept = self.frames[index]
-        return Fields(kept.points.copy(), kept.velocity.copy(), kept.contact.copy(), kept.von_mises.copy())
+        return Fields(**{name: np.array(values) for name, values in vars(self.frames[index]).items()})
 
 
-def _check_times(of_joints: Floats, of_bodies: Floats) -> None:
-    if not np.array_equal(of_joints[: len(of_bodies)], of_bodies):
+def _check_times(of_others: Floats, of_bodies: Floats) -> None:
+    if not np.array_equal(of_others[: len(of_bodies)], of_bodies):
         raise ValueError("its frames are not those of bodies.csv")
 
 
@@ -78,6 +80,10 @@ class FolderStore:
                 with self._reading(latest(self.folder, "joints.csv")) as path:
                     if path.stat().st_size <= _READ_AT_ONCE_BYTES:
                         _ = self.joint_table
+            if self.summary.get("regions"):
+                with self._reading(latest(self.folder, "regions.csv")) as path:
+                    if path.stat().st_size <= _READ_AT_ONCE_BYTES:
+                        _ = self.region_table
         return self
 
     @cached_property
@@ -111,6 +117,15 @@ class FolderStore:
         return rows[: len(own_times)]
 
     @cached_property
+    def region_table(self) -> Floats:
+        """(frames, regions, len(REGION_COLUMNS)), of a run that has regions."""
+        own_times = self.times
+        with self._reading(latest(self.folder, "regions.csv")) as path:
+            times, rows = read_bodies_csv(path, len(self.summary["regions"]), REGION_COLUMNS)
+            _check_times(times, own_times)
+        return rows[: len(own_times)]
+
+    @cached_property
     def _paged_joints(self) -> PagedTable | None:
         if "joint_table" in vars(self):
             return None
@@ -137,7 +152,7 @@ class FolderStore:
     @cached_property
     def topology(self) -> Topology:
         copies = [body.repeat.copies if body.repeat else 1 for body in self.scene.all_bodies()]
-        radii = np.repeat([body.radius or 0.0 for body in self.scene.all_bodies()], copies)
+        radii = np.repeat([(body.radius_range or (0.0, 0.0))[1] for body in self.scene.all_bodies()], copies)
         if len(radii) != len(self.summary["bodies"]):
             raise InputError(f"{self.folder / 'scene.toml'}: its bodies were changed after the run. Run it again.")
         with self._reading(frame_name(0)) as path:

@@ -85,6 +85,9 @@ def read_summary(path: Path) -> dict[str, Any]:
         isinstance(one, dict) and one.keys() >= {*_JOINT_KEYS} for one in joints
     ):
         raise ValueError("its list of joints is incomplete")
+    regions = summary.get("regions", [])
+    if not isinstance(regions, list) or not all(isinstance(one, dict) and "name" in one for one in regions):
+        raise ValueError("its list of regions is incomplete")
     summary.setdefault("warnings", [])
     return summary
 

@@ -6,78 +6,123 @@ meshio reads these too, but would encode the unchanging cells again for every fr
 import base64
 import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tachphys.arrays import Floats
+from tachphys.arrays import Bools, Floats
 from tachphys.geometry.cells import boundary_triangles
 from tachphys.model.records import Fields
 from tachphys.results.topology import Topology
+
+if TYPE_CHECKING:
+    from tachphys.model.bodies import BuiltBody
 
 _VTK_TYPES = {"Float64": "<f8", "Int32": "<i4", "UInt8": "u1"}
 _VERTEX, _TRIANGLE, _TETRAHEDRON = 1, 5, 10
 # Coordinates barely compress, so they are only stored; labels and cells shrink a lot at the quickest setting.
 _STORE, _COMPRESS = 0, 1
+_FRAME_START = (
+    b'<?xml version="1.0"?>\n<VTKFile type="UnstructuredGrid" version="1.0" byte_order="LittleEndian" '
+    b'header_type="UInt64" compressor="vtkZLibDataCompressor">\n<UnstructuredGrid>\n'
+)
 _FRAME_END = b"</CellData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n"
 
 
 class FrameEncoder:
-    """Cells are the tetrahedra of soft bodies, then the triangles of rigid and fixed ones, then a vertex per grain."""
+    """Cells are the tetrahedra of soft bodies, then the triangles of rigid and fixed ones, then a vertex per ball.
 
-    def __init__(self, topology: Topology, first_points: Floats) -> None:
+    A file leaves out the points that are absent, and then gives the others their `id`.
+    """
+
+    def __init__(self, topology: Topology, first_points: Floats, bodies: "Sequence[BuiltBody]" = ()) -> None:
+        self._topology, self._point_body = topology, topology.point_body
+        self._has_balls, self._has_grains = bool(topology.radii.any()), any(body.kind == "grains" for body in bodies)
+        self._has_ids = any(body.spec.source for body in bodies)
         self._first_points = first_points
-        point_body = topology.point_body
+        if self._has_ids:  # A poured grain's displacement is from its source's position.
+            inlets = np.array([body.spec.position for body in bodies])[self._point_body]
+            self._first_points = np.where(np.isnan(first_points), inlets, first_points)
+        self._whole: tuple[int, bytes, bytes] | None = None
+        # The first frame must tell of the points that are still to come, and of radii that the scene does not give.
+        own = ("point_offsets", "Int32", topology.point_offsets), ("largest_radii", "Float64", topology.radii)
+        fields = b"".join(_element(*each, _COMPRESS, counted=True) for each in own)
+        self._field_data = b"<FieldData>\n%s</FieldData>\n" % fields if self._has_grains else b""
+
+    def _cells(self, present: Bools) -> tuple[int, bytes, bytes]:
+        """Their count, their elements, and the element of the points' bodies."""
+        topology, point_body = self._topology, self._point_body
         is_soft = np.zeros(len(topology.radii), bool)
         is_soft[point_body[topology.tetrahedra[:, 0]]] = True
         blocks = {
             _TETRAHEDRON: topology.tetrahedra,
-            _TRIANGLE: topology.triangles[~is_soft[topology.triangle_body]],
-            _VERTEX: np.flatnonzero(topology.radii[point_body] > 0)[:, None],
+            _TRIANGLE: topology.triangles[~is_soft[topology.triangle_body] & present[topology.triangles[:, 0]]],
+            _VERTEX: np.flatnonzero((topology.radii[point_body] > 0) & present)[:, None],
         }
         counts = [len(cells) for cells in blocks.values()]
-        self._cell_count = sum(counts)
-        self._body = _element("body", "Int32", point_body, _COMPRESS)
-        connectivity = np.concatenate([cells.ravel() for cells in blocks.values()])
+        connectivity = (np.cumsum(present) - 1)[np.concatenate([cells.ravel() for cells in blocks.values()])]
         ends = np.cumsum(np.repeat([cells.shape[1] for cells in blocks.values()], counts))
-        self._cells = (
+        cells = (
             _element("connectivity", "Int32", connectivity, _COMPRESS)
             + _element("offsets", "Int32", ends, _COMPRESS)
             + _element("types", "UInt8", np.repeat(list(blocks), counts), _COMPRESS)
         )
+        return sum(counts), cells, _element("body", "Int32", point_body[present], _COMPRESS)
 
-    def encode(self, fields: Fields) -> list[bytes]:
-        """The pieces of one file, in order."""
-        stress = np.zeros(self._cell_count)
+    def encode(self, fields: Fields) -> Iterator[bytes]:
+        """The pieces of one file, in order. Each is made when it is asked for, so a large frame takes little memory."""
+        present = fields.present
+        if len(present) and not present.any():
+            yield from self._encode_nothing()
+            return
+        if is_whole := bool(present.all()):
+            self._whole = self._whole or self._cells(present)
+        cell_count, cells, body = self._whole if is_whole and self._whole else self._cells(present)
+        rows = slice(None) if is_whole else np.flatnonzero(present)
+        points, stress = fields.points[rows], np.zeros(cell_count)
         stress[: len(fields.von_mises)] = fields.von_mises
-        return [
-            b'<?xml version="1.0"?>\n<VTKFile type="UnstructuredGrid" version="1.0" byte_order="LittleEndian" '
-            b'header_type="UInt64" compressor="vtkZLibDataCompressor">\n<UnstructuredGrid>\n',
-            b'<Piece NumberOfPoints="%d" NumberOfCells="%d">\n<Points>\n' % (len(fields.points), self._cell_count),
-            _element("Points", "Float64", fields.points, _STORE),
-            b"</Points>\n<Cells>\n",
-            self._cells,
-            b"</Cells>\n<PointData>\n",
-            self._body,
-            _element("displacement", "Float64", fields.points - self._first_points, _STORE),
-            _element("velocity", "Float64", fields.velocity, _STORE),
-            _element("contact", "Int32", fields.contact, _COMPRESS),
-            b"</PointData>\n<CellData>\n",
-            _element("von_mises", "Float64", stress, _STORE if 2 * len(fields.von_mises) > len(stress) else _COMPRESS),
-            _FRAME_END,
-        ]
+        yield from (_FRAME_START, self._field_data)
+        yield b'<Piece NumberOfPoints="%d" NumberOfCells="%d">\n<Points>\n' % (len(points), cell_count)
+        yield _element("Points", "Float64", points, _STORE)
+        yield from (b"</Points>\n<Cells>\n", cells, b"</Cells>\n<PointData>\n", body)
+        yield _element("displacement", "Float64", points - self._first_points[rows], _STORE)
+        yield _element("velocity", "Float64", fields.velocity[rows], _STORE)
+        yield _element("contact", "Int32", fields.contact[rows], _COMPRESS)
+        if self._has_balls:
+            yield _element("radius", "Float64", fields.radius[rows], _STORE if self._has_grains else _COMPRESS)
+        if self._has_grains:
+            yield _element("spin", "Float64", fields.spin[rows], _STORE)
+        if self._has_ids or not is_whole:
+            yield _element("id", "Int32", np.flatnonzero(present), _COMPRESS)
+        yield b"</PointData>\n<CellData>\n"
+        yield _element("von_mises", "Float64", stress, _STORE if 2 * len(fields.von_mises) > len(stress) else _COMPRESS)
+        yield _FRAME_END
+
+    def _encode_nothing(self) -> Iterator[bytes]:
+        """meshio fails on a file with no cells, so it gets one point of no size, whose body and id are −1."""
+        zero, one, vector = np.zeros(1), np.ones(1), np.zeros((1, 3))
+        yield from (_FRAME_START, self._field_data, b'<Piece NumberOfPoints="1" NumberOfCells="1">\n<Points>\n')
+        yield _element("Points", "Float64", self._first_points[:1], _STORE) + b"</Points>\n<Cells>\n"
+        yield _element("connectivity", "Int32", zero, _STORE) + _element("offsets", "Int32", one, _STORE)
+        yield _element("types", "UInt8", _VERTEX * one, _STORE) + b"</Cells>\n<PointData>\n"
+        for name, values in {"body": -one, "contact": zero, "id": -one}.items():
+            yield _element(name, "Int32", values, _STORE)
+        for name in ("displacement", "velocity", *["radius"] * self._has_balls, *["spin"] * self._has_grains):
+            yield _element(name, "Float64", zero if name == "radius" else vector, _STORE)
+        yield b"</PointData>\n<CellData>\n" + _element("von_mises", "Float64", zero, _STORE) + _FRAME_END
 
 
-def _element(name: str, vtk_type: str, values: NDArray[Any], level: int) -> bytes:
+def _element(name: str, vtk_type: str, values: NDArray[Any], level: int, counted: bool = False) -> bytes:
     raw = np.ascontiguousarray(values, _VTK_TYPES[vtk_type]).tobytes()
     packed = zlib.compress(raw, level)
     # One block: its count, its size, the size of the last one, and its size when packed.
     header = np.array([1, len(raw), len(raw), len(packed)], "<u8").tobytes()
     components = f' NumberOfComponents="{values.shape[1]}"' if values.ndim == 2 else ""
+    components += f' NumberOfTuples="{len(values)}"' if counted else ""
     opening = f'<DataArray type="{vtk_type}" Name="{name}"{components} format="binary">'.encode()
     return b"".join([opening, base64.b64encode(header), base64.b64encode(packed), b"</DataArray>\n"])
 
@@ -85,7 +130,8 @@ def _element(name: str, vtk_type: str, values: NDArray[Any], level: int) -> byte
 _HEADER_LETTERS = len(base64.b64encode(bytes(4 * 8)))
 
 
-def _read_arrays(path: Path, names: Sequence[str]) -> list[NDArray[Any]]:
+def _read_arrays(path: Path, names: Sequence[str], optional: Sequence[str] = ()) -> list[NDArray[Any]]:
+    """An `optional` one that the file lacks comes back empty."""
     try:
         elements = {element.get("Name"): element for element in ElementTree.parse(path).iter("DataArray")}
         return [
@@ -93,7 +139,9 @@ def _read_arrays(path: Path, names: Sequence[str]) -> list[NDArray[Any]]:
                 bytearray(zlib.decompress(base64.b64decode((elements[name].text or "")[_HEADER_LETTERS:]))),
                 _VTK_TYPES[elements[name].attrib["type"]],
             )
-            for name in names
+            if name in elements or name in names
+            else np.empty(0)
+            for name in (*names, *optional)
         ]
     except (ElementTree.ParseError, zlib.error, KeyError) as error:
         raise ValueError("it is cut short, or not as tachphys wrote it") from error
@@ -101,15 +149,41 @@ def _read_arrays(path: Path, names: Sequence[str]) -> list[NDArray[Any]]:
 
 def read_fields(path: Path, topology: Topology) -> Fields:
     """Reads a file of FrameEncoder's. Raises ValueError if it is damaged."""
-    points, velocity, contact, stress = _read_arrays(path, ("Points", "velocity", "contact", "von_mises"))
-    if len(contact) != topology.point_offsets[-1]:
+    names, total = ("Points", "velocity", "contact", "von_mises"), topology.point_offsets[-1]
+    points, velocity, contact, stress, radius, spin, ids = _read_arrays(path, names, ("radius", "spin", "id"))
+    has_ids = ids.dtype.kind == "i"
+    if len(contact) != (len(ids) if has_ids else total) or ids.max(initial=-1) >= total:
         raise ValueError("its points are not those of this run")
-    return Fields(points.reshape(-1, 3), velocity.reshape(-1, 3), contact, stress[: len(topology.tetrahedra)])
+
+    def in_all_rows(values: NDArray[Any], absent: float = 0) -> NDArray[Any]:
+        if not has_ids:
+            return values
+        spread = np.full((total, *values.shape[1:]), absent, values.dtype)
+        rows = ids[: len(values)]
+        spread[rows[rows >= 0]] = values[rows >= 0]
+        return spread
+
+    if not (len(radius) or has_ids) and topology.radii.any():  # The first release wrote none.
+        radius = topology.radii[topology.point_body]
+    return Fields(
+        in_all_rows(points.reshape(-1, 3), np.nan),
+        in_all_rows(velocity.reshape(-1, 3)),
+        in_all_rows(contact),
+        stress[: len(topology.tetrahedra)],
+        radius=in_all_rows(radius),
+        spin=in_all_rows(spin.reshape(-1, 3)),
+    )
 
 
 def read_topology(path: Path, radii: Floats) -> Topology:
     """The cells of a file of FrameEncoder's, given the grain radius of each body. Raises ValueError if damaged."""
-    point_body, connectivity, types = _read_arrays(path, ("body", "connectivity", "types"))
+    names, optional = ("body", "connectivity", "types"), ("id", "point_offsets", "largest_radii")
+    point_body, connectivity, types, ids, offsets, largest = _read_arrays(path, names, optional)
+    if len(offsets):
+        if len(largest) != len(radii):
+            raise ValueError("its bodies are not those of this run")
+        point_body, radii = np.repeat(np.arange(len(radii), dtype=np.int32), np.diff(offsets)), largest
+        connectivity = ids[connectivity] if len(ids) else connectivity
     if len(point_body) and point_body.max() >= len(radii):
         raise ValueError("its bodies are not those of this run")
     counts = [4 * np.count_nonzero(types == _TETRAHEDRON), 3 * np.count_nonzero(types == _TRIANGLE)]

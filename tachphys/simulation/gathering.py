@@ -10,6 +10,7 @@ from tachphys.arrays import Floats, Ints
 from tachphys.model import turns
 from tachphys.results.history import COLUMNS_OF
 from tachphys.results.joint_history import JOINT_COLUMNS
+from tachphys.results.region_history import REGION_COLUMNS
 from tachphys.scene.names import plain
 
 if TYPE_CHECKING:
@@ -72,7 +73,20 @@ def _joint_values(gatherer: "Gatherer", seen: "Observations", column: str) -> Fl
     return seen.joint_readings[..., JOINT_COLUMNS.index(column)]
 
 
-_KINDS = {"body": _Kind(_body_places, _body_values), "joint": _Kind(_joint_places, _joint_values)}
+def _region_places(ensemble: "Ensemble", name: str) -> Ints:
+    return ensemble.by_layout(lambda each: _place([region.name for region in each.regions], name))
+
+
+def _region_values(gatherer: "Gatherer", seen: "Observations", column: str) -> Floats:
+    assert seen.region_readings is not None
+    return seen.region_readings[..., REGION_COLUMNS.index(column)]
+
+
+_KINDS = {
+    "body": _Kind(_body_places, _body_values),
+    "joint": _Kind(_joint_places, _joint_values),
+    "region": _Kind(_region_places, _region_values),
+}
 
 
 def _degrees(cosines: Floats) -> Floats:

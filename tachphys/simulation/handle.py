@@ -33,14 +33,24 @@ class BodyHandle:
 
     @property
     def mass(self) -> float:
-        """0 for a fixed body."""
-        return self._state.bodies[self._index].mass
+        """Of what is present: without grains that are yet to be poured, and what has been removed. 0 if fixed."""
+        present = self._state.frame.mass
+        return self._state.bodies[self._index].mass if present is None else float(present[self._index])
 
     @property
     def nodes(self) -> Floats:
         """(n, 3): a soft body's nodes, the grains' centres, or the points of a surface. A plane has none."""
-        first, end = self._state.point_offsets[self._index : self._index + 2]
-        return self._state.fields().points[first:end].copy()
+        return self._of_points(self._state.fields().points)
+
+    @property
+    def radii(self) -> Floats:
+        """(n,): for each of `nodes`, the radius of its grain or particle, and else 0."""
+        return self._of_points(self._state.fields().radius)
+
+    @property
+    def spins(self) -> Floats:
+        """(n, 3): for each of `nodes`, the angular velocity of its grain in rad/s, and else 0."""
+        return self._of_points(self._state.fields().spin)
 
     @property
     def position(self) -> Floats:
@@ -168,6 +178,11 @@ class BodyHandle:
             self._require_kind(KINDS_OF_KEY["restitution"])
             restitution = read_fraction(restitution)
         self._state.steered_engine().set_restitution(self._index, restitution)
+
+    def _of_points(self, values: Floats) -> Floats:
+        """Only those that are present."""
+        own = slice(*self._state.point_offsets[self._index : self._index + 2])
+        return np.asarray(values[own][~np.isnan(self._state.fields().points[own, 0])])
 
     def _row(self, rows: Floats) -> Floats:
         row: Floats = rows[self._index].copy()

@@ -198,7 +198,7 @@ class Recording:
             self._recorder.write_summary(self._summary(status, error))
 
     def _summary(self, status: str, error: str | None = None) -> dict[str, Any]:
-        engine = self._engine
+        engine, regions = self._engine, [{"name": each.name, "remove": each.remove} for each in self._scene.regions]
         return {
             "format": FORMAT,
             "status": status,
@@ -218,6 +218,7 @@ class Recording:
             "warnings": list(self._warnings),
             "bodies": self._bodies,
             **({"joints": self._joints} if self._joints else {}),
+            **({"regions": regions} if regions else {}),
         }
 
 

@@ -99,9 +99,12 @@ class _Resumed(Simulation):
             try:
                 self._take_state(checkpoint)
             except InputError:
-                # The file is whole and the scene the same, so only the version can differ.
-                warning = f"{folder / CHECKPOINT} is from another version of tachphys, so the run starts again."
-                warnings.warn(warning, TachphysWarning, stacklevel=2)
+                # The file is whole and the scene the same, so only the version or the duration can differ.
+                cause = "is from another version of tachphys"
+                counts = checkpoint.state.get("node_counts", ())
+                if any(b.spec.source and len(b.radii) != n for b, n in zip(self._bodies, counts, strict=False)):
+                    cause = "has a source's grains for another duration"
+                warnings.warn(f"{folder / CHECKPOINT} {cause}, so the run starts again.", TachphysWarning, stacklevel=2)
             else:
                 self._recording.carry_on(checkpoint.run, first, self._state.frame)
                 self._recording.start(self.scene, self._bodies, self._engine)

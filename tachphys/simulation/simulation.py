@@ -23,6 +23,7 @@ from tachphys.simulation.handle import BodyHandle
 from tachphys.simulation.joint_handle import JointHandle, Target
 from tachphys.simulation.options import read_device_options
 from tachphys.simulation.recording import Recording
+from tachphys.simulation.region_handle import RegionHandle
 from tachphys.simulation.state import LiveState
 
 if TYPE_CHECKING:
@@ -191,6 +192,16 @@ class Simulation:
         """A live handle on one joint, to read it and to set its motor."""
         index = self._joint_names.index(name)
         return JointHandle(self._state, index, self._joints[index])
+
+    @property
+    def region_names(self) -> list[str]:
+        """In scene order."""
+        return [region.name for region in self.scene.regions]
+
+    def region(self, name: str) -> RegionHandle:
+        """A live handle on one region, to read what is in it and what it has removed."""
+        index = Names(self.region_names, "region").index(name)
+        return RegionHandle(self._state, index, self.region_names[index])
 
     def set_control(self, name: str, value: Target) -> None:
         """Replaces the control of "robot/actuator": a number or a schedule, in the units of the robot's file."""

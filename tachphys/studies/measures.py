@@ -10,7 +10,9 @@ from typing import Any, Self
 from tachphys.errors import InputError
 from tachphys.results.history import COLUMNS
 from tachphys.results.joint_history import JOINT_COLUMNS
+from tachphys.results.region_history import REGION_COLUMNS
 from tachphys.scene import Scene
+from tachphys.scene.body import GRANULAR
 from tachphys.scene.names import plain
 from tachphys.scene.table import shown, suggest
 from tachphys.simulation.gathering import Reading
@@ -37,7 +39,7 @@ def _columns_by_name(scene: Scene) -> dict[str, dict[str, tuple[str, str]]]:
     """For each name, what may follow it: the kind of thing that this reads, and that kind's own name for the column."""
     found: dict[str, dict[str, tuple[str, str]]] = {}
     for body in scene.all_bodies():
-        more = {"fixed": (), "particles": tuple(WORDS)}.get(body.kind, ("slip", *WORDS))
+        more = {"fixed": (), **dict.fromkeys(GRANULAR, tuple(WORDS))}.get(body.kind, ("slip", *WORDS))
         columns = {column: ("body", column) for column in (*_OF_BODIES, *more)}
         found |= dict.fromkeys(map(plain, body.copy_names()), columns)
     for joint in scene.expanded_joints():
@@ -45,6 +47,8 @@ def _columns_by_name(scene: Scene) -> dict[str, dict[str, tuple[str, str]]]:
         taken = found.get(plain(joint.name), {})
         own = {f"joint_{column}" if column in taken else column: ("joint", column) for column in JOINT_COLUMNS}
         found[plain(joint.name)] = taken | own
+    for region in scene.regions:
+        found[plain(region.name)] = {column: ("region", column) for column in REGION_COLUMNS}
     return found
 
 
@@ -84,7 +88,8 @@ class Measure:
         elif not dot:
             fault = f"{_FORMS} The names are {_listed(known)}."
         elif name not in known:
-            fault = f"no body or joint is called {shown(name)}. {_choices(name, known, 'The names are')}"
+            kinds = "body, joint or region" if scene.regions else "body or joint"
+            fault = f"no {kinds} is called {shown(name)}. {_choices(name, known, 'The names are')}"
         elif column not in known[name]:
             problem = f"has no column {shown(column)}" if column else "needs a column after it"
             fault = f"{name} {problem}. {_choices(column, known[name], 'It has')}"

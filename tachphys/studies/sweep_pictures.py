@@ -34,7 +34,7 @@ _UNITS_OF_QUANTITIES = {
     "N·m": ("torque",),
     "J": ("kinetic", "potential", "elastic"),
 }
-_UNITS = {"moved": "m", "slip": "m", "tilt": "°"} | {
+_UNITS = {"moved": "m", "slip": "m", "tilt": "°", "mass": "kg", "removed": "kg"} | {
     column: unit for unit, names in _UNITS_OF_QUANTITIES.items() for name in names for column in COLUMNS_OF[name]
 }
 

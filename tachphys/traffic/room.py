@@ -1,4 +1,4 @@
-"""Whether a grain that is on trial would lie in a rigid, fixed or soft body, or wholly inside one."""
+"""Whether a grain that is on trial would overlap another or a body, or lie wholly inside one."""
 
 from tachphys.collision.bounds import overlap
 from tachphys.collision.colliders import in_shape_axes, may_collide, solid_at
@@ -17,6 +17,14 @@ from tachphys.device.memory import Memory, Row
 def room_for(m: Memory, node: Int) -> Real:
     """The radius that a grain needs free, to be poured."""
     return (1 + INLET_CLEARANCE) * m.body[m.node_state[node].body].radius
+
+
+@func
+def do_clash(m: Memory, a: Int, b: Int) -> Bool:
+    """For two grains."""
+    reach = room_for(m, a) + room_for(m, b)
+    is_near = square(between(m, m.node[a], m.node[b])) < reach * reach
+    return is_near and may_collide(m, m.node_state[a].body, m.node_state[b].body)
 
 
 @func

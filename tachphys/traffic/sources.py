@@ -4,15 +4,15 @@ A grain that is due is an *entrant*. It is put on trial at a place, the broad ph
 overlaps nothing it is present from then on. Otherwise it tries another place after the next step.
 """
 
-from tachphys.core.positions import between, rough_position
+from tachphys.core.positions import rough_position
 from tachphys.core.tables import Features
 from tachphys.core.tolerances.collision import INLET_OVERTIME, INLET_PLACES_IN_A_STEP
 from tachphys.core.traffic_tables import BLOCKED, ON_TRIAL, PRESENT, WAITING
-from tachphys.device.algebra import square
 from tachphys.device.language import Bool, Int, Real, formula, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, only
-from tachphys.traffic.room import meets_a_solid, room_for, soft_faces, try_against_face
+from tachphys.traffic.crowding import FILE_GRAINS, meets_a_grain
+from tachphys.traffic.room import do_clash, meets_a_solid, soft_faces, try_against_face
 from tachphys.traffic.roster import note_change
 
 
@@ -79,17 +79,12 @@ def _put_on_trial(m: Memory, k: Int) -> None:
             place = m.place[source.first_place + entrant.place]
             node.cell, node.offset = place.cell, place.offset
             entrant.place = (entrant.place + source.stride) % source.places
-            if not meets_a_solid(m, entrant.node):
-                status = ON_TRIAL
-                break
+            if not meets_a_grain(m, source, entrant.node):
+                if not meets_a_solid(m, entrant.node):
+                    status = ON_TRIAL
+                    break
         m.presence[entrant.node].status, node.velocity = status, source.velocity
         track.last, track.blocked, track.outbid, track.winding = rough_position(m, node), 0, 0, 0
-
-
-@func
-def _clash(m: Memory, a: Int, b: Int) -> Bool:
-    reach = room_for(m, a) + room_for(m, b)
-    return square(between(m, m.node[a], m.node[b])) < reach * reach
 
 
 @func
@@ -98,7 +93,7 @@ def _try_against_present(m: Memory, p: Int) -> None:
     if pair.b < m.world.first_face:
         a, b = m.world.soft_nodes + pair.a, m.world.soft_nodes + pair.b
         if m.presence[a].status != m.presence[b].status:
-            if _clash(m, a, b):
+            if do_clash(m, a, b):
                 m.track[ti.select(m.presence[a].status == ON_TRIAL, a, b)].blocked = 1
 
 
@@ -113,7 +108,7 @@ def _try_against_rivals(m: Memory, p: Int) -> None:
     if pair.b < m.world.first_face:
         a, b = m.world.soft_nodes + pair.a, m.world.soft_nodes + pair.b
         if m.presence[b].status == ON_TRIAL:
-            if _has_room(m, a) and _has_room(m, b) and _clash(m, a, b):
+            if _has_room(m, a) and _has_room(m, b) and do_clash(m, a, b):
                 m.track[b].outbid = 1
 
 
@@ -131,7 +126,11 @@ def _close_trial(m: Memory) -> None:
 
 def put_on_trial(has: Features) -> Stages:
     """Due after each step."""
-    trial = Each("entrants", _put_on_trial, cost=8), *only(has.faces, Each(soft_faces, try_against_face, cost=2))
+    trial = (
+        *FILE_GRAINS,
+        Each("entrants", _put_on_trial, cost=40),
+        *only(has.faces, Each(soft_faces, try_against_face, cost=2)),
+    )
     return only(has.grains, Each("sources", _call_entrants, brief=True), Repeat("on_trial", trial))
 
 

@@ -246,7 +246,7 @@ TWISTING_SHARE, TWISTING_SLIPS = 0.02, 10
 
 INLET_CLEARANCE = 0.01
 """As a share of its radius: a grain is poured only this far from all else, so that rounding cannot make it overlap."""
-INLET_PLACES_IN_A_STEP = 4
-"""The places that a grain tries in one step, to find one that is clear of rigid and fixed bodies."""
+INLET_PLACES_IN_A_STEP = 32
+"""The places that a grain tries in one step, to find one that is free."""
 INLET_OVERTIME = 50
 """In steps. A source whose grains wait longer for room is choked, and it gives up on them so long after its `until`."""

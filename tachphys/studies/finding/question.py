@@ -83,7 +83,7 @@ class Question:
     def stretches(self) -> tuple[int, ...]:
         """A fate is followed until it is settled. Any other condition is only checked, unless it is about time."""
         reading = self.condition.measure.reading
-        if self.key == DURATION or reading.column == "at_rest" or reading.statistic == "mean":
+        if self.key == DURATION or reading.column in ("at_rest", "removed") or reading.statistic == "mean":
             return ()
         return STRETCHES if self.asks_for_a_fate else STRETCHES[:1]
 

@@ -26,6 +26,7 @@ from tachphys.simulation.simulation import save_checkpoint
 from tachphys.studies.steered.arguments import Selection, read_worlds
 from tachphys.studies.steered.bodies import Bodies
 from tachphys.studies.steered.joints import Joints
+from tachphys.studies.steered.regions import Regions
 from tachphys.studies.steered.state import BatchState
 from tachphys.studies.steered.varied import actuators_of, digest_of, read_vary, varied_scenes
 
@@ -130,6 +131,15 @@ class Batch:
         """A live handle on one joint in every world, to read it and to set its motor."""
         index = self._joint_names.index(name)
         return Joints(self._state, index, self._joints[index])
+
+    @property
+    def region_names(self) -> list[str]:
+        """In scene order."""
+        return [region.name for region in self._state.scenes[0].regions]
+
+    def region(self, name: str) -> Regions:
+        """A live handle on one region in every world, to read what is in it and what it has removed."""
+        return Regions(self._state, Names(self.region_names, "region").index(name))
 
     def set_control(self, name: str, value: ArrayLike, *, worlds: Selection = None) -> None:
         """Replaces the control of "robot/actuator": a number or a schedule, for all the worlds or for each."""

@@ -63,8 +63,8 @@ class Bodies:
 
     @property
     def mass(self) -> Floats:
-        """(worlds,). It is 0 for a fixed body."""
-        return self._state.fleet.gather(lambda worlds: worlds.ensemble.mass[:, self._index])
+        """(worlds,): of what is present. It is 0 for a fixed body."""
+        return self._state.fleet.gather(lambda worlds: worlds.present_mass[:, self._index])
 
     @property
     def nodes(self) -> Floats:

@@ -64,7 +64,8 @@ def actuators_of(scene: Scene) -> list[str]:
 
 def _cast(scene: Scene) -> Hashable:
     bodies = tuple([(body.name, body.kind, body.repeat and body.repeat.count) for body in scene.all_bodies()])
-    return bodies, tuple([(joint.name, joint.type) for joint in scene.expanded_joints()]), tuple(actuators_of(scene))
+    joints = tuple([(joint.name, joint.type) for joint in scene.expanded_joints()])
+    return bodies, joints, tuple(actuators_of(scene)), tuple([region.name for region in scene.regions])
 
 
 def varied_scenes(scene: Scene | str | os.PathLike[str], columns: Mapping[str, list[Any]]) -> list[Scene]:
@@ -81,7 +82,7 @@ def varied_scenes(scene: Scene | str | os.PathLike[str], columns: Mapping[str, l
     first = _cast(scenes[0])
     if (other := next((world for world, each in enumerate(scenes) if _cast(each) != first), None)) is not None:
         raise InputError(
-            f"vary: world {other} has other bodies, joints or actuators than world 0. A batch's worlds must agree in "
-            "their names, kinds and number."
+            f"vary: world {other} has other bodies, joints or actuators than world 0, or other regions. A batch's "
+            "worlds must agree in their names, kinds and number."
         )
     return scenes
