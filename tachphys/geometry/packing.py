@@ -16,11 +16,11 @@ LOOSE, DENSEST = 0.35, 0.6
 """Shares of a solid's volume: what is filled by default, and the most that many balls are tried at."""
 ROUNDING = 1e-9
 """This relative slack keeps a ball that fits exactly from being lost to rounding."""
-_CLEARANCE = 0.012
+_CLEARANCE = 0.004
 """Balls are pushed apart as if they were this much larger, so that their true overlaps end in a finite time."""
 _SKIN = 0.35
 """As a share of the largest radius: how far a ball may move before its neighbours are found again."""
-_PUSH, _MOMENTUM = 0.4, 0.8
+_PUSH, _MOMENTUM = 0.35, 0.95
 """In a round a ball moves by this share of its overlaps, and this share of its last move while that goes downhill."""
 _PATIENCE, _PROGRESS = 40, 0.85
 """Balls are jammed if so many rounds do not bring the sum of their overlaps down to this share."""
