@@ -146,11 +146,15 @@ class Readout:
         counts = np.array([len(mesh_of(layout.bodies[k]).tetrahedra) for k in layout.soft], int)
         padded = -(-counts // LANES) * LANES
         von_mises = self._arena.read("strain").von_mises[runs(np.cumsum(padded) - padded, counts)]
+        spin = np.zeros((total * layout.spinning.any(), 3))
+        if len(spin):
+            spin[cloud_rows] = node.spin[: len(cloud_rows)]
         if layout.has_traffic:
             status = self._arena.read("presence").status
             absent = np.concatenate(
                 [cloud_rows[status[: len(cloud_rows)] != PRESENT], rows[status[layout.first_node[owners]] != PRESENT]]
             )
             points[absent], velocity[absent], label[absent] = np.nan, 0.0, FREE
+            spin[absent if len(spin) else []] = 0.0
         radius = np.where(np.isnan(points[:, 0]), 0.0, self._radii) if layout.has_traffic else self._radii
-        return Fields(points, velocity, label, von_mises.astype(float), radius=radius)
+        return Fields(points, velocity, label, von_mises.astype(float), radius=radius, spin=spin)

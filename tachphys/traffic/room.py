@@ -16,7 +16,7 @@ from tachphys.device.memory import Memory, Row
 @formula
 def room_for(m: Memory, node: Int) -> Real:
     """The radius that a grain needs free, to be poured."""
-    return (1 + INLET_CLEARANCE) * m.body[m.node_state[node].body].radius
+    return (1 + INLET_CLEARANCE) * m.node[node].radius
 
 
 @func

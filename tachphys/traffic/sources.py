@@ -131,12 +131,12 @@ def put_on_trial(has: Features) -> Stages:
         Each("entrants", _put_on_trial, cost=40),
         *only(has.faces, Each(soft_faces, try_against_face, cost=2)),
     )
-    return only(has.grains, Each("sources", _call_entrants, brief=True), Repeat("on_trial", trial))
+    return only(has.spinning, Each("sources", _call_entrants, brief=True), Repeat("on_trial", trial))
 
 
 def give_verdicts(has: Features) -> Stages:
     """Due once the pairs have been found. Those of a grain that is blocked stay, but the narrow phase skips them."""
-    if not (has.traffic and has.grains):
+    if not (has.traffic and has.spinning):
         return ()
     rounds = Each("pairs", _try_against_present), Each("pairs", _try_against_rivals), Each("entrants", _judge)
     return (Repeat("on_trial", (*rounds, Once(_close_trial))),)

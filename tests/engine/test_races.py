@@ -8,6 +8,7 @@ import pytest
 from races import shared_columns
 from rigs import ball, body, box, cube, floor, scene, slab
 
+from tachphys import Scene
 from tachphys.device.executors import Spread
 from tachphys.device.language import func, ti
 from tachphys.device.stages import Each, Section
@@ -111,3 +112,16 @@ def test_a_race_is_found():
         ("world.unconverged", "different values"): {"_careless_count"},
         ("node_state.fat_margin", "read and written"): {"_peek"},
     }
+
+
+@pytest.mark.gpu_path
+@pytest.mark.long
+def test_sources_and_regions_share_only_what_is_documented():
+    pouring = {"radius": [0.002, 0.003], "velocity": [0, 0, -1], "source": {"rate": 0.5}}
+    bodies = [box(name, 0.03, (x, 0, 0.03), "grains", **pouring) for name, x in (("sand", 0), ("salt", 0.01))]
+    bodies += [box("jelly", 0.02, (0.02, 0, 0.03), "soft", young=1e4, resolution=0.02), floor()]
+    drain = {"name": "drain", "min": [-1, -1, -1], "max": [0, 1, 0.02], "remove": True}
+    clashes = shared_columns(
+        Scene(simulation={"duration": 0.02, "fps": 100}, bodies=bodies, regions=[drain]), Spread(), 2
+    )
+    assert {clash: loops for clash, loops in clashes.items() if clash not in documented()} == {}

@@ -138,6 +138,7 @@ def _contents(found: dict[bytes, Columns]) -> Contents:
     contents = Contents(np.column_stack([vertex[b"x"], vertex[b"y"], vertex[b"z"]]).astype(np.float64))
     faces = found.get(b"face") or found.get(b"tristrips")
     if not faces:
+        contents.radii = vertex[b"radius"].astype(np.float64) if b"radius" in vertex else None
         return contents
     if (indices := faces.get(b"vertex_indices") or faces.get(b"vertex_index")) is None:
         raise BadMesh("its faces have no 'vertex_indices'. Export it again.")

@@ -23,4 +23,4 @@ def around(has: Features, commit: Stages) -> Stages:
     if not has.traffic:
         return commit
     ending = *traffic.end_step(has), Each("moving_nodes", _restart)
-    return *only(has.grains, Repeat(time_passes, traffic.tick(has))), *commit, *ending
+    return *only(has.spinning, Repeat(time_passes, traffic.tick(has))), *commit, *ending
