@@ -3,7 +3,7 @@
 import numpy as np
 
 from tachphys.arrays import Floats
-from tachphys.core.tables import RIGID
+from tachphys.core.tables import PARTICLES, RIGID
 from tachphys.core.traffic_tables import PRESENT
 from tachphys.engine.layout import Layout
 from tachphys.engine.loaded_points import loaded_points
@@ -26,6 +26,22 @@ def nodes(worlds: Worlds, k: int, own: Floats) -> Floats:
         with worlds.arena.viewing("presence") as table:
             return np.where(table.status[:, layout.nodes_of(k), None] == PRESENT, points, np.nan)
     return points
+
+
+def of_balls(worlds: Worlds, k: int, name: str, count: int) -> Floats:
+    """(worlds, points, ...): the `radius` or `spin` of a body's points. It is 0 for those with none, or absent."""
+    ensemble, nodes = worlds.ensemble, worlds.ensemble.layouts[0].nodes_of(k)
+    values = np.zeros((ensemble.count, count, *[3] * (name == "spin")))
+    if ensemble.kind[k] == PARTICLES:
+        if name == "radius":
+            values[:] = ensemble.by_layout(lambda each: each.bodies[k].radii)
+        elif worlds.has.spinning:
+            with worlds.arena.viewing("node") as table:
+                values[:] = table.spin[:, nodes]
+        if worlds.has.traffic:
+            with worlds.arena.viewing("presence") as table:
+                values[table.status[:, nodes] != PRESENT] = 0.0
+    return values
 
 
 def _points(worlds: Worlds, k: int, own: Floats) -> Floats:

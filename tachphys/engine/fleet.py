@@ -180,6 +180,10 @@ class Fleet:
         own_points = {squad.worlds: squad.own_points[body] for squad in self.squads}
         return self.gather(lambda each: batch_readout.nodes(each, body, own_points[each][each.ensemble.layout_of]))
 
+    def of_balls(self, body: int, name: str) -> Floats:
+        count = self.nodes(body).shape[1]
+        return self.gather(lambda each: batch_readout.of_balls(each, body, name, count))
+
     @property
     def _first_layout(self) -> Layout:
         return self.squads[0].worlds.ensemble.layouts[0]

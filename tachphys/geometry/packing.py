@@ -49,7 +49,8 @@ def scattered(container: Container, count: int, radius: float, draws: Draws) -> 
     if extent.min() < -radius * ROUNDING:
         return np.empty((0, 3))
     extent = np.maximum(extent, 0)
-    # One place is drawn in each cell of a grid, which leaves no large clumps or voids to be evened out.
+    # One place is drawn near each cell of a grid, which leaves no large clumps or voids to be evened out. It may stray
+    # by half a cell, or pushing the balls apart would line them up with the grid.
     wanted = 1.02 * count * math.prod((container.high - container.low).tolist()) / container.volume
     while True:
         check_count(wanted, 40 * MAX_GRAINS, "trial places for grains", "Use a larger radius, or fewer grains.")
@@ -60,7 +61,8 @@ def scattered(container: Container, count: int, radius: float, draws: Draws) -> 
         found, total = [], int(cells.prod())
         for start in range(0, total, 32 * _AT_ONCE):
             sites = np.column_stack(np.unravel_index(np.arange(start, min(start + 32 * _AT_ONCE, total)), cells[::-1]))
-            places = container.low + radius + (sites[:, ::-1] + draws.uniform(len(sites), 3)) * (extent / cells)
+            drawn = np.abs(sites[:, ::-1] + 2 * draws.uniform(len(sites), 3) - 0.5)
+            places = container.low + radius + (cells - np.abs(cells - drawn)) * (extent / cells)
             found.append(places[container.holds(places, radius * (1 - ROUNDING))])
         if len(places := np.concatenate(found)) >= count:
             return places[np.sort(np.argsort(draws.uniform(len(places)), kind="stable")[:count])]

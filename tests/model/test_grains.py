@@ -64,8 +64,9 @@ def test_a_loose_fill_is_even_and_has_no_lattice():
     counts = np.histogramdd(body.mesh.points, 2, [(-0.04, 0.04)] * 3)[0]
     assert np.ptp(counts) < 0.1 * counts.mean()
     # The structure factor is of order 1 in a liquid, and the number of grains at a lattice's peaks. Walls make layers.
-    bulk = body.mesh.points[np.abs(body.mesh.points[:, 0]) < 0.03, 0]
-    assert (np.abs(np.exp(1j * np.outer(bulk, np.linspace(500, 3000, 400))).sum(0)) ** 2).max() / len(bulk) < 15
+    x = body.mesh.points[:, 0]
+    window = np.cos(np.pi * x / 0.08) ** 2
+    assert (np.abs(window @ np.exp(1j * np.outer(x, np.linspace(500, 3000, 400)))) ** 2).max() < 15 * window @ window
 
 
 def test_the_seed_alone_decides_the_places():

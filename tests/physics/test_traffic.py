@@ -139,6 +139,8 @@ def test_worlds_of_a_batch_and_a_sweep_match_lone_runs():
                 batch.step()
             assert batch.region("out").removed.tolist() == [0, removed[1]]
             assert np.array_equal(batch.body("sand").nodes[1], lone[1].fields(-1).points, equal_nan=True)
+            assert np.array_equal(batch.body("sand").radii[1], lone[1].fields(-1).radius)
+            assert np.array_equal(batch.body("sand").spins[1], lone[1].fields(-1).spin)
 
 
 @pytest.mark.long

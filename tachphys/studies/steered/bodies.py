@@ -71,6 +71,16 @@ class Bodies:
         """(worlds, n, 3): a soft body's nodes, the grains' centres, or the points of a surface. A plane has none."""
         return self._state.blanked(self._state.open_fleet().nodes(self._index))
 
+    @property
+    def radii(self) -> Floats:
+        """(worlds, n): for each of `nodes`, the radius of its grain or particle if that is present, and else 0."""
+        return self._state.blanked(self._state.open_fleet().of_balls(self._index, "radius"))
+
+    @property
+    def spins(self) -> Floats:
+        """(worlds, n, 3): likewise the angular velocity of its grain, in rad/s."""
+        return self._state.blanked(self._state.open_fleet().of_balls(self._index, "spin"))
+
     def move_to(
         self,
         position: ArrayLike | None = None,
