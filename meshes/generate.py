@@ -54,6 +54,27 @@ def bushing() -> Mesh:
     return revolve(np.array(profile, float), 24)
 
 
+def hopper() -> Mesh:
+    """Inside, a barrel 0.13 wide on a cone at 30° to the vertical, whose outlet is 0.048 wide around the origin."""
+    inside = np.array([(0.024, 0), (0.065, 0.041 * np.sqrt(3)), (0.065, 0.19)])
+    return revolve(np.vstack([inside + np.array([0.003, 0]), inside[::-1]]), 32)
+
+
+def drum() -> Mesh:
+    """Closed, with a cavity 0.1 in radius and 0.06 long around the origin. The wall is 0.004 thick."""
+    outside, inside = (
+        revolve(np.array([(0, -half), (radius, -half), (radius, half), (0, half)]), 36)
+        for radius, half in ((0.104, 0.034), (0.1, 0.03))
+    )
+    cavity = inside.triangles[:, ::-1] + len(outside.points)
+    return Mesh(np.vstack([outside.points, inside.points]), np.vstack([outside.triangles, cavity]))
+
+
+def tube() -> Mesh:
+    """Open at both ends, 0.04 in radius inside and 0.12 tall, standing on the origin."""
+    return revolve(np.array([(0.042, 0), (0.042, 0.12), (0.04, 0.12), (0.04, 0)]), 32)
+
+
 def helix() -> Mesh:
     """Points on four turns of a ribbon, at least 0.011 apart."""
     angles, radii = (grid.ravel() for grid in np.meshgrid(np.arange(160) * np.pi / 20, [0.072, 0.084, 0.096]))
@@ -71,9 +92,9 @@ def main(folder: Path) -> None:
     write_mesh(torus(), folder / "torus.vtu")
     write_mesh(surface_of(pawn()), folder / "pawn.stl")
     write_mesh(surface_of(bushing()), folder / "bushing.stl")
-    texts = {"bowl.obj": bowl(), "bottle.obj": bottle(), "bracket.obj": bracket(), "helix.xyz": helix()}
-    for name, mesh in texts.items():
-        write_text(mesh, folder / name)
+    write_text(helix(), folder / "helix.xyz")
+    for shape in (bowl, bottle, bracket, hopper, drum, tube):
+        write_text(shape(), folder / f"{shape.__name__}.obj")
 
 
 if __name__ == "__main__":

@@ -53,6 +53,18 @@ def blue(image):
     return blue > red + 70
 
 
+def slow(image):
+    """Where grains at the bottom of the scale of speeds are seen."""
+    red, _, blue = np.moveaxis(pixels(image), -1, 0)
+    return blue > red + 30
+
+
+def fast(image):
+    """And those at its top."""
+    red, green, blue = np.moveaxis(pixels(image), -1, 0)
+    return (green > blue + 70) & (green > 0.8 * red)
+
+
 def centroid(mask):
     """Column and row."""
     assert mask.sum() > 20, "the body is not in the picture"

@@ -8,13 +8,15 @@ import numpy as np
 from tachphys.arrays import Floats, Ints
 from tachphys.model import turns
 from tachphys.model.body_geometry import geometry_key
+from tachphys.model.records import Fields
 from tachphys.pictures import palette
+from tachphys.pictures.grains import NO_GRAINS, Grains
 from tachphys.pictures.surfaces import split_at_creases, unit_ball, vertex_normals
 from tachphys.pictures.visuals import Coat, coats_of, crease_angle
 from tachphys.results.topology import Topology
 from tachphys.scene import Body, Box, Plane, Scene, Sphere
 
-Style = Literal["solid", "skin", "grains", "floor"]
+Style = Literal["solid", "skin", "particles", "grains", "floor"]
 CHECK_CONTRAST = 0.11
 QUARTER_CONTRAST = 0.15
 _WHITEST = 0.86
@@ -29,11 +31,23 @@ class Snapshot:
 
     time: float
     position: Floats
-    """(bodies, 3)."""
+    """(bodies, 3). NaN for a rigid body that a region has removed."""
     orientation: Floats
     """(bodies, 4): w, x, y, z."""
     points: Floats
     """(points, 3), laid out as in `Fields`. May be empty where no body deforms."""
+    grains: Grains = NO_GRAINS
+
+    def with_fields(self, fields: Fields, topology: Topology, scene: Scene) -> "Snapshot":
+        """With the points and grains of its frame, and without the bodies that are gone from it."""
+        position, grains = self.position, NO_GRAINS
+        if len(bodies := bodies_of_kind(scene, "grains")):
+            grains = Grains.of(fields, topology, bodies)
+        if removes_bodies(scene):
+            rigid, position = bodies_of_kind(scene, "rigid"), position.copy()
+            rigid = rigid[np.diff(topology.point_offsets)[rigid] > 0]
+            position[rigid[np.isnan(fields.points[topology.point_offsets[rigid], 0])]] = np.nan
+        return Snapshot(self.time, position, self.orientation, fields.points, grains)
 
     def rotations(self, bodies: Ints) -> Floats:
         """(len(bodies), 3, 3): body to world."""
@@ -42,7 +56,10 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Actor:
-    """Bodies of one shape and kind. Solids and floors follow a pose; skins and grains follow their points."""
+    """Bodies of one shape and kind. Solids and floors follow a pose; skins and particles follow their points.
+
+    All bodies of grains are one actor, which has no points of its own and shows `Snapshot.grains`.
+    """
 
     spec: Body
     """The first of them."""
@@ -55,14 +72,14 @@ class Actor:
     """(vertices, 3) at time 0, from the body's position and in its axes. Vertices are doubled along creases."""
     triangles: Ints
     source: Ints
-    """(copies, vertices): where a skin's or grains' vertices lie in `Snapshot.points`. Empty for the others."""
+    """(copies, vertices): where a skin's or particles' vertices lie in `Snapshot.points`. Empty for the others."""
     pattern: Floats
     """(vertices, 2): coordinates on a chessboard of unit squares, whose odd squares are darker by `contrast`."""
     contrast: float = 0.0
     square: float = 1.0
     """The side of one square, in metres."""
     radius: float = 0.0
-    """Of a grain, or of a solid that is a sphere; else 0."""
+    """Of a particle, or of a solid that is a sphere; else 0."""
     glass: bool = False
     """Whether it is drawn see-through, since it would hide the action."""
 
@@ -72,7 +89,7 @@ class Actor:
 
     @property
     def deforms(self) -> bool:
-        return self.style in ("skin", "grains")
+        return self.style in ("skin", "particles")
 
     @property
     def is_belt(self) -> bool:
@@ -110,10 +127,20 @@ def body_colours(scene: Scene) -> dict[str, str]:
     return {name: palette.distinct(number) for number, name in enumerate(free)}
 
 
-def key_colours(scene: Scene) -> dict[str, str]:
-    """Those that a picture shows, where visuals may have colours of their own."""
+def key_colours(scene: Scene, *, grains: bool = False) -> dict[str, str]:
+    """Those that a picture shows, where visuals may have colours of their own, and grains show their speed."""
     own = {body.name for body in scene.all_bodies() if body.visuals and all(one.colour for one in body.visuals)}
+    own |= {body.name for body in scene.all_bodies() if body.kind == "grains" and not grains}
     return {name: colour for name, colour in body_colours(scene).items() if name not in own}
+
+
+def bodies_of_kind(scene: Scene, kind: str) -> Ints:
+    tables = body_tables(scene) if any(spec.kind == kind for spec in scene.all_bodies()) else []
+    return np.concatenate([np.arange(0), *(bodies for spec, bodies in tables if spec.kind == kind)])
+
+
+def removes_bodies(scene: Scene) -> bool:
+    return any(region.remove for region in scene.regions)
 
 
 def build_actors(scene: Scene, topology: Topology, first: Snapshot, centres: Floats) -> list[Actor]:
@@ -125,7 +152,8 @@ def build_actors(scene: Scene, topology: Topology, first: Snapshot, centres: Flo
     groups: dict[object, list[tuple[Body, Ints, Floats]]] = {}
     for spec, bodies in body_tables(scene):
         if spec.kind != "fixed":
-            groups.setdefault((geometry_key(spec), spec.visuals, centres[bodies[0]].tobytes()), []).append(
+            look = (geometry_key(spec), spec.visuals, centres[bodies[0]].tobytes())
+            groups.setdefault(None if spec.kind == "grains" else look, []).append(
                 (spec, bodies, palette.shades(named[spec.name], len(bodies)))
             )
         elif spec.visuals or not isinstance(spec.shape, Plane):
@@ -135,7 +163,10 @@ def build_actors(scene: Scene, topology: Topology, first: Snapshot, centres: Flo
         specs, copies, colours = zip(*group, strict=True)
         spec, bodies, own = specs[0], np.concatenate(copies), np.concatenate(colours)
         centre = centres[bodies[0]] * (spec.kind == "rigid")
-        if coats := coats_of(spec):
+        if spec.kind == "grains":
+            nothing, source = np.empty((0, 3), np.int64), np.empty((len(bodies), 0), np.int64)
+            actors.append(Actor(spec, "grains", bodies, own, np.empty((0, 3)), nothing, source, np.empty((0, 2))))
+        elif coats := coats_of(spec):
             actors += [_coated(spec, bodies, own, coat, centre) for coat in coats]
         elif topology.point_offsets[bodies[0] + 1] > topology.point_offsets[bodies[0]]:
             actors.append(_actor(spec, bodies, own, topology, first, centre))
@@ -179,7 +210,7 @@ def _actor(spec: Body, bodies: Ints, colours: Floats, topology: Topology, first:
     if spec.kind == "particles":
         source, nothing = starts + np.arange(len(points)), np.empty((0, 3), np.int64)
         radius = float(topology.radii[body])
-        return Actor(spec, "grains", bodies, colours, points, nothing, source, points[:, :2] * 0, radius=radius)
+        return Actor(spec, "particles", bodies, colours, points, nothing, source, points[:, :2] * 0, radius=radius)
 
     radius = 0.0
     vertices: Ints

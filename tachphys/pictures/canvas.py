@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from tachphys.arrays import Floats, Ints
-from tachphys.pictures import raster
+from tachphys.pictures import palette, raster
 from tachphys.pictures.actors import Actor, Snapshot
+from tachphys.pictures.grains import Grains
 from tachphys.pictures.surfaces import unit, vertex_normals
 
-_GRAIN_SHADES = 0.86 + 0.2 * ((np.arange(97) * 0.6180339887) % 1)
+_PARTICLE_SHADES = 0.86 + 0.2 * ((np.arange(97) * 0.6180339887) % 1)
 
 
 @dataclass(frozen=True)
@@ -76,15 +77,20 @@ class Shapes:
     sphere_paint: Floats
 
     @classmethod
-    def of(cls, actors: list[Actor], snapshot: Snapshot, upright: Floats) -> Self:
+    def of(cls, actors: list[Actor], snapshot: Snapshot, upright: Floats, top_speed: float = 1.0) -> Self:
+        """Grains are coloured on a scale that ends at `top_speed`."""
         meshes: list[tuple[Any, ...]] = [
             (np.empty((0, 3)), np.empty((0, 3), np.int64), np.empty((0, 5)), np.empty((0, 5)))
         ]
-        balls: list[tuple[Any, ...]] = [(np.empty((0, 4)), np.empty((0, 2, 3)), np.empty((0, 5)))]
+        balls: list[tuple[Any, ...]] = [
+            (np.empty((0, 4)), np.empty((0, 2, 3), np.float32), np.empty((0, 5), np.float32))
+        ]
         count = 0
         for actor in actors:
             paint = np.column_stack([actor.colours, np.full(len(actor.bodies), actor.contrast), actor.bodies])
-            if actor.radius:
+            if actor.style == "grains":
+                balls.append(_grains(snapshot.grains, top_speed, upright))
+            elif actor.radius:
                 balls.append(_balls(actor, paint, snapshot, upright))
             else:
                 points, triangles, shading = _mesh(actor, snapshot, upright)
@@ -115,13 +121,22 @@ def _mesh(actor: Actor, snapshot: Snapshot, upright: Floats) -> tuple[Floats, In
     return points, triangles, np.hstack([normals, np.tile(pattern, (copies, 1))])
 
 
+def _grains(grains: Grains, top_speed: float, upright: Floats) -> tuple[Floats, Floats, Floats]:
+    paint = np.zeros((len(grains), 5), np.float32)
+    paint[:, :3], paint[:, 4] = palette.speed_ramp()[grains.levels(top_speed)], grains.bodies
+    axes = np.broadcast_to(np.float32(0), (len(grains), 2, 3))
+    return np.column_stack([grains.centres @ upright.T, grains.radii]), axes, paint
+
+
 def _balls(actor: Actor, paint: Floats, snapshot: Snapshot, upright: Floats) -> tuple[Floats, Floats, Floats]:
-    if actor.style == "grains":
+    if actor.style == "particles":
         centres = actor.world_points(snapshot).reshape(-1, 3)
         axes = np.zeros((len(centres), 2, 3))
         paint = np.repeat(paint, len(actor.points), axis=0)
-        paint[:, :3] *= np.resize(_GRAIN_SHADES, len(paint))[:, None]
+        paint[:, :3] *= np.resize(_PARTICLE_SHADES, len(paint))[:, None]
     else:
         centres = snapshot.position[actor.bodies]
         axes = (upright @ snapshot.rotations(actor.bodies)).transpose(0, 2, 1)[:, :2]
-    return np.column_stack([centres @ upright.T, np.full(len(centres), actor.radius)]), axes, paint
+    present = np.isfinite(centres[:, 0])
+    spheres = np.column_stack([centres @ upright.T, np.full(len(centres), actor.radius)])
+    return spheres[present], axes[present], paint[present]

@@ -11,6 +11,7 @@ from tachphys.pictures.curves import Chart, Curve, Variants, energy_chart, path_
 from tachphys.pictures.joint_curves import JointCharts
 from tachphys.pictures.loads import load_charts
 from tachphys.pictures.plots import SVG_AXES, chart_svg, path_svgs
+from tachphys.pictures.region_curves import RegionCharts
 
 _CHARACTERS_PER_POINT = 11
 """A time and a value, each of four bytes in base64."""
@@ -21,12 +22,13 @@ def charts_html(variants: Variants, compared: bool, budget: int) -> str:
     duration = max(float(recording.time[-1]) for _, recording in variants)
     groups = load_charts(variants)
     groups[""] = [energy_chart(variants), speed_chart(variants), *groups[""]]
-    joints = JointCharts.of(variants)
-    overall = "<h2>Energy, speed and contact</h2>\n" if joints.charts else ""
+    joints, regions = JointCharts.of(variants), RegionCharts.of(variants)
+    overall = "<h2>Energy, speed and contact</h2>\n" if joints.charts or regions.charts else ""
     groups = {f"<h2>Loads on {escape(body)}</h2>\n" if body else overall: charts for body, charts in groups.items()}
-    if joints.charts:
-        note = f'<p class="note">{joints.note}</p>\n' if joints.note else ""
-        groups = {f"<h2>Joint positions and efforts</h2>\n{note}": joints.charts} | groups
+    for title, found in (("Joint positions and efforts", joints), ("Mass and flow of regions", regions)):
+        if found.charts:
+            note = f'<p class="note">{found.note}</p>\n' if found.note else ""
+            groups = {f"<h2>{title}</h2>\n{note}": found.charts} | groups
     curves = [curve for charts in groups.values() for chart in charts for curve in chart.curves]
     most = budget // (_CHARACTERS_PER_POINT * len(curves))
     samples = [[_packed(values) for values in curve.thinned(most)] for curve in curves]

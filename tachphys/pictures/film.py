@@ -12,7 +12,7 @@ from tachphys.pictures import palette
 from tachphys.pictures.actors import key_colours
 from tachphys.pictures.encoders import mp4_encoder, write_gif
 from tachphys.pictures.files import replacing
-from tachphys.pictures.lettering import draw_key, draw_scale_bar, font, shortened, time_text, wrapped
+from tachphys.pictures.lettering import draw_key, draw_scale_bar, draw_speed_scale, font, shortened, time_text, wrapped
 from tachphys.pictures.recording import Recording, Rows
 from tachphys.pictures.shoot import Shoot
 from tachphys.pictures.verdicts import Verdict, absences
@@ -75,7 +75,7 @@ class _Screen:
         ]
         small, below_views = font(round(0.8 * size)), self._corners[-1][1] + self._panel[1]
         absent = wrapped(absent, small, width - 2 * gap)
-        height = below_views + len(absent) * size + line + gap
+        height = below_views + len(absent) * size + line * (1 + shoot.has_grains) + gap
         # Video stores colour for blocks of two by two pixels.
         self.size = width + width % 2, height + height % 2
         self._footer = height - gap - 0.4 * line
@@ -89,7 +89,11 @@ class _Screen:
             pen.text((gap, below_views + gap + number * size), text, palette.WARNING_INK, small)
         scale = shoot.camera(0, 0, *self._panel).scale
         right = draw_scale_bar(pen, width - 2 * gap, self._footer, scale, 0.25 * panel_width, size)
-        draw_key(pen, gap + 7 * size, right, self._footer, key_colours(shoot.recordings[0].scene), size)
+        start, middle = gap + 7.0 * size, self._footer
+        if shoot.has_grains:  # Their scale needs a line of its own, which the key shares.
+            right, middle = width + 4 * size, middle - line
+            start = draw_speed_scale(pen, gap, middle, shoot.top_speed, size)
+        draw_key(pen, start, right, middle, key_colours(shoot.recordings[0].scene), shoot.region_colours, size)
 
     def pictures(self, times: list[float]) -> Iterator[Image.Image]:
         recordings = self._shoot.recordings

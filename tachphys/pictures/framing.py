@@ -9,6 +9,7 @@ import numpy as np
 from tachphys.arrays import Floats
 from tachphys.pictures.actors import Snapshot
 from tachphys.pictures.canvas import Camera, Shapes, axes_from
+from tachphys.pictures.regions import Outline, outlines_of
 from tachphys.pictures.stage import Stage
 from tachphys.pictures.surfaces import unit
 
@@ -29,9 +30,10 @@ class Action:
     travel: Floats
     """(3,): the mean displacement from the first sample to the last."""
     size: float
-    """How large the free bodies are together, at the sample where they are most compact."""
+    """How large the free bodies are together, at the sample where they are most compact, if none are grains."""
     scenery: Floats
-    """The fixed bodies that are small enough to be shown whole."""
+    """The fixed bodies that are small enough to be shown whole, and the regions."""
+    regions: tuple[Outline, ...] = ()
 
     @classmethod
     def of(
@@ -45,10 +47,13 @@ class Action:
         free = [stage.probes(snapshot) for snapshot in snapshots]
         subjects = [np.vstack(one or other or [np.eye(3)]) for one, other in zip(free, fixed, strict=True)]
         subjects = [points[np.isfinite(points).all(axis=1)] for points in subjects]
-        subjects = [points if len(points) else subjects[0] for points in subjects]
+        some = next((points for points in subjects if len(points)), np.eye(3))
+        subjects = [points if len(points) else some for points in subjects]
         travel = subjects[-1].mean(axis=0) - subjects[0].mean(axis=0)
         subjects = [_without_strays(points) for points in _without_the_fallen(subjects, abyss)]
-        size = max(min(_extent(points) for points in subjects), 1e-9)
+        # The first grains to be poured, or the last to leave, say nothing of the size of the rest.
+        extents = [_extent(points) for points in subjects]
+        size = max(0.6 * max(extents) if stage.has_grains else 0, min(extents), 1e-9)
 
         outlines = [np.vstack([points, _feet(stage, points)]) for points in subjects]
         reach = _extent(np.vstack(outlines))
@@ -56,7 +61,9 @@ class Action:
         everything = np.vstack(outlines)
         small = [points for points in swept if _extent(np.vstack([points, everything])) < scenery_reach * reach]
         times = np.array([snapshot.time for snapshot in snapshots])
-        return cls(times, outlines, travel, size, np.vstack([np.empty((0, 3)), *small]))
+        regions = outlines_of(stage.scene, np.vstack([everything, *small]) @ stage.upright, 0.6 * scenery_reach)
+        small += [region.edges.reshape(-1, 3) @ stage.upright.T for region in regions]
+        return cls(times, outlines, travel, size, np.vstack([np.empty((0, 3)), *small]), tuple(regions))
 
     @property
     def points(self) -> Floats:

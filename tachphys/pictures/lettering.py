@@ -69,16 +69,39 @@ def draw_scale_bar(
     return left - size / 2 - font(size).getlength(length_text(metres))
 
 
+def draw_speed_scale(pen: ImageDraw.ImageDraw, left: float, middle: float, top: float, size: int) -> float:
+    """The colours of grains, from rest to `top` m/s. Returns where whatever comes next may start."""
+    face, before, after = font(size), "speed 0", f"≥ {top:g} m/s"
+    pen.text((left, middle), before, palette.INK, face, anchor="lm")
+    start, length = round(left + face.getlength(before) + 0.4 * size), 5 * size
+    for column, colour in enumerate(palette.speed_ramp()[[255 * k // (length - 1) for k in range(length)]]):
+        ends = [(start + column, middle - 0.36 * size), (start + column, middle + 0.36 * size)]
+        pen.line(ends, tuple(round(255 * part) for part in colour))
+    pen.text((start + length + 0.4 * size, middle), after, palette.INK, face, anchor="lm")
+    return start + length + face.getlength(after) + 1.6 * size
+
+
 def draw_key(
-    pen: ImageDraw.ImageDraw, left: float, right: float, middle: float, colours: dict[str, str], size: int
+    pen: ImageDraw.ImageDraw,
+    left: float,
+    right: float,
+    middle: float,
+    bodies: dict[str, str],
+    regions: dict[str, str],
+    size: int,
 ) -> None:
-    """Each name beside its colour, as far as there is room and the colours differ."""
-    for number, (name, colour) in enumerate(colours.items()):
+    """Each name beside its colour, as far as there is room and the colours differ. A region's is a hollow square."""
+    entries = [*bodies.items(), *regions.items()]
+    for number, (name, colour) in enumerate(entries):
         text = shortened(name, font(size), 12 * size)
         end = left + 1.1 * size + font(size).getlength(text)
         if end > right - 7 * size or number == len(palette.DISTINCT):
-            pen.text((left, middle), f"{len(colours) - number} more", palette.MUTED_INK, font(size), anchor="lm")
+            pen.text((left, middle), f"{len(entries) - number} more", palette.MUTED_INK, font(size), anchor="lm")
             return
-        pen.ellipse([left, middle - 0.36 * size, left + 0.72 * size, middle + 0.36 * size], colour)
+        box = [left, middle - 0.36 * size, left + 0.72 * size, middle + 0.36 * size]
+        if number < len(bodies):
+            pen.ellipse(box, colour)
+        else:
+            pen.rectangle(box, outline=colour, width=max(size // 9, 1))
         pen.text((left + 1.1 * size, middle), text, palette.INK, font(size), anchor="lm")
         left = end + 1.2 * size

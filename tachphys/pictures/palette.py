@@ -6,6 +6,10 @@ from tachphys.arrays import Floats
 
 # Okabe and Ito's set without its black, ordered so that neighbours also differ in lightness.
 DISTINCT = ("#E69F00", "#0072B2", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
+REGIONS = ("#D55E00", "#CC79A7", "#1D2228", "#8A5A00", "#8A929C")
+"""None is on the scale of speeds."""
+SPEEDS = ("#355F8D", "#2A788E", "#21918C", "#22A884", "#44BF70", "#7AD151", "#BDDF26", "#FDE725")
+"""From rest to the top of a scale: viridis without its darkest part, in which shading would be lost."""
 FLOOR = "#E4E4E0"
 FIXED = "#C5CCD6"
 INK = "#1D2228"
@@ -22,6 +26,12 @@ def distinct(index: int) -> str:
 def rgb(colour: str) -> Floats:
     """(3,) from 0 to 1, for `#RRGGBB`."""
     return np.array([byte / 255 for byte in bytes.fromhex(colour[1:])])
+
+
+def speed_ramp() -> Floats:
+    """(256, 3): SPEEDS, blended."""
+    stops, places = np.array([rgb(colour) for colour in SPEEDS]), np.linspace(0, 255, len(SPEEDS))
+    return np.column_stack([np.interp(np.arange(256), places, channel) for channel in stops.T])
 
 
 def linear(colours: Floats) -> Floats:

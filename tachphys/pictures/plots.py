@@ -19,19 +19,21 @@ from tachphys.pictures.curves import MOST_POINTS, Chart, Variants, energy_chart,
 from tachphys.pictures.files import replacing
 from tachphys.pictures.joint_curves import JointCharts
 from tachphys.pictures.recording import Recording, Rows
+from tachphys.pictures.region_curves import RegionCharts
 from tachphys.pictures.verdicts import Verdict, absences
 
 SVG_AXES = (0.175, 0.155, 0.79, 0.785)
 """Left, bottom, width and height of the axes, as shares of an SVG chart, so that a page can put a cursor on them."""
 _LONGEST_LABEL = 100
-_COMPARED_JOINTS = 3
+_MOST_COMPARED = 3
+"""Regions, and joints."""
 
 
 def write_comparison_plots(rows: Rows, path: Path, verdicts: Sequence[Verdict] = ()) -> None:
-    """Path, speed, energy and joints, with a line for each labelled result, above the variants that did not finish."""
+    """Path, speed, energy, regions and joints, with a line for each result, above the variants that did not finish."""
     variants = [(label, Recording(result)) for label, result in rows]
     charts = [*path_charts(variants), speed_chart(variants), energy_chart(variants)]
-    charts += JointCharts.of(variants, _COMPARED_JOINTS).charts
+    charts += RegionCharts.of(variants, _MOST_COMPARED).charts + JointCharts.of(variants, _MOST_COMPARED).charts
     lines = math.ceil(len(charts) / 2)
     labels = [label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…" for label, _ in rows]
     columns = max(1, min(len(rows), 100 // (max(map(len, labels)) + 8)))
@@ -62,14 +64,16 @@ def write_comparison_plots(rows: Rows, path: Path, verdicts: Sequence[Verdict] =
             figure.savefig(draft, dpi=160)
 
 
-def joints_picture(variants: Variants, width: int) -> Image.Image | None:
-    """Positions and efforts side by side, to go under the figure's snapshots. None if there are no joints."""
-    found = JointCharts.of(variants, len(palette.DISTINCT) if len(variants) == 1 else 2)
-    if not (charts := found.charts):
+def plots_picture(variants: Variants, width: int) -> Image.Image | None:
+    """The plots of regions and joints, to go under the figure's snapshots. None if there are neither."""
+    regions = RegionCharts.of(variants, len(palette.REGIONS) if len(variants) == 1 else 2)
+    joints = JointCharts.of(variants, len(palette.DISTINCT) if len(variants) == 1 else 2)
+    if not (charts := regions.charts + joints.charts):
         return None
+    note = f"{regions.note} {joints.note}".strip()
     lines = math.ceil(len(charts) / 2)
     with plot_style():
-        figure = Figure(figsize=(11, 2.4 * lines + 0.2 * bool(found.note)), layout="constrained")
+        figure = Figure(figsize=(11, 2.4 * lines + 0.2 * bool(note)), layout="constrained")
         for number, chart in enumerate(charts):
             axes = figure.add_subplot(lines, min(len(charts), 2), number + 1)
             _draw(axes, chart)
@@ -79,8 +83,8 @@ def joints_picture(variants: Variants, width: int) -> Image.Image | None:
             legend = axes.legend(handles, blanks, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, frameon=False)
             for text, curve in zip(legend.get_texts(), curves, strict=True):
                 text.set_text(_ending(curve.label, 24))
-        if found.note:
-            figure.supxlabel(found.note, x=0.01, horizontalalignment="left", fontsize=9, color=palette.MUTED_INK)
+        if note:
+            figure.supxlabel(note, x=0.01, horizontalalignment="left", fontsize=9, color=palette.MUTED_INK)
         figure.savefig(file := io.BytesIO(), format="png", dpi=max(width, 110) / 11, pil_kwargs={"compress_level": 0})
     picture = Image.open(file).convert("RGB")
     return picture.resize((width, max(round(picture.height * width / picture.width), 1)))

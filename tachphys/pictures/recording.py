@@ -1,6 +1,7 @@
 """A recorded run, as the things that draw it need it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,14 +10,16 @@ from tachphys.arrays import Floats, Ints
 from tachphys.errors import InputError
 from tachphys.model import turns
 from tachphys.model.records import Fields
-from tachphys.pictures.actors import Snapshot
+from tachphys.pictures.actors import Snapshot, bodies_of_kind
 from tachphys.pictures.series import Series
 from tachphys.pictures.stage import Stage
 from tachphys.results.recorded_run import RecordedRun
 
 Rows = Sequence[tuple[str, RecordedRun]]
 """Results to show together, each with its label."""
+MANY_GRAINS = 250_000
 _SAMPLES = 25
+_SAMPLED_GRAINS = 20_000
 _MOST_POSES = 200_000
 
 
@@ -33,13 +36,31 @@ class Recording:
     @cached_property
     def stage(self) -> Stage:
         centres = np.array([body["centre_of_mass"] for body in self.result.summary["bodies"]], float)
-        return Stage.of(self.scene, self.result.topology, self._snapshot(0, self.result.fields(0).points), centres)
+        return Stage.of(self.scene, self.result.topology, self._snapshot(0, self.result.fields(0)), centres)
 
     def snapshot(self, frame: int, fields: Fields | None = None) -> Snapshot:
         """`fields` spares reading the frame's file again. Rigid bodies need only their poses, and no file."""
         if fields is None and self.stage.deforms:
             fields = self.result.fields(frame)
-        return self._snapshot(frame, fields.points if fields else np.empty((0, 3)))
+        return self._snapshot(frame, fields)
+
+    @cached_property
+    def samples(self) -> list[Snapshot]:
+        """Snapshots at `sample_frames`, with only as many grains as show where they go and how fast."""
+        return [self._lightened(self.snapshot(frame)) for frame in self.sample_frames()]
+
+    def _lightened(self, snapshot: Snapshot) -> Snapshot:
+        if not self.stage.has_grains:
+            return snapshot
+        points = np.zeros(snapshot.points.shape)  # Rows that are never written take no memory.
+        for actor in self.stage.actors:
+            points[actor.source] = snapshot.points[actor.source]
+        return replace(snapshot, points=points, grains=snapshot.grains.sample(_SAMPLED_GRAINS))
+
+    @property
+    def most_grains(self) -> int:
+        """At least as many as any frame has."""
+        return int(np.diff(self.result.topology.point_offsets)[bodies_of_kind(self.scene, "grains")].sum())
 
     def frame_at(self, time: float) -> int:
         return int(np.abs(self.time - time).argmin())
@@ -47,6 +68,8 @@ class Recording:
     def sample_frames(self) -> list[int]:
         """Few enough to read quickly, and spread by motion as well as by time, so that a short bounce is not missed."""
         frames = np.arange(len(self.time))
+        if self.most_grains > MANY_GRAINS:  # Each takes a second to read.
+            return sorted({round(frame) for frame in np.linspace(0, frames[-1], _SAMPLES // 4)})
         by_time = np.linspace(0, frames[-1], _SAMPLES // 2)
         by_motion = np.interp(np.linspace(0, self.progress[-1], _SAMPLES // 2), self.progress, frames)
         extremes = [*self.centre_of_mass.argmin(axis=0), *self.centre_of_mass.argmax(axis=0)]
@@ -105,6 +128,7 @@ class Recording:
         clearance = max(np.ptp(np.vstack(free), axis=0).max(), 0.3 * np.ptp(np.vstack(fixed), axis=0).max())
         return float(np.vstack([*fixed, *free])[:, 2].min() + drop - clearance)
 
-    def _snapshot(self, frame: int, points: Floats) -> Snapshot:
+    def _snapshot(self, frame: int, fields: Fields | None) -> Snapshot:
         bodies = self.result._at(frame)
-        return Snapshot(float(self.time[frame]), bodies.position, bodies.orientation, points)
+        poses = Snapshot(float(self.time[frame]), bodies.position, bodies.orientation, np.empty((0, 3)))
+        return poses.with_fields(fields, self.result.topology, self.scene) if fields else poses

@@ -4,15 +4,17 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
+from tachphys.pictures import palette
 from tachphys.pictures.charts_html import charts_html
 from tachphys.pictures.curves import Variants
 from tachphys.pictures.files import replacing
 from tachphys.pictures.recording import Recording, Rows
 from tachphys.pictures.replay import pack_replay
 from tachphys.pictures.settings_tables import outcomes_html, settings_html, warnings_html
+from tachphys.pictures.shoot import Shoot
 from tachphys.pictures.spool import Spool
 from tachphys.pictures.verdicts import Verdict
 from tachphys.results.recorded_run import RecordedRun
@@ -97,11 +99,21 @@ def _replay_html(variants: Variants, labelled: bool, room: int, spool: Spool) ->
         for label, _ in variants
     )
     budget = room - len(code) - 2 * len(views) - 50_000
-    data, notes = pack_replay([recording for _, recording in variants], budget, spool)
+    shoot = Shoot([recording for _, recording in variants])
+    data, notes = pack_replay(shoot, budget, spool)
     # The data holds numbers and base64 only, so nothing in it can end its element.
     scripts = chain(['<script id="replay-data" type="application/json">'], spool.json(data), ["</script>\n", code])
     remarks = "".join(f'<p class="note">{note}</p>\n' for note in notes)
-    return f'<div id="views">\n{views}</div>{_PLAYER}{remarks}', scripts
+    return f'<div id="views">\n{views}</div>{_key_html(shoot)}{_PLAYER}{remarks}', scripts
+
+
+def _key_html(shoot: Shoot) -> str:
+    """The scale of the grains' speeds, and the colours of the regions' outlines."""
+    ramp = f'<span class="ramp" style="background: linear-gradient(to right, {", ".join(palette.SPEEDS)})"></span>'
+    items = [f"Speed of grains: 0 {ramp} ≥ {shoot.top_speed:g} m/s"] * shoot.has_grains
+    for name, colour in islice(shoot.region_colours.items(), 20):
+        items.append(f'<span class="outline" style="color: {colour}"></span> {escape(name)}')
+    return f'<ul id="legend">{"".join(f"<li>{item}</li>" for item in items)}</ul>' if items else ""
 
 
 def _script(code: str) -> str:

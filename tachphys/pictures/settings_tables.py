@@ -65,6 +65,7 @@ def settings_html(rows: Rows) -> str:
         ("Robots", ("Name", "File", "Base", "Links", "Joints"), _robot_lines),
         ("Joints", ("Name", "Type", "Parent", "Child", "Limits", "Motor", "Also"), _joint_lines),
         ("Pairs", ("Pair", "Bodies", "Friction", "Restitution", "Rolling friction", "Collide"), _pair_lines),
+        ("Regions", ("Name", "From (m)", "To (m)", "Removes"), _region_lines),
     ):
         if any(lines := [lines_of(result.scene) for _, result in rows]):
             parts += [f"<h2>{heading}</h2>\n", _listing(rows, columns_of, lines)]
@@ -192,6 +193,17 @@ def _pair_lines(scene: Scene) -> Lines:
             {None: "", True: "yes", False: "no"}[pair.collide],
         )
         for number, pair in enumerate(scene.pairs)
+    ]
+
+
+def _region_lines(scene: Scene) -> Lines:
+    return [
+        (
+            region.name,
+            *(", ".join(f"{part:g}" for part in corner) for corner in (region.min, region.max)),
+            "yes" if region.remove else "no",
+        )
+        for region in scene.regions
     ]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from tachphys.arrays import Floats, Ints
-from tachphys.pictures import raster
+from tachphys.pictures import palette, raster
 from tachphys.pictures.actors import Snapshot
 from tachphys.pictures.canvas import Camera, Shapes, Sight
 from tachphys.pictures.shadows import Shadows
@@ -21,7 +21,7 @@ def draw(stage: Stage, snapshot: Snapshot, camera: Camera) -> Image.Image:
     """An anti-aliased RGB picture on white."""
     camera = camera.resized(_SAMPLES)
     opaque = [actor for actor in stage.actors if not actor.glass]
-    bodies = Shapes.of([actor for actor in opaque if actor.style != "floor"], snapshot, stage.upright)
+    bodies = Shapes.of([actor for actor in opaque if actor.style != "floor"], snapshot, stage.upright, stage.top_speed)
     floors = Shapes.of([actor for actor in opaque if actor.style == "floor"], snapshot, stage.upright)
     glass = Shapes.of([actor for actor in stage.actors if actor.glass], snapshot, stage.upright)
     shadows = Shadows(bodies, camera, stage.towards_light(camera.axes))
@@ -32,9 +32,26 @@ def draw(stage: Stage, snapshot: Snapshot, camera: Camera) -> Image.Image:
         if len(shapes.triangles) or len(shapes.spheres):
             sight = shapes.seen_by(camera)
             _paint(image, np.flatnonzero(sight.depth < depth), _Surfaces(shapes, sight, camera), shadows, opacity)
-            np.minimum(depth, sight.depth, out=depth)
+            if opacity == 1:
+                np.minimum(depth, sight.depth, out=depth)
+    for outline in stage.regions:
+        _draw_edges(image, depth, camera.project(outline.edges @ stage.upright.T), palette.rgb(outline.colour))
     channels = [Image.fromarray(channel.reshape(camera.height, camera.width)).reduce(_SAMPLES) for channel in image]
     return Image.merge("RGB", channels)
+
+
+def _draw_edges(image: np.ndarray, depth: Floats, edges: Floats, colour: Floats) -> None:
+    """`edges` is (n, 2, 3), projected. They are dashed where something hides them, as on a drawing."""
+    height, width = depth.shape
+    weight = max(round(max(width, height) / 300), 2)
+    pen = np.stack(np.mgrid[:weight, :weight]).reshape(2, -1) - weight // 2
+    for start, end in edges:
+        spots = np.linspace(start, end, min(int(np.linalg.norm((end - start)[:2])) + 2, _CHUNK))
+        columns, rows = spots[:, :2].T.astype(int)[:, :, None] + pen[:, None]
+        behind = spots[:, 2:] - weight > depth[np.clip(rows, 0, height - 1), np.clip(columns, 0, width - 1)]
+        gaps = np.arange(len(spots))[:, None] % (7 * weight) >= 3 * weight
+        inked = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height) & ~(behind & gaps)
+        image[:, rows[inked] * width + columns[inked]] = 255 * colour[:, None]
 
 
 class _Surfaces:

@@ -24,7 +24,7 @@ class Shadows:
         # Casters may be far larger than the view, and the map is not spent on what cannot be seen.
         limit = 1.5 * max(camera.width, camera.height) / camera.scale
         spots = np.clip(np.vstack([points, centres - reach, centres + reach, [0, 0, 0]]), -limit, limit)
-        low, high = spots.min(axis=0), spots.max(axis=0)
+        low, high = np.nanmin(spots, axis=0), np.nanmax(spots, axis=0)
         scale = min(0.6 * camera.scale, 1400 / max(float((high - low)[:2].max()), 1e-12))
         width, height = (int(side) + 2 * _BORDER for side in (high - low)[:2] * scale)
         self._light = Camera(axes, camera.centre + (low + high) / 2 @ axes, scale, width, height)

@@ -4,13 +4,15 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
 
 from tachphys.pictures.canvas import Camera
 from tachphys.pictures.framing import Action, Framing, with_glass
-from tachphys.pictures.recording import Recording
+from tachphys.pictures.grains import top_speed
+from tachphys.pictures.recording import MANY_GRAINS, Recording
 from tachphys.pictures.shading import draw
 
 _THREADS = min(os.cpu_count() or 1, 4)
@@ -19,26 +21,37 @@ _THREADS = min(os.cpu_count() or 1, 4)
 class Shoot:
     def __init__(self, recordings: Sequence[Recording]) -> None:
         self.recordings = recordings
-        samples = [[recording.snapshot(frame) for frame in recording.sample_frames()] for recording in recordings]
+        samples = [recording.samples for recording in recordings]
         stages = [recording.stage for recording in recordings]
         self.actions = [
             Action.of(one.stage, sampled, one.abyss) for one, sampled in zip(recordings, samples, strict=True)
         ]
         size = max(action.size for action in self.actions)
+        self.top_speed = top_speed(snapshot.grains for sampled in samples for snapshot in sampled)
         self.stages = []
-        for stage in stages:
+        for stage, own in zip(stages, self.actions, strict=True):
             # Variants that differ in slope stand on different floors; the others share one, so that they compare.
             alike = [
                 action.points
                 for action, other in zip(self.actions, stages, strict=True)
                 if np.array_equal(np.ravel(other.supports), np.ravel(stage.supports))
             ]
-            self.stages.append(stage.with_floors(np.vstack(alike), size))
+            floored = stage.with_floors(np.vstack(alike), size)
+            self.stages.append(replace(floored, regions=own.regions, top_speed=self.top_speed))
         self.framing = Framing.of(self.stages, self.actions)
         for row, sampled in enumerate(samples):
             few = [sampled[0], sampled[len(sampled) // 2], sampled[-1]]
             cameras = [self.framing.camera(self.actions[row], snapshot.time, 160, 160) for snapshot in few]
             self.stages[row] = with_glass(self.stages[row], few, cameras)
+
+    @property
+    def has_grains(self) -> bool:
+        return any(stage.has_grains for stage in self.stages)
+
+    @property
+    def region_colours(self) -> dict[str, str]:
+        """Of the regions that are outlined, by name."""
+        return {outline.name: outline.colour for stage in self.stages for outline in stage.regions}
 
     def camera(self, row: int, frame: int, width: int, height: int) -> Camera:
         return self.framing.camera(self.actions[row], self.recordings[row].time[frame], width, height)
@@ -50,7 +63,7 @@ class Shoot:
             for row, frame in shots:
                 snapshot, camera = self.recordings[row].snapshot(frame), self.camera(row, frame, width, height)
                 waiting.append(pool.submit(draw, self.stages[row], snapshot, camera))
-                if len(waiting) > _THREADS:
+                while len(waiting) > (1 if len(snapshot.grains) > MANY_GRAINS else _THREADS):
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()

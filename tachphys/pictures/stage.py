@@ -9,8 +9,9 @@ import numpy as np
 
 from tachphys.arrays import Floats, Ints
 from tachphys.model import turns
-from tachphys.pictures.actors import Actor, Snapshot, build_actors, round_length
+from tachphys.pictures.actors import Actor, Snapshot, build_actors, removes_bodies, round_length
 from tachphys.pictures.floors import LEVEL, WALL, build_floors, planes_of
+from tachphys.pictures.regions import Outline, inlet_corners
 from tachphys.pictures.surfaces import unit
 from tachphys.results.topology import Topology
 from tachphys.scene import Box, Scene
@@ -24,6 +25,9 @@ class Stage:
     scene: Scene
     first: Snapshot
     actors: tuple[Actor, ...]
+    regions: tuple[Outline, ...] = ()
+    top_speed: float = 1.0
+    """Where the scale by which grains are coloured ends, in m/s."""
 
     @classmethod
     def of(cls, scene: Scene, topology: Topology, first: Snapshot, centres: Floats) -> Self:
@@ -57,7 +61,12 @@ class Stage:
 
     @cached_property
     def deforms(self) -> bool:
-        return any(actor.deforms for actor in self.actors)
+        """Whether a snapshot needs the points of its frame."""
+        return self.has_grains or removes_bodies(self.scene) or any(actor.deforms for actor in self.actors)
+
+    @cached_property
+    def has_grains(self) -> bool:
+        return any(actor.style == "grains" for actor in self.actors)
 
     @cached_property
     def supports(self) -> tuple[Floats, Floats]:
@@ -89,17 +98,31 @@ class Stage:
         found: list[Floats] = []
         for actor, vertices in zip(self.actors, self._probed_vertices, strict=True):
             if actor.moves_freely == free and actor.style != "floor":
-                points = actor.world_points(snapshot, vertices).reshape(-1, 3)
                 if actor.style == "grains":
-                    points = points + actor.radius * _DIRECTIONS[np.arange(len(points)) % len(_DIRECTIONS)]
+                    grains = snapshot.grains.sample(_MOST_PROBES)
+                    points, radii = grains.centres, grains.radii[:, None]
+                else:
+                    points, radii = actor.world_points(snapshot, vertices).reshape(-1, 3), np.array(actor.radius)
+                if actor.style in ("grains", "particles"):
+                    points = points + radii * _DIRECTIONS[np.arange(len(points)) % len(_DIRECTIONS)]
+                if actor.style == "grains":
+                    points = np.vstack([points, self._inlets])
+                points = points[np.isfinite(points[:, 0])]  # What has been removed is nowhere.
                 if len(points) > _MOST_PROBES:
                     points = points[np.random.default_rng(0).choice(len(points), _MOST_PROBES, replace=False)]
                 found.append(points @ self.upright.T)
         return found
 
     @cached_property
+    def _inlets(self) -> Floats:
+        """(points, 3) in world axes, around where sources pour from, which is action even before any grain is there."""
+        return np.vstack([np.empty((0, 3)), *map(inlet_corners, self.scene.all_bodies())])
+
+    @cached_property
     def _probed_vertices(self) -> list[Ints | slice]:
         return [
-            slice(None) if actor.deforms else np.unique((actor.points @ _DIRECTIONS.T).argmax(axis=0))
+            slice(None)
+            if actor.deforms or actor.style == "grains"
+            else np.unique((actor.points @ _DIRECTIONS.T).argmax(axis=0))
             for actor in self.actors
         ]

@@ -1,4 +1,4 @@
-"""figure.png: a strip of snapshots, one row per variant, over the plots of any joints."""
+"""figure.png: a strip of snapshots, one row per variant, over the plots of any joints and regions."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +10,16 @@ from tachphys.arrays import Floats
 from tachphys.pictures import palette
 from tachphys.pictures.actors import key_colours
 from tachphys.pictures.files import replacing
-from tachphys.pictures.lettering import draw_key, draw_scale_bar, font, length_text, shortened, time_text, wrapped
+from tachphys.pictures.lettering import (
+    draw_key,
+    draw_scale_bar,
+    draw_speed_scale,
+    font,
+    length_text,
+    shortened,
+    time_text,
+    wrapped,
+)
 from tachphys.pictures.recording import Recording, Rows
 from tachphys.pictures.shoot import Shoot
 from tachphys.pictures.verdicts import Verdict, absences
@@ -75,11 +84,12 @@ def write_figure(
     middle_of_footer = sheet.height - gap - line / 2
     scale = shoot.camera(0, 0, panel_width, panel_height).scale
     right = draw_scale_bar(pen, width - 2 * gap, middle_of_footer, scale, 0.6 * panel_width, small)
-    draw_key(pen, gap, right, middle_of_footer, key_colours(recordings[0].scene), small)
-    if any(result.joint_names for _, result in rows):
-        from tachphys.pictures.plots import joints_picture  # This imports Matplotlib.
+    start = draw_speed_scale(pen, gap, middle_of_footer, shoot.top_speed, small) if shoot.has_grains else gap
+    draw_key(pen, start, right, middle_of_footer, key_colours(recordings[0].scene), shoot.region_colours, small)
+    if any(result.joint_names or result.scene.regions for _, result in rows):
+        from tachphys.pictures.plots import plots_picture  # This imports Matplotlib.
 
-        if plots := joints_picture([(label, one) for (label, _), one in zip(rows, recordings, strict=True)], width):
+        if plots := plots_picture([(label, one) for (label, _), one in zip(rows, recordings, strict=True)], width):
             sheet = ImageOps.expand(sheet, (0, 0, 0, plots.height), "white")
             sheet.paste(plots, (0, sheet.height - plots.height))
     with replacing(path) as draft:

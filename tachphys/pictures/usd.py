@@ -13,14 +13,20 @@ from tachphys.errors import SimulationError
 from tachphys.geometry.mesh_file import file_transform, original_surface
 from tachphys.model import turns
 from tachphys.pictures import palette
-from tachphys.pictures.actors import body_colours, body_tables, own_triangles
+from tachphys.pictures.actors import body_colours, body_tables, own_triangles, removes_bodies
 from tachphys.pictures.embedding import Embedding
 from tachphys.pictures.files import replacing
+from tachphys.pictures.framing import Action
+from tachphys.pictures.grains import Grains, top_speed
 from tachphys.pictures.recording import Recording
+from tachphys.pictures.regions import Outline
 from tachphys.pictures.surfaces import split_at_creases, vertex_normals
 from tachphys.pictures.visuals import Coat, coats_of, crease_angle
 from tachphys.results.recorded_run import RecordedRun
 from tachphys.scene import Body, Plane
+
+_REGION_REACH = 100
+"""Nothing is framed, so only a region that is all but endless is cut off."""
 
 
 @dataclass(frozen=True)
@@ -51,28 +57,51 @@ def write_usd(result: RecordedRun, path: Path) -> None:
     stage.SetDefaultPrim(UsdGeom.Xform.Define(stage, "/World").GetPrim())
 
     names, colours, first = result.body_names, body_colours(result.scene), result.fields(0).points
-    deforming = []
+    deforming, grains, posed = [], {}, {}
     for spec, bodies in body_tables(result.scene):
         colour, coats = palette.rgb(colours.get(spec.name, palette.FIXED)), coats_of(spec)
+        if spec.kind == "grains":
+            for body in bodies:
+                grains[int(body)] = UsdGeom.Points.Define(stage, _free_place(stage, names[body]))
+                grains[int(body)].GetPrim().SetMetadata("displayName", names[body])
+            continue
         start, end = result.topology.point_offsets[bodies[0] : bodies[0] + 2]
         if coats or (start == end and not isinstance(spec.shape, Plane)):
             for body in bodies:
-                _animate_pose(_define_coated(stage, names[body], spec, coats, colour), recording, int(body))
+                posed[int(body)] = _define_coated(stage, names[body], spec, coats, colour)
+                _animate_pose(posed[int(body)], recording, int(body))
             continue
         surface = _surface(recording, spec, int(bodies[0]), first)
         for body in bodies:
             prim = _define(stage, _free_place(stage, names[body]), spec, surface, colour)
             prim.GetPrim().SetMetadata("displayName", names[body])
             if spec.kind in ("soft", "particles"):
-                deforming.append((prim, slice(*result.topology.point_offsets[body : body + 2]), surface, spec.radius))
+                own = slice(*result.topology.point_offsets[body : body + 2])
+                deforming.append((prim, own, surface, float(result.topology.radii[body])))
             else:
                 _set_points(prim, surface.points, Usd.TimeCode.Default())
                 _animate_pose(prim, recording, int(body))
-    for frame in range(len(recording.time)) if deforming else []:
-        points = result.fields(frame).points
-        for prim, own, surface, radius in deforming:
-            for time in [frame] if frame else [Usd.TimeCode.Default(), 0]:
-                _set_points(prim, surface.carry(points[own]), time, radius or 0)
+                posed[int(body)] = prim
+    if result.scene.regions:
+        for outline in Action.of(recording.stage, recording.samples, recording.abyss, _REGION_REACH).regions:
+            _define_outline(stage, outline)
+    top = top_speed(sample.grains for sample in recording.samples) if grains else 0.0
+    for prim in grains.values():
+        prim.GetPrim().SetCustomDataByKey("topSpeed", top)
+    for frame in range(len(recording.time)) if deforming or grains or removes_bodies(result.scene) else []:
+        snapshot = recording.snapshot(frame)
+        for number in posed.keys() & np.flatnonzero(np.isnan(snapshot.position[:, 0])).tolist():
+            visibility = posed.pop(number).CreateVisibilityAttr()
+            visibility.Set(UsdGeom.Tokens.inherited, 0)
+            visibility.Set(UsdGeom.Tokens.invisible, frame)
+        for time in [frame] if frame else [Usd.TimeCode.Default(), 0]:
+            for prim, own, surface, radius in deforming:
+                if radius and removes_bodies(result.scene):
+                    _set_particles(prim, snapshot.points[own], radius, time)
+                else:
+                    _set_points(prim, surface.carry(snapshot.points[own]), time, radius)
+            for number, prim in grains.items():
+                _set_grains(prim, snapshot.grains[snapshot.grains.bodies == number], top, time)
 
     with replacing(path) as draft:
         try:
@@ -87,7 +116,7 @@ def _surface(recording: Recording, spec: Body, body: int, first: Floats) -> _Sur
     """The user's own surface where there is one, and else the one that was simulated."""
     if isinstance(spec.shape, Plane):
         travel = np.linalg.norm(recording.result.all_bodies.position - spec.position, axis=2).max()
-        half = travel + (np.ptp(first, axis=0).max() if len(first) else 1)
+        half = travel + (np.ptp(known, axis=0).max() if len(known := first[np.isfinite(first[:, 0])]) else 1)
         square = half * np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]], float)
         return _Surface(square, np.array([4]), np.arange(4), np.asarray)
 
@@ -166,7 +195,38 @@ def _define(stage: Any, place: str, spec: Body, surface: _Surface, colour: Float
 
 def _set_points(prim: Any, points: Floats, time: Any, margin: float = 0) -> None:
     prim.CreatePointsAttr().Set(_vectors(points), time)
-    prim.CreateExtentAttr().Set(_vectors(np.array([points.min(axis=0) - margin, points.max(axis=0) + margin])), time)
+    box = [points.min(axis=0) - margin, points.max(axis=0) + margin] if len(points) else np.zeros((2, 3))
+    prim.CreateExtentAttr().Set(_vectors(np.array(box)), time)
+
+
+def _set_particles(prim: Any, points: Floats, radius: float, time: Any) -> None:
+    """Those that no region has removed."""
+    present = np.flatnonzero(np.isfinite(points[:, 0]))
+    _set_points(prim, points[present], time, radius)
+    prim.CreateWidthsAttr().Set(Vt.FloatArray.FromNumpy(np.full(len(present), 2 * radius, np.float32)), time)
+    prim.CreateIdsAttr().Set(Vt.Int64Array.FromNumpy(present.astype(np.int64)), time)
+
+
+def _set_grains(prim: Any, grains: Grains, top: float, time: Any) -> None:
+    """They are coloured on a scale of speeds that ends at `top`, and carry the speeds too."""
+    _set_points(prim, grains.centres, time, float(grains.radii.max(initial=0)))
+    prim.CreateWidthsAttr().Set(Vt.FloatArray.FromNumpy((2 * grains.radii).astype(np.float32)), time)
+    prim.CreateIdsAttr().Set(Vt.Int64Array.FromNumpy(grains.rows.astype(np.int64)), time)
+    colours = palette.linear(palette.speed_ramp())[grains.levels(top)]
+    prim.CreateDisplayColorPrimvar(UsdGeom.Tokens.vertex).Set(_vectors(colours), time)
+    speeds = UsdGeom.PrimvarsAPI(prim).CreatePrimvar("speed", Sdf.ValueTypeNames.FloatArray, UsdGeom.Tokens.vertex)
+    speeds.Set(Vt.FloatArray.FromNumpy(grains.speeds.astype(np.float32)), time)
+
+
+def _define_outline(stage: Any, outline: Outline) -> None:
+    """A guide, which viewports show and renders leave out."""
+    prim = UsdGeom.BasisCurves.Define(stage, _free_place(stage, outline.name))
+    prim.GetPrim().SetMetadata("displayName", outline.name)
+    prim.CreatePurposeAttr(UsdGeom.Tokens.guide)
+    prim.CreateTypeAttr(UsdGeom.Tokens.linear)
+    prim.CreateCurveVertexCountsAttr([2] * len(outline.edges))
+    prim.CreateDisplayColorAttr(_vectors(palette.linear(palette.rgb(outline.colour))[None]))
+    _set_points(prim, outline.edges.reshape(-1, 3), Usd.TimeCode.Default())
 
 
 def _animate_pose(prim: Any, recording: Recording, body: int) -> None:

@@ -1,5 +1,6 @@
 """The 3D view, and the controls for how it looks, which the live view and the replay share."""
 
+from dataclasses import replace
 from html import escape
 from itertools import islice
 
@@ -16,7 +17,8 @@ from tachphys.pictures.stage import Stage
 from tachphys.results.topology import Topology
 from tachphys.viewer.controls import Inbox, paragraph, set_value
 from tachphys.viewer.following import Follower
-from tachphys.viewer.nodes import Paint, Placement, add_node
+from tachphys.viewer.grains import MOST_GRAINS, Balls
+from tachphys.viewer.nodes import Belt, Copies, Paint, Placement, Scenery, Skins
 from tachphys.viewer.readings import BODY, CONTACT, SPEED, STRESS, Colouring, Readings
 
 SHOWN_SIZE = 3.0
@@ -27,12 +29,26 @@ _DOT_SIZE = 0.04
 _FIELD_OF_VIEW = np.radians(30)
 
 
+Node = Balls | Copies | Skins | Scenery
+
+
+def add_node(scene: viser.SceneApi, name: str, actor: Actor, placement: Placement) -> Node:
+    if actor.style == "grains":
+        return Balls(scene, name, actor, placement)
+    if actor.moves_freely:
+        return (Skins if actor.style == "skin" else Copies)(scene, name, actor, placement)
+    return (Belt if actor.is_belt and actor.contrast else Scenery)(scene, name, actor, placement)
+
+
 class Looks:
     """The controls that change only what is shown."""
 
-    def __init__(self, gui: viser.GuiApi, inbox: Inbox, *, stress: bool, follow: bool, arrows_hint: str) -> None:
+    def __init__(
+        self, gui: viser.GuiApi, inbox: Inbox, *, stress: bool, grains: bool, follow: bool, arrows_hint: str
+    ) -> None:
         with gui.add_folder("Show"):
-            self.colour = gui.add_dropdown("Colour by", [BODY, SPEED, *([STRESS] if stress else []), CONTACT])
+            modes = [BODY, SPEED, *([STRESS] if stress else []), CONTACT]
+            self.colour = gui.add_dropdown("Colour by", modes, SPEED if grains else BODY)
             self.legend = gui.add_html("")
             self.arrows = gui.add_checkbox("Contact forces", False, hint=arrows_hint)
             self.arrow_scale = gui.add_html("")
@@ -75,7 +91,18 @@ class Display:
         ]
         self._grounds = np.array([body for _, body in planes_of(stage.scene)], np.int64)
         self._snapshot = stage.first
-        self._names = {escape(name[:40]): colour for name, colour in islice(key_colours(stage.scene).items(), 7)}
+        named = key_colours(stage.scene, grains=True)
+        self._names = {escape(name[:40]): colour for name, colour in islice(named.items(), 7)}
+        self._outlines = [
+            server.scene.add_line_segments(
+                f"/region{number}",
+                ((region.edges @ stage.upright.T - centre) * self.placement.scale).astype(np.float32),
+                palette.rgb(region.colour),
+                thickness=2,
+                thickness_units="screen",
+            )
+            for number, region in enumerate(stage.regions)
+        ]
         self._arrows: viser.ArrowsHandle | None = None
         self._dots = server.scene.add_point_cloud(
             "/dots",
@@ -104,14 +131,15 @@ class Display:
         scene.add_light_directional("/lamp", intensity=0.8, position=tuple(10 * lamp))
 
     def remove(self) -> None:
-        for handle in [*(handle for node in self.nodes for handle in node.handles), self._dots, self._arrows]:
+        others = [*self._outlines, self._dots, self._arrows]
+        for handle in [*(handle for node in self.nodes for handle in node.handles), *others]:
             if handle:
                 handle.remove()
 
     def start_afresh(self) -> None:
         """Forgets the largest values seen, and where the camera has been."""
         self.follower = Follower(self._stage, self._home, self._size)
-        self._colouring = Colouring(self._looks.colour.value, self._topology)
+        self._colouring = Colouring(self._looks.colour.value, self._topology, self._stage.has_grains)
         self._largest_force = 0.0
         set_value(self._looks.follow, self._looks.chosen_follow)
         self._looks.may_start_following = True
@@ -143,7 +171,8 @@ class Display:
 
     def show(self, readings: Readings) -> None:
         if self._colouring.mode != self._looks.colour.value:
-            self._colouring = Colouring(self._looks.colour.value, self._topology)
+            self._colouring = Colouring(self._looks.colour.value, self._topology, self._stage.has_grains)
+        readings, remark = _with_fewer_grains(readings)
         self._snapshot = readings.snapshot
         colouring, actors = self._colouring, [node.actor for node in self.nodes]
         levels = colouring.levels(actors, readings)
@@ -152,12 +181,21 @@ class Display:
             for node, level in zip(self.nodes, levels, strict=True):
                 paint = Paint(level, colouring.ramp, colouring.mode != BODY, self._opacity(node.actor))
                 node.show(readings.snapshot, paint)
+            for outline in self._outlines:
+                outline.position = (self._home - self.placement.origin) * self.placement.scale
             self._dots.visible = bool(len(dots))
             if len(dots):
                 self._dots.points = self.placement.shown(dots) + np.array([0, 0, _DOT_SIZE], np.float32)
                 self._dots.colors = (255 * dot_colours).astype(np.uint8)
-            self._looks.legend.content = paragraph(self._colouring.legend_html(self._names))
+            self._looks.legend.content = paragraph(colouring.legend_html(self._names) + self._region_key + remark)
             self._show_arrows(readings)
+
+    @property
+    def _region_key(self) -> str:
+        return "".join(
+            f'<div><span style="color: {region.colour}; font-size: 1.3em">□</span> {escape(region.name[:40])}</div>'
+            for region in self._stage.regions[:7]
+        )
 
     def _opacity(self, actor: Actor) -> float:
         if not actor.moves_freely:
@@ -185,3 +223,14 @@ class Display:
                 "/forces", points, palette.rgb(palette.INK), shaft_radius=0.008, head_radius=0.025, head_length=0.05
             )
         self._arrows.points, self._arrows.visible = points, True
+
+
+def _with_fewer_grains(readings: Readings) -> tuple[Readings, str]:
+    """With no more than a browser can take in time, and HTML that says so if any were left out."""
+    every = readings.snapshot.grains
+    if len(every) <= MOST_GRAINS:
+        return readings, ""
+    grains, growth = every.outermost(MOST_GRAINS)
+    enlarged = f", at {growth:.1f} times their size" if growth >= 1.05 else ""
+    remark = f"<div>Showing {len(grains):,} outer grains of {len(every):,}{enlarged}.</div>"
+    return replace(readings, snapshot=replace(readings.snapshot, grains=grains)), remark

@@ -20,6 +20,7 @@ from tachphys.pictures.stage import Stage
 from tachphys.pictures.surfaces import unit
 from tachphys.viewer.controls import TYPING_HINT, Inbox, Status, failure, paragraph, set_value
 from tachphys.viewer.display import PLAYBACK_RATES, Display, Looks
+from tachphys.viewer.grains import Balls
 from tachphys.viewer.motors import Dial
 from tachphys.viewer.nodes import Copies, Scenery, Skins
 from tachphys.viewer.steering import Steering
@@ -107,7 +108,7 @@ class LiveView:
             )
             self._static = gui.add_slider("Static friction", 0.0, top, 0.01, round(min(static, top), 2))
             self._kinetic = gui.add_slider("Kinetic friction", 0.0, top, 0.01, round(min(kinetic, top), 2))
-            bounce = gui.add_slider("Restitution", 0.0, 1.0, 0.01, restitution, hint="Of rigid bodies and grains.")
+            bounce = gui.add_slider("Restitution", 0.0, 1.0, 0.01, restitution, hint="Of all but soft bodies.")
             self._unbounded = gui.add_html(
                 paragraph("Friction is infinite until a friction slider is moved."), visible=math.isinf(static)
             )
@@ -148,11 +149,13 @@ class LiveView:
             corners, self._floor_leap = np.outer([-1, 1], unit(normal * normal[2] - [0, 0, 1])), 1e-9 * self._size
         stage = stage.with_floors(np.vstack([action.points, centre + _FLOOR_REACH * self._size * corners]), action.size)
 
+        stage = replace(stage, regions=action.regions)
         self._deforms = stage.deforms
         self._looks = Looks(
             self._server.gui,
             self._inbox,
             stress=bool(len(steering.topology.tetrahedra)),
+            grains=stage.has_grains,
             follow=stage.slope_normal is not None,
             arrows_hint="On the free body, at each point of contact.",
         )
@@ -220,7 +223,7 @@ class LiveView:
         for slider, angle in zip(self._tilts, self._steering.tilt_target, strict=True):
             set_value(slider, float(angle))
 
-    def _drag(self, node: Copies | Skins, event: viser.SceneNodeDragEvent[Any]) -> None:
+    def _drag(self, node: Balls | Copies | Skins, event: viser.SceneNodeDragEvent[Any]) -> None:
         if event.phase == "end":
             self._steering.release()
             self._display.follower.release()

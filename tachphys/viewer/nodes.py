@@ -70,12 +70,12 @@ class Paint:
 
 
 class Copies:
-    """Rigid bodies or grains: one mesh at many poses, in two parts if it has darker quarters."""
+    """Rigid bodies or particles: one mesh at many poses, in two parts if it has darker quarters."""
 
     def __init__(self, scene: viser.SceneApi, name: str, actor: Actor, placement: Placement) -> None:
         self.actor, self._placement = actor, placement
         points, parts, self._per_body = actor.points, _quarters(actor), 1
-        if actor.style == "grains":
+        if actor.style == "particles":
             points, triangles = unit_ball(6 if actor.source.size < 3000 else 4)
             points, parts, self._per_body = points * actor.radius, [(triangles, 1)], len(actor.points)
         self._own = np.repeat(actor.colours, self._per_body, axis=0)
@@ -102,7 +102,11 @@ class Copies:
             centres, quaternions = actor.world_points(snapshot).reshape(-1, 3), self._unturned
         else:
             centres, quaternions = snapshot.position[actor.bodies], placement.quaternions(snapshot, actor.bodies)
+        present = np.isfinite(centres[:, 0])
+        centres, quaternions = np.nan_to_num(centres), np.nan_to_num(quaternions)
         for handle, tone in zip(self.handles, self._tones, strict=True):
+            if handle.batched_scales is not None or not present.all():
+                handle.batched_scales = present.astype(np.float32)
             handle.batched_positions, handle.batched_wxyzs = placement.shown(centres), quaternions
             handle.batched_colors = np.rint(255 * linear(tone * paint.colours(self._own))).astype(np.uint8)
             handle.opacity = paint.opacity if paint.opacity < 1 else None
@@ -220,15 +224,6 @@ class Belt(Scenery):
             for odd, (facets, tone) in enumerate(zip(pair, (1 - actor.contrast, 1), strict=True)):
                 facets.show(pieces[rows % 2 == odd, :, :3])
                 _tint(facets.handle, tone * actor.colours[0], opacity)
-
-
-Node = Copies | Skins | Scenery
-
-
-def add_node(scene: viser.SceneApi, name: str, actor: Actor, placement: Placement) -> Node:
-    if actor.moves_freely:
-        return (Skins if actor.style == "skin" else Copies)(scene, name, actor, placement)
-    return (Belt if actor.is_belt and actor.contrast else Scenery)(scene, name, actor, placement)
 
 
 class _Facets:

@@ -37,13 +37,13 @@ class Readings:
 class Colouring:
     """Turns a quantity into levels from 0 to 1. The top of the scale is the most seen so far, so colours stay put."""
 
-    def __init__(self, mode: str, topology: Topology) -> None:
-        self.mode = mode
+    def __init__(self, mode: str, topology: Topology, grains: bool) -> None:
+        self.mode, self._of_grains = mode, grains and mode == SPEED
         self._tetrahedra = topology.tetrahedra
         self._top = 1e-3 if mode == SPEED else 1.0
 
     def levels(self, actors: list[Actor], readings: Readings) -> list[Floats | None]:
-        """For each actor: a level per vertex if it deforms, else per copy; None where it keeps a plain colour."""
+        """For each actor: a level per vertex if it deforms, else per grain or copy; None if it has a plain colour."""
         if self.mode == BODY:
             return [None] * len(actors)
         per_point, per_body = self._values(readings)
@@ -51,12 +51,14 @@ class Colouring:
         for actor in actors:
             if not actor.moves_freely or (self.mode == STRESS and actor.style != "skin"):
                 values.append(None)
+            elif actor.style == "grains":
+                values.append(per_point[readings.snapshot.grains.rows])
             else:
                 values.append(per_point[actor.source.ravel()] if actor.deforms else per_body[actor.bodies])
         if self.mode == CONTACT:
             return values
         for shown in values:
-            if shown is not None and np.isfinite(top := np.quantile(shown, 0.98, method="higher")):
+            if shown is not None and len(shown) and np.isfinite(top := np.quantile(shown, 0.98, method="higher")):
                 self._top = max(self._top, float(top))
         return [None if shown is None else np.clip(np.nan_to_num(shown / self._top), 0, 1) for shown in values]
 
@@ -76,7 +78,7 @@ class Colouring:
     @property
     def ramp(self) -> Floats:
         """(256, 3): the colours of the levels."""
-        return _ramp(self.mode == CONTACT)
+        return palette.speed_ramp() if self._of_grains else _ramp(self.mode == CONTACT)
 
     def touching(self, actors: list[Actor], readings: Readings) -> tuple[Floats, Floats]:
         """Points and colours, (n, 3) each, of soft bodies' nodes in contact, which lie where they are hard to see."""

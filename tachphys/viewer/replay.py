@@ -54,6 +54,7 @@ class Replay:
             gui,
             self._inbox,
             stress=all(len(topology.tetrahedra) for topology in self._topologies),
+            grains=self._shoot.has_grains,
             follow=self._shoot.framing.centre is None,
             arrows_hint="Their sum on each free body, drawn from its centre of mass.",
         )

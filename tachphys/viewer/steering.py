@@ -157,7 +157,9 @@ class Steering:
         """The present frame. Fields and contacts have to be fetched from the device, so they come only if asked for."""
         frame = self.simulation._state.frame
         found = self.simulation._state.fields() if fields else None
-        snapshot = Snapshot(frame.time, frame.position, frame.orientation, found.points if found else np.empty((0, 3)))
+        snapshot = Snapshot(frame.time, frame.position, frame.orientation, np.empty((0, 3)))
+        if found:
+            snapshot = snapshot.with_fields(found, self.topology, self.scene)
         labels, points, forces = np.full(len(self._specs), FREE), frame.position[:0], frame.force[:0]
         if contacts:
             touching = self.simulation.contacts()

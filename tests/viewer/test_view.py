@@ -10,7 +10,8 @@ import sys
 import numpy as np
 import pytest
 from browsers import started
-from viewing import FLOOR, HOSTILE, JELLY, blue, centroid, command, orange, run
+from made_up import two_speeds
+from viewing import FLOOR, HOSTILE, JELLY, blue, centroid, command, fast, orange, run, slow
 
 pytestmark = pytest.mark.slow
 
@@ -242,3 +243,12 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 def test_a_folder_that_is_no_run_is_refused_before_serving(tmp_path):
     assert "is not a run folder" in command("view", tmp_path, "--port", 0, status=2).stderr
+
+
+@pytest.mark.long
+def test_grains_show_their_sizes_and_speeds_and_leave_when_removed(page, tmp_path):
+    with viewing(page, two_speeds(tmp_path).folder):
+        page.shows("0.5 m/s")
+        page.until(lambda: 2.5 < slow(picture := view(page)).sum() / max(fast(picture).sum(), 1) < 6.5)
+        click_in_a_burst(page, *4 * ["Step"])
+        page.until(lambda: slow(picture := view(page)).any() and not fast(picture).any())

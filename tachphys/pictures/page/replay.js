@@ -48,6 +48,7 @@ function coloursOf(actor) {
 }
 
 // Returns read(frame, first, count, into, stride), which writes the x, y and z of some of a frame's points.
+// A particle that has been removed gets NaN.
 function pointReader(actor) {
   const boxes = unpack(actor.boxes, Float32Array);
   const shares = unpack(actor.shares, Uint16Array);
@@ -56,7 +57,8 @@ function pointReader(actor) {
     for (let point = 0; point < count; point++) {
       for (let axis = 0; axis < 3; axis++) {
         const share = shares[3 * (frame * perFrame + first + point) + axis];
-        into[offset + stride * point + axis] = boxes[6 * frame + axis] + share * boxes[6 * frame + 3 + axis];
+        const place = boxes[6 * frame + axis] + share * boxes[6 * frame + 3 + axis];
+        into[offset + stride * point + axis] = share === 65535 ? NaN : place;
       }
     }
   };
@@ -77,6 +79,8 @@ function buildSolid(actor) {
       const row = frame * colours.length + copy;
       const [w, x, y, z] = orientations.subarray(4 * row, 4 * row + 4);
       pose.position.fromArray(positions, 3 * row);
+      pose.scale.setScalar(Number.isNaN(pose.position.x) ? 0 : 1); // A region has removed it.
+      if (!pose.scale.x) pose.position.setScalar(0);
       pose.quaternion.set(x, y, z, w).normalize();
       pose.updateMatrix();
       mesh.setMatrixAt(copy, pose.matrix);
@@ -98,24 +102,65 @@ function buildSkin(actor) {
   })];
 }
 
-function buildGrains(actor) {
+// Gives each matrix its own size, or none if its place is NaN.
+function shrinkAbsent(matrices, count) {
+  for (let at = 0; at < 16 * count; at += 16) {
+    const absent = Number.isNaN(matrices[at + 12]);
+    if (absent) matrices.fill(0, at + 12, at + 15);
+    matrices[at] = matrices[at + 5] = matrices[at + 10] = absent ? 0 : 1;
+    matrices[at + 15] = 1;
+  }
+}
+
+function buildParticles(actor) {
   const [colours, [read, count]] = [coloursOf(actor), pointReader(actor)];
   const rings = count < 3000 ? 10 : 4;
   const ball = new THREE.SphereGeometry(actor.radius, 1.5 * rings, rings);
   const mesh = new THREE.InstancedMesh(ball, materialOf(actor), count);
-  const unmoved = new THREE.Matrix4();
-  for (let grain = 0; grain < count; grain++) {
-    const shade = 0.75 + 0.35 * ((grain * 0.618034) % 1);
-    mesh.setColorAt(grain, colours[Math.floor((grain * colours.length) / count)].clone().multiplyScalar(shade));
-    mesh.setMatrixAt(grain, unmoved);
+  for (let particle = 0; particle < count; particle++) {
+    const shade = 0.75 + 0.35 * ((particle * 0.618034) % 1);
+    mesh.setColorAt(particle, colours[Math.floor((particle * colours.length) / count)].clone().multiplyScalar(shade));
   }
   return [[mesh], (frame) => {
     read(frame, 0, count, mesh.instanceMatrix.array, 16, 12);
+    shrinkAbsent(mesh.instanceMatrix.array, count);
     mesh.instanceMatrix.needsUpdate = true;
   }];
 }
 
-const BUILDERS = { solid: buildSolid, floor: buildSolid, skin: buildSkin, grains: buildGrains };
+// A grain is four 16-bit numbers: x, y, z, and the level of its speed above that of its radius's logarithm.
+function buildGrains(actor) {
+  const ramp = coloursOf(actor);
+  const most = actor.frames.reduce((count, frame) => Math.max(count, frame.count), 1);
+  const rings = most < 3000 ? 10 : most < 20000 ? 6 : 4;
+  const mesh = new THREE.InstancedMesh(new THREE.SphereGeometry(1, 1.5 * rings, rings), materialOf(actor), most);
+  mesh.setColorAt(0, ramp[0]);
+  const matrices = mesh.instanceMatrix.array;
+  return [[mesh], (frame) => {
+    const { count, low, step } = actor.frames[frame];
+    const rows = (actor.frames[frame].unpacked ??= unpack(actor.frames[frame].rows, Uint16Array));
+    for (let grain = 0; grain < count; grain++) {
+      const [at, levels] = [16 * grain, rows[4 * grain + 3]];
+      matrices[at] = matrices[at + 5] = matrices[at + 10] = Math.exp(low[3] + step[3] * (levels & 255));
+      for (let axis = 0; axis < 3; axis++) matrices[at + 12 + axis] = low[axis] + step[axis] * rows[4 * grain + axis];
+      matrices[at + 15] = 1;
+      mesh.setColorAt(grain, ramp[levels >> 8]);
+    }
+    mesh.count = count;
+    mesh.instanceMatrix.needsUpdate = mesh.instanceColor.needsUpdate = true;
+  }];
+}
+
+// The edges are drawn twice, the second time faintly and through whatever hides them.
+function outlineOf(region) {
+  const edges = new THREE.BufferAttribute(unpack(region.edges, Float32Array), 3);
+  const geometry = new THREE.BufferGeometry().setAttribute("position", edges);
+  const color = new THREE.Color(region.colour).convertSRGBToLinear();
+  return [{}, { depthTest: false, transparent: true, opacity: 0.4 }].map((look) =>
+    new THREE.LineSegments(geometry, new THREE.LineBasicMaterial({ color, ...look })));
+}
+
+const BUILDERS = { solid: buildSolid, floor: buildSolid, skin: buildSkin, particles: buildParticles, grains: buildGrains };
 
 class Variant {
   constructor(data, canvas, reach) {
@@ -143,6 +188,7 @@ class Variant {
       }
       return pose;
     });
+    for (const lines of data.regions.flatMap(outlineOf)) world.add(lines);
     this.scene = new THREE.Scene().add(world, sky, this.lamp, this.sun, this.sun.target);
   }
 
