@@ -21,7 +21,7 @@ _WORLD_COLUMNS = {
     "frames_begun": whole(),
     "time_in_frame": real(),
     "sinks": whole(),
-    "sources": whole(),
+    "inlets": whole(),
     "entrants": whole(),
     "inlet_cells": whole(),
     "obstacles": whole(),
@@ -42,7 +42,7 @@ _TABLES = {
         winding=whole(),  # how many soft bodies it is inside
     ),
     "sink": Table(state=False, low=real(3), high=real(3)),  # a region that removes
-    "source": Table(
+    "inlet": Table(  # of a source
         state=True,
         body=whole(),
         grains=whole(),
@@ -75,6 +75,7 @@ _TABLES = {
 
 @functools.cache
 def with_traffic(schema: Schema) -> Schema:
+    assert schema.tables.keys().isdisjoint(_TABLES)
     return Schema(
         schema.packing, **schema.tables | {"world": schema.tables["world"].changed(**_WORLD_COLUMNS)} | _TABLES
     )

@@ -35,7 +35,7 @@ def _add_source(contents: Contents, layout: Layout, k: int) -> None:
     # With no common factor, a grain tries every place before it tries one again.
     stride = next(n for n in range(int(_GOLDEN * len(places)), len(places)) if math.gcd(n, len(places)) == 1)
     contents.add(
-        "source",
+        "inlet",
         1,
         body=k,
         grains=len(body.radii),
@@ -46,7 +46,7 @@ def _add_source(contents: Contents, layout: Layout, k: int) -> None:
         first_cell=contents.add("inlet_cell", cells),
         cells=cells,
         cell_width=2 * reach,
-        first_entrant=contents.add("entrant", room, source=contents.counts["source"]),
+        first_entrant=contents.add("entrant", room, source=contents.counts["inlet"]),
         most_entrants=room,
         until=min(body.spec.source.until, HUGE),
         velocity=body.spec.velocity,
@@ -76,5 +76,5 @@ def add_traffic(contents: Contents, scene: Scene, layout: Layout) -> dict[str, f
     grains = int(layout.node_count[layout.kind == PARTICLES].sum())
     contents.add("roster", grains)
     contents.add("roster_block", -(-grains // ROSTER_BLOCK))
-    counted = ("sink", "source", "inlet_cell", "entrant", "obstacle", "roster_block")
+    counted = ("sink", "inlet", "inlet_cell", "entrant", "obstacle", "roster_block")
     return {f"{table}s": contents.counts[table] for table in counted} | {"frames_per_second": scene.simulation.fps}

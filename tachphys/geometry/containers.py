@@ -126,13 +126,22 @@ class MeshContainer:
             owners = np.tile(owners[long], 2)
         return KDTree(np.concatenate(centres)), np.concatenate(triangles), float(radius)
 
+    def _are_beside(self, pieces: Floats, centres: Floats, distance: float) -> Bools:
+        """True for at least the centres that are so near to a piece. A grid rules the rest out faster than a tree."""
+        width = max(distance, float((self.high - self.low).max()) / 2**20)
+        strides = np.array([1, 2**21, 2**42])
+        taken, own = (np.floor((each - self.low) / width).astype(np.int64) @ strides for each in (pieces, centres))
+        for stride in strides:
+            taken = np.unique(np.unique(taken)[:, None] + [-stride, 0, stride])
+        return np.asarray(taken[np.minimum(np.searchsorted(taken, own), len(taken) - 1)] == own)
+
     def _near(self, centres: Floats, reaches: Floats) -> tuple[Ints, Floats, Floats]:
         """For each triangle within a centre's reach: the centre's row, its offset from it, and that length."""
         from scipy.spatial import KDTree
 
         tree, owners, piece = self._pieces
         search, count = float(reaches.max(initial=0)) + piece, len(self.mesh.triangles)
-        close = np.flatnonzero(np.isfinite(tree.query(centres, distance_upper_bound=search)[0]))
+        close = np.flatnonzero(self._are_beside(tree.data, centres, search))
         found = [(np.empty(0, np.int64), np.empty((0, 3)), np.empty(0))]
         start, size = 0, 64
         while start < len(close):

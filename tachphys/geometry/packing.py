@@ -18,8 +18,11 @@ ROUNDING = 1e-9
 """This relative slack keeps a ball that fits exactly from being lost to rounding."""
 _CLEARANCE = 0.004
 """Balls are pushed apart as if they were this much larger, so that their true overlaps end in a finite time."""
-_SKIN = 0.35
+_SKIN = 0.5
 """As a share of the largest radius: how far a ball may move before its neighbours are found again."""
+_LEASH, _HELD_SHARE, _LONGEST_WAIT = 0.9, 0.5, 8
+"""Pushes take a ball only this share of that way. It waits there until so many do for each that overlaps, or for at
+most so many rounds."""
 _PUSH, _MOMENTUM = 0.35, 0.95
 """In a round a ball moves by this share of its overlaps, and this share of its last move while that goes downhill."""
 _PATIENCE, _PROGRESS = 40, 0.85
@@ -74,9 +77,9 @@ def scattered(container: Container, count: int, radius: float, draws: Draws) -> 
 def separated(container: Container, centres: Floats, radii: Floats) -> tuple[Floats, Bools]:
     """New centres, and which of them are clear of the walls and of each other: all, unless the balls jammed."""
     skin, moves = _SKIN * float(radii.max()), np.zeros_like(centres)
-    centres, start, rounds, record = centres.copy(), None, 0, math.inf
+    centres, rounds, record, is_stale = centres.copy(), 0, math.inf, True
     while True:
-        if start is None or dot(centres - start, centres - start).max() > skin**2:
+        if is_stale:
             start, walls = centres.copy(), container.walls(centres, radii * (1 + ROUNDING), skin)
             pairs = _near_pairs(centres, radii * (1 + _CLEARANCE) + skin)
         pushes, clashing, overlap = _pushes(centres, radii, pairs)
@@ -93,10 +96,16 @@ def separated(container: Container, centres: Floats, radii: Floats) -> tuple[Flo
         # A short move cannot carry a ball through a wall.
         moves *= np.minimum(1, 0.5 * radii / np.maximum(np.sqrt(dot(moves, moves)), 1e-300))[:, None]
         centres += moves
+        # A ball that has gone as far as its list of neighbours allows waits there, until many do.
+        gone = np.sqrt(dot(centres - start, centres - start))
+        held = np.flatnonzero(gone > _LEASH * skin)
+        centres[held] = start[held] + (centres[held] - start[held]) * (_LEASH * skin / gone[held])[:, None]
         for _ in range(3):  # one for each wall of a corner
             if not (strays := walls(centres)).any():
                 break
             centres += strays
+        is_stale = len(held) > (_HELD_SHARE * len(clashing) if rounds % _LONGEST_WAIT else 0)
+        is_stale |= dot(centres - start, centres - start).max() > skin**2
     is_clear = container.holds(centres, radii * (1 - ROUNDING))
     is_clear[clashing] = False
     return centres, is_clear

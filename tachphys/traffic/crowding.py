@@ -34,8 +34,8 @@ def _empty(m: Memory, k: Int) -> None:
 def _file(m: Memory, i: Int) -> None:
     if m.world.soft_nodes <= i < m.world.grain_end and is_present(m, i):
         position = rough_position(m, m.node[i])
-        for s in range(m.world.sources):
-            source = m.source[s]
+        for s in range(m.world.inlets):
+            source = m.inlet[s]
             if overlap(position - source.cell_width, position + source.cell_width, source.low, source.high):
                 bucket = _bucket(m, source, _cell_of(source, position))
                 k = ti.atomic_add(bucket.count, 1)

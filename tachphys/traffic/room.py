@@ -88,8 +88,8 @@ def try_against_face(m: Memory, f: Int) -> None:
     nodes, collider = m.face[f].nodes, m.proxy[m.world.first_face + f].collider
     first, second, third = m.node[nodes[0]], m.node[nodes[1]], m.node[nodes[2]]
     p, q, r = rough_position(m, first), rough_position(m, second), rough_position(m, third)
-    for s in range(m.world.sources):
-        source = m.source[s]
+    for s in range(m.world.inlets):
+        source = m.inlet[s]
         high = source.high
         is_over = overlap(ti.min(p, q, r), ti.max(p, q, r), source.low, vec(high[0], high[1], HUGE))
         for k in range(ti.select(is_over and may_collide(m, source.body, collider), source.entrants, 0)):

@@ -37,7 +37,7 @@ def _time(m: Memory) -> Real:
 @func
 def _call_entrants(m: Memory, s: Int) -> None:
     """Those that have found no room yet keep their order, and the grains that have fallen due follow them."""
-    source, count, time = m.source[s], 0, _time(m)
+    source, count, time = m.inlet[s], 0, _time(m)
     if time > source.until and source.overtime <= INLET_OVERTIME:
         source.overtime += 1
     is_open = source.overtime <= INLET_OVERTIME
@@ -65,7 +65,7 @@ def _call_entrants(m: Memory, s: Int) -> None:
 
 @formula
 def _is_in_use(m: Memory, k: Int) -> Bool:
-    source = m.source[m.entrant[k].source]
+    source = m.inlet[m.entrant[k].source]
     return k - source.first_entrant < source.entrants
 
 
@@ -73,7 +73,7 @@ def _is_in_use(m: Memory, k: Int) -> Bool:
 def _put_on_trial(m: Memory, k: Int) -> None:
     if _is_in_use(m, k):
         entrant = m.entrant[k]
-        source, node, track = m.source[entrant.source], m.node[entrant.node], m.track[entrant.node]
+        source, node, track = m.inlet[entrant.source], m.node[entrant.node], m.track[entrant.node]
         status = BLOCKED
         for _ in range(INLET_PLACES_IN_A_STEP):
             place = m.place[source.first_place + entrant.place]
@@ -131,7 +131,7 @@ def put_on_trial(has: Features) -> Stages:
         Each("entrants", _put_on_trial, cost=40),
         *only(has.faces, Each(soft_faces, try_against_face, cost=2)),
     )
-    return only(has.spinning, Each("sources", _call_entrants, brief=True), Repeat("on_trial", trial))
+    return only(has.spinning, Each("inlets", _call_entrants, brief=True), Repeat("on_trial", trial))
 
 
 def give_verdicts(has: Features) -> Stages:
