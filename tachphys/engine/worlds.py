@@ -139,6 +139,8 @@ class Worlds:
         with np.errstate(all="ignore"):
             now = self._look(which)
         seen.penetration[worlds], seen.deepest_body[worlds] = now.penetration[worlds], now.deepest_body[worlds]
+        if seen.region_readings is not None and now.region_readings is not None:
+            seen.region_readings[worlds] = now.region_readings[worlds]
         self.doubts.excuse(self._reaction, which)
         self._warn_of_overlaps(seen, which & self.alive)
 

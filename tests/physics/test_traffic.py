@@ -61,13 +61,13 @@ def test_a_source_keeps_its_rate_and_no_mass_is_lost(fps):
 
 def test_grains_are_poured_at_their_velocity_and_never_into_each_other_or_the_floor():
     sand = inlet(0.03, velocity=(0.4, 0, 0)) | {"position": [0, 0, 0.002]}
-    result = tachphys.run(scene([sand, floor()], duration=0.2, gravity=[0, 0, 0]), **OPTIONS)
+    result = tachphys.run(scene([sand, floor()], (), duration=0.2, gravity=[0, 0, 0]), **OPTIONS)
     fields = result.fields(-1)
     points, radii = grains_in(fields)
     assert np.abs(fields.velocity[fields.present] - [0.4, 0, 0]).max() < 1e-6
     assert least_gap(points, radii) > 0
     assert (points[:, 2] > radii).all()
-    assert result.region("all").mass[-1] == pytest.approx(0.006, abs=2 * LARGEST)
+    assert 2500 * 4 / 3 * np.pi * (radii**3).sum() == pytest.approx(0.006, abs=2 * LARGEST)
     assert not result.body("floor").force.any()
 
 
