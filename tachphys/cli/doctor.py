@@ -59,7 +59,7 @@ def _thresholds(backend: str) -> list[str]:
     jobs: dict[str, Callable[[int], Demand]] = {
         "tetrahedra": lambda count: Demand(Size(count, 0, 0, 0, 2), _STEPS),
         "rigid bodies": lambda count: Demand(Size(0, 0, count, 0, count + 1), _STEPS),
-        "grains": lambda count: Demand(Size(0, 0, 0, count, 2), _STEPS),
+        "particles": lambda count: Demand(Size(0, 0, 0, count, 2), _STEPS),
         "variants of one box": lambda count: Demand(Size(0, 0, 1, 0, 2), _STEPS, runs=count),
     }
     rows = []

@@ -29,7 +29,7 @@ _COMPILING, _RESERVED = 2e8, 1.6e9
 _ADVISED_SHARE = 0.8
 """Of the size that is estimated to fit, since the estimate is rough and free memory changes."""
 _THINGS = {
-    "grains": "grains",
+    "grains": "particles or grains",
     "tetrahedra": "tetrahedra",
     "rigid": "rigid bodies",
     "fixed": "fixed bodies",

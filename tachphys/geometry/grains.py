@@ -49,7 +49,7 @@ def grains_in_mesh(mesh: Mesh, radius: float) -> Floats:
 def _lattice(low: Floats, high: Floats, radius: float) -> list[Floats]:
     counts = np.maximum(np.floor((high - low - 2 * radius) / (SPACING * radius) + _ROUNDING) + 1, 0)
     sites = float(np.prod(np.clip(counts, 1, 1e90)))
-    check_count(sites, _SITES_PER_GRAIN * MAX_GRAINS, "trial places for grains", "Use a larger radius.")
+    check_count(sites, _SITES_PER_GRAIN * MAX_GRAINS, "trial places for particles", "Use a larger radius.")
     middles = (low + high) / 2
     return [middle + SPACING * radius * (np.arange(n) - (n - 1) / 2) for middle, n in zip(middles, counts, strict=True)]
 

@@ -77,7 +77,7 @@ class Blueprint:
 def check_totals(size: Floats) -> None:
     """Refuse a sum of `Blueprint.size` that is past the limits."""
     grains, tetrahedra, nodes = size
-    check_count(grains, MAX_GRAINS, "grains", "Use a larger radius or fewer copies.")
+    check_count(grains, MAX_GRAINS, "particles or grains", "Use a larger radius or fewer copies.")
     check_count(tetrahedra, MAX_TETRAHEDRA, "tetrahedra", "Use a larger resolution or fewer copies.")
     check_count(nodes, MAX_NODES, "nodes", "Use a coarser mesh or fewer copies.")
 
@@ -240,7 +240,8 @@ def _crowding_notes(path: Path, centres: Floats, radius: float) -> list[str]:
     if nearest >= 2 * radius * (1 - _GRAIN_OVERLAP):
         return []
     return [
-        f"grains overlap: points of {path.name} are as little as {nearest:.3g} m apart. Use a radius under half that."
+        f"particles overlap: points of {path.name} are as little as {nearest:.3g} m apart. "
+        "Use a radius under half that."
     ]
 
 
@@ -250,6 +251,6 @@ def _tetrahedral(mesh: Mesh) -> Geometry:
 
 def _grains(centres: Floats, radius: float, notes: tuple[str, ...] = ()) -> Geometry:
     if len(centres) == 0:
-        raise InputError(f"no grain of radius {radius:g} m fits inside it. Use a smaller radius.")
+        raise InputError(f"no particle of radius {radius:g} m fits inside it. Use a smaller radius.")
     grains = Grains(centres, np.broadcast_to(radius, len(centres)))
     return Geometry(Mesh(centres, closed=False), grain_properties(centres, radius), notes, grains=grains)

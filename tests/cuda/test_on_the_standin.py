@@ -83,7 +83,7 @@ def test_no_kernel_has_an_instruction_that_would_break_the_rules(ptx):
 def test_doctor_compares_the_gpu_with_the_cpu_and_shows_the_rule():
     said = on_the_standin(["--multiprocessors", "132"], "tachphys", "doctor")
     assert "It agrees with the CPU" in said
-    assert re.search(r"grains +from about [\d,]+", said)
+    assert re.search(r"particles +from about [\d,]+", said)
 
 
 @pytest.mark.long

@@ -61,7 +61,7 @@ def test_pins_take_the_nodes_on_their_faces():
         ({**SOFT, "resolution": 1e-12}, "tetrahedra, and the limit"),
         ({**SOFT, "repeat": {"count": [100, 100, 10], "spacing": [1, 1, 1]}}, "tetrahedra, and the limit"),
         ({"kind": "particles", "radius": 1e-5}, "grains, and the limit"),
-        ({"kind": "particles", "radius": 0.06}, "no grain"),
+        ({"kind": "particles", "radius": 0.06}, "no particle"),
     ],
 )
 def test_impossible_sizes_are_refused(keys, cause):

@@ -68,7 +68,7 @@ class Bodies:
 
     @property
     def nodes(self) -> Floats:
-        """(worlds, n, 3): a soft body's nodes, the grains' centres, or the points of a surface. A plane has none."""
+        """(worlds, n, 3): a soft body's nodes, the centres of grains or particles, or the points of a surface."""
         return self._state.blanked(self._state.open_fleet().nodes(self._index))
 
     @property

@@ -80,7 +80,7 @@ def stick() -> Iterator[Trial]:
     for where, place, tier in _PLACES[:3]:
         yield _sticks(f"soft slab, {where}", USUAL if tier == SMALL else EXTRA, slab(friction=0.5), place)
     yield _sticks("stiff slab, 10 m out", EXTRA, slab(friction=0.5, young=1e8, damping=None), _FAR, limit=1e-5)
-    yield _sticks("grain", SMALL, grain("grain", 0.005, (0, 0, 0.007), friction=0.5), {}, watched=(0.5, 1.5))
+    yield _sticks("particle", SMALL, grain("particle", 0.005, (0, 0, 0.007), friction=0.5), {}, watched=(0.5, 1.5))
 
 
 @case
@@ -95,7 +95,7 @@ def slide() -> Iterator[Trial]:
     for where, place, tier in _PLACES:
         yield _slides(f"soft slab, {where}", tier if tier == SMALL else EXTRA, slab(friction=0.3), place, overlap=1e-6)
     yield _slides("stiff slab, 10 m out", EXTRA, slab(friction=0.3, young=1e8, damping=None), _FAR, share=5e-3)
-    yield _slides("grain", SMALL, grain("grain", 0.005, (0, 0, 0.007), friction=0.3), {})
+    yield _slides("particle", SMALL, grain("particle", 0.005, (0, 0, 0.007), friction=0.3), {})
 
 
 @case

@@ -1,4 +1,4 @@
-"""Bounces and collisions of rigid bodies and grains."""
+"""Bounces and collisions of rigid bodies and particles."""
 
 from collections.abc import Iterator
 
@@ -15,10 +15,11 @@ def grain_bounces(ground: Keys) -> Trial:
     """`ground` is flat at z = 0."""
 
     def judge(result: Result) -> Checks:
-        heights = result.body("grain").position[:, 2] - 0.005
+        heights = result.body("particle").position[:, 2] - 0.005
         yield near("first rebound", nth(peaks(heights), 0), 0.7**2 * heights[0], 0.02, "m")
 
-    return Trial("grain", judge, [grain("grain", 0.005, (0, 0, 0.5), restitution=0.7), ground], 1, tier=USUAL, fps=240)
+    dropped = grain("particle", 0.005, (0, 0, 0.5), restitution=0.7)
+    return Trial("particle", judge, [dropped, ground], 1, tier=USUAL, fps=240)
 
 
 @case
