@@ -39,7 +39,7 @@ class BodyHandle:
 
     @property
     def nodes(self) -> Floats:
-        """(n, 3): a soft body's nodes, the centres of grains or particles, or the points of a surface. A plane has none."""
+        """(n, 3): a soft body's nodes, the centres of grains or particles, or the points of a surface."""
         return self._of_points(self._state.fields().points)
 
     @property
