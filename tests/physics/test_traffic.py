@@ -157,7 +157,7 @@ def test_no_grain_is_poured_into_a_mesh_or_a_soft_body(tmp_path, integrator):
     write_mesh(BoxPrimitive((0.02, 0.1, 0.1)).surface(), tmp_path / "wall.stl")
     wall = {"name": "wall", "kind": "rigid", "mesh": tmp_path / "wall.stl", "position": [-0.02, 0, 0.1]}
     jelly = box("jelly", (0.02, 0.1, 0.1), (0.02, 0, 0.1), "soft", young=1e4, resolution=0.05)
-    bodies = [inlet(0.04, velocity=(0, 0, -0.5), size=(0.06, 0.03, 0.02)), wall, jelly]
+    bodies = [inlet(0.06, 0.1, velocity=(0, 0, -0.5), size=(0.06, 0.03, 0.02)), wall, jelly]
     result = tachphys.run(scene(bodies, duration=0.15, gravity=[0, 0, 0], integrator=integrator), **OPTIONS)
     points, radii = grains_in(result.fields(-1))
     assert (np.abs(points[:, 0]) + radii < 0.01).all()
