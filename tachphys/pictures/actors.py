@@ -10,7 +10,7 @@ from tachphys.model import turns
 from tachphys.model.body_geometry import geometry_key
 from tachphys.model.records import Fields
 from tachphys.pictures import palette
-from tachphys.pictures.grains import NO_GRAINS, Grains
+from tachphys.pictures.grains import NO_GRAINS, FrameGrains
 from tachphys.pictures.surfaces import split_at_creases, unit_ball, vertex_normals
 from tachphys.pictures.visuals import Coat, coats_of, crease_angle
 from tachphys.results.topology import Topology
@@ -36,13 +36,13 @@ class Snapshot:
     """(bodies, 4): w, x, y, z."""
     points: Floats
     """(points, 3), laid out as in `Fields`. May be empty where no body deforms."""
-    grains: Grains = NO_GRAINS
+    grains: FrameGrains = NO_GRAINS
 
     def with_fields(self, fields: Fields, topology: Topology, scene: Scene) -> "Snapshot":
         """With the points and grains of its frame, and without the bodies that are gone from it."""
         position, grains = self.position, NO_GRAINS
         if len(bodies := bodies_of_kind(scene, "grains")):
-            grains = Grains.of(fields, topology, bodies)
+            grains = FrameGrains.of(fields, topology, bodies)
         if removes_bodies(scene):
             rigid, position = bodies_of_kind(scene, "rigid"), position.copy()
             rigid = rigid[np.diff(topology.point_offsets)[rigid] > 0]

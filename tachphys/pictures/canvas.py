@@ -8,7 +8,7 @@ import numpy as np
 from tachphys.arrays import Floats, Ints
 from tachphys.pictures import palette, raster
 from tachphys.pictures.actors import Actor, Snapshot
-from tachphys.pictures.grains import Grains
+from tachphys.pictures.grains import FrameGrains
 from tachphys.pictures.surfaces import unit, vertex_normals
 
 _PARTICLE_SHADES = 0.86 + 0.2 * ((np.arange(97) * 0.6180339887) % 1)
@@ -121,7 +121,7 @@ def _mesh(actor: Actor, snapshot: Snapshot, upright: Floats) -> tuple[Floats, In
     return points, triangles, np.hstack([normals, np.tile(pattern, (copies, 1))])
 
 
-def _grains(grains: Grains, top_speed: float, upright: Floats) -> tuple[Floats, Floats, Floats]:
+def _grains(grains: FrameGrains, top_speed: float, upright: Floats) -> tuple[Floats, Floats, Floats]:
     paint = np.zeros((len(grains), 5), np.float32)
     paint[:, :3], paint[:, 4] = palette.speed_ramp()[grains.levels(top_speed)], grains.bodies
     axes = np.broadcast_to(np.float32(0), (len(grains), 2, 3))

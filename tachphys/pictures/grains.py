@@ -15,14 +15,12 @@ _SLOWEST_SCALE = 0.01
 _MOST_CELLS = 2**23 - 15
 """A prime, so that rows which wrap round seldom land on each other."""
 _SAMPLE = 10_000
-_LOOSEST_BED = 0.15
-"""Grains that fill less of space than this hide little behind them."""
-_BURIED = 0.75
-"""Around a buried grain, the packing is at least this share of the bulk's."""
+_HIDING = 0.12
+"""A grain is hidden on a side where others fill more of space than this, as one layer of a bed does in three."""
 
 
 @dataclass(frozen=True)
-class Grains:
+class FrameGrains:
     """One row for each grain that exists, in world axes."""
 
     centres: Floats
@@ -67,37 +65,37 @@ class Grains:
         """
         if len(self) <= most:
             return self, 1.0
-        packing = self._packing()
-        exposed = packing < max(_BURIED * np.quantile(packing, 0.75), _LOOSEST_BED)
+        cover = self._cover()
+        exposed = cover < _HIDING
         if (count := int(exposed.sum())) <= most:
-            return self[np.sort(np.argpartition(packing, most)[:most])], 1.0
+            return self[np.sort(np.argpartition(cover, most)[:most])], 1.0
         kept, growth = self[exposed].sample(most), (count / most) ** 0.5
         return replace(kept, radii=kept.radii * growth), growth
 
-    def _packing(self) -> Floats:
-        """The share of space that grains fill around each, over three cells each way of a mean diameter."""
+    def _cover(self) -> Floats:
+        """For each, the share that grains fill of the emptiest of the six cubes beside it, three diameters wide."""
         cubes = self.radii.astype(float) ** 3
         side = 2 * cubes.mean() ** (1 / 3)
         # Far strays would make the grid huge, so it leaves them out. If it is huge all the same, it wraps round.
         low, high = np.quantile(self.sample(_SAMPLE).centres, [0.02, 0.98], axis=0)
         low, high = low - 0.2 * (high - low) - side, high + 0.2 * (high - low) + side
         near = ((self.centres >= low) & (self.centres <= high)).all(axis=1)
-        cells = np.minimum((self.centres[near] - low) / side + 1, 2**20).astype(np.int64)
-        across, along, up = cells.max(axis=0) + 2
+        cells = np.minimum((self.centres[near] - low) / side, 2**20).astype(np.int64)
+        across, along, up = cells.max(axis=0) + 4
         strides, size = np.array([1, across, across * along]), min(across * along * up, _MOST_CELLS)
         keys = cells @ strides % size
         filled = np.bincount(keys, cubes[near] * (4 / 3 * np.pi / (3 * side) ** 3), size).astype(np.float32)
         for stride in strides:
             filled += np.roll(filled, stride) + np.roll(filled, -stride)
-        packing = np.zeros(len(self), np.float32)
-        packing[near] = filled[keys]
-        return packing
+        cover = np.zeros(len(self), np.float32)
+        cover[near] = np.min([filled[(keys + 2 * stride) % size] for stride in (*strides, *-strides)], axis=0)
+        return cover
 
 
-NO_GRAINS = Grains(np.empty((0, 3)), np.empty(0), np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32))
+NO_GRAINS = FrameGrains(np.empty((0, 3)), np.empty(0), np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32))
 
 
-def top_speed(frames: Iterable[Grains]) -> float:
+def top_speed(frames: Iterable[FrameGrains]) -> float:
     """A round top for a scale of speeds, in m/s, which at most 2% of the grains pass in most of these frames.
 
     Not in all of them, or a brief fall at the start would leave the flow that follows it in one colour.

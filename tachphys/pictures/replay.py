@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from tachphys.arrays import Floats
 from tachphys.pictures import palette
 from tachphys.pictures.actors import Actor, Snapshot
-from tachphys.pictures.grains import Grains
+from tachphys.pictures.grains import FrameGrains
 from tachphys.pictures.shading import GLASS_OPACITY
 from tachphys.pictures.shoot import Shoot
 from tachphys.pictures.spool import Spool
@@ -71,7 +71,7 @@ class GrainTrack:
         self._frames: list[dict[str, Any]] = []
         self._simulated, self._growth = 0, 1.0
 
-    def add(self, every: Grains) -> None:
+    def add(self, every: FrameGrains) -> None:
         grains, growth = every.outermost(self._most)
         self._simulated, self._growth = max(self._simulated, len(every)), max(self._growth, growth)
         if not len(grains):

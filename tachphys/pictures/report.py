@@ -92,7 +92,7 @@ def _pieces(
 def _replay_html(variants: Variants, labelled: bool, room: int, spool: Spool) -> tuple[str, Iterable[str]]:
     if not all(recording.result.has_frames for _, recording in variants):
         return f'<p class="note">There is no 3D replay, as this run kept no frames.</p>{_PLAYER}', ""
-    code = _script(_three_js()) + _script(_asset("replay.js"))
+    code = _script(_three_js()) + _script(_asset("grains.js")) + _script(_asset("replay.js"))
     views = "".join(
         f"<figure><figcaption>{escape(label) if labelled else ''}</figcaption>"
         f'<canvas role="img" aria-label="3D replay of {escape(label)}"></canvas></figure>\n'

@@ -17,7 +17,7 @@ from tachphys.pictures.actors import body_colours, body_tables, own_triangles, r
 from tachphys.pictures.embedding import Embedding
 from tachphys.pictures.files import replacing
 from tachphys.pictures.framing import Action
-from tachphys.pictures.grains import Grains, top_speed
+from tachphys.pictures.grains import FrameGrains, top_speed
 from tachphys.pictures.recording import Recording
 from tachphys.pictures.regions import Outline
 from tachphys.pictures.surfaces import split_at_creases, vertex_normals
@@ -207,7 +207,7 @@ def _set_particles(prim: Any, points: Floats, radius: float, time: Any) -> None:
     prim.CreateIdsAttr().Set(Vt.Int64Array.FromNumpy(present.astype(np.int64)), time)
 
 
-def _set_grains(prim: Any, grains: Grains, top: float, time: Any) -> None:
+def _set_grains(prim: Any, grains: FrameGrains, top: float, time: Any) -> None:
     """They are coloured on a scale of speeds that ends at `top`, and carry the speeds too."""
     _set_points(prim, grains.centres, time, float(grains.radii.max(initial=0)))
     prim.CreateWidthsAttr().Set(Vt.FloatArray.FromNumpy((2 * grains.radii).astype(np.float32)), time)

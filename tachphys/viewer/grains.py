@@ -13,8 +13,8 @@ from tachphys.viewer.nodes import Paint, Placement
 
 MOST_GRAINS = 2**16
 """That are sent to the browser for one picture."""
-_FEW = 4096
-"""Up to this many are drawn rounder."""
+_FEW = 3000
+"""Up to this many are drawn rounder, and cast shadows."""
 
 
 class Balls:
@@ -36,11 +36,11 @@ class Balls:
     def show(self, snapshot: Snapshot, paint: Paint) -> None:
         grains, (handle,) = snapshot.grains, self.handles
         if len(grains) > self._room:
-            # Balls of no size fill a power of two, so that the browser seldom needs new buffers.
-            was_few, self._room = self._room <= _FEW, 2 ** (len(grains) - 1).bit_length()
+            # Balls of no size fill some spare room, so that the browser seldom needs new buffers as a source pours.
+            was_few, self._room = self._room <= _FEW, max(len(grains), min(3 * self._room // 2, MOST_GRAINS))
             if was_few and self._room > _FEW:
                 points, triangles = unit_ball(4)
-                handle.faces, handle.vertices = triangles, points
+                handle.faces, handle.vertices, handle.cast_shadow = triangles, points, False
             handle.batched_wxyzs = np.tile(np.eye(1, 4, dtype=np.float32), (self._room, 1))
         if len(grains):
             self._bodies = grains.bodies

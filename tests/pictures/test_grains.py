@@ -17,7 +17,7 @@ from tachphys.model.bodies import build_bodies
 from tachphys.model.records import Fields
 from tachphys.pictures.actors import Snapshot
 from tachphys.pictures.canvas import Camera, axes_from
-from tachphys.pictures.grains import Grains
+from tachphys.pictures.grains import FrameGrains
 from tachphys.pictures.recording import Recording
 from tachphys.pictures.region_curves import RegionCharts
 from tachphys.pictures.regions import outlines_of
@@ -110,7 +110,7 @@ def replayed_grains(page):
 def lattice(side):
     """Touching grains of radius 0.5."""
     centres, count = np.indices((side,) * 3).reshape(3, -1).T.astype(float), side**3
-    return Grains(centres, np.full(count, 0.5), np.zeros(count), np.zeros(count, int), np.arange(count))
+    return FrameGrains(centres, np.full(count, 0.5), np.zeros(count), np.zeros(count, int), np.arange(count))
 
 
 def test_of_too_many_grains_those_at_the_surface_are_kept_at_their_own_size():
@@ -121,6 +121,13 @@ def test_of_too_many_grains_those_at_the_surface_are_kept_at_their_own_size():
     assert np.isin(np.flatnonzero((bed.centres % 29 == 0).any(axis=1)), kept.rows).all()
     few, growth = bed.outermost(1000)
     assert (few.radii**2).sum() == pytest.approx((30**3 - 28**3) * 0.5**2, rel=0.1)
+
+
+def test_a_single_layer_is_thinned_evenly():
+    cube = lattice(40)
+    kept, _ = cube[cube.centres[:, 2] == 0].outermost(400)
+    counts, *_ = np.histogram2d(*kept.centres[:, :2].T, bins=4)
+    np.testing.assert_allclose(counts, 25, rtol=0.3)
 
 
 def test_a_report_with_too_many_grains_keeps_to_its_size_and_says_so(tmp_path):

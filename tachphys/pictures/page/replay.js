@@ -1,4 +1,5 @@
-// The report's 3D replay, on three.js. Its data comes from pictures/replay.py, and `unpack` from plots.js.
+// The report's 3D replay, on three.js. Its data comes from pictures/replay.py, `unpack` from plots.js,
+// and `buildGrains` from grains.js.
 "use strict";
 
 function chessboard(contrast) {
@@ -128,29 +129,6 @@ function buildParticles(actor) {
   }];
 }
 
-// A grain is four 16-bit numbers: x, y, z, and the level of its speed above that of its radius's logarithm.
-function buildGrains(actor) {
-  const ramp = coloursOf(actor);
-  const most = actor.frames.reduce((count, frame) => Math.max(count, frame.count), 1);
-  const rings = most < 3000 ? 10 : most < 20000 ? 6 : 4;
-  const mesh = new THREE.InstancedMesh(new THREE.SphereGeometry(1, 1.5 * rings, rings), materialOf(actor), most);
-  mesh.setColorAt(0, ramp[0]);
-  const matrices = mesh.instanceMatrix.array;
-  return [[mesh], (frame) => {
-    const { count, low, step } = actor.frames[frame];
-    const rows = (actor.frames[frame].unpacked ??= unpack(actor.frames[frame].rows, Uint16Array));
-    for (let grain = 0; grain < count; grain++) {
-      const [at, levels] = [16 * grain, rows[4 * grain + 3]];
-      matrices[at] = matrices[at + 5] = matrices[at + 10] = Math.exp(low[3] + step[3] * (levels & 255));
-      for (let axis = 0; axis < 3; axis++) matrices[at + 12 + axis] = low[axis] + step[axis] * rows[4 * grain + axis];
-      matrices[at + 15] = 1;
-      mesh.setColorAt(grain, ramp[levels >> 8]);
-    }
-    mesh.count = count;
-    mesh.instanceMatrix.needsUpdate = mesh.instanceColor.needsUpdate = true;
-  }];
-}
-
 // The edges are drawn twice, the second time faintly and through whatever hides them.
 function outlineOf(region) {
   const edges = new THREE.BufferAttribute(unpack(region.edges, Float32Array), 3);
@@ -184,7 +162,7 @@ class Variant {
       const castShadow = actor.style !== "floor" && actor.opacity === 1;
       for (const object of objects) {
         object.material.shadowSide = THREE.FrontSide;
-        world.add(Object.assign(object, { castShadow, receiveShadow: true, frustumCulled: false }));
+        world.add(Object.assign(object, { castShadow: castShadow && object.isMesh, receiveShadow: true, frustumCulled: false }));
       }
       return pose;
     });
