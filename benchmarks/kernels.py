@@ -65,22 +65,22 @@ KERNELS = {
         "tetrahedra",
     ),
     "cube_sweep": ("Contact sweep, cubes", "cubes", _SWEEP, "point", "points"),
-    "grain_sweep": ("Contact sweep, grains", "grains", _SWEEP, "point", "constraints"),
+    "grain_sweep": ("Contact sweep, particles", "particles", _SWEEP, "point", "constraints"),
     "cube_pairs": ("Broad phase, cubes", "cubes", FIND_PAIRS, "body", "proxies"),
-    "grain_pairs": ("Broad phase, grains", "grains", FIND_PAIRS, "grain", "proxies"),
+    "grain_pairs": ("Broad phase, particles", "particles", FIND_PAIRS, "grain", "proxies"),
     "cube_manifolds": ("Narrow phase, cubes", "cubes", (Once(_empty_constraints), *COLLIDE_SOLIDS), "pair", "pairs"),
     "grain_manifolds": (
-        "Narrow phase, grains",
-        "grains",
+        "Narrow phase, particles",
+        "particles",
         (Once(_empty_constraints), *COLLIDE_GRAINS),
         "pair",
         "pairs",
     ),
 }
 FIRST = {"grain_sweep": (Each("constraints", prepare),), "grain_manifolds": (RENEW_BOUNDS,)}
-"""These fill columns that a scene of grains does not keep between frames."""
-SIZES = {"tetrahedra": (500_000, 320), "cubes": (10_000, 10), "grains": (100_000, 90)}
-FRAMES = {"tetrahedra": 1, "cubes": 14, "grains": 6}
+"""These fill columns that a scene of particles does not keep between frames."""
+SIZES = {"tetrahedra": (500_000, 320), "cubes": (10_000, 10), "particles": (100_000, 90)}
+FRAMES = {"tetrahedra": 1, "cubes": 14, "particles": 6}
 
 
 def best_time(work, seconds=0.5):

@@ -25,6 +25,7 @@ CASES = {
     "block_on_slope/barrier": None,
     **dict.fromkeys(("cubes:2000", "cubes:20000"), 0.3),
     **dict.fromkeys(("grains:10000", "grains:10000+tiles", "grains:100000"), 0.1),
+    **dict.fromkeys(("particles:10000", "particles:10000+tiles", "particles:100000"), 0.1),
     **dict.fromkeys(("tetrahedra:50000", "tetrahedra:500000"), None),
 }
 """With the seconds to simulate, if not all. The stand-in takes minutes over each of the large ones."""

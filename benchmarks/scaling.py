@@ -15,12 +15,13 @@ from pathlib import Path
 from harness import chosen, cores, last_line, machine, median_run, positive, print_table
 from workloads import run_workload
 
-SIZES = {"cubes": (1_000, 10_000), "grains": (10_000, 100_000), "tori": (3, 30), "tetrahedra": (50_000, 500_000)}
-SIZES["stiff_tetrahedra"] = (20_000, 200_000)
+SIZES = {"cubes": (1_000, 10_000), "grains": (100_000, 1_000_000), "tori": (3, 30), "tetrahedra": (50_000, 500_000)}
+SIZES |= {"particles": (10_000, 100_000), "stiff_tetrahedra": (20_000, 200_000)}
 QUICK_SIZES = {
     "stiff_tetrahedra": (40, 320),
     "cubes": (10, 20),
     "grains": (40, 90),
+    "particles": (40, 90),
     "tori": (3, 6),
     "tetrahedra": (40, 320),
 }

@@ -27,7 +27,15 @@ def cubes(count):
 
 
 def grains(count):
-    """A bed ten grains deep that settles."""
+    """A loose bed that settles, to about ten grains deep."""
+    side = 0.01 * (count / 10) ** 0.5
+    body = {"kind": "grains", "shape": {"type": "box", "size": [side, side, 0.12]}, "position": [0, 0, 0.06]}
+    keys = {"radius": [0.0045, 0.0055], "count": count, "restitution": 0.2, "rolling_friction": 5e-4}
+    return body | keys, {"duration": 0.3}
+
+
+def particles(count):
+    """A bed ten particles deep that settles."""
     radius = 0.005
     size = [2.2 * radius * (along + 0.25) for along in (*_footprint(count // 10), 10)]
     body = {"kind": "particles", "shape": {"type": "box", "size": size}, "radius": radius}
@@ -55,7 +63,7 @@ def stiff_tetrahedra(count):
     return body | {"young": 1e9}, simulation | {"dt": 1 / 240}
 
 
-WORKLOADS = {workload.__name__: workload for workload in (cubes, grains, tori, tetrahedra, stiff_tetrahedra)}
+WORKLOADS = {workload.__name__: workload for workload in (cubes, grains, particles, tori, tetrahedra, stiff_tetrahedra)}
 
 
 def run_workload(name, count, backend="cpu", threads=None, seconds=None, contact=None, duration=None):
@@ -89,7 +97,7 @@ def main():
     scene = tachphys.Scene(simulation=simulation, bodies=[{"name": options.name, **body}, FLOOR])
     result = tachphys.run(scene, backend=options.backend, threads=options.threads, frames=False)
     summary, moving = result.summary, result.summary["bodies"][:-1]
-    counted = {"grains": moving[0]["nodes"]} | dict.fromkeys(
+    counted = dict.fromkeys(("grains", "particles"), moving[0]["nodes"]) | dict.fromkeys(
         ("tetrahedra", "stiff_tetrahedra"), moving[0]["tetrahedra"]
     )
     figures = {

@@ -141,7 +141,10 @@ def bound_proxy(m: Memory, p: Int) -> None:
             # A grain's box is swept along its velocity, and takes only a small margin in other directions.
             ahead = (m.node[index].velocity + body.acceleration * m.world.dt) * (RIGID_LOOKAHEAD * m.world.dt)
             low, high = low + ti.min(ahead, 0.0), high + ti.max(ahead, 0.0)
-            margin = ti.min(margin, GRAIN_BOX_MARGIN * body.size)
+            widest = GRAIN_BOX_MARGIN * body.size
+            if ti.static(m.has.spheres):
+                widest = m.node[index].skin
+            margin = ti.min(margin, widest)
     farthest = most(-low, high)
     padding = margin + m.world.rounding * most(farthest[0], farthest[1], farthest[2])
     proxy.margin = margin

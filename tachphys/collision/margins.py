@@ -26,7 +26,7 @@ from tachphys.core.tolerances.contact import (
     SOFT_RECYCLING,
     UNPAIRED_MARGINS,
 )
-from tachphys.core.tolerances.grains import FEW_GRAINS, SPINNING_MARGIN
+from tachphys.core.tolerances.grains import FEW_GRAINS, MOST_CALM_MARGIN, SPINNING_MARGIN
 from tachphys.device.algebra import TINY, length, square
 from tachphys.device.language import Int, Real, Vec, formula, func, ti
 from tachphys.device.memory import Memory, Row
@@ -57,7 +57,9 @@ def set_margin(m: Memory, i: Int) -> None:
         recycle_distance = ti.select(is_grain, GRAIN_RECYCLING, RIGID_RECYCLING) * size
         if ti.static(m.has.spheres):
             if is_grain:
-                margin, recycle_distance = margin + (SPINNING_MARGIN - GRAIN_MARGIN) * size, grain_recycling(m) * size
+                further = ti.min(m.world.lookahead * length(node.velocity) * dt, MOST_CALM_MARGIN * size)
+                node.skin, recycle_distance = SPINNING_MARGIN * size + further, grain_recycling(m) * size + further
+                margin += node.skin - GRAIN_MARGIN * size
         if ti.static(m.has.parts):
             if m.collider[node_state.body].rocks:
                 recycle_distance = ROCKING_RECYCLING * size

@@ -5,7 +5,6 @@ from tachphys.collision.manifolds import open_manifold
 from tachphys.collision.merging import is_close
 from tachphys.core.positions import between
 from tachphys.core.tolerances.contact import RIGID_LOOKAHEAD
-from tachphys.core.tolerances.grains import SPINNING_MARGIN
 from tachphys.core.traffic_tables import is_present
 from tachphys.device.algebra import dot, square, vec
 from tachphys.device.language import Bool, Int, func, ti
@@ -21,7 +20,7 @@ def may_spheres_meet(m: Memory, p: Int) -> Bool:
     pair = m.pair[p]
     other = ti.min(pair.b, m.world.first_face - 1)
     a, b = m.node[m.world.soft_nodes + pair.a], m.node[m.world.soft_nodes + other]
-    offset, reach = between(m, b, a), (1 + 2 * SPINNING_MARGIN) * (a.radius + b.radius)
+    offset, reach = between(m, b, a), a.radius + a.skin + b.radius + b.skin
     approach = ti.max(-dot(a.velocity, offset), 0.0) + ti.max(dot(b.velocity, offset), 0.0)
     # Both sides of gap < approach × dt are multiplied by the distance, which saves a division.
     beyond = square(offset) - approach * (RIGID_LOOKAHEAD * m.world.dt)

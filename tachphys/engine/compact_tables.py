@@ -12,10 +12,10 @@ tables of `core.tables` with stand-ins for most columns. Kernel code is the same
 import functools
 from typing import Any
 
-from tachphys.collision.margins import grain_recycling, slop_for
+from tachphys.collision.margins import slop_for
 from tachphys.constraints.sides import least_tolerance
 from tachphys.core.friction import pair_friction, pair_restitution, pair_rolling_friction
-from tachphys.core.grain_tables import GRAIN_COLUMNS, with_spin
+from tachphys.core.grain_tables import GRAIN_COLUMNS, PACK_TABLES, with_spin
 from tachphys.core.rotors import rotor_index
 from tachphys.core.tables import (
     BODY_PROXY,
@@ -29,6 +29,7 @@ from tachphys.core.tables import (
     Features,
 )
 from tachphys.core.tolerances.collision import NOISE_LENGTHS
+from tachphys.core.tolerances.contact import GRAIN_RECYCLING
 from tachphys.core.traffic_tables import with_traffic
 from tachphys.device.algebra import HUGE, vec
 from tachphys.device.language import Int, Real, Vec, at, ti
@@ -224,7 +225,7 @@ def _grain_tables(coloured: bool) -> dict[str, Table]:
             swept=Sparse("fixed_node", _fixed_row),
             travelled=Sparse("fixed_node", _fixed_row),
             watched=Sparse("fixed_node", _fixed_row, lambda m, row, i: 1),
-            recycle_distance=Sparse("fixed_node", _fixed_row, lambda m, row, i: grain_recycling(m) * row.size),
+            recycle_distance=Sparse("fixed_node", _fixed_row, lambda m, row, i: GRAIN_RECYCLING * row.size),
         ),
         "fixed_node": Table(state=True, watched=whole(), swept=real(), travelled=real(), recycle_distance=real()),
         "fixed_proxy": Table(state=True, allowance=real()),
@@ -280,7 +281,13 @@ def _spinning_tables(tables: dict[str, Table]) -> dict[str, Table]:
     in_step = ("closing", "normal_mass", "tangent_mass", "friction", "rolling")
     found_on_wall = Sparse("wall", lambda m, point, i: m.definition[i].wall)
     changes: dict[str, dict[str, Any]] = {
-        "node_state": {"free": Moved("node"), "gripped": Constant(1), **_zero("held", "split_move")},
+        "node": GRAIN_COLUMNS["node"] | {"mass": Moved("node_rest")},  # the rest then fill one cache line
+        "node_state": {
+            **_zero("held", "split_move"),
+            "free": Moved("node"),
+            "gripped": Constant(1),
+            "recycle_distance": real(),
+        },
         "constraint": {
             **_zero("island", "unsolved", "tolerance", "rebound", "overlapping"),
             "impulse": real(3),
@@ -298,8 +305,8 @@ def _spinning_tables(tables: dict[str, Table]) -> dict[str, Table]:
         "found_point": {"normal": found_on_wall, "gap": found_on_wall},
     }
     return {name: _restored(tables[name], name, **each) for name, each in changes.items()} | {
-        **{name: tables[name].changed(**GRAIN_COLUMNS[name]) for name in ("world", "node")},
-        "node_rest": Table(state=False, body=whole(), size=real(), fat_margin=real()),
+        "world": tables["world"].changed(**GRAIN_COLUMNS["world"]),
+        "node_rest": Table(state=False, body=whole(), mass=real(), size=real(), fat_margin=real()),
         "wall": tables["wall"].changed(normal=real(3), gap=real()),
         "solving": Table(state=False, **dict.fromkeys(in_step, real())),
         "settling": Table(state=False, number=whole(), depth=real()),
@@ -326,8 +333,12 @@ def compact_schema(coloured: bool, partitions: bool, spinning: bool = False, /) 
     }
     # Each group lists its tables in the order in which they are needed, from when the contacts are set aside: by the
     # broad phase, the narrow phase, the building of constraints, and the steps.
-    reals = (("occupant", "found_point", "settling"), ("old_point", "solving"), *[("box", "point")] * partitions)
-    wholes = (
+    reals: tuple[tuple[str, ...], ...] = (
+        ("occupant", "found_point", "settling"),
+        ("old_point", "solving"),
+        *[("box", "point")] * partitions,
+    )
+    wholes: tuple[tuple[str, ...], ...] = (
         ("found_pair", "pair_rank"),
         ("partner", "definition"),
         ("found_partner", "constraint"),
@@ -337,11 +348,10 @@ def compact_schema(coloured: bool, partitions: bool, spinning: bool = False, /) 
     )
     tables = _FULL | _grain_tables(coloured) | _contact_tables(coloured)
     if spinning:
-        tables |= _spinning_tables(tables)
+        tables |= _spinning_tables(tables) | PACK_TABLES
+        reals = ((*reals[0], "rolling_pack"), ("old_point", "sphere_pack"), ("old_constraint", "solving"), *reals[2:])
+        wholes = ((*wholes[0], "sphere_pack"), *wholes[1:])
     return Schema(Packing(rows_of, in_use, (reals, wholes)), **tables)
-
-
-_with_spin = functools.cache(with_spin)
 
 
 def schema_for(has: Features) -> Schema:
@@ -352,4 +362,4 @@ def _without_traffic(has: Features) -> Schema:
     if has.compact:
         return compact_schema(has.coloured, has.partitions, has.spinning)
     schema = LINKED_SCHEMA if has.linked else JOINTED_SCHEMA if has.joints else SCHEMA
-    return _with_spin(schema) if has.spinning else schema
+    return with_spin(schema) if has.spinning else schema

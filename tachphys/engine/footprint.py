@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from tachphys.bodies.readings import CHUNK
+from tachphys.core.grain_tables import with_spin
 from tachphys.core.implicit_tables import HISTORY
 from tachphys.core.reaction_tables import PARTS
 from tachphys.core.tables import LANES, SCHEMA, TOUCH_SLOTS
@@ -51,6 +52,7 @@ class Method:
     lbfgs: bool = False
     barrier: bool = False
     parts: bool = False
+    spinning: bool = False
 
     @classmethod
     def of(cls, scene: Scene, implicit: bool | None) -> "Method":
@@ -58,13 +60,17 @@ class Method:
         barrier = scene.simulation.contact == "barrier"
         if implicit is None:
             implicit = barrier or scene.simulation.integrator not in ("auto", "symplectic")
-        return cls(implicit, scene.solver.optimizer == "lbfgs", barrier, any(body.parts for body in scene.all_bodies()))
+        bodies = scene.all_bodies()
+        parts, spinning = any(body.parts for body in bodies), any(body.kind == "grains" for body in bodies)
+        return cls(implicit, scene.solver.optimizer == "lbfgs", barrier, parts, spinning)
 
     def is_compact(self, census: Census) -> bool:
         return census.grains > 0 and not (census.tetrahedra or census.rigid or self.implicit or self.parts)
 
     def schema(self, census: Census) -> Schema:
-        return compact_schema(False, True) if self.is_compact(census) else SCHEMA
+        if self.is_compact(census):
+            return compact_schema(False, True, self.spinning)
+        return with_spin(SCHEMA) if self.spinning else SCHEMA
 
 
 def expected_rows(census: Census, method: Method) -> dict[str, int]:
@@ -73,7 +79,7 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
     solids, blocks = rigid + fixed, tetrahedra / LANES + clouds / 2
     nodes, triangles = grains + soft_nodes + solids, (faces + 2 * solid_points) * method.barrier
     proxies = triangles + soft_nodes if method.barrier else grains + faces + solids
-    unknowns, edges = nodes + solids, soft_nodes + tetrahedra + faces / 2
+    unknowns, edges = nodes + solids + grains * method.spinning, soft_nodes + tetrahedra + faces / 2
     parts = partition_count(math.ceil(nodes)) + 1 + island_group_count(math.ceil(census.bodies + grains), packs=True)
     subtotals = soft_nodes + tetrahedra / 3  # on the CPU
     rows = {
@@ -84,7 +90,7 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
         **dict.fromkeys(("face", "outline"), faces),
         "crowd": proxies / LANES * (faces > 0),
         "bucket": 3 * proxies,
-        "island": census.bodies + grains,
+        "island": census.bodies + grains * (method.implicit or not method.spinning),
         "rest": grains + soft_nodes,
         "chunk": (grains + soft_nodes) / CHUNK + clouds,
         "neighbour": 3 * faces,
@@ -122,7 +128,7 @@ def expected_rows(census: Census, method: Method) -> dict[str, int]:
     capacities = {name: math.ceil(count) for name, count in rows.items()} | {"point": 1}
     piled = not method.implicit and (clouds > 1 or grains + rigid > 0)
     buffers = first_capacities(
-        math.ceil(rigid), math.ceil(grains), math.ceil(faces), piled, 0, method.is_compact(census)
+        math.ceil(rigid), math.ceil(grains), math.ceil(faces), piled, 0, method.is_compact(census), method.spinning
     )
     return capacities | contact_rows(capacities, *buffers)
 

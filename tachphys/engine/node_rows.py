@@ -8,6 +8,7 @@ from tachphys.bodies.readings import CHUNK
 from tachphys.core.positions import split
 from tachphys.core.tables import NOT_PINNED, PINNED_IN_PLACE, SOFT
 from tachphys.core.tolerances.collision import FATTENING, GRAIN_FATTENING, LONE_FATTENING
+from tachphys.core.tolerances.grains import SPINNING_FATTENING
 from tachphys.engine.contents import Contents
 from tachphys.engine.layout import Layout, mesh_of
 from tachphys.model import adjacency
@@ -55,8 +56,9 @@ def _add_cloud(contents: Contents, layout: Layout, k: int) -> None:
     for base, carrier in layout.carriers.items():
         if (nodes := carrier.pinned.get(k)) is not None:
             velocity[nodes] = _carried_velocity(layout, base, anchor[nodes] + carrier.centre)
+    of_balls = SPINNING_FATTENING if layout.spinning[k] else GRAIN_FATTENING
     fat_margin = layout.size[k] * (
-        LONE_FATTENING if layout.is_lone else FATTENING if layout.kind[k] == SOFT else GRAIN_FATTENING
+        LONE_FATTENING if layout.is_lone else FATTENING if layout.kind[k] == SOFT else of_balls
     )
     cell, offset = split(positions, layout.cell_size)
     balls = _ball_columns(layout, k, mass) if layout.spinning.any() and layout.kind[k] != SOFT else {}

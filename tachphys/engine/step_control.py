@@ -6,6 +6,7 @@ import numpy as np
 
 from tachphys.arrays import Bools, Floats, Ints
 from tachphys.core.tables import PARTICLES, RIGID
+from tachphys.core.tolerances.grains import CALM_LOOKAHEAD, CALM_TRAVEL, FEW_GRAINS
 from tachphys.core.tolerances.stepping import (
     FASTEST_LENGTHENING,
     GRAIN_OVERLAP,
@@ -22,7 +23,7 @@ from tachphys.core.tolerances.stepping import (
     STEP_COUNT_ROUNDING,
 )
 from tachphys.device.algebra import TINY
-from tachphys.engine.ensemble import Ensemble, greatest, lengths
+from tachphys.engine.ensemble import Ensemble, greatest, lengths, total
 from tachphys.engine.observation import Observations
 from tachphys.model.stable_step import stable_step
 
@@ -43,6 +44,7 @@ class StepControl:
         self._may_miss &= ensemble.by_layout(lambda each: each.is_shaped)
         self._at_rest = ensemble.by_variant(lambda each: each.time_step.steps)
         self._has_grains = bool((ensemble.kind == PARTICLES).any())
+        self._is_crowd = ensemble.by_layout(lambda each: each.node_ends[PARTICLES] > FEW_GRAINS)
         self._scale = ensemble.by_variant(lambda each: each.scene.simulation.step_scale)
         self._base_rate = ensemble.fps * self._at_rest * self._scale
         self.steps = self._at_rest.copy()
@@ -116,6 +118,13 @@ class StepControl:
         watched = (ensemble.kind[seen.deepest_body] == PARTICLES) & ~ensemble.step_is_given
         dt = self.dt / self._scale * (GRAIN_OVERLAP * size / np.maximum(seen.penetration, TINY)) ** GRAIN_STEP_POWER
         return np.where(watched, np.maximum(dt, 1 / (self._base_rate * MOST_GRAIN_SHORTENING)), math.inf)
+
+    def lookahead(self, seen: Observations, dt: Floats) -> Floats:
+        """(worlds,): for how many steps the contacts of a moving grain are to hold. See CALM_LOOKAHEAD."""
+        ensemble = self._ensemble
+        mass = total((ensemble.mass if seen.mass is None else seen.mass) * ensemble.moving)
+        is_calm = 2 * total(seen.kinetic * ensemble.moving) * dt**2 < mass * (CALM_TRAVEL * ensemble.smallest_size) ** 2
+        return np.asarray(CALM_LOOKAHEAD * (is_calm & self._is_crowd), float)
 
     def plan(self, seen: Observations, which: Bools) -> None:
         """Set the number of steps in the next frame. Steps shorten at once, but lengthen gradually."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tachphys.arrays import Floats
-from tachphys.core.tolerances.grains import SPINNING_FALL_SHARE
+from tachphys.core.tolerances.grains import FEW_GRAINS, SPINNING_FALL_SHARE
 from tachphys.core.tolerances.joints import CALM_LENGTHENING, LONGEST_CALM_STEP
 from tachphys.core.tolerances.stepping import (
     GRAIN_FALL_SHARE,
@@ -48,6 +48,12 @@ class Vibrations:
 _vibrations: weakref.WeakKeyDictionary[Layout, Vibrations] = weakref.WeakKeyDictionary()
 
 
+def _grain_share(layout: Layout) -> float:
+    if not layout.spinning.any():
+        return GRAIN_FALL_SHARE
+    return SPINNING_FALL_SHARE if layout.census.grains > FEW_GRAINS else RIGID_FALL_SHARE
+
+
 def _accurate_steps(layout: Layout, specs: Sequence[Body], gravity: Floats) -> tuple[float, float]:
     """In seconds: a small share of the time in which a mechanism falls its own length, and then that for any body."""
     steps, weight = [LONGEST_STEP], math.hypot(*gravity.tolist())
@@ -69,7 +75,7 @@ def _accurate_steps(layout: Layout, specs: Sequence[Body], gravity: Floats) -> t
         ):
             length, share = math.cbrt(body.volume), RIGID_FALL_SHARE
             if body.kind != "rigid":
-                length, share = size, SPINNING_FALL_SHARE if layout.spinning.any() else GRAIN_FALL_SHARE
+                length, share = size, _grain_share(layout)
             steps.append(share * math.sqrt(length / pull))
     return of_mechanisms, min(steps)
 

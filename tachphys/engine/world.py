@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from tachphys.core import grain_tables
 from tachphys.core.implicit_tables import Implicit
 from tachphys.core.tables import (
     COMBINE_RULES,
@@ -19,6 +20,7 @@ from tachphys.core.tables import (
     TOUCH_SLOTS,
     Features,
 )
+from tachphys.core.tolerances.grains import GRAIN_GRID
 from tachphys.device.executors import Executor, Spread, WorkerPool
 from tachphys.device.runtime import Runtime
 from tachphys.device.scan import scratch_rows
@@ -49,6 +51,10 @@ _TILED_SHARE = 0.9
 """Tiles are made wide enough for the constraints of this share of the nodes. The rest may fall to a single team."""
 
 
+def resists_rolling(scene: Scene, layout: Layout) -> bool:
+    return any(each.rolling_friction for each in (*layout.colliders.forms, *scene.expanded_pairs()))
+
+
 def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Executor, runtime: Runtime) -> Features:
     soft = [layout.bodies[k].spec for k in layout.soft]
     colliders, solids = layout.colliders, len(layout.of_kind(RIGID)) > 0
@@ -61,9 +67,8 @@ def choose_features(scene: Scene, layout: Layout, scheme: Scheme, executor: Exec
     constrained = (solids or grains or faces) and not barrier
     parallel = isinstance(executor, Spread) or (isinstance(executor, Teams) and (executor.size > 1 or executor.tiles))
     partitions = constrained and isinstance(executor, WorkerPool) and not scheme.implicit
-    rollers = (*colliders.forms, *scene.expanded_pairs())
     spinning = bool(layout.spinning.any())
-    rolling = (bool(rigid) or spinning) and any(each.rolling_friction for each in rollers)
+    rolling = (bool(rigid) or spinning) and resists_rolling(scene, layout)
     implicit = Implicit(barrier, scene.solver.optimizer, runtime.backend != "vulkan", rolling)
     lasting = ("mechanism",) * (bool(layout.joints) and not scheme.implicit) + tuple(layout.lasting)
     return Features(
@@ -112,6 +117,7 @@ def contact_rows(capacities: dict[str, int], pairs: int, constraints: int, point
         **({"found_point": points} if capacities["partition"] else {}),
         **({"saved_point": points} if capacities["saved_body"] else {}),
         **(pack_rows(capacities["packing"], constraints, points) if capacities["packing"] else {}),
+        **(grain_tables.pack_rows(capacities["partition"], constraints) if capacities["partition"] else {}),
         **({"share": points} if capacities["share"] else {}),
         **implicit,
         "scan_block": scratch_rows(longest),
@@ -119,12 +125,13 @@ def contact_rows(capacities: dict[str, int], pairs: int, constraints: int, point
 
 
 def first_capacities(
-    rigid: int, grains: int, faces: int, piled: bool, spare: int, compact: bool
+    rigid: int, grains: int, faces: int, piled: bool, spare: int, compact: bool, spinning: bool = False
 ) -> tuple[int, int, int]:
     """Pairs, constraints and points. Buffers grow when they must, but each time a frame is taken again."""
     if piled:  # about what a pile needs
-        constraints = 4 * rigid + 5 * grains + faces // 2 + 64
-        return 16 * (rigid + grains) + 8 * faces + 64, constraints, grains + 64 if compact else constraints + 6 * rigid
+        constraints = 4 * rigid + (9 * grains // 2 if spinning else 5 * grains) + faces // 2 + 64
+        pairs = 16 * rigid + (12 if spinning else 16) * grains + 8 * faces + 64
+        return pairs, constraints, grains + 64 if compact else constraints + 6 * rigid
     movers = rigid + grains
     return 4 * movers + spare, 2 * movers + spare, 2 * movers + 6 * rigid + 4 * spare
 
@@ -133,7 +140,7 @@ def _first_capacities(size: Size, has: Features, faces: int) -> tuple[int, int, 
     # A few solids get little to spare, so that thousands of such worlds fit in the cache.
     spare = 64 if size.tetrahedra or size.grains or has.implicit else 1
     piled = (has.partitions or has.coloured) and not has.lone
-    return first_capacities(size.rigid, size.grains, faces, piled, spare, has.compact)
+    return first_capacities(size.rigid, size.grains, faces, piled, spare, has.compact, has.spinning)
 
 
 def _quarter_tile(layout: Layout) -> int:
@@ -182,7 +189,7 @@ def gather_world(
         cell_size=layout.cell_size,
         cells_per_metre=1 / layout.cell_size,
         rounding=4 * np.finfo(real_type).eps,
-        grid_size=layout.smallest_size,
+        grid_size=layout.smallest_size * (GRAIN_GRID if has.spheres else 1),
         model=IMPULSE if scene.simulation.contact == "impulse" else PORTABLE,
         combine=COMBINE_RULES.index(scene.simulation.friction_combine),
         soft_nodes=soft_nodes,

@@ -29,7 +29,7 @@ from tachphys.engine.snapshots import Edit, Orders, Snapshots
 from tachphys.engine.step_control import StepControl
 from tachphys.engine.timetable import Steps, Timetabler
 from tachphys.engine.watch import Watch
-from tachphys.engine.world import contact_rows
+from tachphys.engine.world import contact_rows, resists_rolling
 from tachphys.errors import SimulationError, TachphysError
 
 _MOST_ITERATIONS = 10**8
@@ -109,6 +109,9 @@ class Worlds:
         with self.arena.editing("body") as body:
             body.acceleration[:], body.torque[:] = ensemble.accelerations(), ensemble.torque
             body.friction[:], body.restitution[:] = ensemble.friction, ensemble.restitution
+        if has.spinning:
+            with self.arena.editing("world") as world:
+                world.resists_rolling[:] = ensemble.by_variant(lambda each: resists_rolling(each.scene, each.layout))
         if has.pairings:
             with self.arena.editing("pairing") as pairing:
                 for w, variant in enumerate(ensemble.variants):
@@ -305,6 +308,7 @@ class Worlds:
             "bouncy": ensemble.restitution.any(1) | ensemble.has_other_restitution,
             "sweep_limit": self._sweep_limit,
             "tolerance": self._tolerance / dt,
+            **({"lookahead": self.step_control.lookahead(before, dt)} if self.has.granular and before else {}),
             **({"frame": index} if self.has.joints else {}),
         }
         return drivers, Orders(columns, renew, int(steps.count.max()))

@@ -1,5 +1,6 @@
 """What a contact between `spheres` takes over when it is found again, and what it leaves at the end of a step."""
 
+from tachphys.collision.margins import grain_recycling
 from tachphys.constraints.contact.spheres import note_wall_velocity, sides_of, surface_velocity
 from tachphys.constraints.doubts import doubt_depth
 from tachphys.constraints.reactions import react_to_constraint
@@ -44,6 +45,9 @@ def build(m: Memory, constraint: Row, manifold: Row) -> Int:
     depth = ti.max(a.radius + b.radius - length(offset), 0.0)
     if on_wall:
         depth = ti.max(-point.gap, 0.0)
+        if pair.b < m.world.first_plane:  # the normal of any other wall goes out of date
+            node_state = m.node_state[constraint.nodes[0]]
+            node_state.recycle_distance = grain_recycling(m) * node_state.size
     constraint.depth = depth
     if depth > 0:
         if as_bits(depth) > m.world.deepest:
@@ -83,6 +87,6 @@ def finish(m: Memory, index: Int) -> None:
             point.lever_a = -a.radius * normal
     if on_wall:
         point.gap -= dot(b.velocity + constraint.belt_velocity, point.normal) * world.dt
-    if constraint.body_a != constraint.body_b:
+    if on_wall | (world.mingles != 0):
         moment = a.radius * cross(point.impulse, point.normal) + constraint.impulse
         react_to_constraint(m, constraint, point.impulse, moment)

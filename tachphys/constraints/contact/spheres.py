@@ -112,7 +112,7 @@ def _foresee_impact(m: Memory, constraint: Row, contact: Struct) -> None:
 
 @func
 def warm_start(m: Memory, index: Int, sweep: Struct) -> None:
-    """Measure the gap, remove some of an overlap, and apply the last step's impulses."""
+    """Measure the gap, and apply the last step's impulses."""
     constraint = m.constraint[index]
     a, b, point, on_wall = sides_of(m, constraint)
     if not m.world.contacts_stepped:
@@ -127,9 +127,6 @@ def warm_start(m: Memory, index: Int, sweep: Struct) -> None:
         distance = length(offset)
         point.normal = ti.select(distance > 0, offset * (1 / (distance + TINY)), unit(2))
         contact.gap, contact.diameter = distance - a.radius - b.radius, 2 * ti.min(a.radius, b.radius)
-    excess = -contact.gap - GRAIN_SLOP * contact.diameter
-    if excess > 0:
-        move_apart(m, constraint, ti.min(GRAIN_PUSH * excess, MOST_GRAIN_PUSH * contact.diameter))
     if square(point.impulse) > 0:
         apply(m, constraint, point.impulse, constraint.impulse)
     else:
@@ -140,39 +137,79 @@ def warm_start(m: Memory, index: Int, sweep: Struct) -> None:
 
 
 @func
-def _resist_rolling(m: Memory, constraint: Row, turning: Vec, pressed: Real) -> Vec:
-    """Returns the change of the torque against rolling and twisting. `turning` is the moment that is yet to act."""
+def overlap_ahead(m: Memory, constraint: Row) -> tuple[Real, Real]:
+    """At the end of the step, and the smaller diameter. An overlap within the slop may be given as none."""
     a, b, point, on_wall = sides_of(m, constraint)
-    spin = a.spin - b.spin + (a.inverse_inertia * a.radius - b.inverse_inertia * b.radius) * turning
+    travel, overlap, diameter = (a.velocity - b.velocity) * m.world.dt, 0.0, 2 * a.radius
     if on_wall:
-        spin -= wall_spin(m, constraint)
-    before, bound = constraint.impulse, point.rolling * pressed
-    after = before - spin * (1 / (a.inverse_inertia + b.inverse_inertia))
-    after *= ti.select(square(after) > bound * bound, bound / ti.sqrt(square(after) + TINY), 1.0)
-    constraint.impulse = after
-    return after - before
+        travel += m.node_state[constraint.nodes[0]].drift - constraint.belt_velocity * m.world.dt
+        overlap = -point.gap - dot(travel, point.normal)
+    else:
+        diameter = 2 * ti.select(a.radius < b.radius, a.radius, b.radius)
+        squared = square(between(m, b, a) + travel)
+        if squared < (a.radius + b.radius - GRAIN_SLOP * diameter) ** 2:
+            overlap = a.radius + b.radius - ti.sqrt(squared)
+    return overlap, diameter
+
+
+@func
+def depenetrate(m: Memory, index: Int, sweep: Struct) -> None:
+    """Due after the solve. It removes the overlap that the step would end with, and gives no speed."""
+    constraint = m.constraint[index]
+    a, b, _point, on_wall = sides_of(m, constraint)
+    if sweep.is_first | (ti.max(a.active, b.active) >= sweep.since):
+        overlap, diameter = overlap_ahead(m, constraint)
+        excess = overlap - GRAIN_SLOP * diameter
+        if excess > 0:
+            move_apart(m, constraint, ti.min(GRAIN_PUSH * excess, MOST_GRAIN_PUSH * diameter))
+            if excess > GRAIN_SLOP * diameter:
+                a.active, sweep.active = sweep.number, 1
+                if not on_wall:
+                    b.active = sweep.number
+
+
+@formula
+def resisted(before: Vec, spin: Vec, inverse_inertia: Real, bound: Real) -> Vec:
+    """The new accumulated torque against a relative spin, whether that rolls or twists."""
+    torque = let(before - spin * let(1 / (inverse_inertia + TINY)))
+    size, bound = length(torque), let(ti.max(bound, 0.0))
+    return torque * let(ti.select(size > bound, bound / size, 1.0))
+
+
+@func
+def clamped(point: Row, velocity: Vec, friction: Real, carried: Real) -> Vec:
+    """The new accumulated impulse: `portable_impulse`, with the terms along the normal gathered."""
+    rising = dot(velocity, point.normal)
+    along = point.normal_mass * (rising + point.closing) - point.tangent_mass * rising
+    proposed = point.tangent_mass * velocity + along * point.normal - point.impulse
+    after, _stuck = clamp(DEVICE, proposed, point.normal, 0.0, friction, friction, carried)
+    return after
 
 
 @func
 def solve(m: Memory, constraint: Row) -> Real:
-    """One pass of the clamp, as in `portable`. Returns the square of the change of velocity."""
+    """One pass. Returns the square of the change of velocity."""
     a, b, point, on_wall = sides_of(m, constraint)
-    normal, before, change = point.normal, point.impulse, 0.0
-    rising = dot(a.velocity - b.velocity, normal)
-    if on_wall:
-        rising -= dot(constraint.belt_velocity, normal)
-    if (rising + point.closing < 0) | (square(before) > 0):
-        friction, carried, mass = point.friction, 0.0, point.normal_mass
+    normal, before, velocity, change = point.normal, point.impulse, surface_velocity(m, constraint), 0.0
+    if (dot(velocity, normal) + point.closing < 0) | (square(before) > 0):
+        friction, carried = point.friction, 0.0
         if friction > 1:  # see manifold.relax_point
             friction, carried = 1.0, (1 - 1 / friction) * length(across(before, normal))
-        along = mass * (rising + point.closing) - point.tangent_mass * rising
-        proposed = point.tangent_mass * surface_velocity(m, constraint) + along * normal - before
-        after, _ = clamp(DEVICE, proposed, normal, 0.0, friction, friction, carried)
-        point.impulse, torque = after, zero()
-        change = square(after - before)
+        after, torque = clamped(point, velocity, friction, carried), zero()
+        point.impulse, change = after, square(after - before)
         if point.rolling > 0:
-            torque = _resist_rolling(m, constraint, cross(after - before, normal), ti.max(dot(after, normal), 0.0))
-            change += square(torque) / (a.radius * a.radius)
+            gain = a.inverse_inertia * a.radius - b.inverse_inertia * b.radius
+            spin, inverse = (
+                a.spin - b.spin + gain * cross(after - before, normal),
+                a.inverse_inertia + b.inverse_inertia,
+            )
+            if on_wall:
+                spin -= wall_spin(m, constraint)
+            torque = (
+                resisted(constraint.impulse, spin, inverse, point.rolling * dot(after, normal)) - constraint.impulse
+            )
+            constraint.impulse += torque
+            change += square(torque) * (inverse * point.normal_mass)
         apply(m, constraint, after - before, torque)
         change *= (a.inverse_mass + b.inverse_mass) ** 2
     return change

@@ -54,7 +54,7 @@ def order_definitions(has: Features) -> Stages:
 
 
 def _prepare(has: Features) -> Stages:
-    begin = Once(_begin_step), *only(has.spheres, Once(granular.set_tolerance))
+    begin = Once(_begin_step), *only(has.spheres, Once(granular.begin_spheres))
     return *only(has.coloured, SORT_CONSTRAINTS), *begin, Each("constraints", at_each(has, prepare), cost=6)
 
 
@@ -82,6 +82,7 @@ def solve_constraints(has: Features) -> Stages:
         *balance_structures(has),
         *with_revisions(settle, has),
         Once(_count_unconverged),
+        *(granular.remove_overlaps(has) if has.spheres else ()),
         Each("constraints", at_each(has, finish, sphere_history.finish), cost=6),
         Repeat("overlapping", until_settled(depenetrate, has, lambda m: DEPENETRATION_SWEEPS)),
         Repeat(_any_split_motion, (Each("constraints", at_each(has, note_split_motion), cost=2),)),

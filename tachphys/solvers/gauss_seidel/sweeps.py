@@ -5,6 +5,7 @@ active since their last visit, so settled parts of a scene cost almost nothing w
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from tachphys.constraints.sides import new_sweep
 from tachphys.core.tables import COLOURS, OF_ISLANDS, OF_REST, TILINGS, Features
@@ -27,8 +28,16 @@ _MOST_SWEEPS_IN_A_PASS = 6
 """More would only settle each tile against its neighbours as they stood."""
 
 
-def _whole(work: ConstraintWork | PointWork) -> ConstraintWork:
-    return work.visit if isinstance(work, PointWork) else work
+@dataclass(frozen=True)
+class PartWork:
+    """Work on a constraint, and a quicker way to do it for a whole partition."""
+
+    visit: ConstraintWork
+    part: Callable[[Memory, Int, Struct], None]
+
+
+def _whole(work: ConstraintWork | PointWork | PartWork) -> ConstraintWork:
+    return work.visit if isinstance(work, PointWork | PartWork) else work
 
 
 @formula
@@ -85,7 +94,7 @@ def _next_phase(m: Memory) -> None:
     m.world.batch = (m.world.batch + 1) % _phases(m)
 
 
-def _by_partition(work: ConstraintWork | PointWork, settles: bool) -> Stages:
+def _by_partition(work: ConstraintWork | PointWork | PartWork, settles: bool) -> Stages:
     """If it `settles`, each group of small islands takes all its sweeps during the first of the partitions' sweeps."""
     visit = _whole(work)
 
@@ -102,6 +111,8 @@ def _by_partition(work: ConstraintWork | PointWork, settles: bool) -> Stages:
         while going:
             if ti.static(isinstance(work, PointWork)):
                 sweep_packs(m, row, sweep, work)
+            elif ti.static(isinstance(work, PartWork)):
+                work.part(m, row, sweep)  # type: ignore[union-attr]
             else:
                 for index in range(m.partition[row].first, m.partition[row].last):
                     visit(m, index, sweep)
@@ -201,13 +212,14 @@ def _once_in_tiles(work: ConstraintWork) -> Stages:
     return Once(_start_with_tile_zero), Repeat(_all_tilings, (EachTeam(_tiles_in_turn, in_tile), Once(_next_tiling)))
 
 
-def sweep_once(work: ConstraintWork, has: Features, settles: bool = False) -> Stages:
+def sweep_once(work: ConstraintWork | PartWork, has: Features, settles: bool = False) -> Stages:
     """`work` on every constraint, exactly once, unless this is one of the sweeps of a solve that `settles`."""
+    visit = _whole(work)
     if has.tiled:
-        return _once_in_tiles(work)
+        return _once_in_tiles(visit)
     if has.coloured:
-        return _in_one_team(work) if has.teams else _by_colour(work)
-    return _by_partition(work, settles) if has.partitions else _in_order(work, has)
+        return _in_one_team(visit) if has.teams else _by_colour(visit)
+    return _by_partition(work, settles) if has.partitions else _in_order(visit, has)
 
 
 @func
@@ -312,7 +324,7 @@ def _passes_over_tiles(work: ConstraintWork, shared_limit: Count) -> Stages:
 
 
 def until_settled(
-    work: ConstraintWork | PointWork, has: Features, limit: Count, shared_limit: Count | None = None
+    work: ConstraintWork | PointWork | PartWork, has: Features, limit: Count, shared_limit: Count | None = None
 ) -> Stages:
     """Sweeps until one changes nothing, or up to a limit. `shared_limit` is that of the large islands, if lower."""
 
@@ -333,4 +345,5 @@ def until_settled(
     if has.packs and isinstance(work, PointWork):
         sweeps = While(_goes_on, (Once(_next_sweep), *_by_partition(work, settles=True)))
         return Once(begin), sweeps, Each(all_parts, unpack_part)
-    return Once(begin), While(_goes_on, (Once(_next_sweep), *sweep_once(_whole(work), has, settles=True)))
+    visit = work.visit if isinstance(work, PointWork) else work
+    return Once(begin), While(_goes_on, (Once(_next_sweep), *sweep_once(visit, has, settles=True)))

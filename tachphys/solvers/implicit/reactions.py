@@ -3,7 +3,7 @@
 from tachphys.constraints.reactions import accumulate, collect, note_impulse, react_at_nodes, react_at_pin
 from tachphys.core.carriers import is_carried, is_carrier
 from tachphys.core.implicit_tables import STATIC
-from tachphys.core.tables import RIGID
+from tachphys.core.tables import PARTICLES, RIGID
 from tachphys.core.tolerances.implicit_steps import MOST_IMBALANCE
 from tachphys.device.algebra import cross, from_bits, square, zero
 from tachphys.device.language import Int, Vec, func, ti
@@ -49,6 +49,9 @@ def _react(m: Memory, c: Int) -> None:
         moment = cross(contact.lever_a, impulse)
         if is_rolling_row(m, contact):
             impulse, moment = zero(), contact.rolling_radius * impulse
+        if ti.static(m.has.spinning):  # the centre of a body of grains is still where the step began
+            if m.body[contact.body_a].kind == PARTICLES:
+                moment -= cross(m.trial[contact.unknowns[0]].move, impulse)
         react_at_nodes(m, contact, contact.unknowns, impulse, moment)
 
 
