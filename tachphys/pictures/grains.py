@@ -100,7 +100,7 @@ def top_speed(frames: Iterable[FrameGrains]) -> float:
 
     Not in all of them, or a brief fall at the start would leave the flow that follows it in one colour.
     """
-    tops = [np.quantile(grains.speeds, 0.98) for grains in frames if len(grains)] or [0.0]
-    fastest = max(_SLOWEST_SCALE, np.quantile(tops, 0.7, method="higher"), max(tops) / 4)
+    tops = [float(np.quantile(grains.speeds, 0.98)) for grains in frames if len(grains)] or [0.0]
+    fastest = max(_SLOWEST_SCALE, float(np.quantile(tops, 0.7, method="higher")), max(tops) / 4)
     power = 10.0 ** np.floor(np.log10(fastest))
     return float(power * next(digit for digit in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if digit * power >= 0.999 * fastest))

@@ -126,7 +126,7 @@ def _motion(actor: Actor, snapshot: Snapshot, origin: Floats) -> dict[str, NDArr
     """An actor in one frame: its poses, or its points as 16-bit shares of their bounding box."""
     if actor.deforms:
         points = actor.world_points(snapshot).reshape(-1, 3) - origin
-        present = np.isfinite(points).all(axis=1)
+        present = np.isfinite(points.sum(axis=1))
         known = points[present] if present.any() else np.zeros((1, 3))
         low, step = known.min(axis=0), np.maximum(np.ptp(known, axis=0), 1e-30) / (_ABSENT - 1)
         shares = np.where(present[:, None], np.rint((points - low) / step), _ABSENT)

@@ -48,7 +48,7 @@ class Looks:
     ) -> None:
         with gui.add_folder("Show"):
             modes = [BODY, SPEED, *([STRESS] if stress else []), CONTACT]
-            self.colour = gui.add_dropdown("Colour by", modes, SPEED if grains else BODY)
+            self.colour = gui.add_dropdown("Colour by", modes, initial_value=SPEED if grains else BODY)
             self.legend = gui.add_html("")
             self.arrows = gui.add_checkbox("Contact forces", False, hint=arrows_hint)
             self.arrow_scale = gui.add_html("")

@@ -40,7 +40,7 @@ class Balls:
             was_few, self._room = self._room <= _FEW, max(len(grains), min(3 * self._room // 2, MOST_GRAINS))
             if was_few and self._room > _FEW:
                 points, triangles = unit_ball(4)
-                handle.faces, handle.vertices, handle.cast_shadow = triangles, points, False
+                handle.faces, handle.vertices, handle.cast_shadow = triangles.astype(np.uint32), points, False
             handle.batched_wxyzs = np.tile(np.eye(1, 4, dtype=np.float32), (self._room, 1))
         if len(grains):
             self._bodies = grains.bodies
