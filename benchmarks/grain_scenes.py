@@ -150,9 +150,8 @@ def floor_load(depth, width=10):
     return depth * floor / (floor + silo), result
 
 
-def rough_floor(rolling):
-    """Nothing slides on it, and it resists rolling as a layer of glued grains would."""
-    return plane("floor", friction=2.0, rolling_friction=max(rolling, 0.25 * DIAMETER))
+ROUGH_FLOOR = plane("floor", friction=1.0)
+"""It takes the grains' rolling friction."""
 
 
 def poured_heap(friction, rolling, count=2400, rest=1.0):
@@ -160,7 +159,7 @@ def poured_heap(friction, rolling, count=2400, rest=1.0):
     inlet = {"shape": {"type": "cylinder", "radius": 3.2 * DIAMETER, "height": 3 * DIAMETER}, "velocity": [0, 0, -0.3]}
     source = {"rate": count * GRAIN_VOLUME * DENSITY / 3, "until": 3}
     keys = {"friction": friction, "rolling_friction": rolling, "position": [0, 0, 1.05 * count ** (1 / 3) * DIAMETER]}
-    return run([grains(radius=RADII, source=source, **inlet, **keys), rough_floor(rolling)], 3 + rest, fps=10)
+    return run([grains(radius=RADII, source=source, **inlet, **keys), ROUGH_FLOOR], 3 + rest, fps=10)
 
 
 def profile(points, radii):
@@ -191,13 +190,17 @@ def settled_column(radius, height, **keys):
 
 
 def run_out(column, height, **keys):
-    """The lower part of a column is let go. Returns the radius at which the deposit thins to half a layer."""
+    """The lower part of a column is let go. Returns two measures of how far it spreads.
+
+    They are the radius that holds 95% of the grains, and that at which the deposit thins to half a diameter.
+    """
     points, radii = (each[column[0][:, 2] < height] for each in column)
     duration = round(3 * math.sqrt(height / GRAVITY) + 0.4, 1)
-    result = run([listed(points, radii, **keys), rough_floor(keys["rolling_friction"])], duration, fps=10)
+    result = run([listed(points, radii, **keys), ROUGH_FLOOR], duration, fps=10)
     middles, depths = profile(*balls(result))
     edge = int(np.argmax(np.append(depths, 0) < DIAMETER / 2))
-    return float(np.interp(DIAMETER / 2, depths[edge : edge - 2 : -1], middles[edge : edge - 2 : -1])), result
+    thinning = np.interp(DIAMETER / 2, depths[edge : edge - 2 : -1], middles[edge : edge - 2 : -1])
+    return np.array([np.quantile(np.hypot(*balls(result)[0][:, :2].T), 0.95), thinning])
 
 
 def lube(aspect):

@@ -66,7 +66,7 @@ def silo(options):
 
 
 def repose(options):
-    ratios, rows = (0.02, 0.05, 0.1, 0.2), []
+    ratios, rows = (0.05, 0.1, 0.2, 0.4), []
     for friction in (0.3, 0.5):
         heaps = (scenes.poured_heap(friction, ratio * DIAMETER / 2) for ratio in ratios)
         rows.append([friction, *(f"{scenes.repose(*scenes.balls(heap)):.0f}°" for heap in heaps)])
@@ -84,9 +84,9 @@ def collapse(options):
     column = scenes.settled_column(radius, 3 * radius, **THIRTY_DEGREES)
     for aspect in (0.5, 1, 2, 3):
         with warnings.catch_warnings(action="ignore"):  # of the overlaps that the column has settled with
-            spread = scenes.run_out(column, aspect * radius, **THIRTY_DEGREES)[0] / radius
-        rows.append([aspect, f"{spread:.2f}", f"{spread / scenes.lube(aspect):.2f}"])
-    print_table(["Height / radius", "Final radius / radius", "Over Lube's"], rows)
+            spreads = scenes.run_out(column, aspect * radius, **THIRTY_DEGREES) / radius
+        rows.append([aspect, f"{scenes.lube(aspect):.2f}", *(f"{spread:.2f}" for spread in spreads)])
+    print_table(["Height / radius", "Lube's final radius / radius", "That of 95%", "That of half a layer"], rows)
 
 
 CASES = {case.__name__: case for case in (box, hopper, silo, repose, rest, collapse)}
