@@ -59,7 +59,16 @@ def _summary(result: "Result") -> list[str]:
         lines += ["", *aligned(rows, right=range(1, 5))]
     if len(endings) > LISTED_BODIES:
         lines.append(f"and {len(endings) - LISTED_BODIES:,} more in bodies.csv")
-    return lines + _joint_table(result)
+    return lines + _joint_table(result) + _region_table(result)
+
+
+def _region_table(result: "Result") -> list[str]:
+    names, rows = result.region_names, [["region", "count", "mass (kg)", "removed (kg)"]]
+    for name in names[:LISTED_BODIES]:
+        region = result.region(name)
+        rows.append([name, f"{region.count[-1]:,}", f"{region.mass[-1]:.4g}", f"{region.removed[-1]:.4g}"])
+    more = [f"and {len(names) - LISTED_BODIES:,} more in regions.csv"] if len(names) > LISTED_BODIES else []
+    return ["", *aligned(rows, right=range(1, 4)), *more] if names else []
 
 
 def _joint_table(result: "Result") -> list[str]:

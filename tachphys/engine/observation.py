@@ -208,7 +208,7 @@ class Observer:
     ) -> None:
         """For the bodies whose grains come and go. One that has none stays where it was last seen."""
         assert seen.mass is not None
-        is_flowing, before = self._ensemble.kind == PARTICLES, population.last_centres(last and last.position)
+        is_flowing, before = self._ensemble.kind == PARTICLES, population.last_centres(last.position if last else None)
         is_empty = is_flowing & (seen.mass == 0)
         seen.position[is_empty], seen.velocity[is_empty], seen.angular_velocity[is_empty] = before[is_empty], 0.0, 0.0
         seen.orientation[population.is_source] = turned[population.is_source]  # its grains have no rest shape
@@ -233,8 +233,10 @@ class Observer:
             *(index, index / ensemble.fps, position, velocity, orientation, spin, force),
             *(kinetic, potential, elastic, np.zeros(ensemble.count), speed, stiffness, stretch, escape),
             *(np.zeros(ensemble.count, int), torque, pin_force, reaction.peak.astype(float)),
-            *((self.joints.readings(arena), self.joints.step_rates(arena)) if self.joints else (None, None)),
-            *(np.zeros((ensemble.count, regions, 3)) if regions else None, mass),
+            joint_readings=self.joints.readings(arena) if self.joints else None,
+            joint_rates=self.joints.step_rates(arena) if self.joints else None,
+            region_readings=np.zeros((ensemble.count, regions, 3)) if regions else None,
+            mass=mass,
         )
         if len(ensemble.clouds):
             self._add_clouds(arena, seen, before)

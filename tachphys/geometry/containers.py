@@ -142,7 +142,7 @@ class MeshContainer:
         tree, owners, piece = self._pieces
         search, count = float(reaches.max(initial=0)) + piece, len(self.mesh.triangles)
         close = np.flatnonzero(self._are_beside(tree.data, centres, search))
-        found = [(np.empty(0, np.int64), np.empty((0, 3)), np.empty(0))]
+        found: list[tuple[Ints, Floats, Floats]] = [(np.empty(0, np.int64), np.empty((0, 3)), np.empty(0))]
         start, size = 0, 64
         while start < len(close):
             rows = close[start : start + size]
@@ -164,7 +164,7 @@ def _from_triangles(points: Floats, corners: Floats) -> Floats:
     along = np.clip(dot(arms, edges) / np.maximum(dot(edges, edges), 1e-300), 0, 1)
     from_edges = arms - along[..., None] * edges
     nearest = from_edges[np.arange(len(points)), dot(from_edges, from_edges).argmin(axis=1)]
-    is_over_face = (dot(np.cross(edges, arms), normals[:, None]) > 0).all(axis=1)
+    is_over_face = dot(np.cross(edges, arms), normals[:, None]).min(axis=1) > 0
     heights = dot(arms[:, 0], normals) / np.maximum(dot(normals, normals), 1e-300)
     return np.where(is_over_face[:, None], normals * heights[:, None], nearest)
 

@@ -50,7 +50,7 @@ class FrameEncoder:
         self._whole: tuple[int, bytes, bytes] | None = None
         # The first frame must tell of the points that are still to come, and of radii that the scene does not give.
         own = ("point_offsets", "Int32", topology.point_offsets), ("largest_radii", "Float64", topology.radii)
-        fields = b"".join(_element(*each, _COMPRESS, counted=True) for each in own)
+        fields = b"".join(_element(name, kind, values, _COMPRESS, counted=True) for name, kind, values in own)
         self._field_data = b"<FieldData>\n%s</FieldData>\n" % fields if self._has_grains else b""
 
     def _cells(self, present: Bools) -> tuple[int, bytes, bytes]:

@@ -168,7 +168,8 @@ class Scene(Table):
         self._check_joints(kinds, taken)
         check_pairs(self.pairs, kinds, taken)
         if self.regions:
-            check_regions(self.regions, taken | {plain(each.name) for each in (*self.expanded_joints(), *self.robots)})
+            others = [joint.name for joint in self.expanded_joints()] + [robot.name for robot in self.robots]
+            check_regions(self.regions, taken | set(map(plain, others)))
 
     def _check_joints(self, kinds: Mapping[str, str], bodies: set[str]) -> None:
         taken = bodies.copy() if self.robots else bodies
