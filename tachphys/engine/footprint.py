@@ -25,6 +25,8 @@ _ON_THE_HOST = Census(grains=150, tetrahedra=350, clouds=15_000, rigid=3000, fix
 """Measured bytes for each thing, besides the tables: meshes, rows on their way to the device, and a frame."""
 _IMPLICIT_ON_THE_HOST = 250
 """Further bytes for each tetrahedron."""
+_COUNTED_ON_THE_HOST = 250
+"""And about this many for each thing that regions count, with its rows of `traffic_tables`."""
 _COMPILING, _RESERVED = 2e8, 1.6e9
 """Bytes that compiling takes, and address space that Taichi's runtime reserves as it starts."""
 _ADVISED_SHARE = 0.8
@@ -53,6 +55,8 @@ class Method:
     barrier: bool = False
     parts: bool = False
     spinning: bool = False
+    counted: bool = False
+    """It has regions or sources."""
 
     @classmethod
     def of(cls, scene: Scene, implicit: bool | None) -> "Method":
@@ -62,7 +66,8 @@ class Method:
             implicit = barrier or scene.simulation.integrator not in ("auto", "symplectic")
         bodies = scene.all_bodies()
         parts, spinning = any(body.parts for body in bodies), any(body.kind == "grains" for body in bodies)
-        return cls(implicit, scene.solver.optimizer == "lbfgs", barrier, parts, spinning)
+        counted = bool(scene.regions) or any(body.source for body in bodies)
+        return cls(implicit, scene.solver.optimizer == "lbfgs", barrier, parts, spinning, counted)
 
     def is_compact(self, census: Census) -> bool:
         return census.grains > 0 and not (census.tetrahedra or census.rigid or self.implicit or self.parts)
@@ -157,6 +162,7 @@ class Room:
         tables = schema.size_in_bytes(rows, self.real_bytes)
         host = _COMPILING + sum(count * size for count, size in zip(census, _ON_THE_HOST, strict=True))
         host += _IMPLICIT_ON_THE_HOST * census.tetrahedra * method.implicit
+        host += _COUNTED_ON_THE_HOST * (census.grains + census.rigid) * method.counted
         on_device = 0 if self.device is None else tables
         return host + tables - on_device, on_device, schema.longest_array(rows)
 

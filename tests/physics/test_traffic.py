@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 import tachphys
 from tachphys.geometry.primitives import BoxPrimitive
 from tachphys.geometry.writing import write_mesh
-from tachphys.simulation import recording
+from tachphys.simulation import recording, resuming
 
 pytestmark = pytest.mark.slow
 EVERYWHERE = {"name": "all", "min": [-np.inf] * 3, "max": [np.inf] * 3}
@@ -99,7 +99,8 @@ def test_the_first_thin_region_on_a_fast_path_takes_all():
 
 
 def test_a_folder_holds_only_what_is_present_and_resumes_bit_for_bit(tmp_path, monkeypatch):
-    monkeypatch.setattr(recording, "draw_pictures", lambda *arguments: None)
+    for module in (recording, resuming):
+        monkeypatch.setattr(module, "draw_pictures", lambda *arguments: None)
     pouring = scene([inlet(), floor()])
     whole = tachphys.run(pouring, out=tmp_path / "whole", **OPTIONS)
 
