@@ -16,7 +16,7 @@ from harness import BENCHMARKS, chosen, machine, measure, print_table
 
 import tachphys
 
-THIRTY_DEGREES = {"friction": 0.5, "rolling_friction": 0.03 * DIAMETER}
+THIRTY_DEGREES = {"friction": 0.5, "rolling_friction": 0.06 * DIAMETER}
 """By the case `repose`."""
 
 

@@ -116,6 +116,23 @@ def test_a_race_is_found():
 
 @pytest.mark.gpu_path
 @pytest.mark.long
+def test_grains_share_only_what_is_documented():
+    keys = {"radius": [0.004, 0.005], "restitution": 0.5, "rolling_friction": 5e-4, "velocity": [0, 0, -1]}
+    sand = box("sand", (0.08, 0.08, 0.04), (0, 0, 0.03), "grains", friction={"static": 0.6, "kinetic": 0.4}, **keys)
+    belts = box(
+        "belt",
+        (0.02, 0.1, 0.01),
+        (0, 0, 0.005),
+        "fixed",
+        surface_velocity=[0, 0.1, 0],
+        repeat={"count": [2, 1, 1], "spacing": [0.025, 0, 0]},
+    )
+    clashes = shared_columns(scene([sand, belts, floor()]), Spread(), 2)
+    assert {clash: loops for clash, loops in clashes.items() if clash not in documented()} == {}
+
+
+@pytest.mark.gpu_path
+@pytest.mark.long
 def test_sources_and_regions_share_only_what_is_documented():
     pouring = {"radius": [0.002, 0.003], "velocity": [0, 0, -1], "source": {"rate": 0.5}}
     bodies = [box(name, 0.03, (x, 0, 0.03), "grains", **pouring) for name, x in (("sand", 0), ("salt", 0.01))]

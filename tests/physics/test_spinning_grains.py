@@ -162,7 +162,7 @@ def test_retries_checkpoints_threads_and_layouts_give_the_same_bits(other, monke
 
 
 def test_packs_converge_to_what_single_contacts_do():
-    heap = sand((0.08, 0.08, 0.03), (0, 0, 0.015), count=150, rolling_friction=5e-4, velocity=[0.1, 0, -0.3])
+    heap = sand((0.19, 0.19, 0.03), (0, 0, 0.015), count=900, rolling_friction=5e-4, velocity=[0.1, 0, -0.3])
     settled = tachphys.Scene(simulation={"duration": 1, "fps": 200}, solver={"iterations": 300}, bodies=[heap, floor()])
     ends = []
     for executor in (WorkerPool(), Serial()):

@@ -128,7 +128,7 @@ def warm_start(m: Memory, constraint: Row, sides: Struct) -> None:
         for k in range(constraint.first, constraint.last):
             if square(m.point[k].impulse) > 0:
                 apply(m, sides, m.point[k], m.point[k].impulse)
-    if ti.static(m.has.solids):
+    if ti.static(m.has.turning):
         if constraint.rolling > 0:
             apply_torque(m, sides, constraint.impulse)
 
@@ -208,7 +208,7 @@ def solve(m: Memory, constraint: Row, sides: Struct) -> Real:
                 point = m.point[k]
                 point.normal_mass, point.tangent_mass, point.coupling = effective_masses(m, sides, point)
     change = relax_points(m, constraint, sides)
-    if ti.static(m.has.solids):
+    if ti.static(m.has.turning):
         if constraint.rolling > 0:
             change = ti.max(change, resist_rolling(m, constraint, sides))
     return change

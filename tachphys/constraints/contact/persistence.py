@@ -116,8 +116,7 @@ def build_contact(m: Memory, constraint: Row, manifold: Row) -> Int:
     constraint.restitution = ti.select(has_soft_side, 0.0, pair_restitution(m, first, second))
     constraint.rolling = ti.select(a.kind == RIGID, pair_rolling_friction(m, first, second), 0.0)
     if ti.static(m.has.spinning):
-        turns = m.node[constraint.nodes[0]].inverse_inertia + m.node[constraint.nodes[1]].inverse_inertia > 0
-        if turns and not has_soft_side:
+        if m.node[constraint.nodes[0]].inverse_inertia + m.node[constraint.nodes[1]].inverse_inertia > 0:
             constraint.rolling = pair_rolling_friction(m, first, second)
     constraint.depth = ti.min(_start_points(m, constraint, a, b), manifold.most_depth)
     _tell_island(m, constraint, a, b)
