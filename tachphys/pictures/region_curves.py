@@ -44,14 +44,17 @@ class RegionCharts:
 
 def _pair_of_charts(region: str, lines: list[tuple[str, Recording, str, str]]) -> list[Chart]:
     """Each line has a label, a run, the name of one of its regions and a colour."""
-    masses, flows = [], []
+    removes = [any(one.remove for one in run.scene.regions if one.name == name) for _, run, name, _ in lines]
+    masses, flows, merged = [], [], bool(region) and all(removes)
     for number, (label, recording, name, colour) in enumerate(lines):
         history, time = recording.result.region(name), recording.time
-        removes = any(one.remove for one in recording.scene.regions if one.name == name)
         mass = history.mass + history.removed
-        masses.append(Curve(f"{label} (removed)" if removes else label, time, mass, colour, dashes(number)))
+        marked = f"{label} (removed)" if removes[number] and not merged else label
+        masses.append(Curve(marked, time, mass, colour, dashes(number)))
         flows.append(Curve(label, time, flow(time, mass), colour, dashes(number)))
-    titles = (f"{region}: mass", f"{region}: net flow in") if region else ("Mass in a region", "Net flow into a region")
+    titles = "Mass in a region", "Net flow into a region"
+    if region:
+        titles = f"{region}: mass{' removed' * merged}", f"{region}: net flow in"
     averaged = "What enters less what leaves, averaged over a twentieth of the run, and at least two frames."
     return [
         Chart(titles[0], "time (s)", "mass (kg)", masses, 1e-12),

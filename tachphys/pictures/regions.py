@@ -14,8 +14,8 @@ from tachphys.scene.forms import MESH_KEYS
 
 _CORNERS = np.array(list(product((False, True), repeat=3)))
 _EDGES = np.array([pair for pair in combinations(_CORNERS, 2) if (pair[0] != pair[1]).sum() == 1])
-_MARGIN = 0.12
-"""Of the action's size: how far past it a large region is drawn."""
+_MARGIN = 0.03
+"""Of the action's extent along an axis plus its greatest: how far past it a large region is drawn."""
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,11 @@ def outlines_of(scene: Scene, action: Floats, reach: float) -> list[Outline]:
     """
     near, far = action.min(axis=0), action.max(axis=0)
     size = float((far - near).max())
-    outlines = []
+    margin, outlines = _MARGIN * (far - near + size), []
     for region, colour in zip(scene.regions, region_colours(scene).values(), strict=True):
         low, high = np.array(region.min, float), np.array(region.max, float)
         if (np.maximum(high, far) - np.minimum(low, near)).max() > reach * size:
-            low, high = np.maximum(low, near - _MARGIN * size), np.minimum(high, far + _MARGIN * size)
+            low, high = np.maximum(low, near - margin), np.minimum(high, far + margin)
         if (low <= high).all():
             outlines.append(Outline(region.name, colour, low, high))
     return outlines

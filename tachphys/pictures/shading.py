@@ -43,7 +43,7 @@ def draw(stage: Stage, snapshot: Snapshot, camera: Camera) -> Image.Image:
 def _draw_edges(image: np.ndarray, depth: Floats, edges: Floats, colour: Floats) -> None:
     """`edges` is (n, 2, 3), projected. They are dashed where something hides them, as on a drawing."""
     height, width = depth.shape
-    weight = max(round(max(width, height) / 300), 2)
+    weight = max(round(max(width, height) / 450), 2)
     pen = np.indices((weight, weight)).reshape(2, -1) - weight // 2
     for start, end in edges:
         spots = np.linspace(start, end, min(int(np.linalg.norm((end - start)[:2])) + 2, _CHUNK))
