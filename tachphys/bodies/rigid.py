@@ -8,6 +8,7 @@ from tachphys.core.rotors import rotor_index, rotor_of
 from tachphys.core.tables import RIGID, Features
 from tachphys.core.tolerances.contact import FREE_FLIGHT
 from tachphys.core.tolerances.joints import SMALL_TURN
+from tachphys.core.traffic_tables import is_present
 from tachphys.device.algebra import (
     across,
     cross,
@@ -120,7 +121,7 @@ def _advance(m: Memory, k: Int) -> None:
         link = m.member[rotor_index(m, m.world.soft_nodes + k)].link
         if link >= 0:  # joints gave it the rest, and have counted on its going straight
             from_contact, kick = m.link[link].contact_force / node.mass, zero()
-        elif square(from_contact) <= FREE_FLIGHT**2 * square(kick):
+        elif square(from_contact) <= FREE_FLIGHT**2 * square(kick) and is_present(m, m.world.soft_nodes + k):
             note_unrest(m)
     node_state.held = from_contact
     # In flight, or along a fixed surface with no friction, follow the parabola itself.

@@ -51,6 +51,9 @@ class Steering:
 
     def set_force(self, worlds: Ints, body: int, force: Floats) -> None:
         ensemble = self._ensemble
+        if body in ensemble.layouts[0].sources and force.any():
+            name = ensemble.layouts[0].bodies[body].name
+            raise InputError(f'{self._source}: "{name}" is a source, whose mass changes, so it takes no force.')
         ensemble.force[worlds, body] = force
         self._set(worlds, body, acceleration=ensemble.gravity[worlds] + force / ensemble.mass[worlds, body, None])
 

@@ -68,8 +68,12 @@ class Question:
         return cls(key, span, Condition.parse(plan["until"], example), example)
 
     def overrides(self, value: float, stretch: int = 1) -> dict[str, Any]:
-        longer = {DURATION: stretch * self.example.simulation.duration} if stretch > 1 else {}
-        return {self.key: typed(self.span, value), **longer}
+        own, duration = {self.key: typed(self.span, value)}, self.example.simulation.duration
+        if stretch == 1:
+            return own
+        # A longer run only waits. It must not pour more.
+        pours = {f"{body.name}.source.until": body.source.until for body in self.example.bodies if body.source}
+        return {key: min(until, duration) for key, until in pours.items()} | own | {DURATION: stretch * duration}
 
     def typical(self, at_once: int) -> dict[str, list[str]]:
         return {self.key: [repr(typed(self.span, value)) for value in self.span.scan(at_once)]}

@@ -29,7 +29,11 @@ def turned(turn: Floats, vector: Floats) -> Floats:
 
 class Freedoms:
     def __init__(self, layout: Layout, tracked: Sequence[int]) -> None:
-        """A pinned soft body, and whatever carries one, has none: it can only start as the scene says."""
+        """A pinned soft body, and whatever carries one, has none: it can only start as the scene says.
+
+        Nor has anything in a scene with a source, since what that has poured is not recorded.
+        """
+        tracked = () if layout.sources else tracked
         self.layout, plan = layout, layout.joints
         mechanisms = plan.mechanisms if plan else []
         self._mechanisms = [
