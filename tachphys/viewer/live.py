@@ -16,6 +16,7 @@ import viser
 from tachphys.errors import TachphysError
 from tachphys.pictures.actors import Snapshot
 from tachphys.pictures.framing import Action, Framing, with_glass
+from tachphys.pictures.regions import outlines_of
 from tachphys.pictures.stage import Stage
 from tachphys.pictures.surfaces import unit
 from tachphys.viewer.controls import TYPING_HINT, Inbox, Status, failure, paragraph, set_value
@@ -149,7 +150,8 @@ class LiveView:
             corners, self._floor_leap = np.outer([-1, 1], unit(normal * normal[2] - [0, 0, 1])), 1e-9 * self._size
         stage = stage.with_floors(np.vstack([action.points, centre + _FLOOR_REACH * self._size * corners]), action.size)
 
-        stage = replace(stage, regions=action.regions)
+        around = centre @ stage.upright + self._size * np.array([[-1], [1]])
+        stage = replace(stage, regions=tuple(outlines_of(steering.scene, around, _FLOOR_REACH)))
         self._deforms = stage.deforms
         self._looks = Looks(
             self._server.gui,
