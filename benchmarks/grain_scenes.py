@@ -110,7 +110,7 @@ def box_packing(mass, height, width):
 def discharge(opening, depth, duration=0.9):
     """From a silo 2.5 times as wide as the hole in its flat floor. Lengths are in diameters.
 
-    Returns the flow in kg/s once it is steady, the bulk density at the start of that, and the result.
+    Returns the flow in kg/s once it is steady, and the bulk density at the start of that.
     """
     hole, radius, thickness = opening * DIAMETER / 2, 1.25 * opening * DIAMETER, DIAMETER / 2
     top, outer = 1.5 * depth * DIAMETER, radius + DIAMETER
@@ -123,22 +123,11 @@ def discharge(opening, depth, duration=0.9):
     low, high, inner = 0.25 * depth * DIAMETER, 0.6 * depth * DIAMETER, radius - 1.5 * DIAMETER
     inside = (points[:, 2] > low) & (points[:, 2] < high) & (np.hypot(*points[:, :2].T) < inner)
     bulk = DENSITY * 4 / 3 * (radii[inside] ** 3).sum() / (inner**2 * (high - low))
-    return flow, bulk, result
+    return flow, bulk
 
 
 def beverloo(opening, bulk):
     return 0.58 * bulk * math.sqrt(GRAVITY) * ((opening - 1.5) * DIAMETER) ** 2.5
-
-
-def unsupported(result):
-    """How many grains are at rest above the floor, with no other grain below them that they touch."""
-    fields = result.fields(len(result.time) - 1)
-    points, radii, velocity = (each[fields.radius > 0] for each in (fields.points, fields.radius, fields.velocity))
-    i, j = KDTree(points).query_pairs(2.05 * radii.max(), output_type="ndarray").T
-    touch = np.linalg.norm(points[i] - points[j], axis=1) < 1.02 * (radii[i] + radii[j])
-    held = (points[:, 2] < 1.02 * radii) | (np.linalg.norm(velocity, axis=1) > 0.01)
-    held[np.where(points[i, 2] > points[j, 2], i, j)[touch]] = True
-    return int((~held).sum())
 
 
 def floor_load(depth, width=10):

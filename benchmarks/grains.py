@@ -52,10 +52,10 @@ def box(options):
 def hopper(options):
     rows, flows = [], {}
     for opening, depth in ((7, 20), (7, 45), (10, 20), (14, 26)):
-        flows[opening, depth], bulk, result = scenes.discharge(opening, depth)
+        flows[opening, depth], bulk = scenes.discharge(opening, depth)
         ratio = flows[opening, depth] / scenes.beverloo(opening, bulk)
-        rows.append([opening, depth, f"{flows[opening, depth]:.3g} kg/s", f"{ratio:.2f}", scenes.unsupported(result)])
-    print_table(["Opening / d", "Depth / d", "Flow", "Over Beverloo's", "Grains that cling"], rows)
+        rows.append([opening, depth, f"{flows[opening, depth]:.3g} kg/s", f"{ratio:.2f}"])
+    print_table(["Opening / d", "Depth / d", "Flow", "Over Beverloo's"], rows)
     openings, found = np.array([(opening, flow) for (opening, _), flow in flows.items()]).T
     print(f"The exponent in D − 1.5 d is {np.polyfit(np.log(openings - 1.5), np.log(found), 1)[0]:.2f}.")
 

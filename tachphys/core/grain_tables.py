@@ -14,6 +14,7 @@ GRAIN_COLUMNS: dict[str, dict[str, Any]] = {
     "world": {
         "grain_tolerance": real(),  # m/s: a smaller change of velocity counts as converged
         "lookahead": real(),  # in steps: see CALM_LOOKAHEAD
+        "calm_constraints": whole(),  # at the start of the frame
         "follows_slip": whole(),  # some grain's static and kinetic friction differ
         "resists_rolling": whole(),  # something in the scene has rolling friction
         "mingles": whole(),  # there are several bodies of grains or particles

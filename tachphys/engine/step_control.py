@@ -124,7 +124,7 @@ class StepControl:
         ensemble = self._ensemble
         mass = total((ensemble.mass if seen.mass is None else seen.mass) * ensemble.moving)
         is_calm = 2 * total(seen.kinetic * ensemble.moving) * dt**2 < mass * (CALM_TRAVEL * ensemble.smallest_size) ** 2
-        return np.asarray(CALM_LOOKAHEAD * (is_calm & self._is_crowd), float)
+        return np.asarray(CALM_LOOKAHEAD * (is_calm & self._is_crowd & (seen.index > 0)), float)
 
     def plan(self, seen: Observations, which: Bools) -> None:
         """Set the number of steps in the next frame. Steps shorten at once, but lengthen gradually."""

@@ -111,6 +111,14 @@ def test_a_bed_packs_as_in_lammps_and_comes_to_rest(tmp_path):
     close(-result.all_bodies.force[-6:, 1:, 2].sum() / 6, mass * G, 0.005)
 
 
+def test_no_grain_clings_to_a_vertical_wall(tmp_path):
+    wall = {"name": "wall", "kind": "fixed", "mesh": write_box(tmp_path / "wall.obj", (0.1, 2, 0.6), 4), "friction": 2}
+    thrown = sand((0.05, 0.1, 0.05), (-0.08, 0, 0.4), velocity=[1, 0, 0], rolling_friction=0.002)
+    result = run([thrown, wall | {"position": [0, 0, 0.31]}, floor()], 0.8, frames=True, fps=10)
+    below(0.1 * described(result, "sand")["mass"] * 10, result.body("wall").force[:, 0].sum())
+    below(result.fields(8).points[: described(result, "sand")["nodes"], 2].max(), 0.04)
+
+
 def mill():
     """Grains and particles fall on a turning table, a belt and each other."""
     turning = [{"time": 1, "position": [-0.04, 0, 0.03], "rotation": [0, 0, 170]}]

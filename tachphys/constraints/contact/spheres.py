@@ -8,7 +8,13 @@ from tachphys.constraints.contact.device_clamp import DEVICE, clamp
 from tachphys.core.positions import between
 from tachphys.core.rotors import rotor_index
 from tachphys.core.tolerances.collision import NOISE_LENGTHS
-from tachphys.core.tolerances.grains import GRAIN_PUSH, GRAIN_SLOP, MOST_GRAIN_PUSH, SLOWEST_GRAIN_BOUNCE
+from tachphys.core.tolerances.grains import (
+    GRAIN_PUSH,
+    GRAIN_PUSH_TOLERANCE,
+    GRAIN_SLOP,
+    MOST_GRAIN_PUSH,
+    SLOWEST_GRAIN_BOUNCE,
+)
 from tachphys.device.algebra import TINY, across, cross, dot, length, normalised, square, unit, zero
 from tachphys.device.language import Bool, Int, Real, Struct, Vec, at, bundle, formula, func, let, ti
 from tachphys.device.memory import Memory, Row
@@ -162,7 +168,7 @@ def depenetrate(m: Memory, index: Int, sweep: Struct) -> None:
         excess = overlap - GRAIN_SLOP * diameter
         if excess > 0:
             move_apart(m, constraint, ti.min(GRAIN_PUSH * excess, MOST_GRAIN_PUSH * diameter))
-            if excess > GRAIN_SLOP * diameter:
+            if excess > GRAIN_PUSH_TOLERANCE * diameter:
                 a.active, sweep.active = sweep.number, 1
                 if not on_wall:
                     b.active = sweep.number

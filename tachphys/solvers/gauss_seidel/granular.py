@@ -10,7 +10,7 @@ from tachphys.constraints.contact.sphere_bounces import rebound
 from tachphys.constraints.sides import is_active, least_tolerance
 from tachphys.core.tables import Features
 from tachphys.core.tolerances.contact import CONVERGED_SHARE, MOST_SWEEPS, POINT_VISITS
-from tachphys.core.tolerances.grains import GRAIN_PUSHES, GRAIN_SLOP, GRAIN_SWEEPS
+from tachphys.core.tolerances.grains import CALM_GROWTH, GRAIN_PUSHES, GRAIN_SLOP, GRAIN_SWEEPS
 from tachphys.device.language import Int, Real, Struct, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, only
@@ -119,6 +119,10 @@ def _begin_step(m: Memory) -> None:
     afforded = ti.min(POINT_VISITS * world.dt / world.constraints, MOST_SWEEPS)
     limit = ti.select(world.sweep_limit > 0, world.sweep_limit, ti.cast(ti.max(afforded, GRAIN_SWEEPS), int))
     world.sweep, world.last_sweep, world.rough, world.most_sweeps = 0, 0, 0, limit
+    if world.step == 0:
+        world.calm_constraints = world.constraints
+    elif world.constraints > CALM_GROWTH * world.calm_constraints:
+        world.lookahead = 0.0
     begin_spheres(m)
 
 

@@ -138,14 +138,14 @@ def _solve_pack(m: Memory, number: Int, state: Ref, rolls: Ref) -> None:
         set_register(state, "spin_a", k, a.spin)
         set_register(state, "velocity_b", k, b.velocity)
         set_register(state, "spin_b", k, b.spin)
-    for k in range(WIDTH):
         _solve_lane(lane_of(pack, k), lane_of(rolling, k), state, k, rolls)
     for k in range(WIDTH):
         store(lane_of(pack, k), "impulse", register(state, "impulse", k))
     if ti.static(rolls):
         for k in range(WIDTH):
             store(lane_of(rolling, k), "torque", register(state, "torque", k))
-    for k in range(pack.lanes):
+    for back in range(WIDTH):  # spare lanes name the nodes of the first, which is therefore stored last
+        k = WIDTH - 1 - back
         nodes = lane_of(pack, k).nodes
         a, b = m.node[nodes[0]], m.node[nodes[1]]
         b.velocity, b.spin = register(state, "velocity_b", k), register(state, "spin_b", k)
