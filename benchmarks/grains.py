@@ -73,12 +73,6 @@ def repose(options):
     print_table(["`friction`", *(f"`rolling_friction` = {ratio} r" for ratio in ratios)], rows)
 
 
-def rest(options):
-    result = scenes.poured_heap(*THIRTY_DEGREES.values(), count=1500, rest=14)
-    moved = np.linalg.norm(scenes.balls(result)[0] - scenes.balls(result, -101)[0], axis=1).max()
-    print(f"\nIn 10 s at rest, no grain of a heap moves by more than {100 * moved / DIAMETER:.2g}% of a diameter.")
-
-
 def collapse(options):
     radius, rows = 12 * DIAMETER, []
     column = scenes.settled_column(radius, 3 * radius, **THIRTY_DEGREES)
@@ -89,7 +83,7 @@ def collapse(options):
     print_table(["Height / radius", "Lube's final radius / radius", "That of 95%", "That of half a layer"], rows)
 
 
-CASES = {case.__name__: case for case in (box, hopper, silo, repose, rest, collapse)}
+CASES = {case.__name__: case for case in (box, hopper, silo, repose, collapse)}
 
 
 def main():

@@ -24,7 +24,7 @@ CASES = {
     "stiff_torus_slope": None,
     "block_on_slope/barrier": None,
     **dict.fromkeys(("cubes:2000", "cubes:20000"), 0.3),
-    **dict.fromkeys(("grains:10000", "grains:10000+tiles", "grains:100000"), 0.1),
+    "grains:4000+tiles": 0.1,
     **dict.fromkeys(("particles:10000", "particles:10000+tiles", "particles:100000"), 0.1),
     **dict.fromkeys(("tetrahedra:50000", "tetrahedra:500000"), None),
 }
