@@ -12,7 +12,7 @@ from tachphys.collision.manifolds import rank_of
 from tachphys.constraints.islands import is_small, island_of
 from tachphys.constraints.linked_sides import leader_of
 from tachphys.constraints.sides import node_count
-from tachphys.core.positions import rough_position
+from tachphys.core.positions import between, rough_position
 from tachphys.core.tables import FOUND_POINT
 from tachphys.device.algebra import TINY, dot, largest, limited, unit, zero
 from tachphys.device.language import Int, Real, Vec, formula, func, ti
@@ -23,6 +23,8 @@ SLICES, RUNS = 512, 32
 """Partitions are made of whole slices. Constraints are counted and moved in runs of their ranks."""
 _SCATTER = 40503
 """2¹⁶ over the golden ratio, which spreads roots evenly over the groups however regularly they are numbered."""
+_NEARLY_AS_SPREAD = 0.7
+"""Grains may be cut across any axis that has this share of the greatest variance."""
 
 
 def partition_count(moving_nodes: int) -> int:
@@ -55,6 +57,18 @@ def _forget_packs(m: Memory) -> None:
 
 
 @func
+def _jumps(m: Memory) -> Vec:
+    """Along each axis, the sum of the squared distances from one node to the next.
+
+    Cuts across the axis with the least leave long runs of nodes together, which a large scene then fetches faster.
+    """
+    total = zero()
+    for i in range(1, m.world.moving_nodes):
+        total += between(m, m.node[i - 1], m.node[i]) ** 2
+    return total
+
+
+@func
 def cut_partitions(m: Memory) -> None:
     """Of equal work, across the axis along which the large islands are most spread out. Any cut gives a sound solve."""
     _forget_packs(m)
@@ -71,7 +85,10 @@ def cut_partitions(m: Memory) -> None:
         total, mean, variance = total + load, mean + load * place, variance + load * place * place
     mean /= total
     variance = variance / total - mean * mean
-    axis = unit(ti.select(variance[0] == largest(variance), 0, ti.select(variance[1] == largest(variance), 1, 2)))
+    merit = variance
+    if ti.static(m.has.spheres):
+        merit = ti.select(variance > _NEARLY_AS_SPREAD * largest(variance), 1 / (_jumps(m) + TINY), 0.0)
+    axis = unit(ti.select(merit[0] == largest(merit), 0, ti.select(merit[1] == largest(merit), 1, 2)))
     axis *= SLICES / (5 * ti.sqrt(ti.max(largest(variance), TINY)))
     start = dot(origin + mean, axis) - SLICES / 2
     for k in range(SLICES):
