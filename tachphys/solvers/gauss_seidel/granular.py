@@ -10,8 +10,8 @@ from tachphys.constraints.contact.sphere_bounces import rebound
 from tachphys.constraints.sides import is_active, least_tolerance
 from tachphys.core.tables import Features
 from tachphys.core.tolerances.contact import CONVERGED_SHARE, MOST_SWEEPS, POINT_VISITS
-from tachphys.core.tolerances.grains import CALM_GROWTH, GRAIN_PUSHES, GRAIN_SLOP, GRAIN_SWEEPS
-from tachphys.device.language import Int, Real, Struct, func, ti
+from tachphys.core.tolerances.grains import CALM_GROWTH, GRAIN_GRID, GRAIN_PUSHES, GRAIN_SLOP, GRAIN_SWEEPS
+from tachphys.device.language import Int, Real, Struct, formula, func, ti
 from tachphys.device.memory import Memory
 from tachphys.device.stages import Each, Once, Repeat, Stages, only
 from tachphys.solvers.gauss_seidel.partitions import all_parts
@@ -49,10 +49,15 @@ def at_each(has: Features, work: _Work, of_spheres: _Work | None = None) -> _Wor
     return visit if has.spheres else work
 
 
+@formula
+def _least_size(m: Memory) -> Real:
+    return m.world.grid_size / GRAIN_GRID
+
+
 @func
 def begin_spheres(m: Memory) -> None:
     body = m.body[m.node_state[m.world.soft_nodes].body]
-    usual = least_tolerance(body, body, body.size) + CONVERGED_SHARE * m.world.fastest
+    usual = least_tolerance(body, body, _least_size(m)) + CONVERGED_SHARE * m.world.fastest
     m.world.mingles = m.node_state[m.world.soft_nodes].body != m.node_state[m.world.grain_end - 1].body
     m.world.grain_tolerance = ti.select(m.world.tolerance > 0, m.world.tolerance, usual)
 
@@ -60,8 +65,7 @@ def begin_spheres(m: Memory) -> None:
 @func
 def _note_roughness(m: Memory, change: Real) -> None:
     """For the last sweep that a contact may take."""
-    diameter = m.body[m.node_state[m.world.soft_nodes].body].size
-    if change * m.world.dt**2 > (GRAIN_SLOP * diameter) ** 2 and not m.world.rough:
+    if change * m.world.dt**2 > (GRAIN_SLOP * _least_size(m)) ** 2 and not m.world.rough:
         m.world.rough = 1
 
 
