@@ -32,7 +32,10 @@ def test_rows_of_every_kind_hold():
 @pytest.mark.long
 @pytest.mark.parametrize("executor", [WorkerPool(), Spread()], ids=["partitions", "colours"])
 def test_threads_share_mechanisms_and_get_the_same_bits(executor):
-    described = scene(*workshop(), 0.1)
+    # A pool has no workers in a small scene.
+    crowd = box("crowd", 0.1, (0, 5, 0), repeat={"count": [20, 20, 1], "spacing": [0.2, 0.2, 0]})
+    bodies, joints = workshop()
+    described = scene([*bodies, crowd], joints, 0.1)
 
     def end(threads):
         engine = Engine(described, build_bodies(described), rigs.OPTIONS["backend"], "single", threads, executor)
