@@ -24,7 +24,7 @@ from tachphys.scene.inertia import Inertia, read_inertia
 from tachphys.scene.parts import Damping, Friction, MotionKey, Oscillation, Pin, Repeat, read_friction
 from tachphys.scene.rotations import unit_quaternion
 from tachphys.scene.shapes import Plane, Shape, read_shape
-from tachphys.scene.table import BadKey, KeyPath, Table, shown
+from tachphys.scene.table import BadKey, KeyPath, Table, reading_named, shown
 from tachphys.scene.values import (
     ZERO,
     Amount,
@@ -130,12 +130,8 @@ class Body(Table):
     repeat: Repeat | None = None
 
     def __init__(self, /, **keys: Any) -> None:
-        try:
+        with reading_named(keys, "body"):
             super().__init__(**keys)
-        except BadKey as fault:
-            name = keys.get("name")
-            named = isinstance(name, str) and name.strip() and name.isprintable()
-            raise BadKey(fault.problem, (str(name) if named else "body", *fault.path)) from None
 
     @property
     def quaternion(self) -> Floats:

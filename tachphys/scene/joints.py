@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, model_validator
 from tachphys.scene.body import read_name
 from tachphys.scene.names import plain
 from tachphys.scene.schedules import Schedule
-from tachphys.scene.table import BadKey, Table, suggest
+from tachphys.scene.table import BadKey, Table, reading_named, suggest
 from tachphys.scene.values import NotNegative, Number, Place, Vector, list_of, one_of, read_coefficient, read_real
 
 JointType = Literal["hinge", "slider", "ball", "weld", "distance"]
@@ -88,12 +88,8 @@ class Joint(Table):
     mimic: Mimic | None = None
 
     def __init__(self, /, **keys: Any) -> None:
-        try:
+        with reading_named(keys, "joint"):
             super().__init__(**keys)
-        except BadKey as fault:
-            name = keys.get("name")
-            named = isinstance(name, str) and name.strip() and name.isprintable()
-            raise BadKey(fault.problem, (str(name) if named else "joint", *fault.path)) from None
 
     @property
     def start_position(self) -> float:

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, model_validator
 
 from tachphys.scene.body import read_name
 from tachphys.scene.names import plain
-from tachphys.scene.table import BadKey, Table
+from tachphys.scene.table import BadKey, Table, reading_named
 from tachphys.scene.values import Triple, list_of, read_real
 
 _Corner = Annotated[Triple, BeforeValidator(list_of(3, read_real))]
@@ -23,12 +23,8 @@ class Region(Table):
     remove: bool = False
 
     def __init__(self, /, **keys: Any) -> None:
-        try:
+        with reading_named(keys, "region"):
             super().__init__(**keys)
-        except BadKey as fault:
-            name = keys.get("name")
-            named = isinstance(name, str) and name.strip() and name.isprintable()
-            raise BadKey(fault.problem, (str(name) if named else "region", *fault.path)) from None
 
     @model_validator(mode="after")
     def _has_a_volume(self) -> Self:

@@ -31,6 +31,17 @@ def reading_key(*path: str) -> Iterator[None]:
         raise BadKey(fault.problem, path + fault.path) from None
 
 
+@contextlib.contextmanager
+def reading_named(keys: Mapping[str, Any], noun: str) -> Iterator[None]:
+    """Starts the path of a fault with the table's name, or with `noun` if that name cannot be shown."""
+    try:
+        yield
+    except BadKey as fault:
+        name = keys.get("name")
+        named = isinstance(name, str) and name.strip() and name.isprintable()
+        raise BadKey(fault.problem, (str(name) if named else noun, *fault.path)) from None
+
+
 class Table(BaseModel):
     """A frozen set of keys that reports its first fault as a BadKey."""
 

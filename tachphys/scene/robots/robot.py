@@ -21,7 +21,7 @@ from tachphys.scene.robots.poses import Pose
 from tachphys.scene.robots.posing import require, start_of
 from tachphys.scene.rotations import unit_quaternion
 from tachphys.scene.schedules import read_schedule
-from tachphys.scene.table import BadKey, Table, reading_key, shown
+from tachphys.scene.table import BadKey, Table, reading_key, reading_named, shown
 from tachphys.scene.transmissions import Transmission
 from tachphys.scene.values import ZERO, Place, Quaternion, Triple, Vector, one_of
 
@@ -70,12 +70,8 @@ class Robot(Table):
     _expansion: Expansion | None = PrivateAttr(None)
 
     def __init__(self, /, **keys: Any) -> None:
-        try:
+        with reading_named(keys, "robot"):
             super().__init__(**keys)
-        except BadKey as fault:
-            name = keys.get("name")
-            named = isinstance(name, str) and name.strip() and name.isprintable()
-            raise BadKey(fault.problem, (str(name) if named else "robot", *fault.path)) from None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Robot) and self.__dict__ == other.__dict__
