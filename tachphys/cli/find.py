@@ -53,11 +53,10 @@ def find(
     from tachphys.studies.finding.finding import start_find
     from tachphys.studies.sharing import Sharing
     from tachphys.studies.study_folder import StudyFolder
-    from tachphys.studies.template import Template
 
     varied, sharing = options.parse_varied(vary), Sharing(batch, workers, scheduler)
     overrides = {key: value for key, value in options.parse_overrides(assignments).items() if key not in varied}
-    template = Template.of(options.load_scene(scene) if options.is_mesh_file(scene) else scene, overrides)
+    template = options.load_template(scene, overrides)
     title, device = Path(template.source).name, (backend.value, precision.value, threads)
     with chosen_folder(out, template.source) as folder, resumable(folder, title, "variant", quiet) as progress:
         study = StudyFolder(folder, overwrite, SUMMARY)

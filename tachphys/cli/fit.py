@@ -44,11 +44,10 @@ def fit(
     from tachphys.studies.fitting.result import SUMMARY
     from tachphys.studies.sharing import Sharing
     from tachphys.studies.study_folder import StudyFolder
-    from tachphys.studies.template import Template
 
     bounds, sharing = read_bounds(options.parse_varied(vary)), Sharing(batch, workers, scheduler)
     overrides, files = options.parse_overrides(assignments), read_files(to)
-    template = Template.of(options.load_scene(scene) if options.is_mesh_file(scene) else scene, overrides)
+    template = options.load_template(scene, overrides)
     title, device = Path(template.source).name, (backend.value, precision.value, threads)
     with chosen_folder(out, template.source) as folder, resumable(folder, title, "variant", quiet) as progress:
         kept = StudyFolder(folder, overwrite, SUMMARY)

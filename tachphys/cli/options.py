@@ -12,6 +12,7 @@ from tachphys.errors import InputError
 
 if TYPE_CHECKING:
     from tachphys.scene import Scene
+    from tachphys.studies.template import Template
 
 
 class Backend(StrEnum):
@@ -105,6 +106,12 @@ def parse_varied(assignments: list[str] | None) -> dict[str, str]:
 
 
 _ROBOT_SUFFIXES = (".urdf", ".xml", ".mjcf", ".xacro")
+
+
+def load_template(scene: str, overrides: dict[str, Any]) -> "Template":
+    from tachphys.studies.template import Template
+
+    return Template.of(load_scene(scene) if is_mesh_file(scene) else scene, overrides)
 
 
 def is_mesh_file(scene: str) -> bool:

@@ -54,11 +54,10 @@ def sweep(
     from tachphys.studies.sharing import Sharing
     from tachphys.studies.sweep_folder import SweepFolder
     from tachphys.studies.sweeping import start_sweep
-    from tachphys.studies.template import Template
 
     varied, sharing = options.parse_varied(vary), Sharing(batch, workers, scheduler)
     overrides = {key: value for key, value in options.parse_overrides(assignments).items() if key not in varied}
-    template = Template.of(options.load_scene(scene) if options.is_mesh_file(scene) else scene, overrides)
+    template = options.load_template(scene, overrides)
     grid, title = read_variants(template, varied, samples, seed), Path(template.source).name
     with chosen_folder(out, template.source) as folder, resumable(folder, title, "variant", quiet) as progress:
         device = (backend.value, precision.value, threads)

@@ -93,7 +93,7 @@ def labels_of(key: str, values: Any) -> list[str]:
     try:
         # One more than the limit is enough to refuse it, however long the sequence.
         first_values = zip(range(MAX_VARIANTS + 1), () if isinstance(values, Mapping) else values, strict=False)
-        labels = [_label(_plain(value)) for _, value in first_values]
+        labels = [_label(as_in_a_file(value)) for _, value in first_values]
     except TypeError:
         labels = []
     if not labels:
@@ -101,13 +101,13 @@ def labels_of(key: str, values: Any) -> list[str]:
     return labels
 
 
-def _plain(value: Any) -> Any:
+def as_in_a_file(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, Mapping):
-        return {key: _plain(part) for key, part in value.items()}
+        return {key: as_in_a_file(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(part) for part in value]
+        return [as_in_a_file(part) for part in value]
     return os.fspath(value) if isinstance(value, os.PathLike) else plain_value(value)
 
 

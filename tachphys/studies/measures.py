@@ -4,7 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 from tachphys.errors import InputError
@@ -105,12 +105,6 @@ class Measure:
     def words(self) -> tuple[str, ...]:
         """The values that it can take, if it is not a number."""
         return WORDS.get(self.reading.column, ())
-
-    def with_column(self, column: str, statistic: str = "") -> "Measure":
-        """Another measure of the same thing."""
-        text = f"{self.reading.name}.{column}"
-        reading = replace(self.reading, column=column, statistic=statistic)
-        return Measure(f"{statistic}({text})" if statistic else text, reading)
 
 
 def read_measures(texts: Iterable[str] | str, scene: Scene) -> tuple[Measure, ...]:

@@ -6,28 +6,15 @@ from collections.abc import Hashable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tachphys.errors import InputError
 from tachphys.scene import Scene
 from tachphys.scene.overrides import parse_value
 from tachphys.scene.reading import check_meshes_exist
 from tachphys.scene.table import shown
 from tachphys.scene.transmissions import Actuator
-from tachphys.scene.writing import plain_value
+from tachphys.studies.grid import as_in_a_file
 from tachphys.studies.template import Template
 from tachphys.studies.variants import MAX_VARIANTS, split_values
-
-
-def _plain(value: Any) -> Any:
-    """As a scene's file would hold it."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(part) for key, part in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(part) for part in value]
-    return os.fspath(value) if isinstance(value, os.PathLike) else plain_value(value)
 
 
 def _values_of(key: str, values: Any, count: int) -> list[Any]:
@@ -35,7 +22,7 @@ def _values_of(key: str, values: Any, count: int) -> list[Any]:
         return [parse_value(text) for text in split_values(key, values, max(count, MAX_VARIANTS))]
     try:
         if not isinstance(values, Mapping | Set) and len(values) >= 0:
-            return [_plain(value) for value in values]
+            return [as_in_a_file(value) for value in values]
     except TypeError:
         pass
     raise InputError(f"vary: {key} needs a list with a value for each world, not {shown(values)}.")
